@@ -1,0 +1,100 @@
+//! The ranks of a call: a small trait of our own, and agreement on top of it.
+
+#[cfg(feature = "mpi")]
+pub(crate) mod mpi;
+mod parked;
+#[cfg(test)]
+pub(crate) mod simulated;
+mod team;
+
+use std::rc::Rc;
+
+pub(crate) use parked::Parked;
+pub(crate) use team::Team;
+
+/// What the library needs of a group of ranks. A failure of the network itself ends the job.
+pub trait Comm {
+    fn rank(&self) -> usize;
+    fn size(&self) -> usize;
+    fn spans_hosts(&self) -> bool;
+    /// Replaces each value by the largest that any rank has in its position.
+    fn max(&self, values: &mut [i64]);
+    /// Replaces each value by the sum over all ranks.
+    fn sum(&self, values: &mut [u64]);
+    /// Replaces each value by the sum over the lower ranks.
+    fn sum_before(&self, values: &mut [u64]);
+    fn broadcast(&self, root: usize, bytes: &mut [u8]);
+    fn send(&self, to: usize, bytes: &[u8]);
+    fn receive(&self, from: usize) -> Vec<u8>;
+    fn parked(&self) -> &Parked;
+    #[cfg(feature = "mpi")]
+    fn mpi(&self) -> Option<&mpi::Mpi> {
+        None
+    }
+}
+
+mod sealed {
+    pub trait Connect {
+        fn connect(&self) -> crate::Result<std::rc::Rc<dyn super::Comm>>;
+    }
+}
+
+/// The ranks that open a file together: any `mpi` intra-communicator, or [`Serial`].
+pub trait Ranks: sealed::Connect {}
+
+impl<T: sealed::Connect> Ranks for T {}
+
+/// This process alone. It needs no MPI.
+#[derive(Clone, Copy, Debug, Default)]
+pub struct Serial;
+
+impl sealed::Connect for Serial {
+    fn connect(&self) -> crate::Result<Rc<dyn Comm>> {
+        Ok(Rc::new(Alone::default()))
+    }
+}
+
+impl sealed::Connect for Team {
+    fn connect(&self) -> crate::Result<Rc<dyn Comm>> {
+        Ok(self.comm())
+    }
+}
+
+#[derive(Default)]
+struct Alone(Parked);
+
+impl Comm for Alone {
+    fn rank(&self) -> usize {
+        0
+    }
+
+    fn size(&self) -> usize {
+        1
+    }
+
+    fn spans_hosts(&self) -> bool {
+        false
+    }
+
+    fn max(&self, _: &mut [i64]) {}
+
+    fn sum(&self, _: &mut [u64]) {}
+
+    fn sum_before(&self, values: &mut [u64]) {
+        values.fill(0);
+    }
+
+    fn broadcast(&self, _: usize, _: &mut [u8]) {}
+
+    fn send(&self, _: usize, _: &[u8]) {
+        unreachable!("a lone rank has no one to send to");
+    }
+
+    fn receive(&self, _: usize) -> Vec<u8> {
+        unreachable!("a lone rank has no one to receive from");
+    }
+
+    fn parked(&self) -> &Parked {
+        &self.0
+    }
+}

@@ -1,0 +1,277 @@
+//! Every call into MPI.
+//!
+//! The library talks on a private duplicate of the host's communicator. The duplicate is cached
+//! as an attribute of the original, so opening a file creates no communicator, dropping one
+//! leaks none, and calls on different files meet in the same reduction.
+
+#![allow(unsafe_code)]
+
+use std::collections::BTreeMap;
+use std::ffi::{CStr, CString, c_char, c_int, c_void};
+use std::mem::MaybeUninit;
+use std::ptr::null_mut;
+use std::rc::Rc;
+use std::sync::OnceLock;
+
+use mpi::ffi::{self, MPI_Comm, MPI_Datatype, MPI_File, MPI_Info, MPI_Op};
+use mpi::topology::Communicator;
+
+use super::{Comm, Parked, sealed};
+use crate::error::{Result, ensure, error};
+use crate::plan::LARGEST_ROUND;
+
+const SUCCESS: c_int = 0;
+const TAG: c_int = 0;
+
+/// The private duplicate. MPI failures on it are fatal: ranks that cannot talk cannot agree.
+pub struct Mpi {
+    raw: MPI_Comm,
+    rank: usize,
+    size: usize,
+    spans_hosts: bool,
+    parked: Parked,
+}
+
+impl<C: Communicator> sealed::Connect for C {
+    fn connect(&self) -> Result<Rc<dyn Comm>> {
+        let running = mpi::environment::is_initialized() && !mpi::environment::is_finalized();
+        ensure!(running, InvalidArgument, "MPI is not running; initialise it first, or pass parcgns::Serial");
+        let host = self.as_raw();
+        let (mut inter, mut found, mut cached) = (0, 0, null_mut::<c_void>());
+        // SAFETY: MPI is running, `host` is a live communicator, and the outputs are locals.
+        unsafe {
+            ffi::MPI_Comm_test_inter(host, &mut inter);
+            ffi::MPI_Comm_get_attr(host, cache_key(), (&raw mut cached).cast(), &mut found);
+        }
+        ensure!(inter == 0, InvalidArgument, "a file cannot be opened on an inter-communicator");
+        if found == 0 {
+            cached = Rc::into_raw(Rc::new(Mpi::duplicate(host)?)).cast_mut().cast();
+            // SAFETY: as above. The attribute owns this reference until `release` drops it.
+            unsafe { ffi::MPI_Comm_set_attr(host, cache_key(), cached) };
+        }
+        // SAFETY: only the lines above set this attribute, from `Rc::into_raw`, and it is still set.
+        let mpi: Rc<Mpi> = unsafe {
+            Rc::increment_strong_count(cached.cast::<Mpi>());
+            Rc::from_raw(cached.cast())
+        };
+        Ok(mpi)
+    }
+}
+
+fn cache_key() -> c_int {
+    unsafe extern "C" fn never_copy(_: MPI_Comm, _: c_int, _: *mut c_void, _: *mut c_void, _: *mut c_void, copy: *mut c_int) -> c_int {
+        // SAFETY: MPI passes a valid place for the answer.
+        unsafe { copy.write(0) };
+        SUCCESS
+    }
+    unsafe extern "C" fn release(_: MPI_Comm, _: c_int, cached: *mut c_void, _: *mut c_void) -> c_int {
+        // SAFETY: MPI passes back, once, the pointer that `connect` made with `Rc::into_raw`.
+        drop(unsafe { Rc::from_raw(cached.cast::<Mpi>()) });
+        SUCCESS
+    }
+    static KEY: OnceLock<c_int> = OnceLock::new();
+    *KEY.get_or_init(|| {
+        let mut key = 0;
+        // SAFETY: the callbacks have the signatures that MPI defines, and `key` is a local.
+        unsafe { ffi::MPI_Comm_create_keyval(Some(never_copy), Some(release), &mut key, null_mut()) };
+        key
+    })
+}
+
+/// The one translator of MPI's return codes.
+fn check(code: c_int, action: &str) -> Result<()> {
+    if code == SUCCESS {
+        return Ok(());
+    }
+    let (mut text, mut len) = ([0u8; ffi::MPI_MAX_ERROR_STRING as usize + 1], 0);
+    // SAFETY: the buffer has the length that MPI requires.
+    unsafe { ffi::MPI_Error_string(code, text.as_mut_ptr().cast(), &mut len) };
+    Err(error!(Io, "{action}: {}", text_of(&text)))
+}
+
+fn text_of(bytes: &[u8]) -> String {
+    CStr::from_bytes_until_nul(bytes).unwrap_or_default().to_string_lossy().into_owned()
+}
+
+impl Mpi {
+    fn duplicate(host: MPI_Comm) -> Result<Self> {
+        let (mut rank, mut size, mut on_this_host) = (0, 0, 0);
+        // SAFETY: `host` is a live communicator on which all ranks make these calls, and every
+        // output is a local.
+        let raw = unsafe {
+            let (mut raw, mut local) = (ffi::RSMPI_COMM_NULL, ffi::RSMPI_COMM_NULL);
+            check(ffi::MPI_Comm_dup(host, &mut raw), "the communicator cannot be duplicated")?;
+            ffi::MPI_Comm_set_errhandler(raw, ffi::RSMPI_ERRORS_ARE_FATAL);
+            ffi::MPI_Comm_rank(raw, &mut rank);
+            ffi::MPI_Comm_size(raw, &mut size);
+            ffi::MPI_Comm_split_type(raw, ffi::RSMPI_COMM_TYPE_SHARED, 0, ffi::RSMPI_INFO_NULL, &mut local);
+            ffi::MPI_Comm_size(local, &mut on_this_host);
+            ffi::MPI_Comm_free(&mut local);
+            raw
+        };
+        Ok(Self { raw, rank: rank as usize, size: size as usize, spans_hosts: on_this_host < size, parked: Parked::default() })
+    }
+
+    pub(crate) fn raw(&self) -> MPI_Comm {
+        self.raw
+    }
+
+    /// # Safety
+    /// `reduce` is `MPI_Allreduce` or `MPI_Exscan`, and `datatype` describes `T`.
+    unsafe fn reduce<T: Copy>(
+        &self,
+        reduce: unsafe extern "C" fn(*const c_void, *mut c_void, c_int, MPI_Datatype, MPI_Op, MPI_Comm) -> c_int,
+        values: &mut [T],
+        datatype: MPI_Datatype,
+        op: MPI_Op,
+    ) {
+        for part in values.chunks_mut(LARGEST_ROUND as usize / size_of::<T>()) {
+            let own = part.to_vec();
+            // SAFETY: both buffers hold `part.len()` values of `datatype`, and do not overlap.
+            unsafe { reduce(own.as_ptr().cast(), part.as_mut_ptr().cast(), part.len() as c_int, datatype, op, self.raw) };
+        }
+    }
+
+    /// Creates an empty file through MPI-IO, on this rank alone, so that striping hints act.
+    pub(crate) fn create_file(path: &CStr, info: &Info) -> Result<()> {
+        let mode = (ffi::MPI_MODE_CREATE | ffi::MPI_MODE_WRONLY) as c_int;
+        // SAFETY: `path` ends in NUL, `info` is live, and the file is closed only if it opened.
+        unsafe {
+            let mut file = ffi::RSMPI_FILE_NULL;
+            check(ffi::MPI_File_open(ffi::RSMPI_COMM_SELF, path.as_ptr(), mode, info.0, &mut file), "cannot be created")?;
+            check(ffi::MPI_File_close(&mut file), "cannot be created")
+        }
+    }
+}
+
+impl Drop for Mpi {
+    fn drop(&mut self) {
+        if !mpi::environment::is_finalized() {
+            // SAFETY: the duplicate is ours and nothing uses it any more.
+            unsafe { ffi::MPI_Comm_free(&mut self.raw) };
+        }
+    }
+}
+
+impl Comm for Mpi {
+    fn rank(&self) -> usize {
+        self.rank
+    }
+
+    fn size(&self) -> usize {
+        self.size
+    }
+
+    fn spans_hosts(&self) -> bool {
+        self.spans_hosts
+    }
+
+    fn max(&self, values: &mut [i64]) {
+        // SAFETY: the datatype is that of the values.
+        unsafe { self.reduce(ffi::MPI_Allreduce, values, ffi::RSMPI_INT64_T, ffi::RSMPI_MAX) };
+    }
+
+    fn sum(&self, values: &mut [u64]) {
+        // SAFETY: the datatype is that of the values.
+        unsafe { self.reduce(ffi::MPI_Allreduce, values, ffi::RSMPI_UINT64_T, ffi::RSMPI_SUM) };
+    }
+
+    fn sum_before(&self, values: &mut [u64]) {
+        // SAFETY: the datatype is that of the values.
+        unsafe { self.reduce(ffi::MPI_Exscan, values, ffi::RSMPI_UINT64_T, ffi::RSMPI_SUM) };
+        if self.rank == 0 {
+            values.fill(0);
+        }
+    }
+
+    fn broadcast(&self, root: usize, bytes: &mut [u8]) {
+        for part in bytes.chunks_mut(LARGEST_ROUND as usize) {
+            // SAFETY: the buffer holds `part.len()` bytes.
+            unsafe { ffi::MPI_Bcast(part.as_mut_ptr().cast(), part.len() as c_int, ffi::RSMPI_UINT8_T, root as c_int, self.raw) };
+        }
+    }
+
+    fn send(&self, to: usize, bytes: &[u8]) {
+        let len = bytes.len().to_ne_bytes();
+        for part in std::iter::once(&len[..]).chain(bytes.chunks(LARGEST_ROUND as usize)) {
+            // SAFETY: the buffer holds `part.len()` bytes.
+            unsafe { ffi::MPI_Send(part.as_ptr().cast(), part.len() as c_int, ffi::RSMPI_UINT8_T, to as c_int, TAG, self.raw) };
+        }
+    }
+
+    fn receive(&self, from: usize) -> Vec<u8> {
+        let fill = |part: &mut [u8]| {
+            let (start, len, mut status) = (part.as_mut_ptr().cast(), part.len() as c_int, MaybeUninit::uninit());
+            // SAFETY: the buffer holds `len` bytes, and MPI only writes the status.
+            unsafe { ffi::MPI_Recv(start, len, ffi::RSMPI_UINT8_T, from as c_int, TAG, self.raw, status.as_mut_ptr()) };
+        };
+        let mut len = 0usize.to_ne_bytes();
+        fill(&mut len);
+        let mut bytes = vec![0; usize::from_ne_bytes(len)];
+        bytes.chunks_mut(LARGEST_ROUND as usize).for_each(fill);
+        bytes
+    }
+
+    fn parked(&self) -> &Parked {
+        &self.parked
+    }
+
+    fn mpi(&self) -> Option<&Mpi> {
+        Some(self)
+    }
+}
+
+/// An owned set of MPI hints.
+pub(crate) struct Info(MPI_Info);
+
+impl Info {
+    /// `Options` has checked the lengths of the hints.
+    pub fn new(hints: &BTreeMap<String, String>) -> Self {
+        // SAFETY: MPI is running, and copies the NUL-terminated strings.
+        unsafe {
+            let mut info = Self(ffi::RSMPI_INFO_NULL);
+            ffi::MPI_Info_create(&mut info.0);
+            for (name, value) in hints {
+                let [name, value] = [name, value].map(|text| CString::new(text.as_str()).unwrap_or_default());
+                ffi::MPI_Info_set(info.0, name.as_ptr(), value.as_ptr());
+            }
+            info
+        }
+    }
+
+    pub fn raw(&self) -> MPI_Info {
+        self.0
+    }
+
+    /// The hints that MPI-IO says are in force for a file.
+    ///
+    /// # Safety
+    /// `file` is open.
+    pub unsafe fn in_force(file: MPI_File) -> Result<BTreeMap<String, String>> {
+        const LONGEST: usize = 1024;
+        let (mut hints, mut count) = (BTreeMap::new(), 0);
+        // SAFETY: the file is open, and the buffers are longer than MPI's keys and than the
+        // value length that is asked for.
+        unsafe {
+            let mut raw = ffi::RSMPI_INFO_NULL;
+            check(ffi::MPI_File_get_info(file, &mut raw), "has hints that cannot be read")?;
+            let info = Self(raw);
+            ffi::MPI_Info_get_nkeys(info.0, &mut count);
+            for index in 0..count {
+                let (mut name, mut value, mut found) = ([0u8; LONGEST], [0u8; LONGEST], 0);
+                let name_start: *mut c_char = name.as_mut_ptr().cast();
+                ffi::MPI_Info_get_nthkey(info.0, index, name_start);
+                ffi::MPI_Info_get(info.0, name_start, LONGEST as c_int - 1, value.as_mut_ptr().cast(), &mut found);
+                hints.insert(text_of(&name), text_of(&value));
+            }
+        }
+        Ok(hints)
+    }
+}
+
+impl Drop for Info {
+    fn drop(&mut self) {
+        // SAFETY: the object is ours, and lives only within a call, while MPI is running.
+        unsafe { ffi::MPI_Info_free(&mut self.0) };
+    }
+}

@@ -1,0 +1,205 @@
+//! Agreement: a collective call succeeds on all ranks, or returns the same error on all.
+
+use std::hash::{DefaultHasher, Hash, Hasher};
+use std::rc::Rc;
+
+use serde::Serialize;
+use serde::de::DeserializeOwned;
+
+use super::{Alone, Comm, Ranks};
+use crate::error::{Error, Result, error};
+
+/// Numbers that ride on an agreement; each comes back as the largest that any rank gave.
+pub(crate) type Maxima = [u64; 3];
+
+/// The ranks of a call, and who this one is in messages.
+#[derive(Clone)]
+pub(crate) struct Team {
+    comm: Rc<dyn Comm>,
+    named_rank: usize,
+    host: Rc<str>,
+}
+
+impl std::ops::Deref for Team {
+    type Target = dyn Comm;
+
+    fn deref(&self) -> &Self::Target {
+        &*self.comm
+    }
+}
+
+impl Team {
+    /// Collective the first time that a communicator is used.
+    pub fn of(ranks: &impl Ranks) -> Result<Self> {
+        let comm = ranks.connect()?;
+        Ok(Self { named_rank: comm.rank(), comm, host: gethostname::gethostname().to_string_lossy().into() })
+    }
+
+    /// This rank by itself. Errors still name it by its number in the whole team.
+    pub fn alone(&self) -> Self {
+        Self { comm: Rc::new(Alone::default()), ..self.clone() }
+    }
+
+    pub(super) fn comm(&self) -> Rc<dyn Comm> {
+        self.comm.clone()
+    }
+
+    pub fn is_root(&self) -> bool {
+        self.rank() == 0
+    }
+
+    #[cfg(feature = "write")]
+    pub fn host(&self) -> &str {
+        &self.host
+    }
+
+    /// Checks that all ranks make the same call and that none has failed, in one reduction.
+    ///
+    /// Every collective call starts here, so different calls meet in the same reduction and do
+    /// not hang. `call` may have several lines; a mismatch shows the first that differs.
+    pub fn agree<T>(&self, call: &str, local: Result<T>) -> Result<T> {
+        self.agree_on_maxima(call, local.map(|value| (value, Maxima::default()))).map(|(value, _)| value)
+    }
+
+    /// Ends a step that the ranks have begun together.
+    pub fn settle<T>(&self, local: Result<T>) -> Result<T> {
+        self.agree("finish a call", local)
+    }
+
+    pub fn agree_on_maxima<T>(&self, call: &str, local: Result<(T, Maxima)>) -> Result<(T, Maxima)> {
+        let local = local.map_err(|error| error.on_rank(self.named_rank, &self.host));
+        if self.size() == 1 {
+            return local;
+        }
+        let mut hasher = DefaultHasher::new();
+        call.hash(&mut hasher);
+        let print = (hasher.finish() >> 1) as i64;
+        let [a, b, c] = local.as_ref().map_or([0; 3], |(_, maxima)| maxima.map(|value| value as i64));
+        let mut reduced = [self.bid(local.is_err()), print, -print, a, b, c];
+        self.max(&mut reduced);
+        let [failure, highest, negated_lowest, a, b, c] = reduced;
+        if let Some(rank) = self.winner(failure) {
+            let error: Option<Error> = self.share(rank, || local.err());
+            return Err(error.expect("the rank that reported a failure has one"));
+        }
+        if highest != -negated_lowest {
+            return Err(self.explain_mismatch(call));
+        }
+        local.map(|(value, _)| (value, [a, b, c].map(|value| value as u64)))
+    }
+
+    /// A value whose maximum over the ranks identifies the lowest rank for which `holds` is true.
+    fn bid(&self, holds: bool) -> i64 {
+        if holds { (self.size() - self.rank()) as i64 } else { 0 }
+    }
+
+    fn winner(&self, highest_bid: i64) -> Option<usize> {
+        (highest_bid > 0).then(|| self.size() - highest_bid as usize)
+    }
+
+    fn explain_mismatch(&self, call: &str) -> Error {
+        let side = |rank: usize| -> (String, String) {
+            let (text, host): (String, String) = self.share(rank, || (call.into(), self.host.to_string()));
+            let mut alike = [u64::from(text == call)];
+            self.sum(&mut alike);
+            let others = if alike[0] > 1 { format!(" and {} more", alike[0] - 1) } else { String::new() };
+            (text, format!("rank {rank} on {host}{others}"))
+        };
+        let (first, first_ranks) = side(0);
+        let mut differing = [self.bid(first != call)];
+        self.max(&mut differing);
+        let (second, second_ranks) = side(self.winner(differing[0]).unwrap_or(0));
+        let same = first.lines().zip(second.lines()).take_while(|(a, b)| a == b).count();
+        let [first, second] = [&first, &second].map(|text| text.lines().nth(same).unwrap_or("do no more"));
+        error!(Mismatch, "the ranks disagree: {first_ranks} tried to {first}, but {second_ranks} tried to {second}")
+    }
+
+    /// Gives every rank the value that `make` yields on rank `from`.
+    pub fn share<T: Serialize + DeserializeOwned>(&self, from: usize, make: impl FnOnce() -> T) -> T {
+        if self.size() == 1 {
+            return make();
+        }
+        let own = (self.rank() == from).then(make);
+        let mut bytes = own.as_ref().map(encode).unwrap_or_default();
+        let mut len = bytes.len().to_ne_bytes();
+        self.broadcast(from, &mut len);
+        bytes.resize(usize::from_ne_bytes(len), 0);
+        self.broadcast(from, &mut bytes);
+        own.unwrap_or_else(|| decode(&bytes))
+    }
+
+    /// Runs `act` on rank 0, and gives every rank its outcome.
+    pub fn on_root<T: Serialize + DeserializeOwned>(&self, act: impl FnOnce() -> Result<T>) -> Result<T> {
+        self.share(0, || act().map_err(|error| error.on_rank(self.named_rank, &self.host)))
+    }
+
+    /// Folds the ranks' values in rank order, along a binomial tree, and gives all the result.
+    #[cfg(any(feature = "write", feature = "cli"))]
+    pub fn fold<T: Serialize + DeserializeOwned>(&self, mut value: T, combine: impl Fn(T, T) -> T) -> T {
+        let mut step = 1;
+        while step < self.size() {
+            if self.rank() & step != 0 {
+                self.send(self.rank() - step, &encode(&value));
+                break;
+            }
+            if self.rank() + step < self.size() {
+                value = combine(value, decode(&self.receive(self.rank() + step)));
+            }
+            step *= 2;
+        }
+        self.share(0, || value)
+    }
+
+    /// The sums of `counts` over the lower ranks, and over all ranks.
+    pub fn offsets<const N: usize>(&self, counts: [u64; N]) -> ([u64; N], [u64; N]) {
+        let (mut before, mut total) = (counts, counts);
+        self.sum_before(&mut before);
+        self.sum(&mut total);
+        (before, total)
+    }
+}
+
+fn encode<T: Serialize>(value: &T) -> Vec<u8> {
+    postcard::to_stdvec(value).expect("messages are plain data")
+}
+
+fn decode<T: DeserializeOwned>(bytes: &[u8]) -> T {
+    postcard::from_bytes(bytes).expect("all ranks run the same build")
+}
+
+#[cfg(test)]
+mod tests {
+    use crate::ErrorKind;
+    use crate::comm::simulated::on_ranks;
+    use crate::error::error;
+
+    #[test]
+    fn the_lowest_failing_rank_speaks_for_all() {
+        let errors = on_ranks(7, |team| {
+            let rank = team.rank();
+            team.agree("read", if rank % 3 == 2 { Err(error!(Io, "failed {rank}")) } else { Ok(()) }).unwrap_err()
+        });
+        assert!(errors.iter().all(|error| error == &errors[0]));
+        assert_eq!((errors[0].rank(), errors[0].cause()), (Some(2), "failed 2"));
+    }
+
+    #[test]
+    fn a_mismatch_shows_both_sides_and_their_ranks() {
+        let errors = on_ranks(5, |team| {
+            team.agree(if team.rank() < 3 { "begin\nwrite A" } else { "begin\nwrite B" }, Ok(())).unwrap_err()
+        });
+        assert!(errors.iter().all(|error| error == &errors[0] && error.kind() == ErrorKind::Mismatch));
+        for part in ["rank 0 on", "and 2 more tried to write A", "rank 3 on", "and 1 more tried to write B"] {
+            assert!(errors[0].cause().contains(part), "{}", errors[0]);
+        }
+    }
+
+    #[test]
+    #[cfg(feature = "write")]
+    fn folding_keeps_rank_order() {
+        for ranks in 1..10 {
+            let folded = on_ranks(ranks, |team| team.fold(vec![team.rank()], |a, b| [a, b].concat()));
+            assert!(folded.iter().all(|order| order.iter().copied().eq(0..ranks)));
+        }
+    }
+}

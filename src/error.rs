@@ -1,0 +1,196 @@
+//! The one error type: a stable kind, a cause, and where it happened.
+
+use std::borrow::Cow;
+use std::fmt;
+
+use serde::{Deserialize, Serialize};
+
+/// The result of every fallible call in this crate.
+pub type Result<T, E = Error> = std::result::Result<T, E>;
+
+/// What kind of thing went wrong. Kinds are stable; the wording of messages is not.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
+#[non_exhaustive]
+pub enum ErrorKind {
+    /// A file or node does not exist.
+    NotFound,
+    /// A node of that name exists already.
+    AlreadyExists,
+    /// The file is not a CGNS file at all.
+    NotCgns,
+    /// The container is truncated or corrupt.
+    Damaged,
+    /// A link's target is missing, unreadable or part of a cycle.
+    BrokenLink,
+    /// A node does not hold what the standard says it must.
+    InvalidNode,
+    /// An argument cannot be used.
+    InvalidArgument,
+    /// A setting is unknown, or its value cannot be used.
+    InvalidOption,
+    /// A value does not fit the type it is converted to.
+    Conversion,
+    /// The ranks made different collective calls, or passed different names or sizes.
+    Mismatch,
+    /// The file was replaced or resized after it was opened.
+    Changed,
+    /// The input is past a documented limit, or past the memory available.
+    Limit,
+    /// The file or the request needs something that this build cannot do.
+    Unsupported,
+    /// The operating system, MPI or HDF5 reported a failure.
+    Io,
+}
+
+/// A failure, with its cause and its place. A collective call returns the same one on all ranks.
+#[derive(Clone, PartialEq, Eq, Serialize, Deserialize, thiserror::Error)]
+#[error("{0}")]
+pub struct Error(Box<Context>);
+
+#[derive(Clone, PartialEq, Eq, Serialize, Deserialize)]
+struct Context {
+    kind: ErrorKind,
+    /// Worded to follow the node's path, as in "has no child ...".
+    cause: String,
+    file: Option<String>,
+    node: Option<String>,
+    origin: Option<(usize, String)>,
+}
+
+impl Error {
+    /// What kind of thing went wrong.
+    pub fn kind(&self) -> ErrorKind {
+        self.0.kind
+    }
+
+    /// The file, as it was named when it was opened.
+    pub fn file(&self) -> Option<&str> {
+        self.0.file.as_deref()
+    }
+
+    /// The path of the node at or under which the cause lies.
+    pub fn node(&self) -> Option<&str> {
+        self.0.node.as_deref()
+    }
+
+    /// The lowest rank that met the failure, if it arose in a call that moves or creates data.
+    pub fn rank(&self) -> Option<usize> {
+        self.0.origin.as_ref().map(|(rank, _)| *rank)
+    }
+
+    /// The host of [`rank`](Self::rank).
+    pub fn host(&self) -> Option<&str> {
+        self.0.origin.as_ref().map(|(_, host)| host.as_str())
+    }
+
+    pub(crate) fn new(kind: ErrorKind, cause: impl Into<String>) -> Self {
+        Self(Box::new(Context { kind, cause: cause.into(), file: None, node: None, origin: None }))
+    }
+
+    pub(crate) fn io(action: impl fmt::Display, error: &std::io::Error) -> Self {
+        let missing = error.kind() == std::io::ErrorKind::NotFound;
+        let kind = if missing { ErrorKind::NotFound } else { ErrorKind::Io };
+        Self::new(kind, format!("{action}: {error}"))
+    }
+
+    pub(crate) fn cause(&self) -> &str {
+        &self.0.cause
+    }
+
+    // The innermost context is the most exact, so none of these replaces an earlier one.
+    pub(crate) fn in_file(mut self, file: impl fmt::Display) -> Self {
+        self.0.file.get_or_insert_with(|| file.to_string());
+        self
+    }
+
+    pub(crate) fn at_node(mut self, path: impl Into<String>) -> Self {
+        self.0.node.get_or_insert_with(|| path.into());
+        self
+    }
+
+    pub(crate) fn on_rank(mut self, rank: usize, host: &str) -> Self {
+        self.0.origin.get_or_insert_with(|| (rank, host.to_owned()));
+        self
+    }
+}
+
+impl fmt::Display for Context {
+    fn fmt(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
+        if let Some(file) = &self.file {
+            write!(out, "{}: ", printable(file))?;
+        }
+        if let Some(node) = &self.node {
+            write!(out, "{} ", printable(node))?;
+        }
+        out.write_str(&printable(&self.cause))?;
+        match &self.origin {
+            Some((rank, host)) => write!(out, " (rank {rank} on {})", printable(host)),
+            None => Ok(()),
+        }
+    }
+}
+
+// `main` and `unwrap` print this form, so it is the readable one too.
+impl fmt::Debug for Error {
+    fn fmt(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
+        fmt::Display::fmt(self, out)
+    }
+}
+
+/// Builds an [`Error`] from a kind and a format string.
+macro_rules! error {
+    ($kind:ident, $($cause:tt)+) => {
+        $crate::Error::new($crate::ErrorKind::$kind, format!($($cause)+))
+    };
+}
+
+/// Returns an [`Error`] unless the condition holds.
+macro_rules! ensure {
+    ($condition:expr, $kind:ident, $($cause:tt)+) => {
+        if !$condition {
+            return Err($crate::error::error!($kind, $($cause)+));
+        }
+    };
+}
+
+pub(crate) use {ensure, error};
+
+/// Escapes control characters, so that text from a file cannot drive a terminal.
+pub(crate) fn printable(text: &str) -> Cow<'_, str> {
+    if !text.contains(char::is_control) {
+        return Cow::Borrowed(text);
+    }
+    let escape = |c: char| if c.is_control() { c.escape_default().to_string() } else { c.into() };
+    Cow::Owned(text.chars().map(escape).collect())
+}
+
+/// A "did you mean" clause for the candidate nearest to `word`, or nothing if none is near.
+pub(crate) fn suggestion<S: AsRef<str>>(word: &str, known: impl IntoIterator<Item = S>) -> String {
+    let word: String = word.to_lowercase().chars().take(64).collect();
+    known
+        .into_iter()
+        .map(|known| (strsim::jaro_winkler(&word, &known.as_ref().to_lowercase()), known))
+        .filter(|(likeness, _)| *likeness > 0.7)
+        .min_by(|a, b| b.0.total_cmp(&a.0))
+        .map(|(_, nearest)| format!("; did you mean {:?}?", nearest.as_ref()))
+        .unwrap_or_default()
+}
+
+/// Prints a warning. A closed standard error is no reason to stop a job.
+#[cfg(any(feature = "write", feature = "cli"))]
+pub(crate) fn warn(message: impl fmt::Display) {
+    use std::io::Write;
+    let _ = writeln!(std::io::stderr(), "parcgns: warning: {}", printable(&message.to_string()));
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn message_gives_file_node_cause_and_rank_without_control_characters() {
+        let error = error!(Damaged, "is odd").at_node("/Ba\x1b[2Jse").in_file("wing.cgns");
+        let error = error.at_node("/outer").on_rank(3, "node017");
+        assert_eq!(error.to_string(), "wing.cgns: /Ba\\u{1b}[2Jse is odd (rank 3 on node017)");
+    }
+}

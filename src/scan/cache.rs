@@ -1,0 +1,75 @@
+//! Turns the scan's many tiny reads into few block reads, in bounded memory.
+
+use std::num::NonZeroUsize;
+use std::sync::Arc;
+
+use hdf5_reader::storage::StorageBuffer;
+use lru::LruCache;
+use parking_lot::Mutex;
+
+use super::Disk;
+use crate::error::{Result, ensure, error};
+
+const BLOCK: u64 = 16 << 10;
+/// Threads lock a shard, not the cache. Together the shards hold 16 MiB.
+const SHARDS: usize = 16;
+const BLOCKS_PER_SHARD: NonZeroUsize = NonZeroUsize::new(64).unwrap();
+/// No sound structure is larger; the names of the widest group allowed fit.
+const LARGEST_STRUCTURE: usize = 256 << 20;
+
+pub(super) struct BlockCache<'a> {
+    pub disk: &'a Disk,
+    shards: [Mutex<LruCache<u64, Arc<Vec<u8>>>>; SHARDS],
+}
+
+impl<'a> BlockCache<'a> {
+    pub fn new(disk: &'a Disk) -> Self {
+        Self { disk, shards: std::array::from_fn(|_| Mutex::new(LruCache::new(BLOCKS_PER_SHARD))) }
+    }
+
+    /// Fails unless the file holds `len` bytes at `offset`.
+    pub fn check_range(&self, offset: u64, len: u64) -> Result<()> {
+        let size = self.disk.len();
+        let inside = offset.checked_add(len).is_some_and(|end| end <= size);
+        ensure!(inside, Damaged, "needs {len} bytes at byte {offset}, but the file ends at byte {size}");
+        Ok(())
+    }
+
+    pub fn read(&self, offset: u64, len: usize) -> Result<StorageBuffer> {
+        self.check_range(offset, len as u64)?;
+        ensure!(len <= LARGEST_STRUCTURE, Damaged, "claims a structure of {len} bytes at byte {offset}");
+        let within = (offset % BLOCK) as usize;
+        if len > 0 && within + len <= BLOCK as usize {
+            let slice = StorageBuffer::from_shared_owner(self.block(offset / BLOCK)?, within, len);
+            return slice.map_err(|cause| error!(Damaged, "cannot be read: {cause}"));
+        }
+        let mut bytes = vec![0; len];
+        self.read_into(offset, &mut bytes)?;
+        Ok(StorageBuffer::from_vec(bytes))
+    }
+
+    pub fn read_into(&self, mut offset: u64, mut bytes: &mut [u8]) -> Result<()> {
+        self.check_range(offset, bytes.len() as u64)?;
+        if bytes.len() > BLOCK as usize {
+            return self.disk.read(offset, bytes);
+        }
+        while !bytes.is_empty() {
+            let block = self.block(offset / BLOCK)?;
+            let available = &block[(offset % BLOCK) as usize..];
+            let (part, rest) = bytes.split_at_mut(bytes.len().min(available.len()));
+            part.copy_from_slice(&available[..part.len()]);
+            offset += part.len() as u64;
+            bytes = rest;
+        }
+        Ok(())
+    }
+
+    fn block(&self, number: u64) -> Result<Arc<Vec<u8>>> {
+        let mut shard = self.shards[number as usize % SHARDS].lock();
+        let load = || {
+            let mut block = vec![0; BLOCK.min(self.disk.len() - number * BLOCK) as usize];
+            self.disk.read(number * BLOCK, &mut block).map(|()| Arc::new(block))
+        };
+        shard.try_get_or_insert(number, load).cloned()
+    }
+}

@@ -1,0 +1,85 @@
+//! A node's `label` and `type`, in any of the spellings that HDF5 has for a string.
+
+use hdf5_reader::Datatype;
+use hdf5_reader::global_heap::GlobalHeapCollection;
+use hdf5_reader::io::Cursor;
+use hdf5_reader::messages::attribute::{self, AttributeMessage};
+use hdf5_reader::messages::attribute_info::AttributeInfoMessage;
+use hdf5_reader::messages::datatype::{StringPadding, StringSize};
+use hdf5_reader::messages::{HdfMessage, shared::SharedMessage};
+
+use super::decoder::Decoder;
+use super::heap::Heap;
+use crate::error::{Result, ensure, error};
+
+/// Labels have 32 bytes by the standard. The limit keeps a damaged one out of every rank's tree.
+const LONGEST_TEXT: usize = 1024;
+
+impl Decoder<'_> {
+    pub fn label_and_type(&self, messages: &[HdfMessage]) -> Result<(String, String)> {
+        let (mut label, mut type_code) = (String::new(), String::new());
+        let mut take = |attribute: &AttributeMessage| -> Result<()> {
+            match attribute.name.as_str() {
+                "label" => label = self.text(&attribute.datatype, &attribute.raw_data)?,
+                "type" => type_code = self.text(&attribute.datatype, &attribute.raw_data)?,
+                _ => {}
+            }
+            Ok(())
+        };
+        for message in messages {
+            match message {
+                HdfMessage::Attribute(attribute) => take(attribute)?,
+                HdfMessage::AttributeInfo(info) if self.is_defined(info.fractal_heap_address) => {
+                    self.dense_attributes(info)?.iter().try_for_each(&mut take)?;
+                }
+                HdfMessage::Shared(SharedMessage::SharedInSohm { .. }) => return Err(shared_messages()),
+                _ => {}
+            }
+        }
+        ensure!(label.len() <= LONGEST_TEXT, Limit, "has a label of {} bytes", label.len());
+        Ok((label, type_code))
+    }
+
+    fn dense_attributes(&self, info: &AttributeInfoMessage) -> Result<Vec<AttributeMessage>> {
+        let (offsets, lengths) = self.sizes();
+        let mut heap = Heap::open(self, "attribute heap", info.fractal_heap_address)?;
+        let decode = |id: Vec<u8>| {
+            let bytes = heap.object(&id)?;
+            self.check("attribute", attribute::parse(&mut Cursor::new(&bytes), offsets, lengths, bytes.len()))
+        };
+        self.index("attribute index", info.btree_name_index_address)?.into_iter().map(decode).collect()
+    }
+
+    /// The text of a fixed or variable-length string, or of an array of characters.
+    pub fn text(&self, datatype: &Datatype, raw: &[u8]) -> Result<String> {
+        match datatype {
+            Datatype::VarLen { .. } | Datatype::String { size: StringSize::Variable, .. } if !raw.is_empty() => {
+                self.variable_length(raw).map(|bytes| until_nul(&bytes))
+            }
+            Datatype::String { padding: StringPadding::SpacePad, .. } => Ok(until_nul(raw).trim_end().to_owned()),
+            _ => Ok(until_nul(raw)),
+        }
+    }
+
+    fn variable_length(&self, reference: &[u8]) -> Result<Vec<u8>> {
+        let (offsets, lengths) = self.sizes();
+        let mut cursor = Cursor::new(reference);
+        let fields = (|| Ok((cursor.read_u32_le()?, cursor.read_offset(offsets)?, cursor.read_u32_le()?)))();
+        let (len, address, index) = self.check("string", fields)?;
+        if len == 0 {
+            return Ok(Vec::new());
+        }
+        let heap = self.check("string heap", GlobalHeapCollection::parse_at_storage(self, address, offsets, lengths))?;
+        let text = heap.get_object(index as u16).and_then(|object| object.data.get(..len as usize));
+        text.map(<[u8]>::to_vec).ok_or_else(|| error!(Damaged, "has a string that is not in its heap at byte {}", self.offset(address)))
+    }
+}
+
+pub(super) fn shared_messages() -> crate::Error {
+    error!(Unsupported, "uses HDF5's table of shared header messages; `h5repack` writes a copy without it")
+}
+
+/// After the first NUL, writers leave whatever was in memory.
+pub(super) fn until_nul(bytes: &[u8]) -> String {
+    String::from_utf8_lossy(&bytes[..memchr::memchr(0, bytes).unwrap_or(bytes.len())]).into_owned()
+}

@@ -1,0 +1,126 @@
+//! Resolves links to nodes. A link that cannot be followed keeps the reason, for whoever tries.
+
+use std::collections::{HashMap, HashSet};
+use std::path::{Path, PathBuf};
+
+use petgraph::graphmap::DiGraphMap;
+
+use super::{Disk, Follow, scan_file};
+use crate::error::{Result, ensure, error};
+use crate::tree::{Data, Link, NodeId, ROOT, Tree};
+
+/// The most links that may be passed on the way to one target.
+const LONGEST_CHAIN: usize = 100;
+
+struct Resolver<'a> {
+    tree: &'a mut Tree,
+    follow: Follow,
+    /// The root of each file met so far, by device and inode, so that none is scanned twice.
+    roots: HashMap<(u64, u64), Result<NodeId>>,
+    /// The same, by the linking file and the name in the link.
+    named: HashMap<(usize, String), Result<NodeId>>,
+    chain: Vec<NodeId>,
+}
+
+/// Resolves every link that can be reached from the root, scanning other files as needed.
+pub(super) fn resolve(tree: &mut Tree, disk: &Disk, follow: Follow) {
+    if (0..tree.len() as NodeId).all(|id| tree.link(id).is_none()) {
+        return;
+    }
+    let roots = HashMap::from([(disk.local_identity(), Ok(ROOT))]);
+    let mut resolver = Resolver { tree, follow, roots, named: HashMap::new(), chain: Vec::new() };
+    let (mut graph, mut reached, mut waiting) = (DiGraphMap::<NodeId, ()>::new(), HashSet::from([ROOT]), vec![ROOT]);
+    while let Some(id) = waiting.pop() {
+        let next: Vec<NodeId> = match resolver.tree.link(id) {
+            Some(_) => resolver.target(id).into_iter().collect(),
+            None => resolver.tree.children(id).collect(),
+        };
+        for next in next {
+            graph.add_edge(id, next, ());
+            if reached.insert(next) {
+                waiting.push(next);
+            }
+        }
+    }
+    // With the links of every cycle broken, any walk that follows links comes to an end.
+    for id in petgraph::algo::kosaraju_scc(&graph).into_iter().filter(|ring| ring.len() > 1).flatten() {
+        if let Some(link) = resolver.tree.link(id).cloned() {
+            let cycle = error!(BrokenLink, "links to {link}, which leads back to the link: a link cycle");
+            resolver.record(id, link, Err(cycle));
+        }
+    }
+}
+
+impl Resolver<'_> {
+    fn record(&mut self, id: NodeId, mut link: Link, target: Result<NodeId>) {
+        link.target = Some(target);
+        self.tree.set_data(id, Data::link(link));
+    }
+
+    /// The node that `id` stands for, which is never a link.
+    fn target(&mut self, id: NodeId) -> Result<NodeId> {
+        let Some(link) = self.tree.link(id).cloned() else { return Ok(id) };
+        if link.target.is_some() || (link.file().is_some() && self.follow != Follow::AllLinks) {
+            return link.follow();
+        }
+        ensure!(!self.chain.contains(&id), BrokenLink, "is part of a link cycle");
+        ensure!(self.chain.len() < LONGEST_CHAIN, BrokenLink, "is in a chain of over {LONGEST_CHAIN} links");
+        self.chain.push(id);
+        let target = self.seek(id, &link);
+        self.chain.pop();
+        self.record(id, link, target.clone());
+        target
+    }
+
+    fn seek(&mut self, id: NodeId, link: &Link) -> Result<NodeId> {
+        let mut at = match link.file() {
+            Some(name) => self.root_of(id, name).map_err(|cause| error!(BrokenLink, "links to {link}, but {cause}"))?,
+            None if link.path().starts_with(['/', ':']) => self.tree.file(id).root,
+            None => self.tree.parent(id).unwrap_or(ROOT),
+        };
+        // Early pyCGNS wrote colons for slashes.
+        let separator = if link.path().starts_with(':') && !link.path().contains('/') { ':' } else { '/' };
+        for name in link.path().split(separator).filter(|name| !matches!(*name, "" | ".")) {
+            let child = self.tree.child(at, name);
+            let child = child.ok_or_else(|| error!(BrokenLink, "links to {link}, which does not exist"))?;
+            at = self.target(child).map_err(|cause| {
+                error!(BrokenLink, "links to {link}, but {} {}", self.tree.path(child), cause.cause())
+            })?;
+        }
+        Ok(at)
+    }
+
+    fn root_of(&mut self, id: NodeId, name: &str) -> Result<NodeId> {
+        let key = (self.tree.file_number(id), name.to_owned());
+        if let Some(known) = self.named.get(&key) {
+            return known.clone();
+        }
+        let root = find_file(Path::new(&self.tree.file(id).path), name).and_then(|path| self.scan(&path));
+        self.named.insert(key, root.clone());
+        root
+    }
+
+    fn scan(&mut self, path: &Path) -> Result<NodeId> {
+        let disk = Disk::open(path).map_err(|error| error.in_file(path.display()))?;
+        let scan = || {
+            let walked = scan_file(self.tree, &disk, path)?;
+            walked.faults.into_iter().next().map_or(Ok(walked.root), Err)
+        };
+        self.roots.entry(disk.local_identity()).or_insert_with(scan).clone()
+    }
+}
+
+/// Looks beside the linking file, then along `CGNS_LINK_PATH`.
+fn find_file(linking: &Path, name: &str) -> Result<PathBuf> {
+    let real = linking.canonicalize().ok();
+    let beside = std::iter::once(linking).chain(real.as_deref()).filter_map(Path::parent).map(Path::to_owned);
+    let search_path = std::env::var_os("CGNS_LINK_PATH").unwrap_or_default();
+    let folders: Vec<PathBuf> = beside.chain(std::env::split_paths(&search_path).filter(|f| f != Path::new(""))).collect();
+    // An absolute name outlives the machine it was written on, so its last part is tried too.
+    let last_part = Path::new(name).file_name().filter(|_| name.starts_with('/'));
+    let names = std::iter::once(name.as_ref()).chain(last_part);
+    let mut candidates = names.flat_map(|name| folders.iter().map(move |folder| folder.join(name)));
+    // A candidate that cannot be examined is taken, so that opening it gives the real cause.
+    let found = candidates.find(|path| path.try_exists().unwrap_or(true));
+    found.ok_or_else(|| error!(NotFound, "that file is missing: it is neither beside the linking file nor along CGNS_LINK_PATH"))
+}

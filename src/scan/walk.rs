@@ -1,0 +1,190 @@
+//! Walks any container, and holds each group's declared child count against the children found.
+
+use std::panic::{AssertUnwindSafe, catch_unwind};
+
+use hashbrown::{HashMap, HashSet};
+use rayon::prelude::*;
+
+use crate::error::{Error, ErrorKind, Result, error};
+use crate::tree::{DEEPEST, Data, Link, NodeId, Tree, join};
+
+/// Children opened at a time: enough to keep threads busy, few enough to stay in the cache.
+const BATCH: usize = 1024;
+/// Fewer children than this are not worth starting threads for.
+const WIDE: usize = 256;
+
+/// A file format, as the walk sees it.
+pub(super) trait Container: Sync {
+    fn root(&self) -> u64;
+    fn open(&self, address: u64) -> Result<Opened>;
+    /// A fault of the file as a whole that does not stop the walk.
+    fn fault(&self) -> Option<Error>;
+}
+
+#[derive(Default)]
+pub(super) struct Opened {
+    pub label: String,
+    pub data: Data,
+    pub children: Vec<Entry>,
+    /// Whether the file says that several links lead here.
+    pub shared: bool,
+    /// What is wrong with a node that opened all the same.
+    pub faults: Vec<Error>,
+}
+
+pub(super) struct Entry {
+    pub name: String,
+    pub target: Target,
+}
+
+pub(super) enum Target {
+    Address(u64),
+    /// An HDF5 soft or external link with no CGNS link node around it.
+    BareLink(Link),
+}
+
+struct Group {
+    id: NodeId,
+    depth: usize,
+    children: Vec<Entry>,
+}
+
+pub(super) struct Walked {
+    pub root: NodeId,
+    pub faults: Vec<Error>,
+    bare_links: Vec<NodeId>,
+}
+
+struct Walk<'a> {
+    tree: &'a mut Tree,
+    walked: Walked,
+    seen: HashMap<u64, NodeId>,
+    waiting: Vec<Group>,
+}
+
+/// Adds the container's nodes under `root`. Ids and faults do not depend on the thread count.
+pub(super) fn walk(container: &impl Container, tree: &mut Tree, root: NodeId) -> Walked {
+    let walked = Walked { root, faults: Vec::new(), bare_links: Vec::new() };
+    let mut walk = Walk { tree, walked, seen: HashMap::new(), waiting: Vec::new() };
+    container.fault().into_iter().for_each(|fault| walk.fault(root, fault));
+    match open(container, container.root()) {
+        Ok(opened) => walk.enter(root, container.root(), 0, opened.children, opened.faults),
+        Err(fault) => walk.fault(root, fault),
+    }
+    while !walk.waiting.is_empty() {
+        let (mut groups, mut count) = (Vec::new(), 0);
+        while let Some(group) = walk.waiting.pop_if(|_| count < BATCH) {
+            count += group.children.len();
+            groups.push(group);
+        }
+        if let Err(fault) = walk.tree.check_room(count) {
+            walk.fault(groups[0].id, fault);
+            break;
+        }
+        let entries: Vec<&Entry> = groups.iter().flat_map(|group| &group.children).collect();
+        let mut opened = entries.chunks(BATCH).flat_map(|batch| open_all(container, batch));
+        let older = walk.waiting.len();
+        groups.iter().for_each(|group| walk.adopt(group, &mut opened));
+        // The first of the new groups goes on top, so that the walk moves forward in the file.
+        walk.waiting[older..].reverse();
+    }
+    walk.walked
+}
+
+fn open_all(container: &impl Container, entries: &[&Entry]) -> Vec<Result<Opened>> {
+    let open_entry = |entry: &&Entry| match &entry.target {
+        Target::Address(address) => open(container, *address),
+        Target::BareLink(link) => Ok(Opened { data: Data::link(link.clone()), ..Opened::default() }),
+    };
+    if entries.len() < WIDE || rayon::current_num_threads() == 1 {
+        entries.iter().map(open_entry).collect()
+    } else {
+        entries.par_iter().with_min_len(32).map(open_entry).collect()
+    }
+}
+
+/// A panic on the scanning rank would hang the others, so a decoder's becomes a fault.
+fn open(container: &impl Container, address: u64) -> Result<Opened> {
+    catch_unwind(AssertUnwindSafe(|| container.open(address)))
+        .unwrap_or_else(|_| Err(error!(Damaged, "has a structure at byte {address} that cannot be decoded")))
+}
+
+impl Walk<'_> {
+    fn fault(&mut self, id: NodeId, fault: Error) {
+        self.walked.faults.push(self.tree.locate(id, fault));
+    }
+
+    fn enter(&mut self, id: NodeId, address: u64, depth: usize, children: Vec<Entry>, faults: Vec<Error>) {
+        self.seen.insert(address, id);
+        faults.into_iter().for_each(|fault| self.fault(id, fault));
+        if let Some(child) = children.first().filter(|_| depth == DEEPEST) {
+            let fault = error!(Limit, "is nested deeper than {DEEPEST} levels, the limit");
+            self.fault(id, fault.at_node(join(&self.tree.path(id), &child.name)));
+        } else if !children.is_empty() {
+            self.waiting.push(Group { id, depth, children });
+        }
+    }
+
+    fn adopt(&mut self, group: &Group, opened: &mut impl Iterator<Item = Result<Opened>>) {
+        let mut failures = Vec::new();
+        for (position, (entry, opened)) in group.children.iter().zip(opened).enumerate() {
+            if let Err(cause) = opened.and_then(|opened| self.adopt_child(group, entry, opened)) {
+                failures.push((position, entry.name.as_str(), cause));
+            }
+        }
+        let faults = child_faults(self.tree, group.id, group.children.len(), &failures);
+        self.walked.faults.extend(faults);
+    }
+
+    fn adopt_child(&mut self, group: &Group, entry: &Entry, opened: Opened) -> Result<()> {
+        if entry.name.is_empty() || entry.name.contains('/') {
+            return Err(error!(Damaged, "has a name that no path can spell"));
+        }
+        if self.tree.child(group.id, &entry.name).is_some() {
+            return Err(error!(Damaged, "has the name of an earlier child"));
+        }
+        let Target::Address(address) = entry.target else {
+            self.walked.bare_links.push(self.tree.add(group.id, &entry.name, "", opened.data));
+            return Ok(());
+        };
+        match self.seen.get(&address).map(|&first| self.tree.path(first)) {
+            Some(first) if opened.shared => {
+                self.tree.add(group.id, &entry.name, "", Data::link(Link::new("", &first)));
+            }
+            Some(first) => return Err(error!(Damaged, "is the same object as {first}, at byte {address}")),
+            None => {
+                let id = self.tree.add(group.id, &entry.name, &opened.label, opened.data);
+                self.enter(id, address, group.depth + 1, opened.children, opened.faults);
+            }
+        }
+        Ok(())
+    }
+}
+
+fn child_faults(tree: &Tree, parent: NodeId, declared: usize, failures: &[(usize, &str, Error)]) -> Vec<Error> {
+    let children = if declared == 1 { "child" } else { "children" };
+    let fault = |(position, name, cause): &(usize, &str, Error)| {
+        let (opened, number, lost) = (declared - failures.len(), position + 1, join(&tree.path(parent), name));
+        let counts = format!("declares {declared} {children}, but {opened} opened");
+        let text = format!("{counts}: child {number}, {name:?}, {}, so {lost} cannot be read", cause.cause());
+        tree.locate(parent, Error::new(cause.kind(), text))
+    };
+    failures.iter().map(fault).collect()
+}
+
+impl Walked {
+    /// A bare soft link to nothing is a child that does not open, unlike a CGNS link node.
+    pub fn report_dangling_links(&mut self, tree: &Tree) {
+        let broken = |id: NodeId| {
+            let cause = tree.link(id).filter(|link| link.file().is_none())?.follow().err()?;
+            Some(Error::new(ErrorKind::Damaged, cause.cause()))
+        };
+        let dangling: HashSet<NodeId> = self.bare_links.iter().copied().filter(|&id| broken(id).is_some()).collect();
+        let parents: std::collections::BTreeSet<NodeId> = dangling.iter().filter_map(|&id| tree.parent(id)).collect();
+        for parent in parents {
+            let failed = tree.children(parent).enumerate().filter(|(_, id)| dangling.contains(id));
+            let failures: Vec<_> = failed.filter_map(|(position, id)| Some((position, tree.name(id), broken(id)?))).collect();
+            self.faults.extend(child_faults(tree, parent, tree.children(parent).count(), &failures));
+        }
+    }
+}

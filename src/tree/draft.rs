@@ -1,0 +1,176 @@
+//! Nodes that are yet to be created.
+
+use std::fmt::Write;
+
+use serde::{Deserialize, Serialize};
+
+use super::{Link, MOST_AXES, join};
+use crate::error::{Result, ensure, error};
+use crate::plan::volume;
+use crate::values::{DataType, Value};
+
+/// The size of a CGNS name or label, without its NUL.
+const LONGEST_NAME: usize = 32;
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub(crate) enum Content {
+    Empty,
+    /// An array whose values are written later, in parts.
+    Declared(DataType, Vec<u64>),
+    /// An array whose values every rank knows now, in this machine's byte order.
+    Given(DataType, Vec<u64>, Vec<u8>),
+    Link(Link),
+}
+
+impl Content {
+    pub fn given<T: Value>(shape: &[u64], values: &[T]) -> Self {
+        Self::Given(T::TYPE, shape.to_vec(), bytemuck::cast_slice(values).to_vec())
+    }
+
+    pub fn list<T: Value>(values: &[T]) -> Self {
+        Self::given(&[values.len() as u64], values)
+    }
+
+    pub fn array(&self) -> Option<(DataType, &[u64])> {
+        match self {
+            Self::Declared(data_type, shape) | Self::Given(data_type, shape, _) => Some((*data_type, shape)),
+            Self::Empty | Self::Link(_) => None,
+        }
+    }
+
+    /// The size of the array, if it is not absurd.
+    pub fn bytes(&self) -> Result<u64> {
+        let Some((data_type, shape)) = self.array() else { return Ok(0) };
+        volume(&[volume(shape)?, data_type.size() as u64])
+    }
+
+    pub fn describe(&self) -> String {
+        match self {
+            Self::Empty => "no data".into(),
+            Self::Link(link) => format!("a link to {link}"),
+            Self::Declared(data_type, shape) => format!("{data_type} {shape:?}"),
+            Self::Given(data_type, shape, bytes) => {
+                let shown = match data_type {
+                    _ if bytes.len() > 128 => format!("with CRC {:08x}", crc32fast::hash(bytes)),
+                    DataType::I4 => format!("{:?}", bytemuck::pod_collect_to_vec::<u8, i32>(bytes)),
+                    DataType::I8 => format!("{:?}", bytemuck::pod_collect_to_vec::<u8, i64>(bytes)),
+                    DataType::R4 => format!("{:?}", bytemuck::pod_collect_to_vec::<u8, f32>(bytes)),
+                    DataType::R8 => format!("{:?}", bytemuck::pod_collect_to_vec::<u8, f64>(bytes)),
+                    _ => format!("\"{}\"", bytes.escape_ascii()),
+                };
+                format!("{data_type} {shape:?} {shown}")
+            }
+        }
+    }
+}
+
+/// A node to create, with its children.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub(crate) struct Draft {
+    pub name: String,
+    pub label: String,
+    pub content: Content,
+    pub children: Vec<Draft>,
+}
+
+impl Draft {
+    pub fn new(name: &str, label: &str, content: Content) -> Self {
+        Self { name: name.to_owned(), label: label.to_owned(), content, children: Vec::new() }
+    }
+
+    pub fn group(name: &str, label: &str) -> Self {
+        Self::new(name, label, Content::Empty)
+    }
+
+    pub fn text(name: &str, label: &str, text: &str) -> Self {
+        Self::new(name, label, Content::list(text.as_bytes()))
+    }
+
+    pub fn array(name: &str, content: Content) -> Self {
+        Self::new(name, "DataArray_t", content)
+    }
+
+    pub fn with(mut self, children: impl IntoIterator<Item = Draft>) -> Self {
+        self.children.extend(children);
+        self
+    }
+
+    pub fn child_mut(&mut self, name: &str) -> Option<&mut Draft> {
+        self.children.iter_mut().find(|child| child.name == name)
+    }
+
+    /// The number of nodes, this one included.
+    pub fn len(&self) -> usize {
+        1 + self.children.iter().map(Self::len).sum::<usize>()
+    }
+
+    /// Calls `each` with every node and its path, parents first.
+    pub fn visit(&self, parent: &str, each: &mut impl FnMut(&str, &Draft) -> Result<()>) -> Result<()> {
+        let path = join(parent, &self.name);
+        each(&path, self).map_err(|error| error.at_node(&path))?;
+        self.children.iter().try_for_each(|child| child.visit(&path, each))
+    }
+
+    /// Appends a line a node, for the ranks to compare.
+    pub fn describe(&self, parent: &str, lines: &mut String) {
+        let path = join(parent, &self.name);
+        let _ = writeln!(lines, "create {} {path:?}: {}", self.label, self.content.describe());
+        self.children.iter().for_each(|child| child.describe(&path, lines));
+    }
+
+    /// Checks what the container needs. A copy keeps nodes that pass this but break the standard.
+    pub fn check_storable(&self) -> Result<()> {
+        let Self { name, label, .. } = self;
+        ensure!(name.len() <= LONGEST_NAME, InvalidArgument, "has a name of {} bytes; CGNS allows {LONGEST_NAME}", name.len());
+        ensure!(
+            !(name.is_empty() || name == "." || name.starts_with(' ') || name.contains(['/', '\0'])),
+            InvalidArgument,
+            "cannot be named {name:?}"
+        );
+        ensure!(
+            label.len() <= LONGEST_NAME && !label.contains('\0'),
+            InvalidArgument,
+            "cannot have the label {label:?}; CGNS allows {LONGEST_NAME} bytes"
+        );
+        if let Some((_, shape)) = self.content.array() {
+            ensure!((1..=MOST_AXES).contains(&shape.len()), InvalidArgument, "needs 1 to {MOST_AXES} axes, not {}", shape.len());
+        }
+        if let Content::Link(link) = &self.content {
+            let fits = |text: &str, most: usize| text.len() <= most && !text.contains('\0');
+            ensure!(
+                fits(link.file().unwrap_or(""), 1024) && fits(link.path(), 4096) && !link.path().is_empty(),
+                InvalidArgument,
+                "needs a target path of 1 to 4096 bytes, in a file name of at most 1024"
+            );
+        }
+        let mut names = std::collections::HashSet::new();
+        if let Some(twice) = self.children.iter().find(|child| !names.insert(&child.name)) {
+            return Err(error!(AlreadyExists, "would have two children named {:?}", twice.name));
+        }
+        self.content.bytes().map(drop)
+    }
+
+    /// Checks what the standard and other readers need of a new node.
+    pub fn check_standard(&self) -> Result<()> {
+        check_name(&self.name)?;
+        let empty = self.content.array().is_some_and(|(_, shape)| shape.contains(&0));
+        ensure!(!empty, InvalidArgument, "would be empty on all ranks together, which CGNS cannot store");
+        Ok(())
+    }
+}
+
+/// Refuses a name that the standard forbids. Names are never cut or trimmed.
+pub(crate) fn check_name(name: &str) -> Result<()> {
+    let fault = if name.len() > LONGEST_NAME {
+        format!("has {} bytes, and CGNS allows {LONGEST_NAME}", name.len())
+    } else if name.is_empty() || name.trim() != name {
+        "is empty, or starts or ends with a blank".into()
+    } else if name.starts_with('.') || name.contains('/') {
+        "starts with \".\" or contains \"/\"".into()
+    } else if !name.bytes().all(|byte| (b' '..=b'~').contains(&byte)) {
+        "is not printable ASCII".into()
+    } else {
+        return Ok(());
+    };
+    Err(error!(InvalidArgument, "is refused: the name {name:?} {fault}"))
+}

@@ -1,0 +1,310 @@
+//! Nodes as stored: a few flat buffers that one rank fills and every rank holds.
+
+#[cfg(feature = "write")]
+mod draft;
+mod place;
+mod wire;
+
+use std::ffi::OsString;
+use std::hash::BuildHasher;
+
+use bytemuck::{Pod, Zeroable};
+use hashbrown::{DefaultHashBuilder, HashTable};
+use serde::{Deserialize, Serialize};
+
+#[cfg(feature = "write")]
+pub(crate) use draft::{Content, Draft, check_name};
+pub use place::Link;
+pub(crate) use place::{Chunk, Chunked, Filter, Place};
+
+use crate::error::{Error, Result, ensure};
+use crate::values::DataType;
+
+/// A node's position in the tree. It is the same on all ranks, and never reused.
+pub(crate) type NodeId = u32;
+
+pub(crate) const ROOT: NodeId = 0;
+const NONE: NodeId = NodeId::MAX;
+
+/// The most nodes that a file and the files it links to may hold together.
+pub(crate) const MOST_NODES: usize = 10_000_000;
+/// The deepest nesting, counting the root's children as level 1.
+pub(crate) const DEEPEST: usize = 256;
+/// The most axes that CGNS allows an array.
+pub(crate) const MOST_AXES: usize = 12;
+/// Values of up to this many bytes travel in the tree.
+pub(crate) const LARGEST_INLINE: u64 = 256;
+
+/// The container format of a file.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub(crate) enum Format {
+    Hdf5,
+    /// The earliest HDF5 mapping, whose shapes are stored unreversed.
+    Hdf5Unreversed,
+    Adf,
+}
+
+/// One file of the tree, as it was when it was scanned.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub(crate) struct FileInfo {
+    /// Absolute, so that it means the same on every rank and after a change of directory.
+    pub path: OsString,
+    /// The name for messages.
+    pub shown: String,
+    pub format: Format,
+    pub root: NodeId,
+    /// Inode and size, or nothing for a file that is being written.
+    pub identity: Option<(u64, u64)>,
+}
+
+/// A node's type and shape, and where its values are.
+#[derive(Clone, Debug, Default)]
+pub(crate) struct Data {
+    pub data_type: Option<DataType>,
+    /// First index fastest.
+    pub shape: Vec<u64>,
+    /// Whether the file's byte order differs from this machine's.
+    pub swapped: bool,
+    pub place: Place,
+}
+
+impl Data {
+    pub fn link(link: Link) -> Self {
+        Self { place: Place::Link(link), ..Self::default() }
+    }
+}
+
+#[derive(Clone, Copy, Pod, Zeroable)]
+#[repr(C)]
+struct Record {
+    /// Where the name, followed by the label, starts in `Tree::text`.
+    text: u64,
+    /// A file offset, or a position in `Tree::values` or `Tree::rare_places`.
+    place: u64,
+    shape: u32,
+    parent: NodeId,
+    first_child: NodeId,
+    last_child: NodeId,
+    next_sibling: NodeId,
+    file: u32,
+    inline_len: u32,
+    name_len: u32,
+    label_len: u32,
+    axes: u8,
+    /// A position in `DataType::ALL`; past its end for no data.
+    data_type: u8,
+    place_kind: u8,
+    swapped: u8,
+}
+
+const NOWHERE: u8 = 0;
+const INLINE: u8 = 1;
+const CONTIGUOUS: u8 = 2;
+const RARE: u8 = 3;
+
+/// The nodes of a file and of the files it links to, children in stored order.
+#[derive(Default)]
+pub(crate) struct Tree {
+    records: Vec<Record>,
+    text: String,
+    shapes: Vec<u64>,
+    values: Vec<u8>,
+    rare_places: Vec<Place>,
+    pub files: Vec<FileInfo>,
+    /// Finds a child by parent and name, so that wide groups cost no more than narrow ones.
+    index: HashTable<NodeId>,
+    hasher: DefaultHashBuilder,
+}
+
+impl Tree {
+    pub fn len(&self) -> usize {
+        self.records.len()
+    }
+
+    /// Adds a file with an empty root, and returns the root.
+    pub fn add_file(&mut self, mut file: FileInfo) -> NodeId {
+        file.root = self.push(NONE, self.files.len() as u32, "", "");
+        self.files.push(file);
+        self.len() as NodeId - 1
+    }
+
+    /// Fails if `more` nodes would pass the limit.
+    pub fn check_room(&self, more: usize) -> Result<()> {
+        ensure!(self.len() + more <= MOST_NODES, Limit, "would bring the tree to more than {MOST_NODES} nodes, the limit");
+        Ok(())
+    }
+
+    /// Appends a child. The caller has checked the room, and that the name is new.
+    pub fn add(&mut self, parent: NodeId, name: &str, label: &str, data: Data) -> NodeId {
+        let id = self.push(parent, self.record(parent).file, name, label);
+        match std::mem::replace(&mut self.records[parent as usize].last_child, id) {
+            NONE => self.records[parent as usize].first_child = id,
+            last => self.records[last as usize].next_sibling = id,
+        }
+        self.set_data(id, data);
+        self.enter_in_index(id);
+        id
+    }
+
+    fn push(&mut self, parent: NodeId, file: u32, name: &str, label: &str) -> NodeId {
+        self.records.push(Record {
+            text: self.text.len() as u64,
+            name_len: name.len() as u32,
+            label_len: label.len() as u32,
+            parent,
+            file,
+            first_child: NONE,
+            last_child: NONE,
+            next_sibling: NONE,
+            data_type: u8::MAX,
+            ..Record::zeroed()
+        });
+        self.text.extend([name, label]);
+        self.len() as NodeId - 1
+    }
+
+    fn key_hash(&self, id: NodeId) -> u64 {
+        self.hasher.hash_one((self.record(id).parent, self.name(id)))
+    }
+
+    fn enter_in_index(&mut self, id: NodeId) {
+        let mut index = std::mem::take(&mut self.index);
+        index.insert_unique(self.key_hash(id), id, |&other| self.key_hash(other));
+        self.index = index;
+    }
+
+    pub fn set_data(&mut self, id: NodeId, data: Data) {
+        let record = &mut self.records[id as usize];
+        record.data_type = data.data_type.map_or(u8::MAX, |data_type| data_type as u8);
+        record.swapped = data.swapped.into();
+        (record.shape, record.axes) = (self.shapes.len() as u32, data.shape.len() as u8);
+        self.shapes.extend(data.shape);
+        (record.place_kind, record.place) = match data.place {
+            Place::Nowhere => (NOWHERE, 0),
+            Place::Contiguous(offset) => (CONTIGUOUS, offset),
+            Place::Inline(bytes) => {
+                record.inline_len = bytes.len() as u32;
+                self.values.extend(&bytes);
+                (INLINE, (self.values.len() - bytes.len()) as u64)
+            }
+            rare => {
+                self.rare_places.push(rare);
+                (RARE, self.rare_places.len() as u64 - 1)
+            }
+        };
+    }
+
+    /// Detaches a node, with everything under it.
+    #[cfg(feature = "write")]
+    pub fn remove(&mut self, id: NodeId) {
+        let Record { parent, next_sibling, .. } = *self.record(id);
+        if let Ok(entry) = self.index.find_entry(self.key_hash(id), |&other| other == id) {
+            entry.remove();
+        }
+        let before = self.children(parent).take_while(|&child| child != id).last();
+        match before {
+            Some(before) => self.records[before as usize].next_sibling = next_sibling,
+            None => self.records[parent as usize].first_child = next_sibling,
+        }
+        if next_sibling == NONE {
+            self.records[parent as usize].last_child = before.unwrap_or(NONE);
+        }
+    }
+
+    /// Whether neither the node nor an ancestor has been removed.
+    #[cfg(feature = "write")]
+    pub fn is_attached(&self, id: NodeId) -> bool {
+        self.parent(id).is_none_or(|parent| self.child(parent, self.name(id)) == Some(id) && self.is_attached(parent))
+    }
+
+    fn record(&self, id: NodeId) -> &Record {
+        &self.records[id as usize]
+    }
+
+    pub fn name(&self, id: NodeId) -> &str {
+        let record = self.record(id);
+        &self.text[record.text as usize..][..record.name_len as usize]
+    }
+
+    pub fn label(&self, id: NodeId) -> &str {
+        let record = self.record(id);
+        &self.text[record.text as usize + record.name_len as usize..][..record.label_len as usize]
+    }
+
+    pub fn data_type(&self, id: NodeId) -> Option<DataType> {
+        DataType::ALL.get(usize::from(self.record(id).data_type)).copied()
+    }
+
+    pub fn shape(&self, id: NodeId) -> &[u64] {
+        let record = self.record(id);
+        &self.shapes[record.shape as usize..][..record.axes.into()]
+    }
+
+    pub fn data(&self, id: NodeId) -> Data {
+        let record = self.record(id);
+        let at = record.place as usize;
+        let place = match record.place_kind {
+            NOWHERE => Place::Nowhere,
+            INLINE => Place::Inline(self.values[at..][..record.inline_len as usize].to_vec()),
+            CONTIGUOUS => Place::Contiguous(record.place),
+            _ => self.rare_places[at].clone(),
+        };
+        Data { data_type: self.data_type(id), shape: self.shape(id).to_vec(), swapped: record.swapped != 0, place }
+    }
+
+    pub fn link(&self, id: NodeId) -> Option<&Link> {
+        let record = self.record(id);
+        match (record.place_kind == RARE).then(|| &self.rare_places[record.place as usize]) {
+            Some(Place::Link(link)) => Some(link),
+            _ => None,
+        }
+    }
+
+    /// The node itself, or the node that it links to.
+    pub fn follow(&self, id: NodeId) -> Result<NodeId> {
+        self.link(id).map_or(Ok(id), |link| link.follow().map_err(|error| self.locate(id, error)))
+    }
+
+    pub fn file_number(&self, id: NodeId) -> usize {
+        self.record(id).file as usize
+    }
+
+    pub fn file(&self, id: NodeId) -> &FileInfo {
+        &self.files[self.file_number(id)]
+    }
+
+    pub fn parent(&self, id: NodeId) -> Option<NodeId> {
+        present(self.record(id).parent)
+    }
+
+    pub fn children(&self, id: NodeId) -> impl Iterator<Item = NodeId> {
+        std::iter::successors(present(self.record(id).first_child), |&child| present(self.record(child).next_sibling))
+    }
+
+    pub fn child(&self, parent: NodeId, name: &str) -> Option<NodeId> {
+        let matches = |&id: &NodeId| self.record(id).parent == parent && self.name(id) == name;
+        self.index.find(self.hasher.hash_one((parent, name)), matches).copied()
+    }
+
+    /// The node's path within its own file.
+    pub fn path(&self, id: NodeId) -> String {
+        let ancestors = std::iter::successors(Some(id), |&id| self.parent(id));
+        let mut names: Vec<&str> = ancestors.map(|id| self.name(id)).collect();
+        names.reverse();
+        if names.len() == 1 { "/".into() } else { names.join("/") }
+    }
+
+    /// Names the node and its file in an error.
+    pub fn locate(&self, id: NodeId, error: Error) -> Error {
+        error.at_node(self.path(id)).in_file(&self.file(id).shown)
+    }
+}
+
+fn present(id: NodeId) -> Option<NodeId> {
+    (id != NONE).then_some(id)
+}
+
+/// The path of the child `name` of the node at `parent`.
+pub(crate) fn join(parent: &str, name: &str) -> String {
+    format!("{}/{name}", parent.trim_end_matches('/'))
+}
