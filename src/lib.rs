@@ -1,23 +1,64 @@
-//! Reads and writes CGNS meshes and solutions in parallel, on any number of MPI ranks.
+#![cfg_attr(feature = "mpi", doc = include_str!("../docs/guide.md"))]
+#![cfg_attr(not(feature = "mpi"), doc = "Reads CGNS meshes and solutions. Start with [`Reader`].")]
 
+#[cfg(not(target_pointer_width = "64"))]
+compile_error!("parcgns needs a 64-bit target");
+
+mod backend;
 mod comm;
 mod error;
 mod options;
 mod plan;
+mod read;
 mod scan;
+mod sids;
+#[cfg(feature = "cli")]
+#[doc(hidden)]
+pub mod tools;
 mod tree;
 mod values;
+#[cfg(feature = "write")]
+mod write;
 
+#[cfg(feature = "mpi")]
+pub use mpi;
+pub use {ndarray, num_complex};
+
+pub use backend::Report;
 pub use comm::{Ranks, Serial};
 pub use error::{Error, ErrorKind, Result};
 pub use options::{Backend, Compression, Options};
 pub use plan::{Share, ZonePart, assign_zones};
+pub use read::{
+    Array, Base, Boundary, Connection, DataSet, Elements, Family, Fields, Handle, Node, Part,
+    Particles, Reader, Section, Zone,
+};
+pub use sids::boundary::BoundaryKind;
+pub use sids::connection::{ConnectionKind, Periodic};
+pub use sids::points::PointRange;
+pub use sids::time::Step;
+pub use sids::{ElementType, Location, ZoneKind};
 pub use tree::Link;
 pub use values::{DataType, Integer, Value};
+#[cfg(feature = "write")]
+pub use write::{Condition, Connectivity, Points, Writable, Writer};
+
+/// Units, data classes and dimensional exponents.
+pub mod units {
+    pub use crate::sids::units::{
+        Amount, Angle, Current, DataClass, Exponents, Intensity, Length, Mass, Temperature, Time,
+        Units,
+    };
+}
 
 /// The same cases on every run, and no files left behind.
 #[cfg(test)]
 fn seeded(cases: u32) -> proptest::test_runner::Config {
     let rng_seed = proptest::test_runner::RngSeed::Fixed(753);
-    proptest::test_runner::Config { cases, rng_seed, failure_persistence: None, ..Default::default() }
+    proptest::test_runner::Config {
+        cases,
+        rng_seed,
+        failure_persistence: None,
+        ..Default::default()
+    }
 }

@@ -164,7 +164,8 @@ impl Options {
             "sync" => self.sync = switch(&key, value)?,
             "compression" => {
                 use Compression::{Deflate, None};
-                let choices = [("none", None), ("off", None), ("deflate", Deflate), ("gzip", Deflate)];
+                let choices =
+                    [("none", None), ("off", None), ("deflate", Deflate), ("gzip", Deflate)];
                 self.compression = choice(&key, value, &choices)?;
             }
             "compression_level" => self.compression_level = count(&key, value)?,
@@ -189,11 +190,16 @@ impl Options {
             ("compression_level", Some(self.compression_level.into()), 9),
         ] {
             let value = value.unwrap_or(1);
-            ensure!((1..=most).contains(&value), InvalidOption, "{key} is {value}, but must be from 1 to {most}");
+            ensure!(
+                (1..=most).contains(&value),
+                InvalidOption,
+                "{key} is {value}, but must be from 1 to {most}"
+            );
         }
         // The limits are Open MPI's, the strictest; past them MPI_Info_set ends the job.
         for (name, value) in &self.mpi_hints {
-            let fits = |text: &str, most: usize| (1..=most).contains(&text.len()) && !text.contains('\0');
+            let fits =
+                |text: &str, most: usize| (1..=most).contains(&text.len()) && !text.contains('\0');
             ensure!(
                 fits(name, 35) && fits(value, 255),
                 InvalidOption,
@@ -212,11 +218,15 @@ fn hint_name(key: &str) -> Option<&str> {
 /// Parses a size. Every unit is a power of 1024, as in `lfs setstripe`.
 pub(crate) fn size(key: &str, value: &str) -> Result<u64> {
     let parsed = parse_size::Config::new().with_binary().parse_size(value.trim());
-    parsed.map_err(|_| error!(InvalidOption, "{key} is {value:?}, but must be a size such as 65536 or 16MiB"))
+    parsed.map_err(|_| {
+        error!(InvalidOption, "{key} is {value:?}, but must be a size such as 65536 or 16MiB")
+    })
 }
 
 fn count<T: FromStr>(key: &str, value: &str) -> Result<T> {
-    value.parse().map_err(|_| error!(InvalidOption, "{key} is {value:?}, but must be a small positive whole number"))
+    value.parse().map_err(|_| {
+        error!(InvalidOption, "{key} is {value:?}, but must be a small positive whole number")
+    })
 }
 
 fn switch(key: &str, value: &str) -> Result<bool> {
@@ -232,7 +242,11 @@ fn choice<T: Copy>(key: &str, value: &str, choices: &[(&str, T)]) -> Result<T> {
     found.map(|(_, chosen)| *chosen).ok_or_else(|| {
         let words: Vec<&str> = choices.iter().map(|(word, _)| *word).collect();
         let nearest = suggestion(value, &words);
-        error!(InvalidOption, "{key} is {value:?}, but must be one of {}{nearest}", words.join(", "))
+        error!(
+            InvalidOption,
+            "{key} is {value:?}, but must be one of {}{nearest}",
+            words.join(", ")
+        )
     })
 }
 

@@ -35,7 +35,11 @@ pub struct Mpi {
 impl<C: Communicator> sealed::Connect for C {
     fn connect(&self) -> Result<Rc<dyn Comm>> {
         let running = mpi::environment::is_initialized() && !mpi::environment::is_finalized();
-        ensure!(running, InvalidArgument, "MPI is not running; initialise it first, or pass parcgns::Serial");
+        ensure!(
+            running,
+            InvalidArgument,
+            "MPI is not running; initialise it first, or pass parcgns::Serial"
+        );
         let host = self.as_raw();
         let (mut inter, mut found, mut cached) = (0, 0, null_mut::<c_void>());
         // SAFETY: MPI is running, `host` is a live communicator, and the outputs are locals.
@@ -59,12 +63,24 @@ impl<C: Communicator> sealed::Connect for C {
 }
 
 fn cache_key() -> c_int {
-    unsafe extern "C" fn never_copy(_: MPI_Comm, _: c_int, _: *mut c_void, _: *mut c_void, _: *mut c_void, copy: *mut c_int) -> c_int {
+    unsafe extern "C" fn never_copy(
+        _: MPI_Comm,
+        _: c_int,
+        _: *mut c_void,
+        _: *mut c_void,
+        _: *mut c_void,
+        copy: *mut c_int,
+    ) -> c_int {
         // SAFETY: MPI passes a valid place for the answer.
         unsafe { copy.write(0) };
         SUCCESS
     }
-    unsafe extern "C" fn release(_: MPI_Comm, _: c_int, cached: *mut c_void, _: *mut c_void) -> c_int {
+    unsafe extern "C" fn release(
+        _: MPI_Comm,
+        _: c_int,
+        cached: *mut c_void,
+        _: *mut c_void,
+    ) -> c_int {
         // SAFETY: MPI passes back, once, the pointer that `connect` made with `Rc::into_raw`.
         drop(unsafe { Rc::from_raw(cached.cast::<Mpi>()) });
         SUCCESS
@@ -73,7 +89,9 @@ fn cache_key() -> c_int {
     *KEY.get_or_init(|| {
         let mut key = 0;
         // SAFETY: the callbacks have the signatures that MPI defines, and `key` is a local.
-        unsafe { ffi::MPI_Comm_create_keyval(Some(never_copy), Some(release), &mut key, null_mut()) };
+        unsafe {
+            ffi::MPI_Comm_create_keyval(Some(never_copy), Some(release), &mut key, null_mut())
+        };
         key
     })
 }
@@ -104,12 +122,24 @@ impl Mpi {
             ffi::MPI_Comm_set_errhandler(raw, ffi::RSMPI_ERRORS_ARE_FATAL);
             ffi::MPI_Comm_rank(raw, &mut rank);
             ffi::MPI_Comm_size(raw, &mut size);
-            ffi::MPI_Comm_split_type(raw, ffi::RSMPI_COMM_TYPE_SHARED, 0, ffi::RSMPI_INFO_NULL, &mut local);
+            ffi::MPI_Comm_split_type(
+                raw,
+                ffi::RSMPI_COMM_TYPE_SHARED,
+                0,
+                ffi::RSMPI_INFO_NULL,
+                &mut local,
+            );
             ffi::MPI_Comm_size(local, &mut on_this_host);
             ffi::MPI_Comm_free(&mut local);
             raw
         };
-        Ok(Self { raw, rank: rank as usize, size: size as usize, spans_hosts: on_this_host < size, parked: Parked::default() })
+        Ok(Self {
+            raw,
+            rank: rank as usize,
+            size: size as usize,
+            spans_hosts: on_this_host < size,
+            parked: Parked::default(),
+        })
     }
 
     pub(crate) fn raw(&self) -> MPI_Comm {
@@ -120,7 +150,14 @@ impl Mpi {
     /// `reduce` is `MPI_Allreduce` or `MPI_Exscan`, and `datatype` describes `T`.
     unsafe fn reduce<T: Copy>(
         &self,
-        reduce: unsafe extern "C" fn(*const c_void, *mut c_void, c_int, MPI_Datatype, MPI_Op, MPI_Comm) -> c_int,
+        reduce: unsafe extern "C" fn(
+            *const c_void,
+            *mut c_void,
+            c_int,
+            MPI_Datatype,
+            MPI_Op,
+            MPI_Comm,
+        ) -> c_int,
         values: &mut [T],
         datatype: MPI_Datatype,
         op: MPI_Op,
@@ -128,7 +165,16 @@ impl Mpi {
         for part in values.chunks_mut(LARGEST_ROUND as usize / size_of::<T>()) {
             let own = part.to_vec();
             // SAFETY: both buffers hold `part.len()` values of `datatype`, and do not overlap.
-            unsafe { reduce(own.as_ptr().cast(), part.as_mut_ptr().cast(), part.len() as c_int, datatype, op, self.raw) };
+            unsafe {
+                reduce(
+                    own.as_ptr().cast(),
+                    part.as_mut_ptr().cast(),
+                    part.len() as c_int,
+                    datatype,
+                    op,
+                    self.raw,
+                )
+            };
         }
     }
 
@@ -138,7 +184,10 @@ impl Mpi {
         // SAFETY: `path` ends in NUL, `info` is live, and the file is closed only if it opened.
         unsafe {
             let mut file = ffi::RSMPI_FILE_NULL;
-            check(ffi::MPI_File_open(ffi::RSMPI_COMM_SELF, path.as_ptr(), mode, info.0, &mut file), "cannot be created")?;
+            check(
+                ffi::MPI_File_open(ffi::RSMPI_COMM_SELF, path.as_ptr(), mode, info.0, &mut file),
+                "cannot be created",
+            )?;
             check(ffi::MPI_File_close(&mut file), "cannot be created")
         }
     }
@@ -187,7 +236,15 @@ impl Comm for Mpi {
     fn broadcast(&self, root: usize, bytes: &mut [u8]) {
         for part in bytes.chunks_mut(LARGEST_ROUND as usize) {
             // SAFETY: the buffer holds `part.len()` bytes.
-            unsafe { ffi::MPI_Bcast(part.as_mut_ptr().cast(), part.len() as c_int, ffi::RSMPI_UINT8_T, root as c_int, self.raw) };
+            unsafe {
+                ffi::MPI_Bcast(
+                    part.as_mut_ptr().cast(),
+                    part.len() as c_int,
+                    ffi::RSMPI_UINT8_T,
+                    root as c_int,
+                    self.raw,
+                )
+            };
         }
     }
 
@@ -195,15 +252,35 @@ impl Comm for Mpi {
         let len = bytes.len().to_ne_bytes();
         for part in std::iter::once(&len[..]).chain(bytes.chunks(LARGEST_ROUND as usize)) {
             // SAFETY: the buffer holds `part.len()` bytes.
-            unsafe { ffi::MPI_Send(part.as_ptr().cast(), part.len() as c_int, ffi::RSMPI_UINT8_T, to as c_int, TAG, self.raw) };
+            unsafe {
+                ffi::MPI_Send(
+                    part.as_ptr().cast(),
+                    part.len() as c_int,
+                    ffi::RSMPI_UINT8_T,
+                    to as c_int,
+                    TAG,
+                    self.raw,
+                )
+            };
         }
     }
 
     fn receive(&self, from: usize) -> Vec<u8> {
         let fill = |part: &mut [u8]| {
-            let (start, len, mut status) = (part.as_mut_ptr().cast(), part.len() as c_int, MaybeUninit::uninit());
+            let (start, len, mut status) =
+                (part.as_mut_ptr().cast(), part.len() as c_int, MaybeUninit::uninit());
             // SAFETY: the buffer holds `len` bytes, and MPI only writes the status.
-            unsafe { ffi::MPI_Recv(start, len, ffi::RSMPI_UINT8_T, from as c_int, TAG, self.raw, status.as_mut_ptr()) };
+            unsafe {
+                ffi::MPI_Recv(
+                    start,
+                    len,
+                    ffi::RSMPI_UINT8_T,
+                    from as c_int,
+                    TAG,
+                    self.raw,
+                    status.as_mut_ptr(),
+                )
+            };
         };
         let mut len = 0usize.to_ne_bytes();
         fill(&mut len);
@@ -232,7 +309,8 @@ impl Info {
             let mut info = Self(ffi::RSMPI_INFO_NULL);
             ffi::MPI_Info_create(&mut info.0);
             for (name, value) in hints {
-                let [name, value] = [name, value].map(|text| CString::new(text.as_str()).unwrap_or_default());
+                let [name, value] =
+                    [name, value].map(|text| CString::new(text.as_str()).unwrap_or_default());
                 ffi::MPI_Info_set(info.0, name.as_ptr(), value.as_ptr());
             }
             info
@@ -261,7 +339,13 @@ impl Info {
                 let (mut name, mut value, mut found) = ([0u8; LONGEST], [0u8; LONGEST], 0);
                 let name_start: *mut c_char = name.as_mut_ptr().cast();
                 ffi::MPI_Info_get_nthkey(info.0, index, name_start);
-                ffi::MPI_Info_get(info.0, name_start, LONGEST as c_int - 1, value.as_mut_ptr().cast(), &mut found);
+                ffi::MPI_Info_get(
+                    info.0,
+                    name_start,
+                    LONGEST as c_int - 1,
+                    value.as_mut_ptr().cast(),
+                    &mut found,
+                );
                 hints.insert(text_of(&name), text_of(&value));
             }
         }

@@ -34,7 +34,8 @@ impl Team {
             return;
         }
         let tickets: Vec<u64> = self.share(0, || parked.closers.borrow().keys().copied().collect());
-        let mut in_use: Vec<i64> = tickets.iter().map(|t| (!parked.closers.borrow().contains_key(t)).into()).collect();
+        let mut in_use: Vec<i64> =
+            tickets.iter().map(|t| (!parked.closers.borrow().contains_key(t)).into()).collect();
         self.max(&mut in_use);
         for (ticket, _) in tickets.iter().zip(in_use).filter(|(_, in_use)| *in_use == 0) {
             let close = parked.closers.borrow_mut().remove(ticket);

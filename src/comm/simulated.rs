@@ -29,7 +29,15 @@ pub(crate) fn on_ranks<T: Send>(size: usize, body: impl Fn(&Team) -> T + Sync) -
         let body = &body;
         let start = |(rank, (outboxes, inboxes))| {
             scope.spawn(move || {
-                body(&Team::of(&Own(Rc::new(Simulated { rank, outboxes, inboxes, parked: Parked::default() }))).unwrap())
+                body(
+                    &Team::of(&Own(Rc::new(Simulated {
+                        rank,
+                        outboxes,
+                        inboxes,
+                        parked: Parked::default(),
+                    })))
+                    .unwrap(),
+                )
             })
         };
         let threads: Vec<_> = outboxes.into_iter().zip(inboxes).enumerate().map(start).collect();
@@ -47,9 +55,17 @@ impl sealed::Connect for Own {
 
 impl Simulated {
     /// Replaces each value by the fold of those of the first `ranks` ranks.
-    fn reduce<T: bytemuck::Pod>(&self, values: &mut [T], ranks: usize, start: T, combine: fn(T, T) -> T) {
+    fn reduce<T: bytemuck::Pod>(
+        &self,
+        values: &mut [T],
+        ranks: usize,
+        start: T,
+        combine: fn(T, T) -> T,
+    ) {
         (0..self.size()).for_each(|to| self.send(to, bytemuck::cast_slice(values)));
-        let all: Vec<Vec<T>> = (0..self.size()).map(|from| bytemuck::pod_collect_to_vec(&self.receive(from))).collect();
+        let all: Vec<Vec<T>> = (0..self.size())
+            .map(|from| bytemuck::pod_collect_to_vec(&self.receive(from)))
+            .collect();
         for (position, value) in values.iter_mut().enumerate() {
             *value = all[..ranks].iter().map(|theirs| theirs[position]).fold(start, combine);
         }
@@ -93,7 +109,9 @@ impl Comm for Simulated {
     }
 
     fn receive(&self, from: usize) -> Vec<u8> {
-        self.inboxes[from].recv_timeout(Duration::from_secs(60)).expect("a rank left early or hangs")
+        self.inboxes[from]
+            .recv_timeout(Duration::from_secs(60))
+            .expect("a rank left early or hangs")
     }
 
     fn parked(&self) -> &Parked {

@@ -32,7 +32,11 @@ impl Team {
     /// Collective the first time that a communicator is used.
     pub fn of(ranks: &impl Ranks) -> Result<Self> {
         let comm = ranks.connect()?;
-        Ok(Self { named_rank: comm.rank(), comm, host: gethostname::gethostname().to_string_lossy().into() })
+        Ok(Self {
+            named_rank: comm.rank(),
+            comm,
+            host: gethostname::gethostname().to_string_lossy().into(),
+        })
     }
 
     /// This rank by itself. Errors still name it by its number in the whole team.
@@ -58,7 +62,8 @@ impl Team {
     /// Every collective call starts here, so different calls meet in the same reduction and do
     /// not hang. `call` may have several lines; a mismatch shows the first that differs.
     pub fn agree<T>(&self, call: &str, local: Result<T>) -> Result<T> {
-        self.agree_on_maxima(call, local.map(|value| (value, Maxima::default()))).map(|(value, _)| value)
+        self.agree_on_maxima(call, local.map(|value| (value, Maxima::default())))
+            .map(|(value, _)| value)
     }
 
     /// Ends a step that the ranks have begun together.
@@ -66,7 +71,11 @@ impl Team {
         self.agree("finish a call", local)
     }
 
-    pub fn agree_on_maxima<T>(&self, call: &str, local: Result<(T, Maxima)>) -> Result<(T, Maxima)> {
+    pub fn agree_on_maxima<T>(
+        &self,
+        call: &str,
+        local: Result<(T, Maxima)>,
+    ) -> Result<(T, Maxima)> {
         let local = local.map_err(|error| error.on_rank(self.named_rank, &self.host));
         if self.size() == 1 {
             return local;
@@ -74,7 +83,8 @@ impl Team {
         let mut hasher = DefaultHasher::new();
         call.hash(&mut hasher);
         let print = (hasher.finish() >> 1) as i64;
-        let [a, b, c] = local.as_ref().map_or([0; 3], |(_, maxima)| maxima.map(|value| value as i64));
+        let [a, b, c] =
+            local.as_ref().map_or([0; 3], |(_, maxima)| maxima.map(|value| value as i64));
         let mut reduced = [self.bid(local.is_err()), print, -print, a, b, c];
         self.max(&mut reduced);
         let [failure, highest, negated_lowest, a, b, c] = reduced;
@@ -99,10 +109,12 @@ impl Team {
 
     fn explain_mismatch(&self, call: &str) -> Error {
         let side = |rank: usize| -> (String, String) {
-            let (text, host): (String, String) = self.share(rank, || (call.into(), self.host.to_string()));
+            let (text, host): (String, String) =
+                self.share(rank, || (call.into(), self.host.to_string()));
             let mut alike = [u64::from(text == call)];
             self.sum(&mut alike);
-            let others = if alike[0] > 1 { format!(" and {} more", alike[0] - 1) } else { String::new() };
+            let others =
+                if alike[0] > 1 { format!(" and {} more", alike[0] - 1) } else { String::new() };
             (text, format!("rank {rank} on {host}{others}"))
         };
         let (first, first_ranks) = side(0);
@@ -110,12 +122,20 @@ impl Team {
         self.max(&mut differing);
         let (second, second_ranks) = side(self.winner(differing[0]).unwrap_or(0));
         let same = first.lines().zip(second.lines()).take_while(|(a, b)| a == b).count();
-        let [first, second] = [&first, &second].map(|text| text.lines().nth(same).unwrap_or("do no more"));
-        error!(Mismatch, "the ranks disagree: {first_ranks} tried to {first}, but {second_ranks} tried to {second}")
+        let [first, second] =
+            [&first, &second].map(|text| text.lines().nth(same).unwrap_or("do no more"));
+        error!(
+            Mismatch,
+            "the ranks disagree: {first_ranks} tried to {first}, but {second_ranks} tried to {second}"
+        )
     }
 
     /// Gives every rank the value that `make` yields on rank `from`.
-    pub fn share<T: Serialize + DeserializeOwned>(&self, from: usize, make: impl FnOnce() -> T) -> T {
+    pub fn share<T: Serialize + DeserializeOwned>(
+        &self,
+        from: usize,
+        make: impl FnOnce() -> T,
+    ) -> T {
         if self.size() == 1 {
             return make();
         }
@@ -129,13 +149,19 @@ impl Team {
     }
 
     /// Runs `act` on rank 0, and gives every rank its outcome.
-    pub fn on_root<T: Serialize + DeserializeOwned>(&self, act: impl FnOnce() -> Result<T>) -> Result<T> {
+    pub fn on_root<T: Serialize + DeserializeOwned>(
+        &self,
+        act: impl FnOnce() -> Result<T>,
+    ) -> Result<T> {
         self.share(0, || act().map_err(|error| error.on_rank(self.named_rank, &self.host)))
     }
 
     /// Folds the ranks' values in rank order, along a binomial tree, and gives all the result.
-    #[cfg(any(feature = "write", feature = "cli"))]
-    pub fn fold<T: Serialize + DeserializeOwned>(&self, mut value: T, combine: impl Fn(T, T) -> T) -> T {
+    pub fn fold<T: Serialize + DeserializeOwned>(
+        &self,
+        mut value: T,
+        combine: impl Fn(T, T) -> T,
+    ) -> T {
         let mut step = 1;
         while step < self.size() {
             if self.rank() & step != 0 {
@@ -148,6 +174,16 @@ impl Team {
             step *= 2;
         }
         self.share(0, || value)
+    }
+
+    /// Passes a value through the ranks in order, each changing it, and gives all the last one.
+    pub fn relay<T: Serialize + DeserializeOwned>(&self, first: T, step: impl FnOnce(T) -> T) -> T {
+        let value =
+            step(if self.is_root() { first } else { decode(&self.receive(self.rank() - 1)) });
+        if self.rank() + 1 < self.size() {
+            self.send(self.rank() + 1, &encode(&value));
+        }
+        self.share(self.size() - 1, || value)
     }
 
     /// The sums of `counts` over the lower ranks, and over all ranks.
@@ -177,7 +213,11 @@ mod tests {
     fn the_lowest_failing_rank_speaks_for_all() {
         let errors = on_ranks(7, |team| {
             let rank = team.rank();
-            team.agree("read", if rank % 3 == 2 { Err(error!(Io, "failed {rank}")) } else { Ok(()) }).unwrap_err()
+            team.agree(
+                "read",
+                if rank % 3 == 2 { Err(error!(Io, "failed {rank}")) } else { Ok(()) },
+            )
+            .unwrap_err()
         });
         assert!(errors.iter().all(|error| error == &errors[0]));
         assert_eq!((errors[0].rank(), errors[0].cause()), (Some(2), "failed 2"));
@@ -186,19 +226,24 @@ mod tests {
     #[test]
     fn a_mismatch_shows_both_sides_and_their_ranks() {
         let errors = on_ranks(5, |team| {
-            team.agree(if team.rank() < 3 { "begin\nwrite A" } else { "begin\nwrite B" }, Ok(())).unwrap_err()
+            team.agree(if team.rank() < 3 { "begin\nwrite A" } else { "begin\nwrite B" }, Ok(()))
+                .unwrap_err()
         });
-        assert!(errors.iter().all(|error| error == &errors[0] && error.kind() == ErrorKind::Mismatch));
-        for part in ["rank 0 on", "and 2 more tried to write A", "rank 3 on", "and 1 more tried to write B"] {
+        assert!(
+            errors.iter().all(|error| error == &errors[0] && error.kind() == ErrorKind::Mismatch)
+        );
+        for part in
+            ["rank 0 on", "and 2 more tried to write A", "rank 3 on", "and 1 more tried to write B"]
+        {
             assert!(errors[0].cause().contains(part), "{}", errors[0]);
         }
     }
 
     #[test]
-    #[cfg(feature = "write")]
     fn folding_keeps_rank_order() {
         for ranks in 1..10 {
-            let folded = on_ranks(ranks, |team| team.fold(vec![team.rank()], |a, b| [a, b].concat()));
+            let folded =
+                on_ranks(ranks, |team| team.fold(vec![team.rank()], |a, b| [a, b].concat()));
             assert!(folded.iter().all(|order| order.iter().copied().eq(0..ranks)));
         }
     }

@@ -33,13 +33,21 @@ pub struct ZonePart {
 /// # Ok::<(), parcgns::Error>(())
 /// ```
 pub fn assign_zones(sizes: &[u64], ranks: usize) -> Result<Vec<ZonePart>> {
-    ensure!((1..=i32::MAX as usize).contains(&ranks), InvalidArgument, "zones cannot be assigned to {ranks} ranks");
+    ensure!(
+        (1..=i32::MAX as usize).contains(&ranks),
+        InvalidArgument,
+        "zones cannot be assigned to {ranks} ranks"
+    );
     let total = sizes.iter().try_fold(0u64, |total, &size| total.checked_add(size));
-    let mean = total.ok_or_else(|| error!(Limit, "the zone sizes add up to over 2^64"))?.div_ceil(ranks as u64);
-    let (mut whole, large): (Vec<usize>, Vec<usize>) = (0..sizes.len()).partition(|&zone| sizes[zone] <= mean);
+    let mean = total
+        .ok_or_else(|| error!(Limit, "the zone sizes add up to over 2^64"))?
+        .div_ceil(ranks as u64);
+    let (mut whole, large): (Vec<usize>, Vec<usize>) =
+        (0..sizes.len()).partition(|&zone| sizes[zone] <= mean);
     whole.sort_by_key(|&zone| Reverse(sizes[zone]));
 
-    let mut loads: BinaryHeap<Reverse<(u64, usize)>> = (0..ranks).map(|rank| Reverse((0, rank))).collect();
+    let mut loads: BinaryHeap<Reverse<(u64, usize)>> =
+        (0..ranks).map(|rank| Reverse((0, rank))).collect();
     let mut parts = Vec::new();
     for zone in whole.into_iter().chain(large) {
         let mut start = 0;

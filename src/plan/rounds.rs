@@ -21,7 +21,9 @@ impl Rounds {
 
     /// The part of `share` that each round moves; empty once a short share is done.
     pub fn over(self, share: Range<u64>) -> impl Iterator<Item = Range<u64>> {
-        let at = move |round: u64| share.start.saturating_add(round.saturating_mul(self.step)).min(share.end);
+        let at = move |round: u64| {
+            share.start.saturating_add(round.saturating_mul(self.step)).min(share.end)
+        };
         (0..self.count).map(move |round| at(round)..at(round + 1))
     }
 }

@@ -32,12 +32,15 @@ impl Slab {
 
     /// The slab's longest runs of adjacent values in an array of `shape`, in file order.
     pub fn runs(&self, shape: &[u64]) -> impl Iterator<Item = Range<u64>> + use<> {
-        let whole_axes = self.count.iter().zip(shape).take_while(|(count, size)| count == size).count();
+        let whole_axes =
+            self.count.iter().zip(shape).take_while(|(count, size)| count == size).count();
         let run_axes = (whole_axes + 1).min(shape.len());
         let run: u64 = self.count[..run_axes].iter().product();
         let strides = strides(shape);
-        let first: u64 = self.start.iter().zip(&strides).map(|(start, stride)| start * stride).sum();
-        let outer: Vec<(u64, u64)> = self.count.iter().copied().zip(strides).skip(run_axes).collect();
+        let first: u64 =
+            self.start.iter().zip(&strides).map(|(start, stride)| start * stride).sum();
+        let outer: Vec<(u64, u64)> =
+            self.count.iter().copied().zip(strides).skip(run_axes).collect();
         (0..self.len().checked_div(run).unwrap_or(0)).map(move |mut index| {
             let mut start = first;
             for &(count, stride) in &outer {
@@ -60,15 +63,28 @@ pub(crate) struct Selection {
 impl Selection {
     pub fn range(shape: &[u64], range: Range<u64>) -> Result<Self> {
         let total = volume(shape)?;
-        ensure!(range.start <= range.end, InvalidArgument, "was given the backward range {range:?}");
-        ensure!(range.is_empty() || range.end <= total, InvalidArgument, "has {total} items, but was given the range {range:?}");
+        ensure!(
+            range.start <= range.end,
+            InvalidArgument,
+            "was given the backward range {range:?}"
+        );
+        ensure!(
+            range.is_empty() || range.end <= total,
+            InvalidArgument,
+            "has {total} items, but was given the range {range:?}"
+        );
         let frame = Slab { start: vec![0; shape.len()], count: shape.to_vec() };
-        Ok(Self { shape: shape.to_vec(), frame, span: range.start.min(total)..range.end.min(total) })
+        Ok(Self {
+            shape: shape.to_vec(),
+            frame,
+            span: range.start.min(total)..range.end.min(total),
+        })
     }
 
     pub fn boxed(shape: &[u64], ranges: &[Range<u64>]) -> Result<Self> {
         volume(shape)?;
-        let inside = |(range, &size): (&Range<u64>, &u64)| range.start <= range.end && range.end <= size;
+        let inside =
+            |(range, &size): (&Range<u64>, &u64)| range.start <= range.end && range.end <= size;
         ensure!(
             ranges.len() == shape.len() && ranges.iter().zip(shape).all(inside),
             InvalidArgument,
@@ -88,6 +104,11 @@ impl Selection {
         self.span.end - self.span.start
     }
 
+    /// The size along each axis, if the selection is a box or the whole array.
+    pub fn box_shape(&self) -> Option<&[u64]> {
+        (self.len() == self.frame.len()).then_some(&self.frame.count)
+    }
+
     /// The selected values numbered `part`, counting from the selection's first.
     pub fn part(&self, part: Range<u64>) -> Self {
         Self { span: self.span.start + part.start..self.span.start + part.end, ..self.clone() }
@@ -99,7 +120,8 @@ impl Selection {
             return self.span.clone();
         }
         let Some(last) = self.len().checked_sub(1) else { return 0..0 };
-        let position = |index: u64| self.part(index..index + 1).extents().next().map_or(0, |run| run.start);
+        let position =
+            |index: u64| self.part(index..index + 1).extents().next().map_or(0, |run| run.start);
         position(0)..position(last) + 1
     }
 
@@ -143,7 +165,10 @@ impl Selection {
     }
 
     /// [`extents`](Self::extents), in bytes from the start of the array.
-    pub fn byte_extents(&self, value_size: usize) -> Result<impl Iterator<Item = Range<u64>> + use<>> {
+    pub fn byte_extents(
+        &self,
+        value_size: usize,
+    ) -> Result<impl Iterator<Item = Range<u64>> + use<>> {
         let size = value_size as u64;
         volume(&[volume(&self.shape)?, size])?;
         Ok(self.extents().map(move |extent| extent.start * size..extent.end * size))

@@ -36,8 +36,16 @@ impl Share {
             Self::All => Selection::range(shape, 0..total),
             Self::Range(range) => Selection::range(shape, range.clone()),
             Self::Count(count) => {
-                ensure!(*count <= total, InvalidArgument, "has {total} items, but this rank's count is {count}");
-                ensure!(count.checked_mul(ranks as u64).is_some(), Limit, "cannot sum counts as large as {count}");
+                ensure!(
+                    *count <= total,
+                    InvalidArgument,
+                    "has {total} items, but this rank's count is {count}"
+                );
+                ensure!(
+                    count.checked_mul(ranks as u64).is_some(),
+                    Limit,
+                    "cannot sum counts as large as {count}"
+                );
                 Selection::range(shape, 0..*count)
             }
             Self::Box(ranges) => Selection::boxed(shape, ranges),

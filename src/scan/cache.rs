@@ -31,13 +31,21 @@ impl<'a> BlockCache<'a> {
     pub fn check_range(&self, offset: u64, len: u64) -> Result<()> {
         let size = self.disk.len();
         let inside = offset.checked_add(len).is_some_and(|end| end <= size);
-        ensure!(inside, Damaged, "needs {len} bytes at byte {offset}, but the file ends at byte {size}");
+        ensure!(
+            inside,
+            Damaged,
+            "needs {len} bytes at byte {offset}, but the file ends at byte {size}"
+        );
         Ok(())
     }
 
     pub fn read(&self, offset: u64, len: usize) -> Result<StorageBuffer> {
         self.check_range(offset, len as u64)?;
-        ensure!(len <= LARGEST_STRUCTURE, Damaged, "claims a structure of {len} bytes at byte {offset}");
+        ensure!(
+            len <= LARGEST_STRUCTURE,
+            Damaged,
+            "claims a structure of {len} bytes at byte {offset}"
+        );
         let within = (offset % BLOCK) as usize;
         if len > 0 && within + len <= BLOCK as usize {
             let slice = StorageBuffer::from_shared_owner(self.block(offset / BLOCK)?, within, len);

@@ -46,7 +46,9 @@ impl Disk {
     pub fn read(&self, offset: u64, bytes: &mut [u8]) -> Result<()> {
         let len = bytes.len();
         self.file.read_exact_at(bytes, offset).map_err(|cause| match cause.kind() {
-            UnexpectedEof => error!(Damaged, "needs {len} bytes at byte {offset}, past the end of the file"),
+            UnexpectedEof => {
+                error!(Damaged, "needs {len} bytes at byte {offset}, past the end of the file")
+            }
             _ => Error::io(format_args!("cannot be read at byte {offset}"), &cause),
         })
     }
@@ -55,6 +57,11 @@ impl Disk {
     pub fn write(&self, offset: u64, bytes: &[u8]) -> Result<()> {
         let failed = |cause| Error::io(format_args!("cannot be written at byte {offset}"), &cause);
         self.file.write_all_at(bytes, offset).map_err(failed)
+    }
+
+    #[cfg(feature = "write")]
+    pub fn copy_to(&self, copy: &mut File) -> std::io::Result<u64> {
+        std::io::copy(&mut &self.file, copy)
     }
 
     #[cfg(feature = "write")]

@@ -29,7 +29,8 @@ pub(super) fn resolve(tree: &mut Tree, disk: &Disk, follow: Follow) {
     }
     let roots = HashMap::from([(disk.local_identity(), Ok(ROOT))]);
     let mut resolver = Resolver { tree, follow, roots, named: HashMap::new(), chain: Vec::new() };
-    let (mut graph, mut reached, mut waiting) = (DiGraphMap::<NodeId, ()>::new(), HashSet::from([ROOT]), vec![ROOT]);
+    let (mut graph, mut reached, mut waiting) =
+        (DiGraphMap::<NodeId, ()>::new(), HashSet::from([ROOT]), vec![ROOT]);
     while let Some(id) = waiting.pop() {
         let next: Vec<NodeId> = match resolver.tree.link(id) {
             Some(_) => resolver.target(id).into_iter().collect(),
@@ -43,9 +44,12 @@ pub(super) fn resolve(tree: &mut Tree, disk: &Disk, follow: Follow) {
         }
     }
     // With the links of every cycle broken, any walk that follows links comes to an end.
-    for id in petgraph::algo::kosaraju_scc(&graph).into_iter().filter(|ring| ring.len() > 1).flatten() {
+    for id in
+        petgraph::algo::kosaraju_scc(&graph).into_iter().filter(|ring| ring.len() > 1).flatten()
+    {
         if let Some(link) = resolver.tree.link(id).cloned() {
-            let cycle = error!(BrokenLink, "links to {link}, which leads back to the link: a link cycle");
+            let cycle =
+                error!(BrokenLink, "links to {link}, which leads back to the link: a link cycle");
             resolver.record(id, link, Err(cycle));
         }
     }
@@ -64,7 +68,11 @@ impl Resolver<'_> {
             return link.follow();
         }
         ensure!(!self.chain.contains(&id), BrokenLink, "is part of a link cycle");
-        ensure!(self.chain.len() < LONGEST_CHAIN, BrokenLink, "is in a chain of over {LONGEST_CHAIN} links");
+        ensure!(
+            self.chain.len() < LONGEST_CHAIN,
+            BrokenLink,
+            "is in a chain of over {LONGEST_CHAIN} links"
+        );
         self.chain.push(id);
         let target = self.seek(id, &link);
         self.chain.pop();
@@ -74,17 +82,26 @@ impl Resolver<'_> {
 
     fn seek(&mut self, id: NodeId, link: &Link) -> Result<NodeId> {
         let mut at = match link.file() {
-            Some(name) => self.root_of(id, name).map_err(|cause| error!(BrokenLink, "links to {link}, but {cause}"))?,
+            Some(name) => self
+                .root_of(id, name)
+                .map_err(|cause| error!(BrokenLink, "links to {link}, but {cause}"))?,
             None if link.path().starts_with(['/', ':']) => self.tree.file(id).root,
             None => self.tree.parent(id).unwrap_or(ROOT),
         };
         // Early pyCGNS wrote colons for slashes.
-        let separator = if link.path().starts_with(':') && !link.path().contains('/') { ':' } else { '/' };
+        let separator =
+            if link.path().starts_with(':') && !link.path().contains('/') { ':' } else { '/' };
         for name in link.path().split(separator).filter(|name| !matches!(*name, "" | ".")) {
             let child = self.tree.child(at, name);
-            let child = child.ok_or_else(|| error!(BrokenLink, "links to {link}, which does not exist"))?;
+            let child =
+                child.ok_or_else(|| error!(BrokenLink, "links to {link}, which does not exist"))?;
             at = self.target(child).map_err(|cause| {
-                error!(BrokenLink, "links to {link}, but {} {}", self.tree.path(child), cause.cause())
+                error!(
+                    BrokenLink,
+                    "links to {link}, but {} {}",
+                    self.tree.path(child),
+                    cause.cause()
+                )
             })?;
         }
         Ok(at)
@@ -95,7 +112,8 @@ impl Resolver<'_> {
         if let Some(known) = self.named.get(&key) {
             return known.clone();
         }
-        let root = find_file(Path::new(&self.tree.file(id).path), name).and_then(|path| self.scan(&path));
+        let root =
+            find_file(Path::new(&self.tree.file(id).path), name).and_then(|path| self.scan(&path));
         self.named.insert(key, root.clone());
         root
     }
@@ -113,14 +131,23 @@ impl Resolver<'_> {
 /// Looks beside the linking file, then along `CGNS_LINK_PATH`.
 fn find_file(linking: &Path, name: &str) -> Result<PathBuf> {
     let real = linking.canonicalize().ok();
-    let beside = std::iter::once(linking).chain(real.as_deref()).filter_map(Path::parent).map(Path::to_owned);
+    let beside = std::iter::once(linking)
+        .chain(real.as_deref())
+        .filter_map(Path::parent)
+        .map(Path::to_owned);
     let search_path = std::env::var_os("CGNS_LINK_PATH").unwrap_or_default();
-    let folders: Vec<PathBuf> = beside.chain(std::env::split_paths(&search_path).filter(|f| f != Path::new(""))).collect();
+    let folders: Vec<PathBuf> =
+        beside.chain(std::env::split_paths(&search_path).filter(|f| f != Path::new(""))).collect();
     // An absolute name outlives the machine it was written on, so its last part is tried too.
     let last_part = Path::new(name).file_name().filter(|_| name.starts_with('/'));
     let names = std::iter::once(name.as_ref()).chain(last_part);
     let mut candidates = names.flat_map(|name| folders.iter().map(move |folder| folder.join(name)));
     // A candidate that cannot be examined is taken, so that opening it gives the real cause.
     let found = candidates.find(|path| path.try_exists().unwrap_or(true));
-    found.ok_or_else(|| error!(NotFound, "that file is missing: it is neither beside the linking file nor along CGNS_LINK_PATH"))
+    found.ok_or_else(|| {
+        error!(
+            NotFound,
+            "that file is missing: it is neither beside the linking file nor along CGNS_LINK_PATH"
+        )
+    })
 }

@@ -46,8 +46,9 @@ pub(crate) fn scan(path: &Path, follow: Follow) -> Result<Scan> {
 
 /// Adds one file's nodes to the tree, with its links unresolved.
 fn scan_file(tree: &mut Tree, disk: &Disk, path: &Path) -> Result<walk::Walked> {
-    let mut add_root = |format: Format| -> Result<NodeId> {
-        let absolute = std::path::absolute(path).map_err(|cause| Error::io("cannot be found", &cause))?;
+    let add_root = |tree: &mut Tree, format: Format| -> Result<NodeId> {
+        let absolute =
+            std::path::absolute(path).map_err(|cause| Error::io("cannot be found", &cause))?;
         let (shown, identity) = (path.display().to_string(), Some(disk.identity()));
         Ok(tree.add_file(FileInfo { path: absolute.into(), shown, format, root: 0, identity }))
     };
@@ -56,10 +57,10 @@ fn scan_file(tree: &mut Tree, disk: &Disk, path: &Path) -> Result<walk::Walked> 
         let start = cache.read(0, disk.len().min(256) as usize)?;
         if adf::has_signature(&start) {
             let file = adf::File::open(&cache)?;
-            let root = add_root(Format::Adf)?;
+            let root = add_root(tree, Format::Adf)?;
             Ok(walk::walk(&file, tree, root))
         } else if let Some(file) = hdf5::File::open(&cache)? {
-            let root = add_root(file.format())?;
+            let root = add_root(tree, file.format())?;
             Ok(walk::walk(&file, tree, root))
         } else {
             Err(error!(NotCgns, "cannot be read: {}", what_it_is(&start)))
@@ -79,7 +80,9 @@ fn what_it_is(start: &[u8]) -> String {
         [_, b'H', b'D', b'F', ..] | [_, _, _, b'H', b'D', b'F', ..] => {
             "the file's HDF5 signature is cut or mangled, as by a transfer in text mode".into()
         }
-        _ if start.iter().all(|&byte| byte == 0) => "the file starts with zeros; its writer may not have finished".into(),
+        _ if start.iter().all(|&byte| byte == 0) => {
+            "the file starts with zeros; its writer may not have finished".into()
+        }
         _ => {
             let first = start[..start.len().min(16)].escape_ascii();
             format!("the file is not CGNS: it is neither HDF5 nor ADF, and starts with \"{first}\"")

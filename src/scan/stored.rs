@@ -36,23 +36,35 @@ impl StoredArray<'_> {
     pub fn read(&self, selection: &Selection, bytes: &mut [u8]) -> Result<()> {
         let extents = selection.byte_extents(self.value_size)?;
         match self.place {
-            Place::Contiguous(start) => sieve(extents, bytes, |at, part| (self.read_at)(start + at, part)),
-            Place::Pieces(pieces) => sieve(extents, bytes, |at, part| self.read_pieces(pieces, at, part)),
+            Place::Contiguous(start) => {
+                sieve(extents, bytes, |at, part| (self.read_at)(start + at, part))
+            }
+            Place::Pieces(pieces) => {
+                sieve(extents, bytes, |at, part| self.read_pieces(pieces, at, part))
+            }
             Place::Inline(values) => sieve(extents, bytes, |at, part| {
                 part.copy_from_slice(&values[at as usize..][..part.len()]);
                 Ok(())
             }),
             Place::Chunked(layout) => self.read_chunked(layout, selection, bytes),
             Place::Unreadable(reason) => Err(error!(Unsupported, "{reason}")),
-            Place::Compressing => Err(error!(Unsupported, "is compressed, and can be read only after the commit")),
+            Place::Compressing => {
+                Err(error!(Unsupported, "is compressed, and can be read only after the commit"))
+            }
             Place::Nowhere | Place::Link(_) => Err(error!(InvalidNode, "has no values")),
         }
     }
 
-    fn read_pieces(&self, pieces: &[Range<u64>], mut skip: u64, mut bytes: &mut [u8]) -> Result<()> {
+    fn read_pieces(
+        &self,
+        pieces: &[Range<u64>],
+        mut skip: u64,
+        mut bytes: &mut [u8],
+    ) -> Result<()> {
         for piece in pieces {
             let skipped = skip.min(piece.end - piece.start);
-            let (part, rest) = bytes.split_at_mut(bytes.len().min((piece.end - piece.start - skipped) as usize));
+            let (part, rest) =
+                bytes.split_at_mut(bytes.len().min((piece.end - piece.start - skipped) as usize));
             if !part.is_empty() {
                 (self.read_at)(piece.start + skipped, part)?;
             }
@@ -61,28 +73,39 @@ impl StoredArray<'_> {
         Ok(())
     }
 
-    fn read_chunked(&self, layout: &Chunked, selection: &Selection, bytes: &mut [u8]) -> Result<()> {
+    fn read_chunked(
+        &self,
+        layout: &Chunked,
+        selection: &Selection,
+        bytes: &mut [u8],
+    ) -> Result<()> {
         let slabs = if layout.shape == selection.shape() {
             selection.slabs()
         } else {
-            let runs = selection.extents().map(|run| Selection::range(&layout.shape, run).map(|run| run.slabs()));
+            let runs = selection
+                .extents()
+                .map(|run| Selection::range(&layout.shape, run).map(|run| run.slabs()));
             runs.collect::<Result<Vec<_>>>()?.concat()
         };
         let grid = layout.grid();
         if (layout.chunks.len() as u64) < grid.iter().product() {
-            bytes.chunks_exact_mut(layout.value_size).for_each(|value| value.copy_from_slice(&layout.fill));
+            bytes
+                .chunks_exact_mut(layout.value_size)
+                .for_each(|value| value.copy_from_slice(&layout.fill));
         }
         // For each stored chunk that is needed, the slabs that it serves and where they start.
         let mut needed: BTreeMap<usize, Vec<(&Slab, u64)>> = BTreeMap::new();
         let mut start = 0;
         for slab in &slabs {
             for numbers in layout.chunks_under(slab).runs(&grid) {
-                let [first, end] = [numbers.start, numbers.end].map(|n| layout.chunks.partition_point(|c| c.number < n));
+                let [first, end] = [numbers.start, numbers.end]
+                    .map(|n| layout.chunks.partition_point(|c| c.number < n));
                 (first..end).for_each(|chunk| needed.entry(chunk).or_default().push((slab, start)));
             }
             start += slab.len();
         }
-        let needed: Vec<_> = needed.into_iter().map(|(chunk, slabs)| (&layout.chunks[chunk], slabs)).collect();
+        let needed: Vec<_> =
+            needed.into_iter().map(|(chunk, slabs)| (&layout.chunks[chunk], slabs)).collect();
         if layout.filters.is_empty() && layout.chunk_bytes() > SIEVE_WINDOW {
             return needed.iter().try_for_each(|(chunk, slabs)| {
                 layout.copy(chunk, slabs, bytes, |at, part| (self.read_at)(chunk.offset + at, part))
@@ -107,26 +130,62 @@ impl StoredArray<'_> {
 
     fn unpack(&self, layout: &Chunked, chunk: &Chunk) -> Result<Arc<Vec<u8>>> {
         let (offset, expected) = (chunk.offset, layout.chunk_bytes() as usize);
-        if let Some((_, values)) = self.unpacked.lock().as_ref().filter(|(at, values)| *at == offset && values.len() == expected) {
+        if let Some((_, values)) = self
+            .unpacked
+            .lock()
+            .as_ref()
+            .filter(|(at, values)| *at == offset && values.len() == expected)
+        {
             return Ok(values.clone());
         }
         let mut values = zeroed(chunk.size)?;
         (self.read_at)(offset, &mut values)?;
         if !layout.filters.is_empty() {
-            let describe = |filter: &Filter| FilterDescription { id: filter.id, name: None, client_data: filter.parameters.clone() };
+            let describe = |filter: &Filter| FilterDescription {
+                id: filter.id,
+                name: None,
+                client_data: filter.parameters.clone(),
+            };
             let filters: Vec<FilterDescription> = layout.filters.iter().map(describe).collect();
             // One byte of slack lets the inflater reach the stream's end and check its Adler sum.
-            let unpack = || apply_pipeline_with_limit(&values, &filters, chunk.skipped_filters, layout.value_size, None, Some(expected + 1));
+            let unpack = || {
+                apply_pipeline_with_limit(
+                    &values,
+                    &filters,
+                    chunk.skipped_filters,
+                    layout.value_size,
+                    None,
+                    Some(expected + 1),
+                )
+            };
             values = match std::panic::catch_unwind(unpack) {
                 Ok(Ok(values)) => values,
                 Ok(Err(hdf5_reader::error::Error::UnsupportedFilter(filter))) => {
-                    return Err(error!(Unsupported, "is compressed with {filter}, which only backend=hdf5 with that plugin can read"));
+                    return Err(error!(
+                        Unsupported,
+                        "is compressed with {filter}, which only backend=hdf5 with that plugin can read"
+                    ));
                 }
-                Ok(Err(cause)) => return Err(error!(Damaged, "has a chunk at byte {offset} that cannot be unpacked: {cause}")),
-                Err(_) => return Err(error!(Damaged, "has a chunk at byte {offset} that cannot be unpacked")),
+                Ok(Err(cause)) => {
+                    return Err(error!(
+                        Damaged,
+                        "has a chunk at byte {offset} that cannot be unpacked: {cause}"
+                    ));
+                }
+                Err(_) => {
+                    return Err(error!(
+                        Damaged,
+                        "has a chunk at byte {offset} that cannot be unpacked"
+                    ));
+                }
             };
         }
-        ensure!(values.len() == expected, Damaged, "has a chunk of {} bytes at byte {offset}, not {expected}", values.len());
+        ensure!(
+            values.len() == expected,
+            Damaged,
+            "has a chunk of {} bytes at byte {offset}, not {expected}",
+            values.len()
+        );
         Ok(Arc::new(values))
     }
 }
@@ -134,7 +193,11 @@ impl StoredArray<'_> {
 impl Chunked {
     /// The number of chunks along each axis.
     pub(super) fn grid(&self) -> Vec<u64> {
-        self.shape.iter().zip(&self.chunk_shape).map(|(size, chunk)| size.div_ceil(*chunk)).collect()
+        self.shape
+            .iter()
+            .zip(&self.chunk_shape)
+            .map(|(size, chunk)| size.div_ceil(*chunk))
+            .collect()
     }
 
     pub(super) fn chunk_bytes(&self) -> u64 {
@@ -152,24 +215,40 @@ impl Chunked {
     }
 
     /// Copies what one chunk holds of some slabs. `fetch` reads from a position in the chunk.
-    fn copy(&self, chunk: &Chunk, slabs: &[(&Slab, u64)], bytes: &mut [u8], fetch: impl Fn(u64, &mut [u8]) -> Result<()>) -> Result<()> {
+    fn copy(
+        &self,
+        chunk: &Chunk,
+        slabs: &[(&Slab, u64)],
+        bytes: &mut [u8],
+        fetch: impl Fn(u64, &mut [u8]) -> Result<()>,
+    ) -> Result<()> {
         let (grid, size, axes) = (self.grid(), self.value_size as u64, 0..self.shape.len());
         let steps = strides(&grid);
-        let origin: Vec<u64> = axes.clone().map(|a| chunk.number / steps[a] % grid[a] * self.chunk_shape[a]).collect();
+        let origin: Vec<u64> =
+            axes.clone().map(|a| chunk.number / steps[a] % grid[a] * self.chunk_shape[a]).collect();
         for &(slab, slab_start) in slabs {
             let low: Vec<u64> = axes.clone().map(|a| slab.start[a].max(origin[a])).collect();
-            let high = |a: usize| (slab.start[a] + slab.count[a]).min(origin[a] + self.chunk_shape[a]);
+            let high =
+                |a: usize| (slab.start[a] + slab.count[a]).min(origin[a] + self.chunk_shape[a]);
             let count: Vec<u64> = axes.clone().map(|a| high(a) - low[a]).collect();
-            let overlap = |corner: &[u64]| Slab { start: axes.clone().map(|a| low[a] - corner[a]).collect(), count: count.clone() };
+            let overlap = |corner: &[u64]| Slab {
+                start: axes.clone().map(|a| low[a] - corner[a]).collect(),
+                count: count.clone(),
+            };
             let mut sources = overlap(&origin).runs(&self.chunk_shape);
             let mut source = 0..0;
             for mut target in overlap(&slab.start).runs(&slab.count) {
                 while !target.is_empty() {
                     if source.is_empty() {
-                        source = sources.next().expect("both sides of an overlap hold as many values");
+                        source =
+                            sources.next().expect("both sides of an overlap hold as many values");
                     }
                     let len = (source.end - source.start).min(target.end - target.start);
-                    fetch(source.start * size, &mut bytes[((slab_start + target.start) * size) as usize..][..(len * size) as usize])?;
+                    fetch(
+                        source.start * size,
+                        &mut bytes[((slab_start + target.start) * size) as usize..]
+                            [..(len * size) as usize],
+                    )?;
                     source.start += len;
                     target.start += len;
                 }
@@ -180,12 +259,18 @@ impl Chunked {
 }
 
 /// Fills `bytes` with the extents, end to end. Near extents share one call of `fetch`.
-fn sieve(extents: impl Iterator<Item = Range<u64>>, mut bytes: &mut [u8], fetch: impl Fn(u64, &mut [u8]) -> Result<()>) -> Result<()> {
+fn sieve(
+    extents: impl Iterator<Item = Range<u64>>,
+    mut bytes: &mut [u8],
+    fetch: impl Fn(u64, &mut [u8]) -> Result<()>,
+) -> Result<()> {
     let (mut extents, mut near, mut window) = (extents.peekable(), Vec::new(), Vec::new());
     while let Some(first) = extents.next() {
         let (start, mut end) = (first.start, first.end);
         near.push(first);
-        while let Some(next) = extents.next_if(|next| next.start - end <= SIEVE_GAP && next.end - start <= SIEVE_WINDOW) {
+        while let Some(next) = extents
+            .next_if(|next| next.start - end <= SIEVE_GAP && next.end - start <= SIEVE_WINDOW)
+        {
             end = next.end;
             near.push(next);
         }
@@ -197,7 +282,9 @@ fn sieve(extents: impl Iterator<Item = Range<u64>>, mut bytes: &mut [u8], fetch:
         for extent in near.drain(..) {
             let (part, rest) = bytes.split_at_mut((extent.end - extent.start) as usize);
             match sieving {
-                true => part.copy_from_slice(&window[(extent.start - start) as usize..][..part.len()]),
+                true => {
+                    part.copy_from_slice(&window[(extent.start - start) as usize..][..part.len()])
+                }
                 false => fetch(start, part)?,
             }
             bytes = rest;
@@ -214,7 +301,12 @@ pub(super) fn read_whole(data: &Data, cache: &BlockCache<'_>) -> Result<Vec<u8>>
     if let Place::Contiguous(offset) = data.place {
         read_at(offset, &mut bytes)?;
     } else {
-        let array = StoredArray { place: &data.place, value_size, read_at: &read_at, unpacked: &Unpacked::default() };
+        let array = StoredArray {
+            place: &data.place,
+            value_size,
+            read_at: &read_at,
+            unpacked: &Unpacked::default(),
+        };
         array.read(&Selection::range(&data.shape, 0..count)?, &mut bytes)?;
     }
     Ok(bytes)

@@ -94,7 +94,9 @@ pub(super) fn walk(container: &impl Container, tree: &mut Tree, root: NodeId) ->
 fn open_all(container: &impl Container, entries: &[&Entry]) -> Vec<Result<Opened>> {
     let open_entry = |entry: &&Entry| match &entry.target {
         Target::Address(address) => open(container, *address),
-        Target::BareLink(link) => Ok(Opened { data: Data::link(link.clone()), ..Opened::default() }),
+        Target::BareLink(link) => {
+            Ok(Opened { data: Data::link(link.clone()), ..Opened::default() })
+        }
     };
     if entries.len() < WIDE || rayon::current_num_threads() == 1 {
         entries.iter().map(open_entry).collect()
@@ -105,8 +107,9 @@ fn open_all(container: &impl Container, entries: &[&Entry]) -> Vec<Result<Opened
 
 /// A panic on the scanning rank would hang the others, so a decoder's becomes a fault.
 fn open(container: &impl Container, address: u64) -> Result<Opened> {
-    catch_unwind(AssertUnwindSafe(|| container.open(address)))
-        .unwrap_or_else(|_| Err(error!(Damaged, "has a structure at byte {address} that cannot be decoded")))
+    catch_unwind(AssertUnwindSafe(|| container.open(address))).unwrap_or_else(|_| {
+        Err(error!(Damaged, "has a structure at byte {address} that cannot be decoded"))
+    })
 }
 
 impl Walk<'_> {
@@ -114,7 +117,14 @@ impl Walk<'_> {
         self.walked.faults.push(self.tree.locate(id, fault));
     }
 
-    fn enter(&mut self, id: NodeId, address: u64, depth: usize, children: Vec<Entry>, faults: Vec<Error>) {
+    fn enter(
+        &mut self,
+        id: NodeId,
+        address: u64,
+        depth: usize,
+        children: Vec<Entry>,
+        faults: Vec<Error>,
+    ) {
         self.seen.insert(address, id);
         faults.into_iter().for_each(|fault| self.fault(id, fault));
         if let Some(child) = children.first().filter(|_| depth == DEEPEST) {
@@ -151,7 +161,9 @@ impl Walk<'_> {
             Some(first) if opened.shared => {
                 self.tree.add(group.id, &entry.name, "", Data::link(Link::new("", &first)));
             }
-            Some(first) => return Err(error!(Damaged, "is the same object as {first}, at byte {address}")),
+            Some(first) => {
+                return Err(error!(Damaged, "is the same object as {first}, at byte {address}"));
+            }
             None => {
                 let id = self.tree.add(group.id, &entry.name, &opened.label, opened.data);
                 self.enter(id, address, group.depth + 1, opened.children, opened.faults);
@@ -161,12 +173,21 @@ impl Walk<'_> {
     }
 }
 
-fn child_faults(tree: &Tree, parent: NodeId, declared: usize, failures: &[(usize, &str, Error)]) -> Vec<Error> {
+fn child_faults(
+    tree: &Tree,
+    parent: NodeId,
+    declared: usize,
+    failures: &[(usize, &str, Error)],
+) -> Vec<Error> {
     let children = if declared == 1 { "child" } else { "children" };
     let fault = |(position, name, cause): &(usize, &str, Error)| {
-        let (opened, number, lost) = (declared - failures.len(), position + 1, join(&tree.path(parent), name));
+        let (opened, number, lost) =
+            (declared - failures.len(), position + 1, join(&tree.path(parent), name));
         let counts = format!("declares {declared} {children}, but {opened} opened");
-        let text = format!("{counts}: child {number}, {name:?}, {}, so {lost} cannot be read", cause.cause());
+        let text = format!(
+            "{counts}: child {number}, {name:?}, {}, so {lost} cannot be read",
+            cause.cause()
+        );
         tree.locate(parent, Error::new(cause.kind(), text))
     };
     failures.iter().map(fault).collect()
@@ -179,12 +200,21 @@ impl Walked {
             let cause = tree.link(id).filter(|link| link.file().is_none())?.follow().err()?;
             Some(Error::new(ErrorKind::Damaged, cause.cause()))
         };
-        let dangling: HashSet<NodeId> = self.bare_links.iter().copied().filter(|&id| broken(id).is_some()).collect();
-        let parents: std::collections::BTreeSet<NodeId> = dangling.iter().filter_map(|&id| tree.parent(id)).collect();
+        let dangling: HashSet<NodeId> =
+            self.bare_links.iter().copied().filter(|&id| broken(id).is_some()).collect();
+        let parents: std::collections::BTreeSet<NodeId> =
+            dangling.iter().filter_map(|&id| tree.parent(id)).collect();
         for parent in parents {
             let failed = tree.children(parent).enumerate().filter(|(_, id)| dangling.contains(id));
-            let failures: Vec<_> = failed.filter_map(|(position, id)| Some((position, tree.name(id), broken(id)?))).collect();
-            self.faults.extend(child_faults(tree, parent, tree.children(parent).count(), &failures));
+            let failures: Vec<_> = failed
+                .filter_map(|(position, id)| Some((position, tree.name(id), broken(id)?)))
+                .collect();
+            self.faults.extend(child_faults(
+                tree,
+                parent,
+                tree.children(parent).count(),
+                &failures,
+            ));
         }
     }
 }

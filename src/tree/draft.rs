@@ -33,7 +33,9 @@ impl Content {
 
     pub fn array(&self) -> Option<(DataType, &[u64])> {
         match self {
-            Self::Declared(data_type, shape) | Self::Given(data_type, shape, _) => Some((*data_type, shape)),
+            Self::Declared(data_type, shape) | Self::Given(data_type, shape, _) => {
+                Some((*data_type, shape))
+            }
             Self::Empty | Self::Link(_) => None,
         }
     }
@@ -105,7 +107,11 @@ impl Draft {
     }
 
     /// Calls `each` with every node and its path, parents first.
-    pub fn visit(&self, parent: &str, each: &mut impl FnMut(&str, &Draft) -> Result<()>) -> Result<()> {
+    pub fn visit(
+        &self,
+        parent: &str,
+        each: &mut impl FnMut(&str, &Draft) -> Result<()>,
+    ) -> Result<()> {
         let path = join(parent, &self.name);
         each(&path, self).map_err(|error| error.at_node(&path))?;
         self.children.iter().try_for_each(|child| child.visit(&path, each))
@@ -121,9 +127,17 @@ impl Draft {
     /// Checks what the container needs. A copy keeps nodes that pass this but break the standard.
     pub fn check_storable(&self) -> Result<()> {
         let Self { name, label, .. } = self;
-        ensure!(name.len() <= LONGEST_NAME, InvalidArgument, "has a name of {} bytes; CGNS allows {LONGEST_NAME}", name.len());
         ensure!(
-            !(name.is_empty() || name == "." || name.starts_with(' ') || name.contains(['/', '\0'])),
+            name.len() <= LONGEST_NAME,
+            InvalidArgument,
+            "has a name of {} bytes; CGNS allows {LONGEST_NAME}",
+            name.len()
+        );
+        ensure!(
+            !(name.is_empty()
+                || name == "."
+                || name.starts_with(' ')
+                || name.contains(['/', '\0'])),
             InvalidArgument,
             "cannot be named {name:?}"
         );
@@ -133,12 +147,19 @@ impl Draft {
             "cannot have the label {label:?}; CGNS allows {LONGEST_NAME} bytes"
         );
         if let Some((_, shape)) = self.content.array() {
-            ensure!((1..=MOST_AXES).contains(&shape.len()), InvalidArgument, "needs 1 to {MOST_AXES} axes, not {}", shape.len());
+            ensure!(
+                (1..=MOST_AXES).contains(&shape.len()),
+                InvalidArgument,
+                "needs 1 to {MOST_AXES} axes, not {}",
+                shape.len()
+            );
         }
         if let Content::Link(link) = &self.content {
             let fits = |text: &str, most: usize| text.len() <= most && !text.contains('\0');
             ensure!(
-                fits(link.file().unwrap_or(""), 1024) && fits(link.path(), 4096) && !link.path().is_empty(),
+                fits(link.file().unwrap_or(""), 1024)
+                    && fits(link.path(), 4096)
+                    && !link.path().is_empty(),
                 InvalidArgument,
                 "needs a target path of 1 to 4096 bytes, in a file name of at most 1024"
             );
@@ -154,13 +175,17 @@ impl Draft {
     pub fn check_standard(&self) -> Result<()> {
         check_name(&self.name)?;
         let empty = self.content.array().is_some_and(|(_, shape)| shape.contains(&0));
-        ensure!(!empty, InvalidArgument, "would be empty on all ranks together, which CGNS cannot store");
+        ensure!(
+            !empty,
+            InvalidArgument,
+            "would be empty on all ranks together, which CGNS cannot store"
+        );
         Ok(())
     }
 }
 
 /// Refuses a name that the standard forbids. Names are never cut or trimmed.
-pub(crate) fn check_name(name: &str) -> Result<()> {
+fn check_name(name: &str) -> Result<()> {
     let fault = if name.len() > LONGEST_NAME {
         format!("has {} bytes, and CGNS allows {LONGEST_NAME}", name.len())
     } else if name.is_empty() || name.trim() != name {

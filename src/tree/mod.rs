@@ -13,7 +13,7 @@ use hashbrown::{DefaultHashBuilder, HashTable};
 use serde::{Deserialize, Serialize};
 
 #[cfg(feature = "write")]
-pub(crate) use draft::{Content, Draft, check_name};
+pub(crate) use draft::{Content, Draft};
 pub use place::Link;
 pub(crate) use place::{Chunk, Chunked, Filter, Place};
 
@@ -103,7 +103,7 @@ const CONTIGUOUS: u8 = 2;
 const RARE: u8 = 3;
 
 /// The nodes of a file and of the files it links to, children in stored order.
-#[derive(Default)]
+#[derive(Clone, Default)]
 pub(crate) struct Tree {
     records: Vec<Record>,
     text: String,
@@ -130,7 +130,11 @@ impl Tree {
 
     /// Fails if `more` nodes would pass the limit.
     pub fn check_room(&self, more: usize) -> Result<()> {
-        ensure!(self.len() + more <= MOST_NODES, Limit, "would bring the tree to more than {MOST_NODES} nodes, the limit");
+        ensure!(
+            self.len() + more <= MOST_NODES,
+            Limit,
+            "would bring the tree to more than {MOST_NODES} nodes, the limit"
+        );
         Ok(())
     }
 
@@ -214,7 +218,9 @@ impl Tree {
     /// Whether neither the node nor an ancestor has been removed.
     #[cfg(feature = "write")]
     pub fn is_attached(&self, id: NodeId) -> bool {
-        self.parent(id).is_none_or(|parent| self.child(parent, self.name(id)) == Some(id) && self.is_attached(parent))
+        self.parent(id).is_none_or(|parent| {
+            self.child(parent, self.name(id)) == Some(id) && self.is_attached(parent)
+        })
     }
 
     fn record(&self, id: NodeId) -> &Record {
@@ -249,7 +255,12 @@ impl Tree {
             CONTIGUOUS => Place::Contiguous(record.place),
             _ => self.rare_places[at].clone(),
         };
-        Data { data_type: self.data_type(id), shape: self.shape(id).to_vec(), swapped: record.swapped != 0, place }
+        Data {
+            data_type: self.data_type(id),
+            shape: self.shape(id).to_vec(),
+            swapped: record.swapped != 0,
+            place,
+        }
     }
 
     pub fn link(&self, id: NodeId) -> Option<&Link> {
@@ -265,6 +276,20 @@ impl Tree {
         self.link(id).map_or(Ok(id), |link| link.follow().map_err(|error| self.locate(id, error)))
     }
 
+    /// The link, with its target filled in if that is a plain node of the first file.
+    #[cfg(feature = "write")]
+    pub fn resolved_here(&self, link: &Link) -> Link {
+        let target = link
+            .path()
+            .split('/')
+            .filter(|name| !name.is_empty())
+            .try_fold(ROOT, |at, name| self.child(at, name));
+        let mut link = link.clone();
+        link.target =
+            target.filter(|&target| link.file().is_none() && self.link(target).is_none()).map(Ok);
+        link
+    }
+
     pub fn file_number(&self, id: NodeId) -> usize {
         self.record(id).file as usize
     }
@@ -278,7 +303,9 @@ impl Tree {
     }
 
     pub fn children(&self, id: NodeId) -> impl Iterator<Item = NodeId> {
-        std::iter::successors(present(self.record(id).first_child), |&child| present(self.record(child).next_sibling))
+        std::iter::successors(present(self.record(id).first_child), |&child| {
+            present(self.record(child).next_sibling)
+        })
     }
 
     pub fn child(&self, parent: NodeId, name: &str) -> Option<NodeId> {

@@ -76,12 +76,19 @@ impl Link {
     }
 
     pub(crate) fn new(file: &str, path: &str) -> Self {
-        Self { file: (!file.is_empty()).then(|| file.to_owned()), path: path.to_owned(), target: None }
+        Self {
+            file: (!file.is_empty()).then(|| file.to_owned()),
+            path: path.to_owned(),
+            target: None,
+        }
     }
 
     pub(crate) fn follow(&self) -> Result<NodeId> {
         self.target.clone().unwrap_or_else(|| {
-            Err(error!(BrokenLink, "links to {self}, which a writer does not follow; read the committed file"))
+            Err(error!(
+                BrokenLink,
+                "links to {self}, which a writer does not follow; read the committed file"
+            ))
         })
     }
 }

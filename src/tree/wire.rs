@@ -8,10 +8,14 @@ impl Tree {
     ///
     /// The flat buffers travel as they are; only the few irregular places are encoded.
     pub fn replicate(&mut self, sending: bool, mut broadcast: impl FnMut(&mut [u8])) -> Result<()> {
-        let garbled = |cause: &dyn std::fmt::Display| error!(Io, "the tree was garbled between ranks: {cause}");
+        let garbled = |cause: &dyn std::fmt::Display| {
+            error!(Io, "the tree was garbled between ranks: {cause}")
+        };
         let mut text = std::mem::take(&mut self.text).into_bytes();
-        let mut irregular = postcard::to_stdvec(&(&self.rare_places, &self.files)).unwrap_or_default();
-        let mut lens = [self.records.len(), self.shapes.len(), self.values.len(), text.len(), irregular.len()];
+        let mut irregular =
+            postcard::to_stdvec(&(&self.rare_places, &self.files)).unwrap_or_default();
+        let mut lens =
+            [self.records.len(), self.shapes.len(), self.values.len(), text.len(), irregular.len()];
         broadcast(bytemuck::cast_slice_mut(&mut lens));
 
         self.records.resize(lens[0], <Record as bytemuck::Zeroable>::zeroed());
@@ -27,7 +31,8 @@ impl Tree {
 
         self.text = String::from_utf8(text).map_err(|cause| garbled(&cause))?;
         if !sending {
-            (self.rare_places, self.files) = postcard::from_bytes(&irregular).map_err(|cause| garbled(&cause))?;
+            (self.rare_places, self.files) =
+                postcard::from_bytes(&irregular).map_err(|cause| garbled(&cause))?;
             self.index = hashbrown::HashTable::with_capacity(self.len());
             (0..self.len() as NodeId).for_each(|id| self.enter_in_index(id));
         }

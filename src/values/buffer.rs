@@ -7,13 +7,33 @@ use ndarray::{ArrayViewD, ArrayViewMutD, Slice};
 
 use super::convert::{convert, swap_bytes};
 use super::{DataType, Value};
-use crate::error::{Result, error};
+use crate::error::{Error, Result, error};
 use crate::plan::Selection;
 
 /// `len` zeros, or an error where the allocator would end the process.
 pub(crate) fn zeroed<T: Pod>(len: u64) -> Result<Vec<T>> {
-    bytemuck::try_zeroed_vec(len as usize)
-        .map_err(|()| error!(Limit, "needs memory for {len} values on one rank, and there is not that much"))
+    bytemuck::try_zeroed_vec(len as usize).map_err(|()| out_of_memory(len))
+}
+
+/// Makes `values` `len` long, in the memory that it has if that is enough.
+pub(crate) fn resize<T: Pod>(values: &mut Vec<T>, len: u64) -> Result<()> {
+    if len as usize > values.capacity() {
+        *values = Vec::new();
+        *values = zeroed(len)?;
+    }
+    values.resize(len as usize, T::zeroed());
+    Ok(())
+}
+
+/// Makes room for `len` values in all.
+pub(crate) fn reserve<T>(values: &mut Vec<T>, len: u64) -> Result<()> {
+    values
+        .try_reserve_exact((len as usize).saturating_sub(values.len()))
+        .map_err(|_| out_of_memory(len))
+}
+
+fn out_of_memory(len: u64) -> Error {
+    error!(Limit, "needs memory for {len} values on one rank, and there is not that much")
 }
 
 /// Where values that are read go.
@@ -84,9 +104,50 @@ impl<T: Value> Source for ViewSource<'_, T> {
     fn take(&mut self, span: Range<u64>, values: &mut [u8]) -> Result<()> {
         for (slices, part) in windows(self.0.shape(), span)? {
             let window = self.0.slice_each_axis(|axis| slices[axis.axis.index()]);
-            let values = ArrayViewMutD::from_shape(window.raw_dim(), &mut cast_slice_mut(values)[part]);
+            let values =
+                ArrayViewMutD::from_shape(window.raw_dim(), &mut cast_slice_mut(values)[part]);
             values.expect("a window and its part are equally long").assign(&window);
         }
+        Ok(())
+    }
+}
+
+/// Takes values as bytes of their stored type, so it needs no alignment.
+#[cfg(feature = "write")]
+pub(crate) struct ByteSink<'a>(pub DataType, pub &'a mut [u8]);
+
+#[cfg(feature = "write")]
+impl Sink for ByteSink<'_> {
+    fn data_type(&self) -> DataType {
+        self.0
+    }
+
+    fn contiguous(&mut self) -> Option<&mut [u8]> {
+        Some(self.1)
+    }
+
+    fn put(&mut self, span: Range<u64>, values: &[u8]) -> Result<()> {
+        self.1[in_bytes(&span, self.0)].copy_from_slice(values);
+        Ok(())
+    }
+}
+
+/// Values that are bytes of their stored type already.
+#[cfg(feature = "write")]
+pub(crate) struct ByteSource<'a>(pub DataType, pub &'a [u8]);
+
+#[cfg(feature = "write")]
+impl Source for ByteSource<'_> {
+    fn data_type(&self) -> DataType {
+        self.0
+    }
+
+    fn contiguous(&self) -> Option<&[u8]> {
+        Some(self.1)
+    }
+
+    fn take(&mut self, span: Range<u64>, values: &mut [u8]) -> Result<()> {
+        values.copy_from_slice(&self.1[in_bytes(&span, self.0)]);
         Ok(())
     }
 }
@@ -97,7 +158,8 @@ fn windows(shape: &[usize], span: Range<u64>) -> Result<Vec<(Vec<Slice>, Range<u
     let mut at = 0;
     let slabs = Selection::range(&shape, span)?.slabs().into_iter().map(|slab| {
         let axes = slab.start.iter().zip(&slab.count).rev();
-        let slices = axes.map(|(&start, &count)| Slice::from(start as usize..(start + count) as usize));
+        let slices =
+            axes.map(|(&start, &count)| Slice::from(start as usize..(start + count) as usize));
         at += slab.len() as usize;
         (slices.collect(), at - slab.len() as usize..at)
     });
@@ -111,7 +173,11 @@ pub(crate) struct Staging {
     own: Vec<u64>,
 }
 
-fn room<'a>(words: &'a mut Vec<u64>, span: &Range<u64>, data_type: DataType) -> Result<&'a mut [u8]> {
+fn room<'a>(
+    words: &'a mut Vec<u64>,
+    span: &Range<u64>,
+    data_type: DataType,
+) -> Result<&'a mut [u8]> {
     let bytes = in_bytes(span, data_type).len();
     if words.len() * 8 < bytes {
         *words = zeroed(bytes.div_ceil(8) as u64)?;
@@ -142,12 +208,16 @@ impl Staging {
         };
         match sink.contiguous() {
             _ if span.is_empty() => fetch_native(&mut []),
-            Some(buffer) if own.same_bytes(stored) => fetch_native(&mut buffer[in_bytes(&span, own)]),
+            Some(buffer) if own.same_bytes(stored) => {
+                fetch_native(&mut buffer[in_bytes(&span, own)])
+            }
             buffer => {
                 let fetched = room(&mut self.stored, &span, stored)?;
                 fetch_native(fetched)?;
                 match buffer {
-                    Some(buffer) => convert(stored, fetched, own, &mut buffer[in_bytes(&span, own)]),
+                    Some(buffer) => {
+                        convert(stored, fetched, own, &mut buffer[in_bytes(&span, own)])
+                    }
                     None if own.same_bytes(stored) => sink.put(span, fetched),
                     None => {
                         let converted = room(&mut self.own, &span, own)?;
@@ -161,7 +231,12 @@ impl Staging {
 
     /// The bytes to store for `span` of the source.
     #[cfg(feature = "write")]
-    pub fn drain<'a>(&'a mut self, source: &'a mut dyn Source, span: Range<u64>, stored: DataType) -> Result<&'a [u8]> {
+    pub fn drain<'a>(
+        &'a mut self,
+        source: &'a mut dyn Source,
+        span: Range<u64>,
+        stored: DataType,
+    ) -> Result<&'a [u8]> {
         if span.is_empty() {
             return Ok(&[]);
         }

@@ -15,15 +15,23 @@ pub(crate) fn check_convertible(from: DataType, to: DataType) -> Result<()> {
     let numeric = (from.is_integer() && (to.is_integer() || to.is_real()))
         || (from.is_real() && to.is_real())
         || (from.is_complex() && to.is_complex());
-    ensure!(numeric || from.same_bytes(to), Conversion, "cannot convert values from {from} to {to}");
+    ensure!(
+        numeric || from.same_bytes(to),
+        Conversion,
+        "cannot convert values from {from} to {to}"
+    );
     Ok(())
 }
 
 /// Reverses the byte order of each number.
 pub(crate) fn swap_bytes(bytes: &mut [u8], data_type: DataType) {
     match data_type {
-        I4 | U4 | R4 | X4 => bytes.as_chunks_mut::<4>().0.iter_mut().for_each(|word| word.reverse()),
-        I8 | U8 | R8 | X8 => bytes.as_chunks_mut::<8>().0.iter_mut().for_each(|word| word.reverse()),
+        I4 | U4 | R4 | X4 => {
+            bytes.as_chunks_mut::<4>().0.iter_mut().for_each(|word| word.reverse())
+        }
+        I8 | U8 | R8 | X8 => {
+            bytes.as_chunks_mut::<8>().0.iter_mut().for_each(|word| word.reverse())
+        }
         DataType::C1 | DataType::B1 => {}
     }
 }
@@ -33,7 +41,8 @@ pub(super) fn convert(from: DataType, input: &[u8], to: DataType, output: &mut [
     if input.len() <= BATCH * from.size() || rayon::current_num_threads() == 1 {
         return convert_batch(from, input, to, output);
     }
-    let batches = input.par_chunks(BATCH * from.size()).zip(output.par_chunks_mut(BATCH * to.size()));
+    let batches =
+        input.par_chunks(BATCH * from.size()).zip(output.par_chunks_mut(BATCH * to.size()));
     let outcomes = batches.map(|(input, output)| convert_batch(from, input, to, output));
     outcomes.find_first(Result::is_err).unwrap_or(Ok(()))
 }
@@ -64,14 +73,22 @@ fn convert_batch(from: DataType, input: &[u8], to: DataType, output: &mut [u8]) 
     }
 }
 
-fn map<A: Pod, B: Pod>(input: &[u8], output: &mut [u8], mut each: impl FnMut(A) -> B) -> Result<()> {
+fn map<A: Pod, B: Pod>(
+    input: &[u8],
+    output: &mut [u8],
+    mut each: impl FnMut(A) -> B,
+) -> Result<()> {
     for (slot, &value) in cast_slice_mut::<u8, B>(output).iter_mut().zip(cast_slice(input)) {
         *slot = each(value);
     }
     Ok(())
 }
 
-fn narrow<A: Pod + Display, B: Pod + TryFrom<A>>(input: &[u8], to: DataType, output: &mut [u8]) -> Result<()> {
+fn narrow<A: Pod + Display, B: Pod + TryFrom<A>>(
+    input: &[u8],
+    to: DataType,
+    output: &mut [u8],
+) -> Result<()> {
     // The loop has no early exit, so that it vectorises; the culprit is sought afterwards.
     let mut all_fit = true;
     map(input, output, |value: A| {

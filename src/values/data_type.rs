@@ -32,8 +32,18 @@ pub enum DataType {
 }
 
 impl DataType {
-    pub(crate) const ALL: [Self; 10] =
-        [Self::I4, Self::I8, Self::U4, Self::U8, Self::R4, Self::R8, Self::X4, Self::X8, Self::C1, Self::B1];
+    pub(crate) const ALL: [Self; 10] = [
+        Self::I4,
+        Self::I8,
+        Self::U4,
+        Self::U8,
+        Self::R4,
+        Self::R8,
+        Self::X4,
+        Self::X8,
+        Self::C1,
+        Self::B1,
+    ];
 
     /// The size of one value in bytes.
     pub fn size(self) -> usize {

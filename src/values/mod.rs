@@ -4,8 +4,10 @@ mod buffer;
 mod convert;
 mod data_type;
 
-pub(crate) use buffer::{Sink, Staging, ViewSink, zeroed};
 #[cfg(feature = "write")]
-pub(crate) use buffer::{Source, ViewSource};
-pub(crate) use convert::{check_convertible, swap_bytes};
+pub(crate) use buffer::{ByteSink, ByteSource, Source, ViewSource};
+pub(crate) use buffer::{Sink, Staging, ViewSink, reserve, resize, zeroed};
+pub(crate) use convert::check_convertible;
+#[cfg(feature = "cli")]
+pub(crate) use convert::swap_bytes;
 pub use data_type::{DataType, Integer, Value};

@@ -32,7 +32,9 @@ impl Decoder<'_> {
                 HdfMessage::AttributeInfo(info) if self.is_defined(info.fractal_heap_address) => {
                     self.dense_attributes(info)?.iter().try_for_each(&mut take)?;
                 }
-                HdfMessage::Shared(SharedMessage::SharedInSohm { .. }) => return Err(shared_messages()),
+                HdfMessage::Shared(SharedMessage::SharedInSohm { .. }) => {
+                    return Err(shared_messages());
+                }
                 _ => {}
             }
         }
@@ -45,18 +47,28 @@ impl Decoder<'_> {
         let mut heap = Heap::open(self, "attribute heap", info.fractal_heap_address)?;
         let decode = |id: Vec<u8>| {
             let bytes = heap.object(&id)?;
-            self.check("attribute", attribute::parse(&mut Cursor::new(&bytes), offsets, lengths, bytes.len()))
+            self.check(
+                "attribute",
+                attribute::parse(&mut Cursor::new(&bytes), offsets, lengths, bytes.len()),
+            )
         };
-        self.index("attribute index", info.btree_name_index_address)?.into_iter().map(decode).collect()
+        self.index("attribute index", info.btree_name_index_address)?
+            .into_iter()
+            .map(decode)
+            .collect()
     }
 
     /// The text of a fixed or variable-length string, or of an array of characters.
     pub fn text(&self, datatype: &Datatype, raw: &[u8]) -> Result<String> {
         match datatype {
-            Datatype::VarLen { .. } | Datatype::String { size: StringSize::Variable, .. } if !raw.is_empty() => {
+            Datatype::VarLen { .. } | Datatype::String { size: StringSize::Variable, .. }
+                if !raw.is_empty() =>
+            {
                 self.variable_length(raw).map(|bytes| until_nul(&bytes))
             }
-            Datatype::String { padding: StringPadding::SpacePad, .. } => Ok(until_nul(raw).trim_end().to_owned()),
+            Datatype::String { padding: StringPadding::SpacePad, .. } => {
+                Ok(until_nul(raw).trim_end().to_owned())
+            }
             _ => Ok(until_nul(raw)),
         }
     }
@@ -64,19 +76,28 @@ impl Decoder<'_> {
     fn variable_length(&self, reference: &[u8]) -> Result<Vec<u8>> {
         let (offsets, lengths) = self.sizes();
         let mut cursor = Cursor::new(reference);
-        let fields = (|| Ok((cursor.read_u32_le()?, cursor.read_offset(offsets)?, cursor.read_u32_le()?)))();
+        let fields =
+            (|| Ok((cursor.read_u32_le()?, cursor.read_offset(offsets)?, cursor.read_u32_le()?)))();
         let (len, address, index) = self.check("string", fields)?;
         if len == 0 {
             return Ok(Vec::new());
         }
-        let heap = self.check("string heap", GlobalHeapCollection::parse_at_storage(self, address, offsets, lengths))?;
+        let heap = self.check(
+            "string heap",
+            GlobalHeapCollection::parse_at_storage(self, address, offsets, lengths),
+        )?;
         let text = heap.get_object(index as u16).and_then(|object| object.data.get(..len as usize));
-        text.map(<[u8]>::to_vec).ok_or_else(|| error!(Damaged, "has a string that is not in its heap at byte {}", self.offset(address)))
+        text.map(<[u8]>::to_vec).ok_or_else(|| {
+            error!(Damaged, "has a string that is not in its heap at byte {}", self.offset(address))
+        })
     }
 }
 
 pub(super) fn shared_messages() -> crate::Error {
-    error!(Unsupported, "uses HDF5's table of shared header messages; `h5repack` writes a copy without it")
+    error!(
+        Unsupported,
+        "uses HDF5's table of shared header messages; `h5repack` writes a copy without it"
+    )
 }
 
 /// After the first NUL, writers leave whatever was in memory.

@@ -30,68 +30,167 @@ impl Decoder<'_> {
             shape.push(1);
         }
         let chunk_shape: Vec<u64> = match &dataset.layout {
-            DataLayout::Chunked { dims, .. } => dims.iter().take(shape.len()).rev().map(|&size| size.into()).collect(),
+            DataLayout::Chunked { dims, .. } => {
+                dims.iter().take(shape.len()).rev().map(|&size| size.into()).collect()
+            }
             _ => shape.clone(),
         };
         let chunk_bytes = volume(&[volume(&chunk_shape)?, value_size as u64])?;
-        ensure!(chunk_shape.len() == shape.len() && chunk_bytes > 0, Damaged, "has chunks of shape {chunk_shape:?} in an array of shape {shape:?}");
-        ensure!(dataset.filters.len() <= MOST_FILTERS, Damaged, "has {} filters", dataset.filters.len());
-        let filters = dataset.filters.iter().map(|filter| Filter { id: filter.id, parameters: filter.client_data.clone() });
-        let fill = dataset.fill.clone().filter(|fill| fill.len() == value_size).unwrap_or_else(|| vec![0; value_size]);
-        let mut layout = Chunked { shape, chunk_shape, value_size, filters: filters.collect(), fill, chunks: Vec::new() };
+        ensure!(
+            chunk_shape.len() == shape.len() && chunk_bytes > 0,
+            Damaged,
+            "has chunks of shape {chunk_shape:?} in an array of shape {shape:?}"
+        );
+        ensure!(
+            dataset.filters.len() <= MOST_FILTERS,
+            Damaged,
+            "has {} filters",
+            dataset.filters.len()
+        );
+        let filters = dataset
+            .filters
+            .iter()
+            .map(|filter| Filter { id: filter.id, parameters: filter.client_data.clone() });
+        let fill = dataset
+            .fill
+            .clone()
+            .filter(|fill| fill.len() == value_size)
+            .unwrap_or_else(|| vec![0; value_size]);
+        let mut layout = Chunked {
+            shape,
+            chunk_shape,
+            value_size,
+            filters: filters.collect(),
+            fill,
+            chunks: Vec::new(),
+        };
 
         let (grid, steps) = (layout.grid(), strides(&layout.grid()));
         if volume(&grid)? > MOST_CHUNKS {
-            return Ok(Place::Unreadable(format!("has an absurd size: {size} bytes in over {MOST_CHUNKS} chunks, the limit")));
+            return Ok(Place::Unreadable(format!(
+                "has an absurd size: {size} bytes in over {MOST_CHUNKS} chunks, the limit"
+            )));
         }
         for entry in self.chunk_entries(dataset, value_size)? {
             let corner = entry.offsets.iter().take(grid.len()).rev().zip(&layout.chunk_shape);
-            ensure!(corner.clone().all(|(start, size)| start % size == 0), Damaged, "has a chunk that starts at {:?}", entry.offsets);
+            ensure!(
+                corner.clone().all(|(start, size)| start % size == 0),
+                Damaged,
+                "has a chunk that starts at {:?}",
+                entry.offsets
+            );
             let position: Vec<u64> = corner.map(|(start, size)| start / size).collect();
             // A dataset that shrank may keep chunks outside its shape.
-            if self.is_defined(entry.address) && position.iter().zip(&grid).all(|(at, count)| at < count) {
-                let (offset, size) = (self.offset(entry.address), if layout.filters.is_empty() { chunk_bytes } else { entry.size });
+            if self.is_defined(entry.address)
+                && position.iter().zip(&grid).all(|(at, count)| at < count)
+            {
+                let (offset, size) = (
+                    self.offset(entry.address),
+                    if layout.filters.is_empty() { chunk_bytes } else { entry.size },
+                );
                 self.file.cache.check_range(offset, size)?;
                 let number = position.iter().zip(&steps).map(|(at, step)| at * step).sum();
-                layout.chunks.push(Chunk { number, offset, size, skipped_filters: entry.filter_mask });
+                layout.chunks.push(Chunk {
+                    number,
+                    offset,
+                    size,
+                    skipped_filters: entry.filter_mask,
+                });
             }
         }
         layout.chunks.sort_unstable_by_key(|chunk| chunk.number);
-        ensure!(layout.chunks.is_sorted_by(|a, b| a.number < b.number), Damaged, "lists a chunk twice");
+        ensure!(
+            layout.chunks.is_sorted_by(|a, b| a.number < b.number),
+            Damaged,
+            "lists a chunk twice"
+        );
         let written = (layout.chunks.len() as u64).saturating_mul(chunk_bytes);
         if size.saturating_sub(written) > MOST_UNWRITTEN {
-            return Ok(Place::Unreadable(format!("has an absurd size: it declares {size} bytes, but only {written} were written")));
+            return Ok(Place::Unreadable(format!(
+                "has an absurd size: it declares {size} bytes, but only {written} were written"
+            )));
         }
-        ensure!(chunk_bytes <= u32::MAX.into(), Damaged, "has an absurd size: its chunks are of {chunk_bytes} bytes");
+        ensure!(
+            chunk_bytes <= u32::MAX.into(),
+            Damaged,
+            "has an absurd size: its chunks are of {chunk_bytes} bytes"
+        );
         Ok(Place::Chunked(Arc::new(layout)))
     }
 
     fn chunk_entries(&self, dataset: &Dataset, value_size: usize) -> Result<Vec<ChunkEntry>> {
-        let DataLayout::Chunked { address, dims, chunk_indexing, .. } = &dataset.layout else { return Ok(Vec::new()) };
+        let DataLayout::Chunked { address, dims, chunk_indexing, .. } = &dataset.layout else {
+            return Ok(Vec::new());
+        };
         if !self.is_defined(*address) {
             return Ok(Vec::new());
         }
         let ((offsets, lengths), address, shape) = (self.sizes(), *address, &dataset.space.dims);
-        let (axes, dims, limits) = (shape.len() as u32, &dims[..shape.len()], dataset.space.max_dims.as_deref());
+        let (axes, dims, limits) =
+            (shape.len() as u32, &dims[..shape.len()], dataset.space.max_dims.as_deref());
         // Indexes without keys number the chunks within the largest shape that the dataset may take.
         let largest = limits.filter(|limits| !limits.contains(&UNLIMITED)).unwrap_or(shape);
-        if matches!(chunk_indexing, Some(ChunkIndexing::Implicit | ChunkIndexing::FixedArray { .. })) {
-            let grid: Vec<u64> = largest.iter().zip(dims).map(|(size, &chunk)| size.div_ceil(chunk.into())).collect();
-            ensure!(volume(&grid)? <= MOST_CHUNKS, Limit, "has room for over {MOST_CHUNKS} chunks, the limit");
+        if matches!(
+            chunk_indexing,
+            Some(ChunkIndexing::Implicit | ChunkIndexing::FixedArray { .. })
+        ) {
+            let grid: Vec<u64> = largest
+                .iter()
+                .zip(dims)
+                .map(|(size, &chunk)| size.div_ceil(chunk.into()))
+                .collect();
+            ensure!(
+                volume(&grid)? <= MOST_CHUNKS,
+                Limit,
+                "has room for over {MOST_CHUNKS} chunks, the limit"
+            );
         }
         let entries = match chunk_indexing {
-            None => collect_btree_v1_leaves_storage(self, address, offsets, lengths, Some(axes), dims, None).map(|leaves| {
+            None => collect_btree_v1_leaves_storage(
+                self,
+                address,
+                offsets,
+                lengths,
+                Some(axes),
+                dims,
+                None,
+            )
+            .map(|leaves| {
                 let entry = |(key, address)| match key {
-                    BTreeV1Key::RawData { chunk_size, filter_mask, offsets } => Some(ChunkEntry { address, size: chunk_size.into(), filter_mask, offsets }),
+                    BTreeV1Key::RawData { chunk_size, filter_mask, offsets } => {
+                        Some(ChunkEntry { address, size: chunk_size.into(), filter_mask, offsets })
+                    }
                     BTreeV1Key::Group { .. } => None,
                 };
                 leaves.into_iter().filter_map(entry).collect()
             }),
-            Some(ChunkIndexing::SingleChunk { filtered_size, filters }) => Ok(vec![chunk_index::single_chunk_entry(address, *filtered_size, *filters, shape.len())]),
-            Some(ChunkIndexing::Implicit) => chunk_index::collect_implicit_chunk_entries(address, largest, dims, value_size, None, self.len()),
-            Some(ChunkIndexing::FixedArray { .. }) => collect_fixed_array_chunk_entries_storage(self, address, offsets, lengths, largest, dims, None),
-            Some(ChunkIndexing::ExtensibleArray { .. }) => collect_extensible_array_chunk_entries_storage(self, address, offsets, lengths, shape, limits, dims, None),
-            Some(ChunkIndexing::BTreeV2) => chunk_index::collect_v2_chunk_entries_storage(self, address, offsets, lengths, axes, dims, None),
+            Some(ChunkIndexing::SingleChunk { filtered_size, filters }) => {
+                Ok(vec![chunk_index::single_chunk_entry(
+                    address,
+                    *filtered_size,
+                    *filters,
+                    shape.len(),
+                )])
+            }
+            Some(ChunkIndexing::Implicit) => chunk_index::collect_implicit_chunk_entries(
+                address,
+                largest,
+                dims,
+                value_size,
+                None,
+                self.len(),
+            ),
+            Some(ChunkIndexing::FixedArray { .. }) => collect_fixed_array_chunk_entries_storage(
+                self, address, offsets, lengths, largest, dims, None,
+            ),
+            Some(ChunkIndexing::ExtensibleArray { .. }) => {
+                collect_extensible_array_chunk_entries_storage(
+                    self, address, offsets, lengths, shape, limits, dims, None,
+                )
+            }
+            Some(ChunkIndexing::BTreeV2) => chunk_index::collect_v2_chunk_entries_storage(
+                self, address, offsets, lengths, axes, dims, None,
+            ),
         };
         self.check("chunk index", entries)
     }

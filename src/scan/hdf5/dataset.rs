@@ -46,20 +46,31 @@ impl Decoder<'_> {
                 shape.insert(0, u64::from(*len));
                 Some((DataType::C1, false))
             }
-            Datatype::VarLen { .. } | Datatype::String { size: StringSize::Variable, .. } if volume(&shape)? == 1 => {
+            Datatype::VarLen { .. } | Datatype::String { size: StringSize::Variable, .. }
+                if volume(&shape)? == 1 =>
+            {
                 return self.variable_text(&dataset);
             }
-            other => numeric_type(other, byte_type).filter(|(known, _)| known.size() == dataset.datatype.size as usize),
+            other => numeric_type(other, byte_type)
+                .filter(|(known, _)| known.size() == dataset.datatype.size as usize),
         };
         if shape.is_empty() {
             shape.push(1);
         }
-        ensure!(shape.len() <= MOST_AXES, Limit, "has {} dimensions; CGNS allows {MOST_AXES}", shape.len());
+        ensure!(
+            shape.len() <= MOST_AXES,
+            Limit,
+            "has {} dimensions; CGNS allows {MOST_AXES}",
+            shape.len()
+        );
         let (data_type, swapped) = known.unwrap_or((DataType::B1, false));
         let size = volume(&[volume(&shape)?, data_type.size() as u64])?;
         let place = match known {
             Some(_) => self.place(&dataset, &shape, data_type.size(), size)?,
-            None => Place::Unreadable(format!("has an HDF5 type that CGNS does not use: {:.200}", format!("{:?}", dataset.datatype.datatype))),
+            None => Place::Unreadable(format!(
+                "has an HDF5 type that CGNS does not use: {:.200}",
+                format!("{:?}", dataset.datatype.datatype)
+            )),
         };
         let mut data = Data { data_type: Some(data_type), shape, swapped, place };
         inline_if_small(&mut data, self.file.cache)?;
@@ -77,23 +88,47 @@ impl Decoder<'_> {
                 HdfMessage::FilterPipeline(found) => filters = found.filters,
                 HdfMessage::FillValue(found) => fill = found.value.or(fill),
                 HdfMessage::ExternalFiles(_) => external = true,
-                HdfMessage::Shared(SharedMessage::SharedInSohm { .. }) => return Err(shared_messages()),
+                HdfMessage::Shared(SharedMessage::SharedInSohm { .. }) => {
+                    return Err(shared_messages());
+                }
                 HdfMessage::Shared(SharedMessage::SharedInOhdr { address, .. }) => {
-                    let committed = |message| if let HdfMessage::Datatype(found) = message { Some(found) } else { None };
-                    datatype = self.header(address)?.messages.into_iter().find_map(committed).or(datatype);
+                    let committed = |message| {
+                        if let HdfMessage::Datatype(found) = message { Some(found) } else { None }
+                    };
+                    datatype =
+                        self.header(address)?.messages.into_iter().find_map(committed).or(datatype);
                 }
                 _ => {}
             }
         }
         match (datatype, space, layout) {
-            (Some(datatype), Some(space), Some(layout)) => Ok(Dataset { address, datatype, space, layout, filters, fill, external }),
-            _ => Err(error!(Damaged, "has data at byte {} that is not a dataset", self.offset(address))),
+            (Some(datatype), Some(space), Some(layout)) => {
+                Ok(Dataset { address, datatype, space, layout, filters, fill, external })
+            }
+            _ => Err(error!(
+                Damaged,
+                "has data at byte {} that is not a dataset",
+                self.offset(address)
+            )),
         }
     }
 
-    fn place(&self, dataset: &Dataset, shape: &[u64], value_size: usize, size: u64) -> Result<Place> {
-        let too_little = |stored: u64| error!(Damaged, "has an absurd size: its shape {shape:?} needs {size} bytes, but it stores {stored}");
-        let piece = |offset: u64| Place::Pieces(Arc::new(Vec::from_iter(std::iter::once(offset..offset + size))));
+    fn place(
+        &self,
+        dataset: &Dataset,
+        shape: &[u64],
+        value_size: usize,
+        size: u64,
+    ) -> Result<Place> {
+        let too_little = |stored: u64| {
+            error!(
+                Damaged,
+                "has an absurd size: its shape {shape:?} needs {size} bytes, but it stores {stored}"
+            )
+        };
+        let piece = |offset: u64| {
+            Place::Pieces(Arc::new(Vec::from_iter(std::iter::once(offset..offset + size))))
+        };
         match &dataset.layout {
             _ if size == 0 => Ok(Place::Inline(Vec::new())),
             _ if dataset.external => Ok(Place::Unreadable("keeps its values in a raw file outside this one".into())),
@@ -126,22 +161,41 @@ impl Decoder<'_> {
             _ => Vec::new(),
         };
         let text = self.text(&dataset.datatype.datatype, &reference)?.into_bytes();
-        Ok(Data { data_type: Some(DataType::C1), shape: vec![text.len() as u64], swapped: false, place: Place::Inline(text) })
+        Ok(Data {
+            data_type: Some(DataType::C1),
+            shape: vec![text.len() as u64],
+            swapped: false,
+            place: Place::Inline(text),
+        })
     }
 }
 
 /// The CGNS type of an HDF5 type, and whether its byte order differs from this machine's.
 fn numeric_type(datatype: &Datatype, byte_type: DataType) -> Option<(DataType, bool)> {
-    let swapped = |order: &ByteOrder| (*order == ByteOrder::BigEndian) != cfg!(target_endian = "big");
+    let swapped =
+        |order: &ByteOrder| (*order == ByteOrder::BigEndian) != cfg!(target_endian = "big");
     match datatype {
-        Datatype::FixedPoint { size: 1, .. } | Datatype::Bitfield { size: 1, .. } | Datatype::String { .. } => Some((byte_type, false)),
-        Datatype::FixedPoint { size: 4, signed, byte_order } => Some((if *signed { DataType::I4 } else { DataType::U4 }, swapped(byte_order))),
-        Datatype::FixedPoint { size: 8, signed, byte_order } => Some((if *signed { DataType::I8 } else { DataType::U8 }, swapped(byte_order))),
-        Datatype::FloatingPoint { size: 4, byte_order } => Some((DataType::R4, swapped(byte_order))),
-        Datatype::FloatingPoint { size: 8, byte_order } => Some((DataType::R8, swapped(byte_order))),
+        Datatype::FixedPoint { size: 1, .. }
+        | Datatype::Bitfield { size: 1, .. }
+        | Datatype::String { .. } => Some((byte_type, false)),
+        Datatype::FixedPoint { size: 4, signed, byte_order } => {
+            Some((if *signed { DataType::I4 } else { DataType::U4 }, swapped(byte_order)))
+        }
+        Datatype::FixedPoint { size: 8, signed, byte_order } => {
+            Some((if *signed { DataType::I8 } else { DataType::U8 }, swapped(byte_order)))
+        }
+        Datatype::FloatingPoint { size: 4, byte_order } => {
+            Some((DataType::R4, swapped(byte_order)))
+        }
+        Datatype::FloatingPoint { size: 8, byte_order } => {
+            Some((DataType::R8, swapped(byte_order)))
+        }
         Datatype::Enum { base, .. } => numeric_type(base, byte_type),
         Datatype::Compound { size, fields } => match fields.as_slice() {
-            [real, imaginary] if real.datatype == imaginary.datatype && [real.byte_offset, imaginary.byte_offset] == [0, size / 2] => {
+            [real, imaginary]
+                if real.datatype == imaginary.datatype
+                    && [real.byte_offset, imaginary.byte_offset] == [0, size / 2] =>
+            {
                 match numeric_type(&real.datatype, byte_type)? {
                     (DataType::R4, swapped) => Some((DataType::X4, swapped)),
                     (DataType::R8, swapped) => Some((DataType::X8, swapped)),

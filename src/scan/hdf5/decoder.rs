@@ -30,7 +30,11 @@ impl Storage for Decoder<'_> {
     fn read_range(&self, address: u64, len: usize) -> Result<StorageBuffer, DecodeError> {
         let offset = self.offset(address);
         self.last_read.store(offset, Relaxed);
-        let bytes = self.file.cache.read(offset, len).map_err(|error| DecodeError::Io(std::io::Error::other(error)))?;
+        let bytes = self
+            .file
+            .cache
+            .read(offset, len)
+            .map_err(|error| DecodeError::Io(std::io::Error::other(error)))?;
         if let Some(trace) = &self.trace {
             trace.lock().push(offset..offset + len as u64);
         }
@@ -60,11 +64,21 @@ impl<'a> Decoder<'a> {
     pub fn check<T>(&self, what: &str, outcome: Result<T, DecodeError>) -> Result<T> {
         let at = self.last_read.load(Relaxed);
         outcome.map_err(|cause| match cause {
-            DecodeError::ChecksumMismatch { .. } => error!(Damaged, "has a bad {what} checksum at byte {at}"),
-            DecodeError::Io(cause) => cause.downcast::<Error>().unwrap_or_else(|cause| Error::io("cannot be read", &cause)),
-            DecodeError::UnsupportedEncoding(cause) => error!(Unsupported, "uses an HDF5 feature at byte {at} that cannot be read: {cause}"),
+            DecodeError::ChecksumMismatch { .. } => {
+                error!(Damaged, "has a bad {what} checksum at byte {at}")
+            }
+            DecodeError::Io(cause) => cause
+                .downcast::<Error>()
+                .unwrap_or_else(|cause| Error::io("cannot be read", &cause)),
+            DecodeError::UnsupportedEncoding(cause) => error!(
+                Unsupported,
+                "uses an HDF5 feature at byte {at} that cannot be read: {cause}"
+            ),
             DecodeError::InvalidData(cause) if cause.contains("UTF-8") => {
-                error!(Unsupported, "has a name in its {what}, near byte {at}, that is neither ASCII nor UTF-8")
+                error!(
+                    Unsupported,
+                    "has a name in its {what}, near byte {at}, that is neither ASCII nor UTF-8"
+                )
             }
             cause => error!(Damaged, "has a damaged {what} at byte {at}: {cause}"),
         })
@@ -76,7 +90,16 @@ impl<'a> Decoder<'a> {
 
     pub fn header(&self, address: u64) -> Result<ObjectHeader> {
         let (offsets, lengths) = self.sizes();
-        self.check("header", ObjectHeader::parse_at_storage_with_limit(self, address, offsets, lengths, LARGEST_HEADER))
+        self.check(
+            "header",
+            ObjectHeader::parse_at_storage_with_limit(
+                self,
+                address,
+                offsets,
+                lengths,
+                LARGEST_HEADER,
+            ),
+        )
     }
 
     /// Where `values`, which the header at `address` embeds, lie in the file.

@@ -15,10 +15,18 @@ impl Decoder<'_> {
     /// The heap ids in an index, in its order. They must be as many as the index declares.
     pub fn index(&self, what: &str, address: u64) -> Result<Vec<Vec<u8>>> {
         let (offsets, lengths) = self.sizes();
-        let header = self.check(what, BTreeV2Header::parse_at_storage(self, address, offsets, lengths))?;
+        let header =
+            self.check(what, BTreeV2Header::parse_at_storage(self, address, offsets, lengths))?;
         let declared = header.total_records;
-        ensure!(declared <= MOST_NODES as u64, Limit, "declares {declared} links, and the limit is {MOST_NODES} nodes");
-        let records = self.check(what, collect_btree_v2_records_storage(self, &header, offsets, lengths, None, &[], None))?;
+        ensure!(
+            declared <= MOST_NODES as u64,
+            Limit,
+            "declares {declared} links, and the limit is {MOST_NODES} nodes"
+        );
+        let records = self.check(
+            what,
+            collect_btree_v2_records_storage(self, &header, offsets, lengths, None, &[], None),
+        )?;
         let heap_id = |record: BTreeV2Record| match record {
             BTreeV2Record::LinkNameHash { heap_id, .. }
             | BTreeV2Record::CreationOrder { heap_id, .. }
@@ -27,7 +35,11 @@ impl Decoder<'_> {
         };
         let ids: Vec<Vec<u8>> = records.into_iter().filter_map(heap_id).collect();
         let (listed, at) = (ids.len() as u64, self.offset(address));
-        ensure!(listed == declared, Damaged, "declares {declared} entries in its {what} at byte {at}, but {listed} are listed");
+        ensure!(
+            listed == declared,
+            Damaged,
+            "declares {declared} entries in its {what} at byte {at}, but {listed} are listed"
+        );
         Ok(ids)
     }
 }
@@ -43,21 +55,42 @@ pub(super) struct Heap<'a> {
 impl<'a> Heap<'a> {
     pub fn open(decoder: &'a Decoder<'a>, what: &'static str, address: u64) -> Result<Self> {
         let (offsets, lengths) = decoder.sizes();
-        let header = decoder.check(what, FractalHeap::parse_at_storage(decoder, address, offsets, lengths))?;
-        let (width, first, largest) = (u64::from(header.table_width), header.starting_block_size, header.max_direct_block_size);
+        let header = decoder
+            .check(what, FractalHeap::parse_at_storage(decoder, address, offsets, lengths))?;
+        let (width, first, largest) = (
+            u64::from(header.table_width),
+            header.starting_block_size,
+            header.max_direct_block_size,
+        );
         let sound = [width, first, largest].iter().all(|size| size.is_power_of_two())
             && first <= largest
             && largest <= 1 << 31
             && (1..=64).contains(&header.max_heap_size)
             && header.current_rows_in_root_indirect <= 64
             && header.io_filters_len == 0;
-        ensure!(sound, Damaged, "has a {what} of an unknown form at byte {}", decoder.offset(address));
-        Ok(Self { decoder, what, header, blocks: FractalHeapDirectBlockCache::default(), verified: HashSet::new() })
+        ensure!(
+            sound,
+            Damaged,
+            "has a {what} of an unknown form at byte {}",
+            decoder.offset(address)
+        );
+        Ok(Self {
+            decoder,
+            what,
+            header,
+            blocks: FractalHeapDirectBlockCache::default(),
+            verified: HashSet::new(),
+        })
     }
 
     /// The number of objects that the heap declares.
     pub fn len(&self) -> u64 {
-        let FractalHeap { managed_objects_count: managed, huge_objects_count: huge, tiny_objects_count: tiny, .. } = self.header;
+        let FractalHeap {
+            managed_objects_count: managed,
+            huge_objects_count: huge,
+            tiny_objects_count: tiny,
+            ..
+        } = self.header;
         managed.saturating_add(huge).saturating_add(tiny)
     }
 
@@ -66,12 +99,16 @@ impl<'a> Heap<'a> {
         let offset_len = usize::from(heap.max_heap_size).div_ceil(8);
         let managed = id.len() > offset_len && id[0] & 0x30 == 0;
         if managed && heap.current_rows_in_root_indirect > 0 {
-            let offset = self.decoder.check(self.what, Cursor::new(&id[1..]).read_uvar(offset_len))?;
+            let offset =
+                self.decoder.check(self.what, Cursor::new(&id[1..]).read_uvar(offset_len))?;
             let offset = self.descend(&mut heap, offset)?;
             id[1..=offset_len].copy_from_slice(&offset.to_le_bytes()[..offset_len]);
         }
         let (offsets, lengths) = self.decoder.sizes();
-        self.decoder.check(self.what, heap.get_object_storage_cached(&id, self.decoder, offsets, lengths, &mut self.blocks))
+        self.decoder.check(
+            self.what,
+            heap.get_object_storage_cached(&id, self.decoder, offsets, lengths, &mut self.blocks),
+        )
     }
 
     /// Makes the indirect block that holds `offset` the heap's root, and returns the offset in it.
@@ -83,23 +120,29 @@ impl<'a> Heap<'a> {
         let address_len = usize::from(self.decoder.sizes().0);
         let table_start = 5 + address_len + usize::from(heap.max_heap_size).div_ceil(8);
         loop {
-            let (rows, at) = (heap.current_rows_in_root_indirect, self.decoder.offset(heap.root_block_address));
+            let (rows, at) =
+                (heap.current_rows_in_root_indirect, self.decoder.offset(heap.root_block_address));
             let table_end = table_start + usize::from(rows) * width as usize * address_len;
             let block = self.decoder.bytes(self.what, heap.root_block_address, table_end + 4)?;
             if self.verified.insert(at) {
-                let intact = jenkins_lookup3(&block[..table_end]).to_le_bytes() == block[table_end..];
+                let intact =
+                    jenkins_lookup3(&block[..table_end]).to_le_bytes() == block[table_end..];
                 ensure!(intact, Damaged, "has a bad {} checksum at byte {at}", self.what);
             }
             // Rows 0 and 1 have blocks of the first size, and each further row doubles it.
-            let row = (offset / (width * first)).checked_ilog2().map_or(0, |doublings| doublings + 1);
+            let row =
+                (offset / (width * first)).checked_ilog2().map_or(0, |doublings| doublings + 1);
             let size = first << row.saturating_sub(1);
             if size <= heap.max_direct_block_size {
                 return Ok(offset);
             }
             let inner_rows = (size / (width * first)).checked_ilog2().filter(|_| row < rows.into());
-            let inner_rows = inner_rows.ok_or_else(|| error!(Damaged, "has an entry outside its {} at byte {at}", self.what))?;
+            let inner_rows = inner_rows.ok_or_else(|| {
+                error!(Damaged, "has an entry outside its {} at byte {at}", self.what)
+            })?;
             let entry = u64::from(row) * width + (offset - width * size) / size;
-            let address = Cursor::new(&block[table_start + entry as usize * address_len..]).read_uvar(address_len);
+            let address = Cursor::new(&block[table_start + entry as usize * address_len..])
+                .read_uvar(address_len);
             heap.root_block_address = self.decoder.check(self.what, address)?;
             heap.current_rows_in_root_indirect = inner_rows as u16 + 1;
             offset %= size;

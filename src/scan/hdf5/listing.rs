@@ -23,7 +23,11 @@ impl Decoder<'_> {
     /// The links in creation order if the group tracks it, else by name.
     ///
     /// Damage that still leaves a full listing goes to `faults`.
-    pub fn list(&self, messages: Vec<HdfMessage>, faults: &mut Vec<Error>) -> Result<Vec<LinkMessage>> {
+    pub fn list(
+        &self,
+        messages: Vec<HdfMessage>,
+        faults: &mut Vec<Error>,
+    ) -> Result<Vec<LinkMessage>> {
         let mut links = Vec::new();
         for message in messages {
             match message {
@@ -35,12 +39,17 @@ impl Decoder<'_> {
                 _ => {}
             }
         }
-        links.sort_unstable_by(|a, b| (a.creation_order, &a.name).cmp(&(b.creation_order, &b.name)));
+        links
+            .sort_unstable_by(|a, b| (a.creation_order, &a.name).cmp(&(b.creation_order, &b.name)));
         Ok(links)
     }
 
     /// Reads both indexes, since other readers use either, and a damaged one hides children.
-    fn dense_links(&self, info: &LinkInfoMessage, faults: &mut Vec<Error>) -> Result<Vec<LinkMessage>> {
+    fn dense_links(
+        &self,
+        info: &LinkInfoMessage,
+        faults: &mut Vec<Error>,
+    ) -> Result<Vec<LinkMessage>> {
         let (offsets, lengths) = self.sizes();
         let mut heap = Heap::open(self, "link heap", info.fractal_heap_address)?;
         let declared = heap.len();
@@ -49,14 +58,23 @@ impl Decoder<'_> {
                 ensure!(ids.len() as u64 == declared, Damaged, "lists {} in its {what}", ids.len());
                 Ok(ids)
             });
-            listed.map_err(|cause| Error::new(cause.kind(), format!("declares {declared} links, but {}", cause.cause())))
+            listed.map_err(|cause| {
+                Error::new(
+                    cause.kind(),
+                    format!("declares {declared} links, but {}", cause.cause()),
+                )
+            })
         };
-        let by_order = info.btree_creation_order_address.filter(|&address| self.is_defined(address));
+        let by_order =
+            info.btree_creation_order_address.filter(|&address| self.is_defined(address));
         let by_order = by_order.map(|address| ids("creation-order index", address));
         let ids = match (ids("name index", info.btree_name_index_address), by_order) {
             (Ok(by_name), Some(Ok(by_order))) => {
                 if by_name.iter().collect::<HashSet<_>>() != by_order.iter().collect() {
-                    faults.push(error!(Damaged, "has different links in its name and creation-order indexes"));
+                    faults.push(error!(
+                        Damaged,
+                        "has different links in its name and creation-order indexes"
+                    ));
                 }
                 by_name
             }
@@ -76,11 +94,23 @@ impl Decoder<'_> {
     fn symbol_table(&self, table: &SymbolTableMessage) -> Result<Vec<LinkMessage>> {
         const WHAT: &str = "symbol table";
         let (offsets, lengths) = self.sizes();
-        let heap = self.check("name heap", LocalHeap::parse_at_storage(self, table.heap_address, offsets, lengths))?;
-        let names = self.bytes("name heap", heap.data_segment_address, heap.data_segment_size as usize)?;
+        let heap = self.check(
+            "name heap",
+            LocalHeap::parse_at_storage(self, table.heap_address, offsets, lengths),
+        )?;
+        let names =
+            self.bytes("name heap", heap.data_segment_address, heap.data_segment_size as usize)?;
         let heap = LocalHeap { data_segment_address: 0, ..heap };
         let text = |offset: u64| self.check("name heap", heap.get_string(offset, &names));
-        let leaves = collect_btree_v1_leaves_storage(self, table.btree_address, offsets, lengths, None, &[], None);
+        let leaves = collect_btree_v1_leaves_storage(
+            self,
+            table.btree_address,
+            offsets,
+            lengths,
+            None,
+            &[],
+            None,
+        );
         let (mut links, mut text_len) = (Vec::<LinkMessage>::new(), 0);
         for (key, address) in self.check(WHAT, leaves)? {
             let prefix = self.bytes(WHAT, address, 8)?;
@@ -88,37 +118,78 @@ impl Decoder<'_> {
             let bytes = self.bytes(WHAT, address, 8 + count * (2 * usize::from(offsets) + 24))?;
             // These structures have no checksums. Each key repeats the last name before it,
             // which shows entries that a damaged count would lose.
-            if let (hdf5_reader::btree_v1::BTreeV1Key::Group { local_heap_offset }, Some(last)) = (key, links.last()) {
+            if let (hdf5_reader::btree_v1::BTreeV1Key::Group { local_heap_offset }, Some(last)) =
+                (key, links.last())
+            {
                 let expected = text(local_heap_offset)?;
-                ensure!(expected == last.name, Damaged, "lists children up to {:?}, but its {WHAT} promises {expected:?}", last.name);
+                ensure!(
+                    expected == last.name,
+                    Damaged,
+                    "lists children up to {:?}, but its {WHAT} promises {expected:?}",
+                    last.name
+                );
             }
-            ensure!(count > 0, Damaged, "has an empty {WHAT} node at byte {}", self.offset(address));
-            for entry in self.check(WHAT, SymbolTableNode::parse(&mut Cursor::new(&bytes), offsets, lengths))?.entries {
+            ensure!(
+                count > 0,
+                Damaged,
+                "has an empty {WHAT} node at byte {}",
+                self.offset(address)
+            );
+            for entry in self
+                .check(WHAT, SymbolTableNode::parse(&mut Cursor::new(&bytes), offsets, lengths))?
+                .entries
+            {
                 let target = match (entry.cache_type, entry.scratch) {
-                    (SOFT_LINK, [a, b, c, d, ..]) => LinkTarget::Soft { path: text(u32::from_le_bytes([a, b, c, d]).into())? },
+                    (SOFT_LINK, [a, b, c, d, ..]) => {
+                        LinkTarget::Soft { path: text(u32::from_le_bytes([a, b, c, d]).into())? }
+                    }
                     _ => LinkTarget::Hard { address: entry.object_header_address },
                 };
                 let name = text(entry.link_name_offset)?;
-                text_len += name.len() + 1 + if let LinkTarget::Soft { path } = &target { path.len() } else { 0 };
-                ensure!(text_len <= names.len(), Damaged, "has more names in its {WHAT} than its name heap holds");
+                text_len += name.len()
+                    + 1
+                    + if let LinkTarget::Soft { path } = &target { path.len() } else { 0 };
+                ensure!(
+                    text_len <= names.len(),
+                    Damaged,
+                    "has more names in its {WHAT} than its name heap holds"
+                );
                 links.push(LinkMessage { name, target, creation_order: None });
             }
-            ensure!(links.len() <= MOST_NODES, Limit, "has more than {MOST_NODES} children, the limit");
+            ensure!(
+                links.len() <= MOST_NODES,
+                Limit,
+                "has more than {MOST_NODES} children, the limit"
+            );
         }
         self.check_last_name(table.btree_address, links.last(), text)?;
         Ok(links)
     }
 
     /// The last key of a symbol table's root names the group's last child.
-    fn check_last_name(&self, address: u64, last: Option<&LinkMessage>, text: impl Fn(u64) -> Result<String>) -> Result<()> {
+    fn check_last_name(
+        &self,
+        address: u64,
+        last: Option<&LinkMessage>,
+        text: impl Fn(u64) -> Result<String>,
+    ) -> Result<()> {
         const WHAT: &str = "symbol table";
         let (offsets, lengths) = self.sizes();
         let prefix = self.bytes(WHAT, address, 8)?;
         let entries = u64::from(u16::from_le_bytes([prefix[6], prefix[7]]));
-        let key = self.bytes(WHAT, address + 8 + 2 * u64::from(offsets) + entries * u64::from(offsets + lengths), lengths.into())?;
+        let key = self.bytes(
+            WHAT,
+            address + 8 + 2 * u64::from(offsets) + entries * u64::from(offsets + lengths),
+            lengths.into(),
+        )?;
         let Some(last) = last else { return Ok(()) };
         let expected = text(self.check(WHAT, Cursor::new(&key).read_length(lengths))?)?;
-        ensure!(expected == last.name, Damaged, "lists children up to {:?}, but its {WHAT} promises {expected:?}", last.name);
+        ensure!(
+            expected == last.name,
+            Damaged,
+            "lists children up to {:?}, but its {WHAT} promises {expected:?}",
+            last.name
+        );
         Ok(())
     }
 }

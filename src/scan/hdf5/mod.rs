@@ -38,26 +38,45 @@ pub(super) struct File<'a> {
 impl<'a> File<'a> {
     /// Nothing if the file is not HDF5.
     pub fn open(cache: &'a BlockCache<'a>) -> Result<Option<Self>> {
-        let mut file = Self { cache, base: 0, offset_size: 8, length_size: 8, end: 0, root: 0, unreversed: false };
+        let mut file = Self {
+            cache,
+            base: 0,
+            offset_size: 8,
+            length_size: 8,
+            end: 0,
+            root: 0,
+            unreversed: false,
+        };
         let decoder = Decoder::new(&file);
         let superblock = match Superblock::parse_from_storage(&decoder) {
             Err(InvalidMagic) => return Ok(None),
             outcome => decoder.check("superblock", outcome)?,
         };
         let root = decoder.check("superblock", superblock.root_object_header_address())?;
-        let Superblock { base_address: base, offset_size, length_size, eof_address: end, .. } = superblock;
+        let Superblock { base_address: base, offset_size, length_size, eof_address: end, .. } =
+            superblock;
         let known = [offset_size, length_size].iter().all(|size| matches!(size, 2 | 4 | 8));
-        ensure!(known, Damaged, "has a superblock with {offset_size}-byte addresses and {length_size}-byte lengths");
+        ensure!(
+            known,
+            Damaged,
+            "has a superblock with {offset_size}-byte addresses and {length_size}-byte lengths"
+        );
         file = Self { cache, base, offset_size, length_size, end, root, unreversed: false };
 
         // A root that cannot be listed is the walk's to report.
         let (decoder, mut faults) = (Decoder::new(&file), Vec::new());
-        let listed = decoder.header(root).and_then(|header| decoder.list(header.messages, &mut faults));
+        let listed =
+            decoder.header(root).and_then(|header| decoder.list(header.messages, &mut faults));
         if let Ok(links) = listed {
             let has = |name: &str| links.iter().any(|link| link.name == name);
-            let cgns = [" hdf5version", " version", " format", "CGNSLibraryVersion"].into_iter().any(has)
-                || links.iter().take(64).any(|link| file.is_base(link));
-            ensure!(cgns || file.fault().is_some(), NotCgns, "has no CGNS nodes: the file is HDF5, but not CGNS");
+            let cgns =
+                [" hdf5version", " version", " format", "CGNSLibraryVersion"].into_iter().any(has)
+                    || links.iter().take(64).any(|link| file.is_base(link));
+            ensure!(
+                cgns || file.fault().is_some(),
+                NotCgns,
+                "has no CGNS nodes: the file is HDF5, but not CGNS"
+            );
             file.unreversed = has(" version");
         }
         Ok(Some(file))
@@ -82,30 +101,46 @@ impl Container for File<'_> {
         let header = decoder.header(address)?;
         let any = |test: fn(&HdfMessage) -> bool| header.messages.iter().any(test);
         if !any(|message| matches!(message, HdfMessage::LinkInfo(_) | HdfMessage::SymbolTable(_))) {
-            let what = if any(|message| matches!(message, HdfMessage::DataLayout(_))) { "dataset" } else { "object of another kind" };
+            let what = if any(|message| matches!(message, HdfMessage::DataLayout(_))) {
+                "dataset"
+            } else {
+                "object of another kind"
+            };
             return Err(error!(Damaged, "is an HDF5 {what}, not a group"));
         }
-        let shared = header.reference_count > 1 || any(|message| matches!(message, HdfMessage::ReferenceCount(_)));
+        let shared = header.reference_count > 1
+            || any(|message| matches!(message, HdfMessage::ReferenceCount(_)));
         let (label, type_code) = decoder.label_and_type(&header.messages)?;
         let mut opened = Opened { label, shared, ..Opened::default() };
         let links = decoder.list(header.messages, &mut opened.faults).unwrap_or_else(|fault| {
             opened.faults.push(fault);
             Vec::new()
         });
-        let plumbing = |name: &str| links.iter().find(|link| link.name == name).map(|link| &link.target);
+        let plumbing =
+            |name: &str| links.iter().find(|link| link.name == name).map(|link| &link.target);
         if type_code.trim_end() == "LK" {
             opened.data = Data::link(match plumbing(" link").and_then(bare_link) {
                 Some(link) if link.path().starts_with(['/', ':']) => link,
                 Some(link) => Link::new(link.file().unwrap_or(""), &format!("/{}", link.path())),
-                None => Link::new(&decoder.link_text(plumbing(" file"))?, &decoder.link_text(plumbing(" path"))?),
+                None => Link::new(
+                    &decoder.link_text(plumbing(" file"))?,
+                    &decoder.link_text(plumbing(" path"))?,
+                ),
             });
             let aimless = matches!(&opened.data.place, crate::tree::Place::Link(link) if link.path().is_empty());
             ensure!(!aimless, Damaged, "is a link with no target");
             return Ok(opened);
         }
         match plumbing(" data") {
-            Some(LinkTarget::Hard { address }) => opened.data = decoder.dataset(*address, type_code == "B1")?,
-            Some(_) => return Err(error!(Unsupported, "keeps its values behind an HDF5 link; CGNS links whole nodes")),
+            Some(LinkTarget::Hard { address }) => {
+                opened.data = decoder.dataset(*address, type_code == "B1")?
+            }
+            Some(_) => {
+                return Err(error!(
+                    Unsupported,
+                    "keeps its values behind an HDF5 link; CGNS links whole nodes"
+                ));
+            }
             None => {}
         }
         let entry = |link: LinkMessage| {
@@ -115,13 +150,19 @@ impl Container for File<'_> {
             };
             Some(Entry { name: link.name, target })
         };
-        opened.children = links.into_iter().filter(|link| !link.name.starts_with(' ')).filter_map(entry).collect();
+        opened.children = links
+            .into_iter()
+            .filter(|link| !link.name.starts_with(' '))
+            .filter_map(entry)
+            .collect();
         Ok(opened)
     }
 
     fn fault(&self) -> Option<Error> {
         let (size, end) = (self.cache.disk.len(), self.end);
-        (size < end).then(|| error!(Damaged, "is incomplete: the file is truncated to {size} of its {end} bytes"))
+        (size < end).then(|| {
+            error!(Damaged, "is incomplete: the file is truncated to {size} of its {end} bytes")
+        })
     }
 }
 
@@ -138,7 +179,12 @@ impl Decoder<'_> {
     fn link_text(&self, dataset: Option<&LinkTarget>) -> Result<String> {
         let Some(LinkTarget::Hard { address }) = dataset else { return Ok(String::new()) };
         let data = self.dataset(*address, false)?;
-        ensure!(volume(&data.shape)? <= LONGEST_LINK_TEXT, Damaged, "is a link with a target of shape {:?}", data.shape);
+        ensure!(
+            volume(&data.shape)? <= LONGEST_LINK_TEXT,
+            Damaged,
+            "is a link with a target of shape {:?}",
+            data.shape
+        );
         Ok(attributes::until_nul(&read_whole(&data, self.file.cache)?))
     }
 }

@@ -1,0 +1,130 @@
+//! Moves planned bytes and creates nodes, by positioned I/O or through libhdf5.
+
+#[cfg(feature = "write")]
+mod commit;
+#[cfg(feature = "write")]
+mod create;
+#[cfg(feature = "write")]
+mod hdf5;
+mod input;
+#[cfg(feature = "write")]
+mod output;
+mod store;
+
+use std::cell::RefCell;
+use std::collections::{BTreeMap, HashMap};
+use std::path::Path;
+use std::rc::Rc;
+use std::sync::Arc;
+
+pub(crate) use input::Read;
+#[cfg(feature = "write")]
+pub(crate) use output::{Output, Write};
+pub(crate) use store::Store;
+
+use crate::comm::Team;
+use crate::error::{Result, ensure};
+use crate::options::{Backend, Options};
+use crate::scan::{Follow, scan};
+use crate::tree::{NodeId, Tree};
+
+/// What this rank's transfers on one file have done so far.
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct Report {
+    /// The backend in use; never [`Backend::Auto`].
+    pub backend: Backend,
+    /// Transfers through libhdf5 that it says were collective.
+    pub collective_transfers: u64,
+    /// Transfers that were asked to be collective, but that libhdf5 made independently.
+    pub independent_fallbacks: u64,
+    /// The hints that MPI-IO says are in force, once it has opened the file.
+    pub hints: BTreeMap<String, String>,
+}
+
+/// For elements stored without offsets: some element numbers, and where each starts.
+pub(crate) type Landmarks = Rc<[(u64, u64)]>;
+
+/// One open file on one rank: what a `Reader` and a `Writer` share.
+pub(crate) struct Core {
+    pub store: Arc<Store>,
+    pub options: Options,
+    pub report: RefCell<Report>,
+    /// By section, and by whether this rank found them alone.
+    pub landmarks: RefCell<HashMap<(NodeId, bool), Landmarks>>,
+    team: Team,
+    alone: Team,
+    #[cfg(feature = "write")]
+    inputs: RefCell<Vec<(usize, hdf5::Handle)>>,
+    #[cfg(feature = "write")]
+    pub output: Option<Output>,
+}
+
+impl Core {
+    pub fn new(team: &Team, store: Store, options: Options, backend: Backend) -> Self {
+        Self {
+            store: Arc::new(store),
+            options,
+            report: RefCell::new(Report { backend, ..Report::default() }),
+            landmarks: RefCell::default(),
+            team: team.clone(),
+            alone: team.alone(),
+            #[cfg(feature = "write")]
+            inputs: RefCell::default(),
+            #[cfg(feature = "write")]
+            output: None,
+        }
+    }
+
+    /// Opens a file for reading, and fails at its first fault. Collective.
+    pub fn open(team: &Team, path: &Path, options: &Options) -> Result<Self> {
+        let options = begin(team, "open", path, options)?;
+        let backend =
+            if options.backend == Backend::Hdf5 { Backend::Hdf5 } else { Backend::Direct };
+        let built = cfg!(feature = "write") || backend == Backend::Direct;
+        ensure!(
+            built,
+            Unsupported,
+            "backend=hdf5 needs a build with libhdf5, which the feature \"write\" adds"
+        );
+        let (mut tree, mut disk) = (Tree::default(), None);
+        team.on_root(|| {
+            let scanned = scan(path, Follow::AllLinks)?;
+            (tree, disk) = (scanned.tree, Some(scanned.disk));
+            scanned.faults.into_iter().next().map_or(Ok(()), Err)
+        })?;
+        replicate(team, &mut tree)?;
+        Ok(Self::new(team, Store::new(tree, disk), options, backend))
+    }
+
+    /// The ranks of a call on this file.
+    pub fn team(&self, independent: bool) -> &Team {
+        if independent { &self.alone } else { &self.team }
+    }
+
+    /// Collective.
+    pub fn close(&self) -> Result<()> {
+        self.team.agree("close a file", Ok(()))?;
+        self.team.close_parked();
+        #[cfg(feature = "write")]
+        for (_, handle) in self.inputs.take() {
+            self.team.settle(handle.close())?;
+        }
+        Ok(())
+    }
+}
+
+/// Starts opening a file: checks that all ranks name the same one, and gives all rank 0's options.
+fn begin(team: &Team, verb: &str, path: &Path, options: &Options) -> Result<Options> {
+    team.agree(&format!("{verb} {path:?}"), Ok(()))?;
+    team.close_parked();
+    team.on_root(|| options.overridden_by_environment())
+}
+
+/// Gives every rank the tree of rank 0.
+pub(crate) fn replicate(team: &Team, tree: &mut Tree) -> Result<()> {
+    if team.size() == 1 {
+        return Ok(());
+    }
+    team.settle(tree.replicate(team.is_root(), |bytes| team.broadcast(0, bytes)))
+}

@@ -1,0 +1,164 @@
+//! Bases, and their children other than zones.
+
+use super::node::handle;
+use super::{Array, DataSet, Fields, Node, Zone};
+use crate::error::{Result, error};
+use crate::sids::boundary::{self, BoundaryKind};
+use crate::sids::time::{self, Step};
+use crate::sids::{Dimensions, View};
+
+/// A `CGNSBase_t`: zones of one dimension, with their families and steps.
+#[derive(Clone, Debug)]
+pub struct Base<'a> {
+    node: Node<'a>,
+    pub(crate) dimensions: Dimensions,
+}
+
+handle!(Base);
+
+impl<'a> Base<'a> {
+    pub(crate) fn new(node: Node<'a>) -> Result<Self> {
+        Ok(Self { dimensions: Dimensions::of(&node)?, node })
+    }
+
+    /// 3 for volumes, 2 for surfaces, 1 for lines.
+    pub fn cell_dimension(&self) -> usize {
+        self.dimensions.cell
+    }
+
+    /// The number of coordinates of a vertex.
+    pub fn physical_dimension(&self) -> usize {
+        self.dimensions.physical
+    }
+
+    /// The zones, in file order. One that cannot be interpreted is an error among the others.
+    pub fn zones(&self) -> impl Iterator<Item = Result<Zone<'a>>> + use<'a> {
+        self.each("Zone_t", Zone::new)
+    }
+
+    /// The zone of this name.
+    pub fn zone(&self, name: &str) -> Result<Zone<'a>> {
+        self.child_labelled(name, &["Zone_t"]).and_then(Zone::new)
+    }
+
+    /// The particle zones, in file order.
+    pub fn particle_zones(&self) -> impl Iterator<Item = Result<Particles<'a>>> + use<'a> {
+        self.each("ParticleZone_t", Particles::new)
+    }
+
+    /// The particle zone of this name.
+    pub fn particle_zone(&self, name: &str) -> Result<Particles<'a>> {
+        self.child_labelled(name, &["ParticleZone_t"]).and_then(Particles::new)
+    }
+
+    /// The families at the top level, in file order.
+    pub fn families(&self) -> impl Iterator<Item = Result<Family<'a>>> + use<'a> {
+        self.each("Family_t", Family::new)
+    }
+
+    /// A family, by a name from [`Node::family_names`]: `Walls`, `Walls/Wing` or `/Base/Walls/Wing`.
+    pub fn family(&self, name: &str) -> Result<Family<'a>> {
+        let start = self.parent().filter(|_| name.starts_with('/'));
+        start.as_ref().unwrap_or(self).child_labelled(name, &["Family_t"]).and_then(Family::new)
+    }
+
+    /// The steps of the base's series; none if it is steady.
+    pub fn steps(&self) -> Result<Vec<Step>> {
+        time::steps(&self.node)
+    }
+
+    /// The step whose time is nearest to `time`. Of two as near, the first.
+    pub fn nearest_step(&self, time: f64) -> Result<Step> {
+        if time.is_nan() {
+            return Err(self.locate(error!(InvalidArgument, "has no step nearest to NaN")));
+        }
+        let steps: Vec<(f64, Step)> = self
+            .steps()?
+            .into_iter()
+            .filter_map(|step| Some((step.time.filter(|at| !at.is_nan())?, step)))
+            .collect();
+        // Past the ends, rounding would make all steps equally far.
+        let time = time
+            .min(steps.iter().map(|(at, _)| *at).fold(f64::MIN, f64::max))
+            .max(steps.iter().map(|(at, _)| *at).fold(f64::MAX, f64::min));
+        let nearest =
+            steps.into_iter().min_by(|a, b| (a.0 - time).abs().total_cmp(&(b.0 - time).abs()));
+        nearest
+            .map(|(_, step)| step)
+            .ok_or_else(|| self.locate(error!(NotFound, "has no steps with a time")))
+    }
+}
+
+/// A `Family_t`: a name for a group of boundaries or zones.
+#[derive(Clone, Debug)]
+pub struct Family<'a> {
+    node: Node<'a>,
+}
+
+handle!(Family);
+
+impl<'a> Family<'a> {
+    pub(crate) fn new(node: Node<'a>) -> Result<Self> {
+        Ok(Self { node })
+    }
+
+    /// The type of the family's boundary condition, if it has one.
+    pub fn boundary_kind(&self) -> Result<Option<BoundaryKind>> {
+        boundary::family_kind(&self.node)
+    }
+
+    /// The data sets of the family's boundary condition.
+    pub fn data_sets(&self) -> impl Iterator<Item = Result<DataSet<'a>>> + use<'a> {
+        let both_labels = |condition: Node<'a>| {
+            condition
+                .each("FamilyBCDataSet_t", DataSet::new)
+                .chain(condition.each("BCDataSet_t", DataSet::new))
+        };
+        boundary::family_condition(&self.node).into_iter().flat_map(both_labels)
+    }
+
+    /// The families nested in this one.
+    pub fn families(&self) -> impl Iterator<Item = Result<Family<'a>>> + use<'a> {
+        self.each("Family_t", Family::new)
+    }
+}
+
+/// A `ParticleZone_t`: points without cells.
+#[derive(Clone, Debug)]
+pub struct Particles<'a> {
+    node: Node<'a>,
+    count: u64,
+}
+
+handle!(Particles);
+
+impl<'a> Particles<'a> {
+    pub(crate) fn new(node: Node<'a>) -> Result<Self> {
+        Ok(Self { count: node.counts(&[1])?[0], node })
+    }
+
+    /// The number of particles.
+    pub fn count(&self) -> u64 {
+        self.count
+    }
+
+    /// The main coordinates, with a component for each axis.
+    pub fn coordinates(&self) -> Result<Array<'a>> {
+        Fields::new(self.child("ParticleCoordinates")?)?.coordinates()
+    }
+
+    /// The solutions, in file order.
+    pub fn solutions(&self) -> impl Iterator<Item = Result<Fields<'a>>> + use<'a> {
+        self.each("ParticleSolution_t", Fields::new)
+    }
+
+    /// The solution of this name.
+    pub fn solution(&self, name: &str) -> Result<Fields<'a>> {
+        self.child_labelled(name, &["ParticleSolution_t"]).and_then(Fields::new)
+    }
+
+    /// The solutions of the step with this index.
+    pub fn solutions_at(&self, step: usize) -> Result<Vec<Fields<'a>>> {
+        time::nodes_at(&self.node, step, "ParticleSolution")?.into_iter().map(Fields::new).collect()
+    }
+}

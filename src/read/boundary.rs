@@ -1,0 +1,87 @@
+//! Boundary conditions and their data sets.
+
+use super::node::handle;
+use super::{Array, Fields, Node};
+use crate::error::Result;
+use crate::sids::boundary::{self, BoundaryKind};
+use crate::sids::{Dimensions, Location, View};
+
+/// A `BC_t`: a condition on a set of vertices or faces.
+#[derive(Clone, Debug)]
+pub struct Boundary<'a> {
+    node: Node<'a>,
+}
+
+handle!(Boundary);
+
+impl<'a> Boundary<'a> {
+    pub(crate) fn new(node: Node<'a>) -> Result<Self> {
+        Ok(Self { node })
+    }
+
+    /// The type. For `FamilySpecified`, it is that of the family, if the family has one.
+    pub fn kind(&self) -> Result<BoundaryKind> {
+        boundary::kind(&self.node)
+    }
+
+    /// What the points are. An old `ElementRange` or `ElementList` names faces, or edges in 2-D.
+    pub fn location(&self) -> Result<Location> {
+        boundary::location(&self.node)
+    }
+
+    /// The points, with a component for each index of the zone.
+    pub fn points(&self) -> Result<Array<'a>> {
+        boundary::points(&self.node).map(Array::of_points)
+    }
+
+    /// The inward normal at each point, with a component for each axis.
+    pub fn normals(&self) -> Result<Option<Array<'a>>> {
+        let rows = |list: Node<'a>| {
+            Array::of_rows(
+                &list,
+                self.points()?.len(),
+                Dimensions::around(&self.node)?.physical as u64,
+            )
+        };
+        self.find("InwardNormalList")?.map(rows).transpose()
+    }
+
+    /// In a structured zone, the index direction that points inward.
+    pub fn normal_index(&self) -> Result<Option<Vec<i32>>> {
+        self.find("InwardNormalIndex")?.map(|index| index.few(&[1, 2, 3])).transpose()
+    }
+
+    /// The data sets, in file order.
+    pub fn data_sets(&self) -> impl Iterator<Item = Result<DataSet<'a>>> + use<'a> {
+        self.each("BCDataSet_t", DataSet::new)
+    }
+}
+
+/// A `BCDataSet_t`: the values that a boundary condition imposes.
+#[derive(Clone, Debug)]
+pub struct DataSet<'a> {
+    node: Node<'a>,
+}
+
+handle!(DataSet);
+
+impl<'a> DataSet<'a> {
+    pub(crate) fn new(node: Node<'a>) -> Result<Self> {
+        Ok(Self { node })
+    }
+
+    /// The type of condition that the values are for.
+    pub fn kind(&self) -> Result<BoundaryKind> {
+        boundary::stated_kind(&self.node)
+    }
+
+    /// The imposed values. Each array has one value for each point, or one for all.
+    pub fn dirichlet(&self) -> Result<Option<Fields<'a>>> {
+        self.find("DirichletData")?.map(Fields::new).transpose()
+    }
+
+    /// The imposed normal derivatives, sized like the imposed values.
+    pub fn neumann(&self) -> Result<Option<Fields<'a>>> {
+        self.find("NeumannData")?.map(Fields::new).transpose()
+    }
+}

@@ -1,0 +1,84 @@
+//! Groups of arrays over the same points.
+
+use super::node::handle;
+use super::{Array, Node};
+use crate::error::{Result, error};
+use crate::sids::{Dimensions, Location, View, fields};
+
+/// Arrays over the same points: a solution, grid or subregion, or discrete, boundary or user data.
+#[derive(Clone, Debug)]
+pub struct Fields<'a> {
+    node: Node<'a>,
+}
+
+handle!(Fields);
+
+impl<'a> Node<'a> {
+    /// The node as a group of arrays, whatever its label.
+    pub fn fields(&self) -> Result<Fields<'a>> {
+        self.check_followed().and_then(|()| Fields::new(self.clone()))
+    }
+}
+
+impl<'a> Fields<'a> {
+    pub(crate) fn new(node: Node<'a>) -> Result<Self> {
+        Ok(Self { node })
+    }
+
+    /// Where the values sit.
+    pub fn location(&self) -> Result<Location> {
+        fields::location(&self.node)
+    }
+
+    /// The ghost layers that the arrays include: low, then high, for each index.
+    pub fn rind(&self) -> Result<Vec<u64>> {
+        fields::rind(&self.node)
+    }
+
+    /// The points that the arrays cover, or `None` for the whole zone.
+    pub fn points(&self) -> Result<Option<Array<'a>>> {
+        Ok(fields::points(&self.node)?.map(Array::of_points))
+    }
+
+    /// The names of the arrays, in file order. Broken links are among them.
+    pub fn names(&self) -> Vec<String> {
+        let children = self.children().unwrap_or_default().into_iter();
+        children
+            .filter(|child| child.label() == "DataArray_t" || child.check_followed().is_err())
+            .map(|child| child.name())
+            .collect()
+    }
+
+    /// One array. It must be as large as the zone, location and rind call for.
+    pub fn field(&self, name: &str) -> Result<Array<'a>> {
+        let array = self.child(name)?.array()?;
+        fields::shape(&self.node)?.map_or(Ok(()), |shape| fields::check_size(&*array, &shape))?;
+        Ok(array)
+    }
+
+    /// Several arrays that move in one call, as the components of one.
+    pub fn select(&self, names: &[impl AsRef<str>]) -> Result<Array<'a>> {
+        let arrays =
+            names.iter().map(|name| self.field(name.as_ref())).collect::<Result<Vec<_>>>()?;
+        let first = arrays
+            .first()
+            .ok_or_else(|| self.locate(error!(NotFound, "has no arrays among those asked for")))?;
+        if let Some(odd) = arrays.iter().find(|array| array.len() != first.len()) {
+            return Err(odd.invalid(format_args!(
+                "has {} values, but {} has {}",
+                odd.len(),
+                first.name(),
+                first.len()
+            )));
+        }
+        Ok(Array::of_columns(self, arrays.iter().map(|array| (&**array, 0)), first.shape()))
+    }
+
+    /// For a grid, its coordinates: x, y and z, or those of another system in the standard's order.
+    pub fn coordinates(&self) -> Result<Array<'a>> {
+        self.select(&fields::coordinate_names(
+            &self.names(),
+            Dimensions::around(&self.node)?.physical,
+        ))
+    }
+}

@@ -1,0 +1,110 @@
+//! The `Reader`, and the typed handles that a `Writer` shares with it.
+
+mod annotations;
+mod array;
+mod base;
+mod boundary;
+mod connection;
+mod elements;
+mod fields;
+mod landmarks;
+mod node;
+mod section;
+mod zone;
+
+use std::path::Path;
+
+pub use array::{Array, Part};
+pub use base::{Base, Family, Particles};
+pub use boundary::{Boundary, DataSet};
+pub use connection::Connection;
+pub use elements::Elements;
+pub use fields::Fields;
+pub use node::{Handle, Node};
+pub use section::Section;
+pub use zone::Zone;
+
+use crate::backend::{Core, Report};
+use crate::comm::{Ranks, Serial, Team};
+use crate::error::Result;
+use crate::options::Options;
+use crate::sids::View;
+
+/// A CGNS file that is open for reading.
+///
+/// Opening is collective: one rank scans and verifies the tree, and all get a copy. Finding nodes
+/// is then local. Reading an array is collective again, unless its handle is
+/// [`independent`](Node::independent).
+pub struct Reader {
+    pub(crate) core: Core,
+}
+
+impl Reader {
+    /// Opens a file on all of `ranks`. Collective.
+    pub fn open(ranks: &impl Ranks, path: impl AsRef<Path>) -> Result<Self> {
+        Self::open_with(ranks, path, &Options::default())
+    }
+
+    /// Opens a file with the options of rank 0. Collective.
+    pub fn open_with(
+        ranks: &impl Ranks,
+        path: impl AsRef<Path>,
+        options: &Options,
+    ) -> Result<Self> {
+        Core::open(&Team::of(ranks)?, path.as_ref(), options).map(|core| Self { core })
+    }
+
+    /// Opens a file in this process alone, without MPI.
+    pub fn open_serial(path: impl AsRef<Path>) -> Result<Self> {
+        Self::open(&Serial, path)
+    }
+
+    /// Closes the file. Collective.
+    ///
+    /// Dropping a reader is fine too, and never blocks. If libhdf5 holds the file open through
+    /// MPI-IO, the next open on the same communicator closes it, or else `MPI_Finalize`.
+    pub fn close(self) -> Result<()> {
+        self.core.close()
+    }
+
+    /// The node above the bases.
+    pub fn root(&self) -> Node<'_> {
+        Node::root(&self.core)
+    }
+
+    /// Any node, by a path such as `Base/Wing/ZoneBC`.
+    pub fn node(&self, path: &str) -> Result<Node<'_>> {
+        self.root().child(path)
+    }
+
+    /// The bases, in file order.
+    pub fn bases(&self) -> impl Iterator<Item = Result<Base<'_>>> {
+        self.root().each("CGNSBase_t", Base::new)
+    }
+
+    /// The base of this name.
+    pub fn base(&self, name: &str) -> Result<Base<'_>> {
+        self.root().child_labelled(name, &["CGNSBase_t"]).and_then(Base::new)
+    }
+
+    /// A zone, by a path such as `Base/Wing`.
+    pub fn zone(&self, path: &str) -> Result<Zone<'_>> {
+        self.root().child_labelled(path, &["Zone_t"]).and_then(Zone::new)
+    }
+
+    /// The file's `CGNSLibraryVersion`, such as 3.4. A file without one reads as 3.2.
+    pub fn version(&self) -> f64 {
+        f64::from(self.root().stamp()) / 1000.0
+    }
+
+    /// What this rank's transfers have done so far. Local.
+    pub fn report(&self) -> Report {
+        self.core.report.borrow().clone()
+    }
+}
+
+impl std::fmt::Debug for Reader {
+    fn fmt(&self, out: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        out.debug_tuple("Reader").field(&self.core.store.tree().files[0].shown).finish()
+    }
+}

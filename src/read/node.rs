@@ -1,0 +1,348 @@
+//! Any node of the tree, reached along a path.
+
+use std::fmt;
+use std::rc::Rc;
+
+use crate::backend::Core;
+use crate::comm::Team;
+use crate::error::{Error, Result, ensure, error, suggestion};
+use crate::plan::{Selection, Share, volume};
+use crate::sids::{Dialect, View};
+use crate::tree::{Link, NodeId, ROOT, join};
+use crate::values::{DataType, Value, ViewSink, zeroed};
+
+/// Names that the standard reserves, with their labels: a broken link so named is nothing else.
+const RESERVED: [(&str, &str); 8] = [
+    ("GridCoordinates", "GridCoordinates_t"),
+    ("ZoneBC", "ZoneBC_t"),
+    ("ZoneType", "ZoneType_t"),
+    ("ZoneGridConnectivity", "ZoneGridConnectivity_t"),
+    ("ReferenceState", "ReferenceState_t"),
+    ("FlowEquationSet", "FlowEquationSet_t"),
+    ("FamilyName", "FamilyName_t"),
+    ("CGNSLibraryVersion", "CGNSLibraryVersion_t"),
+];
+
+/// A node of a file: a name, a label, perhaps values, and children. Links are followed.
+///
+/// Every typed handle dereferences to its node. Finding and inspecting nodes is local.
+#[derive(Clone)]
+pub struct Node<'a> {
+    pub(crate) core: &'a Core,
+    /// The node as its parent lists it, which may be a link.
+    pub(crate) entry: NodeId,
+    /// The link's target, or `entry` again.
+    pub(crate) id: NodeId,
+    parent: Option<Rc<Node<'a>>>,
+    pub(crate) independent: bool,
+}
+
+mod sealed {
+    pub trait Sealed {
+        fn to_independent(&self) -> Self;
+    }
+}
+
+/// A [`Node`], or one of the typed handles around it.
+pub trait Handle<'a>: Clone + sealed::Sealed {
+    /// The node that this handle stands for.
+    fn node(&self) -> &Node<'a>;
+}
+
+/// Makes a struct with a field `node` a typed handle.
+macro_rules! handle {
+    ($name:ident) => {
+        impl<'a> std::ops::Deref for $name<'a> {
+            type Target = Node<'a>;
+
+            fn deref(&self) -> &Node<'a> {
+                &self.node
+            }
+        }
+
+        impl super::node::Sealed for $name<'_> {
+            fn to_independent(&self) -> Self {
+                self.independent()
+            }
+        }
+
+        impl<'a> super::Handle<'a> for $name<'a> {
+            fn node(&self) -> &Node<'a> {
+                &self.node
+            }
+        }
+
+        impl $name<'_> {
+            /// The same handle, for transfers by this rank alone; see [`Node::independent`].
+            pub fn independent(&self) -> Self {
+                let mut handle = self.clone();
+                handle.node.independent = true;
+                handle
+            }
+        }
+    };
+}
+
+pub(super) use {handle, sealed::Sealed};
+
+impl Sealed for Node<'_> {
+    fn to_independent(&self) -> Self {
+        self.independent()
+    }
+}
+
+impl<'a> Handle<'a> for Node<'a> {
+    fn node(&self) -> &Node<'a> {
+        self
+    }
+}
+
+impl<'a> Node<'a> {
+    /// The name in its parent. The root's is empty.
+    pub fn name(&self) -> String {
+        self.core.store.tree().name(self.entry).to_owned()
+    }
+
+    /// The kind of node, such as `Zone_t`.
+    pub fn label(&self) -> String {
+        self.core.store.tree().label(self.id).to_owned()
+    }
+
+    /// The path along which the node was reached.
+    pub fn path(&self) -> String {
+        self.parent.as_ref().map_or_else(|| "/".into(), |parent| join(&parent.path(), &self.name()))
+    }
+
+    /// The stored type, or `None` for a node without values.
+    pub fn data_type(&self) -> Option<DataType> {
+        self.core.store.tree().data_type(self.id)
+    }
+
+    /// The stored shape, first index fastest. It is empty for a node without values.
+    pub fn shape(&self) -> Vec<u64> {
+        self.core.store.tree().shape(self.id).to_vec()
+    }
+
+    /// Where the node points, if it is a link.
+    pub fn link(&self) -> Option<Link> {
+        self.core.store.tree().link(self.entry).cloned()
+    }
+
+    /// The children, in file order. Broken links are listed, and fail when they are used.
+    pub fn children(&self) -> Result<Vec<Node<'a>>> {
+        self.check_followed()?;
+        let this = Rc::new(self.clone());
+        Ok(self
+            .core
+            .store
+            .tree()
+            .children(self.id)
+            .map(|entry| Self::under(&this, entry))
+            .collect())
+    }
+
+    /// A child, or a deeper node by a path such as `Flow/Density`.
+    pub fn child(&self, path: &str) -> Result<Node<'a>> {
+        path.split('/').filter(|name| !name.is_empty()).try_fold(self.clone(), |node, name| {
+            node.find(name)?.ok_or_else(|| {
+                let tree = node.core.store.tree();
+                let nearest =
+                    suggestion(name, tree.children(node.id).map(|child| tree.name(child)));
+                node.locate(error!(NotFound, "has no child {name:?}{nearest}"))
+            })
+        })
+    }
+
+    /// All the values, read by this rank alone. For large arrays, share out [`array`](Self::array).
+    pub fn values<T: Value>(&self) -> Result<Vec<T>> {
+        self.check_followed()?;
+        let len = View::len(self);
+        let mut values = zeroed(len).map_err(|error| self.locate(error))?;
+        let sink = &mut ViewSink(ndarray::aview_mut1(&mut values).into_dyn());
+        self.core.store.read(self.id, &Selection::range(&self.shape(), 0..len)?, sink)?;
+        Ok(values)
+    }
+
+    /// The values as text, read by this rank alone.
+    pub fn text(&self) -> Result<String> {
+        self.check_followed().and_then(|()| View::text(self))
+    }
+
+    /// The same node, for transfers by this rank alone.
+    ///
+    /// Ranks can then read or write different arrays at the same time. Handles found through it
+    /// are independent too, and to them this rank is the only one: [`Share::Even`] is everything.
+    pub fn independent(&self) -> Self {
+        Self { independent: true, ..self.clone() }
+    }
+
+    pub(crate) fn root(core: &'a Core) -> Self {
+        Self { core, entry: ROOT, id: ROOT, parent: None, independent: false }
+    }
+
+    fn under(parent: &Rc<Self>, entry: NodeId) -> Self {
+        let id = parent.core.store.tree().follow(entry).unwrap_or(entry);
+        Self {
+            core: parent.core,
+            entry,
+            id,
+            parent: Some(parent.clone()),
+            independent: parent.independent,
+        }
+    }
+
+    /// The child that has just been created as `id`.
+    #[cfg(feature = "write")]
+    pub(crate) fn created(&self, id: NodeId) -> Self {
+        Self::under(&Rc::new(self.clone()), id)
+    }
+
+    pub(crate) fn check_followed(&self) -> Result<()> {
+        let followed = self.core.store.tree().link(self.id).map_or(Ok(self.id), Link::follow);
+        followed.map(drop).map_err(|error| self.locate(error))
+    }
+
+    pub(crate) fn child_labelled(&self, path: &str, labels: &[&str]) -> Result<Self> {
+        let child = self.child(path)?;
+        let label = child.label();
+        if !labels.contains(&label.as_str()) {
+            return Err(child.locate(error!(
+                InvalidArgument,
+                "is labelled {label:?}, not {}",
+                labels.join(" or ")
+            )));
+        }
+        Ok(child)
+    }
+
+    /// The children with a label, as typed handles.
+    pub(crate) fn each<H>(
+        &self,
+        label: &str,
+        typed: fn(Self) -> Result<H>,
+    ) -> std::vec::IntoIter<Result<H>> {
+        self.labelled(label)
+            .into_iter()
+            .map(|child| child.and_then(typed))
+            .collect::<Vec<_>>()
+            .into_iter()
+    }
+
+    pub(crate) fn team(&self) -> &'a Team {
+        self.core.team(self.independent)
+    }
+
+    /// How a call on this node reads in a message about ranks that disagree.
+    pub(crate) fn call(&self, verb: &str) -> String {
+        format!("{verb} {} in {}", self.path(), self.core.store.tree().files[0].shown)
+    }
+
+    /// Starts a transfer: the ranks agree on `call`, and each learns its part of `items`.
+    pub(crate) fn select(
+        &self,
+        call: &str,
+        share: Result<&Share>,
+        items: &[u64],
+    ) -> Result<Selection> {
+        let team = self.team();
+        let count = if let Ok(Share::Count(count)) = share { Some(*count) } else { None };
+        let selection = share
+            .and_then(|share| share.select(items, team.rank(), team.size()))
+            .map_err(|error| self.locate(error));
+        let (selection, [counted, ..]) = team.agree_on_maxima(
+            call,
+            selection.map(|selection| (selection, [count.is_some().into(), 0, 0])),
+        )?;
+        if counted == 0 {
+            return Ok(selection);
+        }
+        let (([start], [total]), len) = (team.offsets([count.unwrap_or(0)]), volume(items)?);
+        let place = || {
+            ensure!(
+                total <= len,
+                InvalidArgument,
+                "has {len} items, but the ranks' counts add up to {total}"
+            );
+            count.map_or(Ok(selection), |count| Selection::range(items, start..start + count))
+        };
+        place().map_err(|error| self.locate(error))
+    }
+}
+
+impl View for Node<'_> {
+    fn name(&self) -> String {
+        self.name()
+    }
+
+    fn label(&self) -> String {
+        self.label()
+    }
+
+    fn data_type(&self) -> Option<DataType> {
+        self.data_type()
+    }
+
+    fn shape(&self) -> Vec<u64> {
+        self.shape()
+    }
+
+    fn parent(&self) -> Option<Self> {
+        self.parent
+            .as_ref()
+            .map(|parent| Self { independent: self.independent, ..Self::clone(parent) })
+    }
+
+    fn find(&self, name: &str) -> Result<Option<Self>> {
+        self.check_followed()?;
+        let child = self
+            .core
+            .store
+            .tree()
+            .child(self.id, name)
+            .map(|entry| Self::under(&Rc::new(self.clone()), entry));
+        child.map(|child| child.check_followed().map(|()| child)).transpose()
+    }
+
+    fn labelled(&self, label: &str) -> Vec<Result<Self>> {
+        let (tree, this) = (self.core.store.tree(), Rc::new(self.clone()));
+        let could_be = |&entry: &NodeId| match tree.link(entry).map_or(Ok(entry), Link::follow) {
+            Ok(target) => tree.label(target) == label,
+            Err(_) => RESERVED
+                .iter()
+                .all(|(name, its_label)| *name != tree.name(entry) || *its_label == label),
+        };
+        let children =
+            tree.children(self.id).filter(could_be).map(|entry| Self::under(&this, entry));
+        self.check_followed()
+            .err()
+            .map(Err)
+            .into_iter()
+            .chain(children.map(|child| child.check_followed().map(|()| child)))
+            .collect()
+    }
+
+    fn values<T: Value>(&self) -> Result<Vec<T>> {
+        self.values()
+    }
+
+    fn stamp(&self) -> u32 {
+        let tree = self.core.store.tree();
+        let stamp = tree
+            .child(tree.file(self.id).root, "CGNSLibraryVersion")
+            .map(|entry| Self::under(&Rc::new(Self::root(self.core)), entry));
+        let stamp = stamp
+            .and_then(|node| node.few::<f64>(&[1]).ok())
+            .map(|values| (values[0] * 1000.0).round() as u32);
+        stamp.unwrap_or(Dialect::UNSTAMPED.0)
+    }
+
+    fn locate(&self, error: Error) -> Error {
+        error.at_node(self.path()).in_file(&self.core.store.tree().files[0].shown)
+    }
+}
+
+impl fmt::Debug for Node<'_> {
+    fn fmt(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
+        out.debug_tuple("Node").field(&self.path()).finish()
+    }
+}

@@ -1,0 +1,232 @@
+//! Element sections, shared out by element count.
+
+use std::ops::{Range, RangeInclusive};
+
+use ndarray::aview_mut1;
+
+use super::node::handle;
+use super::{Array, Elements, Node};
+use crate::backend::Read;
+use crate::error::{Result, ensure, error};
+use crate::plan::{Selection, Share};
+use crate::sids::{ElementType, Packing, SectionHeader, Unpacked, Unpacker, View};
+use crate::values::{Integer, Sink, Value, ViewSink, check_convertible, reserve, resize};
+
+/// An `Elements_t`: consecutively numbered elements of an unstructured zone.
+#[derive(Clone, Debug)]
+pub struct Section<'a> {
+    node: Node<'a>,
+    pub(crate) header: SectionHeader,
+}
+
+handle!(Section);
+
+impl<'a> Section<'a> {
+    pub(crate) fn new(node: Node<'a>) -> Result<Self> {
+        Ok(Self { header: SectionHeader::of(&node)?, node })
+    }
+
+    /// The type of all the elements, or `Mixed`. Old codes are given today's meaning.
+    pub fn element_type(&self) -> ElementType {
+        self.header.element_type
+    }
+
+    /// The number of elements.
+    pub fn len(&self) -> u64 {
+        self.header.len
+    }
+
+    /// Whether there are no elements.
+    pub fn is_empty(&self) -> bool {
+        self.header.len == 0
+    }
+
+    /// The elements' numbers in the zone.
+    pub fn numbers(&self) -> RangeInclusive<i64> {
+        self.header.first..=self.header.first + (self.header.len as i64 - 1)
+    }
+
+    /// Reads this rank's share of the elements. Collective.
+    pub fn read<I: Integer>(&self, share: Share) -> Result<Elements<I>> {
+        let mut elements = Elements::default();
+        self.read_into(share, &mut elements).map(|()| elements)
+    }
+
+    /// Like [`read`](Self::read), but reuses the memory of `elements`. A failure leaves it empty.
+    pub fn read_into<I: Integer>(&self, share: Share, elements: &mut Elements<I>) -> Result<()> {
+        let mut stored = std::mem::take(elements).stored;
+        let range =
+            Node::select(self, &self.call("read the elements of"), Ok(&share), &[self.len()])?
+                .bounds();
+        // These depend on the tree alone, so they fail on all ranks or on none.
+        let connectivity = self.header.connectivity(&self.node)?;
+        match self.element_type().vertex_count().map(|size| size as u64) {
+            Some(size) => read_values(
+                &connectivity,
+                Ok(range.start * size..range.end * size),
+                &mut stored.vertices,
+            )?,
+            None if self.header.has_offsets => {
+                self.read_by_offsets(&connectivity, &range, &mut stored)?
+            }
+            None => {
+                let (next, span) = self.find_elements(&connectivity, &range)?;
+                stored.offsets.clear();
+                stored.offsets.push(0);
+                self.unpack(&connectivity, Ok(span), next, &range, &mut stored)?;
+            }
+        }
+        *elements = Elements {
+            first_number: self.header.first + range.start as i64,
+            range,
+            section_type: self.element_type(),
+            stored,
+            ..Elements::default()
+        };
+        Ok(())
+    }
+
+    /// For elements of a fixed size, their vertices as an array with a component for each.
+    pub fn connectivity(&self) -> Result<Array<'a>> {
+        let size = self.element_type().vertex_count();
+        let size = size.ok_or_else(|| {
+            self.locate(error!(
+                InvalidArgument,
+                "holds {} elements, which differ in size",
+                self.element_type()
+            ))
+        })?;
+        Array::of_rows(&self.header.connectivity(&self.node)?, self.len(), size as u64)
+    }
+
+    /// The two cells on either side of each face, as two components; 0 stands for none.
+    pub fn parents(&self) -> Result<Option<Array<'a>>> {
+        self.parent_array(false)
+    }
+
+    /// Which face of each of its [`parents`](Self::parents) an element is, from 1.
+    pub fn parent_faces(&self) -> Result<Option<Array<'a>>> {
+        self.parent_array(true)
+    }
+
+    fn parent_array(&self, faces: bool) -> Result<Option<Array<'a>>> {
+        let columns = |(array, start): (Node<'a>, u64)| {
+            Array::of_columns(
+                &array,
+                [(&array, start), (&array, start + self.len())],
+                vec![self.len()],
+            )
+        };
+        Ok(self.header.parents(&self.node, faces)?.map(columns))
+    }
+
+    fn read_by_offsets<I: Integer>(
+        &self,
+        connectivity: &Node<'a>,
+        range: &Range<u64>,
+        stored: &mut Unpacked<I>,
+    ) -> Result<()> {
+        let offsets = self.header.offsets(&self.node)?;
+        let mut starts: Vec<i64> = bytemuck::cast_vec(std::mem::take(&mut stored.offsets));
+        read_values(
+            &offsets,
+            Ok(if range.is_empty() { 0..0 } else { range.start..range.end + 1 }),
+            &mut starts,
+        )?;
+        let span = self
+            .rebase(&mut starts, range, View::len(connectivity))
+            .map_err(|error| offsets.locate(error));
+        stored.offsets = bytemuck::cast_vec(starts);
+        match self.header.packing {
+            Packing::Bare => read_values(connectivity, span, &mut stored.vertices),
+            _ => self.unpack(connectivity, span, range.start, range, stored),
+        }
+    }
+
+    /// Turns stored offsets into those of the vertices alone, and returns the values they cover.
+    fn rebase(
+        &self,
+        offsets: &mut Vec<i64>,
+        range: &Range<u64>,
+        stored_len: u64,
+    ) -> Result<Range<u64>> {
+        let (Some(&start), Some(&end)) = (offsets.first(), offsets.last()) else {
+            offsets.push(0);
+            return Ok(0..0);
+        };
+        ensure!(
+            start == 0 || (range.start > 0 && start > 0),
+            InvalidNode,
+            "has the offset {start} for element {}",
+            self.header.first + range.start as i64
+        );
+        let head = i64::from(self.header.packing != Packing::Bare);
+        let (mut previous, mut shift) = (start - head, start);
+        for (position, offset) in offsets.iter_mut().enumerate() {
+            let number = self.header.first + (range.start + position as u64) as i64 - 1;
+            ensure!(
+                *offset >= previous.saturating_add(head),
+                InvalidNode,
+                "runs backwards, from {previous} to {offset}, at element {number}"
+            );
+            previous = std::mem::replace(offset, *offset - shift);
+            shift = shift.wrapping_add(head);
+        }
+        let sound = if range.end == self.len() {
+            end as u64 == stored_len
+        } else {
+            end as u64 <= stored_len
+        };
+        ensure!(
+            sound,
+            InvalidNode,
+            "reaches the offset {end}, but the connectivity has {stored_len} values"
+        );
+        Ok(start as u64..end as u64)
+    }
+
+    /// Reads `span` of a connectivity with heads, which starts with the element at position `next`.
+    fn unpack<I: Integer>(
+        &self,
+        connectivity: &Node<'a>,
+        span: Result<Range<u64>>,
+        next: u64,
+        wanted: &Range<u64>,
+        stored: &mut Unpacked<I>,
+    ) -> Result<()> {
+        let count = wanted.end - wanted.start;
+        let span = span.and_then(|span| {
+            reserve(&mut stored.types, count)?;
+            reserve(&mut stored.offsets, count + 1)?;
+            reserve(&mut stored.vertices, (span.end - span.start).saturating_sub(count))
+                .map(|()| span)
+        });
+        let mut unpacker =
+            Unpacker::new(self.header.packing, self.header.first, next, wanted.clone(), stored);
+        read_span(connectivity, span, &mut unpacker)?;
+        self.team().settle(unpacker.finish().map_err(|error| connectivity.locate(error)))
+    }
+}
+
+/// Reads a run of a node's values into `values`, which is resized. Collective.
+pub(super) fn read_values<T: Value>(
+    array: &Node<'_>,
+    span: Result<Range<u64>>,
+    values: &mut Vec<T>,
+) -> Result<()> {
+    let span = span.and_then(|span| resize(values, span.end - span.start).map(|()| span));
+    read_span(array, span, &mut ViewSink(aview_mut1(values).into_dyn()))
+}
+
+fn read_span(array: &Node<'_>, span: Result<Range<u64>>, sink: &mut dyn Sink) -> Result<()> {
+    let convertible =
+        check_convertible(array.data_type().unwrap_or(sink.data_type()), sink.data_type());
+    let selection = convertible
+        .and(span)
+        .and_then(|span| Selection::range(&array.shape(), span))
+        .map_err(|error| array.locate(error));
+    array.core.read(
+        array.independent,
+        selection.map(|selection| vec![Read { node: array.id, selection, sink }]),
+    )
+}

@@ -1,0 +1,152 @@
+//! Zones, and the way to everything in them.
+
+use super::node::handle;
+use super::{Array, Boundary, Connection, Fields, Node, Section};
+use crate::error::{Result, error, suggestion};
+use crate::sids::{View, ZoneKind, ZoneShape, connection, time};
+
+/// A `Zone_t`: one block of a mesh, with its solutions.
+///
+/// Lists of its children come in file order. A child that cannot be interpreted, or a broken
+/// link that could be one of them, is an error among the others.
+#[derive(Clone, Debug)]
+pub struct Zone<'a> {
+    node: Node<'a>,
+    pub(crate) sizes: ZoneShape,
+}
+
+handle!(Zone);
+
+impl<'a> Zone<'a> {
+    pub(crate) fn new(node: Node<'a>) -> Result<Self> {
+        Ok(Self { sizes: ZoneShape::of(&node)?, node })
+    }
+
+    /// Structured or unstructured.
+    pub fn kind(&self) -> ZoneKind {
+        self.sizes.kind
+    }
+
+    /// The number of vertices along each index. An unstructured zone has one index.
+    pub fn vertex_shape(&self) -> &[u64] {
+        &self.sizes.vertices
+    }
+
+    /// The number of cells along each index.
+    pub fn cell_shape(&self) -> &[u64] {
+        &self.sizes.cells
+    }
+
+    /// The number of vertices, without rind.
+    pub fn vertex_count(&self) -> u64 {
+        self.sizes.vertices.iter().product()
+    }
+
+    /// The number of cells, without rind and without boundary elements.
+    pub fn cell_count(&self) -> u64 {
+        self.sizes.cells.iter().product()
+    }
+
+    /// The coordinates of the main grid, with a component for each axis.
+    pub fn coordinates(&self) -> Result<Array<'a>> {
+        let main = self.single("GridCoordinates", "GridCoordinates_t")?;
+        Fields::new(main.ok_or_else(|| self.locate(error!(NotFound, "has no GridCoordinates")))?)?
+            .coordinates()
+    }
+
+    /// The coordinates at the step with this index: those of the main grid unless the mesh moves.
+    pub fn coordinates_at(&self, step: usize) -> Result<Array<'a>> {
+        time::nodes_at(&self.node, step, "GridCoordinates")?
+            .pop()
+            .map_or_else(|| self.coordinates(), |grid| Fields::new(grid)?.coordinates())
+    }
+
+    /// The grids: the main one, and any others of a moving mesh.
+    pub fn grids(&self) -> impl Iterator<Item = Result<Fields<'a>>> + use<'a> {
+        self.each("GridCoordinates_t", Fields::new)
+    }
+
+    /// The element sections.
+    pub fn sections(&self) -> impl Iterator<Item = Result<Section<'a>>> + use<'a> {
+        self.each("Elements_t", Section::new)
+    }
+
+    /// The section of this name.
+    pub fn section(&self, name: &str) -> Result<Section<'a>> {
+        self.child_labelled(name, &["Elements_t"]).and_then(Section::new)
+    }
+
+    /// The flow solutions.
+    pub fn solutions(&self) -> impl Iterator<Item = Result<Fields<'a>>> + use<'a> {
+        self.each("FlowSolution_t", Fields::new)
+    }
+
+    /// The solutions of the step with this index.
+    pub fn solutions_at(&self, step: usize) -> Result<Vec<Fields<'a>>> {
+        time::nodes_at(&self.node, step, "FlowSolution")?.into_iter().map(Fields::new).collect()
+    }
+
+    /// The flow solution of this name.
+    pub fn solution(&self, name: &str) -> Result<Fields<'a>> {
+        self.child_labelled(name, &["FlowSolution_t"]).and_then(Fields::new)
+    }
+
+    /// The `DiscreteData_t` nodes.
+    pub fn discrete_data(&self) -> impl Iterator<Item = Result<Fields<'a>>> + use<'a> {
+        self.each("DiscreteData_t", Fields::new)
+    }
+
+    /// The `ZoneSubRegion_t` nodes.
+    pub fn subregions(&self) -> impl Iterator<Item = Result<Fields<'a>>> + use<'a> {
+        self.each("ZoneSubRegion_t", Fields::new)
+    }
+
+    /// The boundary conditions.
+    pub fn boundaries(&self) -> impl Iterator<Item = Result<Boundary<'a>>> + use<'a> {
+        self.grandchildren("ZoneBC", &["BC_t"]).into_iter().map(|node| node.and_then(Boundary::new))
+    }
+
+    /// The boundary condition of this name.
+    pub fn boundary(&self, name: &str) -> Result<Boundary<'a>> {
+        let group = self
+            .single("ZoneBC", "ZoneBC_t")?
+            .ok_or_else(|| self.locate(error!(NotFound, "has no boundary conditions")))?;
+        group.child_labelled(name, &["BC_t"]).and_then(Boundary::new)
+    }
+
+    /// The interfaces to other zones: one-to-one ones first, then general ones.
+    pub fn connections(&self) -> impl Iterator<Item = Result<Connection<'a>>> + use<'a> {
+        let labels = [connection::ONE_TO_ONE, connection::GENERAL];
+        self.grandchildren("ZoneGridConnectivity", &labels)
+            .into_iter()
+            .map(|node| node.and_then(Connection::new))
+    }
+
+    /// The interface of this name.
+    pub fn connection(&self, name: &str) -> Result<Connection<'a>> {
+        let (mut sound, broken): (Vec<_>, Vec<_>) = self.connections().partition(Result::is_ok);
+        let nearest = suggestion(name, sound.iter().flatten().map(|connection| connection.name()));
+        sound.retain(|connection| {
+            connection.as_ref().is_ok_and(|connection| connection.name() == name)
+        });
+        sound.into_iter().chain(broken).next().unwrap_or_else(|| {
+            Err(self.locate(error!(NotFound, "has no connection {name:?}{nearest}")))
+        })
+    }
+
+    /// The nodes with one of `labels` in the groups whose usual name is `group`.
+    fn grandchildren(&self, group: &str, labels: &[&str]) -> Vec<Result<Node<'a>>> {
+        let mut groups = self.labelled(&format!("{group}_t"));
+        groups.retain(|found| {
+            found
+                .as_ref()
+                .err()
+                .is_none_or(|error| error.node().is_some_and(|path| path.contains(group)))
+        });
+        let within = |group: Result<Node<'a>>| match group {
+            Ok(group) => labels.iter().flat_map(|label| group.labelled(label)).collect(),
+            Err(error) => vec![Err(error)],
+        };
+        groups.into_iter().flat_map(within).collect()
+    }
+}

@@ -1,0 +1,88 @@
+//! Moves the types of boundary conditions into families.
+
+use std::collections::HashMap;
+
+use crate::tree::{Content, Draft};
+use crate::write::choose_family;
+
+const BY_FAMILY: &str = "FamilySpecified";
+
+/// What holds a name in a base.
+#[derive(PartialEq)]
+enum Holder {
+    Family { kind: Option<String> },
+    Other,
+}
+
+fn text(draft: &Draft) -> Option<String> {
+    let Content::Given(_, _, bytes) = &draft.content else { return None };
+    Some(String::from_utf8_lossy(bytes).split('\0').next()?.trim().to_owned())
+}
+
+fn labelled<'d>(parent: &'d mut Draft, label: &'d str) -> impl Iterator<Item = &'d mut Draft> {
+    parent.children.iter_mut().filter(move |child| child.label == label)
+}
+
+pub(super) fn give_families(base: &mut Draft) {
+    let holder = |child: &Draft| match child.label.as_str() {
+        "Family_t" => Holder::Family {
+            kind: child
+                .children
+                .iter()
+                .find(|child| child.label == "FamilyBC_t")
+                .map(|kind| text(kind).unwrap_or_default()),
+        },
+        _ => Holder::Other,
+    };
+    let mut holders: HashMap<String, Holder> =
+        base.children.iter().map(|child| (child.name.clone(), holder(child))).collect();
+    let mut newly_typed = Vec::new();
+    for boundary in labelled(base, "Zone_t")
+        .flat_map(|zone| labelled(zone, "ZoneBC_t"))
+        .flat_map(|group| labelled(group, "BC_t"))
+    {
+        let Some(kind) = text(boundary).filter(|kind| !kind.eq_ignore_ascii_case(BY_FAMILY)) else {
+            continue;
+        };
+        let typed = Holder::Family { kind: Some(kind.clone()) };
+        let usable = |name: &str| {
+            holders
+                .get(name)
+                .is_none_or(|holder| *holder == typed || *holder == Holder::Family { kind: None })
+        };
+        let stated = labelled(boundary, "FamilyName_t")
+            .next()
+            .map(|child| text(child).unwrap_or(child.name.clone()));
+        let own = stated
+            .clone()
+            .filter(|name| (1..=32).contains(&name.len()) && !name.contains('/') && usable(name));
+        let family = own.unwrap_or_else(|| choose_family(&boundary.name, usable));
+        if stated.as_ref() != Some(&family) {
+            boundary.children.retain(|child| child.label != "FamilyName_t");
+            boundary.children.push(Draft::text("FamilyName", "FamilyName_t", &family));
+            boundary.children.extend(
+                stated.map(|former| {
+                    Draft::text("FormerFamilyName", "AdditionalFamilyName_t", &former)
+                }),
+            );
+        }
+        boundary.content = Content::list(BY_FAMILY.as_bytes());
+        if holders.get(&family) != Some(&typed) {
+            holders.insert(family.clone(), typed);
+            newly_typed.push((family, kind));
+        }
+    }
+    let positions: HashMap<String, usize> = base
+        .children
+        .iter()
+        .enumerate()
+        .map(|(position, child)| (child.name.clone(), position))
+        .collect();
+    for (family, kind) in newly_typed {
+        let condition = Draft::text("FamilyBC", "FamilyBC_t", &kind);
+        match positions.get(&family) {
+            Some(&position) => base.children[position].children.push(condition),
+            None => base.children.push(Draft::group(&family, "Family_t").with([condition])),
+        }
+    }
+}

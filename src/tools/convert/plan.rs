@@ -1,0 +1,190 @@
+//! The new file's tree, and the arrays that are left to stream into it.
+
+use std::path::Path;
+
+use super::copy::{Copy, check_fits};
+use super::{Arguments, IndexWidth, Links, Precision, upgrade};
+use crate::error::Result;
+use crate::read::{Node, Reader, Section};
+use crate::sids::{Dialect, Packing, View};
+use crate::tools::stream::with_type;
+use crate::tree::{Content, Draft, Format, LARGEST_INLINE, Link, join};
+use crate::values::DataType;
+use crate::write::{Writer, array_drafts, relative_name, stamp};
+
+/// The labels of nodes whose arrays have a value for each point of a mesh.
+const OVER_THE_MESH: [&str; 8] = [
+    "GridCoordinates_t",
+    "FlowSolution_t",
+    "DiscreteData_t",
+    "ZoneSubRegion_t",
+    "BCData_t",
+    "ArbitraryGridMotion_t",
+    "ParticleCoordinates_t",
+    "ParticleSolution_t",
+];
+
+struct Planner<'a, 's> {
+    arguments: &'a Arguments,
+    dialect: Dialect,
+    /// For each source file, the name by which the new one can link to it, if it can.
+    link_names: Vec<Option<String>>,
+    copies: Vec<Copy<'s>>,
+}
+
+/// Returns the root of the new tree. Collective.
+pub(super) fn plan<'s>(
+    source: &'s Reader,
+    out: &Writer,
+    arguments: &Arguments,
+) -> Result<(Draft, Vec<Copy<'s>>)> {
+    let link_names = source.core.team(false).share(0, || {
+        let (tree, own) = (source.core.store.tree(), out.core.final_path().unwrap_or_default());
+        // A link cannot lead to ADF, to the file that is replaced, or to what an upgrade leaves old.
+        let linkable = tree
+            .files
+            .iter()
+            .map(|file| (file.format != Format::Adf && !arguments.upgrade).then_some(file));
+        linkable.map(|file| relative_name(Path::new(&file?.path), &own).ok()).collect()
+    });
+    let dialect = if arguments.upgrade { Dialect::CURRENT } else { Dialect(source.root().stamp()) };
+    let mut planner = Planner { arguments, dialect, link_names, copies: Vec::new() };
+    let mut root = Draft::group("", "");
+    planner.add_children(&source.root(), "/", &mut root)?;
+    if arguments.upgrade {
+        match root.child_mut("CGNSLibraryVersion") {
+            Some(old) => *old = stamp(dialect),
+            None => root.children.insert(0, stamp(dialect)),
+        }
+    }
+    Ok((root, planner.copies))
+}
+
+impl<'s> Planner<'_, 's> {
+    fn add_children(&mut self, node: &Node<'s>, path: &str, draft: &mut Draft) -> Result<()> {
+        for child in node.children()? {
+            if self.arguments.upgrade && upgrade::is_old_donor_group(&child) {
+                self.add_children(&child, path, draft)?;
+            } else {
+                draft.children.push(self.draft(&child, path)?);
+            }
+        }
+        Ok(())
+    }
+
+    fn draft(&mut self, node: &Node<'s>, parent: &str) -> Result<Draft> {
+        if let Some(link) = self.kept_link(node) {
+            return Ok(Draft::new(&node.name(), "", Content::Link(link)));
+        }
+        node.check_followed()?;
+        let (name, shape) = if self.arguments.upgrade {
+            upgrade::name_and_shape(node)
+        } else {
+            (node.name(), node.shape())
+        };
+        let path = join(parent, &name);
+        let mut draft = Draft::new(&name, &node.label(), self.content(node, &path, shape)?);
+        if draft.label == "Elements_t"
+            && (self.arguments.upgrade || Dialect(node.stamp()) != self.dialect)
+        {
+            self.add_section(node, &path, &mut draft)?;
+        } else {
+            self.add_children(node, &path, &mut draft)?;
+        }
+        if self.arguments.upgrade {
+            upgrade::repair(node, &mut draft)?;
+        }
+        Ok(draft)
+    }
+
+    fn kept_link(&self, node: &Node<'_>) -> Option<Link> {
+        let link = node.link().filter(|_| self.arguments.links == Links::Keep)?;
+        let tree = node.core.store.tree();
+        match (node.check_followed(), tree.file_number(node.id)) {
+            (Err(_), _) => Some(Link::new(link.file().unwrap_or(""), link.path())),
+            (Ok(()), 0) => Some(Link::new("", &tree.path(node.id))),
+            (Ok(()), number) => {
+                self.link_names[number].as_ref().map(|name| Link::new(name, &tree.path(node.id)))
+            }
+        }
+    }
+
+    fn content(&mut self, node: &Node<'s>, path: &str, shape: Vec<u64>) -> Result<Content> {
+        let Some(stored) = node.data_type() else { return Ok(Content::Empty) };
+        let wanted = self.wanted_type(node, stored);
+        if View::len(node) * stored.size() as u64 > LARGEST_INLINE {
+            self.copies.push(Copy::Array(node.clone(), path.to_owned()));
+            return Ok(Content::Declared(wanted, shape));
+        }
+        with_type!(stored, T => check_fits(node, &node.values::<T>()?, wanted))?;
+        Ok(Content::Given(
+            wanted,
+            shape,
+            with_type!(wanted, T => bytemuck::cast_slice(&node.values::<T>()?).to_vec()),
+        ))
+    }
+
+    fn wanted_type(&self, node: &Node<'_>, stored: DataType) -> DataType {
+        let (label, parent) =
+            (node.label(), node.parent().map(|parent| parent.label()).unwrap_or_default());
+        let is_index = matches!(
+            (label.as_str(), parent.as_str()),
+            ("Zone_t" | "ParticleZone_t" | "IndexRange_t" | "IndexArray_t", _)
+                | ("DataArray_t", "Elements_t")
+        );
+        let is_field = label == "IndexArray_t"
+            || (label == "DataArray_t" && OVER_THE_MESH.contains(&parent.as_str()));
+        match (self.arguments.index_width, self.arguments.precision) {
+            (Some(IndexWidth::Narrow), _) if is_index && stored.is_integer() => DataType::I4,
+            (Some(IndexWidth::Wide), _) if is_index && stored.is_integer() => DataType::I8,
+            (_, Some(Precision::Single)) if is_field && stored.is_real() => DataType::R4,
+            (_, Some(Precision::Double)) if is_field && stored.is_real() => DataType::R8,
+            (_, Some(Precision::Single)) if is_field && stored.is_complex() => DataType::X4,
+            (_, Some(Precision::Double)) if is_field && stored.is_complex() => DataType::X8,
+            _ => stored,
+        }
+    }
+
+    /// Gives a section the codes and layout of the new file's stamp.
+    fn add_section(&mut self, node: &Node<'s>, path: &str, draft: &mut Draft) -> Result<()> {
+        let section = Section::new(node.clone())?;
+        let (element_type, count) = (section.element_type(), section.len());
+        let code = self.dialect.code(element_type).ok_or_else(|| {
+            node.invalid(format_args!(
+                "holds {element_type}, for which the stamp has no code; add --upgrade"
+            ))
+        })?;
+        draft.content = Content::list(&[code, node.values::<i32>()?.get(1).copied().unwrap_or(0)]);
+        if element_type.vertex_count().is_some() {
+            return self.add_children(node, path, draft);
+        }
+        for child in node.children()? {
+            match child.name().as_str() {
+                "ElementStartOffset" => {}
+                "ElementConnectivity" => {
+                    let heads = if section.header.packing == Packing::Bare { 0 } else { count };
+                    let vertices = View::len(&section.header.connectivity(node)?) - heads;
+                    let stored = self.wanted_type(
+                        &child,
+                        child
+                            .data_type()
+                            .filter(|stored| *stored == DataType::I4)
+                            .unwrap_or(DataType::I8),
+                    );
+                    draft.children.extend(array_drafts(
+                        self.dialect,
+                        element_type,
+                        stored,
+                        [count, vertices],
+                    )?);
+                    let connectivity =
+                        draft.child_mut("ElementConnectivity").expect("a section has connectivity");
+                    self.add_children(&child, &join(path, "ElementConnectivity"), connectivity)?;
+                }
+                _ => draft.children.push(self.draft(&child, path)?),
+            }
+        }
+        self.copies.push(Copy::Section(section, path.to_owned()));
+        Ok(())
+    }
+}

@@ -1,0 +1,61 @@
+//! Old spellings that other readers repair under an old stamp, and refuse under a new one.
+
+use crate::error::Result;
+use crate::read::Node;
+use crate::sids::{Location, View, boundary};
+use crate::tree::{Content, Draft};
+
+/// Releases 1.1 and 1.2 kept a donor's arrays in a group of their own.
+pub(super) fn is_old_donor_group(node: &Node<'_>) -> bool {
+    matches!(node.label().as_str(), "StructuredDonor_t" | "UnstructuredDonor_t")
+}
+
+/// Today's name and shape for a node's values.
+pub(super) fn name_and_shape(node: &Node<'_>) -> (String, Vec<u64>) {
+    let (name, len) = (node.name(), View::len(node));
+    let in_boundary = node
+        .parent()
+        .is_some_and(|parent| matches!(parent.label().as_str(), "BC_t" | "BCDataSet_t"));
+    match name.as_str() {
+        "ElementConnectivity" => (name, vec![len]),
+        "ElementList" if in_boundary => {
+            ("PointList".into(), if node.shape().len() == 2 { node.shape() } else { vec![1, len] })
+        }
+        "ElementRange" if in_boundary && len.is_multiple_of(2) => {
+            ("PointRange".into(), vec![len / 2, 2])
+        }
+        _ => (name, node.shape()),
+    }
+}
+
+/// Mends the copy of a node, which has its children already.
+pub(super) fn repair(node: &Node<'_>, draft: &mut Draft) -> Result<()> {
+    match (draft.label.as_str(), &mut draft.content) {
+        ("CGNSBase_t", Content::Given(_, shape, values)) if shape == &[1] => {
+            (*shape, *values) = (vec![2], values.repeat(2))
+        }
+        ("Zone_t", Content::Given(_, shape, values)) if shape.len() == 2 && shape[1] == 2 => {
+            shape[1] = 3;
+            values.resize(values.len() / 2 * 3, 0);
+        }
+        ("FamilyName_t", Content::Empty) => {
+            *draft = Draft::text("FamilyName", "FamilyName_t", &draft.name)
+        }
+        ("BC_t" | "BCDataSet_t", _) => {
+            // A word that means nothing is copied as it is.
+            if let (Ok(stated), Ok(meant)) = (Location::of(node), boundary::location(node))
+                && stated.unwrap_or(Location::Vertex) != meant
+                && crate::sids::points::PointSet::under(node)?.is_some()
+            {
+                draft.children.retain(|child| child.label != "GridLocation_t");
+                draft.children.push(Draft::text(
+                    "GridLocation",
+                    "GridLocation_t",
+                    &meant.to_string(),
+                ));
+            }
+        }
+        _ => {}
+    }
+    Ok(())
+}

@@ -1,0 +1,230 @@
+//! `parcgns diff`.
+
+use std::path::PathBuf;
+
+use indicatif::HumanCount;
+use num_complex::Complex;
+use serde::{Deserialize, Serialize};
+
+use super::number::Number;
+use super::output::{Printer, Progress, shape_text};
+use super::stream;
+use super::walk::{check_unfolded_size, walk};
+use crate::comm::Team;
+use crate::error::Result;
+use crate::read::{Node, Reader};
+use crate::sids::View;
+use crate::values::DataType;
+
+/// Compares two files node by node, with links followed. Exit status: 0 the same, 1 different, 2 trouble.
+///
+/// Values are compared as numbers, whatever their width, and NaN equals NaN. Two reals are the same
+/// if |a - b| <= ABS + REL * max(|a|, |b|). The order of children, the container and compression
+/// do not count. Positions count from 0 in file order.
+#[derive(clap::Args)]
+#[command(after_help = "Examples:
+  parcgns diff before.cgns after.cgns
+  mpirun -n 64 parcgns diff double.cgns single.cgns --rel 1e-7")]
+pub(super) struct Arguments {
+    /// The first file
+    a: PathBuf,
+    /// The second file
+    b: PathBuf,
+    /// The absolute tolerance for reals
+    #[arg(long, visible_alias = "atol", default_value_t = 0.0, value_parser = tolerance)]
+    abs: f64,
+    /// The relative tolerance for reals
+    #[arg(long, visible_alias = "rtol", default_value_t = 0.0, value_parser = tolerance)]
+    rel: f64,
+    /// Also count a different stored type, such as I4 against I8, as a difference
+    #[arg(long)]
+    types: bool,
+    /// Print nothing; only set the exit status
+    #[arg(long, short)]
+    quiet: bool,
+}
+
+fn tolerance(text: &str) -> Result<f64, String> {
+    // Fortran writes 1d-9.
+    let number = text.trim().replace(['d', 'D'], "e").parse().ok();
+    number
+        .filter(|number: &f64| number.is_finite() && *number >= 0.0)
+        .ok_or_else(|| "a tolerance is a number from 0 up, such as 1e-9".into())
+}
+
+struct Comparison<'a> {
+    arguments: &'a Arguments,
+    progress: Progress,
+    differences: Vec<String>,
+}
+
+/// Returns whether the files differ.
+pub(super) fn run(team: &Team, arguments: &Arguments, out: &mut Printer) -> Result<bool> {
+    let (a, b) = (Reader::open(team, &arguments.a)?, Reader::open(team, &arguments.b)?);
+    check_unfolded_size(&b)?;
+    let progress = Progress::new(
+        team,
+        walk(&a)?.map(|(_, node)| View::len(&node)).fold(0, u64::saturating_add),
+    );
+    let mut comparison = Comparison { arguments, progress, differences: Vec::new() };
+    let outcome = comparison.children(&a.root(), &b.root());
+    let Comparison { progress, differences, .. } = comparison;
+    drop(progress);
+    differences.iter().filter(|_| !arguments.quiet).for_each(|line| out.line(line));
+    outcome.and_then(|()| a.close()).and_then(|()| b.close()).map(|()| !differences.is_empty())
+}
+
+impl Comparison<'_> {
+    fn report(&mut self, node: &Node<'_>, difference: impl std::fmt::Display) {
+        self.differences.push(format!("{}: {difference}", node.path()));
+    }
+
+    fn children(&mut self, a: &Node<'_>, b: &Node<'_>) -> Result<()> {
+        let others = b.children()?;
+        let mut unmatched: std::collections::HashMap<String, &Node<'_>> =
+            others.iter().map(|child| (child.name(), child)).collect();
+        for child in a.children()? {
+            match unmatched.remove(&child.name()) {
+                Some(other) => self.nodes(&child, other)?,
+                None => self.report(&child, format_args!("only in {}", self.arguments.a.display())),
+            }
+        }
+        for other in others.iter().filter(|other| unmatched.contains_key(&other.name())) {
+            self.report(other, format_args!("only in {}", self.arguments.b.display()));
+        }
+        Ok(())
+    }
+
+    fn nodes(&mut self, a: &Node<'_>, b: &Node<'_>) -> Result<()> {
+        let broken = |node: &Node<'_>| {
+            node.link()
+                .filter(|_| node.check_followed().is_err())
+                .map(|link| format!("a broken link to {link}"))
+        };
+        if let [Some(_), _] | [_, Some(_)] = [broken(a), broken(b)] {
+            let [first, second] = [a, b].map(|node| broken(node).unwrap_or("a sound node".into()));
+            if first != second {
+                self.report(a, format_args!("{first} against {second}"));
+            }
+            return Ok(());
+        }
+        if a.label() != b.label() {
+            self.report(a, format_args!("label {:?} against {:?}", a.label(), b.label()));
+        }
+        let stored = |node: &Node<'_>| {
+            node.data_type().map_or("no values".into(), |data_type| {
+                format!("{data_type} {}", shape_text(&node.shape()))
+            })
+        };
+        let common = a
+            .data_type()
+            .zip(b.data_type())
+            .and_then(|(a, b)| common_type(a, b))
+            .filter(|_| a.shape() == b.shape());
+        if stored(a) != stored(b) && (common.is_none() || self.arguments.types) {
+            self.report(a, format_args!("{} against {}", stored(a), stored(b)));
+        }
+        match common {
+            None => {}
+            Some(DataType::C1) => self.values::<u8>(a, b)?,
+            Some(DataType::I8) => self.values::<i64>(a, b)?,
+            Some(DataType::U8) => self.values::<u64>(a, b)?,
+            Some(DataType::R4) => self.values::<f32>(a, b)?,
+            Some(DataType::R8) => self.values::<f64>(a, b)?,
+            Some(_) => self.values::<Complex<f64>>(a, b)?,
+        }
+        self.children(a, b)
+    }
+
+    fn values<T: Number>(&mut self, a: &Node<'_>, b: &Node<'_>) -> Result<()> {
+        let (first, second, mut theirs) = (a.array()?, b.array()?, Vec::<T>::new());
+        let (abs, rel) = if T::TYPE.is_real() || T::TYPE.is_complex() {
+            (self.arguments.abs, self.arguments.rel)
+        } else {
+            (0.0, 0.0)
+        };
+        let mut own: Option<Differences> = None;
+        stream::values(&first, 0..first.len(), &self.progress, |piece, ours: &[T]| {
+            stream::read_piece(&second, &piece, &mut theirs)?;
+            if bytemuck::cast_slice::<T, u8>(ours) != bytemuck::cast_slice::<T, u8>(&theirs) {
+                own = Differences::join(
+                    own.take(),
+                    Differences::of(ours, &theirs, piece.start, abs, rel),
+                );
+            }
+            Ok(())
+        })?;
+        let Some(Differences { count, first, worst, .. }) = a.team().fold(own, Differences::join)
+        else {
+            return Ok(());
+        };
+        let short_text = T::TYPE == DataType::C1 && a.shape().len() == 1 && View::len(a) <= 80;
+        match short_text.then(|| a.text().ok().zip(b.text().ok())).flatten() {
+            Some((ours, theirs)) => self.report(a, format_args!("{ours:?} against {theirs:?}")),
+            None => self.report(
+                a,
+                format_args!(
+                    "{} of {} values differ; first {first}; worst {worst}",
+                    HumanCount(count),
+                    HumanCount(View::len(a))
+                ),
+            ),
+        }
+        Ok(())
+    }
+}
+
+/// The type in which two stored types can be compared, if there is one.
+fn common_type(a: DataType, b: DataType) -> Option<DataType> {
+    let both = |test: fn(DataType) -> bool| test(a) && test(b);
+    match (a, b) {
+        (DataType::R4, DataType::R4) => Some(DataType::R4),
+        _ if both(|each| each.size() == 1) => Some(DataType::C1),
+        _ if both(|each| matches!(each, DataType::U4 | DataType::U8)) => Some(DataType::U8),
+        _ if both(DataType::is_integer) => Some(DataType::I8),
+        _ if both(DataType::is_real) => Some(DataType::R8),
+        _ => both(DataType::is_complex).then_some(DataType::X8),
+    }
+}
+
+#[derive(Serialize, Deserialize)]
+struct Differences {
+    count: u64,
+    first: String,
+    worst: String,
+    worst_distance: f64,
+}
+
+impl Differences {
+    fn of<T: Number>(ours: &[T], theirs: &[T], start: u64, abs: f64, rel: f64) -> Option<Self> {
+        let distances = ours.iter().zip(theirs).enumerate().filter_map(|(at, (a, b))| {
+            let distance = a.distance(*b);
+            (distance.is_infinite() || distance > abs + rel * a.real().abs().max(b.real().abs()))
+                .then_some((at, distance))
+        });
+        let (first, mut count) = (distances.clone().next()?, 0);
+        let worst = distances
+            .inspect(|_| count += 1)
+            .reduce(|worst, next| if next.1 > worst.1 { next } else { worst })?;
+        let text = |at: usize| {
+            format!("at {}: {} against {}", start + at as u64, ours[at].text(), theirs[at].text())
+        };
+        Some(Self {
+            count,
+            first: text(first.0),
+            worst: format!("{}, {:.3e} apart", text(worst.0), worst.1),
+            worst_distance: worst.1,
+        })
+    }
+
+    fn join(lower: Option<Self>, higher: Option<Self>) -> Option<Self> {
+        lower.into_iter().chain(higher).reduce(|lower, higher| {
+            let (count, first) = (lower.count + higher.count, lower.first.clone());
+            Self {
+                count,
+                first,
+                ..if higher.worst_distance > lower.worst_distance { higher } else { lower }
+            }
+        })
+    }
+}

@@ -1,0 +1,204 @@
+//! `info` for a person.
+
+use std::collections::BTreeMap;
+
+use indicatif::{HumanBytes, HumanCount};
+
+use super::gather::{BaseSummary, FieldsSummary, FileSummary, StepSummary, ZoneSummary};
+use crate::tools::output::{Printer, counted, shape_text};
+
+/// Longer lists are cut to this many lines or words.
+const MOST_LINES: usize = 6;
+const MOST_WORDS: usize = 12;
+
+struct Screen<'a> {
+    out: &'a mut Printer,
+    all: bool,
+}
+
+pub(super) fn print(file: &FileSummary, all: bool, out: &mut Printer) {
+    let FileSummary { file: name, container, version, bytes, nodes, .. } = file;
+    out.line(format_args!(
+        "{name}: {container}, CGNS {version:?}, {}, {}",
+        HumanBytes(*bytes),
+        counted(*nodes, "node", "nodes")
+    ));
+    let mut screen = Screen { out, all };
+    screen.words("", "Linked files", file.linked_files.iter().cloned());
+    screen.list("", "bases", &file.bases, Screen::base);
+    screen.list("", "problems", &file.problems, |screen, problem| {
+        screen.out.line(format_args!("Problem: {} {}", problem.path, problem.message))
+    });
+}
+
+fn or_unknown(word: &Option<String>) -> &str {
+    word.as_deref().unwrap_or("?")
+}
+
+fn points(count: Option<u64>) -> String {
+    count.map_or("? points".into(), |count| counted(count, "point", "points"))
+}
+
+fn element_counts<'a>(
+    counts: impl IntoIterator<Item = (&'a String, &'a u64)>,
+) -> impl Iterator<Item = String> {
+    let mut totals: BTreeMap<&String, u64> = BTreeMap::new();
+    for (kind, count) in counts {
+        totals
+            .entry(kind)
+            .and_modify(|total| *total = total.saturating_add(*count))
+            .or_insert(*count);
+    }
+    totals.into_iter().map(|(kind, count)| format!("{} {kind}", HumanCount(count)))
+}
+
+impl Screen<'_> {
+    fn list<T>(
+        &mut self,
+        indent: &str,
+        plural: &str,
+        items: &[T],
+        mut print: impl FnMut(&mut Self, &T),
+    ) {
+        let shown =
+            if self.all || items.len() <= MOST_LINES + 1 { items.len() } else { MOST_LINES };
+        items[..shown].iter().for_each(|item| print(self, item));
+        if shown < items.len() {
+            self.out.line(format_args!(
+                "{indent}... and {} more {plural} (--all lists them)",
+                HumanCount((items.len() - shown) as u64)
+            ));
+        }
+    }
+
+    fn words(&mut self, indent: &str, title: &str, words: impl Iterator<Item = String>) {
+        let mut words: Vec<String> = words.collect();
+        if !self.all && words.len() > MOST_WORDS + 1 {
+            let more = words.split_off(MOST_WORDS).len();
+            words.push(format!("and {} more", HumanCount(more as u64)));
+        }
+        if !words.is_empty() {
+            self.out.line(format_args!("{indent}{title}: {}", words.join(", ")));
+        }
+    }
+
+    fn base(&mut self, base: &BaseSummary) {
+        let total = |count: fn(&ZoneSummary) -> u64| {
+            base.zones.iter().map(count).fold(0, u64::saturating_add)
+        };
+        self.out.line(format_args!(
+            "Base {}: {}-D cells in {}-D space; {}, {}, {}",
+            base.name,
+            base.cell_dimension,
+            base.physical_dimension,
+            counted(base.zones.len() as u64, "zone", "zones"),
+            counted(total(|zone| zone.vertices), "vertex", "vertices"),
+            counted(total(|zone| zone.cells), "cell", "cells")
+        ));
+        self.words(
+            "  ",
+            "Elements",
+            element_counts(
+                base.zones
+                    .iter()
+                    .flat_map(|zone| &zone.sections)
+                    .flat_map(|section| &section.elements),
+            ),
+        );
+        let family = |family: &super::gather::FamilySummary| {
+            family
+                .boundary_type
+                .as_ref()
+                .map_or(family.name.clone(), |kind| format!("{} ({kind})", family.name))
+        };
+        self.words("  ", "Families", base.families.iter().map(family));
+        self.steps(&base.steps);
+        self.list("  ", "zones", &base.zones, Self::zone);
+        self.list("  ", "particle zones", &base.particle_zones, |screen, zone| {
+            screen.out.line(format_args!(
+                "  Particle zone {}: {}",
+                zone.name,
+                counted(zone.particles, "particle", "particles")
+            ));
+            screen.fields("Solution", "solutions", &zone.solutions);
+        });
+    }
+
+    fn steps(&mut self, steps: &[StepSummary]) {
+        let (Some(first), Some(last)) = (steps.first(), steps.last()) else { return };
+        let times =
+            first.time.zip(last.time).map(|(first, last)| format!("time {first:?} to {last:?}"));
+        let iterations = first
+            .iteration
+            .zip(last.iteration)
+            .map(|(first, last)| format!("iteration {first} to {last}"));
+        self.words(
+            "  ",
+            "Steps",
+            std::iter::once(HumanCount(steps.len() as u64).to_string())
+                .chain(times)
+                .chain(iterations),
+        );
+    }
+
+    fn zone(&mut self, zone: &ZoneSummary) {
+        let shape = if zone.vertex_shape.len() > 1 {
+            format!(" {}", shape_text(&zone.vertex_shape))
+        } else {
+            String::new()
+        };
+        let (vertices, cells) =
+            (counted(zone.vertices, "vertex", "vertices"), counted(zone.cells, "cell", "cells"));
+        self.out.line(format_args!(
+            "  Zone {}: {}{shape}, {vertices}, {cells}",
+            zone.name,
+            zone.kind.to_lowercase()
+        ));
+        self.list("    ", "sections", &zone.sections, |screen, section| {
+            screen.words(
+                "    ",
+                &format!("Section {} ({} to {})", section.name, section.first, section.last),
+                element_counts(&section.elements),
+            );
+        });
+        self.list("    ", "boundaries", &zone.boundaries, |screen, boundary| {
+            let facts = [
+                or_unknown(&boundary.kind).into(),
+                format!("{} at {}", points(boundary.points), or_unknown(&boundary.location)),
+            ];
+            screen.words(
+                "    ",
+                &format!("Boundary {}", boundary.name),
+                facts
+                    .into_iter()
+                    .chain(boundary.families.iter().map(|name| format!("family {name}"))),
+            );
+        });
+        let connection = |connection: &super::gather::ConnectionSummary| {
+            format!(
+                "{}{}",
+                or_unknown(&connection.donor),
+                if connection.periodic { " (periodic)" } else { "" }
+            )
+        };
+        self.words("    ", "Connected to", zone.connections.iter().map(connection));
+        self.fields("Solution", "solutions", &zone.solutions);
+        self.fields("Discrete data", "discrete data", &zone.discrete_data);
+        self.fields("Subregion", "subregions", &zone.subregions);
+    }
+
+    fn fields(&mut self, title: &str, plural: &str, groups: &[FieldsSummary]) {
+        self.list("    ", plural, groups, |screen, group| {
+            let names = group
+                .fields
+                .iter()
+                .map(|field| field.name.clone())
+                .chain(group.fields.is_empty().then(|| "no fields".into()));
+            screen.words(
+                "    ",
+                &format!("{title} {} at {}", group.name, or_unknown(&group.location)),
+                names,
+            );
+        });
+    }
+}

@@ -1,0 +1,70 @@
+//! The command-line tools. Their flags and output are stable; this module is not a library interface.
+
+#[cfg(feature = "write")]
+mod convert;
+mod diff;
+mod digest;
+mod info;
+mod launch;
+mod number;
+mod output;
+mod show;
+mod stream;
+mod tree;
+mod walk;
+
+use std::process::ExitCode;
+
+use clap::{Parser, Subcommand};
+
+use output::Printer;
+
+/// Looks inside CGNS files, compares them and converts them.
+///
+/// Every command runs with or without mpirun, and prints once. PARCGNS_OPTIONS tunes the I/O, and
+/// CGNS_LINK_PATH lists folders in which to seek linked files.
+#[derive(Parser)]
+#[command(
+    name = "parcgns",
+    version,
+    after_help = "Examples:
+  parcgns info wing.cgns
+  parcgns show wing.cgns Base/Wing/Flow/Density
+  mpirun -n 64 parcgns diff before.cgns after.cgns --rel 1e-12"
+)]
+struct Arguments {
+    #[command(subcommand)]
+    command: Command,
+}
+
+#[derive(Subcommand)]
+enum Command {
+    Info(info::Arguments),
+    Tree(tree::Arguments),
+    Show(show::Arguments),
+    Diff(diff::Arguments),
+    #[cfg(feature = "write")]
+    Convert(convert::Arguments),
+}
+
+/// Runs the `parcgns` command.
+pub fn parcgns() -> ExitCode {
+    launch::run(|team, arguments: Arguments| {
+        let out = &mut Printer::new(team);
+        // Status 1 is taken by `diff`, for files that differ.
+        let failure = if matches!(arguments.command, Command::Diff(_)) { 2 } else { 1 };
+        let status = match arguments.command {
+            Command::Info(arguments) => info::run(team, &arguments, out).map(|()| 0),
+            Command::Tree(arguments) => tree::run(team, &arguments, out).map(|()| 0),
+            Command::Show(arguments) => show::run(team, &arguments, out).map(|()| 0),
+            Command::Diff(arguments) => diff::run(team, &arguments, out).map(u8::from),
+            #[cfg(feature = "write")]
+            Command::Convert(arguments) => convert::run(team, &arguments).map(|()| 0),
+        };
+        let flushed = out.finish();
+        status.and_then(|status| flushed.map(|()| status)).unwrap_or_else(|error| {
+            output::complain(team, "parcgns", &error);
+            failure
+        })
+    })
+}

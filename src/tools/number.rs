@@ -1,0 +1,74 @@
+//! What `show` and `diff` need of a value.
+
+use num_complex::Complex;
+
+use crate::values::Value;
+
+pub(super) trait Number: Value {
+    /// The value, or the modulus of a complex one.
+    fn real(self) -> f64;
+    /// An integer's exact value, which a real may not hold; 0 for the others.
+    fn exact(self) -> i128;
+    fn distance(self, other: Self) -> f64;
+
+    fn text(self) -> String {
+        format!("{self:?}")
+    }
+}
+
+macro_rules! numbers {
+    (integers $($integer:ty),+; reals $($real:ty),+) => {
+        $(impl Number for $integer {
+            fn real(self) -> f64 {
+                self as f64
+            }
+
+            fn exact(self) -> i128 {
+                self.into()
+            }
+
+            fn distance(self, other: Self) -> f64 {
+                self.abs_diff(other) as f64
+            }
+        })+
+        $(impl Number for $real {
+            fn real(self) -> f64 {
+                self.into()
+            }
+
+            fn exact(self) -> i128 {
+                0
+            }
+
+            /// Two NaNs are the same, and a NaN is as far from a number as can be.
+            fn distance(self, other: Self) -> f64 {
+                let distance = (self.real() - other.real()).abs();
+                match (self == other || (self.is_nan() && other.is_nan()), distance.is_nan()) {
+                    (true, _) => 0.0,
+                    (false, true) => f64::INFINITY,
+                    (false, false) => distance,
+                }
+            }
+        }
+
+        impl Number for Complex<$real> {
+            fn real(self) -> f64 {
+                self.re.real().hypot(self.im.real())
+            }
+
+            fn exact(self) -> i128 {
+                0
+            }
+
+            fn distance(self, other: Self) -> f64 {
+                self.re.distance(other.re).hypot(self.im.distance(other.im))
+            }
+
+            fn text(self) -> String {
+                format!("{:?}{:+?}i", self.re, self.im)
+            }
+        })+
+    };
+}
+
+numbers!(integers u8, i32, i64, u32, u64; reals f32, f64);

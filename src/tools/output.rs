@@ -1,0 +1,127 @@
+//! What the tools print: once, from rank 0, and with text from files kept harmless.
+
+use std::cell::{Cell, OnceCell};
+use std::fmt::Display;
+use std::io::{BufWriter, ErrorKind, IsTerminal, Stdout, Write};
+use std::time::{Duration, Instant};
+
+use indicatif::{ProgressBar, ProgressFinish, ProgressStyle};
+
+use crate::comm::Team;
+use crate::error::{Error, Result, printable};
+
+#[derive(Clone, Copy, PartialEq, Eq, clap::ValueEnum)]
+pub(super) enum Format {
+    Text,
+    Json,
+}
+
+/// Standard output on rank 0. A failure is kept for the end, so that no rank leaves early.
+pub(super) struct Printer {
+    out: Option<BufWriter<Stdout>>,
+    failure: Option<std::io::Error>,
+}
+
+impl Printer {
+    pub fn new(team: &Team) -> Self {
+        Self { out: team.is_root().then(|| BufWriter::new(std::io::stdout())), failure: None }
+    }
+
+    /// Whether anyone still reads what this rank prints.
+    pub fn is_open(&self) -> bool {
+        self.out.is_some()
+    }
+
+    pub fn line(&mut self, text: impl Display) {
+        if self.is_open() {
+            self.raw_line(&printable(&text.to_string()));
+        }
+    }
+
+    /// Tab-separated columns, exactly as they are unless a terminal would act on them.
+    pub fn columns(&mut self, row: &str) {
+        match std::io::stdout().is_terminal() {
+            true => self.raw_line(&row.split('\t').map(printable).collect::<Vec<_>>().join("\t")),
+            false => self.raw_line(row),
+        }
+    }
+
+    pub fn json(&mut self, value: &impl serde::Serialize) {
+        let text = serde_json::to_string(value).expect("reports are plain data");
+        // JSON lets DEL and the C1 controls through, and some terminals act on them.
+        let escape =
+            |c: char| if c.is_control() { format!("\\u{:04x}", c as u32) } else { c.into() };
+        self.raw_line(&text.chars().map(escape).collect::<String>());
+    }
+
+    pub fn raw_line(&mut self, text: &str) {
+        self.attempt(|out| writeln!(out, "{text}"));
+    }
+
+    fn attempt(&mut self, write: impl FnOnce(&mut BufWriter<Stdout>) -> std::io::Result<()>) {
+        if let Some(Err(cause)) = self.out.as_mut().map(write) {
+            // A reader such as `head` may leave early.
+            (self.out, self.failure) =
+                (None, Some(cause).filter(|cause| cause.kind() != ErrorKind::BrokenPipe));
+        }
+    }
+
+    pub fn finish(&mut self) -> Result<()> {
+        self.attempt(Write::flush);
+        self.failure
+            .take()
+            .map_or(Ok(()), |cause| Err(Error::io("the output cannot be written", &cause)))
+    }
+}
+
+pub(super) fn complain(team: &Team, tool: &str, error: &Error) {
+    if team.is_root() {
+        let _ = writeln!(std::io::stderr(), "{tool}: {error}");
+    }
+}
+
+/// A bar on standard error, if that is a terminal, once the work has proved long.
+pub(super) struct Progress {
+    start: Option<Instant>,
+    total: u64,
+    done: Cell<u64>,
+    bar: OnceCell<ProgressBar>,
+}
+
+impl Progress {
+    pub fn new(team: &Team, total: u64) -> Self {
+        Self {
+            start: team.is_root().then(Instant::now),
+            total,
+            done: Cell::new(0),
+            bar: OnceCell::new(),
+        }
+    }
+
+    pub fn advance(&self, amount: u64) {
+        self.done.set(self.done.get().saturating_add(amount).min(self.total));
+        if self.start.is_some_and(|start| start.elapsed() > Duration::from_millis(500)) {
+            let style = || {
+                ProgressStyle::with_template("{wide_bar} {percent:>3}%, {eta} left")
+                    .expect("the template is sound")
+            };
+            self.bar
+                .get_or_init(|| {
+                    ProgressBar::new(self.total)
+                        .with_style(style())
+                        .with_finish(ProgressFinish::AndClear)
+                })
+                .set_position(self.done.get());
+        }
+    }
+}
+
+/// "1 zone", "2,000 zones".
+pub(super) fn counted(count: u64, one: &str, many: &str) -> String {
+    format!("{} {}", indicatif::HumanCount(count), if count == 1 { one } else { many })
+}
+
+/// A shape as `4x3x2`.
+pub(super) fn shape_text(shape: &[u64]) -> String {
+    shape.iter().map(u64::to_string).collect::<Vec<_>>().join("x")
+}

@@ -1,0 +1,87 @@
+//! Passes over arrays and sections of any size, in bounded memory.
+
+use std::ops::Range;
+
+use super::output::Progress;
+use crate::error::Result;
+use crate::plan::{Rounds, Share, even};
+use crate::read::{Array, Elements, Node, Section};
+use crate::sids::View;
+use crate::values::{Value, resize};
+
+/// Values that a rank holds at a time.
+const PIECE: u64 = 1 << 20;
+
+/// This rank's even share of `range`, in pieces. All ranks get as many, some of them empty.
+pub(super) fn pieces<'p>(
+    node: &Node<'_>,
+    range: Range<u64>,
+    longest: u64,
+    progress: &'p Progress,
+) -> impl Iterator<Item = Range<u64>> + use<'p> {
+    let (len, ranks) = (range.end - range.start, node.team().size());
+    let share = even(len, node.team().rank(), ranks);
+    let pieces = Rounds::new(len.div_ceil(ranks as u64), 1, longest)
+        .over(range.start + share.start..range.start + share.end);
+    pieces.inspect(move |piece| progress.advance((piece.end - piece.start) * ranks as u64))
+}
+
+pub(super) fn read_piece<T: Value>(
+    array: &Array<'_>,
+    piece: &Range<u64>,
+    values: &mut Vec<T>,
+) -> Result<()> {
+    resize(values, piece.end - piece.start)?;
+    array.read_into(Share::Range(piece.clone()), values).map(drop)
+}
+
+/// Calls `each` with the pieces of this rank's share of `range`. Collective.
+pub(super) fn values<T: Value>(
+    array: &Array<'_>,
+    range: Range<u64>,
+    progress: &Progress,
+    mut each: impl FnMut(Range<u64>, &[T]) -> Result<()>,
+) -> Result<()> {
+    let mut values = Vec::new();
+    pieces(array, range, PIECE, progress).try_for_each(|piece| {
+        read_piece(array, &piece, &mut values).and_then(|()| each(piece, &values))
+    })
+}
+
+/// How many of a section's elements make a piece.
+pub(super) fn elements_a_piece(section: &Section<'_>) -> u64 {
+    let stored =
+        section.find("ElementConnectivity").ok().flatten().map_or(0, |array| View::len(&array));
+    (2 * PIECE / stored.div_ceil(section.len().max(1)).max(8)).max(1)
+}
+
+/// Calls `each` with the pieces of this rank's share of a section. Collective.
+pub(super) fn elements(
+    section: &Section<'_>,
+    progress: &Progress,
+    mut each: impl FnMut(&Elements<i64>),
+) -> Result<()> {
+    let mut elements = Elements::default();
+    pieces(section, 0..section.len(), elements_a_piece(section), progress).try_for_each(|piece| {
+        section.read_into(Share::Range(piece), &mut elements).map(|()| each(&elements))
+    })
+}
+
+/// Evaluates `$body` with `$T` as the Rust type of a stored type.
+macro_rules! with_type {
+    ($data_type:expr, $T:ident => $body:expr) => {
+        $crate::tools::stream::with_type!(@each $data_type, $T, $body,
+            I4 i32, I8 i64, U4 u32, U8 u64, R4 f32, R8 f64, C1 u8, B1 u8,
+            X4 num_complex::Complex<f32>, X8 num_complex::Complex<f64>)
+    };
+    (@each $data_type:expr, $T:ident, $body:expr, $($code:ident $rust:ty),+) => {
+        match $data_type {$(
+            $crate::DataType::$code => {
+                type $T = $rust;
+                $body
+            }
+        )+}
+    };
+}
+
+pub(super) use with_type;

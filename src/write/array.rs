@@ -1,0 +1,142 @@
+//! Fills declared arrays.
+
+use std::ops::Range;
+
+use ndarray::{ArrayView, ArrayViewD, Dimension};
+
+use super::Writable;
+use crate::backend::Write;
+use crate::error::{Result, ensure};
+use crate::plan::{Selection, Share};
+use crate::read::{Array, Node};
+use crate::sids::View;
+use crate::values::{Source, Value, ViewSource, check_convertible};
+
+/// Values are converted to the declared type. Buffers are shaped as [`Array`] says.
+impl Writable<Array<'_>> {
+    /// Writes the whole array: each rank's items follow those of the lower ranks. Collective.
+    pub fn write<'b, T: Value, D: Dimension>(
+        &self,
+        values: impl Into<ArrayView<'b, T, D>>,
+    ) -> Result<()> {
+        let values = values.into().into_dyn();
+        let (items, _) = self.place_items("write", &values, self.components(), Some(self.len()))?;
+        self.0.write_whole(items, values)
+    }
+
+    /// Writes this rank's share. An array may be filled by any number of these calls. Collective.
+    pub fn write_at<'b, T: Value, D: Dimension>(
+        &self,
+        share: Share,
+        values: impl Into<ArrayView<'b, T, D>>,
+    ) -> Result<()> {
+        let items = self.begin("write", Ok(&share))?;
+        self.0.store(&items, self.split(values.into().into_dyn(), &items, ArrayViewD::split_at))
+    }
+
+    /// Like [`write_at`](Self::write_at), with a buffer for each separately stored array.
+    pub fn write_each_at<'b, T: Value, D: Dimension>(
+        &self,
+        share: Share,
+        buffers: impl IntoIterator<Item = impl Into<ArrayView<'b, T, D>>>,
+    ) -> Result<()> {
+        let items = self.begin("write", Ok(&share))?;
+        self.0.store(
+            &items,
+            self.each_in_file_order(
+                buffers.into_iter().map(|buffer| buffer.into().into_dyn()),
+                &items,
+            ),
+        )
+    }
+}
+
+impl Node<'_> {
+    /// This rank's items among those of all ranks, and their total. Collective.
+    pub(super) fn place_items<T>(
+        &self,
+        verb: &str,
+        values: &ArrayViewD<'_, T>,
+        components: usize,
+        expected: Option<u64>,
+    ) -> Result<(Range<u64>, u64)> {
+        let count = || {
+            ensure!(
+                values.len().is_multiple_of(components),
+                InvalidArgument,
+                "was given the shape {:?} for items of {components} values",
+                values.shape()
+            );
+            Ok([(values.len() / components.max(1)) as u64])
+        };
+        let ([start], [total]) = self.add_up(verb, count())?;
+        let place = || {
+            let needed = expected.unwrap_or(total);
+            ensure!(
+                total == needed,
+                InvalidArgument,
+                "needs {needed} items, but the ranks together tried to {verb} it with {total}"
+            );
+            Ok((start..start + count()?[0], total))
+        };
+        place().map_err(|error| self.locate(error))
+    }
+}
+
+impl Array<'_> {
+    /// Ends a call that gives an array all its values at once, which only a fresh one may get.
+    pub(super) fn write_whole<T: Value>(
+        &self,
+        items: Range<u64>,
+        values: ArrayViewD<'_, T>,
+    ) -> Result<()> {
+        let items = Selection::range(self.item_shape(), items)?;
+        let fresh = self.columns.iter().try_for_each(|column| {
+            self.core
+                .check_fresh(column.node)
+                .map_err(|error| self.core.store.locate(column.node, error))
+        });
+        self.store(&items, fresh.and_then(|()| self.split(values, &items, ArrayViewD::split_at)))
+    }
+
+    fn store<T: Value>(
+        &self,
+        items: &Selection,
+        buffers: Result<Vec<ArrayViewD<'_, T>>>,
+    ) -> Result<()> {
+        let mut sources =
+            buffers.map(|buffers| buffers.into_iter().map(ViewSource).collect::<Vec<_>>());
+        let writes =
+            sources.as_mut().map_err(|error| self.locate(error.clone())).and_then(|sources| {
+                let parts = self.columns.iter().zip(sources).map(|(column, source)| {
+                    (column.node, self.stored_part(column, items), source as &mut dyn Source)
+                });
+                parts
+                    .map(|(node, selection, source)| self.planned(node, selection, source))
+                    .collect()
+            });
+        self.core.write(self.independent, writes)
+    }
+}
+
+impl Node<'_> {
+    /// Checks one array's part in a write. Local.
+    pub(crate) fn planned<'s>(
+        &self,
+        node: crate::tree::NodeId,
+        selection: Result<Selection>,
+        source: &'s mut dyn Source,
+    ) -> Result<Write<'s>> {
+        let stored = self.core.store.tree().data_type(node).unwrap_or(source.data_type());
+        let checked = self
+            .core
+            .check_writable(node)
+            .and_then(|()| check_convertible(source.data_type(), stored))
+            .and(selection);
+        Ok(Write {
+            node,
+            selection: checked.map_err(|error| self.core.store.locate(node, error))?,
+            source,
+        })
+    }
+}

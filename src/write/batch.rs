@@ -1,0 +1,135 @@
+//! Many ranks declare different nodes, and one collective call creates them all.
+
+use std::collections::HashMap;
+
+use serde::{Deserialize, Serialize};
+
+use super::Writer;
+use super::nodes::Additions;
+use crate::backend::{Core, Output, Store};
+use crate::error::{Result, error};
+use crate::options::Backend;
+use crate::sids::View;
+use crate::tree::{Content, Draft, join};
+
+/// One node without its children, and the lowest rank that declared it.
+#[derive(Serialize, Deserialize)]
+struct Declared {
+    parent: String,
+    draft: Draft,
+    rank: usize,
+}
+
+impl Declared {
+    fn path(&self) -> String {
+        join(&self.parent, &self.draft.name)
+    }
+}
+
+impl Writer {
+    /// Creates the nodes that each rank declares, in rank order. Collective.
+    ///
+    /// `declare` gets a writer on which every call is local, so each rank declares just its own
+    /// zones. Nodes that several ranks declare alike are created once. Arrays are only declared
+    /// here: fill them afterwards through [`independent`](crate::Writable::independent) handles.
+    /// If `declare` fails on any rank, nothing is created.
+    pub fn batch(&self, declare: impl FnOnce(&Writer) -> Result<()>) -> Result<()> {
+        let (team, root) = (self.core.team(false), self.reader.root());
+        team.agree(&root.call("declare a batch under"), Ok(()))?;
+        self.core.write_queued()?;
+        let mut scratch = Core::new(
+            &team.alone(),
+            Store::new(self.core.store.tree().clone(), None),
+            self.core.options.clone(),
+            Backend::Direct,
+        );
+        scratch.output = Some(Output::recorder());
+        let scratch = Writer::around(scratch);
+        team.agree(&root.call("end a batch under"), declare(&scratch))?;
+
+        let mut own = Vec::new();
+        for (parent, draft) in
+            scratch.core.output()?.recorded.iter().flat_map(|recorded| recorded.take())
+        {
+            flatten(parent, draft, team.rank(), &mut own);
+        }
+        let all = team.fold(Ok(own), |lower, higher| merge(lower?, higher?));
+        root.store_all(
+            all.and_then(|all| check_numbering(&all).and_then(|()| self.nest(all)))
+                .map_err(|error| root.locate(error)),
+        )
+        .map(drop)
+    }
+
+    /// Hangs each node under its parent, which precedes it or is in the file already.
+    fn nest(&self, mut flat: Vec<Declared>) -> Result<Additions> {
+        let positions: HashMap<String, usize> =
+            flat.iter().enumerate().map(|(position, node)| (node.path(), position)).collect();
+        let mut additions = Additions::new();
+        while let Some(Declared { parent, mut draft, .. }) = flat.pop() {
+            draft.children.reverse();
+            match positions.get(&parent) {
+                Some(&position) => flat[position].draft.children.push(draft),
+                None => additions.push((self.reader.node(&parent)?.id, draft)),
+            }
+        }
+        additions.reverse();
+        Ok(additions)
+    }
+}
+
+fn flatten(parent: String, mut draft: Draft, rank: usize, flat: &mut Vec<Declared>) {
+    let (path, children) = (join(&parent, &draft.name), std::mem::take(&mut draft.children));
+    flat.push(Declared { parent, draft, rank });
+    children.into_iter().for_each(|child| flatten(path.clone(), child, rank, flat));
+}
+
+fn merge(mut lower: Vec<Declared>, higher: Vec<Declared>) -> Result<Vec<Declared>> {
+    let positions: HashMap<String, usize> =
+        lower.iter().enumerate().map(|(position, node)| (node.path(), position)).collect();
+    for node in higher {
+        match positions.get(&node.path()).map(|&position| &lower[position]) {
+            None => lower.push(node),
+            Some(first) if first.draft == node.draft => {}
+            Some(first) => {
+                let [first, second] = [first, &node].map(|side| {
+                    format!(
+                        "rank {} declared a {} with {}",
+                        side.rank,
+                        side.draft.label,
+                        side.draft.content.describe()
+                    )
+                });
+                return Err(error!(Mismatch, "differs between ranks: {first}, but {second}")
+                    .at_node(node.path()));
+            }
+        }
+    }
+    Ok(lower)
+}
+
+/// Ranks that add different sections to one zone number them from the same element.
+fn check_numbering(all: &[Declared]) -> Result<()> {
+    let mut starts: HashMap<(&str, &[u8]), &Declared> = HashMap::new();
+    for range in all.iter().filter(|node| node.draft.name == "ElementRange") {
+        let (Content::Given(_, _, numbers), Some((zone, _))) =
+            (&range.draft.content, range.parent.rsplit_once('/'))
+        else {
+            continue;
+        };
+        if let Some(other) = starts
+            .insert((zone, &numbers[..numbers.len() / 2]), range)
+            .filter(|other| other.rank != range.rank)
+        {
+            let cause = error!(
+                Mismatch,
+                "would share element numbers with {}; ranks {} and {} must declare the same sections",
+                other.parent,
+                other.rank,
+                range.rank
+            );
+            return Err(cause.at_node(&range.parent));
+        }
+    }
+    Ok(())
+}

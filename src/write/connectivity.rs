@@ -1,0 +1,180 @@
+//! One rank's elements, and their packing into either stored layout as they are written.
+
+use std::ops::Range;
+
+use ndarray::{ArrayView, ArrayViewD, Dimension, aview1};
+
+use crate::error::{Result, ensure, error};
+use crate::read::Elements;
+use crate::sids::{Dialect, ElementType, Packing};
+use crate::values::{DataType, Integer, Source, Value, ViewSource};
+
+/// This rank's elements of a section, borrowed from the caller. Vertices are numbered from 1.
+#[derive(Clone, Debug)]
+pub struct Connectivity<'v, I> {
+    pub(super) section_type: ElementType,
+    types: &'v [ElementType],
+    offsets: &'v [usize],
+    vertices: ArrayViewD<'v, I>,
+}
+
+impl<'v, I: Integer> Connectivity<'v, I> {
+    /// Elements of one fixed size: a flat slice, or a view with a row for each element.
+    pub fn fixed<D: Dimension>(
+        element_type: ElementType,
+        vertices: impl Into<ArrayView<'v, I, D>>,
+    ) -> Self {
+        Self {
+            section_type: element_type,
+            types: &[],
+            offsets: &[],
+            vertices: vertices.into().into_dyn(),
+        }
+    }
+
+    /// Elements of several fixed sizes: each one's type, and their vertices end to end.
+    pub fn mixed(types: &'v [ElementType], vertices: &'v [I]) -> Self {
+        Self {
+            section_type: ElementType::Mixed,
+            types,
+            offsets: &[],
+            vertices: aview1(vertices).into_dyn(),
+        }
+    }
+
+    /// Polygon `k` has `vertices[offsets[k]..offsets[k + 1]]`.
+    pub fn polygons(offsets: &'v [usize], vertices: &'v [I]) -> Self {
+        Self {
+            section_type: ElementType::Ngon,
+            types: &[],
+            offsets,
+            vertices: aview1(vertices).into_dyn(),
+        }
+    }
+
+    /// Like polygons, with element numbers of faces: negative where a face's normal points inward.
+    pub fn polyhedra(offsets: &'v [usize], faces: &'v [I]) -> Self {
+        Self { section_type: ElementType::Nface, ..Self::polygons(offsets, faces) }
+    }
+
+    /// The numbers of elements and of vertices, if the parts fit together.
+    pub(super) fn counts(&self, dialect: Dialect) -> Result<[u64; 2]> {
+        let (len, shape, section_type) =
+            (self.vertices.len(), self.vertices.shape(), self.section_type);
+        let (elements, needed) = match (section_type.vertex_count(), section_type) {
+            (Some(size), _) => {
+                let rows = matches!(*shape, [flat] if flat % size == 0)
+                    || matches!(*shape, [_, each] if each == size);
+                ensure!(
+                    rows || len == 0,
+                    InvalidArgument,
+                    "was given the shape {shape:?} for {section_type} elements of {size} vertices"
+                );
+                (len / size, len)
+            }
+            (None, ElementType::Mixed) => {
+                let codes = mixed_codes(dialect);
+                let size = |each: &ElementType| {
+                    each.vertex_count().filter(|_| codes[*each as usize] > 0).ok_or_else(|| {
+                        error!(
+                            InvalidArgument,
+                            "cannot have {each} in a MIXED section of this file"
+                        )
+                    })
+                };
+                (self.types.len(), self.types.iter().map(size).sum::<Result<usize>>()?)
+            }
+            (None, _) => {
+                let sound = self.offsets.first().is_none_or(|first| *first == 0)
+                    && self.offsets.is_sorted();
+                ensure!(
+                    sound,
+                    InvalidArgument,
+                    "needs offsets that start at 0 on each rank and never decrease"
+                );
+                (self.offsets.len().saturating_sub(1), self.offsets.last().copied().unwrap_or(0))
+            }
+        };
+        ensure!(
+            needed == len,
+            InvalidArgument,
+            "was given {len} vertex numbers for {elements} {section_type} elements that have {needed}"
+        );
+        Ok([elements as u64, len as u64])
+    }
+
+    fn sizes(&self) -> impl Iterator<Item = usize> + use<'v, I> {
+        let listed = self.types.iter().map(|each| each.vertex_count().unwrap_or(0));
+        listed.chain(self.offsets.windows(2).map(|pair| pair[1] - pair[0]))
+    }
+
+    /// The values of `ElementConnectivity`. The counts have been checked.
+    pub(super) fn packed(&self, packing: Packing) -> Box<dyn Source + 'v> {
+        let (mut rest, types) = (self.vertices.to_slice().unwrap_or_default(), self.types);
+        let codes = match packing {
+            Packing::Bare => return Box::new(ViewSource(self.vertices.clone())),
+            Packing::Codes(dialect) => Some(mixed_codes(dialect)),
+            Packing::Counts(_) => None,
+        };
+        Box::new(Generated(self.sizes().enumerate().flat_map(move |(position, size)| {
+            let head =
+                codes.as_ref().map_or(size as i32, |codes| codes[types[position] as usize].into());
+            std::iter::once(I::from(head))
+                .chain(rest.split_off(..size).unwrap_or_default().iter().copied())
+        })))
+    }
+
+    /// Where each element ends in `ElementConnectivity`, after a 0 if `start` is the section's.
+    pub(super) fn ends(
+        &self,
+        packing: Packing,
+        start: u64,
+        with_zero: bool,
+    ) -> impl Source + use<'v, I> {
+        let head = usize::from(packing != Packing::Bare);
+        let ends = self.sizes().scan(start as i64, move |end, size| {
+            *end += (head + size) as i64;
+            Some(*end)
+        });
+        Generated(with_zero.then_some(0).into_iter().chain(ends))
+    }
+}
+
+impl<'v, I: Integer> From<&'v Elements<I>> for Connectivity<'v, I> {
+    fn from(elements: &'v Elements<I>) -> Self {
+        match elements.section_type {
+            ElementType::Mixed => Self::mixed(elements.types(), elements.vertices()),
+            ElementType::Ngon => Self::polygons(elements.offsets(), elements.vertices()),
+            ElementType::Nface => Self::polyhedra(elements.offsets(), elements.vertices()),
+            fixed => Self::fixed(fixed, elements.vertices()),
+        }
+    }
+}
+
+/// The stored code for each of today's, or 0 if the dialect has none.
+fn mixed_codes(dialect: Dialect) -> [u8; 64] {
+    std::array::from_fn(|code| {
+        ElementType::from_code(code as i64).and_then(|known| dialect.code(known)).unwrap_or(0) as u8
+    })
+}
+
+/// Values that are computed as the transfer takes them.
+struct Generated<It>(It);
+
+impl<T: Value, It: Iterator<Item = T>> Source for Generated<It> {
+    fn data_type(&self) -> DataType {
+        T::TYPE
+    }
+
+    fn contiguous(&self) -> Option<&[u8]> {
+        None
+    }
+
+    fn take(&mut self, _: Range<u64>, values: &mut [u8]) -> Result<()> {
+        bytemuck::cast_slice_mut(values)
+            .iter_mut()
+            .zip(&mut self.0)
+            .for_each(|(slot, value): (&mut T, T)| *slot = value);
+        Ok(())
+    }
+}

@@ -1,0 +1,163 @@
+//! The `Writer`, and what each handle can do in a file that is being written.
+
+mod annotations;
+mod array;
+mod base;
+mod batch;
+mod boundary;
+mod connection;
+mod connectivity;
+mod fields;
+mod links;
+mod nodes;
+mod points;
+mod section;
+mod steps;
+mod zone;
+
+use std::cell::RefCell;
+use std::ops::Deref;
+use std::path::Path;
+
+pub use boundary::Condition;
+pub use connectivity::Connectivity;
+pub use points::Points;
+#[cfg(feature = "cli")]
+pub(crate) use {boundary::choose_family, links::relative_name, section::array_drafts};
+
+use crate::backend::{Core, Report};
+use crate::comm::{Ranks, Team};
+use crate::error::{Result, ensure};
+use crate::options::Options;
+use crate::read::{Base, Handle, Node, Reader, Zone};
+use crate::sids::Dialect;
+use crate::tree::{Content, Draft};
+
+/// A CGNS file that is being written. It appears, whole, at [`commit`](Self::commit).
+///
+/// Every call that creates a node is collective, with the same arguments on all ranks, apart from
+/// each rank's own values. A writer dereferences to a [`Reader`] of what it holds so far.
+///
+/// After a refused call the writer is still usable. After an I/O failure every call repeats that
+/// error. Dropping a writer removes its temporary file, and leaves the old file in place.
+#[derive(Debug)]
+pub struct Writer {
+    reader: Reader,
+    new_steps: RefCell<steps::NewSteps>,
+}
+
+/// A handle in a file that is being written. It dereferences to the handle, for queries.
+#[derive(Clone, Debug)]
+pub struct Writable<H>(H);
+
+impl<H> Deref for Writable<H> {
+    type Target = H;
+
+    fn deref(&self) -> &H {
+        &self.0
+    }
+}
+
+impl Deref for Writer {
+    type Target = Reader;
+
+    fn deref(&self) -> &Reader {
+        &self.reader
+    }
+}
+
+impl Writer {
+    /// Begins a new file on all of `ranks`. Collective.
+    pub fn create(ranks: &impl Ranks, path: impl AsRef<Path>) -> Result<Self> {
+        Self::create_with(ranks, path, &Options::default())
+    }
+
+    /// Begins a new file with the options of rank 0. Collective.
+    pub fn create_with(
+        ranks: &impl Ranks,
+        path: impl AsRef<Path>,
+        options: &Options,
+    ) -> Result<Self> {
+        let writer = Self::begin(&Team::of(ranks)?, path.as_ref(), options, false)?;
+        writer.reader.root().add(Ok(stamp(Dialect::CURRENT)))?;
+        Ok(writer)
+    }
+
+    /// Begins a changed version of an existing file. Collective.
+    ///
+    /// The file is copied first, so the original stays whole until the commit. It keeps its stamp,
+    /// and new sections get the layout and element codes that go with that stamp.
+    pub fn modify(ranks: &impl Ranks, path: impl AsRef<Path>) -> Result<Self> {
+        Self::modify_with(ranks, path, &Options::default())
+    }
+
+    /// Like [`modify`](Self::modify), with the options of rank 0.
+    pub fn modify_with(
+        ranks: &impl Ranks,
+        path: impl AsRef<Path>,
+        options: &Options,
+    ) -> Result<Self> {
+        Self::begin(&Team::of(ranks)?, path.as_ref(), options, true)
+    }
+
+    /// A writer whose root is as it was found: empty, for a new file.
+    pub(crate) fn begin(team: &Team, path: &Path, options: &Options, modify: bool) -> Result<Self> {
+        Core::begin_writing(team, path, options, modify).map(Self::around)
+    }
+
+    fn around(core: Core) -> Self {
+        Self { reader: Reader { core }, new_steps: RefCell::default() }
+    }
+
+    /// Syncs the file and gives it its name, replacing any file of that name. Collective.
+    ///
+    /// After a failure, the old file is in place and no temporary file is left.
+    pub fn commit(self) -> Result<Report> {
+        self.core.team(false).agree(&self.reader.root().call("commit"), Ok(()))?;
+        self.record_steps()?;
+        self.core.commit().map(|()| self.report())
+    }
+
+    /// Creates a base, or opens it if it exists with these dimensions. Collective.
+    pub fn base(
+        &self,
+        name: &str,
+        cell_dimension: usize,
+        physical_dimension: usize,
+    ) -> Result<Writable<Base<'_>>> {
+        self.reader
+            .root()
+            .open_or_add(base::draft(name, cell_dimension, physical_dimension))
+            .and_then(Base::new)
+            .map(Writable)
+    }
+
+    /// An existing zone, by a path such as `Base/Wing`. Local.
+    pub fn zone(&self, path: &str) -> Result<Writable<Zone<'_>>> {
+        self.reader.zone(path).map(Writable)
+    }
+
+    /// Any existing node, by its path. Local.
+    pub fn node(&self, path: &str) -> Result<Writable<Node<'_>>> {
+        self.reader.node(path).map(Writable)
+    }
+
+    /// Makes any handle that was found in this file writable. Local.
+    pub fn edit<'a, H: Handle<'a>>(&'a self, handle: H) -> Result<Writable<H>> {
+        ensure!(
+            std::ptr::eq(handle.node().core, &self.core),
+            InvalidArgument,
+            "{} is in another file than this writer's",
+            handle.node().path()
+        );
+        Ok(Writable(handle))
+    }
+}
+
+pub(crate) fn stamp(dialect: Dialect) -> Draft {
+    Draft::new(
+        "CGNSLibraryVersion",
+        "CGNSLibraryVersion_t",
+        Content::list(&[dialect.0 as f32 / 1000.0]),
+    )
+}

@@ -1,0 +1,198 @@
+//! Creates and removes nodes: validate, agree, act.
+
+use super::Writable;
+use crate::error::{Result, ensure, error};
+use crate::plan::volume;
+use crate::read::{Array, Handle, Node};
+use crate::sids::View;
+use crate::tree::{Content, Draft, NodeId, Place};
+use crate::values::Value;
+
+/// Drafts, each with the node that it goes under.
+pub(super) type Additions = Vec<(NodeId, Draft)>;
+
+impl<'a> Node<'a> {
+    /// Creates a child. A rank that could not make its draft passes the error. Collective.
+    pub(crate) fn add(&self, draft: Result<Draft>) -> Result<Node<'a>> {
+        Ok(self.created(self.add_all(draft.map(|draft| vec![(self.id, draft)]))?[0]))
+    }
+
+    /// Creates nodes that follow the standard, anywhere in this node's file. Collective.
+    pub(super) fn add_all(&self, additions: Result<Additions>) -> Result<Vec<NodeId>> {
+        let checked = additions.and_then(|additions| {
+            for (parent, draft) in &additions {
+                draft.visit(&self.core.store.tree().path(*parent), &mut |_, draft| {
+                    draft.check_standard()
+                })?;
+            }
+            Ok(additions)
+        });
+        self.store_all(checked)
+    }
+
+    /// Creates whatever the container can store, as a copy must. Collective.
+    pub(crate) fn store_all(&self, additions: Result<Additions>) -> Result<Vec<NodeId>> {
+        let mut call = String::new();
+        let checked = additions.and_then(|additions| {
+            self.check_followed()?;
+            ensure!(
+                !self.independent || additions.is_empty(),
+                InvalidArgument,
+                "is independent here, but nodes are created collectively; declare them first"
+            );
+            for (parent, draft) in &additions {
+                draft.describe(&self.core.store.tree().path(*parent), &mut call);
+                self.core.check_new(*parent, draft)?;
+            }
+            Ok(additions)
+        });
+        call += &self.call("go on with");
+        let additions = self.team().agree(&call, checked.map_err(|error| self.locate(error)))?;
+        if additions.is_empty() {
+            return Ok(Vec::new());
+        }
+        self.core
+            .create(&additions.iter().map(|(parent, draft)| (*parent, draft)).collect::<Vec<_>>())
+    }
+
+    /// Creates a child, unless one is there that is like the draft. Collective.
+    pub(super) fn open_or_add(&self, draft: Result<Draft>) -> Result<Node<'a>> {
+        self.open_or_add_all(draft.map(|draft| vec![draft])).map(|mut nodes| nodes.remove(0))
+    }
+
+    pub(super) fn open_or_add_all(&self, drafts: Result<Vec<Draft>>) -> Result<Vec<Node<'a>>> {
+        let names: Vec<String> = drafts.iter().flatten().map(|draft| draft.name.clone()).collect();
+        let missing = drafts.and_then(|drafts| {
+            let mut missing = Additions::new();
+            for draft in drafts {
+                ensure!(
+                    names.iter().filter(|name| **name == draft.name).count() == 1,
+                    InvalidArgument,
+                    "was given the name {:?} twice",
+                    draft.name
+                );
+                match self.find(&draft.name)? {
+                    Some(existing) => existing.check_like(&draft)?,
+                    None => missing.push((self.id, draft)),
+                }
+            }
+            Ok(missing)
+        });
+        self.add_all(missing)?;
+        names.iter().map(|name| self.child(name)).collect()
+    }
+
+    /// Types may differ, since values are converted as they are written.
+    fn check_like(&self, draft: &Draft) -> Result<()> {
+        let data = self.core.store.tree().data(self.id);
+        let same_values = match (&draft.content, &data.place) {
+            (Content::Given(data_type, _, values), Place::Inline(stored))
+                if data.data_type == Some(*data_type) && !data.swapped =>
+            {
+                values == stored
+            }
+            (Content::Declared(_, shape), _) => volume(shape)? == View::len(self),
+            _ => true,
+        };
+        if self.label() == draft.label && same_values {
+            return Ok(());
+        }
+        Err(self.locate(error!(
+            AlreadyExists,
+            "exists already, and is not the {} with {} that was asked for",
+            draft.label,
+            draft.content.describe()
+        )))
+    }
+
+    /// Puts `child` into the group `name`, which is created with it if it is missing.
+    pub(super) fn within_group(&self, name: &str, child: Draft) -> Result<(NodeId, Draft)> {
+        let label = format!("{name}_t");
+        Ok(match self.find(name)? {
+            Some(group) => (group.id, child),
+            None => (self.id, Draft::group(name, &label).with([child])),
+        })
+    }
+
+    pub(super) fn remove_child(&self, name: &str) -> Result<()> {
+        let found = self.check_followed().and_then(|()| {
+            ensure!(
+                !self.independent,
+                InvalidArgument,
+                "is independent here, but nodes are removed collectively"
+            );
+            let tree = self.core.store.tree();
+            tree.child(self.id, name)
+                .filter(|_| tree.is_attached(self.id))
+                .ok_or_else(|| error!(NotFound, "has no child {name:?}"))
+        });
+        let child = self.team().agree(
+            &self.call(&format!("remove {name:?} from")),
+            found.map_err(|error| self.locate(error)),
+        )?;
+        self.core.remove(self.id, child).map_err(|error| self.locate(error))
+    }
+
+    /// The ranks agree on a call, and learn where their items start and how many there are in all.
+    pub(super) fn add_up<const N: usize>(
+        &self,
+        verb: &str,
+        counts: Result<[u64; N]>,
+    ) -> Result<([u64; N], [u64; N])> {
+        let counts =
+            self.team().agree(&self.call(verb), counts.map_err(|error| self.locate(error)))?;
+        Ok(self.team().offsets(counts))
+    }
+}
+
+/// Plain nodes, for whatever has no typed call. All are collective.
+impl<'a, H: Handle<'a>> Writable<H> {
+    /// Creates a child without values.
+    pub fn add_node(&self, name: &str, label: &str) -> Result<Writable<Node<'a>>> {
+        self.0.node().add(Ok(Draft::group(name, label))).map(Writable)
+    }
+
+    /// Creates a child with values that all ranks know, first index fastest.
+    pub fn add_values<T: Value>(
+        &self,
+        name: &str,
+        label: &str,
+        shape: &[u64],
+        values: &[T],
+    ) -> Result<Writable<Node<'a>>> {
+        let draft = volume(shape).and_then(|len| {
+            ensure!(
+                len == values.len() as u64,
+                InvalidArgument,
+                "was given {} values for the shape {shape:?} of {name:?}",
+                values.len()
+            );
+            Ok(Draft::new(name, label, Content::given(shape, values)))
+        });
+        self.0.node().add(draft).map(Writable)
+    }
+
+    /// Creates a child whose values are written afterwards, in parts.
+    pub fn declare_values<T: Value>(
+        &self,
+        name: &str,
+        label: &str,
+        shape: &[u64],
+    ) -> Result<Writable<Array<'a>>> {
+        self.0
+            .node()
+            .add(Ok(Draft::new(name, label, Content::Declared(T::TYPE, shape.to_vec()))))?
+            .array()
+            .map(Writable)
+    }
+
+    /// Removes a child, with all under it. The file does not shrink; `parcgns convert` packs it.
+    pub fn remove(&self, name: &str) -> Result<()> {
+        self.0.node().remove_child(name)
+    }
+
+    /// The same handle, for writes by this rank alone to arrays that are already declared. Local.
+    pub fn independent(&self) -> Self {
+        Self(self.0.to_independent())
+    }
+}
