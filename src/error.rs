@@ -177,7 +177,7 @@ pub(crate) fn suggestion<S: AsRef<str>>(word: &str, known: impl IntoIterator<Ite
 }
 
 /// Prints a warning. A closed standard error is no reason to stop a job.
-#[cfg(any(feature = "write", feature = "cli"))]
+#[cfg(feature = "write")]
 pub(crate) fn warn(message: impl fmt::Display) {
     use std::io::Write;
     let _ = writeln!(std::io::stderr(), "parcgns: warning: {}", printable(&message.to_string()));
@@ -185,7 +185,6 @@ pub(crate) fn warn(message: impl fmt::Display) {
 
 #[cfg(test)]
 mod tests {
-    use super::*;
 
     #[test]
     fn message_gives_file_node_cause_and_rank_without_control_characters() {

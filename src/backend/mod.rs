@@ -36,7 +36,7 @@ pub struct Report {
     pub backend: Backend,
     /// Transfers through libhdf5 that it says were collective.
     pub collective_transfers: u64,
-    /// Transfers that were asked to be collective, but that libhdf5 made independently.
+    /// Transfers that were asked to be collective, but were made independently.
     pub independent_fallbacks: u64,
     /// The hints that MPI-IO says are in force, once it has opened the file.
     pub hints: BTreeMap<String, String>,
@@ -48,6 +48,7 @@ pub(crate) type Landmarks = Rc<[(u64, u64)]>;
 /// One open file on one rank: what a `Reader` and a `Writer` share.
 pub(crate) struct Core {
     pub store: Arc<Store>,
+    #[cfg_attr(not(feature = "write"), expect(dead_code))]
     pub options: Options,
     pub report: RefCell<Report>,
     /// By section, and by whether this rank found them alone.

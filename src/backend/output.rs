@@ -20,6 +20,9 @@ pub(crate) struct Write<'a> {
     pub source: &'a mut dyn Source,
 }
 
+/// Stored bytes, in words so that they are aligned for any type.
+type Queued = (Selection, Vec<u64>);
+
 #[derive(Default)]
 pub(crate) struct Output {
     /// On rank 0 for `direct`, and on all ranks for `hdf5`.
@@ -30,7 +33,7 @@ pub(crate) struct Output {
     /// The declared arrays, and how many values this rank has written to each.
     pub(super) written: RefCell<BTreeMap<NodeId, u64>>,
     /// Independent writes to compressed arrays, kept for the next collective chance.
-    queued: RefCell<BTreeMap<NodeId, Vec<(Selection, Vec<u64>)>>>,
+    queued: RefCell<BTreeMap<NodeId, Vec<Queued>>>,
     /// The first I/O failure. The file's contents are unknown after it.
     pub(super) failure: RefCell<Option<Error>>,
 }
@@ -51,7 +54,7 @@ impl Output {
 
     pub(super) fn note<T>(&self, outcome: Result<T>) -> Result<T> {
         outcome.inspect_err(|error| {
-            if matches!(error.kind(), ErrorKind::Io | ErrorKind::NotFound) {
+            if error.kind() == ErrorKind::Io {
                 self.failure.borrow_mut().get_or_insert_with(|| error.clone());
             }
         })
@@ -133,7 +136,7 @@ impl Core {
                 output.queued.borrow_mut().entry(node).or_default().push((part, words));
                 continue;
             };
-            let file = self.store.file(0)?;
+            let file = self.store.file(0).map_err(|lost| error!(Io, "{}", lost.cause()))?;
             for extent in part.byte_extents(stored.size())? {
                 let (piece, rest) = bytes.split_at((extent.end - extent.start) as usize);
                 file.disk.write(start + extent.start, piece)?;

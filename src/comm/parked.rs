@@ -17,6 +17,7 @@ pub struct Parked {
 #[cfg(feature = "write")]
 impl Parked {
     /// A number for a handle that is opened now. All ranks draw in step, so all get the same.
+    #[cfg(feature = "mpi")]
     pub(crate) fn ticket(&self) -> u64 {
         self.tickets.replace(self.tickets.get() + 1)
     }

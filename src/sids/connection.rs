@@ -63,7 +63,7 @@ pub(crate) fn donor_points<V: View>(connection: &V) -> Result<Option<PointSet<V>
 }
 
 /// The zone that `name` means at `node`: `Zone`, or `Base/Zone`.
-#[cfg(any(feature = "write", feature = "cli"))]
+#[cfg(feature = "write")]
 pub(crate) fn find_zone<V: View>(node: &V, name: &str) -> Result<Option<V>> {
     let own = node.enclosing("CGNSBase_t");
     let (base, zone) = match name.trim_start_matches('/').split_once('/') {

@@ -96,11 +96,11 @@ impl<'a> Writable<Zone<'a>> {
                     "takes the donor points of {name:?} only as a list"
                 );
                 ensure!(
-                    theirs.len() == own.len(),
+                    theirs.len == own.len,
                     InvalidArgument,
                     "was given {} points for {name:?}, but {} in the donor",
-                    own.len(),
-                    theirs.len()
+                    own.len,
+                    theirs.len
                 );
             }
             let kind =

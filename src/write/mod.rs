@@ -13,6 +13,8 @@ mod nodes;
 mod points;
 mod section;
 mod steps;
+#[cfg(test)]
+mod tests;
 mod zone;
 
 use std::cell::RefCell;

@@ -5,7 +5,7 @@ use std::ops::{Range, RangeInclusive};
 use ndarray::{ArrayView, Dimension};
 
 use crate::error::{Result, ensure};
-use crate::read::{Array, Node};
+use crate::read::{Array, Node, Zone};
 use crate::sids::points::{PointRange, PointSet};
 use crate::tree::{Content, Draft};
 use crate::values::{DataType, Integer};
@@ -20,7 +20,7 @@ type Fill<'v> = Box<dyn Fn(&Array<'_>, Range<u64>) -> Result<()> + 'v>;
 enum Form<'v> {
     Range(PointRange),
     Declared(u64),
-    List { data_type: DataType, values: u64, fill: Fill<'v> },
+    List { wide: bool, values: u64, fill: Fill<'v> },
 }
 
 impl<'v> Points<'v> {
@@ -28,7 +28,7 @@ impl<'v> Points<'v> {
     pub fn list<I: Integer, D: Dimension>(points: impl Into<ArrayView<'v, I, D>>) -> Self {
         let points = points.into().into_dyn();
         Self(Form::List {
-            data_type: I::TYPE,
+            wide: points.iter().any(|&number| is_wide(number.into())),
             values: points.len() as u64,
             fill: Box::new(move |list, items| list.write_whole(items, points.view())),
         })
@@ -42,7 +42,7 @@ impl<'v> Points<'v> {
     /// Sizes the set that will be named `{stem}Range{suffix}` or `{stem}List{suffix}`. Collective.
     pub(super) fn place(
         self,
-        zone: &Node<'_>,
+        zone: &Zone<'_>,
         stem: &str,
         suffix: &str,
         width: usize,
@@ -60,29 +60,35 @@ impl<'v> Points<'v> {
                     "needs a range with {width} indices a corner, but was given {range:?}"
                 );
                 ensure!(stem == "Point", InvalidArgument, "takes donor cells only as a list");
-                Ok([0])
+                Ok([0, 0])
             }
-            Form::Declared(_) => Ok([0]),
-            Form::List { values, .. } => {
+            Form::Declared(_) => {
+                Ok([0, (!suffix.is_empty() || may_have_wide_numbers(zone)).into()])
+            }
+            Form::List { values, wide, .. } => {
                 ensure!(
                     values.is_multiple_of(width),
                     InvalidArgument,
                     "was given {values} values for points of {width} indices"
                 );
-                Ok([values / width])
+                Ok([values / width, (*wide).into()])
             }
         };
         let form = if matches!(self.0, Form::Declared(_)) { "declare" } else { "write" };
-        let ([start], [total]) = zone.add_up(&format!("{form} a {name} under"), own())?;
+        let ([start, _], [total, wide_ranks]) =
+            zone.add_up(&format!("{form} a {name} under"), own())?;
         let items = start..start + own()?[0];
-        let (content, fill) = match self.0 {
-            Form::Range(PointRange { begin, end }) => {
-                (Content::given(&[width, 2], &[begin, end].concat()), None)
-            }
-            Form::Declared(count) => (Content::Declared(DataType::I8, vec![width, count]), None),
-            Form::List { data_type, fill, .. } => {
-                (Content::Declared(data_type, vec![width, total]), Some(fill))
-            }
+        // Builds of the reference library with 32-bit indices refuse many sets of small I8 numbers.
+        let list = |count: u64| {
+            Content::Declared(
+                if wide_ranks > 0 { DataType::I8 } else { DataType::I4 },
+                vec![width, count],
+            )
+        };
+        let (content, len, fill) = match self.0 {
+            Form::Range(range) => (corners(&range), range.len()?, None),
+            Form::Declared(count) => (list(count), count, None),
+            Form::List { fill, .. } => (list(total), total, Some(fill)),
         };
         Ok(PlacedPoints {
             draft: Draft::new(
@@ -90,9 +96,31 @@ impl<'v> Points<'v> {
                 if is_range { "IndexRange_t" } else { "IndexArray_t" },
                 content,
             ),
+            len,
             items,
             fill,
         })
+    }
+}
+
+fn is_wide(number: i64) -> bool {
+    i32::try_from(number).is_err()
+}
+
+/// Sections that are yet to come are allowed for: a cell has fewer than 16 faces and edges of its own.
+fn may_have_wide_numbers(zone: &Zone<'_>) -> bool {
+    let sections =
+        zone.sections().map(|section| section.map_or(i64::MAX, |section| *section.numbers().end()));
+    sections
+        .chain([zone.vertex_count() as i64, (zone.cell_count() as i64).saturating_mul(16)])
+        .any(is_wide)
+}
+
+fn corners(range: &PointRange) -> Content {
+    let (shape, corners) = ([range.begin.len() as u64, 2], [&range.begin[..], &range.end].concat());
+    match corners.iter().map(|&index| i32::try_from(index)).collect::<Result<Vec<_>, _>>() {
+        Ok(narrow) => Content::given(&shape, &narrow),
+        Err(_) => Content::given(&shape, &corners),
     }
 }
 
@@ -110,6 +138,8 @@ impl From<RangeInclusive<i64>> for Points<'_> {
 
 pub(super) struct PlacedPoints<'v> {
     draft: Draft,
+    /// The number of points on all ranks together.
+    pub len: u64,
     items: Range<u64>,
     fill: Option<Fill<'v>>,
 }
@@ -117,17 +147,6 @@ pub(super) struct PlacedPoints<'v> {
 impl PlacedPoints<'_> {
     pub fn draft(&self) -> Draft {
         self.draft.clone()
-    }
-
-    /// The number of points on all ranks together.
-    pub fn len(&self) -> u64 {
-        match &self.draft.content {
-            Content::Given(_, _, corners) => {
-                let mut begin: Vec<i64> = bytemuck::pod_collect_to_vec(corners);
-                PointRange { end: begin.split_off(begin.len() / 2), begin }.len().unwrap_or(0)
-            }
-            content => content.array().map_or(0, |(_, shape)| shape[1]),
-        }
     }
 
     /// Writes the list, once the draft has been created under `owner`. Collective.

@@ -1,5 +1,6 @@
 //! Time steps. They are gathered as they are added, and their tables are written once, at commit.
 
+use std::collections::btree_map::Entry;
 use std::collections::{BTreeMap, BTreeSet};
 
 use super::Writer;
@@ -73,13 +74,13 @@ impl Writer {
             "a step cannot be added inside a batch"
         );
         let (mut all, base) = (self.new_steps.borrow_mut(), self.reader.base(base)?);
-        if !all.contains_key(&base.name()) {
+        if let Entry::Vacant(entry) = all.entry(base.name()) {
             let old = if own_child(&base, "BaseIterativeData_t").is_some() {
                 steps(&*base)?
             } else {
                 Vec::new()
             };
-            all.insert(base.name(), Series { old, new: Vec::new() });
+            entry.insert(Series { old, new: Vec::new() });
         }
         Ok(all[&base.name()].old.len() + all[&base.name()].new.len())
     }

@@ -60,7 +60,7 @@ impl Handle {
 impl Drop for Handle {
     fn drop(&mut self) {
         let Some(file) = self.file.take() else { return };
-        let close = move || drop(file.close());
+        let close = move || file.discard();
         match &self.parking {
             Some((team, ticket)) => team.parked().park(*ticket, Box::new(close)),
             None => close(),

@@ -6,7 +6,7 @@ use std::path::Path;
 use super::ffi::Dataset;
 use super::{Handle, Mode};
 use crate::backend::{Core, Read, Write};
-use crate::error::Result;
+use crate::error::{ErrorKind, Result, warn};
 use crate::plan::{LARGEST_ROUND, Rounds, Selection};
 use crate::tree::{Format, NodeId, Place, join};
 use crate::values::{DataType, Staging};
@@ -33,11 +33,14 @@ impl Core {
                 place => matches!(place, Place::Contiguous(_)) && data.shape != [1],
             };
             // ADF arrays and values in headers have no hyperslabs that MPI-IO could read.
-            if format != Format::Hdf5 || !plain_dataset || longest == 0 {
+            let dataset = (format == Format::Hdf5 && plain_dataset && longest > 0)
+                .then(|| self.input_dataset(node));
+            let Some(dataset) =
+                dataset.map(|opened| self.unless_refused(opened)).transpose()?.flatten()
+            else {
                 self.team.settle(self.store.read(node, &selection, sink))?;
                 continue;
-            }
-            let dataset = self.input_dataset(node)?;
+            };
             let buffered = staged > 0 || matches!(data.place, Place::Chunked(_));
             let (stored, mut staging) =
                 ((self.stored_type(node), data.swapped), Staging::default());
@@ -110,6 +113,20 @@ impl Core {
             }
         }
         outcome.map_err(|error| self.store.locate(node, error))
+    }
+
+    /// libhdf5 refuses some sound files, such as those of a newer release. They are read without it.
+    fn unless_refused(&self, opened: Result<Dataset>) -> Result<Option<Dataset>> {
+        match opened {
+            Err(refusal) if refusal.kind() == ErrorKind::Io => {
+                if self.team.is_root() && self.report.borrow().independent_fallbacks == 0 {
+                    warn(format_args!("{refusal}; such arrays are read directly instead"));
+                }
+                self.count(Some(false));
+                Ok(None)
+            }
+            opened => opened.map(Some),
+        }
     }
 
     fn count(&self, collective: Option<bool>) {

@@ -9,7 +9,7 @@ mod decoder;
 mod heap;
 mod listing;
 
-use hdf5_reader::error::Error::InvalidMagic;
+use hdf5_reader::error::Error::{InvalidMagic, UnexpectedEof};
 use hdf5_reader::messages::HdfMessage;
 use hdf5_reader::messages::link::{LinkMessage, LinkTarget};
 use hdf5_reader::superblock::Superblock;
@@ -50,6 +50,13 @@ impl<'a> File<'a> {
         let decoder = Decoder::new(&file);
         let superblock = match Superblock::parse_from_storage(&decoder) {
             Err(InvalidMagic) => return Ok(None),
+            Err(UnexpectedEof { .. }) => {
+                return Err(error!(
+                    Damaged,
+                    "is incomplete: the file is truncated to {} bytes",
+                    cache.disk.len()
+                ));
+            }
             outcome => decoder.check("superblock", outcome)?,
         };
         let root = decoder.check("superblock", superblock.root_object_header_address())?;

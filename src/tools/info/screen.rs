@@ -1,6 +1,6 @@
 //! `info` for a person.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 
 use indicatif::{HumanBytes, HumanCount};
 
@@ -39,7 +39,7 @@ fn points(count: Option<u64>) -> String {
     count.map_or("? points".into(), |count| counted(count, "point", "points"))
 }
 
-fn element_counts<'a>(
+fn totalled<'a>(
     counts: impl IntoIterator<Item = (&'a String, &'a u64)>,
 ) -> impl Iterator<Item = String> {
     let mut totals: BTreeMap<&String, u64> = BTreeMap::new();
@@ -98,7 +98,7 @@ impl Screen<'_> {
         self.words(
             "  ",
             "Elements",
-            element_counts(
+            totalled(
                 base.zones
                     .iter()
                     .flat_map(|zone| &zone.sections)
@@ -113,7 +113,14 @@ impl Screen<'_> {
         };
         self.words("  ", "Families", base.families.iter().map(family));
         self.steps(&base.steps);
-        self.list("  ", "zones", &base.zones, Self::zone);
+        let mut detailed = if self.all || base.zones.len() <= 2 { usize::MAX } else { 1 };
+        if detailed == 1 {
+            self.totals(&base.zones);
+        }
+        self.list("  ", "zones", &base.zones, |screen, zone| {
+            screen.zone(zone, detailed > 0);
+            detailed = detailed.saturating_sub(1);
+        });
         self.list("  ", "particle zones", &base.particle_zones, |screen, zone| {
             screen.out.line(format_args!(
                 "  Particle zone {}: {}",
@@ -122,6 +129,22 @@ impl Screen<'_> {
             ));
             screen.fields("Solution", "solutions", &zone.solutions);
         });
+    }
+
+    /// What many zones hold together, since only the first is shown in full.
+    fn totals(&mut self, zones: &[ZoneSummary]) {
+        let kinds = zones
+            .iter()
+            .flat_map(|zone| &zone.boundaries)
+            .filter_map(|boundary| boundary.kind.as_ref());
+        self.words("  ", "Boundary conditions", totalled(kinds.map(|kind| (kind, &1))));
+        let fields =
+            zones.iter().flat_map(|zone| &zone.solutions).flat_map(|solution| &solution.fields);
+        self.words(
+            "  ",
+            "Fields",
+            fields.map(|field| field.name.clone()).collect::<BTreeSet<_>>().into_iter(),
+        );
     }
 
     fn steps(&mut self, steps: &[StepSummary]) {
@@ -141,7 +164,7 @@ impl Screen<'_> {
         );
     }
 
-    fn zone(&mut self, zone: &ZoneSummary) {
+    fn zone(&mut self, zone: &ZoneSummary, in_full: bool) {
         let shape = if zone.vertex_shape.len() > 1 {
             format!(" {}", shape_text(&zone.vertex_shape))
         } else {
@@ -154,11 +177,14 @@ impl Screen<'_> {
             zone.name,
             zone.kind.to_lowercase()
         ));
+        if !in_full {
+            return;
+        }
         self.list("    ", "sections", &zone.sections, |screen, section| {
             screen.words(
                 "    ",
                 &format!("Section {} ({} to {})", section.name, section.first, section.last),
-                element_counts(&section.elements),
+                totalled(&section.elements),
             );
         });
         self.list("    ", "boundaries", &zone.boundaries, |screen, boundary| {

@@ -1,0 +1,153 @@
+//! Speed and memory, beside the floor and the reference library in one run.
+//!
+//!     make bench [ONLY="arrays zones sections tools"]
+//!
+//! The floor and the reference's workload are compiled from `PARCGNS_SHARED`, the latter against
+//! the install under `CGNS_REFERENCE`. Files go to `TMPDIR`, and are read from the page cache.
+
+mod jobs;
+mod measure;
+
+use std::path::Path;
+
+use measure::{Bench, Sample, best_of, mebibytes};
+
+const DIRECT: &str = "backend=direct,sync=off";
+const HDF5: &str = "backend=hdf5,sync=off";
+
+fn main() {
+    let words: Vec<String> = std::env::args().skip(1).filter(|word| word != "--bench").collect();
+    if words.first().is_some_and(|word| word == "job") {
+        return jobs::run(&words[1..]);
+    }
+    let bench = Bench::prepare();
+    let groups = [
+        ("arrays", arrays as fn(&Bench)),
+        ("zones", zones),
+        ("sections", sections),
+        ("tools", tools),
+    ];
+    for (_, group) in
+        groups.iter().filter(|(name, _)| words.is_empty() || words.iter().any(|word| word == name))
+    {
+        group(&bench);
+    }
+}
+
+/// Prints each candidate's time, and its ratio to the first one's.
+fn compare(title: &str, target: &str, candidates: &[(&str, &dyn Fn() -> Option<Sample>)]) {
+    println!("\n{title} (target: {target})");
+    let samples = best_of(candidates.iter().map(|(_, run)| *run));
+    for ((name, _), sample) in candidates.iter().zip(&samples) {
+        let Some(Sample { seconds, extra_memory }) = sample else {
+            println!("  {name:<22} skipped: it is not available");
+            continue;
+        };
+        let ratio =
+            samples[0].map_or(String::new(), |first| format!("{:>7.3} x", seconds / first.seconds));
+        let memory = extra_memory
+            .map_or(String::new(), |bytes| format!("   peak memory: share + {}", mebibytes(bytes)));
+        println!("  {name:<22} {seconds:>8.3} s {ratio}{memory}");
+    }
+}
+
+fn size(path: &Path) -> String {
+    path.metadata().map_or(0, |file| file.len()).to_string()
+}
+
+fn arrays(bench: &Bench) {
+    let (file, scratch, theirs) =
+        (bench.file("hexes.cgns"), bench.file("scratch"), bench.file("reference.cgns"));
+    bench.job(DIRECT, "write", &file, "200");
+    bench.reference("write", &theirs, "200");
+    let fresh = |write: &dyn Fn() -> Option<Sample>| (write(), std::fs::remove_file(&scratch)).0;
+    compare(
+        "Write 1 GB on 2 ranks, no sync",
+        "direct within 1.15 x, share + 128 MiB",
+        &[
+            ("floor", &|| fresh(&|| bench.floor("write", &scratch, &size(&file)))),
+            ("direct", &|| fresh(&|| bench.job(DIRECT, "write", &scratch, "200"))),
+            ("hdf5", &|| fresh(&|| bench.job(HDF5, "write", &scratch, "200"))),
+            ("reference", &|| fresh(&|| bench.reference("write", &scratch, "200"))),
+        ],
+    );
+    compare(
+        "Read 1 GB on 2 ranks",
+        "direct within 1.15 x, share + 128 MiB",
+        &[
+            ("floor", &|| bench.floor("read", &file, "")),
+            ("direct", &|| bench.job(DIRECT, "read", &file, "200")),
+            ("hdf5", &|| bench.job(HDF5, "read", &file, "200")),
+            ("direct, converted", &|| bench.job(DIRECT, "read-narrow", &file, "200")),
+            ("reference", &|| bench.reference("read", &theirs, "")),
+        ],
+    );
+    bench.clear();
+}
+
+fn zones(bench: &Bench) {
+    let (few, many, theirs) =
+        (bench.file("1000.cgns"), bench.file("10000.cgns"), bench.file("reference.cgns"));
+    compare(
+        "Write zones of 28 nodes on 2 ranks",
+        "10,000 within 12 x",
+        &[
+            ("1,000", &|| bench.job(DIRECT, "write-zones", &few, "1000")),
+            ("10,000", &|| bench.job(DIRECT, "write-zones", &many, "10000")),
+            ("1,000, hdf5", &|| bench.job(HDF5, "write-zones", &bench.file("scratch"), "1000")),
+            ("1,000, reference", &|| bench.reference("write-zones", &theirs, "1000")),
+        ],
+    );
+    compare(
+        "Open those zones and read all their arrays",
+        "10,000 within 12 x",
+        &[
+            ("1,000", &|| bench.job(DIRECT, "read-zones", &few, "")),
+            ("10,000", &|| bench.job(DIRECT, "read-zones", &many, "")),
+        ],
+    );
+    compare(
+        "Open and list 1,000 zones on 2 ranks",
+        "within 0.1 x",
+        &[
+            ("one walk by libhdf5", &|| bench.job(DIRECT, "walk", &few, "")),
+            ("direct", &|| bench.job(DIRECT, "open", &few, "")),
+            ("hdf5", &|| bench.job(HDF5, "open", &few, "")),
+            ("reference", &|| bench.reference("open", &theirs, "")),
+        ],
+    );
+    bench.clear();
+}
+
+fn sections(bench: &Bench) {
+    for kind in ["MIXED", "NGON_n"] {
+        let file = bench.file("section.cgns");
+        bench.job(DIRECT, "write-section", &file, kind);
+        compare(
+            &format!("Read 1 GB of {kind} with offsets on 2 ranks"),
+            "direct within 1.5 x",
+            &[
+                ("floor", &|| bench.floor("read", &file, "")),
+                ("direct", &|| bench.job(DIRECT, "read-section", &file, "")),
+                ("hdf5", &|| bench.job(HDF5, "read-section", &file, "")),
+            ],
+        );
+    }
+    bench.clear();
+}
+
+fn tools(bench: &Bench) {
+    let (file, copy) = (bench.file("large.cgns"), bench.file("copy.cgns"));
+    bench.job(DIRECT, "write", &file, "320");
+    println!(
+        "\nTools on a file of {} on 2 ranks (target: under 512 MiB a rank)",
+        mebibytes(size(&file).parse().unwrap_or(0))
+    );
+    for words in
+        ["convert", "diff", "convert --compression deflate --precision single", "diff --rel 1e-6"]
+    {
+        let (seconds, peak) = bench.tool(2, env!("CARGO_BIN_EXE_parcgns"), words, &[&file, &copy]);
+        println!("  {words:<50} {seconds:>8.3} s   peak memory: {}", mebibytes(peak));
+    }
+    bench.clear();
+}

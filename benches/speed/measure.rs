@@ -1,0 +1,157 @@
+//! Builds the yardsticks, and runs each measurement as an MPI job of its own.
+
+use std::ffi::OsStr;
+use std::path::{Path, PathBuf};
+use std::process::Command;
+use std::time::Instant;
+
+const MOST_RUNS: usize = 9;
+/// A candidate that has taken this many seconds is not run again.
+const PATIENCE: f64 = 15.0;
+
+#[derive(Clone, Copy)]
+pub struct Sample {
+    /// The slowest rank's time, from opening to closing.
+    pub seconds: f64,
+    /// The largest peak resident size of a rank, less the buffers of its share.
+    pub extra_memory: Option<u64>,
+}
+
+/// The best run of each candidate. They take turns, so that a busy moment hurts all alike.
+pub fn best_of<'a>(
+    candidates: impl Iterator<Item = &'a dyn Fn() -> Option<Sample>>,
+) -> Vec<Option<Sample>> {
+    let mut all: Vec<(_, Vec<Sample>)> = candidates.map(|run| (run, Vec::new())).collect();
+    for _ in 0..MOST_RUNS {
+        for (run, samples) in all.iter_mut().filter(|(_, samples)| {
+            samples.iter().map(|sample| sample.seconds).sum::<f64>() < PATIENCE
+        }) {
+            samples.extend(run());
+        }
+    }
+    all.into_iter()
+        .map(|(_, samples)| samples.into_iter().min_by(|a, b| a.seconds.total_cmp(&b.seconds)))
+        .collect()
+}
+
+pub fn mebibytes(bytes: u64) -> String {
+    format!("{} MiB", bytes >> 20)
+}
+
+pub struct Bench {
+    programs: tempfile::TempDir,
+    files: tempfile::TempDir,
+}
+
+/// Returns standard output and standard error.
+fn output(command: &mut Command) -> (String, String) {
+    let output =
+        command.output().unwrap_or_else(|cause| panic!("{command:?} cannot start: {cause}"));
+    let [out, err] =
+        [&output.stdout, &output.stderr].map(|bytes| String::from_utf8_lossy(bytes).into_owned());
+    assert!(output.status.success(), "{command:?} failed:\n{out}{err}");
+    (out, err)
+}
+
+fn launched(ranks: usize, program: impl AsRef<OsStr>) -> Command {
+    let mut command = Command::new("timeout");
+    command.arg("1800");
+    if ranks > 0 {
+        command.args(["mpirun", "-n", &ranks.to_string()]);
+    }
+    command.arg(program);
+    command
+}
+
+impl Bench {
+    pub fn prepare() -> Self {
+        let bench = Self {
+            programs: tempfile::tempdir().expect("TMPDIR is writable"),
+            files: tempfile::tempdir().expect("TMPDIR is writable"),
+        };
+        let Some(shared) = std::env::var_os("PARCGNS_SHARED") else { return bench };
+        let compile = |name: &str, flags: &str| {
+            let source = Path::new(&shared).join(format!("yardstick/{name}.c"));
+            output(
+                Command::new("mpicc")
+                    .arg("-O2")
+                    .arg(source)
+                    .arg("-o")
+                    .arg(bench.programs.path().join(name))
+                    .args(flags.split_whitespace()),
+            );
+        };
+        compile("floor", "");
+        if let Ok(prefix) = std::env::var("CGNS_REFERENCE") {
+            let (hdf5, _) = output(Command::new("pkg-config").args(["--cflags", "--libs", "hdf5"]));
+            compile(
+                "workload",
+                &format!("-I{prefix}/include -L{prefix}/lib -Wl,-rpath,{prefix}/lib -lcgns {hdf5}"),
+            );
+        }
+        bench
+    }
+
+    pub fn file(&self, name: &str) -> PathBuf {
+        self.files.path().join(name)
+    }
+
+    pub fn clear(&self) {
+        self.files
+            .path()
+            .read_dir()
+            .into_iter()
+            .flatten()
+            .flatten()
+            .for_each(|entry| drop(std::fs::remove_file(entry.path())));
+    }
+
+    pub fn floor(&self, mode: &str, file: &Path, argument: &str) -> Option<Sample> {
+        self.yardstick("floor", mode, file, argument)
+    }
+
+    pub fn reference(&self, mode: &str, file: &Path, argument: &str) -> Option<Sample> {
+        self.yardstick("workload", mode, file, argument)
+    }
+
+    fn yardstick(&self, name: &str, mode: &str, file: &Path, argument: &str) -> Option<Sample> {
+        let program = Some(self.programs.path().join(name)).filter(|program| program.exists())?;
+        let (out, _) =
+            output(launched(2, program).arg(mode).arg(file).args(argument.split_whitespace()));
+        Some(Sample { seconds: out.split_whitespace().nth(1)?.parse().ok()?, extra_memory: None })
+    }
+
+    pub fn job(&self, options: &str, mode: &str, file: &Path, argument: &str) -> Option<Sample> {
+        let (out, _) = output(
+            launched(2, std::env::current_exe().ok()?)
+                .args(["job", mode])
+                .arg(file)
+                .arg(argument)
+                .env("PARCGNS_OPTIONS", options),
+        );
+        let (seconds, memory) = out.trim().split_once(' ')?;
+        Some(Sample { seconds: seconds.parse().ok()?, extra_memory: memory.parse().ok() })
+    }
+
+    /// The wall time of a command, and the largest peak resident size of its ranks.
+    pub fn tool(
+        &self,
+        ranks: usize,
+        program: impl AsRef<OsStr>,
+        words: &str,
+        files: &[&Path],
+    ) -> (f64, u64) {
+        let start = Instant::now();
+        let (_, err) = output(
+            launched(ranks, "time")
+                .args(["-f", "peak %M"])
+                .arg(program)
+                .args(words.split_whitespace())
+                .args(files),
+        );
+        let peaks = err
+            .split("peak ")
+            .filter_map(|rest| rest.split_whitespace().next()?.parse::<u64>().ok());
+        (start.elapsed().as_secs_f64(), peaks.max().expect("GNU time prints the peak") << 10)
+    }
+}

@@ -1,0 +1,33 @@
+#!/usr/bin/env bash
+# Installs what building, or testing too, needs and this machine lacks: install-tools.sh build|test
+set -euo pipefail
+
+packages=(build-essential pkg-config libclang-dev libopenmpi-dev openmpi-bin libhdf5-openmpi-dev)
+[[ $1 == test ]] && packages+=(cgns-convert python3-venv strace time)
+command -v cargo >/dev/null || packages+=(ca-certificates curl)
+
+if command -v apt-get >/dev/null; then
+    missing=()
+    for package in "${packages[@]}"; do
+        [[ $(dpkg-query -W -f '${db:Status-Status}' "$package" 2>/dev/null) == installed ]] || missing+=("$package")
+    done
+    if ((${#missing[@]})); then
+        as_root=(env DEBIAN_FRONTEND=noninteractive)
+        ((EUID == 0)) || as_root=(sudo "${as_root[@]}")
+        "${as_root[@]}" apt-get update -qq
+        "${as_root[@]}" apt-get install -y -qq --no-install-recommends "${missing[@]}"
+    fi
+else
+    echo "This is not Debian, so these are taken to be installed: ${packages[*]}" >&2
+fi
+
+command -v cargo >/dev/null || curl --proto =https -sSf https://sh.rustup.rs | sh -s -- -y --no-modify-path
+
+if [[ $1 == test ]] && ! "$PARCGNS_PYTHON" -c 'import h5py, vtkmodules' 2>/dev/null; then
+    if [[ $PARCGNS_PYTHON == */target/python/* ]]; then
+        python3 -m venv "${PARCGNS_PYTHON%/bin/python}"
+        "$PARCGNS_PYTHON" -m pip install --quiet h5py vtk
+    else
+        echo "PARCGNS_PYTHON lacks h5py or vtk, so the tests that need them will be skipped" >&2
+    fi
+fi

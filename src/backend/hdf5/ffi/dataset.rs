@@ -1,0 +1,117 @@
+//! Moving selections of a dataset.
+
+use std::ptr::null;
+
+use hdf5_metno_sys::{h5d, h5p, h5s, h5t};
+
+use super::{Id, h5, space};
+use crate::error::{Result, ensure};
+use crate::plan::Selection;
+
+pub(in crate::backend::hdf5) struct Dataset {
+    pub(super) id: Id,
+    pub(super) parallel: bool,
+}
+
+/// What libhdf5 needs for one transfer.
+struct Transfer {
+    datatype: Id,
+    in_memory: Id,
+    in_file: Id,
+    list: Id,
+}
+
+impl Dataset {
+    /// Reads stored bytes, unconverted. Says whether MPI-IO was used, and if so, collectively.
+    pub fn read(&self, selection: &Selection, bytes: &mut [u8]) -> Result<Option<bool>> {
+        let Transfer { datatype, in_memory, in_file, list } =
+            self.prepare(selection, bytes.len())?;
+        let start = bytes.as_mut_ptr().cast();
+        h5!(
+            "cannot be read",
+            h5d::H5Dread(self.id.0, datatype.0, in_memory.0, in_file.0, list.0, start)
+        )?;
+        self.was_collective(&list)
+    }
+
+    pub fn write(&self, selection: &Selection, bytes: &[u8]) -> Result<Option<bool>> {
+        let Transfer { datatype, in_memory, in_file, list } =
+            self.prepare(selection, bytes.len())?;
+        h5!(
+            "cannot be written",
+            h5d::H5Dwrite(
+                self.id.0,
+                datatype.0,
+                in_memory.0,
+                in_file.0,
+                list.0,
+                bytes.as_ptr().cast()
+            )
+        )?;
+        self.was_collective(&list)
+    }
+
+    fn prepare(&self, selection: &Selection, buffer_len: usize) -> Result<Transfer> {
+        const ACTION: &str = "cannot be selected";
+        let datatype = Id(h5!(ACTION, h5d::H5Dget_type(self.id.0))?);
+        let in_file = Id(h5!(ACTION, h5d::H5Dget_space(self.id.0))?);
+        let value_size = h5!(ACTION, h5t::H5Tget_size(datatype.0) as i64)? as u64;
+        let axes = h5!(ACTION, h5s::H5Sget_simple_extent_ndims(in_file.0))? as usize;
+        let fits =
+            selection.len() * value_size == buffer_len as u64 && axes == selection.shape().len();
+        ensure!(fits, Changed, "has another type or shape for libhdf5 than it had in the scan");
+
+        let slabs = selection.slabs();
+        // libhdf5 maps chunks value by value unless the two sides have the same shape.
+        let in_memory = if let [slab] = slabs.as_slice() {
+            space(&slab.count)?
+        } else {
+            space(&[selection.len().max(1)])?
+        };
+        if slabs.is_empty() {
+            h5!(ACTION, h5s::H5Sselect_none(in_memory.0))?;
+            h5!(ACTION, h5s::H5Sselect_none(in_file.0))?;
+        }
+        let mut operation = h5s::H5S_seloper_t::H5S_SELECT_SET;
+        for mut slab in slabs {
+            slab.start.reverse();
+            slab.count.reverse();
+            let ones = vec![1; axes];
+            h5!(
+                ACTION,
+                h5s::H5Sselect_hyperslab(
+                    in_file.0,
+                    operation,
+                    slab.start.as_ptr(),
+                    null(),
+                    ones.as_ptr(),
+                    slab.count.as_ptr()
+                )
+            )?;
+            operation = h5s::H5S_seloper_t::H5S_SELECT_OR;
+        }
+        let list = Id(h5!(ACTION, h5p::H5Pcreate(*h5p::H5P_CLS_DATASET_XFER))?);
+        #[cfg(feature = "mpi")]
+        if self.parallel {
+            h5!(
+                ACTION,
+                h5p::H5Pset_dxpl_mpio(list.0, h5p::H5FD_mpio_xfer_t::H5FD_MPIO_COLLECTIVE)
+            )?;
+        }
+        Ok(Transfer { datatype, in_memory, in_file, list })
+    }
+
+    fn was_collective(&self, list: &Id) -> Result<Option<bool>> {
+        #[cfg(feature = "mpi")]
+        if self.parallel {
+            let (mut local_cause, mut global_cause) = (0, 0);
+            h5!(
+                "has no I/O mode",
+                h5p::H5Pget_mpio_no_collective_cause(list.0, &mut local_cause, &mut global_cause)
+            )?;
+            return Ok(Some(global_cause == 0));
+        }
+        let _ = (self.parallel, list);
+        Ok(None)
+    }
+}

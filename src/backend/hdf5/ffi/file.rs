@@ -1,0 +1,160 @@
+//! Opening and closing files.
+
+use std::collections::BTreeMap;
+use std::ffi::c_void;
+use std::os::fd::AsRawFd;
+use std::os::unix::ffi::OsStrExt;
+use std::path::Path;
+use std::ptr::null_mut;
+
+use hdf5_metno_sys::h5::herr_t;
+use hdf5_metno_sys::h5i::hid_t;
+use hdf5_metno_sys::{h5d, h5f, h5g, h5p};
+
+use super::{DEFAULT, Dataset, Group, Id, c_text, datatype, h5, ordered, space};
+use crate::error::Result;
+use crate::plan::Selection;
+use crate::values::DataType;
+
+/// Node headers are gathered in blocks of this size, so that a scan needs few reads.
+const METADATA_BLOCK: u64 = 32 << 10;
+
+// The sys crate lacks this one, which libhdf5 has had since 1.10.2.
+unsafe extern "C" {
+    fn H5Fincrement_filesize(file: hid_t, increment: u64) -> herr_t;
+}
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(crate) enum Mode {
+    Read,
+    Create,
+    Modify,
+}
+
+/// How a file is opened.
+pub(in crate::backend::hdf5) struct Access(Id);
+
+impl Access {
+    pub fn new(mode: Mode, threshold: u64, alignment: u64) -> Result<Self> {
+        use h5f::H5F_libver_t::H5F_LIBVER_V18;
+        const ACTION: &str = "cannot be opened with these options";
+        let list = Id(h5!(ACTION, h5p::H5Pcreate(*h5p::H5P_CLS_FILE_ACCESS))?);
+        h5!(ACTION, h5p::H5Pset_fapl_sec2(list.0))?;
+        // The sieve buffer would write stale bytes over what other ranks have written.
+        h5!(ACTION, h5p::H5Pset_sieve_buf_size(list.0, 0))?;
+        // A file is written under a name of its own, and many parallel file systems have no locks.
+        h5!(ACTION, h5p::H5Pset_file_locking(list.0, 0, 1))?;
+        if mode != Mode::Read {
+            let newest = if mode == Mode::Create { H5F_LIBVER_V18 } else { h5f::H5F_LIBVER_LATEST };
+            h5!(ACTION, h5p::H5Pset_libver_bounds(list.0, H5F_LIBVER_V18, newest))?;
+            h5!(ACTION, h5p::H5Pset_alignment(list.0, threshold, alignment))?;
+            h5!(ACTION, h5p::H5Pset_meta_block_size(list.0, METADATA_BLOCK))?;
+        }
+        Ok(Self(list))
+    }
+
+    #[cfg(feature = "mpi")]
+    pub fn use_mpi(
+        &self,
+        mpi: &crate::comm::mpi::Mpi,
+        hints: &BTreeMap<String, String>,
+    ) -> Result<()> {
+        const ACTION: &str = "cannot be opened through MPI-IO";
+        let info = crate::comm::mpi::Info::new(hints);
+        h5!(ACTION, h5p::H5Pset_fapl_mpio(self.0.0, mpi.raw(), info.raw()))?;
+        h5!(ACTION, h5p::H5Pset_all_coll_metadata_ops(self.0.0, 1))?;
+        h5!(ACTION, h5p::H5Pset_coll_metadata_write(self.0.0, 1)).map(drop)
+    }
+}
+
+/// An open file. It has no `Drop`, since closing may be collective.
+pub(in crate::backend::hdf5) struct File {
+    id: hid_t,
+    parallel: bool,
+    writable: bool,
+}
+
+impl File {
+    pub fn open(path: &Path, mode: Mode, access: &Access, parallel: bool) -> Result<Self> {
+        let path = c_text(path.as_os_str().as_bytes())?;
+        let id = match mode {
+            Mode::Read => h5!(
+                "cannot be opened",
+                h5f::H5Fopen(path.as_ptr(), h5f::H5F_ACC_RDONLY, access.0.0)
+            )?,
+            Mode::Modify => {
+                h5!("cannot be opened", h5f::H5Fopen(path.as_ptr(), h5f::H5F_ACC_RDWR, access.0.0))?
+            }
+            Mode::Create => {
+                let creation = ordered(|| *h5p::H5P_CLS_FILE_CREATE)?;
+                h5!(
+                    "cannot be created",
+                    h5f::H5Fcreate(path.as_ptr(), h5f::H5F_ACC_TRUNC, creation.0, access.0.0)
+                )?
+            }
+        };
+        Ok(Self { id, parallel, writable: mode != Mode::Read })
+    }
+
+    pub fn flush(&self) -> Result<()> {
+        h5!("cannot be written", h5f::H5Fflush(self.id, h5f::H5F_scope_t::H5F_SCOPE_LOCAL))
+            .map(drop)
+    }
+
+    pub fn close(self) -> Result<()> {
+        h5!("cannot be closed", h5f::H5Fclose(self.id)).map(drop)
+    }
+
+    /// Closes a file that is given up, in a way that cannot fail on a full or broken disk.
+    ///
+    /// After a failed close, libhdf5 1.10 crashes the process at exit. So what it still has to
+    /// write goes to `/dev/null`, and it is led to believe that the file needs no truncating.
+    pub fn discard(self) {
+        let redirect = || -> Result<()> {
+            const ACTION: &str = "cannot be discarded";
+            let nowhere = std::fs::File::options()
+                .read(true)
+                .write(true)
+                .open("/dev/null")
+                .map_err(|cause| crate::Error::io(ACTION, &cause))?;
+            let (mut descriptor, mut end): (*mut c_void, u64) = (null_mut(), 0);
+            h5!(ACTION, h5f::H5Fget_vfd_handle(self.id, DEFAULT, &mut descriptor))?;
+            h5!(ACTION, libc::dup2(nowhere.as_raw_fd(), *descriptor.cast()))?;
+            h5!(ACTION, h5f::H5Fget_filesize(self.id, &mut end))?;
+            let (datatype, space) = (datatype(DataType::B1)?, space(&[end])?);
+            let id = Id(h5!(
+                ACTION,
+                h5d::H5Dcreate_anon(self.id, datatype.0, space.0, DEFAULT, DEFAULT)
+            )?);
+            Dataset { id, parallel: false }
+                .write(&Selection::range(&[end], end - 1..end)?, &[0])?;
+            h5!(ACTION, H5Fincrement_filesize(self.id, 0)).map(drop)
+        };
+        if !self.parallel && self.writable {
+            let _ = redirect();
+        }
+        let _ = self.close();
+    }
+
+    pub fn hints(&self) -> Result<BTreeMap<String, String>> {
+        #[cfg(feature = "mpi")]
+        if self.parallel {
+            let mut handle: *mut c_void = null_mut();
+            h5!("has no MPI handle", h5f::H5Fget_vfd_handle(self.id, DEFAULT, &mut handle))?;
+            // SAFETY: the MPI-IO driver's handle is a pointer to its open `MPI_File`.
+            return unsafe { crate::comm::mpi::Info::in_force(*handle.cast()) };
+        }
+        Ok(BTreeMap::new())
+    }
+
+    pub fn group(&self, path: &str) -> Result<Group> {
+        let path = c_text(path)?;
+        Ok(Group(Id(h5!("cannot be opened", h5g::H5Gopen2(self.id, path.as_ptr(), DEFAULT))?)))
+    }
+
+    pub fn dataset(&self, path: &str) -> Result<Dataset> {
+        let path = c_text(path)?;
+        let id = Id(h5!("cannot be opened", h5d::H5Dopen2(self.id, path.as_ptr(), DEFAULT))?);
+        Ok(Dataset { id, parallel: self.parallel })
+    }
+}

@@ -1,0 +1,17 @@
+//! Tests of the library and the tools as their users meet them. One binary keeps the build short.
+
+mod agreement;
+mod bad_input;
+mod containers;
+mod convert;
+mod corpus;
+mod hdf5_backend;
+mod large;
+mod many_zones;
+mod matrix;
+mod meshes;
+mod series;
+mod solver_file;
+mod support;
+mod tools;
+mod viewers;

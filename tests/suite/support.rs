@@ -1,0 +1,247 @@
+//! Runs the tools, MPI jobs and outside programs, each under a timeout.
+
+use std::ffi::OsStr;
+use std::io::Write;
+use std::path::{Path, PathBuf};
+use std::process::Command;
+
+use parcgns::mpi::topology::SimpleCommunicator;
+use parcgns::{Backend, Options};
+
+pub const PARCGNS: &str = env!("CARGO_BIN_EXE_parcgns");
+pub const BACKENDS: [&str; 2] = ["backend=direct", "backend=hdf5"];
+const JOB_FOLDER: &str = "PARCGNS_TEST_JOB";
+
+/// Says, past the harness's capture, that the test lacks an input.
+pub fn skipped<T>(lacking: &str) -> Option<T> {
+    let test = std::thread::current().name().unwrap_or("a test").to_owned();
+    std::io::stderr().write_all(format!("SKIPPED {test}: {lacking}\n").as_bytes()).unwrap();
+    None
+}
+
+pub fn shared(path: &str) -> Option<PathBuf> {
+    std::env::var_os("PARCGNS_SHARED")
+        .map(|folder| Path::new(&folder).join(path))
+        .filter(|path| path.exists())
+        .or_else(|| skipped("PARCGNS_SHARED is not set"))
+}
+
+pub struct Run(Command);
+
+pub struct Ran {
+    pub status: i32,
+    pub out: String,
+    pub err: String,
+}
+
+impl Run {
+    /// With 0 ranks, there is no launcher.
+    pub fn on(ranks: usize, program: impl AsRef<OsStr>) -> Self {
+        let mut command = Command::new("timeout");
+        command
+            .args(["--kill-after=5", "240"])
+            .env_remove("PARCGNS_OPTIONS")
+            .env_remove("CGNS_LINK_PATH");
+        if ranks > 0 {
+            command.args(["mpirun", "-n", &ranks.to_string()]);
+            for name in [
+                "ALLOW_RUN_AS_ROOT",
+                "ALLOW_RUN_AS_ROOT_CONFIRM",
+                "MCA_rmaps_base_oversubscribe",
+                "MCA_mpi_yield_when_idle",
+            ] {
+                command.env(format!("OMPI_{name}"), "1");
+            }
+            // Open MPI would otherwise spend most of a short job probing for networks.
+            command
+                .env("OMPI_MCA_pml", "ob1")
+                .env("OMPI_MCA_btl", "self,vader")
+                .env("OMPI_MCA_hwloc_base_binding_policy", "none");
+            command.env("OMPI_MCA_odls_base_sigkill_timeout", "0");
+        }
+        command.arg(program).stdin(std::process::Stdio::null());
+        Self(command)
+    }
+
+    pub fn arg(mut self, argument: impl AsRef<OsStr>) -> Self {
+        self.0.arg(argument);
+        self
+    }
+
+    pub fn words(mut self, words: &str) -> Self {
+        self.0.args(words.split_whitespace());
+        self
+    }
+
+    pub fn env(mut self, name: &str, value: impl AsRef<OsStr>) -> Self {
+        self.0.env(name, value);
+        self
+    }
+
+    pub fn options(self, options: &str) -> Self {
+        self.env("PARCGNS_OPTIONS", options)
+    }
+
+    pub fn finish(mut self) -> Ran {
+        // Jobs that start together would race to make Open MPI's session directory.
+        let session = tempfile::tempdir().unwrap();
+        let output = self.0.env("OMPI_MCA_orte_tmpdir_base", session.path()).output().unwrap();
+        let [out, err] = [output.stdout, output.stderr]
+            .map(|bytes| String::from_utf8_lossy(&bytes).into_owned());
+        let status = output.status.code().unwrap_or(-1);
+        assert!(status != 124 && status != 137, "{:?} hangs:\n{out}\n{err}", self.0);
+        Ran { status, out, err }
+    }
+
+    #[track_caller]
+    pub fn succeeds(self) -> String {
+        let shown = format!("{:?}", self.0.get_args().collect::<Vec<_>>());
+        let ran = self.finish();
+        assert_eq!(ran.status, 0, "{shown}\n{}\n{}", ran.out, ran.err);
+        ran.out
+    }
+
+    /// Returns standard error.
+    #[track_caller]
+    pub fn fails(self, status: i32) -> String {
+        let ran = self.finish();
+        assert_eq!(ran.status, status, "{}\n{}", ran.out, ran.err);
+        ran.err
+    }
+}
+
+pub fn parcgns(ranks: usize, words: &str) -> Run {
+    Run::on(ranks, PARCGNS).words(words)
+}
+
+pub fn digest(file: &Path) -> String {
+    parcgns(0, "tree --digest").arg(file).succeeds()
+}
+
+/// In a test, prepares a job that runs the same test again on `ranks` ranks. In that job, runs `body`.
+pub fn job<F: FnOnce(&SimpleCommunicator, &Path)>(ranks: usize, folder: &Path, body: F) -> Run {
+    if let Some(shared_folder) = std::env::var_os(JOB_FOLDER) {
+        let _ = std::fs::remove_dir(folder);
+        let universe = parcgns::mpi::initialize().unwrap();
+        // Unwinding into MPI_Finalize would hang the other ranks.
+        std::panic::set_hook(Box::new(|panic| {
+            eprintln!("{panic}");
+            std::process::abort()
+        }));
+        body(&universe.world(), Path::new(&shared_folder));
+        drop(universe);
+        std::fs::write(Path::new(&shared_folder).join("job-ran"), "").unwrap();
+        std::process::exit(0);
+    }
+    let test = std::any::type_name::<F>()
+        .trim_start_matches('&')
+        .trim_start_matches("suite::")
+        .trim_end_matches("::{{closure}}");
+    Run::on(ranks, std::env::current_exe().unwrap())
+        .words("--exact --nocapture --include-ignored")
+        .arg(test)
+        .env(JOB_FOLDER, folder)
+}
+
+/// Runs `body` on `ranks` ranks, once for each set of variables. Returns the last run's folder.
+pub fn on_ranks_with(
+    ranks: usize,
+    runs: &[&[(&str, &str)]],
+    body: impl Fn(&SimpleCommunicator, &Path),
+) -> tempfile::TempDir {
+    let run = |variables: &&[(&str, &str)]| {
+        let folder = tempfile::tempdir().unwrap();
+        variables
+            .iter()
+            .fold(job(ranks, folder.path(), &body), |job, (name, value)| job.env(name, value))
+            .succeeds();
+        std::fs::remove_file(folder.path().join("job-ran")).expect("the job ran the test");
+        folder
+    };
+    runs.iter().map(run).reduce(|_, last| last).unwrap()
+}
+
+/// Runs `body` on `ranks` ranks, once on each backend.
+pub fn on_ranks(ranks: usize, body: impl Fn(&SimpleCommunicator, &Path)) -> tempfile::TempDir {
+    on_ranks_with(
+        ranks,
+        &[&[("PARCGNS_OPTIONS", BACKENDS[0])], &[("PARCGNS_OPTIONS", BACKENDS[1])]],
+        body,
+    )
+}
+
+pub fn options(backend: Backend) -> Options {
+    let mut options = Options::default();
+    (options.backend, options.sync) = (backend, false);
+    options
+}
+
+/// A Python that can import `module`.
+pub fn python(module: &str) -> Option<impl Fn() -> Run + use<>> {
+    let python = std::env::var_os("PARCGNS_PYTHON").unwrap_or("python3".into());
+    match Run::on(0, &python).arg("-c").arg(format!("import {module}")).finish().status {
+        0 => Some(move || Run::on(0, &python)),
+        _ => skipped(&format!("PARCGNS_PYTHON cannot import {module}")),
+    }
+}
+
+pub fn script(name: &str) -> PathBuf {
+    Path::new(env!("CARGO_MANIFEST_DIR")).join("tests/scripts").join(name)
+}
+
+/// What the independent reader prints for a file, in the mode `tree` or `sections`.
+pub fn oracle() -> Option<impl Fn(&str, &Path) -> String> {
+    let (script, python) = (shared("oracle/describe.py")?, python("h5py")?);
+    Some(move |mode: &str, file: &Path| python().arg(&script).arg(mode).arg(file).succeeds())
+}
+
+pub fn installed(program: &str) -> Option<()> {
+    (Run::on(0, "which").arg(program).finish().status == 0)
+        .then_some(())
+        .or_else(|| skipped(&format!("{program} is not installed")))
+}
+
+/// The errors of the `cgnscheck` on the path, and of the one under `CGNS_REFERENCE` if that is set.
+pub fn cgnscheck_errors(file: &Path) -> Vec<Vec<String>> {
+    let reference =
+        std::env::var_os("CGNS_REFERENCE").map(|prefix| Path::new(&prefix).join("bin/cgnscheck"));
+    let errors = |program: PathBuf| {
+        let ran = Run::on(0, program).arg(file).finish();
+        let mut errors: Vec<String> = ran
+            .out
+            .lines()
+            .chain(ran.err.lines())
+            .filter(|line| line.contains("ERROR"))
+            .map(str::to_owned)
+            .collect();
+        errors.extend((ran.status != 0).then(|| "ERROR: it stopped early".to_owned()));
+        errors
+    };
+    installed("cgnscheck")
+        .map(|()| PathBuf::from("cgnscheck"))
+        .into_iter()
+        .chain(reference)
+        .map(errors)
+        .collect()
+}
+
+#[track_caller]
+pub fn assert_passes_cgnscheck(file: &Path) {
+    assert_eq!(cgnscheck_errors(file).concat(), [""; 0], "{}", file.display());
+}
+
+#[track_caller]
+pub fn assert_says(text: impl ToString, parts: &[&str]) {
+    let text = text.to_string();
+    parts.iter().for_each(|part| assert!(text.contains(part), "{part:?} is not in:\n{text}"));
+}
+
+pub fn names_in(folder: &Path) -> Vec<String> {
+    let mut names: Vec<String> = folder
+        .read_dir()
+        .unwrap()
+        .map(|entry| entry.unwrap().file_name().into_string().unwrap())
+        .collect();
+    names.sort();
+    names
+}
