@@ -54,6 +54,8 @@ struct Context {
     cause: String,
     file: Option<String>,
     node: Option<String>,
+    /// The child of `node` that the cause keeps from being read.
+    lost_child: Option<String>,
     origin: Option<(usize, String)>,
 }
 
@@ -84,7 +86,14 @@ impl Error {
     }
 
     pub(crate) fn new(kind: ErrorKind, cause: impl Into<String>) -> Self {
-        Self(Box::new(Context { kind, cause: cause.into(), file: None, node: None, origin: None }))
+        Self(Box::new(Context {
+            kind,
+            cause: cause.into(),
+            file: None,
+            node: None,
+            lost_child: None,
+            origin: None,
+        }))
     }
 
     pub(crate) fn io(action: impl fmt::Display, error: &std::io::Error) -> Self {
@@ -95,6 +104,15 @@ impl Error {
 
     pub(crate) fn cause(&self) -> &str {
         &self.0.cause
+    }
+
+    pub(crate) fn lost_child(&self) -> Option<&str> {
+        self.0.lost_child.as_deref()
+    }
+
+    pub(crate) fn losing(mut self, child: String) -> Self {
+        self.0.lost_child = Some(child);
+        self
     }
 
     // The innermost context is the most exact, so none of these replaces an earlier one.

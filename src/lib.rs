@@ -5,6 +5,7 @@
 compile_error!("parcgns needs a 64-bit target");
 
 mod backend;
+pub mod check;
 mod comm;
 mod error;
 mod options;

@@ -104,7 +104,7 @@ impl Core {
         let temporary = Temporary { names: names.clone(), owned: team.is_root() };
         let mut tree = Tree::default();
         team.on_root(|| {
-            create_empty(team, &names, &options).map_err(in_file)?;
+            create_with_hints(team, &names, &options).map_err(in_file)?;
             if modify {
                 tree = copy_for_modification(path, &names).map_err(in_file)?;
             } else {
@@ -128,7 +128,12 @@ impl Core {
             Backend::Hdf5 => Some(open(team)),
             _ => team.is_root().then(|| open(&team.alone())),
         };
-        let handle = team.settle(handle.transpose())?;
+        let private = if team.is_root() { names.set_mode(OWNER_READS_AND_WRITES) } else { Ok(()) };
+        let handle = team.settle(handle.transpose().and_then(|handle| {
+            private
+                .map(|()| handle)
+                .map_err(|cause| in_file(Error::io("cannot be created", &cause)))
+        }))?;
         let mut core = Self::new(team, Store::new(tree, None), options, backend);
         core.report.get_mut().hints = handle.as_ref().map(Handle::hints).unwrap_or_default();
         let output = core.output.insert(Output::default());
@@ -154,7 +159,12 @@ impl Core {
         self.warn_of_unwritten_values(output);
         self.team.close_parked();
         let handle = output.handle.take();
-        self.team.settle(handle.as_ref().map_or(Ok(()), Handle::flush).map_err(in_file))?;
+        self.team.settle(
+            handle
+                .as_ref()
+                .map_or(Ok(()), |handle| handle.flush(self.options.sync))
+                .map_err(in_file),
+        )?;
         let mut outcome = handle.map_or(Ok(()), Handle::close);
         // Any rank may have been an aggregator of MPI-IO, and any client may hold dirty pages.
         let took_part = self.team.is_root() || self.report.borrow().backend == Backend::Hdf5;
@@ -204,25 +214,24 @@ fn choose_backend(team: &Team, options: &Options) -> Backend {
 }
 
 /// Striping is fixed when a file is created, and only MPI-IO knows how to ask for it.
-fn create_empty(team: &Team, names: &Names, options: &Options) -> Result<()> {
-    let failed = |cause: std::io::Error| Error::io("cannot be created", &cause);
+///
+/// Otherwise libhdf5 creates it: on ext4, truncating a file that exists makes closing it slow.
+#[cfg_attr(not(feature = "mpi"), expect(unused_variables))]
+fn create_with_hints(team: &Team, names: &Names, options: &Options) -> Result<()> {
     let hinted =
         options.stripe_size.or(options.stripe_count).is_some() || !options.mpi_hints.is_empty();
     #[cfg(feature = "mpi")]
     if hinted && team.mpi().is_some() {
         use crate::comm::mpi::{Info, Mpi};
         let path = std::ffi::CString::new(names.temporary.as_encoded_bytes()).unwrap_or_default();
-        Mpi::create_file(&path, &Info::new(&super::hdf5::hints(options)))?;
-        return names.set_mode(OWNER_READS_AND_WRITES).map_err(failed);
+        return Mpi::create_file(&path, &Info::new(&super::hdf5::hints(options)));
     }
     if hinted && team.is_root() {
         warn(
             "striping and other MPI-IO hints act only under MPI; the file gets its directory's layout",
         );
     }
-    File::create_new(&names.temporary)
-        .and_then(|_| names.set_mode(OWNER_READS_AND_WRITES))
-        .map_err(failed)
+    Ok(())
 }
 
 /// A modification works on a copy, so that a failure or a kill leaves the original whole.
@@ -236,10 +245,10 @@ fn copy_for_modification(path: &Path, names: &Names) -> Result<Tree> {
         "is in a container that is only read; `parcgns convert` makes a copy that can be modified"
     );
     (file.path, file.identity) = (names.temporary.clone(), None);
-    let copied = File::options()
-        .write(true)
-        .open(&names.temporary)
-        .and_then(|mut copy| scanned.disk.copy_to(&mut copy));
+    let copy = File::options().write(true).create(true).truncate(false).open(&names.temporary);
+    let copied = copy.and_then(|mut copy| {
+        names.set_mode(OWNER_READS_AND_WRITES).and_then(|()| scanned.disk.copy_to(&mut copy))
+    });
     copied.map_err(|cause| Error::io("cannot be copied for modification", &cause))?;
     Ok(scanned.tree)
 }

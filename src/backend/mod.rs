@@ -12,9 +12,9 @@ mod output;
 mod store;
 
 use std::cell::RefCell;
-use std::collections::{BTreeMap, HashMap};
+use std::collections::{BTreeMap, HashSet};
 use std::path::Path;
-use std::rc::Rc;
+
 use std::sync::Arc;
 
 pub(crate) use input::Read;
@@ -23,9 +23,9 @@ pub(crate) use output::{Output, Write};
 pub(crate) use store::Store;
 
 use crate::comm::Team;
-use crate::error::{Result, ensure};
+use crate::error::{Error, Result, ensure};
 use crate::options::{Backend, Options};
-use crate::scan::{Follow, scan};
+use crate::scan::{Follow, Quirk, scan};
 use crate::tree::{NodeId, Tree};
 
 /// What this rank's transfers on one file have done so far.
@@ -43,7 +43,10 @@ pub struct Report {
 }
 
 /// For elements stored without offsets: some element numbers, and where each starts.
-pub(crate) type Landmarks = Rc<[(u64, u64)]>;
+pub(crate) type Landmarks = Arc<[(u64, u64)]>;
+
+/// The faults and the quirks that a scan met.
+pub(crate) type Oddities = (Vec<Error>, Vec<(NodeId, Quirk)>);
 
 /// One open file on one rank: what a `Reader` and a `Writer` share.
 pub(crate) struct Core {
@@ -51,8 +54,8 @@ pub(crate) struct Core {
     #[cfg_attr(not(feature = "write"), expect(dead_code))]
     pub options: Options,
     pub report: RefCell<Report>,
-    /// By section, and by whether this rank found them alone.
-    pub landmarks: RefCell<HashMap<(NodeId, bool), Landmarks>>,
+    /// The sections whose landmarks all ranks have sought together.
+    pub surveyed: RefCell<HashSet<NodeId>>,
     team: Team,
     alone: Team,
     #[cfg(feature = "write")]
@@ -62,12 +65,17 @@ pub(crate) struct Core {
 }
 
 impl Core {
-    pub fn new(team: &Team, store: Store, options: Options, backend: Backend) -> Self {
+    pub fn new(
+        team: &Team,
+        store: impl Into<Arc<Store>>,
+        options: Options,
+        backend: Backend,
+    ) -> Self {
         Self {
-            store: Arc::new(store),
+            store: store.into(),
             options,
             report: RefCell::new(Report { backend, ..Report::default() }),
-            landmarks: RefCell::default(),
+            surveyed: RefCell::default(),
             team: team.clone(),
             alone: team.alone(),
             #[cfg(feature = "write")]
@@ -96,6 +104,23 @@ impl Core {
         })?;
         replicate(team, &mut tree)?;
         Ok(Self::new(team, Store::new(tree, disk), options, backend))
+    }
+
+    /// Opens whatever can be read of a file, and returns what is wrong or odd too. Collective.
+    pub fn open_damaged(team: &Team, path: &Path) -> Result<(Self, Oddities)> {
+        let (mut tree, mut disk) = (Tree::default(), None);
+        let oddities = team.on_root(|| {
+            let scanned = scan(path, Follow::AllLinks)?;
+            (tree, disk) = (scanned.tree, Some(scanned.disk));
+            Ok((scanned.faults, scanned.quirks))
+        })?;
+        replicate(team, &mut tree)?;
+        Ok((Self::sharing(team, Store::new(tree, disk).into()), oddities))
+    }
+
+    /// A direct reader of a tree that is there already, such as another thread's.
+    pub fn sharing(team: &Team, store: Arc<Store>) -> Self {
+        Self::new(team, store, Options::default(), Backend::Direct)
     }
 
     /// The ranks of a call on this file.

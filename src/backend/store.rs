@@ -1,5 +1,6 @@
 //! The tree and its files, for positioned I/O from any thread.
 
+use std::collections::HashMap;
 use std::num::NonZeroUsize;
 use std::ops::Range;
 use std::path::Path;
@@ -8,6 +9,7 @@ use std::sync::Arc;
 use lru::LruCache;
 use parking_lot::{Mutex, RwLock, RwLockReadGuard};
 
+use super::Landmarks;
 use crate::error::{Error, Result, ensure, error};
 use crate::plan::{LARGEST_ROUND, Rounds, Selection};
 use crate::scan::{Disk, StoredArray, Unpacked};
@@ -31,6 +33,8 @@ pub(crate) struct Store {
     /// The first file, once it is open here. It stays open, so a later rename cannot take it away.
     first: Mutex<Option<Arc<OpenFile>>>,
     linked: Mutex<LruCache<usize, Arc<OpenFile>>>,
+    /// By section.
+    pub landmarks: Mutex<HashMap<NodeId, Landmarks>>,
 }
 
 impl Store {
@@ -40,6 +44,7 @@ impl Store {
             tree: RwLock::new(tree),
             first: Mutex::new(first),
             linked: Mutex::new(LruCache::new(MOST_OPEN)),
+            landmarks: Mutex::default(),
         }
     }
 

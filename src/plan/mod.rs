@@ -13,5 +13,5 @@ pub use assign::{ZonePart, assign_zones};
 pub(crate) use rounds::{LARGEST_ROUND, Rounds};
 pub(crate) use selection::{Selection, Slab, strides, volume};
 pub use share::Share;
-#[cfg(any(feature = "cli", test))]
+
 pub(crate) use share::even;

@@ -13,7 +13,7 @@ use crate::error::{Result, ensure, error};
 use crate::sids::View;
 
 /// Values that a rank holds at a time.
-const LARGEST_BLOCK: u64 = 1 << 19;
+const LARGEST_BLOCK: u64 = 1 << 17;
 
 impl<'a> Section<'a> {
     /// Values that hold the elements `wanted`, and the element that they start with. Collective.
@@ -22,10 +22,12 @@ impl<'a> Section<'a> {
         connectivity: &Node<'a>,
         wanted: &Range<u64>,
     ) -> Result<(u64, Range<u64>)> {
-        let key = (self.id, self.independent);
-        let known = self.core.landmarks.borrow().get(&key).cloned();
+        // What one rank has found alone, the others may lack.
+        let trusted = self.team().size() == 1 || self.core.surveyed.borrow().contains(&self.id);
+        let known = self.core.store.landmarks.lock().get(&self.id).cloned().filter(|_| trusted);
         let landmarks = known.map_or_else(|| self.survey(connectivity), Ok)?;
-        self.core.landmarks.borrow_mut().insert(key, landmarks.clone());
+        self.core.store.landmarks.lock().insert(self.id, landmarks.clone());
+        self.core.surveyed.borrow_mut().extend((!self.independent).then_some(self.id));
         if wanted.is_empty() {
             return Ok((0, 0..0));
         }

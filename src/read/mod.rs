@@ -10,6 +10,7 @@ mod fields;
 mod landmarks;
 mod node;
 mod section;
+mod walk;
 mod zone;
 
 use std::path::Path;

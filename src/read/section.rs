@@ -10,7 +10,7 @@ use crate::backend::Read;
 use crate::error::{Result, ensure, error};
 use crate::plan::{Selection, Share};
 use crate::sids::{ElementType, Packing, SectionHeader, Unpacked, Unpacker, View};
-use crate::values::{Integer, Sink, Value, ViewSink, check_convertible, reserve, resize};
+use crate::values::{Integer, Sink, Value, ViewSink, check_convertible, resize};
 
 /// An `Elements_t`: consecutively numbered elements of an unstructured zone.
 #[derive(Clone, Debug)]
@@ -71,8 +71,7 @@ impl<'a> Section<'a> {
             }
             None => {
                 let (next, span) = self.find_elements(&connectivity, &range)?;
-                stored.offsets.clear();
-                stored.offsets.push(0);
+
                 self.unpack(&connectivity, Ok(span), next, &range, &mut stored)?;
             }
         }
@@ -161,16 +160,17 @@ impl<'a> Section<'a> {
             self.header.first + range.start as i64
         );
         let head = i64::from(self.header.packing != Packing::Bare);
-        let (mut previous, mut shift) = (start - head, start);
+        let (mut previous, mut heads) = (start - head, 0);
         for (position, offset) in offsets.iter_mut().enumerate() {
-            let number = self.header.first + (range.start + position as u64) as i64 - 1;
-            ensure!(
-                *offset >= previous.saturating_add(head),
-                InvalidNode,
-                "runs backwards, from {previous} to {offset}, at element {number}"
-            );
-            previous = std::mem::replace(offset, *offset - shift);
-            shift = shift.wrapping_add(head);
+            let stored = *offset;
+            if stored < 0 || stored - head < previous {
+                let number = self.header.first + (range.start + position as u64) as i64 - 1;
+                return Err(error!(
+                    InvalidNode,
+                    "runs backwards, from {previous} to {stored}, at element {number}"
+                ));
+            }
+            (*offset, previous, heads) = (stored - start - heads, stored, heads + head);
         }
         let sound = if range.end == self.len() {
             end as u64 == stored_len
@@ -194,15 +194,11 @@ impl<'a> Section<'a> {
         wanted: &Range<u64>,
         stored: &mut Unpacked<I>,
     ) -> Result<()> {
-        let count = wanted.end - wanted.start;
         let span = span.and_then(|span| {
-            reserve(&mut stored.types, count)?;
-            reserve(&mut stored.offsets, count + 1)?;
-            reserve(&mut stored.vertices, (span.end - span.start).saturating_sub(count))
-                .map(|()| span)
+            stored.make_room(wanted.end - wanted.start, span.end - span.start).map(|()| span)
         });
-        let mut unpacker =
-            Unpacker::new(self.header.packing, self.header.first, next, wanted.clone(), stored);
+        let SectionHeader { packing, first, has_offsets, .. } = self.header;
+        let mut unpacker = Unpacker::new(packing, first, next, wanted.clone(), has_offsets, stored);
         read_span(connectivity, span, &mut unpacker)?;
         self.team().settle(unpacker.finish().map_err(|error| connectivity.locate(error)))
     }

@@ -22,8 +22,25 @@ use crate::tree::{FileInfo, Format, NodeId, Tree};
 pub(crate) struct Scan {
     pub tree: Tree,
     pub faults: Vec<Error>,
+    /// Of the first file only.
+    pub quirks: Vec<(NodeId, Quirk)>,
     /// The open file. Holding it keeps its inode from being reused.
     pub disk: Arc<Disk>,
+}
+
+/// Something odd about how a node is stored, which does not keep it from being read.
+#[derive(Clone, Debug, PartialEq, Eq, serde::Serialize, serde::Deserialize)]
+pub(crate) enum Quirk {
+    OtherName(String),
+    /// A type attribute that is not the type of the values.
+    OtherType(String),
+    /// A label of variable length.
+    VariableText,
+    /// Children without a creation order.
+    Untracked,
+    /// A root without the marker of the HDF5 version.
+    NoVersion,
+    NewSuperblock,
 }
 
 /// Which links a scan resolves.
@@ -41,7 +58,7 @@ pub(crate) fn scan(path: &Path, follow: Follow) -> Result<Scan> {
     let mut walked = scan_file(&mut tree, &disk, path)?;
     links::resolve(&mut tree, &disk, follow);
     walked.report_dangling_links(&tree);
-    Ok(Scan { tree, faults: walked.faults, disk })
+    Ok(Scan { tree, faults: walked.faults, quirks: walked.quirks, disk })
 }
 
 /// Adds one file's nodes to the tree, with its links unresolved.

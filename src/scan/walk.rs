@@ -5,6 +5,7 @@ use std::panic::{AssertUnwindSafe, catch_unwind};
 use hashbrown::{HashMap, HashSet};
 use rayon::prelude::*;
 
+use super::Quirk;
 use crate::error::{Error, ErrorKind, Result, error};
 use crate::tree::{DEEPEST, Data, Link, NodeId, Tree, join};
 
@@ -30,6 +31,9 @@ pub(super) struct Opened {
     pub shared: bool,
     /// What is wrong with a node that opened all the same.
     pub faults: Vec<Error>,
+    /// The name that the node gives itself, where that is stored apart.
+    pub own_name: Option<String>,
+    pub quirks: Vec<Quirk>,
 }
 
 pub(super) struct Entry {
@@ -52,6 +56,7 @@ struct Group {
 pub(super) struct Walked {
     pub root: NodeId,
     pub faults: Vec<Error>,
+    pub quirks: Vec<(NodeId, Quirk)>,
     bare_links: Vec<NodeId>,
 }
 
@@ -64,11 +69,14 @@ struct Walk<'a> {
 
 /// Adds the container's nodes under `root`. Ids and faults do not depend on the thread count.
 pub(super) fn walk(container: &impl Container, tree: &mut Tree, root: NodeId) -> Walked {
-    let walked = Walked { root, faults: Vec::new(), bare_links: Vec::new() };
+    let walked = Walked { root, faults: Vec::new(), quirks: Vec::new(), bare_links: Vec::new() };
     let mut walk = Walk { tree, walked, seen: HashMap::new(), waiting: Vec::new() };
     container.fault().into_iter().for_each(|fault| walk.fault(root, fault));
     match open(container, container.root()) {
-        Ok(opened) => walk.enter(root, container.root(), 0, opened.children, opened.faults),
+        Ok(opened) => {
+            walk.walked.quirks.extend(opened.quirks.into_iter().map(|quirk| (root, quirk)));
+            walk.enter(root, container.root(), 0, opened.children, opened.faults);
+        }
         Err(fault) => walk.fault(root, fault),
     }
     while !walk.waiting.is_empty() {
@@ -166,6 +174,13 @@ impl Walk<'_> {
             }
             None => {
                 let id = self.tree.add(group.id, &entry.name, &opened.label, opened.data);
+                let renamed = opened
+                    .own_name
+                    .filter(|name| name.trim_end() != entry.name.trim_end() && !opened.shared)
+                    .map(Quirk::OtherName);
+                self.walked
+                    .quirks
+                    .extend(opened.quirks.into_iter().chain(renamed).map(|quirk| (id, quirk)));
                 self.enter(id, address, group.depth + 1, opened.children, opened.faults);
             }
         }
@@ -188,7 +203,7 @@ fn child_faults(
             "{counts}: child {number}, {name:?}, {}, so {lost} cannot be read",
             cause.cause()
         );
-        tree.locate(parent, Error::new(cause.kind(), text))
+        tree.locate(parent, Error::new(cause.kind(), text).losing(lost))
     };
     failures.iter().map(fault).collect()
 }

@@ -43,6 +43,21 @@ pub(crate) fn transform(connection: &impl View) -> Result<Option<Vec<i32>>> {
         .map(Some)
 }
 
+/// Steps along the zone's axes as steps along the donor's, unless the transform is impossible.
+pub(crate) fn donor_shift(transform: &[i32], steps: &[i64]) -> Option<Vec<i64>> {
+    let (mut shift, mut taken) = (vec![0; transform.len()], vec![false; transform.len()]);
+    // The axis along the normal may be given as 0.
+    for (&axis, &step) in
+        transform.iter().zip(steps).filter(|(axis, step)| **axis != 0 || **step != 0)
+    {
+        let position = (axis.unsigned_abs() as usize)
+            .checked_sub(1)
+            .filter(|&position| taken.get(position) == Some(&false))?;
+        (shift[position], taken[position]) = (step * i64::from(axis.signum()), true);
+    }
+    Some(shift)
+}
+
 /// Releases 1.1 and 1.2 kept the donor's arrays one level down.
 pub(crate) fn donor_array<V: View>(connection: &V, names: &[&str]) -> Result<Option<V>> {
     let old = ["StructuredDonor_t", "UnstructuredDonor_t"]
@@ -63,7 +78,6 @@ pub(crate) fn donor_points<V: View>(connection: &V) -> Result<Option<PointSet<V>
 }
 
 /// The zone that `name` means at `node`: `Zone`, or `Base/Zone`.
-#[cfg(feature = "write")]
 pub(crate) fn find_zone<V: View>(node: &V, name: &str) -> Result<Option<V>> {
     let own = node.enclosing("CGNSBase_t");
     let (base, zone) = match name.trim_start_matches('/').split_once('/') {

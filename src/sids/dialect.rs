@@ -49,7 +49,6 @@ impl Dialect {
     }
 
     /// Whether the stamp promises `ElementStartOffset`. Reading goes by what is there instead.
-    #[cfg(feature = "write")]
     pub fn promises_offsets(self) -> bool {
         self.0 == 3400 || self.0 >= 4000
     }

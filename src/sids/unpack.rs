@@ -4,7 +4,10 @@ use std::ops::Range;
 
 use super::{ElementType, Packing};
 use crate::error::{Error, Result, ensure, error};
-use crate::values::{DataType, Integer, Sink};
+use crate::values::{DataType, Integer, Sink, reserve, resize};
+
+/// Elements of up to this many vertices are copied as one block, so that their size steers no branch.
+const BLOCK: usize = 8;
 
 /// Elements in the one form that readers get.
 #[derive(Clone, Debug)]
@@ -14,14 +17,29 @@ pub(crate) struct Unpacked<I> {
     pub vertices: Vec<I>,
 }
 
+impl<I: Integer> Unpacked<I> {
+    /// Makes room to unpack `count` elements from `stored` values. Offsets that are there stay.
+    pub fn make_room(&mut self, count: u64, stored: u64) -> Result<()> {
+        reserve(&mut self.types, count)?;
+        self.types.resize(count as usize, ElementType::Node);
+        resize(&mut self.offsets, count + 1)?;
+        self.offsets[0] = 0;
+        resize(&mut self.vertices, stored.saturating_sub(count) + BLOCK as u64)
+    }
+}
+
 pub(crate) struct Unpacker<'a, I> {
     packing: Packing,
+    /// The type and size for each small head; the size is 0 where the general path must decide.
+    heads: [(ElementType, u8); 64],
     /// The number of the section's first element.
     first: i64,
     wanted: Range<u64>,
     /// The element whose head comes next, and the values left of the one before it.
     next: u64,
     left: u64,
+    /// The vertices delivered so far.
+    filled: usize,
     /// Whether `out.offsets` came from the file and is checked, rather than filled.
     checks_offsets: bool,
     out: &'a mut Unpacked<I>,
@@ -34,14 +52,19 @@ impl<'a, I: Integer> Unpacker<'a, I> {
         first: i64,
         next: u64,
         wanted: Range<u64>,
+        checks_offsets: bool,
         out: &'a mut Unpacked<I>,
     ) -> Self {
-        out.types.clear();
-        out.vertices.clear();
-        Self { packing, first, checks_offsets: out.offsets.len() > 1, wanted, next, left: 0, out }
+        let heads = std::array::from_fn(|head| {
+            packing
+                .element(head as i64)
+                .map_or((ElementType::Node, 0), |(each, size)| (each, size as u8))
+        });
+        Self { packing, heads, first, checks_offsets, wanted, next, left: 0, filled: 0, out }
     }
 
-    pub fn finish(&self) -> Result<()> {
+    pub fn finish(self) -> Result<()> {
+        self.out.vertices.truncate(self.filled);
         let complete = self.wanted.is_empty() || (self.next == self.wanted.end && self.left == 0);
         ensure!(
             complete,
@@ -52,7 +75,60 @@ impl<'a, I: Integer> Unpacker<'a, I> {
         Ok(())
     }
 
-    #[cold]
+    /// Takes wanted elements that lie wholly in `values`, up to one with anything unusual about it.
+    fn take_plain<'v>(&mut self, values: &'v [I]) -> &'v [I] {
+        let (Unpacked { types, offsets, vertices }, done) =
+            (&mut *self.out, (self.next - self.wanted.start) as usize);
+        let (mut at, mut filled, mut count) = (0, self.filled, 0);
+        for (each, end) in types[done..].iter_mut().zip(&mut offsets[done + 1..]) {
+            let Some(&(found, size @ 1..)) =
+                values.get(at).and_then(|&head| self.heads.get(head.into() as usize))
+            else {
+                break;
+            };
+            let (size, span) = (usize::from(size), usize::from(size).max(BLOCK));
+            let (Some(source), Some(target)) =
+                (values.get(at + 1..at + 1 + span), vertices.get_mut(filled..filled + span))
+            else {
+                break;
+            };
+            if self.checks_offsets && *end != filled + size {
+                break;
+            }
+            target[..BLOCK].copy_from_slice(&source[..BLOCK]);
+            if size > BLOCK {
+                target.copy_from_slice(source);
+            }
+            (at, filled, count) = (at + 1 + size, filled + size, count + 1);
+            (*each, *end) = (found, filled);
+        }
+        (self.next, self.filled) = (self.next + count, filled);
+        &values[at..]
+    }
+
+    fn begin_element(&mut self, head: i64) -> Result<()> {
+        let (element_type, size) =
+            self.packing.element(head).map_err(|cause| self.fault(&cause))?;
+        if let Some(position) = self.next.checked_sub(self.wanted.start) {
+            let (position, end) = (position as usize, self.filled.saturating_add(size as usize));
+            if self.checks_offsets && self.out.offsets[position + 1] != end {
+                return Err(self.fault(&error!(
+                    InvalidNode,
+                    "is a {element_type}, but ElementStartOffset gives it another size"
+                )));
+            }
+            ensure!(
+                end <= self.out.vertices.len(),
+                InvalidNode,
+                "ends within element {}",
+                self.first + self.next as i64
+            );
+            (self.out.types[position], self.out.offsets[position + 1]) = (element_type, end);
+        }
+        (self.next, self.left) = (self.next + 1, size);
+        Ok(())
+    }
+
     fn fault(&self, cause: &Error) -> Error {
         error!(
             InvalidNode,
@@ -75,30 +151,19 @@ impl<I: Integer> Sink for Unpacker<'_, I> {
     fn put(&mut self, _: Range<u64>, values: &[u8]) -> Result<()> {
         let mut rest: &[I] = bytemuck::cast_slice(values);
         loop {
-            let (part, after) = rest.split_at(rest.len().min(self.left as usize));
+            let part = rest.split_off(..rest.len().min(self.left as usize)).unwrap_or_default();
             if self.next > self.wanted.start {
-                self.out.vertices.extend_from_slice(part);
+                self.out.vertices[self.filled..][..part.len()].copy_from_slice(part);
+                self.filled += part.len();
             }
             self.left -= part.len() as u64;
-            let Some((&head, after)) = after.split_first().filter(|_| self.next < self.wanted.end)
-            else {
+            if self.left == 0 && self.next >= self.wanted.start {
+                rest = self.take_plain(rest);
+            }
+            let Some(&head) = rest.split_off_first().filter(|_| self.next < self.wanted.end) else {
                 return Ok(());
             };
-            let (element_type, size) =
-                self.packing.element(head.into()).map_err(|cause| self.fault(&cause))?;
-            if self.next >= self.wanted.start {
-                let end = self.out.vertices.len() + size as usize;
-                self.out.types.push(element_type);
-                if !self.checks_offsets {
-                    self.out.offsets.push(end);
-                } else if self.out.offsets[self.out.types.len()] != end {
-                    return Err(self.fault(&error!(
-                        InvalidNode,
-                        "is a {element_type}, but ElementStartOffset gives it another size"
-                    )));
-                }
-            }
-            (rest, self.next, self.left) = (after, self.next + 1, size);
+            self.begin_element(head.into())?;
         }
     }
 }

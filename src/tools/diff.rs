@@ -9,7 +9,6 @@ use serde::{Deserialize, Serialize};
 use super::number::Number;
 use super::output::{Printer, Progress, shape_text};
 use super::stream;
-use super::walk::{check_unfolded_size, walk};
 use crate::comm::Team;
 use crate::error::Result;
 use crate::read::{Node, Reader};
@@ -61,10 +60,10 @@ struct Comparison<'a> {
 /// Returns whether the files differ.
 pub(super) fn run(team: &Team, arguments: &Arguments, out: &mut Printer) -> Result<bool> {
     let (a, b) = (Reader::open(team, &arguments.a)?, Reader::open(team, &arguments.b)?);
-    check_unfolded_size(&b)?;
+    b.check_unfolded_size()?;
     let progress = Progress::new(
         team,
-        walk(&a)?.map(|(_, node)| View::len(&node)).fold(0, u64::saturating_add),
+        a.walk()?.map(|(_, node)| View::len(&node)).fold(0, u64::saturating_add),
     );
     let mut comparison = Comparison { arguments, progress, differences: Vec::new() };
     let outcome = comparison.children(&a.root(), &b.root());

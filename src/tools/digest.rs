@@ -5,7 +5,6 @@ use serde::{Deserialize, Serialize};
 
 use super::output::{Progress, shape_text};
 use super::stream::{self, with_type};
-use super::walk::walk;
 use crate::comm::Team;
 use crate::error::Result;
 use crate::read::{Node, Reader, Section};
@@ -46,7 +45,7 @@ fn whole(team: &Team, shares: Vec<Crc>) -> impl Iterator<Item = String> {
 }
 
 fn all_nodes(file: &Reader) -> Result<Vec<Node<'_>>> {
-    walk(file)?.map(|(_, node)| node.check_followed().map(|()| node)).collect()
+    file.walk()?.map(|(_, node)| node.check_followed().map(|()| node)).collect()
 }
 
 pub(super) fn nodes(file: &Reader) -> Result<Vec<String>> {

@@ -1,5 +1,6 @@
 //! The command-line tools. Their flags and output are stable; this module is not a library interface.
 
+mod check;
 #[cfg(feature = "write")]
 mod convert;
 mod diff;
@@ -11,7 +12,6 @@ mod output;
 mod show;
 mod stream;
 mod tree;
-mod walk;
 
 use std::process::ExitCode;
 
@@ -67,4 +67,9 @@ pub fn parcgns() -> ExitCode {
             failure
         })
     })
+}
+
+/// Runs the `cgns-check` command.
+pub fn cgns_check() -> ExitCode {
+    launch::run(|team, arguments: check::Arguments| check::run(team, &arguments))
 }

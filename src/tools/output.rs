@@ -1,8 +1,9 @@
 //! What the tools print: once, from rank 0, and with text from files kept harmless.
 
-use std::cell::{Cell, OnceCell};
 use std::fmt::Display;
 use std::io::{BufWriter, ErrorKind, IsTerminal, Stdout, Write};
+use std::sync::OnceLock;
+use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 use std::time::{Duration, Instant};
 
 use indicatif::{ProgressBar, ProgressFinish, ProgressStyle};
@@ -74,6 +75,13 @@ impl Printer {
     }
 }
 
+/// Launchers give every rank a pseudo-terminal for its output, but not for its errors.
+pub(super) fn is_colourful() -> bool {
+    std::io::stdout().is_terminal()
+        && std::io::stderr().is_terminal()
+        && std::env::var_os("NO_COLOR").is_none_or(|value| value.is_empty())
+}
+
 pub(super) fn complain(team: &Team, tool: &str, error: &Error) {
     if team.is_root() {
         let _ = writeln!(std::io::stderr(), "{tool}: {error}");
@@ -84,22 +92,21 @@ pub(super) fn complain(team: &Team, tool: &str, error: &Error) {
 pub(super) struct Progress {
     start: Option<Instant>,
     total: u64,
-    done: Cell<u64>,
-    bar: OnceCell<ProgressBar>,
+    done: AtomicU64,
+    bar: OnceLock<ProgressBar>,
 }
 
 impl Progress {
     pub fn new(team: &Team, total: u64) -> Self {
-        Self {
-            start: team.is_root().then(Instant::now),
-            total,
-            done: Cell::new(0),
-            bar: OnceCell::new(),
-        }
+        Self::shown_if(team.is_root(), total)
+    }
+
+    pub fn shown_if(shown: bool, total: u64) -> Self {
+        Self { start: shown.then(Instant::now), total, done: 0.into(), bar: OnceLock::new() }
     }
 
     pub fn advance(&self, amount: u64) {
-        self.done.set(self.done.get().saturating_add(amount).min(self.total));
+        self.done.fetch_add(amount, Relaxed);
         if self.start.is_some_and(|start| start.elapsed() > Duration::from_millis(500)) {
             let style = || {
                 ProgressStyle::with_template("{wide_bar} {percent:>3}%, {eta} left")
@@ -111,7 +118,7 @@ impl Progress {
                         .with_style(style())
                         .with_finish(ProgressFinish::AndClear)
                 })
-                .set_position(self.done.get());
+                .set_position(self.done.load(Relaxed).min(self.total));
         }
     }
 }

@@ -6,7 +6,6 @@ use super::digest;
 use super::number::Number;
 use super::output::{Printer, shape_text};
 use super::stream::with_type;
-use super::walk::walk;
 use crate::comm::Team;
 use crate::error::Result;
 use crate::read::{Node, Reader};
@@ -38,7 +37,7 @@ pub(super) fn run(team: &Team, arguments: &Arguments, out: &mut Printer) -> Resu
         rows.sort_unstable();
         rows.iter().for_each(|row| out.columns(row));
     } else {
-        for (depth, node) in walk(&file)? {
+        for (depth, node) in file.walk()? {
             if !out.is_open() {
                 break;
             }

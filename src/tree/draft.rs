@@ -4,13 +4,10 @@ use std::fmt::Write;
 
 use serde::{Deserialize, Serialize};
 
-use super::{Link, MOST_AXES, join};
+use super::{LONGEST_NAME, Link, MOST_AXES, join, name_fault};
 use crate::error::{Result, ensure, error};
 use crate::plan::volume;
 use crate::values::{DataType, Value};
-
-/// The size of a CGNS name or label, without its NUL.
-const LONGEST_NAME: usize = 32;
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub(crate) enum Content {
@@ -173,7 +170,9 @@ impl Draft {
 
     /// Checks what the standard and other readers need of a new node.
     pub fn check_standard(&self) -> Result<()> {
-        check_name(&self.name)?;
+        if let Some(fault) = name_fault(&self.name) {
+            return Err(error!(InvalidArgument, "is refused: the name {:?} {fault}", self.name));
+        }
         let empty = self.content.array().is_some_and(|(_, shape)| shape.contains(&0));
         ensure!(
             !empty,
@@ -182,20 +181,4 @@ impl Draft {
         );
         Ok(())
     }
-}
-
-/// Refuses a name that the standard forbids. Names are never cut or trimmed.
-fn check_name(name: &str) -> Result<()> {
-    let fault = if name.len() > LONGEST_NAME {
-        format!("has {} bytes, and CGNS allows {LONGEST_NAME}", name.len())
-    } else if name.is_empty() || name.trim() != name {
-        "is empty, or starts or ends with a blank".into()
-    } else if name.starts_with('.') || name.contains('/') {
-        "starts with \".\" or contains \"/\"".into()
-    } else if !name.bytes().all(|byte| (b' '..=b'~').contains(&byte)) {
-        "is not printable ASCII".into()
-    } else {
-        return Ok(());
-    };
-    Err(error!(InvalidArgument, "is refused: the name {name:?} {fault}"))
 }

@@ -32,6 +32,8 @@ pub(crate) const MOST_NODES: usize = 10_000_000;
 pub(crate) const DEEPEST: usize = 256;
 /// The most axes that CGNS allows an array.
 pub(crate) const MOST_AXES: usize = 12;
+/// The size of a CGNS name or label, without its NUL.
+const LONGEST_NAME: usize = 32;
 /// Values of up to this many bytes travel in the tree.
 pub(crate) const LARGEST_INLINE: u64 = 256;
 
@@ -334,4 +336,19 @@ fn present(id: NodeId) -> Option<NodeId> {
 /// The path of the child `name` of the node at `parent`.
 pub(crate) fn join(parent: &str, name: &str) -> String {
     format!("{}/{name}", parent.trim_end_matches('/'))
+}
+
+/// Why the standard forbids a name, if it does.
+pub(crate) fn name_fault(name: &str) -> Option<String> {
+    if name.len() > LONGEST_NAME {
+        Some(format!("has {} bytes, and CGNS allows {LONGEST_NAME}", name.len()))
+    } else if name.is_empty() || name.trim() != name {
+        Some("is empty, or starts or ends with a blank".into())
+    } else if name.starts_with('.') || name.contains('/') {
+        Some("starts with \".\" or contains \"/\"".into())
+    } else {
+        name.bytes()
+            .any(|byte| !(b' '..=b'~').contains(&byte))
+            .then(|| "is not printable ASCII".into())
+    }
 }

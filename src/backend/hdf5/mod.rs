@@ -48,8 +48,9 @@ impl Handle {
         self.file().hints().unwrap_or_default()
     }
 
-    pub fn flush(&self) -> Result<()> {
-        self.file().flush()
+    /// Meets any failure to write before closing does. Over MPI-IO a flush is also a sync.
+    pub fn flush(&self, sync: bool) -> Result<()> {
+        if sync || self.parking.is_none() { self.file().flush() } else { Ok(()) }
     }
 
     pub fn close(mut self) -> Result<()> {

@@ -1,4 +1,4 @@
-//! A node's `label` and `type`, in any of the spellings that HDF5 has for a string.
+//! A node's `name`, `label` and `type`, in any of the spellings that HDF5 has for a string.
 
 use hdf5_reader::Datatype;
 use hdf5_reader::global_heap::GlobalHeapCollection;
@@ -15,13 +15,34 @@ use crate::error::{Result, ensure, error};
 /// Labels have 32 bytes by the standard. The limit keeps a damaged one out of every rank's tree.
 const LONGEST_TEXT: usize = 1024;
 
+#[derive(Default)]
+pub(super) struct Attributes {
+    pub name: Option<String>,
+    pub label: String,
+    pub type_code: String,
+    pub variable_label: bool,
+}
+
 impl Decoder<'_> {
-    pub fn label_and_type(&self, messages: &[HdfMessage]) -> Result<(String, String)> {
-        let (mut label, mut type_code) = (String::new(), String::new());
+    pub fn attributes(&self, messages: &[HdfMessage]) -> Result<Attributes> {
+        let mut found = Attributes::default();
         let mut take = |attribute: &AttributeMessage| -> Result<()> {
             match attribute.name.as_str() {
-                "label" => label = self.text(&attribute.datatype, &attribute.raw_data)?,
-                "type" => type_code = self.text(&attribute.datatype, &attribute.raw_data)?,
+                "name" => {
+                    found.name = self
+                        .text(&attribute.datatype, &attribute.raw_data)
+                        .ok()
+                        .filter(|name| name.len() <= LONGEST_TEXT)
+                }
+                "label" => {
+                    found.label = self.text(&attribute.datatype, &attribute.raw_data)?;
+                    found.variable_label = matches!(
+                        attribute.datatype,
+                        Datatype::VarLen { .. }
+                            | Datatype::String { size: StringSize::Variable, .. }
+                    );
+                }
+                "type" => found.type_code = self.text(&attribute.datatype, &attribute.raw_data)?,
                 _ => {}
             }
             Ok(())
@@ -38,8 +59,9 @@ impl Decoder<'_> {
                 _ => {}
             }
         }
-        ensure!(label.len() <= LONGEST_TEXT, Limit, "has a label of {} bytes", label.len());
-        Ok((label, type_code))
+        let longest = found.label.len().max(found.type_code.len());
+        ensure!(longest <= LONGEST_TEXT, Limit, "has a label or type of {longest} bytes");
+        Ok(found)
     }
 
     fn dense_attributes(&self, info: &AttributeInfoMessage) -> Result<Vec<AttributeMessage>> {

@@ -14,13 +14,15 @@ use hdf5_reader::messages::HdfMessage;
 use hdf5_reader::messages::link::{LinkMessage, LinkTarget};
 use hdf5_reader::superblock::Superblock;
 
+use self::attributes::Attributes;
 use self::decoder::Decoder;
-use super::BlockCache;
 use super::stored::read_whole;
 use super::walk::{Container, Entry, Opened, Target};
+use super::{BlockCache, Quirk};
 use crate::error::{Error, Result, ensure, error};
 use crate::plan::volume;
 use crate::tree::{Data, Format, Link};
+use crate::values::DataType;
 
 const LONGEST_LINK_TEXT: u64 = 4097;
 
@@ -33,6 +35,8 @@ pub(super) struct File<'a> {
     end: u64,
     root: u64,
     unreversed: bool,
+    has_version: bool,
+    new_superblock: bool,
 }
 
 impl<'a> File<'a> {
@@ -46,6 +50,8 @@ impl<'a> File<'a> {
             end: 0,
             root: 0,
             unreversed: false,
+            has_version: false,
+            new_superblock: false,
         };
         let decoder = Decoder::new(&file);
         let superblock = match Superblock::parse_from_storage(&decoder) {
@@ -68,7 +74,16 @@ impl<'a> File<'a> {
             Damaged,
             "has a superblock with {offset_size}-byte addresses and {length_size}-byte lengths"
         );
-        file = Self { cache, base, offset_size, length_size, end, root, unreversed: false };
+        file = Self {
+            cache,
+            base,
+            offset_size,
+            length_size,
+            end,
+            root,
+            new_superblock: superblock.version >= 3,
+            ..file
+        };
 
         // A root that cannot be listed is the walk's to report.
         let (decoder, mut faults) = (Decoder::new(&file), Vec::new());
@@ -84,7 +99,8 @@ impl<'a> File<'a> {
                 NotCgns,
                 "has no CGNS nodes: the file is HDF5, but not CGNS"
             );
-            file.unreversed = has(" version");
+            (file.unreversed, file.has_version) =
+                (has(" version"), has(" version") || has(" hdf5version"));
         }
         Ok(Some(file))
     }
@@ -117,8 +133,12 @@ impl Container for File<'_> {
         }
         let shared = header.reference_count > 1
             || any(|message| matches!(message, HdfMessage::ReferenceCount(_)));
-        let (label, type_code) = decoder.label_and_type(&header.messages)?;
-        let mut opened = Opened { label, shared, ..Opened::default() };
+        let tracked = any(
+            |message| matches!(message, HdfMessage::LinkInfo(info) if info.creation_order_tracked),
+        );
+        let Attributes { name: own_name, label, type_code, variable_label } =
+            decoder.attributes(&header.messages)?;
+        let mut opened = Opened { label, shared, own_name, ..Opened::default() };
         let links = decoder.list(header.messages, &mut opened.faults).unwrap_or_else(|fault| {
             opened.faults.push(fault);
             Vec::new()
@@ -162,6 +182,26 @@ impl Container for File<'_> {
             .filter(|link| !link.name.starts_with(' '))
             .filter_map(entry)
             .collect();
+        let (stored, claimed, is_root) = (
+            opened.data.data_type.map_or("MT", DataType::code),
+            type_code.trim_end(),
+            address == self.root,
+        );
+        // An empty array may have no dataset.
+        let other_type =
+            claimed != stored && !claimed.is_empty() && opened.data.data_type.is_some();
+        let quirks = [
+            (
+                other_type,
+                Quirk::OtherType(if other_type { type_code.clone() } else { String::new() }),
+            ),
+            (variable_label && !is_root, Quirk::VariableText),
+            (!tracked && (is_root || !opened.children.is_empty()), Quirk::Untracked),
+            (is_root && !self.has_version, Quirk::NoVersion),
+            (is_root && self.new_superblock, Quirk::NewSuperblock),
+        ];
+        opened.quirks =
+            quirks.into_iter().filter_map(|(holds, quirk)| holds.then_some(quirk)).collect();
         Ok(opened)
     }
 

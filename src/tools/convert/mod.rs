@@ -7,7 +7,6 @@ mod upgrade;
 
 use std::path::PathBuf;
 
-use super::walk::check_unfolded_size;
 use crate::comm::Team;
 use crate::error::Result;
 use crate::options::Options;
@@ -104,7 +103,7 @@ impl Arguments {
 pub(super) fn run(team: &Team, arguments: &Arguments) -> Result<()> {
     let options = arguments.options()?;
     let source = Reader::open(team, &arguments.input)?;
-    check_unfolded_size(&source)?;
+    source.check_unfolded_size()?;
     let out = Writer::begin(team, &arguments.output, &options, false)?;
     let (mut root, copies) = team.settle(plan::plan(&source, &out, arguments))?;
     if arguments.bc_families {

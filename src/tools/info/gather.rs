@@ -9,7 +9,6 @@ use crate::read::{Base, Boundary, Connection, Family, Fields, Particles, Reader,
 use crate::sids::ElementType;
 use crate::tools::output::Progress;
 use crate::tools::stream;
-use crate::tools::walk::check_unfolded_size;
 use crate::tree::Format;
 
 #[derive(Serialize)]
@@ -130,7 +129,7 @@ struct Gatherer {
 }
 
 pub(super) fn file(file: &Reader) -> Result<FileSummary> {
-    check_unfolded_size(file)?;
+    file.check_unfolded_size()?;
     let zones = file.bases().flatten().flat_map(|base| base.zones().flatten());
     let mixed = zones
         .flat_map(|zone| zone.sections().flatten())

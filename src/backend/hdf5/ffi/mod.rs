@@ -129,6 +129,8 @@ fn ordered(class: fn() -> hid_t) -> Result<Id> {
         )
     )?;
     h5!(ACTION, h5p::H5Pset_obj_track_times(list.0, 0))?;
+    // This sizes the header, so that the attributes and a few links need no second block.
+    h5!(ACTION, h5p::H5Pset_est_link_info(list.0, 8, 24))?;
     Ok(list)
 }
 

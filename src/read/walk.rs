@@ -2,30 +2,36 @@
 
 use std::collections::HashMap;
 
+use super::{Node, Reader};
 use crate::error::{Result, ensure};
-use crate::read::{Node, Reader};
 use crate::sids::View;
 use crate::tree::{DEEPEST, MOST_NODES, NodeId, ROOT, Tree};
 
-/// The nodes under the root, parents first, each with its depth from 0. Broken links are among them.
-pub(super) fn walk(file: &Reader) -> Result<impl Iterator<Item = (usize, Node<'_>)>> {
-    check_unfolded_size(file)?;
-    let mut waiting: Vec<(usize, Node<'_>)> =
-        file.root().children()?.into_iter().rev().map(|child| (0, child)).collect();
-    Ok(std::iter::from_fn(move || {
-        let (depth, node) = waiting.pop()?;
-        waiting.extend(
-            node.children().unwrap_or_default().into_iter().rev().map(|child| (depth + 1, child)),
-        );
-        Some((depth, node))
-    }))
-}
+impl Reader {
+    /// The nodes under the root, parents first, each with its depth from 0. Broken links are among them.
+    pub(crate) fn walk(&self) -> Result<impl Iterator<Item = (usize, Node<'_>)>> {
+        self.check_unfolded_size()?;
+        let mut waiting: Vec<(usize, Node<'_>)> =
+            self.root().children()?.into_iter().rev().map(|child| (0, child)).collect();
+        Ok(std::iter::from_fn(move || {
+            let (depth, node) = waiting.pop()?;
+            waiting.extend(
+                node.children()
+                    .unwrap_or_default()
+                    .into_iter()
+                    .rev()
+                    .map(|child| (depth + 1, child)),
+            );
+            Some((depth, node))
+        }))
+    }
 
-/// A few links to links can unfold to more nodes than any tool could visit.
-pub(super) fn check_unfolded_size(file: &Reader) -> Result<()> {
-    unfold(&file.core.store.tree(), ROOT, 0, &mut HashMap::new())
-        .map(drop)
-        .map_err(|error| file.root().locate(error))
+    /// A few links to links can unfold to more nodes than any tool could visit.
+    pub(crate) fn check_unfolded_size(&self) -> Result<()> {
+        unfold(&self.core.store.tree(), ROOT, 0, &mut HashMap::new())
+            .map(drop)
+            .map_err(|error| self.root().locate(error))
+    }
 }
 
 /// The number of nodes at and under `id`, and the levels below it.

@@ -1,0 +1,97 @@
+//! What can be told of an element from its own numbers.
+
+use super::mesh::{Mesh, Piece};
+use crate::check::Rule;
+use crate::check::findings::Tallies;
+use crate::read::Elements;
+use crate::sids::ElementType;
+
+/// The number of elements of this dimension.
+pub(super) fn count(elements: &Elements<i64>, dimension: usize) -> u64 {
+    match elements.section_type.dimension() {
+        Some(all) => u64::from(all == dimension) * elements.len() as u64,
+        None => elements.types().iter().filter(|each| each.dimension() == Some(dimension)).count()
+            as u64,
+    }
+}
+
+#[inline]
+fn any_equal<const N: usize>(numbers: &[i64; N]) -> bool {
+    (1..N).fold(false, |any, later| {
+        (0..later).fold(any, |any, earlier| any | (numbers[earlier] == numbers[later]))
+    })
+}
+
+/// The least number that occurs twice.
+#[inline]
+pub(super) fn repeated(numbers: &[i64]) -> Option<i64> {
+    let possible = match numbers {
+        &[a, b] => a == b,
+        &[a, b, c] => any_equal(&[a, b, c]),
+        &[a, b, c, d] => any_equal(&[a, b, c, d]),
+        &[a, b, c, d, e, f, g, h] => any_equal(&[a, b, c, d, e, f, g, h]),
+        _ if numbers.len() <= 32 => {
+            (1..numbers.len()).any(|later| numbers[..later].contains(&numbers[later]))
+        }
+        _ => true,
+    };
+    let mut sorted = possible.then(|| numbers.to_vec())?;
+    sorted.sort_unstable();
+    sorted.windows(2).find(|pair| pair[0] == pair[1]).map(|pair| pair[0])
+}
+
+/// Returns whether all elements name things that exist.
+pub(super) fn check(
+    mesh: &Mesh<'_>,
+    piece: &Piece<'_>,
+    elements: &Elements<i64>,
+    found: &mut Tallies,
+) -> bool {
+    let (path, mut sound) = (&piece.section.path, true);
+    let all_inside =
+        elements.section_type == ElementType::Nface || mesh.has_all(elements.vertices());
+    for (k, (element_type, numbers)) in elements.iter().enumerate() {
+        let (index, number) = piece.element(k);
+        let mut unsound = |rule: Rule, text: &dyn Fn() -> String| {
+            found.item(rule, path, index, || format!("element {number} {}", text()));
+            sound = false;
+        };
+        if element_type == ElementType::Nface {
+            let is_face = |face: &i64| {
+                mesh.numbering.find(face.wrapping_abs()).is_some_and(|(section, _)| {
+                    section.header.element_type.dimension().is_none_or(|dimension| dimension == 2)
+                })
+            };
+            if let Some(stray) =
+                numbers.iter().find(|face| !is_face(face) && mesh.numbering.complete)
+            {
+                unsound(Rule::FACE_OUT_OF_RANGE, &|| format!("names {stray}, which is no face"));
+            } else if let Some(twice) = repeated(numbers) {
+                unsound(Rule::CONNECTIVITY_INVALID, &|| format!("names the face {twice} twice"));
+            } else if numbers.len() < 2 {
+                unsound(Rule::CONNECTIVITY_INVALID, &|| format!("has {} faces", numbers.len()));
+            }
+        } else if !all_inside
+            && let Some(stray) = numbers.iter().find(|vertex| !mesh.has_all(&[**vertex]))
+        {
+            unsound(Rule::VERTEX_OUT_OF_RANGE, &|| {
+                format!("names vertex {stray} of {}", mesh.vertex_count)
+            });
+        } else if element_type == ElementType::Ngon && numbers.len() < mesh.dimension.clamp(2, 3) {
+            unsound(Rule::CONNECTIVITY_INVALID, &|| {
+                format!("is a polygon of {} vertices", numbers.len())
+            });
+        } else if elements.section_type == ElementType::Mixed
+            && element_type.dimension() > Some(mesh.dimension)
+        {
+            unsound(Rule::CELLS_MISSING, &|| {
+                format!("is a {element_type} in a base of cell dimension {}", mesh.dimension)
+            });
+        } else if let Some(twice) = repeated(numbers) {
+            found.item(Rule::VERTEX_REPEATED, path, index, || {
+                format!("element {number} names vertex {twice} twice")
+            });
+        }
+    }
+    sound
+}

@@ -1,0 +1,264 @@
+//! The shapes of an unstructured zone's cells.
+//!
+//! A piece whose vertices lie close together in the file reads them itself. Any other sends a
+//! request for each corner to the bucket of that vertex, and is measured when the replies are in.
+//! So the cost is linear whatever the numbering.
+
+use bytemuck::{Pod, Zeroable};
+use parking_lot::Mutex;
+
+use super::crew::Crew;
+use super::exchange::{Exchange, Outbox};
+use super::mesh::Mesh;
+use super::polyhedra::{PolygonOutbox, Polyhedra};
+use super::shapes::{Turns, Verdict, cone_volume};
+use super::vertices::{Fetcher, Grid, MOST_HELD, Point};
+use crate::check::findings::Tallies;
+use crate::read::{Elements, Reader, Zone};
+use crate::sids::ElementType;
+
+/// Replies are looked up in a table of this many vertices, which fits a processor's cache.
+const VERTICES_A_BUCKET: u64 = MOST_HELD / 4;
+
+#[derive(Clone, Copy, Pod, Zeroable)]
+#[repr(C)]
+struct Request {
+    /// Within its bucket.
+    vertex: u32,
+    piece: u32,
+    /// The position among the piece's vertex numbers.
+    slot: u64,
+}
+
+#[derive(Clone, Copy, Pod, Zeroable)]
+#[repr(C)]
+struct Reply {
+    slot: u64,
+    point: Point,
+}
+
+pub(super) struct Geometry<'a> {
+    mesh: &'a Mesh<'a>,
+    grid: Option<&'a Grid>,
+    polyhedra: Option<&'a Polyhedra<'a>>,
+    /// A vertex of the zone; cones are measured from it, so that little cancels.
+    apex: Point,
+    requests: Exchange<'a, Request>,
+    turns: Mutex<Turns>,
+}
+
+pub(super) struct Measurer<'g, 'a> {
+    geometry: &'g Geometry<'a>,
+    fetcher: Option<Fetcher<'g>>,
+    requests: Outbox<'g, 'a, Request>,
+    polygons: Option<PolygonOutbox<'g, 'a>>,
+    turns: Turns,
+}
+
+impl<'a> Geometry<'a> {
+    pub fn new(
+        crew: &Crew<'a>,
+        zone: &Zone<'_>,
+        mesh: &'a Mesh<'a>,
+        grid: Option<&'a Grid>,
+        polyhedra: Option<&'a Polyhedra<'a>>,
+    ) -> Self {
+        let first = || {
+            zone.coordinates()
+                .and_then(|coordinates| {
+                    coordinates.independent().read::<f64>(crate::Share::Range(0..1))
+                })
+                .ok()
+        };
+        let first = polyhedra.and(grid).and_then(|_| {
+            crew.team.share(0, || first().map(|part| part.values.into_iter().collect::<Vec<f64>>()))
+        });
+        let apex = std::array::from_fn(|axis| {
+            first
+                .as_ref()
+                .and_then(|first| first.get(axis).copied())
+                .filter(|value| value.is_finite())
+                .unwrap_or(0.0)
+        });
+        let requests =
+            Exchange::new(crew, grid.map_or(0, |grid| grid.len().div_ceil(VERTICES_A_BUCKET)));
+        Self { mesh, grid, polyhedra, apex, requests, turns: Mutex::default() }
+    }
+
+    pub fn worker<'g>(&'g self, file: &'g Reader) -> Measurer<'g, 'a> {
+        let polygons = self.polyhedra.map(Polyhedra::polygon_outbox);
+        Measurer {
+            geometry: self,
+            fetcher: self.grid.map(|grid| grid.open(file)),
+            requests: self.requests.outbox(),
+            polygons,
+            turns: Turns::default(),
+        }
+    }
+
+    fn wants(&self, element_type: ElementType) -> bool {
+        let measured = |dimension: usize| {
+            dimension == self.mesh.dimension || (dimension == 2 && self.polyhedra.is_some())
+        };
+        element_type != ElementType::Nface && element_type.dimension().is_none_or(measured)
+    }
+
+    /// Calls `each` with the position, type, first slot and corners of the elements to measure.
+    #[inline]
+    fn for_each_wanted(
+        &self,
+        elements: &Elements<i64>,
+        mut each: impl FnMut(usize, ElementType, usize, &[i64]),
+    ) {
+        let (mut slot, all_inside, mixed) = (
+            0,
+            self.mesh.has_all(elements.vertices()),
+            elements.section_type == ElementType::Mixed,
+        );
+        for (k, (element_type, numbers)) in elements.iter().enumerate() {
+            if (!mixed || self.wants(element_type)) && (all_inside || self.mesh.has_all(numbers)) {
+                each(
+                    k,
+                    element_type,
+                    slot,
+                    &numbers[..element_type.corner_count().unwrap_or(numbers.len())],
+                );
+            }
+            slot += numbers.len();
+        }
+    }
+
+    /// Measures the pieces that had to wait. Collective.
+    pub fn finish(self, crew: &Crew<'a>) {
+        if let Some(grid) = self.grid {
+            let replies = Exchange::<Reply>::new(crew, self.mesh.pieces.len() as u64);
+            self.requests.deliver(crew);
+            crew.deal_out(self.requests.len(), |own, buckets, _| {
+                let (mut fetcher, mut outbox) = (grid.open(own), replies.outbox());
+                for bucket in buckets {
+                    let (start, mut loaded) = (bucket as u64 * VERTICES_A_BUCKET, None);
+                    self.requests.drain(bucket, |requests| {
+                        let run = start..grid.len().min(start + VERTICES_A_BUCKET);
+                        let loaded = *loaded.get_or_insert_with(|| {
+                            fetcher.load(std::slice::from_ref(&run)).is_ok()
+                        });
+                        for Request { vertex, piece, slot } in requests {
+                            outbox.push(
+                                *piece as usize,
+                                Reply {
+                                    slot: *slot,
+                                    point: if loaded {
+                                        fetcher.points[*vertex as usize]
+                                    } else {
+                                        [f64::NAN; 3]
+                                    },
+                                },
+                            );
+                        }
+                    });
+                }
+            });
+            replies.deliver(crew);
+            crew.deal_out(self.mesh.pieces.len(), |own, jobs, found| {
+                let (mut elements, mut points, mut measurer) =
+                    (Elements::default(), Vec::<Point>::new(), self.worker(own));
+                for job in jobs {
+                    let mut read = None;
+                    replies.drain(job, |replies| {
+                        read.get_or_insert_with(|| {
+                            self.mesh.pieces[job]
+                                .read(own, &mut elements)
+                                .map(|()| points.resize(elements.vertices().len(), [0.0; 3]))
+                        });
+                        replies.iter().for_each(|reply| {
+                            points
+                                .get_mut(reply.slot as usize)
+                                .into_iter()
+                                .for_each(|point| *point = reply.point)
+                        });
+                    });
+                    if let Some(Ok(())) = read {
+                        measurer.judge(job, &elements, |slot, _| points[slot], found);
+                    }
+                }
+            });
+        }
+        self.turns.into_inner().report_the_few(crew);
+    }
+}
+
+impl Measurer<'_, '_> {
+    /// Measures a piece now, or asks for its vertices.
+    pub fn measure(&mut self, piece: usize, elements: &Elements<i64>, found: &mut Tallies) {
+        let geometry = self.geometry;
+        if elements.is_empty() || !geometry.wants(elements.section_type) {
+            return;
+        }
+        let mut fetcher = self.fetcher.take();
+        match fetcher.as_mut().map(|fetcher| (fetcher.load_around(elements.vertices()), fetcher)) {
+            Some((Ok(true), fetcher)) => {
+                self.judge(piece, elements, |_, number| fetcher.point(number), found)
+            }
+            Some((Ok(false), _)) => {
+                geometry.for_each_wanted(elements, |_, _, first_slot, corners| {
+                    for (vertex, slot) in
+                        corners.iter().map(|&number| number as u64 - 1).zip(first_slot as u64..)
+                    {
+                        self.requests.push(
+                            (vertex / VERTICES_A_BUCKET) as usize,
+                            Request {
+                                vertex: (vertex % VERTICES_A_BUCKET) as u32,
+                                piece: piece as u32,
+                                slot,
+                            },
+                        );
+                    }
+                })
+            }
+            // Polyhedra can be closed, or not, without coordinates.
+            _ if self.polygons.is_some() => {
+                self.judge(piece, elements, |_, _| [f64::NAN; 3], found)
+            }
+            _ => {}
+        }
+        self.fetcher = fetcher;
+    }
+
+    /// `point` gives the coordinates for a slot and its vertex number.
+    fn judge(
+        &mut self,
+        piece: usize,
+        elements: &Elements<i64>,
+        point: impl Fn(usize, i64) -> Point,
+        found: &mut Tallies,
+    ) {
+        let (geometry, mesh, mut points) = (self.geometry, self.geometry.mesh, Vec::new());
+        let piece = &mesh.pieces[piece];
+        geometry.for_each_wanted(elements, |k, element_type, slot, corners| {
+            let (index, number) = piece.element(k);
+            points.clear();
+            points.extend(corners.iter().zip(slot..).map(|(&number, slot)| point(slot, number)));
+            match &mut self.polygons {
+                Some(polygons) if element_type.dimension() == Some(2) => {
+                    polygons.add(index, corners, cone_volume(&points, geometry.apex))
+                }
+                _ => {
+                    let verdict = Verdict::of(&points, mesh.dimension, mesh.physical_dimension);
+                    self.turns.record(
+                        verdict,
+                        &piece.section.path,
+                        index,
+                        || format!("element {number}"),
+                        found,
+                    );
+                }
+            }
+        });
+    }
+}
+
+impl Drop for Measurer<'_, '_> {
+    fn drop(&mut self) {
+        self.geometry.turns.lock().absorb(std::mem::take(&mut self.turns));
+    }
+}

@@ -1,0 +1,220 @@
+//! Whether polyhedra close, and enclose a volume.
+//!
+//! Each polygon is reduced to a few sums over its edges. These meet the polyhedra's references in
+//! the bucket of the polygon, and go on to the bucket of the polyhedron, where they must cancel.
+
+use bytemuck::{Pod, Zeroable};
+
+use super::crew::Crew;
+use super::exchange::{Exchange, Outbox};
+use super::faces::{Faces, Parents, Role, key_of};
+use super::grouping::mix;
+use super::mesh::{Mesh, Piece};
+use super::shapes::{Turns, Verdict};
+use crate::check::Rule;
+use crate::check::findings::Tallies;
+use crate::read::Elements;
+use crate::sids::ElementType;
+
+const ELEMENTS_A_BUCKET: u64 = 1 << 15;
+/// A volume this far below those of its cones is rounding.
+const FLAT: f64 = 1e-15;
+
+#[derive(Clone, Copy, Pod, Zeroable)]
+#[repr(C)]
+struct Polygon {
+    /// Its own index; on the way to a polyhedron, the polyhedron's.
+    index: u64,
+    /// 0 if it has collapsed.
+    key: u64,
+    /// Cancels against the same edges in the other direction.
+    directed_edges: u64,
+    /// Cancels against the same edges in either direction.
+    edges: u64,
+    cone_volume: f64,
+}
+
+#[derive(Clone, Copy, Pod, Zeroable)]
+#[repr(C)]
+struct Reference {
+    cell: u64,
+    /// The polygon's position in its bucket.
+    polygon: u32,
+    reversed: u32,
+}
+
+pub(super) struct Polyhedra<'a> {
+    mesh: &'a Mesh<'a>,
+    polygons: Exchange<'a, Polygon>,
+    references: Exchange<'a, Reference>,
+}
+
+pub(super) struct PolygonOutbox<'p, 'a>(Outbox<'p, 'a, Polygon>);
+
+pub(super) struct ReferenceOutbox<'p, 'a>(&'a Mesh<'a>, Outbox<'p, 'a, Reference>);
+
+impl PolygonOutbox<'_, '_> {
+    pub fn add(&mut self, index: u64, corners: &[i64], cone_volume: f64) {
+        let (key, distinct) = key_of(corners);
+        let mut polygon = Polygon {
+            index,
+            key: if distinct < 3 { 0 } else { key },
+            directed_edges: 0,
+            edges: 0,
+            cone_volume,
+        };
+        for (&from, &to) in
+            corners.iter().zip(corners.iter().cycle().skip(1)).filter(|(from, to)| from != to)
+        {
+            let edge = mix(mix(from.min(to) as u64) ^ from.max(to) as u64);
+            polygon.directed_edges = polygon.directed_edges.wrapping_add(if from < to {
+                edge
+            } else {
+                edge.wrapping_neg()
+            });
+            polygon.edges ^= edge;
+        }
+        self.0.push((index / ELEMENTS_A_BUCKET) as usize, polygon);
+    }
+}
+
+impl ReferenceOutbox<'_, '_> {
+    fn push(&mut self, polygon: u64, cell: u64, reversed: bool) {
+        self.1.push(
+            (polygon / ELEMENTS_A_BUCKET) as usize,
+            Reference {
+                cell,
+                polygon: (polygon % ELEMENTS_A_BUCKET) as u32,
+                reversed: reversed.into(),
+            },
+        );
+    }
+
+    pub fn add(&mut self, piece: &Piece<'_>, elements: &Elements<i64>, parents: Option<&Parents>) {
+        let mesh = self.0;
+        for (k, (element_type, faces)) in elements.iter().enumerate() {
+            let index = piece.element(k).0;
+            match parents.filter(|_| mesh.implied_cells.is_some()) {
+                Some((cells, _)) if element_type == ElementType::Ngon => {
+                    (0..2).for_each(|column| {
+                        mesh.parent_index(cells[[k, column]])
+                            .into_iter()
+                            .for_each(|cell| self.push(index, cell, column == 1))
+                    });
+                }
+                _ if element_type == ElementType::Nface => {
+                    faces.iter().for_each(|face| {
+                        mesh.numbering
+                            .find(face.wrapping_abs())
+                            .into_iter()
+                            .for_each(|(_, polygon)| self.push(polygon, index, *face < 0))
+                    });
+                }
+                _ => {}
+            }
+        }
+    }
+}
+
+impl<'a> Polyhedra<'a> {
+    pub fn new(crew: &Crew<'a>, mesh: &'a Mesh<'a>) -> Self {
+        let buckets = mesh.numbering.len().div_ceil(ELEMENTS_A_BUCKET);
+        Self {
+            mesh,
+            polygons: Exchange::new(crew, buckets),
+            references: Exchange::new(crew, buckets),
+        }
+    }
+
+    pub fn polygon_outbox(&self) -> PolygonOutbox<'_, 'a> {
+        PolygonOutbox(self.polygons.outbox())
+    }
+
+    pub fn reference_outbox(&self) -> ReferenceOutbox<'_, 'a> {
+        ReferenceOutbox(self.mesh, self.references.outbox())
+    }
+
+    /// Also gives `faces` the polyhedra's sides. Collective.
+    pub fn finish(self, crew: &Crew<'a>, faces: Option<&Faces<'_>>) {
+        let sides = Exchange::<Polygon>::new(
+            crew,
+            (self.mesh.numbering.len() + self.mesh.implied_cells.unwrap_or(0))
+                .div_ceil(ELEMENTS_A_BUCKET),
+        );
+        self.polygons.deliver(crew);
+        self.references.deliver(crew);
+        crew.deal_out(self.polygons.len(), |_, buckets, _| {
+            let (mut outbox, mut table) = (
+                sides.outbox(),
+                vec![Polygon::zeroed(); ELEMENTS_A_BUCKET.min(self.mesh.numbering.len()) as usize],
+            );
+            for bucket in buckets {
+                // What is named but is no polygon, as may be in a MIXED section, leaves its cell open.
+                table.fill(Polygon { edges: 1, ..Polygon::zeroed() });
+                self.polygons.drain(bucket, |polygons| {
+                    polygons.iter().for_each(|polygon| {
+                        table[(polygon.index % ELEMENTS_A_BUCKET) as usize] = *polygon
+                    })
+                });
+                self.references.drain(bucket, |references| {
+                    for reference in references {
+                        let mut side =
+                            Polygon { index: reference.cell, ..table[reference.polygon as usize] };
+                        if reference.reversed == 1 {
+                            (side.directed_edges, side.cone_volume) =
+                                (side.directed_edges.wrapping_neg(), -side.cone_volume);
+                        }
+                        outbox.push((reference.cell / ELEMENTS_A_BUCKET) as usize, side);
+                    }
+                });
+            }
+        });
+        sides.deliver(crew);
+        crew.deal_out(sides.len(), |_, buckets, found| {
+            let (mut all, mut outbox) = (Vec::<Polygon>::new(), faces.map(Faces::outbox));
+            for bucket in buckets {
+                all.clear();
+                sides.drain(bucket, |sides| all.extend_from_slice(sides));
+                // A fixed order, so that the sums round alike on any number of ranks.
+                all.sort_unstable_by_key(|side| (side.index, side.key, side.cone_volume.to_bits()));
+                for cell in all.chunk_by(|a, b| a.index == b.index) {
+                    self.judge(cell, found);
+                    let Some(outbox) = &mut outbox else { continue };
+                    cell.iter()
+                        .filter(|side| side.key != 0)
+                        .for_each(|side| outbox.push(side.key, Role::Side, side.index, 0, false));
+                    outbox.push(
+                        cell.iter().fold(0, |sum: u64, side| sum.wrapping_add(mix(side.key))),
+                        Role::Cell,
+                        cell[0].index,
+                        0,
+                        false,
+                    );
+                }
+            }
+        });
+    }
+
+    fn judge(&self, sides: &[Polygon], found: &mut Tallies) {
+        let (edges, directed_edges) = sides.iter().fold((0, 0u64), |(edges, directed), side| {
+            (edges ^ side.edges, directed.wrapping_add(side.directed_edges))
+        });
+        let (volume, scale) = sides.iter().fold((0.0, 0.0), |(volume, scale), side| {
+            (volume + side.cone_volume, scale + side.cone_volume.abs())
+        });
+        let (index, verdict) = (sides[0].index, Verdict::of_volume(volume, FLAT * scale));
+        if (edges, directed_edges, verdict) == (0, 0, Verdict::Sound) {
+            return;
+        }
+        let (path, name) = self.mesh.describe(index);
+        match (edges, directed_edges) {
+            (0, 0) => Turns::default().record(verdict, path, index, || name, found),
+            (0, _) => found.item(Rule::FACE_SIGN, path, index, || {
+                format!("{name} has faces that point both ways")
+            }),
+            _ => found.item(Rule::POLYHEDRON_OPEN, path, index, || {
+                format!("{name}, of {} faces, has an edge that only one of them has", sides.len())
+            }),
+        }
+    }
+}

@@ -1,0 +1,195 @@
+//! The sides of each shape of cell, and its signed size.
+
+use super::vertices::Point;
+use crate::check::Rule;
+use crate::check::findings::Tallies;
+
+/// A size this far below that of the cell's bounding box is rounding.
+const FLAT: f64 = 1e-13;
+
+/// The faces of the volume with this many corners, in the standard's order, with outward normals.
+pub(super) fn faces_of(corners: usize) -> &'static [&'static [usize]] {
+    match corners {
+        4 => &[&[0, 2, 1], &[0, 1, 3], &[1, 2, 3], &[2, 0, 3]],
+        5 => &[&[0, 3, 2, 1], &[0, 1, 4], &[1, 2, 4], &[2, 3, 4], &[3, 0, 4]],
+        6 => &[&[0, 1, 4, 3], &[1, 2, 5, 4], &[2, 0, 3, 5], &[0, 2, 1], &[3, 4, 5]],
+        _ => &[
+            &[0, 3, 2, 1],
+            &[0, 1, 5, 4],
+            &[1, 2, 6, 5],
+            &[2, 3, 7, 6],
+            &[0, 4, 7, 3],
+            &[4, 5, 6, 7],
+        ],
+    }
+}
+
+#[inline]
+pub(super) fn minus(a: Point, b: Point) -> Point {
+    [a[0] - b[0], a[1] - b[1], a[2] - b[2]]
+}
+
+#[inline]
+fn plus(a: Point, b: Point) -> Point {
+    [a[0] + b[0], a[1] + b[1], a[2] + b[2]]
+}
+
+#[inline]
+fn cross(a: Point, b: Point) -> Point {
+    [a[1] * b[2] - a[2] * b[1], a[2] * b[0] - a[0] * b[2], a[0] * b[1] - a[1] * b[0]]
+}
+
+#[inline]
+fn dot(a: Point, b: Point) -> f64 {
+    a[0] * b[0] + a[1] * b[1] + a[2] * b[2]
+}
+
+pub(super) fn distance(a: Point, b: Point) -> f64 {
+    dot(minus(a, b), minus(a, b)).sqrt()
+}
+
+/// Twice a polygon's area, along its normal.
+fn area_vector(corners: &[Point]) -> Point {
+    corners.windows(2).skip(1).fold([0.0; 3], |sum, edge| {
+        plus(sum, cross(minus(edge[0], corners[0]), minus(edge[1], corners[0])))
+    })
+}
+
+/// The signed volume of the cone from `apex` over a polygon, which is fanned about its centre.
+pub(super) fn cone_volume(corners: &[Point], apex: Point) -> f64 {
+    let centre = corners.iter().fold([0.0; 3], |sum, corner| plus(sum, minus(*corner, apex)));
+    dot(centre, area_vector(corners)) / (6 * corners.len().max(1)) as f64
+}
+
+/// Exact for a trilinear cell, in three determinants.
+#[inline]
+fn hexahedron_volume([a, b, c, d, e, f, g, h]: [Point; 8]) -> f64 {
+    let determinant = |x: Point, y: Point, z: Point| dot(x, cross(y, z));
+    let (gb, ha, gd, ca, fa, ge) =
+        (minus(g, b), minus(h, a), minus(g, d), minus(c, a), minus(f, a), minus(g, e));
+    (determinant(plus(gb, ha), gd, ca)
+        + determinant(ha, plus(gd, fa), ge)
+        + determinant(gb, fa, plus(ge, ca)))
+        / 12.0
+}
+
+#[derive(Clone, Copy, PartialEq)]
+pub(super) enum Verdict {
+    Sound,
+    Flat,
+    Inverted(f64),
+    /// In a plane, either way round is sound as long as the cells agree.
+    Turning(f64),
+}
+
+impl Verdict {
+    pub fn of_volume(volume: f64, rounding: f64) -> Self {
+        match volume {
+            _ if volume.abs() <= rounding && rounding.is_finite() => Self::Flat,
+            ..0.0 if volume.is_finite() => Self::Inverted(volume),
+            _ => Self::Sound,
+        }
+    }
+
+    /// Judges a cell of this dimension by its corners, in a space of `axes` dimensions.
+    #[inline]
+    pub fn of(corners: &[Point], dimension: usize, axes: usize) -> Self {
+        let extents = || {
+            let reach = |axis: usize| {
+                corners.iter().fold(0.0, |most: f64, corner| {
+                    most.max((corner[axis] - corners[0][axis]).abs())
+                })
+            };
+            [reach(0), reach(1), reach(2)]
+        };
+        match (dimension, corners) {
+            (3, _) => {
+                let volume = match *corners {
+                    [a, b, c, d] => dot(minus(d, a), cross(minus(b, a), minus(c, a))) / 6.0,
+                    [a, b, c, d, e] => hexahedron_volume([a, b, c, d, e, e, e, e]),
+                    [a, b, c, d, e, f] => hexahedron_volume([a, b, c, c, d, e, f, f]),
+                    [a, b, c, d, e, f, g, h] => hexahedron_volume([a, b, c, d, e, f, g, h]),
+                    _ => f64::NAN,
+                };
+                Self::of_volume(volume, FLAT * extents().iter().product::<f64>())
+            }
+            (2, [_, _, _, ..]) => {
+                let (area, [x, y, z]) = (area_vector(corners), extents());
+                match dot(area, area).sqrt() {
+                    size if !size.is_finite() => Self::Sound,
+                    size if size <= FLAT * (x * y + y * z + z * x) => Self::Flat,
+                    _ if axes == 2 => Self::Turning(area[2] / 2.0),
+                    _ => Self::Sound,
+                }
+            }
+            (1, [a, b]) if a == b => Self::Flat,
+            _ => Self::Sound,
+        }
+    }
+}
+
+/// Plane cells, apart by the way they turn, until it is known which are the few.
+#[derive(Default)]
+pub(super) struct Turns([Tallies; 2]);
+
+impl Turns {
+    #[inline]
+    pub fn record(
+        &mut self,
+        verdict: Verdict,
+        path: &str,
+        position: u64,
+        cell: impl FnOnce() -> String,
+        found: &mut Tallies,
+    ) {
+        match verdict {
+            Verdict::Sound => {}
+            Verdict::Flat => {
+                found.item(Rule::CELL_FLAT, path, position, || format!("{} is flat", cell()))
+            }
+            Verdict::Inverted(volume) => found.item(Rule::CELL_INVERTED, path, position, || {
+                format!("{} has the volume {volume:.3e}", cell())
+            }),
+            Verdict::Turning(area) => {
+                self.0[usize::from(area < 0.0)].item(Rule::CELL_INVERTED, path, position, || {
+                    format!("{} has the area {area:.3e}", cell())
+                })
+            }
+        }
+    }
+
+    pub fn absorb(&mut self, others: Self) {
+        self.0.iter_mut().zip(others.0).for_each(|(own, other)| own.absorb(other));
+    }
+
+    /// Collective.
+    pub fn report_the_few(self, crew: &super::Crew<'_>) {
+        let [left, right] = self.0;
+        crew.means.record(if crew.total(left.total()) < crew.total(right.total()) {
+            left
+        } else {
+            right
+        });
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use proptest::prelude::*;
+
+    use super::*;
+
+    proptest! {
+        #![proptest_config(crate::seeded(200))]
+
+        #[test]
+        fn a_cells_volume_is_that_of_the_cones_over_its_faces(corners in proptest::collection::vec([-1.0..1.0, -1.0..1.0, -1.0..1.0f64], 8), count in prop::sample::select(vec![4, 5, 6, 8])) {
+            let cone = |face: &&[usize]| cone_volume(&face.iter().map(|&corner| corners[corner]).collect::<Vec<_>>(), [0.3, 0.2, 0.1]);
+            let by_cones: f64 = faces_of(count).iter().map(cone).sum();
+            match Verdict::of(&corners[..count], 3, 3) {
+                Verdict::Inverted(volume) => prop_assert!((volume - by_cones).abs() < 1e-12),
+                verdict => prop_assert!(verdict == Verdict::Sound && by_cones > 0.0),
+            }
+        }
+    }
+}

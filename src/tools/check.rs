@@ -1,0 +1,175 @@
+//! `cgns-check`.
+
+use std::collections::BTreeMap;
+use std::path::{Path, PathBuf};
+use std::sync::OnceLock;
+
+use clap::builder::TypedValueParser;
+use clap::builder::styling::{AnsiColor, Style};
+use serde_json::json;
+
+use super::output::{Format, Printer, Progress, complain, counted};
+use crate::check::{Finding, Level, Rule, Settings, Severity, check_with_progress};
+use crate::comm::Team;
+use crate::error::{Result, printable};
+
+/// Validates CGNS files of any size, and says exactly what is wrong.
+///
+/// It uses all cores, and under mpirun all ranks. It never changes a file.
+/// Exit status: 0 no errors; 1 errors, an unreadable file included; 2 bad usage, or the checker could not run.
+#[derive(clap::Parser)]
+#[command(
+    name = "cgns-check",
+    version,
+    after_help = "Examples:
+  cgns-check wing.cgns && sbatch solve.sh
+  cgns-check --level structure --format json runs/*.cgns
+  mpirun -n 128 cgns-check --memory 1GiB --scratch /scratch huge.cgns
+  cgns-check --explain face-on-no-cell"
+)]
+pub(super) struct Arguments {
+    /// CGNS files, HDF5 or ADF
+    #[arg(value_name = "FILE", required_unless_present = "explain")]
+    files: Vec<PathBuf>,
+    /// How deep to go; each level includes those before it, and structure reads no bulk data
+    #[arg(long, ignore_case = true, default_value = "topology", value_parser = level())]
+    level: Level,
+    /// Text for a person, or one JSON object a file, each on a line
+    #[arg(long, value_enum, ignore_case = true, default_value = "text")]
+    format: Format,
+    /// Leave out this rule's findings. May be repeated, or list several with commas
+    #[arg(long, value_name = "RULE", value_delimiter = ',')]
+    allow: Vec<Rule>,
+    /// Let warnings fail the check too
+    #[arg(long, value_name = "warnings", ignore_case = true, value_parser = ["warnings"], hide_possible_values = true)]
+    deny: Option<String>,
+    /// Say what a rule means, and stop. `all` lists every rule
+    #[arg(long, value_name = "RULE")]
+    explain: Option<String>,
+    /// Print only the findings that fail the check
+    #[arg(long, short, conflicts_with = "verbose")]
+    quiet: bool,
+    /// Print each note, instead of counting them
+    #[arg(long, short)]
+    verbose: bool,
+    /// The most memory for each process [default: 512MiB, or 64MiB a core if that is more]
+    #[arg(long, value_name = "SIZE", value_parser = |text: &str| crate::options::size("the memory", text))]
+    memory: Option<u64>,
+    /// Where to put what does not fit in memory [default: TMPDIR, or /tmp]
+    #[arg(long, value_name = "DIR")]
+    scratch: Option<PathBuf>,
+}
+
+const LEVELS: [Level; 3] = [Level::Structure, Level::Data, Level::Topology];
+
+fn level() -> impl TypedValueParser<Value = Level> {
+    let named = |name: String| {
+        LEVELS
+            .into_iter()
+            .find(|level| level.to_string().eq_ignore_ascii_case(&name))
+            .unwrap_or_default()
+    };
+    clap::builder::PossibleValuesParser::new(["structure", "data", "topology"]).map(named)
+}
+
+pub(super) fn run(team: &Team, arguments: &Arguments) -> u8 {
+    let out = &mut Printer::new(team);
+    let failed = match &arguments.explain {
+        Some(rule) => explain(rule, out).map(|()| false),
+        None => arguments
+            .files
+            .iter()
+            .try_fold(false, |failed, file| Ok(check_file(team, arguments, file, out)? | failed)),
+    };
+    failed.and_then(|failed| out.finish().map(|()| failed.into())).unwrap_or_else(|error| {
+        complain(team, "cgns-check", &error);
+        2
+    })
+}
+
+fn explain(name: &str, out: &mut Printer) -> Result<()> {
+    let rules: Vec<Rule> = if name.trim().eq_ignore_ascii_case("all") {
+        Rule::all().collect()
+    } else {
+        vec![name.parse()?]
+    };
+    for rule in rules {
+        out.line(format_args!("{rule}: {}, from level {}", rule.severity(), rule.level()));
+        [rule.explanation(), rule.advice()]
+            .iter()
+            .filter(|text| !text.is_empty())
+            .for_each(|text| out.line(format_args!("  {text}")));
+    }
+    Ok(())
+}
+
+/// Returns whether the file fails.
+fn check_file(team: &Team, arguments: &Arguments, file: &Path, out: &mut Printer) -> Result<bool> {
+    let settings = Settings {
+        level: arguments.level,
+        memory: arguments.memory,
+        scratch: arguments.scratch.clone(),
+    };
+    let (progress, shows) = (OnceLock::new(), team.is_root());
+    let mut findings = check_with_progress(team, file, &settings, &|done, total| {
+        progress.get_or_init(|| Progress::shown_if(shows, total)).advance(done)
+    })?;
+    drop(progress);
+    findings.retain(|finding| !arguments.allow.contains(&finding.rule));
+    let least_failing = if arguments.deny.is_some() { Severity::Warning } else { Severity::Error };
+    let [errors, warnings, notes] =
+        [Severity::Error, Severity::Warning, Severity::Note].map(|severity| {
+            findings.iter().filter(|finding| finding.severity == severity).count() as u64
+        });
+    let name = file.display().to_string();
+    if arguments.format == Format::Json {
+        let object = |finding: &Finding| json!({"severity": finding.severity.to_string(), "rule": finding.rule.to_string(), "path": finding.path, "message": finding.message, "count": finding.count});
+        out.json(&json!({"file": name, "errors": errors, "warnings": warnings, "notes": notes, "findings": findings.iter().map(object).collect::<Vec<_>>()}));
+    } else {
+        let least_shown = if arguments.quiet {
+            least_failing
+        } else if arguments.verbose {
+            Severity::Note
+        } else {
+            Severity::Warning
+        };
+        let (shown, hidden): (Vec<&Finding>, Vec<&Finding>) =
+            findings.iter().partition(|finding| finding.severity <= least_shown);
+        shown.into_iter().for_each(|finding| print(&name, finding, out));
+        if !arguments.quiet {
+            let totals = [
+                counted(errors, "error", "errors"),
+                counted(warnings, "warning", "warnings"),
+                counted(notes, "note", "notes"),
+            ];
+            out.line(format_args!("{name}: {}{}", totals.join(", "), summed_up(&hidden)));
+        }
+    }
+    team.settle(out.finish())?;
+    Ok(findings.iter().any(|finding| finding.severity <= least_failing))
+}
+
+fn print(file: &str, finding: &Finding, out: &mut Printer) {
+    let colour = [AnsiColor::Red, AnsiColor::Yellow, AnsiColor::Cyan][finding.severity as usize];
+    let style =
+        if super::output::is_colourful() { colour.on_default().bold() } else { Style::new() };
+    let Finding { severity, rule, path, message, .. } = finding;
+    out.raw_line(&format!(
+        "{}: {style}{severity}[{rule}]{style:#} {}: {}",
+        printable(file),
+        printable(path),
+        printable(message)
+    ));
+}
+
+fn summed_up(notes: &[&Finding]) -> String {
+    let mut counts: BTreeMap<Rule, usize> = BTreeMap::new();
+    notes.iter().for_each(|note| *counts.entry(note.rule).or_default() += 1);
+    let parts: Vec<String> =
+        counts.into_iter().map(|(rule, count)| format!("{count} {rule}")).collect();
+    if parts.is_empty() {
+        String::new()
+    } else {
+        format!(" ({}; --verbose shows them)", parts.join(", "))
+    }
+}
