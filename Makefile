@@ -12,7 +12,7 @@ export OMPI_ALLOW_RUN_AS_ROOT_CONFIRM ?= 1
 TARGET := $(or $(CARGO_TARGET_DIR),target)
 CHECKPOINT := $(TARGET)/release/examples/checkpoint
 
-.PHONY: demo test test-large lint bench install build-tools test-tools
+.PHONY: demo test test-large fixtures lint bench install build-tools test-tools
 
 demo: build-tools
 	cargo build --release --example checkpoint
@@ -28,6 +28,9 @@ test: test-tools
 
 test-large: test-tools
 	cargo test --release --test suite -- --ignored
+
+fixtures: test-tools
+	PARCGNS_RENEW_FIXTURES=1 cargo test --test suite each_rule_has_a_broken_file
 
 lint: build-tools
 	cargo fmt --check

@@ -19,9 +19,9 @@ const FIELDS: [&str; 7] = [
     "Temperature",
 ];
 
-struct Job<'a> {
-    world: &'a SimpleCommunicator,
-    path: &'a str,
+pub struct Job<'a> {
+    pub world: &'a SimpleCommunicator,
+    pub path: &'a str,
 }
 
 pub fn run(words: &[String]) {
@@ -37,6 +37,8 @@ pub fn run(words: &[String]) {
         "open" => job.open(),
         "walk" => job.walk(),
         "write-section" => job.write_section(words[2] == "MIXED"),
+        "write-cube" => crate::cube::write(&job, number, false),
+        "write-shuffled" => crate::cube::write(&job, number, true),
         "read-section" => job.read_section(),
         other => panic!("there is no job {other}"),
     };
@@ -54,13 +56,13 @@ fn peak_memory() -> f64 {
 }
 
 impl Job<'_> {
-    fn own(&self, total: u64) -> Range<u64> {
+    pub fn own(&self, total: u64) -> Range<u64> {
         let start = |rank: i32| total * rank as u64 / self.world.size() as u64;
         start(self.world.rank())..start(self.world.rank() + 1)
     }
 
     /// Prints the slowest rank's seconds, and its peak memory beyond `share` bytes.
-    fn timed(&self, share: Option<usize>, work: impl FnOnce() -> Result<()>) -> Result<()> {
+    pub fn timed(&self, share: Option<usize>, work: impl FnOnce() -> Result<()>) -> Result<()> {
         self.world.barrier();
         let start = Instant::now();
         work()?;

@@ -1,10 +1,11 @@
 //! Speed and memory, beside the floor and the reference library in one run.
 //!
-//!     make bench [ONLY="arrays zones sections tools"]
+//!     make bench [ONLY="arrays zones sections tools check"]
 //!
 //! The floor and the reference's workload are compiled from `PARCGNS_SHARED`, the latter against
 //! the install under `CGNS_REFERENCE`. Files go to `TMPDIR`, and are read from the page cache.
 
+mod cube;
 mod jobs;
 mod measure;
 
@@ -26,6 +27,7 @@ fn main() {
         ("zones", zones),
         ("sections", sections),
         ("tools", tools),
+        ("check", check),
     ];
     for (_, group) in
         groups.iter().filter(|(name, _)| words.is_empty() || words.iter().any(|word| word == name))
@@ -45,8 +47,9 @@ fn compare(title: &str, target: &str, candidates: &[(&str, &dyn Fn() -> Option<S
         };
         let ratio =
             samples[0].map_or(String::new(), |first| format!("{:>7.3} x", seconds / first.seconds));
-        let memory = extra_memory
-            .map_or(String::new(), |bytes| format!("   peak memory: share + {}", mebibytes(bytes)));
+        let memory = extra_memory.map_or(String::new(), |bytes| {
+            format!("   memory beyond any share: {}", mebibytes(bytes))
+        });
         println!("  {name:<22} {seconds:>8.3} s {ratio}{memory}");
     }
 }
@@ -149,5 +152,51 @@ fn tools(bench: &Bench) {
         let (seconds, peak) = bench.tool(2, env!("CARGO_BIN_EXE_parcgns"), words, &[&file, &copy]);
         println!("  {words:<50} {seconds:>8.3} s   peak memory: {}", mebibytes(peak));
     }
+    bench.clear();
+}
+
+fn check(bench: &Bench) {
+    let [file, tenth, tenfold] = ["8M.cgns", "0.8M.cgns", "80M.cgns"].map(|name| bench.file(name));
+    let run = |program: &Path, words: &str, file: &Path| {
+        let (seconds, peak) = bench.tool(0, program, words, &[file]);
+        Some(Sample { seconds, extra_memory: Some(peak) })
+    };
+    let ours = |words: &str, file: &Path| {
+        run(env!("CARGO_BIN_EXE_cgns-check").as_ref(), &format!("--deny warnings {words}"), file)
+    };
+    let peer =
+        std::env::var_os("CGNS_REFERENCE").map(|prefix| Path::new(&prefix).join("bin/cgnscheck"));
+    for (mode, order, target) in [
+        ("write-shuffled", "shuffled", "0.2 x, 600 MiB"),
+        ("write-cube", "in order", "0.067 x, 600 MiB"),
+    ] {
+        bench.job(DIRECT, mode, &file, "200");
+        compare(
+            &format!("Check 8 million hexahedra, {order}"),
+            target,
+            &[
+                ("cgnscheck 4.5", &|| run(peer.as_ref()?, "", &file)),
+                ("cgns-check", &|| ours("", &file)),
+                ("--level data", &|| ours("--level data", &file)),
+                ("--level structure", &|| ours("--level structure", &file)),
+            ],
+        );
+        bench.job(DIRECT, mode, &tenth, "93");
+        let candidates: [(&str, &dyn Fn() -> _); 2] = [
+            ("0.8 million", &|| ours("--memory 128MiB", &tenth)),
+            ("8 million", &|| ours("--memory 128MiB", &file)),
+        ];
+        compare(
+            &format!("Check ten times the cells in 128 MiB, {order}"),
+            "within 12 x",
+            &candidates,
+        );
+    }
+    bench.job(DIRECT, "write-cube", &tenfold, "431");
+    compare(
+        "Check ten times the cells in 512 MiB, in order",
+        "within 12 x",
+        &[("8 million", &|| ours("", &file)), ("80 million", &|| ours("", &tenfold))],
+    );
     bench.clear();
 }

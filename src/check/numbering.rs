@@ -107,14 +107,12 @@ impl<'n> Bounds<'n> {
             _ if !numbering.complete || numbering.sections.is_empty() => Self::Unknown,
             _ => {
                 // Many producers call the boundary's elements cells, or in 2-D faces.
-                let named = if location == Location::EdgeCenter {
-                    1
-                } else if location == Location::FaceCenter {
-                    2
-                } else {
-                    cell
-                };
-                Self::Elements(numbering, of_boundary.then_some([named, cell.saturating_sub(1)]))
+                let named = if location == Location::EdgeCenter { 1 } else { 2 };
+                // On a surface in space, a condition may well be on cells.
+                let restricted = of_boundary
+                    && location != Location::CellCenter
+                    && cell == zone.sizes.dimensions.physical;
+                Self::Elements(numbering, restricted.then_some([named, cell.saturating_sub(1)]))
             }
         }
     }

@@ -173,6 +173,9 @@ rules! {
     INTERFACE_ONE_SIDED Warning Structure "interfaces"
         "A one-to-one interface has no counterpart in its donor."
         "Write the interface in both zones.";
+    INTERFACE_UNUSUAL Note Structure "interfaces"
+        "A general interface's donor data are missing, or not those that its type usually has."
+        "Abutting1to1 takes a PointListDonor; the other types take a CellListDonor and InterpolantsDonor.";
     STEPS_MALFORMED Error Structure "faults"
         "The tables of a time series are missing, or do not have one entry a step."
         "Give each table as many entries as BaseIterativeData_t has steps.";
@@ -253,7 +256,10 @@ rules! {
         "Write each cell once; ghost cells may have been written too.";
     POLYHEDRON_OPEN Error Topology "cells"
         "The faces of a polyhedron do not close."
-        "Add the missing face, and give neighbouring faces the same vertices along their edge.";
+        "Add the missing face, or remove the stray one.";
+    POLYHEDRON_HANGING Note Topology "cells"
+        "A polyhedron is closed, but a vertex of one face lies on an edge of another that lacks it."
+        "Solvers that match faces by their edges need such vertices in both.";
     FACE_SIGN Error Topology "cells"
         "The faces of a polyhedron close, but their signs do not all point the same way."
         "A face number is positive where the face's normal leaves the cell.";
@@ -266,9 +272,6 @@ rules! {
     VERTEX_COINCIDENT Note Topology "vertices"
         "Two vertices of an unstructured zone have the same coordinates."
         "Merge them, unless they are the two sides of a thin wall.";
-    CHECK_SKIPPED Note Topology "checks"
-        "A zone is so large that one bit for each of its elements takes over a quarter of the memory allowed."
-        "Allow more memory.";
     INTERFACE_GAP Warning Topology "points"
         "The vertices of a one-to-one interface are not where those of its donor are."
         "Check the ranges and the transform; a periodic interface needs its Periodic_t.";

@@ -73,6 +73,7 @@ pub(crate) fn donor_array<V: View>(connection: &V, names: &[&str]) -> Result<Opt
 
 pub(crate) fn donor_points<V: View>(connection: &V) -> Result<Option<PointSet<V>>> {
     donor_array(connection, &["PointRangeDonor", "PointListDonor", "CellListDonor"])?
+        .filter(|node| node.data_type().is_some())
         .map(PointSet::of)
         .transpose()
 }

@@ -2,9 +2,13 @@
 
 mod agreement;
 mod bad_input;
+mod check_command;
+mod check_meshes;
+mod check_rules;
 mod containers;
 mod convert;
 mod corpus;
+mod faults;
 mod hdf5_backend;
 mod large;
 mod many_zones;

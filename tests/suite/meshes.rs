@@ -136,9 +136,8 @@ pub fn write_section(
     let types: Vec<ElementType> = own.iter().map(|(each, _)| *each).collect();
     let vertices: Vec<i32> =
         own.iter().flat_map(|(_, vertices)| vertices).map(|&vertex| vertex as i32).collect();
-    let offsets: Vec<usize> = (0..=own.len())
-        .map(|count| own[..count].iter().map(|(_, vertices)| vertices.len()).sum())
-        .collect();
+    let mut offsets = vec![0];
+    own.iter().for_each(|(_, vertices)| offsets.push(offsets[offsets.len() - 1] + vertices.len()));
     let elements = match all[0].0 {
         Ngon => Connectivity::polygons(&offsets, &vertices),
         Nface => Connectivity::polyhedra(&offsets, &vertices),

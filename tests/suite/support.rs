@@ -9,6 +9,7 @@ use parcgns::mpi::topology::SimpleCommunicator;
 use parcgns::{Backend, Options};
 
 pub const PARCGNS: &str = env!("CARGO_BIN_EXE_parcgns");
+pub const CGNS_CHECK: &str = env!("CARGO_BIN_EXE_cgns-check");
 pub const BACKENDS: [&str; 2] = ["backend=direct", "backend=hdf5"];
 const JOB_FOLDER: &str = "PARCGNS_TEST_JOB";
 

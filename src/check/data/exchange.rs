@@ -44,6 +44,10 @@ impl Pool {
     }
 
     /// The work goes on after a failure, so that no rank waits in vain; its findings are dropped.
+    pub fn fail(&self, failure: Error) {
+        self.failure.lock().get_or_insert(failure);
+    }
+
     fn attempt<T>(&self, outcome: std::io::Result<T>) -> Option<T> {
         let action = || {
             format!(
@@ -51,7 +55,7 @@ impl Pool {
                 self.folder.display()
             )
         };
-        outcome.map_err(|cause| *self.failure.lock() = Some(Error::io(action(), &cause))).ok()
+        outcome.map_err(|cause| self.fail(Error::io(action(), &cause))).ok()
     }
 
     pub fn finish(&self) -> Result<()> {

@@ -217,6 +217,7 @@ impl<'a> Faces<'a> {
             {
                 report(Rule::BOUNDARY_UNCOVERED, only, &|name| {
                     boundary.first().map_or(side(only, name), |face| mesh.describe(face.index()).1)
+                        + " is in no condition"
                 });
             }
             // Surfaces in space, and lines, may branch.

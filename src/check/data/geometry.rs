@@ -11,10 +11,10 @@ use super::crew::Crew;
 use super::exchange::{Exchange, Outbox};
 use super::mesh::Mesh;
 use super::polyhedra::{PolygonOutbox, Polyhedra};
-use super::shapes::{Turns, Verdict, cone_volume};
+use super::shapes::{Facet, Turns, Verdict};
 use super::vertices::{Fetcher, Grid, MOST_HELD, Point};
 use crate::check::findings::Tallies;
-use crate::read::{Elements, Reader, Zone};
+use crate::read::{Elements, Reader};
 use crate::sids::ElementType;
 
 /// Replies are looked up in a table of this many vertices, which fits a processor's cache.
@@ -41,8 +41,7 @@ pub(super) struct Geometry<'a> {
     mesh: &'a Mesh<'a>,
     grid: Option<&'a Grid>,
     polyhedra: Option<&'a Polyhedra<'a>>,
-    /// A vertex of the zone; cones are measured from it, so that little cancels.
-    apex: Point,
+
     requests: Exchange<'a, Request>,
     turns: Mutex<Turns>,
 }
@@ -58,31 +57,14 @@ pub(super) struct Measurer<'g, 'a> {
 impl<'a> Geometry<'a> {
     pub fn new(
         crew: &Crew<'a>,
-        zone: &Zone<'_>,
+
         mesh: &'a Mesh<'a>,
         grid: Option<&'a Grid>,
         polyhedra: Option<&'a Polyhedra<'a>>,
     ) -> Self {
-        let first = || {
-            zone.coordinates()
-                .and_then(|coordinates| {
-                    coordinates.independent().read::<f64>(crate::Share::Range(0..1))
-                })
-                .ok()
-        };
-        let first = polyhedra.and(grid).and_then(|_| {
-            crew.team.share(0, || first().map(|part| part.values.into_iter().collect::<Vec<f64>>()))
-        });
-        let apex = std::array::from_fn(|axis| {
-            first
-                .as_ref()
-                .and_then(|first| first.get(axis).copied())
-                .filter(|value| value.is_finite())
-                .unwrap_or(0.0)
-        });
         let requests =
             Exchange::new(crew, grid.map_or(0, |grid| grid.len().div_ceil(VERTICES_A_BUCKET)));
-        Self { mesh, grid, polyhedra, apex, requests, turns: Mutex::default() }
+        Self { mesh, grid, polyhedra, requests, turns: Mutex::default() }
     }
 
     pub fn worker<'g>(&'g self, file: &'g Reader) -> Measurer<'g, 'a> {
@@ -240,7 +222,7 @@ impl Measurer<'_, '_> {
             points.extend(corners.iter().zip(slot..).map(|(&number, slot)| point(slot, number)));
             match &mut self.polygons {
                 Some(polygons) if element_type.dimension() == Some(2) => {
-                    polygons.add(index, corners, cone_volume(&points, geometry.apex))
+                    polygons.add(index, corners, Facet::of(&points))
                 }
                 _ => {
                     let verdict = Verdict::of(&points, mesh.dimension, mesh.physical_dimension);

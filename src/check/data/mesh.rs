@@ -98,7 +98,7 @@ pub(super) fn check(
     let polyhedra =
         (usable && has_polyhedra && mesh.dimension == 3).then(|| Polyhedra::new(crew, &mesh));
     let geometry =
-        Geometry::new(crew, zone, &mesh, grid.filter(|grid| grid.is_cartesian), polyhedra.as_ref());
+        Geometry::new(crew, &mesh, grid.filter(|grid| grid.is_cartesian), polyhedra.as_ref());
     // Past this many vertices, the search for unused ones takes further passes.
     let window = crew.means.memory;
     let used = Bits::new(grid.map_or(0, |grid| grid.len().min(window)));
@@ -210,7 +210,9 @@ fn report_unused(crew: &Crew<'_>, mesh: &Mesh<'_>, grid: &Grid, mut used: Bits, 
                 .filter(|&position| !used.contains(position))
                 .map(|position| start + position + 1)
             {
-                found.item(Rule::VERTEX_UNUSED, &mesh.path, number, || format!("vertex {number}"));
+                found.item(Rule::VERTEX_UNUSED, &mesh.path, number, || {
+                    format!("vertex {number} is in no element")
+                });
             }
         });
     }

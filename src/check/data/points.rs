@@ -11,11 +11,11 @@ use crate::check::findings::Tallies;
 use crate::check::numbering::{Bounds, Numbering};
 use crate::check::tree::{PointUse, point_uses};
 use crate::check::{Level, Rule};
-use crate::error::Result;
+use crate::error::{Result, error};
 use crate::plan::Share;
 use crate::read::{Array, Reader, Zone};
 use crate::sids::points::PointSet;
-use crate::sids::{Location, ZoneKind};
+use crate::sids::{Location, View, ZoneKind};
 
 const PIECE: u64 = 1 << 16;
 /// A tag holds a set's number above a position in it.
@@ -56,15 +56,7 @@ impl Cover {
         let bits = numbering.len().saturating_add(if by_vertex { grid.len() } else { 0 });
         if bits / 8 > crew.means.memory / 4 {
             let needed = bits.div_ceil(2 << 20);
-            crew.conclude(|found| {
-                found.at(
-                    Rule::CHECK_SKIPPED,
-                    zone,
-                    format_args!(
-                        "needs {needed} MiB of memory to look for uncovered boundary faces"
-                    ),
-                )
-            });
+            crew.means.pool.fail(zone.locate(error!(Limit, "needs {needed} MiB of memory for its boundary conditions; allow that, or stop at the data level")));
             return None;
         }
         Some(Self::Unstructured {

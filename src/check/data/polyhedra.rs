@@ -10,15 +10,13 @@ use super::exchange::{Exchange, Outbox};
 use super::faces::{Faces, Parents, Role, key_of};
 use super::grouping::mix;
 use super::mesh::{Mesh, Piece};
-use super::shapes::{Turns, Verdict};
+use super::shapes::{Facet, Turns, Verdict};
 use crate::check::Rule;
 use crate::check::findings::Tallies;
 use crate::read::Elements;
 use crate::sids::ElementType;
 
 const ELEMENTS_A_BUCKET: u64 = 1 << 15;
-/// A volume this far below those of its cones is rounding.
-const FLAT: f64 = 1e-15;
 
 #[derive(Clone, Copy, Pod, Zeroable)]
 #[repr(C)]
@@ -31,7 +29,7 @@ struct Polygon {
     directed_edges: u64,
     /// Cancels against the same edges in either direction.
     edges: u64,
-    cone_volume: f64,
+    facet: Facet,
 }
 
 #[derive(Clone, Copy, Pod, Zeroable)]
@@ -54,14 +52,14 @@ pub(super) struct PolygonOutbox<'p, 'a>(Outbox<'p, 'a, Polygon>);
 pub(super) struct ReferenceOutbox<'p, 'a>(&'a Mesh<'a>, Outbox<'p, 'a, Reference>);
 
 impl PolygonOutbox<'_, '_> {
-    pub fn add(&mut self, index: u64, corners: &[i64], cone_volume: f64) {
+    pub fn add(&mut self, index: u64, corners: &[i64], facet: Facet) {
         let (key, distinct) = key_of(corners);
         let mut polygon = Polygon {
             index,
             key: if distinct < 3 { 0 } else { key },
             directed_edges: 0,
             edges: 0,
-            cone_volume,
+            facet,
         };
         for (&from, &to) in
             corners.iter().zip(corners.iter().cycle().skip(1)).filter(|(from, to)| from != to)
@@ -161,8 +159,8 @@ impl<'a> Polyhedra<'a> {
                         let mut side =
                             Polygon { index: reference.cell, ..table[reference.polygon as usize] };
                         if reference.reversed == 1 {
-                            (side.directed_edges, side.cone_volume) =
-                                (side.directed_edges.wrapping_neg(), -side.cone_volume);
+                            (side.directed_edges, side.facet) =
+                                (side.directed_edges.wrapping_neg(), side.facet.reversed());
                         }
                         outbox.push((reference.cell / ELEMENTS_A_BUCKET) as usize, side);
                     }
@@ -176,7 +174,7 @@ impl<'a> Polyhedra<'a> {
                 all.clear();
                 sides.drain(bucket, |sides| all.extend_from_slice(sides));
                 // A fixed order, so that the sums round alike on any number of ranks.
-                all.sort_unstable_by_key(|side| (side.index, side.key, side.cone_volume.to_bits()));
+                all.sort_unstable_by_key(|side| (side.index, side.key, side.directed_edges));
                 for cell in all.chunk_by(|a, b| a.index == b.index) {
                     self.judge(cell, found);
                     let Some(outbox) = &mut outbox else { continue };
@@ -199,10 +197,8 @@ impl<'a> Polyhedra<'a> {
         let (edges, directed_edges) = sides.iter().fold((0, 0u64), |(edges, directed), side| {
             (edges ^ side.edges, directed.wrapping_add(side.directed_edges))
         });
-        let (volume, scale) = sides.iter().fold((0.0, 0.0), |(volume, scale), side| {
-            (volume + side.cone_volume, scale + side.cone_volume.abs())
-        });
-        let (index, verdict) = (sides[0].index, Verdict::of_volume(volume, FLAT * scale));
+        let (index, (verdict, areas_cancel)) =
+            (sides[0].index, Facet::enclose(sides.iter().map(|side| side.facet)));
         if (edges, directed_edges, verdict) == (0, 0, Verdict::Sound) {
             return;
         }
@@ -212,6 +208,13 @@ impl<'a> Polyhedra<'a> {
             (0, _) => found.item(Rule::FACE_SIGN, path, index, || {
                 format!("{name} has faces that point both ways")
             }),
+            // A box that lacks two opposite faces has areas that cancel too, but a cut face makes more.
+            _ if areas_cancel && sides.len() > 4 => {
+                Turns::default().record(verdict, path, index, || name.clone(), found);
+                found.item(Rule::POLYHEDRON_HANGING, path, index, || {
+                    format!("{name} has a hanging vertex")
+                });
+            }
             _ => found.item(Rule::POLYHEDRON_OPEN, path, index, || {
                 format!("{name}, of {} faces, has an edge that only one of them has", sides.len())
             }),

@@ -7,6 +7,9 @@ use crate::check::findings::Tallies;
 /// A size this far below that of the cell's bounding box is rounding.
 const FLAT: f64 = 1e-13;
 
+/// Areas that cancel to this part of their sum are closed, in single precision too.
+const CLOSED: f64 = 1e-4;
+
 /// The faces of the volume with this many corners, in the standard's order, with outward normals.
 pub(super) fn faces_of(corners: usize) -> &'static [&'static [usize]] {
     match corners {
@@ -55,10 +58,38 @@ fn area_vector(corners: &[Point]) -> Point {
     })
 }
 
-/// The signed volume of the cone from `apex` over a polygon, which is fanned about its centre.
-pub(super) fn cone_volume(corners: &[Point], apex: Point) -> f64 {
-    let centre = corners.iter().fold([0.0; 3], |sum, corner| plus(sum, minus(*corner, apex)));
-    dot(centre, area_vector(corners)) / (6 * corners.len().max(1)) as f64
+/// A polygon, as far as volumes and closure depend on it.
+#[derive(Clone, Copy, bytemuck::Pod, bytemuck::Zeroable)]
+#[repr(C)]
+pub(super) struct Facet {
+    /// The mean of the corners, about which a bent polygon is fanned.
+    centre: Point,
+    /// Twice the area, along the normal.
+    area: Point,
+}
+
+impl Facet {
+    pub fn of(corners: &[Point]) -> Self {
+        let centre =
+            corners.iter().copied().fold([0.0; 3], plus).map(|sum| sum / corners.len() as f64);
+        Self { centre, area: area_vector(corners) }
+    }
+
+    pub fn reversed(self) -> Self {
+        Self { area: self.area.map(|part| -part), ..self }
+    }
+
+    /// The signed volume within outward facets, and whether their areas cancel as a closed surface's do.
+    pub fn enclose(facets: impl Iterator<Item = Self> + Clone) -> (Verdict, bool) {
+        let apex = facets.clone().next().map_or([0.0; 3], |first| first.centre);
+        let (mut net, mut total, mut volume, mut scale) = ([0.0; 3], 0.0, 0.0, 0.0);
+        for Self { centre, area } in facets {
+            let cone = dot(minus(centre, apex), area) / 6.0;
+            (net, total) = (plus(net, area), total + dot(area, area).sqrt());
+            (volume, scale) = (volume + cone, scale + cone.abs());
+        }
+        (Verdict::of_volume(volume, FLAT * scale), dot(net, net).sqrt() <= CLOSED * total)
+    }
 }
 
 /// Exact for a trilinear cell, in three determinants.
@@ -83,7 +114,7 @@ pub(super) enum Verdict {
 }
 
 impl Verdict {
-    pub fn of_volume(volume: f64, rounding: f64) -> Self {
+    fn of_volume(volume: f64, rounding: f64) -> Self {
         match volume {
             _ if volume.abs() <= rounding && rounding.is_finite() => Self::Flat,
             ..0.0 if volume.is_finite() => Self::Inverted(volume),
@@ -184,11 +215,10 @@ mod tests {
 
         #[test]
         fn a_cells_volume_is_that_of_the_cones_over_its_faces(corners in proptest::collection::vec([-1.0..1.0, -1.0..1.0, -1.0..1.0f64], 8), count in prop::sample::select(vec![4, 5, 6, 8])) {
-            let cone = |face: &&[usize]| cone_volume(&face.iter().map(|&corner| corners[corner]).collect::<Vec<_>>(), [0.3, 0.2, 0.1]);
-            let by_cones: f64 = faces_of(count).iter().map(cone).sum();
-            match Verdict::of(&corners[..count], 3, 3) {
-                Verdict::Inverted(volume) => prop_assert!((volume - by_cones).abs() < 1e-12),
-                verdict => prop_assert!(verdict == Verdict::Sound && by_cones > 0.0),
+            let facet = |face: &&[usize]| Facet::of(&face.iter().map(|&corner| corners[corner]).collect::<Vec<_>>());
+            match (Verdict::of(&corners[..count], 3, 3), Facet::enclose(faces_of(count).iter().map(facet))) {
+                (Verdict::Inverted(own), (Verdict::Inverted(by_cones), closed)) => prop_assert!(closed && (own - by_cones).abs() < 1e-12),
+                (own, (by_cones, closed)) => prop_assert!(closed && own == Verdict::Sound && by_cones == own),
             }
         }
     }

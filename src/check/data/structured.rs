@@ -146,7 +146,10 @@ impl Sides {
                     let name =
                         format_args!("{}{}", ["i", "j", "k"][side / 2], ["min", "max"][side % 2]);
                     found.item(Rule::BOUNDARY_UNCOVERED, path, position, || {
-                        format!("the {name} face at vertex {:?}", &vertex[..self.axes])
+                        format!(
+                            "the {name} face at vertex {:?} is in no condition",
+                            &vertex[..self.axes]
+                        )
                     });
                 }
             }

@@ -160,6 +160,20 @@ fn check_set(each: &PointUse<'_>, numbering: &Numbering, found: &mut Tallies) {
                 range.begin, range.end
             ),
         );
+    } else if each.of_boundary
+        && *location == Location::FaceCenter
+        && zone.kind() == ZoneKind::Structured
+        && axes == 3
+        && counts_vertices(range, zone.vertex_shape())
+    {
+        found.at(
+            Rule::POINTS_MISPLACED,
+            &set.node,
+            format_args!(
+                "runs from {:?} to {:?}, which are indices of vertices, not of faces",
+                range.begin, range.end
+            ),
+        );
     } else if each.of_boundary && range.begin.iter().zip(&range.end).any(|(begin, end)| begin > end)
     {
         found.at(
@@ -179,6 +193,16 @@ fn lies_on_a_side(range: &PointRange, sizes: &[u64]) -> bool {
         .any(|((begin, end), size)| begin == end && (*begin == 1 || *begin as u64 == *size))
 }
 
+/// A face goes by its lowest vertex, which is never the last along the side.
+fn counts_vertices(range: &PointRange, vertices: &[u64]) -> bool {
+    range
+        .begin
+        .iter()
+        .zip(&range.end)
+        .zip(vertices)
+        .any(|((begin, end), count)| begin != end && *begin.max(end) as u64 == *count)
+}
+
 fn check_boundary(zone: &Zone<'_>, condition: &Boundary<'_>, found: &mut Tallies) {
     let stated = found.ok(Rule::WORD_UNKNOWN, boundary::stated_kind(&**condition));
     if stated == Some(BoundaryKind::FamilySpecified)
@@ -195,6 +219,18 @@ fn check_boundary(zone: &Zone<'_>, condition: &Boundary<'_>, found: &mut Tallies
             condition,
             format_args!("has the InwardNormalIndex {index:?}, which does not fit its zone"),
         );
+    }
+    for set in
+        condition.data_sets().flatten().filter(|set| matches!(PointSet::under(&**set), Ok(None)))
+    {
+        if set.stamp() > 1200
+            && Location::of(&*set)
+                .ok()
+                .flatten()
+                .is_some_and(|own| condition.location().is_ok_and(|outer| outer != own))
+        {
+            found.at(Rule::POINTS_MISPLACED, &set, "has a location of its own, but no points");
+        }
     }
     for data in condition.data_sets().flatten().flat_map(|set| set.labelled("BCData_t")).flatten() {
         data.fields().iter().for_each(|data| check_arrays(data, found));

@@ -90,6 +90,21 @@ fn mismatch(
             Some(_) => None,
         };
     }
+    let unusual = match (
+        kind,
+        theirs.as_ref().map(|theirs| theirs.name()).as_deref(),
+        matches!(interface.interpolants(), Ok(None)),
+    ) {
+        (ConnectionKind::Abutting1to1, Some("PointListDonor"), true)
+        | (ConnectionKind::Overset, None, true) => None,
+        (_, None, _) => Some("has no donor points".into()),
+        (_, Some("CellListDonor"), lacks_weights) => {
+            lacks_weights.then(|| "has donor cells, but no InterpolantsDonor".into())
+        }
+        (_, Some(name), true) => Some(format!("is {kind}, but has a {name}")),
+        (_, Some(_), false) => Some("has InterpolantsDonor, but no donor cells".into()),
+    };
+    unusual.into_iter().for_each(|text: String| found.at(Rule::INTERFACE_UNUSUAL, interface, text));
     let theirs = theirs?;
     let paired = kind == ConnectionKind::Abutting1to1 || theirs.name() == "CellListDonor";
     (paired && own.len() != theirs.len())

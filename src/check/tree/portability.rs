@@ -121,6 +121,18 @@ impl Obstacles {
                     self.add(&OLD_AND_NEW, path, &format!("is at {location}, for which the file is refused; a ZoneSubRegion_t can hold such values"), None);
                 }
             }
+            "IndexRange_t" | "IndexArray_t"
+                if node.name().starts_with("Element")
+                    && node.enclosing("BC_t").is_some()
+                    && node.stamp() >= 3000 =>
+            {
+                self.add(
+                    &OLD_AND_NEW,
+                    path,
+                    "is an old spelling of a point set, which solvers no longer expect",
+                    Some(" --upgrade"),
+                );
+            }
             "BC_t"
                 if boundary::stated_kind(node)
                     .is_ok_and(|kind| kind != BoundaryKind::FamilySpecified) =>

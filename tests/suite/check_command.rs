@@ -1,0 +1,113 @@
+//! The flags, output and exit statuses of `cgns-check`.
+
+use parcgns::check::Rule;
+use parcgns::{Serial, Writer};
+
+use crate::check_rules::fixture;
+use crate::support::*;
+
+fn cgns_check(words: &str, names: &[&str]) -> Run {
+    names.iter().fold(Run::on(0, CGNS_CHECK).words(words), |run, name| run.arg(fixture(name)))
+}
+
+#[test]
+fn the_exit_status_follows_the_worst_finding_that_counts() {
+    for (words, name, status) in [
+        ("", "sound/hexes", 0),
+        ("", "broken/cell-inverted", 0),
+        ("--deny warnings", "broken/cell-inverted", 1),
+        ("--deny WARNINGS --allow Cell_Inverted,cell-flat", "broken/cell-inverted", 0),
+        ("", "broken/face-sign", 1),
+        ("--level data", "broken/face-sign", 0),
+        ("--level Data", "broken/vertex-out-of-range", 1),
+        ("--level structure", "broken/vertex-out-of-range", 0),
+        ("", "broken/file-unreadable", 1),
+        ("", "absent", 1),
+        ("--allow cell-invertd", "sound/hexes", 2),
+        ("--memory 1KiB", "sound/hexes", 2),
+        ("--scratch /no/such/folder", "sound/hexes", 2),
+    ] {
+        assert_eq!(cgns_check(words, &[name]).finish().status, status, "{words} {name}");
+    }
+    assert_says(cgns_check("", &[]).fails(2), &["Usage:"]);
+}
+
+#[test]
+fn notes_are_summed_up_unless_asked_for() {
+    let text = |words: &str| cgns_check(words, &["broken/vertex-coincident"]).succeeds();
+    assert_says(
+        text(""),
+        &[
+            "warning[vertex-unused] /Base/Hexes: vertex 13 is in no element",
+            "0 errors, 1 warning, 1 note (1 vertex-coincident;",
+        ],
+    );
+    assert_says(
+        text("--verbose"),
+        &["note[vertex-coincident] /Base/Hexes: vertex 13 is at vertex 10"],
+    );
+    assert_eq!((text("--quiet"), text("").contains('\x1b')), (String::new(), false));
+    assert_says(
+        cgns_check("--explain face-sign", &[]).succeeds(),
+        &["face-sign: error", "normal leaves the cell"],
+    );
+    assert_eq!(
+        cgns_check("--explain all", &[]).succeeds().matches(", from level").count(),
+        Rule::all().count()
+    );
+}
+
+#[test]
+fn json_is_one_object_a_file_and_the_same_on_any_ranks() {
+    let names: Vec<String> = Rule::all().map(|rule| format!("broken/{rule}")).collect();
+    let run = |ranks: usize| {
+        names
+            .iter()
+            .fold(Run::on(ranks, CGNS_CHECK).words("--format json"), |run, name| {
+                run.arg(fixture(name))
+            })
+            .finish()
+    };
+    let alone = run(0);
+    assert_eq!(
+        (alone.status, alone.out.lines().count(), &run(3).out),
+        (1, names.len(), &alone.out)
+    );
+    for (line, rule) in alone.out.lines().zip(Rule::all()) {
+        let report: serde_json::Value = serde_json::from_str(line).unwrap();
+        let finding = report["findings"]
+            .as_array()
+            .unwrap()
+            .iter()
+            .find(|finding| finding["rule"] == rule.to_string())
+            .unwrap();
+        assert!(
+            finding["severity"] == rule.severity().to_string()
+                && finding["path"].as_str().unwrap().starts_with('/')
+                && finding["message"].is_string()
+        );
+    }
+}
+
+#[test]
+fn the_structure_level_reads_no_bulk_data() {
+    let folder = tempfile::tempdir().unwrap();
+    let path = folder.path().join("a.cgns");
+    let out = Writer::create_with(&Serial, &path, &options(parcgns::Backend::Auto)).unwrap();
+    let zone = out.base("Base", 3, 3).unwrap().unstructured_zone("Zone", 1 << 34, 1 << 34).unwrap();
+    zone.declare_coordinates::<f64>().unwrap();
+    zone.declare_section::<i64>("Cells", parcgns::ElementType::Mixed, 1 << 34, 1 << 36).unwrap();
+    zone.add_boundary(
+        "Wall",
+        parcgns::BoundaryKind::Wall,
+        parcgns::Location::Vertex,
+        parcgns::Points::declared(1 << 33),
+    )
+    .unwrap();
+    out.commit().unwrap();
+    // Reading this sparse terabyte would outlast the timeout.
+    assert_says(
+        Run::on(0, CGNS_CHECK).words("--level structure").arg(&path).succeeds(),
+        &["0 errors, 0 warnings"],
+    );
+}
