@@ -17,7 +17,7 @@ use crate::tree::{NodeId, Place, Tree};
 use crate::values::{Sink, Staging};
 
 /// Bytes staged at a time: large for a file system, and small enough to stay in cache.
-pub(super) const STAGED_ROUND: u64 = 4 << 20;
+pub(super) const STAGED_ROUND: u64 = 1 << 20;
 /// A round that cuts through chunks unpacks them twice, so chunked arrays take longer ones.
 const CHUNKED_ROUND: u64 = 32 << 20;
 /// A series may link to more files than a process can hold open.

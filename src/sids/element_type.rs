@@ -23,7 +23,8 @@ macro_rules! element_types {
             }
 
             /// Name, dimension, corners and vertices; a count is 0 if it is not fixed.
-            fn facts(self) -> (&'static str, u8, u8, u8) {
+            #[inline]
+ fn facts(self) -> (&'static str, u8, u8, u8) {
                 match self {
                     $(Self::$variant => ($name, $dimension, $corners, $vertices),)+
                 }
@@ -97,16 +98,19 @@ impl ElementType {
     }
 
     /// 0 for points up to 3 for volumes; `None` for `Mixed`.
+    #[inline]
     pub fn dimension(self) -> Option<usize> {
         (self != Self::Mixed).then_some(self.facts().1.into())
     }
 
     /// The number of corners, which come first among the vertices; `None` if it is not fixed.
+    #[inline]
     pub fn corner_count(self) -> Option<usize> {
         Some(self.facts().2.into()).filter(|&count| count > 0)
     }
 
     /// The number of vertices; `None` for `Mixed`, `Ngon` and `Nface`.
+    #[inline]
     pub fn vertex_count(self) -> Option<usize> {
         Some(self.facts().3.into()).filter(|&count| count > 0)
     }

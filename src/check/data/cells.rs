@@ -22,39 +22,60 @@ fn any_equal<const N: usize>(numbers: &[i64; N]) -> bool {
     })
 }
 
-/// The least number that occurs twice.
 #[inline]
-pub(super) fn repeated(numbers: &[i64]) -> Option<i64> {
-    let possible = match numbers {
-        &[a, b] => a == b,
-        &[a, b, c] => any_equal(&[a, b, c]),
-        &[a, b, c, d] => any_equal(&[a, b, c, d]),
-        &[a, b, c, d, e, f, g, h] => any_equal(&[a, b, c, d, e, f, g, h]),
+pub(super) fn has_repeats(numbers: &[i64]) -> bool {
+    match *numbers {
+        [a, b, c] => any_equal(&[a, b, c]),
+        [a, b, c, d] => any_equal(&[a, b, c, d]),
+        [a, b, c, d, e, f, g, h] => any_equal(&[a, b, c, d, e, f, g, h]),
         _ if numbers.len() <= 32 => {
             (1..numbers.len()).any(|later| numbers[..later].contains(&numbers[later]))
         }
-        _ => true,
-    };
-    let mut sorted = possible.then(|| numbers.to_vec())?;
+        _ => least_repeated(numbers).is_some(),
+    }
+}
+
+#[cold]
+fn least_repeated(numbers: &[i64]) -> Option<i64> {
+    let mut sorted = numbers.to_vec();
     sorted.sort_unstable();
     sorted.windows(2).find(|pair| pair[0] == pair[1]).map(|pair| pair[0])
 }
 
-/// Returns whether all elements name things that exist.
+#[inline]
+fn repeated(numbers: &[i64]) -> Option<i64> {
+    has_repeats(numbers).then(|| least_repeated(numbers)).flatten()
+}
+
+/// What a piece's elements are like, at worst.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+pub(super) enum State {
+    Plain,
+    /// One names a vertex twice.
+    Collapsed,
+    /// One names something that does not exist.
+    Unsound,
+}
+
 pub(super) fn check(
     mesh: &Mesh<'_>,
     piece: &Piece<'_>,
     elements: &Elements<i64>,
     found: &mut Tallies,
-) -> bool {
-    let (path, mut sound) = (&piece.section.path, true);
+) -> State {
+    let (path, mut state) = (&piece.section.path, State::Plain);
     let all_inside =
         elements.section_type == ElementType::Nface || mesh.has_all(elements.vertices());
+    if let Some(size) = elements.section_type.vertex_count().filter(|_| all_inside)
+        && !elements.vertices().chunks_exact(size).any(has_repeats)
+    {
+        return State::Plain;
+    }
     for (k, (element_type, numbers)) in elements.iter().enumerate() {
         let (index, number) = piece.element(k);
         let mut unsound = |rule: Rule, text: &dyn Fn() -> String| {
             found.item(rule, path, index, || format!("element {number} {}", text()));
-            sound = false;
+            state = State::Unsound;
         };
         if element_type == ElementType::Nface {
             let is_face = |face: &i64| {
@@ -91,7 +112,8 @@ pub(super) fn check(
             found.item(Rule::VERTEX_REPEATED, path, index, || {
                 format!("element {number} names vertex {twice} twice")
             });
+            state = state.max(State::Collapsed);
         }
     }
-    sound
+    state
 }

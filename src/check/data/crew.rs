@@ -4,7 +4,6 @@ use std::sync::Arc;
 use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
 
 use parking_lot::Mutex;
-use rayon::prelude::*;
 
 use super::exchange::Pool;
 use crate::backend::{Core, Store};
@@ -45,7 +44,7 @@ impl<'a> Means<'a> {
         // Most of what the threads' own buffers leave is for records that would otherwise spill.
         let pool = Pool::new(
             settings.scratch.clone(),
-            memory.saturating_sub(threads * LEAST_MEMORY) / 8 * 5,
+            memory.saturating_sub(threads * LEAST_MEMORY) / 4 * 3,
         )?;
         Ok(Self {
             level: settings.level,
@@ -56,6 +55,16 @@ impl<'a> Means<'a> {
             store,
             found: Mutex::default(),
         })
+    }
+
+    /// A reader for this thread alone, on the same tree.
+    pub fn reader(&self) -> Reader {
+        Reader {
+            core: Core::sharing(
+                &Team::of(&Serial).expect("one process needs no connection"),
+                self.store.clone(),
+            ),
+        }
     }
 
     pub fn record(&self, found: Tallies) {
@@ -108,24 +117,23 @@ impl<'a> Crew<'a> {
         work: impl Fn(&Reader, Jobs<'_>, &mut Tallies) + Sync,
     ) {
         let (means, next) = (self.means, AtomicUsize::new(jobs.start));
-        let worker = |_: usize| {
-            let core = Core::sharing(
-                &Team::of(&Serial).expect("one process needs no connection"),
-                means.store.clone(),
-            );
+        let worker = || {
             let (mut found, mut own) = (
                 Tallies::default(),
                 std::iter::from_fn(|| {
                     Some(next.fetch_add(step, Relaxed)).filter(|job| *job < jobs.end)
                 }),
             );
-            work(&Reader { core }, &mut own, &mut found);
+            work(&means.reader(), &mut own, &mut found);
             means.record(found);
         };
         match self.threads.min(jobs.len().div_ceil(step)) {
             0 => {}
-            1 => worker(0),
-            threads => (0..threads).into_par_iter().with_max_len(1).for_each(worker),
+            1 => worker(),
+            // Not rayon's own threads: one that waits for a chunk to unpack would steal a second worker.
+            threads => {
+                std::thread::scope(|scope| (0..threads).for_each(|_| drop(scope.spawn(worker))))
+            }
         }
     }
 

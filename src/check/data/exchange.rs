@@ -43,6 +43,15 @@ impl Pool {
         })
     }
 
+    /// Whether there was that much left.
+    pub fn take(&self, bytes: u64) -> bool {
+        self.free.fetch_update(Relaxed, Relaxed, |free| free.checked_sub(bytes)).is_ok()
+    }
+
+    pub fn give_back(&self, bytes: u64) {
+        self.free.fetch_add(bytes, Relaxed);
+    }
+
     /// The work goes on after a failure, so that no rank waits in vain; its findings are dropped.
     pub fn fail(&self, failure: Error) {
         self.failure.lock().get_or_insert(failure);
@@ -68,13 +77,19 @@ struct Bucket<R> {
     last_spilled: Link,
 }
 
+#[derive(Default)]
+struct Scratch {
+    /// It has no name, so it vanishes however the process ends.
+    file: OnceLock<Option<File>>,
+    len: AtomicU64,
+}
+
 pub(super) struct Exchange<'p, R: Pod> {
     pool: &'p Pool,
     buckets: Vec<Mutex<Bucket<R>>>,
     block_len: usize,
-    /// It has no name, so it vanishes however the process ends.
-    scratch: OnceLock<Option<File>>,
-    scratch_len: AtomicU64,
+    /// Writes to one file take turns, so buckets are spread over several.
+    scratch: Vec<Scratch>,
 }
 
 impl<'p, R: Pod + Send> Exchange<'p, R> {
@@ -88,8 +103,7 @@ impl<'p, R: Pod + Send> Exchange<'p, R> {
                 .map(|_| Mutex::new(Bucket { held: Vec::new(), last_spilled: [0, 0] }))
                 .collect(),
             block_len: block_bytes as usize / size_of::<R>(),
-            scratch: OnceLock::new(),
-            scratch_len: 0.into(),
+            scratch: (0..(4 * crew.threads() - 3).min(31)).map(|_| Scratch::default()).collect(),
         }
     }
 
@@ -102,15 +116,16 @@ impl<'p, R: Pod + Send> Exchange<'p, R> {
     }
 
     fn store(&self, bucket: usize, block: &mut Vec<R>) {
+        let scratch = &self.scratch[bucket % self.scratch.len()];
         let (mut bucket, bytes) = (self.buckets[bucket].lock(), size_of_val(&block[..]) as u64);
-        if self.pool.free.fetch_update(Relaxed, Relaxed, |free| free.checked_sub(bytes)).is_ok() {
+        if self.pool.take(bytes) {
             block.shrink_to_fit();
             return bucket.held.push(std::mem::take(block));
         }
         if let Some(file) =
-            self.scratch.get_or_init(|| self.pool.attempt(tempfile::tempfile_in(&self.pool.folder)))
+            scratch.file.get_or_init(|| self.pool.attempt(tempfile::tempfile_in(&self.pool.folder)))
         {
-            let position = self.scratch_len.fetch_add(size_of::<Link>() as u64 + bytes, Relaxed);
+            let position = scratch.len.fetch_add(size_of::<Link>() as u64 + bytes, Relaxed);
             if self
                 .pool
                 .attempt(file.write_all_at(
@@ -133,10 +148,12 @@ impl<'p, R: Pod + Send> Exchange<'p, R> {
         );
         for block in held {
             each(&block);
-            self.pool.free.fetch_add(size_of_val(&block[..]) as u64, Relaxed);
+            self.pool.give_back(size_of_val(&block[..]) as u64);
         }
         let mut words: Vec<u64> = Vec::new();
-        while let Some(Some(file)) = self.scratch.get().filter(|_| len > 0) {
+        while let Some(Some(file)) =
+            self.scratch[bucket % self.scratch.len()].file.get().filter(|_| len > 0)
+        {
             words.resize(2 + len as usize * size_of::<R>() / 8, 0);
             if self.pool.attempt(file.read_exact_at(cast_slice_mut(&mut words), position)).is_none()
             {
@@ -176,7 +193,7 @@ impl<'p, R: Pod + Send> Exchange<'p, R> {
 impl<R: Pod> Drop for Exchange<'_, R> {
     fn drop(&mut self) {
         let held = self.buckets.iter_mut().flat_map(|bucket| &bucket.get_mut().held);
-        self.pool.free.fetch_add(held.map(|block| size_of_val(&block[..]) as u64).sum(), Relaxed);
+        self.pool.give_back(held.map(|block| size_of_val(&block[..]) as u64).sum());
     }
 }
 

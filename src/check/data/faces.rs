@@ -4,7 +4,7 @@
 
 use ndarray::ArrayD;
 
-use super::cells::repeated;
+use super::cells::{State, has_repeats};
 use super::crew::Crew;
 use super::exchange::{Exchange, Outbox};
 use super::grouping::{self, Keyed, ROLE_SHIFT, mix};
@@ -22,12 +22,12 @@ use crate::sids::ElementType;
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub(super) enum Role {
     /// A side of the cell with this index.
-    Side,
+    Side = grouping::PAIRED as isize,
     /// An element of one dimension less than the cells.
     Boundary,
     /// What parent data say that a boundary element is a side of.
     Parent,
-    Cell,
+    Cell = grouping::SINGLE as isize,
     Vertex,
 }
 
@@ -40,10 +40,6 @@ const CELL_SALT: u64 = 0x9e37_79b9_7f4a_7c15;
 const VERTICES_A_PIECE: u64 = 1 << 16;
 
 impl Keyed {
-    fn is(&self, role: Role) -> bool {
-        self.tag >> ROLE_SHIFT == role as u64
-    }
-
     fn index(&self) -> u64 {
         self.tag >> INDEX_SHIFT & NOTHING
     }
@@ -62,7 +58,7 @@ pub(super) fn key_of(corners: &[i64]) -> (u64, usize) {
             corners.len(),
         )
     };
-    if repeated(corners).is_none() {
+    if !has_repeats(corners) {
         return sum(corners);
     }
     let mut distinct = corners.to_vec();
@@ -184,11 +180,7 @@ impl<'a> Faces<'a> {
                 }
             });
         }
-        grouping::groups(crew, &self.exchange, |group, found| match group {
-            [first, second] if first.is(Role::Side) && second.is(Role::Side) => {}
-            [only] if only.is(Role::Cell) || only.is(Role::Vertex) => {}
-            _ => self.judge(group, found),
-        });
+        grouping::groups(crew, &self.exchange, |group, found| self.judge(group, found));
     }
 
     fn judge(&self, group: &[Keyed], found: &mut Tallies) {
@@ -279,7 +271,13 @@ impl FaceOutbox<'_, '_> {
         );
     }
 
-    pub fn add(&mut self, piece: &Piece<'_>, elements: &Elements<i64>, parents: Option<&Parents>) {
+    pub fn add(
+        &mut self,
+        piece: &Piece<'_>,
+        elements: &Elements<i64>,
+        state: State,
+        parents: Option<&Parents>,
+    ) {
         let mesh = self.mesh;
         for (k, (element_type, numbers)) in
             elements.iter().enumerate().filter(|_| elements.section_type != ElementType::Nface)
@@ -290,7 +288,15 @@ impl FaceOutbox<'_, '_> {
             );
             // In a plane, some producers store edges as polygons of two vertices.
             match if corners.len() == 2 { 1 } else { element_type.dimension().unwrap_or(0) } {
-                3 if mesh.dimension == 3 => self.add_volume(index, corners),
+                3 if mesh.dimension == 3 => match corners.len() {
+                    _ if state != State::Plain && has_repeats(corners) => {
+                        self.add_collapsed_volume(index, corners)
+                    }
+                    4 => self.add_volume::<4>(index, corners),
+                    5 => self.add_volume::<5>(index, corners),
+                    6 => self.add_volume::<6>(index, corners),
+                    _ => self.add_volume::<8>(index, corners),
+                },
                 dimension if dimension == mesh.dimension => {
                     self.add_lower_cell(index, corners, element_type != ElementType::Ngon)
                 }
@@ -303,37 +309,31 @@ impl FaceOutbox<'_, '_> {
     }
 
     #[inline]
-    fn add_volume(&mut self, index: u64, corners: &[i64]) {
-        let mesh = self.mesh;
-        if repeated(corners).is_some() {
-            for (face, side) in faces_of(corners.len()).iter().zip(1..) {
-                self.add_side(
-                    index,
-                    side,
-                    &face.iter().map(|&corner| corners[corner]).collect::<Vec<_>>(),
-                );
-            }
-            return self.push(key_of(corners).0, Role::Cell, index, 0, false);
+    fn add_volume<const N: usize>(&mut self, index: u64, corners: &[i64]) {
+        let hashes: [u64; N] = std::array::from_fn(|corner| mix(corners[corner] as u64));
+        let by_vertex =
+            matches!(self.mesh.cover, Some(Cover::Unstructured { vertices: Some(_), .. }));
+        let face = |side: usize| const { faces_of(N) }.get(side).copied().unwrap_or_default();
+        let keys: [u64; 6] = std::array::from_fn(|side| {
+            face(side).iter().fold(0u64, |sum, &corner| sum.wrapping_add(hashes[corner]))
+        });
+        for (side, key) in keys.into_iter().enumerate().take(faces_of(N).len()) {
+            let covered =
+                by_vertex && self.mesh.covers_all(face(side).iter().map(|&corner| corners[corner]));
+            self.push(key, Role::Side, index, side + 1, covered);
         }
-        let mut hashes = [0; 8];
-        hashes.iter_mut().zip(corners).for_each(|(hash, &number)| *hash = mix(number as u64));
+        self.push(hashes.into_iter().fold(0, u64::wrapping_add), Role::Cell, index, 0, false);
+    }
+
+    fn add_collapsed_volume(&mut self, index: u64, corners: &[i64]) {
         for (face, side) in faces_of(corners.len()).iter().zip(1..) {
-            let key = face.iter().fold(0u64, |sum, &corner| sum.wrapping_add(hashes[corner % 8]));
-            self.push(
-                key,
-                Role::Side,
+            self.add_side(
                 index,
                 side,
-                mesh.covers_all(face.iter().map(|&corner| corners[corner])),
+                &face.iter().map(|&corner| corners[corner]).collect::<Vec<_>>(),
             );
         }
-        self.push(
-            hashes.iter().fold(0, |sum: u64, hash| sum.wrapping_add(*hash)),
-            Role::Cell,
-            index,
-            0,
-            false,
-        );
+        self.push(key_of(corners).0, Role::Cell, index, 0, false);
     }
 
     /// A polygon, whose sides are its edges, or a line, whose sides are its ends.

@@ -1,14 +1,15 @@
 //! The shapes of an unstructured zone's cells.
 //!
-//! A piece whose vertices lie close together in the file reads them itself. Any other sends a
-//! request for each corner to the bucket of that vertex, and is measured when the replies are in.
-//! So the cost is linear whatever the numbering.
+//! A piece whose vertices lie close together in the file reads them itself. Any other uses a
+//! copy of the whole grid, if that fits in memory. If not, it sends a request for each corner to the
+//! bucket of that vertex, and is measured when the replies are in. So the cost is linear whatever
+//! the numbering.
 
 use bytemuck::{Pod, Zeroable};
 use parking_lot::Mutex;
 
 use super::crew::Crew;
-use super::exchange::{Exchange, Outbox};
+use super::exchange::{Exchange, Outbox, Pool};
 use super::mesh::Mesh;
 use super::polyhedra::{PolygonOutbox, Polyhedra};
 use super::shapes::{Facet, Turns, Verdict};
@@ -42,6 +43,8 @@ pub(super) struct Geometry<'a> {
     grid: Option<&'a Grid>,
     polyhedra: Option<&'a Polyhedra<'a>>,
 
+    pool: &'a Pool,
+    whole_grid: Option<Vec<Point>>,
     requests: Exchange<'a, Request>,
     turns: Mutex<Turns>,
 }
@@ -64,7 +67,16 @@ impl<'a> Geometry<'a> {
     ) -> Self {
         let requests =
             Exchange::new(crew, grid.map_or(0, |grid| grid.len().div_ceil(VERTICES_A_BUCKET)));
-        Self { mesh, grid, polyhedra, requests, turns: Mutex::default() }
+        let unloaded = Self {
+            mesh,
+            grid,
+            polyhedra,
+            pool: &crew.means.pool,
+            whole_grid: None,
+            requests,
+            turns: Mutex::default(),
+        };
+        Self { whole_grid: unloaded.load_whole_grid(crew), ..unloaded }
     }
 
     pub fn worker<'g>(&'g self, file: &'g Reader) -> Measurer<'g, 'a> {
@@ -76,6 +88,39 @@ impl<'a> Geometry<'a> {
             polygons,
             turns: Turns::default(),
         }
+    }
+
+    /// Loads the grid, if a piece from the middle of the zone is scattered and there is room.
+    fn load_whole_grid(&self, crew: &Crew<'_>) -> Option<Vec<Point>> {
+        let (grid, file) = (self.grid?, crew.means.reader());
+        let measured: Vec<_> = self
+            .mesh
+            .pieces
+            .iter()
+            .filter(|piece| self.wants(piece.section.header.element_type))
+            .collect();
+        // A rank with a small part of the cells would read far more of the grid than it needs.
+        let sample =
+            measured.get(measured.len() / 2).filter(|_| measured.len() >= 8 * crew.team.size())?;
+        let mut elements = Elements::default();
+        let is_local = sample
+            .read(&file, &mut elements)
+            .and_then(|()| grid.open(&file).load_around(elements.vertices()))
+            .ok()?;
+        if is_local || !self.pool.take(grid.len().saturating_mul(size_of::<Point>() as u64)) {
+            return None;
+        }
+        let (mut fetcher, mut points) = (grid.open(&file), Vec::with_capacity(grid.len() as usize));
+        for run in (0..grid.len())
+            .step_by(VERTICES_A_BUCKET as usize)
+            .map(|start| start..grid.len().min(start + VERTICES_A_BUCKET))
+        {
+            let loaded = fetcher.load(std::slice::from_ref(&run)).is_ok();
+            points.extend(
+                fetcher.points.iter().map(|point| if loaded { *point } else { [f64::NAN; 3] }),
+            );
+        }
+        Some(points)
     }
 
     fn wants(&self, element_type: ElementType) -> bool {
@@ -111,7 +156,9 @@ impl<'a> Geometry<'a> {
     }
 
     /// Measures the pieces that had to wait. Collective.
-    pub fn finish(self, crew: &Crew<'a>) {
+    pub fn finish(mut self, crew: &Crew<'a>) {
+        self.pool
+            .give_back(self.whole_grid.take().map_or(0, |points| size_of_val(&points[..]) as u64));
         if let Some(grid) = self.grid {
             let replies = Exchange::<Reply>::new(crew, self.mesh.pieces.len() as u64);
             self.requests.deliver(crew);
@@ -181,22 +228,19 @@ impl Measurer<'_, '_> {
             Some((Ok(true), fetcher)) => {
                 self.judge(piece, elements, |_, number| fetcher.point(number), found)
             }
-            Some((Ok(false), _)) => {
-                geometry.for_each_wanted(elements, |_, _, first_slot, corners| {
-                    for (vertex, slot) in
-                        corners.iter().map(|&number| number as u64 - 1).zip(first_slot as u64..)
-                    {
-                        self.requests.push(
-                            (vertex / VERTICES_A_BUCKET) as usize,
-                            Request {
-                                vertex: (vertex % VERTICES_A_BUCKET) as u32,
-                                piece: piece as u32,
-                                slot,
-                            },
-                        );
-                    }
-                })
-            }
+            Some((Ok(false), fetcher)) => match &geometry.whole_grid {
+                Some(all) => {
+                    // Gathered in a loop of its own, so that many cache misses overlap.
+                    fetcher.points.clear();
+                    fetcher.points.extend(elements.vertices().iter().map(|&number| {
+                        all.get((number as u64).wrapping_sub(1) as usize)
+                            .copied()
+                            .unwrap_or_default()
+                    }));
+                    self.judge(piece, elements, |slot, _| fetcher.points[slot], found);
+                }
+                None => self.request(piece, elements),
+            },
             // Polyhedra can be closed, or not, without coordinates.
             _ if self.polygons.is_some() => {
                 self.judge(piece, elements, |_, _| [f64::NAN; 3], found)
@@ -204,6 +248,23 @@ impl Measurer<'_, '_> {
             _ => {}
         }
         self.fetcher = fetcher;
+    }
+
+    fn request(&mut self, piece: usize, elements: &Elements<i64>) {
+        self.geometry.for_each_wanted(elements, |_, _, first_slot, corners| {
+            for (vertex, slot) in
+                corners.iter().map(|&number| number as u64 - 1).zip(first_slot as u64..)
+            {
+                self.requests.push(
+                    (vertex / VERTICES_A_BUCKET) as usize,
+                    Request {
+                        vertex: (vertex % VERTICES_A_BUCKET) as u32,
+                        piece: piece as u32,
+                        slot,
+                    },
+                );
+            }
+        });
     }
 
     /// `point` gives the coordinates for a slot and its vertex number.
@@ -214,18 +275,27 @@ impl Measurer<'_, '_> {
         point: impl Fn(usize, i64) -> Point,
         found: &mut Tallies,
     ) {
-        let (geometry, mesh, mut points) = (self.geometry, self.geometry.mesh, Vec::new());
+        let (geometry, mesh, mut gathered) = (self.geometry, self.geometry.mesh, Vec::new());
         let piece = &mesh.pieces[piece];
         geometry.for_each_wanted(elements, |k, element_type, slot, corners| {
             let (index, number) = piece.element(k);
-            points.clear();
-            points.extend(corners.iter().zip(slot..).map(|(&number, slot)| point(slot, number)));
+            let hexahedron: [Point; 8];
+            let corner = |position: usize| point(slot + position, corners[position]);
+            // A fixed count lets the loop unroll.
+            let points: &[Point] = if corners.len() == 8 {
+                hexahedron = std::array::from_fn(corner);
+                &hexahedron
+            } else {
+                gathered.clear();
+                gathered.extend((0..corners.len()).map(corner));
+                &gathered
+            };
             match &mut self.polygons {
                 Some(polygons) if element_type.dimension() == Some(2) => {
-                    polygons.add(index, corners, Facet::of(&points))
+                    polygons.add(index, corners, Facet::of(points))
                 }
                 _ => {
-                    let verdict = Verdict::of(&points, mesh.dimension, mesh.physical_dimension);
+                    let verdict = Verdict::of(points, mesh.dimension, mesh.physical_dimension);
                     self.turns.record(
                         verdict,
                         &piece.section.path,

@@ -12,6 +12,9 @@ use crate::check::findings::Tallies;
 const MOST_ALIKE: usize = 8;
 /// The role of a record is the top of its tag.
 pub(super) const ROLE_SHIFT: u32 = 61;
+pub(super) const PAIRED: u64 = 0;
+pub(super) const SINGLE: u64 = 3;
+const PARTS: usize = 64;
 
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Pod, Zeroable)]
 #[repr(C)]
@@ -28,91 +31,108 @@ pub(super) fn mix(value: u64) -> u64 {
     value ^ (value >> 31)
 }
 
-/// The records of a bucket that a thread holds at once, twice over.
+/// The records of a bucket that a thread holds at once.
 fn bucket_len(crew: &Crew<'_>) -> u64 {
-    (crew.means.memory / crew.means.threads as u64 / 8 / size_of::<Keyed>() as u64).min(1 << 21)
+    (crew.means.memory / crew.means.threads as u64 / 8 / size_of::<Keyed>() as u64).min(1 << 20)
 }
 
 /// An exchange for about this many records. Collective.
 pub(super) fn exchange<'p>(crew: &Crew<'p>, records: u64) -> Exchange<'p, Keyed> {
-    // Small buckets sort in cache, but each costs every thread an open block.
+    // Each bucket costs every thread a stream of writes, and a processor follows only so many.
     let least = (records >> 17)
-        .min(256)
+        .min(32)
         .max(u64::from(records > 1 << 17) * 2 * (crew.team.size() * crew.threads()) as u64);
     let mut buckets = [records.div_ceil(bucket_len(crew) / 4 * 3).max(least) as i64];
     crew.team.max(&mut buckets);
     Exchange::new(crew, buckets[0] as u64)
 }
 
-/// Calls `each` with every set of records that share a key, ordered by tag. Collective.
+/// Calls `each` with the sets of records that share a key, ordered by tag. Collective.
+///
+/// Ordinary sets may be left out: two `PAIRED` records, or one of a role from `SINGLE` up.
 pub(super) fn groups(
     crew: &Crew<'_>,
     exchange: &Exchange<'_, Keyed>,
     each: impl Fn(&[Keyed], &mut Tallies) + Sync,
 ) {
     exchange.deliver(crew);
-    let most = bucket_len(crew) as usize;
+    let most_a_part = 2 * bucket_len(crew) as usize / PARTS;
     crew.deal_out(exchange.len(), |_, buckets, found| {
-        let (mut records, mut spare) = (Vec::new(), Vec::new());
+        let mut sorter = Sorter::default();
         for bucket in buckets {
-            records.clear();
-            let mut limit = most;
-            exchange.drain(bucket, |block| {
-                if records.len() + block.len() > limit {
-                    records.sort_unstable();
-                    let kept = keep_first_of_each_role(&mut records).len();
-                    records.truncate(kept);
-                    limit = limit.max(kept + kept / 2);
-                }
-                records.extend_from_slice(block);
-            });
-            spare.resize(records.len(), Keyed::zeroed());
-            visit(&mut records, &mut spare, 0, &mut |group| each(group, found));
+            exchange.drain(bucket, |block| sorter.add(block, most_a_part));
+            sorter.visit(|group| each(group, found));
         }
     });
 }
 
-/// Thins sorted records, and returns those that are left.
-fn keep_first_of_each_role(records: &mut [Keyed]) -> &mut [Keyed] {
+/// Scratch space for one thread.
+#[derive(Default)]
+struct Sorter {
+    parts: Vec<Vec<Keyed>>,
+    slots: Vec<u64>,
+}
+
+impl Sorter {
+    /// Splits by the keys' low bits, since the high ones chose the bucket, so that a part fits in cache.
+    fn add(&mut self, block: &[Keyed], most_a_part: usize) {
+        self.parts.resize(PARTS, Vec::new());
+        for record in block {
+            let part = &mut self.parts[record.key as usize % PARTS];
+            if part.len() == part.capacity() {
+                if part.len() >= most_a_part {
+                    sort_and_thin(part);
+                }
+                part.reserve_exact(part.len() / 4 + 16);
+            }
+            part.push(*record);
+        }
+    }
+
+    fn visit(&mut self, mut each: impl FnMut(&[Keyed])) {
+        for part in &mut self.parts {
+            [6, 26].into_iter().for_each(|shift| drop_ordinary(part, shift, &mut self.slots));
+            sort_and_thin(part);
+            part.chunk_by(|a, b| a.key == b.key).for_each(&mut each);
+            part.clear();
+        }
+    }
+}
+
+fn sort_and_thin(records: &mut Vec<Keyed>) {
     let class = |record: Keyed| (record.key, record.tag >> ROLE_SHIFT);
     let mut kept = 0;
+    records.sort_unstable();
     for position in 0..records.len() {
         if kept < MOST_ALIKE || class(records[kept - MOST_ALIKE]) != class(records[position]) {
             records[kept] = records[position];
             kept += 1;
         }
     }
-    &mut records[..kept]
+    records.truncate(kept);
 }
 
-/// Splits by the keys' low bits, since the high ones chose the bucket, until the parts are tiny.
-fn visit(
-    records: &mut [Keyed],
-    spare: &mut [Keyed],
-    used_bits: u32,
-    each: &mut impl FnMut(&[Keyed]),
-) {
-    if records.len() <= 16 || used_bits >= 40 {
-        records.sort_unstable();
-        let records =
-            if records.len() > MOST_ALIKE { keep_first_of_each_role(records) } else { records };
-        return records.chunk_by(|a, b| a.key == b.key).for_each(each);
+/// Removes most of the ordinary groups, with no sorting and no branch.
+///
+/// Each record adds a weight to a slot, and a paired one flips its key there. A slot ends at
+/// exactly 2 only if it holds one pair, or one single record, and nothing else.
+fn drop_ordinary(records: &mut Vec<Keyed>, shift: u32, slots: &mut Vec<u64>) {
+    const WEIGHTS: u64 = (1 << 20) - 1;
+    if !(64..WEIGHTS as usize / 3).contains(&records.len()) {
+        return;
     }
-    let bits = if records.len() > 1 << 12 { 8 } else { records.len().ilog2() };
-    let part = |record: &Keyed| (record.key >> used_bits) as usize & ((1 << bits) - 1);
-    let mut ends = vec![0u32; 1 << bits];
-    records.iter().for_each(|record| ends[part(record)] += 1);
-    ends.iter_mut().fold(0, |start, count| start + std::mem::replace(count, start));
-    for record in &*records {
-        let end = &mut ends[part(record)];
-        spare[*end as usize] = *record;
-        *end += 1;
+    slots.clear();
+    slots.resize((2 * records.len()).next_power_of_two(), 0);
+    let mask = slots.len() - 1;
+    for Keyed { key, tag } in &*records {
+        let (slot, role) = (&mut slots[(key >> shift) as usize & mask], tag >> ROLE_SHIFT);
+        let flipped = if role == PAIRED { key.rotate_right(shift) } else { 0 };
+        *slot = (*slot ^ (flipped & !WEIGHTS)) + [1, 3, 3, 2, 2, 2, 2, 2][role as usize];
     }
-    let mut start = 0;
-    for end in ends.into_iter().map(|end| end as usize) {
-        if end > start {
-            visit(&mut spare[start..end], &mut records[start..end], used_bits + bits, each);
-        }
-        start = end;
+    let mut kept = 0;
+    for position in 0..records.len() {
+        records[kept] = records[position];
+        kept += usize::from(slots[(records[position].key >> shift) as usize & mask] != 2);
     }
+    records.truncate(kept);
 }

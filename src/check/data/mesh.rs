@@ -4,6 +4,7 @@ use std::ops::Range;
 use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 
 use super::bits::Bits;
+use super::cells::State;
 use super::crew::Crew;
 use super::faces::Faces;
 use super::geometry::Geometry;
@@ -118,16 +119,16 @@ pub(super) fn check(
                 piece.read(own, &mut elements),
             );
             (means.advance)(elements.vertices().len() as u64);
-            if read.is_none() || !cells::check(&mesh, piece, &elements, found) {
-                unsound.fetch_add(1, Relaxed);
-            }
+            let state =
+                read.map_or(State::Unsound, |()| cells::check(&mesh, piece, &elements, found));
+            unsound.fetch_add((state == State::Unsound).into(), Relaxed);
             cell_count.fetch_add(cells::count(&elements, mesh.dimension), Relaxed);
             mark_used(&elements, 0, &used);
             measurer.measure(job, &elements, found);
             let parents = faces::parents(own, piece, found).filter(|_| read.is_some());
             face_outbox
                 .iter_mut()
-                .for_each(|outbox| outbox.add(piece, &elements, parents.as_ref()));
+                .for_each(|outbox| outbox.add(piece, &elements, state, parents.as_ref()));
             references.iter_mut().for_each(|outbox| outbox.add(piece, &elements, parents.as_ref()));
         }
     });

@@ -4,7 +4,7 @@ use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 
 use super::bits::Bits;
 use super::crew::Crew;
-use super::grouping::{self, Keyed, mix};
+use super::grouping::{self, Keyed, ROLE_SHIFT, SINGLE, mix};
 use super::structured::Sides;
 use super::vertices::Grid;
 use crate::check::findings::Tallies;
@@ -19,7 +19,7 @@ use crate::sids::{Location, View, ZoneKind};
 
 const PIECE: u64 = 1 << 16;
 /// A tag holds a set's number above a position in it.
-const POSITION_BITS: u32 = 38;
+const POSITION_BITS: u32 = 37;
 
 pub(super) enum Cover {
     Structured(Sides),
@@ -172,7 +172,12 @@ pub(super) fn check(
                             .fold(mix(set as u64 + 1), |key, &index| mix(key ^ index as u64));
                         outbox.scatter(
                             key,
-                            Keyed { key, tag: (set as u64) << POSITION_BITS | position },
+                            Keyed {
+                                key,
+                                tag: SINGLE << ROLE_SHIFT
+                                    | (set as u64) << POSITION_BITS
+                                    | position,
+                            },
                         );
                     }
                 },
@@ -189,7 +194,7 @@ pub(super) fn check(
         };
         found.item(
             Rule::POINT_REPEATED,
-            &sets[(group[0].tag >> POSITION_BITS) as usize].path,
+            &sets[((group[0].tag ^ SINGLE << ROLE_SHIFT) >> POSITION_BITS) as usize].path,
             second,
             || format!("entry {second} repeats entry {first}"),
         );

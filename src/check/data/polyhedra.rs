@@ -16,7 +16,7 @@ use crate::check::findings::Tallies;
 use crate::read::Elements;
 use crate::sids::ElementType;
 
-const ELEMENTS_A_BUCKET: u64 = 1 << 15;
+const ELEMENTS_A_BUCKET: u64 = 1 << 14;
 
 #[derive(Clone, Copy, Pod, Zeroable)]
 #[repr(C)]
@@ -197,8 +197,8 @@ impl<'a> Polyhedra<'a> {
         let (edges, directed_edges) = sides.iter().fold((0, 0u64), |(edges, directed), side| {
             (edges ^ side.edges, directed.wrapping_add(side.directed_edges))
         });
-        let (index, (verdict, areas_cancel)) =
-            (sides[0].index, Facet::enclose(sides.iter().map(|side| side.facet)));
+        let (index, facets) = (sides[0].index, sides.iter().map(|side| side.facet));
+        let verdict = Facet::enclose(facets.clone());
         if (edges, directed_edges, verdict) == (0, 0, Verdict::Sound) {
             return;
         }
@@ -208,8 +208,7 @@ impl<'a> Polyhedra<'a> {
             (0, _) => found.item(Rule::FACE_SIGN, path, index, || {
                 format!("{name} has faces that point both ways")
             }),
-            // A box that lacks two opposite faces has areas that cancel too, but a cut face makes more.
-            _ if areas_cancel && sides.len() > 4 => {
+            _ if Facet::close_up(facets) => {
                 Turns::default().record(verdict, path, index, || name.clone(), found);
                 found.item(Rule::POLYHEDRON_HANGING, path, index, || {
                     format!("{name} has a hanging vertex")
