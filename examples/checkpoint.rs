@@ -50,24 +50,25 @@ impl Cube {
             + self.position(vertex, 1) * self.position(vertex, 2)
     }
 
-    fn vertex(self, cell: u64, steps: &str) -> i64 {
+    fn vertex(self, cell: u64, steps: &str, turns: u32) -> i64 {
         let along = |(axis, step): (u32, u8)| {
             (cell / self.side.pow(axis) % self.side * 2 + u64::from(step - b'0'))
-                * self.points_a_side().pow(axis)
+                * self.points_a_side().pow((axis + turns) % 3)
         };
         1 + (0..).zip(steps.bytes()).map(along).sum::<u64>() as i64
     }
 
     fn cells(self, cells: Range<u64>) -> Vec<i64> {
-        cells.flat_map(|cell| HEXA_27.map(|steps| self.vertex(cell, steps))).collect()
+        cells.flat_map(|cell| HEXA_27.map(|steps| self.vertex(cell, steps, 0))).collect()
     }
 
-    /// The inlet's faces come first, then the outlet's.
+    /// The inlet's faces come first, then the outlet's, then those of the four walls.
     fn faces(self, faces: Range<u64>) -> Vec<i64> {
         let face = |face: u64| {
-            let (end, row) = (face / self.side.pow(2), face % self.side.pow(2));
-            END_FACES[end as usize]
-                .map(|steps| self.vertex(row * self.side + end * (self.side - 1), steps))
+            let (wall, row) = (face / self.side.pow(2), face % self.side.pow(2));
+            // The ends along y and z are those along x, with the axes turned.
+            let (cell, turns) = (row * self.side + wall % 2 * (self.side - 1), wall as u32 / 2);
+            END_FACES[wall as usize % 2].map(|steps| self.vertex(cell, steps, turns))
         };
         faces.flat_map(face).collect()
     }
@@ -103,7 +104,7 @@ fn write(world: &SimpleCommunicator, path: &str, cube: Cube) -> Outcome<()> {
     let flow = cube.table(own(world, vertex_count), FIELDS.len(), Cube::field);
     let (cells, faces, outlet) = (
         cube.cells(own(world, cell_count)),
-        cube.faces(own(world, 2 * end_faces)),
+        cube.faces(own(world, 6 * end_faces)),
         cube.outlet(own(world, end_faces)),
     );
     world.barrier();
@@ -114,7 +115,7 @@ fn write(world: &SimpleCommunicator, path: &str, cube: Cube) -> Outcome<()> {
     zone.write_coordinates(&xyz)?;
     zone.write_section("Hexes", Connectivity::fixed(ElementType::Hexa27, &cells))?;
     let first = *zone
-        .write_section("Ends", Connectivity::fixed(ElementType::Quad9, &faces))?
+        .write_section("Skin", Connectivity::fixed(ElementType::Quad9, &faces))?
         .numbers()
         .start();
     zone.add_boundary(
@@ -129,6 +130,8 @@ fn write(world: &SimpleCommunicator, path: &str, cube: Cube) -> Outcome<()> {
         Location::FaceCenter,
         Points::list(&outlet),
     )?;
+    let walls = first + 2 * end_faces as i64..=first + 6 * end_faces as i64 - 1;
+    zone.add_boundary("Walls", BoundaryKind::Wall, Location::FaceCenter, walls)?;
     zone.solution("Flow", Location::Vertex)?.write_many(&FIELDS, &flow)?;
     out.commit()?;
 
@@ -147,7 +150,7 @@ fn restart(world: &SimpleCommunicator, path: &str) -> Outcome<()> {
     let zone = file.zone("Base/Cube")?;
     let xyz = zone.coordinates()?.read::<f64>(Share::Even)?;
     let cells = zone.section("Hexes")?.read::<i64>(Share::Even)?;
-    let faces = zone.section("Ends")?.read::<i64>(Share::Even)?;
+    let faces = zone.section("Skin")?.read::<i64>(Share::Even)?;
     let inlet = zone.boundary("Inlet")?.points()?.read::<i64>(Share::Even)?;
     let outlet = zone.boundary("Outlet")?.points()?.read::<i64>(Share::Even)?;
     let flow = zone.solution("Flow")?.select(&FIELDS)?.read::<f64>(Share::Even)?;

@@ -52,6 +52,10 @@ pub mod units {
     };
 }
 
+#[cfg(all(doctest, feature = "mpi"))]
+#[doc = include_str!("../README.md")]
+struct ReadmeCompiles;
+
 /// The same cases on every run, and no files left behind.
 #[cfg(test)]
 fn seeded(cases: u32) -> proptest::test_runner::Config {

@@ -34,7 +34,8 @@ pub fn run(words: &[String]) {
         "read-narrow" => job.read::<f32, i32>(number, 1.0),
         "write-zones" => job.write_zones(number),
         "read-zones" => job.read_zones(),
-        "open" => job.open(),
+        "open" => job.timed(None, || Reader::open(job.world, job.path)?.close()),
+        "list" => job.list(),
         "walk" => job.walk(),
         "write-section" => job.write_section(words[2] == "MIXED"),
         "write-cube" => crate::cube::write(&job, number, false),
@@ -187,7 +188,7 @@ impl Job<'_> {
         })
     }
 
-    fn open(&self) -> Result<()> {
+    fn list(&self) -> Result<()> {
         self.timed(None, || {
             let file = Reader::open(self.world, self.path)?;
             for zone in file.base("Base")?.zones() {

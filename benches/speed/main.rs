@@ -110,13 +110,14 @@ fn zones(bench: &Bench) {
         ],
     );
     compare(
-        "Open and list 1,000 zones on 2 ranks",
+        "Open 1,000 zones on 2 ranks",
         "within 0.1 x",
         &[
             ("one walk by libhdf5", &|| bench.job(DIRECT, "walk", &few, "")),
             ("direct", &|| bench.job(DIRECT, "open", &few, "")),
             ("hdf5", &|| bench.job(HDF5, "open", &few, "")),
-            ("reference", &|| bench.reference("open", &theirs, "")),
+            ("direct, and list", &|| bench.job(DIRECT, "list", &few, "")),
+            ("reference, and list", &|| bench.reference("open", &theirs, "")),
         ],
     );
     bench.clear();

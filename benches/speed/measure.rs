@@ -7,7 +7,7 @@ use std::time::Instant;
 
 const MOST_RUNS: usize = 9;
 /// A candidate that has taken this many seconds is not run again.
-const PATIENCE: f64 = 15.0;
+const PATIENCE: f64 = 8.0;
 
 #[derive(Clone, Copy)]
 pub struct Sample {

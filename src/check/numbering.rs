@@ -1,7 +1,8 @@
 //! Which element numbers and indices a zone has.
 
 use super::Rule;
-use crate::read::Zone;
+use crate::error::Result;
+use crate::read::{Node, Section, Zone};
 use crate::sids::{Location, SectionHeader, View, ZoneKind};
 
 pub(super) struct SectionPlan {
@@ -30,14 +31,16 @@ pub(super) struct Numbering {
 impl Numbering {
     pub fn of(zone: &Zone<'_>) -> Self {
         let (sound, odd): (Vec<_>, Vec<_>) = zone.sections().partition(Result::is_ok);
-        let plan = |section: crate::read::Section<'_>| {
+        let plan = |section: Section<'_>| {
             let header = section.header.clone();
-            let offsets =
-                if header.has_offsets { header.offsets(&*section).map(drop) } else { Ok(()) };
-            let stored = offsets
-                .and_then(|()| header.connectivity(&*section))
-                .ok()
-                .map(|array| View::len(&array));
+            let readable = |array: Result<Node<'_>>| {
+                array
+                    .ok()
+                    .filter(|array| array.unreadable().is_none())
+                    .map(|array| View::len(&array))
+            };
+            let stored = readable(header.connectivity(&*section))
+                .filter(|_| !header.has_offsets || readable(header.offsets(&*section)).is_some());
             SectionPlan { path: section.path(), header, start: 0, stored }
         };
         let mut sections: Vec<SectionPlan> =

@@ -8,7 +8,7 @@ use crate::comm::Team;
 use crate::error::{Error, Result, ensure, error, suggestion};
 use crate::plan::{Selection, Share, volume};
 use crate::sids::{Dialect, View};
-use crate::tree::{Link, NodeId, ROOT, join};
+use crate::tree::{Link, NodeId, Place, ROOT, join};
 use crate::values::{DataType, Value, ViewSink, zeroed};
 
 /// Names that the standard reserves, with their labels: a broken link so named is nothing else.
@@ -195,6 +195,15 @@ impl<'a> Node<'a> {
     #[cfg(feature = "write")]
     pub(crate) fn created(&self, id: NodeId) -> Self {
         Self::under(&Rc::new(self.clone()), id)
+    }
+
+    /// Why the values cannot be read, if the scan could tell.
+    pub(crate) fn unreadable(&self) -> Option<String> {
+        if let Place::Unreadable(reason) = self.core.store.tree().data(self.id).place {
+            Some(reason)
+        } else {
+            None
+        }
     }
 
     pub(crate) fn check_followed(&self) -> Result<()> {

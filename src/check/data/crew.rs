@@ -130,10 +130,7 @@ impl<'a> Crew<'a> {
         match self.threads.min(jobs.len().div_ceil(step)) {
             0 => {}
             1 => worker(),
-            // Not rayon's own threads: one that waits for a chunk to unpack would steal a second worker.
-            threads => {
-                std::thread::scope(|scope| (0..threads).for_each(|_| drop(scope.spawn(worker))))
-            }
+            threads => rayon::scope(|scope| (0..threads).for_each(|_| scope.spawn(|_| worker()))),
         }
     }
 

@@ -110,7 +110,8 @@ pub(super) fn check(
             bounds.fault(&range.begin).or(bounds.fault(&range.end)).is_none()
                 && !matches!(bounds, Bounds::Unknown)
         };
-        let sound = each.set.width == each.zone.vertex_shape().len() as u64
+        let sound = each.set.node.unreadable().is_none()
+            && each.set.width == each.zone.vertex_shape().len() as u64
             && (!each.covers || each.set.range.as_ref().is_none_or(inside));
         let sound = sound
             && (each.set.range.is_none()

@@ -44,6 +44,7 @@ impl Grid {
                 .is_some_and(|stored| stored.is_real() || stored.is_integer())
         });
         let usable = numeric
+            && zone.vertex_count() > 0
             && shape.len() == zone.vertex_shape().len()
             && !places.iter().any(|place| matches!(place, Place::Unreadable(_)));
         let is_cartesian = coordinates

@@ -6,7 +6,7 @@ use crate::error::Error;
 use crate::read::{Node, Reader};
 use crate::scan::Quirk;
 use crate::sids::View;
-use crate::tree::{NodeId, Place, name_fault};
+use crate::tree::{NodeId, name_fault};
 use crate::values::DataType;
 
 pub(super) fn check_scan(
@@ -53,7 +53,7 @@ pub(super) fn check_node(node: &Node<'_>, found: &mut Tallies) -> bool {
     if let Some(fault) = name_fault(&node.name()) {
         found.at(Rule::NAME_ILLEGAL, node, format_args!("has a name that {fault}"));
     }
-    if let Place::Unreadable(reason) = node.core.store.tree().data(node.id).place {
+    if let Some(reason) = node.unreadable() {
         found.at(Rule::DATA_UNREADABLE, node, reason);
     }
     node.check_followed()
