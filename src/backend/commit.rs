@@ -14,7 +14,7 @@ use crate::error::{Error, Result, ensure, error, warn};
 use crate::options::{Backend, Compression, Options};
 use crate::plan::volume;
 use crate::scan::{Follow, scan};
-use crate::tree::{FileInfo, Format, NodeId, Tree};
+use crate::tree::{FileInfo, Format, Link, NodeId, Tree};
 
 const OWNER_READS_AND_WRITES: u32 = 0o600;
 
@@ -44,6 +44,12 @@ impl Drop for Temporary {
 impl Names {
     fn choose(path: &Path, host: &str) -> Result<Self> {
         let failed = |cause: std::io::Error| Error::io("cannot be created", &cause);
+        // A link to a file that is yet to be written leads somewhere too.
+        if path.metadata().is_err_and(|cause| cause.kind() == std::io::ErrorKind::NotFound)
+            && let Ok(target) = path.read_link()
+        {
+            return Self::choose(&path.with_file_name(target), host);
+        }
         let name = path
             .file_name()
             .filter(|_| !path.is_dir() && !path.as_os_str().as_encoded_bytes().ends_with(b"/"));
@@ -157,6 +163,7 @@ impl Core {
         let Some(Temporary { names, .. }) = &output.temporary else { return Ok(()) };
         self.write_queued()?;
         self.warn_of_unwritten_values(output);
+        self.warn_of_dangling_links();
         self.team.close_parked();
         let handle = output.handle.take();
         self.team.settle(
@@ -176,6 +183,25 @@ impl Core {
             outcome.and_then(|()| opened.map_or(Ok(()), |file| file.disk.sync())).map_err(in_file),
         )?;
         self.team.on_root(|| rename(names, self.options.sync).map_err(in_file))
+    }
+
+    fn warn_of_dangling_links(&self) {
+        let tree = self.store.tree();
+        let dangles = |link: &Link| {
+            matches!(link.target, Some(Ok(target)) if !tree.is_attached(target))
+                && tree.resolved_here(link).target.is_none()
+        };
+        for id in (0..tree.len() as NodeId).filter(|&id| {
+            self.team.is_root() && tree.link(id).is_some_and(dangles) && tree.is_attached(id)
+        }) {
+            warn(tree.locate(
+                id,
+                error!(
+                    BrokenLink,
+                    "links to a node that was removed; other readers will refuse the file"
+                ),
+            ));
+        }
     }
 
     fn warn_of_unwritten_values(&self, output: &Output) {

@@ -8,7 +8,7 @@ use super::commit::Temporary;
 use super::hdf5::Handle;
 use super::store::STAGED_ROUND;
 use crate::error::{Error, ErrorKind, Result, ensure, error};
-use crate::options::Backend;
+use crate::options::{Backend, Compression};
 use crate::plan::{LARGEST_ROUND, Rounds, Selection};
 use crate::tree::{Draft, NodeId, Place};
 use crate::values::{ByteSource, Source, Staging, zeroed};
@@ -98,6 +98,10 @@ impl Core {
         let lens: Vec<(NodeId, u64)> =
             writes.iter().flatten().map(|write| (write.node, write.selection.len())).collect();
         let through_hdf5 = !independent && self.report.borrow().backend == Backend::Hdf5;
+        if through_hdf5 && self.options.compression != Compression::None {
+            // What was queued earlier must not land on top of this.
+            self.write_queued()?;
+        }
         output.note(match output.handle.borrow().as_ref().filter(|_| through_hdf5) {
             Some(handle) => self.write_through_hdf5(handle, writes),
             None => {

@@ -2,7 +2,7 @@
 
 use super::node::handle;
 use super::{Array, Boundary, Connection, Fields, Node, Section};
-use crate::error::{Result, error, suggestion};
+use crate::error::{Result, error};
 use crate::sids::{View, ZoneKind, ZoneShape, connection, time};
 
 /// A `Zone_t`: one block of a mesh, with its solutions.
@@ -124,29 +124,37 @@ impl<'a> Zone<'a> {
 
     /// The interface of this name.
     pub fn connection(&self, name: &str) -> Result<Connection<'a>> {
-        let (mut sound, broken): (Vec<_>, Vec<_>) = self.connections().partition(Result::is_ok);
-        let nearest = suggestion(name, sound.iter().flatten().map(|connection| connection.name()));
-        sound.retain(|connection| {
-            connection.as_ref().is_ok_and(|connection| connection.name() == name)
+        let groups = self.groups("ZoneGridConnectivity");
+        let holder = groups.iter().position(|group| {
+            group.as_ref().is_ok_and(|group| !matches!(group.find(name), Ok(None)))
         });
-        sound.into_iter().chain(broken).next().unwrap_or_else(|| {
-            Err(self.locate(error!(NotFound, "has no connection {name:?}{nearest}")))
-        })
+        let group = groups
+            .into_iter()
+            .nth(holder.unwrap_or(0))
+            .ok_or_else(|| self.locate(error!(NotFound, "has no connections")))?;
+        group?
+            .child_labelled(name, &[connection::ONE_TO_ONE, connection::GENERAL])
+            .and_then(Connection::new)
     }
 
-    /// The nodes with one of `labels` in the groups whose usual name is `group`.
-    fn grandchildren(&self, group: &str, labels: &[&str]) -> Vec<Result<Node<'a>>> {
-        let mut groups = self.labelled(&format!("{group}_t"));
+    /// The groups whose usual name is `name`. A broken link counts as one only if it is named like one.
+    fn groups(&self, name: &str) -> Vec<Result<Node<'a>>> {
+        let mut groups = self.labelled(&format!("{name}_t"));
         groups.retain(|found| {
             found
                 .as_ref()
                 .err()
-                .is_none_or(|error| error.node().is_some_and(|path| path.contains(group)))
+                .is_none_or(|error| error.node().is_some_and(|path| path.contains(name)))
         });
+        groups
+    }
+
+    /// The nodes with one of `labels` in the groups whose usual name is `group`.
+    fn grandchildren(&self, group: &str, labels: &[&str]) -> Vec<Result<Node<'a>>> {
         let within = |group: Result<Node<'a>>| match group {
             Ok(group) => labels.iter().flat_map(|label| group.labelled(label)).collect(),
             Err(error) => vec![Err(error)],
         };
-        groups.into_iter().flat_map(within).collect()
+        self.groups(group).into_iter().flat_map(within).collect()
     }
 }

@@ -53,7 +53,9 @@ impl SectionHeader {
             .checked_sub(first)
             .and_then(|span| span.checked_add(1))
             .and_then(|len| u64::try_from(len).ok());
-        let len = len.ok_or_else(|| range.invalid(format_args!("runs from {first} to {last}")))?;
+        let len = len
+            .filter(|_| last < i64::MAX)
+            .ok_or_else(|| range.invalid(format_args!("runs from {first} to {last}")))?;
         let has_offsets =
             element_type.vertex_count().is_none() && section.find("ElementStartOffset")?.is_some();
         let packing = match element_type {

@@ -53,17 +53,19 @@ pub(crate) fn iterative_label(zone: &impl View) -> &'static str {
 
 /// The children of a zone that its tables whose names start with `kind` give for a step.
 pub(crate) fn nodes_at<V: View>(zone: &V, step: usize, kind: &str) -> Result<Vec<V>> {
-    let mut nodes = Vec::new();
-    for table in pointer_tables(zone)?.into_iter().filter(|table| table.name().starts_with(kind)) {
-        let names = table.names()?;
-        let name = names.get(step).ok_or_else(|| {
-            table.invalid(format_args!("has {} steps, so none of index {step}", names.len()))
-        })?;
-        if !matches!(name.as_str(), "Null" | "") {
-            nodes.push(zone.find(name)?.ok_or_else(|| {
-                table.invalid(format_args!("names {name:?}, which is not in its zone"))
-            })?);
-        }
+    let tables = pointer_tables(zone)?.into_iter().filter(|table| table.name().starts_with(kind));
+    tables.filter_map(|table| node_at(zone, &table, step).transpose()).collect()
+}
+
+pub(crate) fn node_at<V: View>(zone: &V, table: &V, step: usize) -> Result<Option<V>> {
+    let names = table.names()?;
+    let name = names.get(step).ok_or_else(|| {
+        table.invalid(format_args!("has {} steps, so none of index {step}", names.len()))
+    })?;
+    if matches!(name.as_str(), "Null" | "") {
+        return Ok(None);
     }
-    Ok(nodes)
+    zone.find(name)?
+        .map(Some)
+        .ok_or_else(|| table.invalid(format_args!("names {name:?}, which is not in its zone")))
 }

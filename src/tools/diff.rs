@@ -180,6 +180,8 @@ fn common_type(a: DataType, b: DataType) -> Option<DataType> {
         (DataType::R4, DataType::R4) => Some(DataType::R4),
         _ if both(|each| each.size() == 1) => Some(DataType::C1),
         _ if both(|each| matches!(each, DataType::U4 | DataType::U8)) => Some(DataType::U8),
+        // No type here holds the values of both.
+        (DataType::U8, _) | (_, DataType::U8) => None,
         _ if both(DataType::is_integer) => Some(DataType::I8),
         _ if both(DataType::is_real) => Some(DataType::R8),
         _ => both(DataType::is_complex).then_some(DataType::X8),

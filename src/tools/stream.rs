@@ -7,10 +7,13 @@ use crate::error::Result;
 use crate::plan::{Rounds, Share, even};
 use crate::read::{Array, Elements, Node, Section};
 use crate::sids::View;
+use crate::tree::Place;
 use crate::values::{Value, resize};
 
 /// Values that a rank holds at a time.
 const PIECE: u64 = 1 << 20;
+/// Bytes.
+const LARGEST_PIECE: u64 = 128 << 20;
 
 /// This rank's even share of `range`, in pieces. All ranks get as many, some of them empty.
 pub(super) fn pieces<'p>(
@@ -43,9 +46,20 @@ pub(super) fn values<T: Value>(
     mut each: impl FnMut(Range<u64>, &[T]) -> Result<()>,
 ) -> Result<()> {
     let mut values = Vec::new();
-    pieces(array, range, PIECE, progress).try_for_each(|piece| {
+    pieces(array, range, values_a_piece(array, size_of::<T>()), progress).try_for_each(|piece| {
         read_piece(array, &piece, &mut values).and_then(|()| each(piece, &values))
     })
+}
+
+/// A piece that cuts through a layer of chunks unpacks them all, so it is made as thick as one.
+fn values_a_piece(array: &Array<'_>, value_size: usize) -> u64 {
+    let Place::Chunked(layout) = array.core.store.tree().data(array.id).place else { return PIECE };
+    let thickness = layout.chunk_shape.iter().rposition(|&size| size > 1).unwrap_or(0);
+    let layer = layout.shape[..thickness]
+        .iter()
+        .product::<u64>()
+        .saturating_mul(layout.chunk_shape[thickness]);
+    layer.clamp(PIECE, LARGEST_PIECE / value_size as u64)
 }
 
 /// How many of a section's elements make a piece.

@@ -28,6 +28,13 @@ impl Content {
         Self::given(&[values.len() as u64], values)
     }
 
+    /// As I4 if all fit, since some readers take nothing else.
+    pub fn indices(shape: &[u64], values: &[i64]) -> Self {
+        let narrow: Result<Vec<i32>, _> =
+            values.iter().map(|&value| i32::try_from(value)).collect();
+        narrow.map_or_else(|_| Self::given(shape, values), |narrow| Self::given(shape, &narrow))
+    }
+
     pub fn array(&self) -> Option<(DataType, &[u64])> {
         match self {
             Self::Declared(data_type, shape) | Self::Given(data_type, shape, _) => {

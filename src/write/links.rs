@@ -1,5 +1,6 @@
 //! Links, and series of files that are joined by them.
 
+use std::collections::HashMap;
 use std::path::Path;
 
 use super::nodes::Additions;
@@ -144,7 +145,7 @@ impl Writer {
     /// Appends the steps of another file to this file's series, through links. Collective.
     ///
     /// This file must have the same zones, as after [`link_mesh`](Self::link_mesh). The link to a
-    /// node `Flow` of step 7 is named `Flow_7`.
+    /// node `Flow` of step 7 is named `Flow_7`. Particle zones are linked whole, and named likewise.
     pub fn link_steps(&self, file: impl AsRef<Path>) -> Result<()> {
         let (linked, team) = (self.open_linked(file.as_ref())?, self.core.team(false));
         let mut linked_any = false;
@@ -170,30 +171,38 @@ impl Writer {
     ) -> Result<(Additions, NewStep)> {
         let (index, mut additions, mut pointers) =
             (self.step_count(&base.name())?, Additions::new(), Vec::<(String, String)>::new());
+        let own_base = self.reader.base(&base.name())?;
+        let numbered = |target: &Node<'_>| {
+            let (stem, suffix) = (target.name(), format!("_{index}"));
+            format!("{}{suffix}", &stem[..stem.floor_char_boundary(32 - suffix.len())])
+        };
         for zone in base.labelled("Zone_t") {
             let zone = zone?;
-            let own = self.reader.zone(&zone.path())?;
-            let (mut added, tables) = (Vec::new(), time::pointer_tables(&zone)?);
-            for table in tables.iter().map(Node::name) {
-                for target in time::nodes_at(&zone, step.index, &table)? {
-                    let (stem, suffix) = (target.name(), format!("_{index}"));
-                    let name =
-                        format!("{}{suffix}", &stem[..stem.floor_char_boundary(32 - suffix.len())]);
-                    if !added.contains(&name) {
-                        additions.push((own.id, linked.link(&name, &target)?));
-                        added.push(name.clone());
+            let (own, mut added) = (own_base.zone(&zone.name())?, HashMap::new());
+            for table in time::pointer_tables(&zone)? {
+                let Some(target) = time::node_at(&zone, &table, step.index)? else { continue };
+                let name = numbered(&target);
+                match added.insert(name.clone(), target.id) {
+                    None => additions.push((own.id, linked.link(&name, &target)?)),
+                    Some(same) if same == target.id => {}
+                    Some(_) => {
+                        return Err(target.locate(error!(
+                            AlreadyExists,
+                            "needs a shorter name: its link and another would both be {name:?}"
+                        )));
                     }
-                    if !pointers.contains(&(table.clone(), name.clone())) {
-                        pointers.push((table.clone(), name));
-                    }
+                }
+                if !pointers.contains(&(table.name(), name.clone())) {
+                    pointers.push((table.name(), name));
                 }
             }
         }
+        for particles in base.labelled("ParticleZone_t").into_iter().filter(|_| step.index == 0) {
+            let particles = particles?;
+            additions.push((own_base.id, linked.link(&numbered(&particles), &particles)?));
+        }
         let time = step.time.ok_or_else(|| base.invalid("has steps without times"))?;
-        Ok((
-            additions,
-            NewStep { time, iteration: step.iteration.map(|iteration| iteration as i32), pointers },
-        ))
+        Ok((additions, NewStep { time, iteration: step.iteration, pointers }))
     }
 
     fn open_linked(&self, path: &Path) -> Result<Linked> {

@@ -86,7 +86,11 @@ impl<'v> Points<'v> {
             )
         };
         let (content, len, fill) = match self.0 {
-            Form::Range(range) => (corners(&range), range.len()?, None),
+            Form::Range(range) => (
+                Content::indices(&[width, 2], &[&range.begin[..], &range.end].concat()),
+                range.len()?,
+                None,
+            ),
             Form::Declared(count) => (list(count), count, None),
             Form::List { fill, .. } => (list(total), total, Some(fill)),
         };
@@ -114,14 +118,6 @@ fn may_have_wide_numbers(zone: &Zone<'_>) -> bool {
     sections
         .chain([zone.vertex_count() as i64, (zone.cell_count() as i64).saturating_mul(16)])
         .any(is_wide)
-}
-
-fn corners(range: &PointRange) -> Content {
-    let (shape, corners) = ([range.begin.len() as u64, 2], [&range.begin[..], &range.end].concat());
-    match corners.iter().map(|&index| i32::try_from(index)).collect::<Result<Vec<_>, _>>() {
-        Ok(narrow) => Content::given(&shape, &narrow),
-        Err(_) => Content::given(&shape, &corners),
-    }
 }
 
 impl From<PointRange> for Points<'_> {

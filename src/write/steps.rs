@@ -23,7 +23,7 @@ pub(super) struct Series {
 #[derive(Debug)]
 pub(super) struct NewStep {
     pub time: f64,
-    pub iteration: Option<i32>,
+    pub iteration: Option<i64>,
     /// Pointer tables, each with the node that it names.
     pub pointers: Vec<(String, String)>,
 }
@@ -38,7 +38,7 @@ impl Writer {
         &self,
         base: &str,
         time: f64,
-        iteration: Option<i32>,
+        iteration: Option<i64>,
         nodes: &[&str],
     ) -> Result<usize> {
         let pointers = self.reader.base(base).and_then(|base| {
@@ -125,15 +125,13 @@ impl Writer {
                 .filter_map(|step| step.time)
                 .chain(new.iter().map(|step| step.time))
                 .collect();
-            let old_iterations =
-                old.iter().filter_map(|step| step.iteration.map(|iteration| iteration as i32));
-            let iterations: Vec<i32> =
+            let old_iterations = old.iter().filter_map(|step| step.iteration);
+            let iterations: Vec<i64> =
                 old_iterations.chain(new.iter().filter_map(|step| step.iteration)).collect();
             let mut arrays = vec![Draft::array("TimeValues", Content::list(&times))];
-            arrays.extend(
-                (!iterations.is_empty())
-                    .then(|| Draft::array("IterationValues", Content::list(&iterations))),
-            );
+            arrays.extend((!iterations.is_empty()).then(|| {
+                Draft::array("IterationValues", Content::indices(&[count as u64], &iterations))
+            }));
             let fresh = Draft::new(
                 "BaseIterativeData",
                 "BaseIterativeData_t",
@@ -228,8 +226,9 @@ fn replace_tables(parent: &Node<'_>, mut fresh: Draft, before: u64, count: u64) 
             values.extend(last_step.repeat((count - before) as usize));
             *last = count;
         }
-        if fresh.child_mut(&kept.name).is_none() {
-            fresh.children.push(kept);
+        match fresh.child_mut(&kept.name) {
+            Some(renewed) => renewed.children = kept.children,
+            None => fresh.children.push(kept),
         }
     }
     parent.remove_child(&fresh.name)?;

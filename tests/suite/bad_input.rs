@@ -138,7 +138,8 @@ fn unsound_sections_fail_on_any_rank_count() {
         ("Poly/Cells/ElementStartOffset", 504, 1 << 50, "reaches the offset"),
         ("Poly/Cells/ElementStartOffset", 0, -1, "has the offset -1"),
         ("Poly/Faces/ElementRange", 1, 1 << 60, "need one more than their count"),
-        ("Mixed/FloorFaces/ElementRange", 1, i64::MAX, "cannot be"),
+        ("Mixed/FloorFaces/ElementRange", 1, i64::MAX - 1, "cannot be"),
+        ("Mixed/FloorFaces/ElementRange", 1, i64::MAX, "runs from"),
     ] {
         write_serially(&path, &["Mixed", "Poly"]);
         let node = format!("Base/{node}");
@@ -173,7 +174,7 @@ fn a_failed_write_leaves_the_old_file_and_no_other() {
     write_serially(&path, &["Block"]);
     let old = std::fs::read(&path).unwrap();
     // The limit on a file's size stands in for a full disk, at every stage of the write.
-    for (blocks, backend) in [0, 1, 64, 150, 300]
+    for (blocks, backend) in [0, 1, 3, 8, 30, 64, 100, 150, 300]
         .into_iter()
         .flat_map(|blocks| BACKENDS.map(|backend| (blocks, backend)))
     {

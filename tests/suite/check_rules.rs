@@ -202,3 +202,65 @@ fn a_suggested_command_mends_what_it_is_for() {
         );
     }
 }
+
+#[test]
+fn a_solvers_whole_file_has_only_the_faults_that_it_was_given() {
+    let folder = tempfile::tempdir().unwrap();
+    let path = folder.path().join("a.cgns");
+    write_solver_file(&path);
+    assert!(
+        rules(&findings(&path), Severity::Warning).iter().eq(["boundary-uncovered"]),
+        "{:#?}",
+        findings(&path)
+    );
+}
+
+fn write_solver_file(path: &Path) {
+    let (out, alone) =
+        (parcgns::Writer::create(&Serial, path).unwrap(), crate::meshes::Owner(0, 1));
+    crate::solver_file::write_portable(&out, alone)
+        .and_then(|()| crate::solver_file::write_newer(&out, alone))
+        .unwrap();
+    out.add_step("Base", 0.0, Some(0), &["Flow"]).and_then(|_| out.commit()).unwrap();
+}
+
+#[test]
+fn no_extreme_number_in_any_node_stops_the_checker() {
+    let folder = tempfile::tempdir().unwrap();
+    let (path, whole) = (folder.path().join("a.cgns"), folder.path().join("whole.cgns"));
+    write_solver_file(&whole);
+    for source in
+        [fixture("sound/poly"), fixture("sound/blocks"), fixture("broken/parent-wrong"), whole]
+    {
+        let listing = digest(&source);
+        let integers = listing
+            .lines()
+            .filter(|line| line.contains("\tI4\t") || line.contains("\tI8\t"))
+            .map(|line| line.split('\t').next().unwrap());
+        for (node, extreme) in integers.flat_map(|node| {
+            [0, -1, 1 << 40, i64::MAX - 1, i64::MAX, i64::MIN].map(|extreme| (node, extreme))
+        }) {
+            for places in [&[0][..], &[1], &[usize::MAX], &[0, 1]] {
+                std::fs::copy(&source, &path).unwrap();
+                let (file, name) =
+                    (hdf5_metno::File::open_rw(&path).unwrap(), format!("{node}/ data"));
+                let Ok(old) = file.dataset(&name) else { break };
+                let (mut values, shape) = (old.read_raw::<i64>().unwrap(), old.shape());
+                let last = values.len() - 1;
+                places.iter().for_each(|place| values[last.min(*place)] = extreme);
+                file.unlink(&name).unwrap();
+                file.new_dataset::<i64>()
+                    .shape(shape)
+                    .create(&*name)
+                    .unwrap()
+                    .write_raw(&values)
+                    .unwrap();
+                drop((old, file));
+                assert!(
+                    check(&Serial, &path, &Settings::default()).is_ok(),
+                    "{node} with {extreme} at {places:?}"
+                );
+            }
+        }
+    }
+}

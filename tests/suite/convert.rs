@@ -188,6 +188,54 @@ fn links_are_kept_from_anywhere_or_resolved() {
 }
 
 #[test]
+fn an_upgrade_keeps_annotations_and_breaks_no_link() {
+    let folder = tempfile::tempdir().unwrap();
+    let path = folder.path().join("a.cgns");
+    write_serially(&path, &["Poly"]);
+    let out = Writer::modify(&Serial, &path).unwrap();
+    out.node("Base/Poly/Faces/ElementStartOffset").unwrap().add_descriptor("Note", "kept").unwrap();
+    let [old, twin] = ["Old", "Twin"].map(|name| {
+        out.node("Base/Poly/ZoneBC").unwrap().add_values(name, "BC_t", &[6], b"BCWall").unwrap()
+    });
+    old.add_values("ElementList", "IndexArray_t", &[1, 1], &[1]).unwrap();
+    twin.add_link("ElementList", None, &old.child("ElementList").unwrap().path()).unwrap();
+    out.commit().unwrap();
+    parcgns(0, "convert --upgrade").arg(&path).arg(&path).succeeds();
+    assert_says(digest(&path), &["/ElementStartOffset/Note\t", "/Twin/PointList\t"]);
+    assert_passes_cgnscheck(&path);
+}
+
+#[test]
+fn old_polygons_in_mixed_sections_are_read_and_upgraded_if_they_can_be() {
+    let folder = tempfile::tempdir().unwrap();
+    let path = folder.path().join("a.cgns");
+    for (connectivity, status) in
+        [(&[24, 1, 2, 3, 25, 1, 2, 3, 4][..], 0), (&[5, 1, 2, 3, 26, 1, 2, 3, 4, 5], 1)]
+    {
+        let out = Writer::create(&Serial, &path).unwrap();
+        let zone = out.base("Base", 2, 2).unwrap().unstructured_zone("Zone", 5, 2).unwrap();
+        let section = zone.add_values("Cells", "Elements_t", &[2], &[20, 0]).unwrap();
+        section.add_values("ElementRange", "IndexRange_t", &[2], &[1, 2]).unwrap();
+        section
+            .add_values(
+                "ElementConnectivity",
+                "DataArray_t",
+                &[connectivity.len() as u64],
+                connectivity,
+            )
+            .unwrap();
+        out.commit().unwrap();
+        restamp(&path, 2.5);
+        assert_says(parcgns(2, "info").arg(&path).succeeds(), &["NGON_n"]);
+        assert_eq!(parcgns(0, "convert --upgrade").arg(&path).arg(&path).finish().status, status);
+        assert_says(
+            parcgns(0, "info").arg(&path).succeeds(),
+            &[["1 QUAD_4, 1 TRI_3", "1 NGON_n, 1 TRI_3"][status as usize]],
+        );
+    }
+}
+
+#[test]
 fn boundary_conditions_are_given_families() {
     let folder = tempfile::tempdir().unwrap();
     let path = folder.path().join("a.cgns");

@@ -98,6 +98,31 @@ fn a_batch_is_declared_once_and_filled_independently() {
 }
 
 #[test]
+fn a_later_collective_write_wins_over_a_queued_one() {
+    on_ranks_with(2, &[&[("PARCGNS_OPTIONS", "compression=deflate")]], |world, folder| {
+        let out = Writer::create(world, folder.join("a.cgns")).unwrap();
+        let array = out
+            .base("Base", 3, 3)
+            .unwrap()
+            .declare_values::<f64>("Values", "DataArray_t", &[2000])
+            .unwrap();
+        let start = 1000 * world.rank() as u64;
+        array.independent().write_at(Share::Range(start..start + 1000), &[1.0; 1000]).unwrap();
+        array.write_at(Share::Even, &[2.0; 1000]).unwrap();
+        out.commit().unwrap();
+        assert_eq!(
+            Reader::open(world, folder.join("a.cgns"))
+                .unwrap()
+                .node("Base/Values")
+                .unwrap()
+                .values::<f64>()
+                .unwrap(),
+            [2.0; 2000]
+        );
+    });
+}
+
+#[test]
 fn a_batch_in_which_ranks_conflict_or_fail_creates_nothing() {
     on_ranks(3, |world, folder| {
         let (out, rank) =

@@ -13,7 +13,7 @@ pub fn add_step(out: &Writer, name: &str, step: i32, owner: Owner) -> Result<usi
     out.zone("Base/Hexes")?
         .solution(name, Location::Vertex)?
         .write("Density", &vec![f64::from(step); owner.share(VERTICES).len()])?;
-    out.add_step("Base", f64::from(step) / 2.0, Some(10 * step), &[name])
+    out.add_step("Base", f64::from(step) / 2.0, Some(10 * i64::from(step)), &[name])
 }
 
 /// A mesh, a file for each of three steps, and `series.cgns`, which grows by a step at a time.

@@ -3,7 +3,7 @@
 use crate::error::{Result, error};
 use crate::plan::{Share, even};
 use crate::read::{Elements, Node, Section};
-use crate::sids::View;
+use crate::sids::{ElementType, View};
 use crate::tools::output::Progress;
 use crate::tools::stream::{self, with_type};
 use crate::values::{DataType, Value};
@@ -66,14 +66,39 @@ fn section(source: &Section<'_>, path: &str, out: &Writer, progress: &Progress) 
         let len = wave.min(source.len() - start);
         let own = even(len, team.rank(), team.size());
         source.read_into(Share::Range(start + own.start..start + own.end), &mut elements)?;
+        let types = team.settle(without_polygons(source, &elements))?;
+        let connectivity = types.as_ref().map_or(Connectivity::from(&elements), |types| {
+            Connectivity::mixed(types, elements.vertices())
+        });
         let ([before], [total]) = team.offsets([elements.vertices().len() as u64]);
-        target.write_at(
-            start + own.start,
-            vertices_done + before,
-            Connectivity::from(&elements),
-        )?;
+        target.write_at(start + own.start, vertices_done + before, connectivity)?;
         vertices_done += total;
         progress.advance(len);
     }
     Ok(())
+}
+
+/// The types of MIXED elements, among which old releases allowed polygons and today's do not.
+fn without_polygons(
+    source: &Section<'_>,
+    elements: &Elements<i64>,
+) -> Result<Option<Vec<ElementType>>> {
+    let fixed =
+        |((each, vertices), number): ((ElementType, &[i64]), i64)| {
+            match (
+        each,
+        vertices.len(),
+    ) {
+        (ElementType::Ngon, 3) => Ok(ElementType::Tri3),
+        (ElementType::Ngon, 4) => Ok(ElementType::Quad4),
+        (ElementType::Ngon, count) => Err(source.locate(error!(
+            Unsupported,
+            "has a polygon of {count} vertices, element {number}, which MIXED can no longer hold"
+        ))),
+        _ => Ok(each),
+    }
+        };
+    (source.element_type() == ElementType::Mixed)
+        .then(|| elements.iter().zip(elements.first_number()..).map(fixed).collect())
+        .transpose()
 }

@@ -2,6 +2,7 @@
 
 use std::collections::HashMap;
 
+use crate::read::Reader;
 use crate::tree::{Content, Draft};
 use crate::write::choose_family;
 
@@ -23,7 +24,15 @@ fn labelled<'d>(parent: &'d mut Draft, label: &'d str) -> impl Iterator<Item = &
     parent.children.iter_mut().filter(move |child| child.label == label)
 }
 
-pub(super) fn give_families(base: &mut Draft) {
+pub(super) fn give_families(base: &mut Draft, source: &Reader) {
+    // The source also knows nested and linked families.
+    let source_base = source.base(&base.name).ok();
+    let has_kind = |family: &str, kind: &str| {
+        let found = source_base.as_ref().and_then(|base| {
+            base.family(family).and_then(|family| family.boundary_kind()).ok().flatten()
+        });
+        found.is_some_and(|found| found.to_string() == kind)
+    };
     let holder = |child: &Draft| match child.label.as_str() {
         "Family_t" => Holder::Family {
             kind: child
@@ -53,6 +62,10 @@ pub(super) fn give_families(base: &mut Draft) {
         let stated = labelled(boundary, "FamilyName_t")
             .next()
             .map(|child| text(child).unwrap_or(child.name.clone()));
+        boundary.content = Content::list(BY_FAMILY.as_bytes());
+        if stated.as_ref().is_some_and(|family| has_kind(family, &kind)) {
+            continue;
+        }
         let own = stated
             .clone()
             .filter(|name| (1..=32).contains(&name.len()) && !name.contains('/') && usable(name));
@@ -66,7 +79,7 @@ pub(super) fn give_families(base: &mut Draft) {
                 }),
             );
         }
-        boundary.content = Content::list(BY_FAMILY.as_bytes());
+
         if holders.get(&family) != Some(&typed) {
             holders.insert(family.clone(), typed);
             newly_typed.push((family, kind));

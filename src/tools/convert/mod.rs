@@ -110,7 +110,7 @@ pub(super) fn run(team: &Team, arguments: &Arguments) -> Result<()> {
         root.children
             .iter_mut()
             .filter(|child| child.label == "CGNSBase_t")
-            .for_each(families::give_families);
+            .for_each(|base| families::give_families(base, &source));
     }
     out.root().store_all(Ok(root
         .children

@@ -98,7 +98,9 @@ impl<'s> Planner<'_, 's> {
     }
 
     fn kept_link(&self, node: &Node<'_>) -> Option<Link> {
-        let link = node.link().filter(|_| self.arguments.links == Links::Keep)?;
+        let kept = self.arguments.links == Links::Keep
+            && !(self.arguments.upgrade && upgrade::may_change(node));
+        let link = node.link().filter(|_| kept)?;
         let tree = node.core.store.tree();
         match (node.check_followed(), tree.file_number(node.id)) {
             (Err(_), _) => Some(Link::new(link.file().unwrap_or(""), link.path())),
@@ -183,6 +185,11 @@ impl<'s> Planner<'_, 's> {
                 }
                 _ => draft.children.push(self.draft(&child, path)?),
             }
+        }
+        if let (Some(old), Some(new)) =
+            (node.find("ElementStartOffset")?, draft.child_mut("ElementStartOffset"))
+        {
+            self.add_children(&old, &join(path, "ElementStartOffset"), new)?;
         }
         self.copies.push(Copy::Section(section, path.to_owned()));
         Ok(())

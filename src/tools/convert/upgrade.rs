@@ -10,6 +10,20 @@ pub(super) fn is_old_donor_group(node: &Node<'_>) -> bool {
     matches!(node.label().as_str(), "StructuredDonor_t" | "UnstructuredDonor_t")
 }
 
+/// Whether an upgrade may rename, move or rewrite what a link points to.
+pub(super) fn may_change(link: &Node<'_>) -> bool {
+    let tree = link.core.store.tree();
+    let in_donor_group = std::iter::successors(Some(link.id), |&id| tree.parent(id))
+        .any(|id| tree.label(id).ends_with("Donor_t"));
+    let is_renewed = matches!(
+        link.label().as_str(),
+        "IndexRange_t" | "IndexArray_t" | "FamilyName_t" | "GridLocation_t"
+    );
+    in_donor_group
+        || is_renewed
+        || matches!(tree.name(link.id), "ElementConnectivity" | "ElementStartOffset")
+}
+
 /// Today's name and shape for a node's values.
 pub(super) fn name_and_shape(node: &Node<'_>) -> (String, Vec<u64>) {
     let (name, len) = (node.name(), View::len(node));

@@ -7,9 +7,8 @@ use std::os::unix::ffi::OsStrExt;
 use std::path::Path;
 use std::ptr::null_mut;
 
-use hdf5_metno_sys::h5::herr_t;
 use hdf5_metno_sys::h5i::hid_t;
-use hdf5_metno_sys::{h5d, h5f, h5g, h5p};
+use hdf5_metno_sys::{h5d, h5f, h5g, h5o, h5p};
 
 use super::{DEFAULT, Dataset, Group, Id, c_text, datatype, h5, ordered, space};
 use crate::error::Result;
@@ -18,11 +17,6 @@ use crate::values::DataType;
 
 /// Node headers are gathered in blocks of this size, so that a scan needs few reads.
 const METADATA_BLOCK: u64 = 32 << 10;
-
-// The sys crate lacks this one, which libhdf5 has had since 1.10.2.
-unsafe extern "C" {
-    fn H5Fincrement_filesize(file: hid_t, increment: u64) -> herr_t;
-}
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub(crate) enum Mode {
@@ -107,7 +101,7 @@ impl File {
 
     /// Closes a file that is given up, in a way that cannot fail on a full or broken disk.
     ///
-    /// After a failed close, libhdf5 1.10 crashes the process at exit. So what it still has to
+    /// After a failed close, libhdf5 1.10 crashes the process at exit. So what it cannot
     /// write goes to `/dev/null`, and it is led to believe that the file needs no truncating.
     pub fn discard(self) {
         let redirect = || -> Result<()> {
@@ -121,16 +115,19 @@ impl File {
             h5!(ACTION, h5f::H5Fget_vfd_handle(self.id, DEFAULT, &mut descriptor))?;
             h5!(ACTION, libc::dup2(nowhere.as_raw_fd(), *descriptor.cast()))?;
             h5!(ACTION, h5f::H5Fget_filesize(self.id, &mut end))?;
+            // An array too large for any gap lands at the end, and its last byte marks that as written.
+            let end = end + (1 << 20);
             let (datatype, space) = (datatype(DataType::B1)?, space(&[end])?);
             let id = Id(h5!(
                 ACTION,
                 h5d::H5Dcreate_anon(self.id, datatype.0, space.0, DEFAULT, DEFAULT)
             )?);
+            h5!(ACTION, h5o::H5Oincr_refcount(id.0))?;
             Dataset { id, parallel: false }
-                .write(&Selection::range(&[end], end - 1..end)?, &[0])?;
-            h5!(ACTION, H5Fincrement_filesize(self.id, 0)).map(drop)
+                .write(&Selection::range(&[end], end - 1..end)?, &[0])
+                .map(drop)
         };
-        if !self.parallel && self.writable {
+        if !self.parallel && self.writable && self.flush().is_err() {
             let _ = redirect();
         }
         let _ = self.close();
