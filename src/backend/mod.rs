@@ -17,6 +17,8 @@ use std::path::Path;
 
 use std::sync::Arc;
 
+#[cfg(all(feature = "write", feature = "cli"))]
+pub(crate) use hdf5::skip_cleanup_at_exit;
 pub(crate) use input::Read;
 #[cfg(feature = "write")]
 pub(crate) use output::{Output, Write};

@@ -8,6 +8,8 @@ use crate::comm::{Ranks, Serial, Team};
 
 /// Parses the command line and runs `tool`, which returns the exit status.
 pub(super) fn run<A: Parser>(tool: impl FnOnce(&Team, A) -> u8) -> ExitCode {
+    #[cfg(feature = "write")]
+    crate::backend::skip_cleanup_at_exit();
     #[cfg(feature = "mpi")]
     if let Some(universe) =
         launched().then(|| mpi::initialize_with_threading(mpi::Threading::Funneled)).flatten()

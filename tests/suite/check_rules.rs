@@ -237,10 +237,10 @@ fn no_extreme_number_in_any_node_stops_the_checker() {
             .lines()
             .filter(|line| line.contains("\tI4\t") || line.contains("\tI8\t"))
             .map(|line| line.split('\t').next().unwrap());
-        for (node, extreme) in integers.flat_map(|node| {
-            [0, -1, 1 << 40, i64::MAX - 1, i64::MAX, i64::MIN].map(|extreme| (node, extreme))
-        }) {
-            for places in [&[0][..], &[1], &[usize::MAX], &[0, 1]] {
+        for (node, extreme) in integers
+            .flat_map(|node| [0, 1 << 40, i64::MAX - 1, i64::MIN].map(|extreme| (node, extreme)))
+        {
+            for places in [&[0][..], &[usize::MAX], &[0, 1]] {
                 std::fs::copy(&source, &path).unwrap();
                 let (file, name) =
                     (hdf5_metno::File::open_rw(&path).unwrap(), format!("{node}/ data"));

@@ -8,6 +8,8 @@ use std::collections::BTreeMap;
 use std::path::Path;
 
 pub(super) use ffi::Mode;
+#[cfg(feature = "cli")]
+pub(crate) use ffi::skip_cleanup_at_exit;
 pub(super) use nodes::is_compact;
 
 use crate::comm::Team;

@@ -101,7 +101,7 @@ impl File {
 
     /// Closes a file that is given up, in a way that cannot fail on a full or broken disk.
     ///
-    /// After a failed close, libhdf5 1.10 crashes the process at exit. So what it cannot
+    /// After a failed close, libhdf5 1.10 crashes the process at exit. So what it has yet to
     /// write goes to `/dev/null`, and it is led to believe that the file needs no truncating.
     pub fn discard(self) {
         let redirect = || -> Result<()> {
@@ -127,7 +127,7 @@ impl File {
                 .write(&Selection::range(&[end], end - 1..end)?, &[0])
                 .map(drop)
         };
-        if !self.parallel && self.writable && self.flush().is_err() {
+        if !self.parallel && self.writable {
             let _ = redirect();
         }
         let _ = self.close();

@@ -109,6 +109,14 @@ fn c_text(text: impl AsRef<[u8]>) -> Result<CString> {
     CString::new(text.as_ref()).map_err(|_| error!(InvalidArgument, "has a NUL byte in its name"))
 }
 
+/// For a program that owns its process, before any other call: libhdf5 1.10 crashes in its
+/// cleanup at exit if a write of its own has failed.
+#[cfg(feature = "cli")]
+pub(crate) fn skip_cleanup_at_exit() {
+    // SAFETY: this only sets a flag.
+    unsafe { hdf5_metno_sys::h5::H5dont_atexit() };
+}
+
 pub(super) fn library_version() -> String {
     let [mut major, mut minor, mut patch] = [0; 3];
     let _ = h5!("version", H5get_libversion(&mut major, &mut minor, &mut patch));
