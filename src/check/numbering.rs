@@ -1,6 +1,7 @@
 //! Which element numbers and indices a zone has.
 
 use super::Rule;
+use super::tree::has_implied_cells;
 use crate::error::Result;
 use crate::read::{Node, Section, Zone};
 use crate::sids::{Location, SectionHeader, View, ZoneKind};
@@ -108,6 +109,10 @@ impl<'n> Bounds<'n> {
                 zone.sizes.at(location).map_or(Self::Unknown, Self::Indices)
             }
             _ if !numbering.complete || numbering.sections.is_empty() => Self::Unknown,
+            // Cells that are only the parents of polygons are numbered from 1, or after the faces.
+            (_, Location::CellCenter) if !of_boundary && has_implied_cells(zone, numbering) => {
+                Self::Indices(vec![zone.cell_count().saturating_add(numbering.len())])
+            }
             _ => {
                 // Many producers call the boundary's elements cells, or in 2-D faces.
                 let named = if location == Location::EdgeCenter { 1 } else { 2 };

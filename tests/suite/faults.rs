@@ -305,7 +305,11 @@ fn edit_fault(file: &hdf5_metno::File, rule: &str) {
         }
         "face-on-no-cell" => numbers("Hexes/Faces/ElementConnectivity", &|all| all[0] = 12),
         "face-overshared" | "cell-duplicate" => add_cell(HEXES[0]),
-        "polyhedron-open" => numbers(polyhedra, &|all| all[0] = 6),
+        "polyhedron-open" => {
+            numbers(polyhedra, &|all| all[1] = 7);
+            // In a boundary layer, the hole is a tiny part of the cell's area.
+            reals("Poly/GridCoordinates/CoordinateZ", &|z| z.iter_mut().for_each(|z| *z *= 1e-5));
+        }
         "face-sign" => numbers(polyhedra, &|all| all[11] = 11),
         _ => panic!("there is no broken file for {rule}"),
     }

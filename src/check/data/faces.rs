@@ -373,7 +373,9 @@ impl FaceOutbox<'_, '_> {
         let Some(((cells, sides), k)) = parents.filter(|_| mesh.implied_cells.is_none()) else {
             return;
         };
-        for column in (0..2).filter(|&column| cells[[k, column]] != 0) {
+        for column in
+            (0..2).filter(|&column| cells[[k, column]] != 0 || (column == 0 && cells[[k, 1]] == 0))
+        {
             let side = sides.as_ref().map_or(0, |sides| sides[[k, column]].clamp(0, 7) as usize);
             self.push(
                 key,

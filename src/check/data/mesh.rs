@@ -129,7 +129,9 @@ pub(super) fn check(
             face_outbox
                 .iter_mut()
                 .for_each(|outbox| outbox.add(piece, &elements, state, parents.as_ref()));
-            references.iter_mut().for_each(|outbox| outbox.add(piece, &elements, parents.as_ref()));
+            references
+                .iter_mut()
+                .for_each(|outbox| outbox.add(piece, &elements, parents.as_ref(), found));
         }
     });
     // One bad element would make every face around it a finding.
@@ -145,7 +147,10 @@ pub(super) fn check(
     if let Some(grid) = grid.filter(|_| !mesh.pieces.is_empty()) {
         report_unused(crew, &mesh, grid, used, window);
     }
-    polyhedra.into_iter().for_each(|polyhedra| polyhedra.finish(crew, faces.as_ref()));
+    let polyhedron_count = polyhedra.map(|polyhedra| polyhedra.finish(crew, faces.as_ref()));
+    if let Some(count) = polyhedron_count.filter(|_| mesh.implied_cells.is_some()) {
+        crew.conclude(|found| compare_cell_count(zone, count, found));
+    }
     if let Some(faces) = faces.filter(|_| cell_count > 0 || mesh.implied_cells.is_some()) {
         faces.finish(crew, grid);
     }

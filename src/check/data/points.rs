@@ -230,7 +230,23 @@ fn check_piece(
     let mut sound = !matches!(bounds, Bounds::Unknown);
     for (point, position) in points.as_slice_memory_order()?.chunks(array.components()).zip(start..)
     {
-        let fault = bounds.fault(point);
+        let inside = || match &bounds {
+            Bounds::Indices(sizes)
+                if set.of_boundary
+                    && zone.kind() == ZoneKind::Structured
+                    && point
+                        .iter()
+                        .zip(sizes)
+                        .all(|(&index, &size)| index > 1 && (index as u64) < size) =>
+            {
+                Some((
+                    Rule::POINTS_MISPLACED,
+                    format!("{point:?}, which is on no side of the block"),
+                ))
+            }
+            _ => None,
+        };
+        let fault = bounds.fault(point).or_else(inside);
         if let Some((rule, fault)) = fault.as_ref().filter(|_| set.is_list) {
             found.item(*rule, &set.path, position, || {
                 format!("entry {} names {fault}", position + 1)

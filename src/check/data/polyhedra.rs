@@ -3,6 +3,8 @@
 //! Each polygon is reduced to a few sums over its edges. These meet the polyhedra's references in
 //! the bucket of the polygon, and go on to the bucket of the polyhedron, where they must cancel.
 
+use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
+
 use bytemuck::{Pod, Zeroable};
 
 use super::crew::Crew;
@@ -17,6 +19,7 @@ use crate::read::Elements;
 use crate::sids::ElementType;
 
 const ELEMENTS_A_BUCKET: u64 = 1 << 14;
+const SIDES_A_BUCKET: u64 = 1 << 17;
 
 #[derive(Clone, Copy, Pod, Zeroable)]
 #[repr(C)]
@@ -88,17 +91,34 @@ impl ReferenceOutbox<'_, '_> {
         );
     }
 
-    pub fn add(&mut self, piece: &Piece<'_>, elements: &Elements<i64>, parents: Option<&Parents>) {
+    pub fn add(
+        &mut self,
+        piece: &Piece<'_>,
+        elements: &Elements<i64>,
+        parents: Option<&Parents>,
+        found: &mut Tallies,
+    ) {
         let mesh = self.0;
         for (k, (element_type, faces)) in elements.iter().enumerate() {
             let index = piece.element(k).0;
             match parents.filter(|_| mesh.implied_cells.is_some()) {
                 Some((cells, _)) if element_type == ElementType::Ngon => {
-                    (0..2).for_each(|column| {
-                        mesh.parent_index(cells[[k, column]])
-                            .into_iter()
-                            .for_each(|cell| self.push(index, cell, column == 1))
-                    });
+                    for (column, cell) in (0..2)
+                        .map(|column| (column, cells[[k, column]]))
+                        .filter(|(_, cell)| *cell != 0)
+                    {
+                        match mesh.parent_index(cell) {
+                            Some(cell) => self.push(index, cell, column == 1),
+                            None => {
+                                found.item(Rule::PARENT_WRONG, &piece.section.path, index, || {
+                                    format!(
+                                        "element {} has the parent {cell}, which is no cell",
+                                        piece.element(k).1
+                                    )
+                                })
+                            }
+                        }
+                    }
                 }
                 _ if element_type == ElementType::Nface => {
                     faces.iter().for_each(|face| {
@@ -132,12 +152,20 @@ impl<'a> Polyhedra<'a> {
         ReferenceOutbox(self.mesh, self.references.outbox())
     }
 
-    /// Also gives `faces` the polyhedra's sides. Collective.
-    pub fn finish(self, crew: &Crew<'a>, faces: Option<&Faces<'_>>) {
+    /// Also gives `faces` the polyhedra's sides, and returns how many polyhedra have any. Collective.
+    pub fn finish(self, crew: &Crew<'a>, faces: Option<&Faces<'_>>) -> u64 {
+        let (numbering, implied) = (self.mesh.numbering, self.mesh.implied_cells);
+        let listed = numbering
+            .sections
+            .iter()
+            .filter(|section| section.header.element_type == ElementType::Nface)
+            .map(|section| section.stored.unwrap_or(0) / section.header.len);
+        let faces_a_cell =
+            listed.chain(implied.map(|cells| 2 * numbering.len() / cells.max(1))).fold(6, u64::max);
+        let (cells_a_bucket, count) = ((SIDES_A_BUCKET / faces_a_cell).max(64), AtomicU64::new(0));
         let sides = Exchange::<Polygon>::new(
             crew,
-            (self.mesh.numbering.len() + self.mesh.implied_cells.unwrap_or(0))
-                .div_ceil(ELEMENTS_A_BUCKET),
+            (numbering.len() + implied.unwrap_or(0)).div_ceil(cells_a_bucket),
         );
         self.polygons.deliver(crew);
         self.references.deliver(crew);
@@ -162,7 +190,7 @@ impl<'a> Polyhedra<'a> {
                             (side.directed_edges, side.facet) =
                                 (side.directed_edges.wrapping_neg(), side.facet.reversed());
                         }
-                        outbox.push((reference.cell / ELEMENTS_A_BUCKET) as usize, side);
+                        outbox.push((reference.cell / cells_a_bucket) as usize, side);
                     }
                 });
             }
@@ -177,6 +205,7 @@ impl<'a> Polyhedra<'a> {
                 all.sort_unstable_by_key(|side| (side.index, side.key, side.directed_edges));
                 for cell in all.chunk_by(|a, b| a.index == b.index) {
                     self.judge(cell, found);
+                    count.fetch_add(1, Relaxed);
                     let Some(outbox) = &mut outbox else { continue };
                     cell.iter()
                         .filter(|side| side.key != 0)
@@ -191,6 +220,7 @@ impl<'a> Polyhedra<'a> {
                 }
             }
         });
+        crew.total(count.into_inner())
     }
 
     fn judge(&self, sides: &[Polygon], found: &mut Tallies) {

@@ -103,6 +103,11 @@ impl Facet {
     pub fn close_up(facets: impl Iterator<Item = Self> + Clone) -> bool {
         let apex = facets.clone().next().map_or([0.0; 3], |first| first.centre);
         let (mut net, mut moments, mut total, mut scale) = ([0.0; 3], [[0.0; 3]; 3], 0.0, 0.0);
+        let smallest = facets
+            .clone()
+            .map(|facet| dot(facet.area, facet.area).sqrt())
+            .filter(|size| *size > 0.0)
+            .fold(f64::INFINITY, f64::min);
         for Self { centre, area, to_centroid } in facets {
             let (arm, size) = (plus(minus(centre, apex), to_centroid), dot(area, area).sqrt());
             (net, total, scale) =
@@ -111,9 +116,11 @@ impl Facet {
                 std::array::from_fn(|axis| plus(moments[axis], area.map(|part| part * arm[axis])));
         }
         let expected = |row: usize, column: usize| if row == column { moments[0][0] } else { 0.0 };
-        dot(net, net).sqrt() <= CLOSED * total
+        // The face that a thin cell lacks is a tiny part of its area, but is like its other small faces.
+        let tolerance = (0.02 * smallest / total).clamp(1e-9, CLOSED);
+        dot(net, net).sqrt() <= tolerance * total
             && (0..9).all(|at| {
-                (moments[at / 3][at % 3] - expected(at / 3, at % 3)).abs() <= CLOSED * scale
+                (moments[at / 3][at % 3] - expected(at / 3, at % 3)).abs() <= tolerance * scale
             })
     }
 }

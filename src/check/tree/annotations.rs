@@ -36,6 +36,35 @@ fn interpret(node: &Node<'_>) -> Result<()> {
         ("Ordinal_t", _) => node.few::<i64>(&[1]).map(drop),
         ("ConvergenceHistory_t", _) => node.counts(&[1]).map(drop),
         ("SimulationType_t", _) => one_of(&["TimeAccurate", "NonTimeAccurate"]),
+        ("GoverningEquations_t", _) => one_of(&[
+            "FullPotential",
+            "Euler",
+            "NSLaminar",
+            "NSTurbulent",
+            "NSLaminarIncompressible",
+            "NSTurbulentIncompressible",
+            "LatticeBoltzmann",
+        ]),
+        ("GasModel_t", _) => one_of(&[
+            "Ideal",
+            "VanderWaals",
+            "CaloricallyPerfect",
+            "ThermallyPerfect",
+            "ConstantDensity",
+            "RedlichKwong",
+        ]),
+        ("ViscosityModel_t", _) => one_of(&["Constant", "PowerLaw", "SutherlandLaw"]),
+        ("ThermalConductivityModel_t", _) => {
+            one_of(&["ConstantPrandtl", "PowerLaw", "SutherlandLaw", "Constant"])
+        }
+        ("TurbulenceClosure_t", _) => {
+            one_of(&["EddyViscosity", "ReynoldsStress", "ReynoldsStressAlgebraic"])
+        }
+        ("DataArray_t", "RigidVelocity" | "RigidRotationAngle" | "RigidRotationRate")
+            if node.enclosing("RigidGridMotion_t").is_some() =>
+        {
+            node.few::<f64>(&[physical()]).map(drop)
+        }
         ("Gravity_t", _) => vectors(&["GravityVector"], physical()),
         ("RotatingCoordinates_t", _) => {
             vectors(&["RotationCenter", "RotationRateVector"], physical())

@@ -64,12 +64,25 @@ pub(in crate::check) fn point_uses<'a>(zone: &Zone<'a>) -> Vec<Result<PointUse<'
             },
         ));
     }
-    let holes = zone
+    let holes: Vec<_> = zone
         .labelled("ZoneGridConnectivity_t")
         .into_iter()
         .flatten()
         .flat_map(|group| group.labelled("OversetHoles_t"))
-        .flatten();
+        .flatten()
+        .collect();
+    for hole in &holes {
+        let has_points =
+            ["IndexRange_t", "IndexArray_t"].iter().any(|label| !hole.labelled(label).is_empty());
+        if !has_points
+            || !matches!(
+                Location::of(hole),
+                Ok(None | Some(Location::Vertex | Location::CellCenter))
+            )
+        {
+            uses.push(Err(hole.invalid("needs points at Vertex or CellCenter")));
+        }
+    }
     for owner in zone
         .solutions()
         .chain(zone.discrete_data())
@@ -111,8 +124,10 @@ pub(super) fn check(zone: &Zone<'_>, numbering: &Numbering, found: &mut Tallies)
 fn check_set(each: &PointUse<'_>, numbering: &Numbering, found: &mut Tallies) {
     let PointUse { set, zone, location, .. } = each;
     let axes = zone.vertex_shape().len() as u64;
-    if matches!(location, Location::IFaceCenter | Location::JFaceCenter | Location::KFaceCenter)
-        && zone.sizes.at(*location).is_none()
+    let directed =
+        matches!(location, Location::IFaceCenter | Location::JFaceCenter | Location::KFaceCenter);
+    if (directed && zone.sizes.at(*location).is_none())
+        || (each.covers && matches!(location, Location::Null | Location::UserDefined))
     {
         return found.at(
             Rule::LOCATION_UNFIT,
@@ -174,7 +189,8 @@ fn check_set(each: &PointUse<'_>, numbering: &Numbering, found: &mut Tallies) {
                 range.begin, range.end
             ),
         );
-    } else if each.of_boundary && range.begin.iter().zip(&range.end).any(|(begin, end)| begin > end)
+    } else if (each.of_boundary || set.node.enclosing("ZoneGridConnectivity_t").is_none())
+        && range.begin.iter().zip(&range.end).any(|(begin, end)| begin > end)
     {
         found.at(
             Rule::POINTS_MISPLACED,

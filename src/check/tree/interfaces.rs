@@ -1,15 +1,16 @@
 //! Interfaces: their donors, and whether their two sides can be paired.
 
-use std::collections::HashSet;
+use std::collections::HashMap;
 
 use crate::check::Rule;
 use crate::check::findings::Tallies;
 use crate::read::{Base, Connection, Zone};
 use crate::sids::connection::{ConnectionKind, donor_shift, find_zone};
+use crate::sids::points::PointRange;
 use crate::sids::{Location, ZoneKind};
 
 pub(super) fn check(bases: &[Base<'_>], found: &mut Tallies) {
-    let (mut joined, mut one_to_one) = (HashSet::new(), Vec::new());
+    let (mut joined, mut one_to_one) = (HashMap::<_, Vec<_>>::new(), Vec::new());
     for zone in bases.iter().flat_map(Base::zones).flatten() {
         for interface in zone.connections().flatten() {
             let Some(name) = found.ok(Rule::NODE_MALFORMED, interface.donor()) else { continue };
@@ -22,10 +23,12 @@ pub(super) fn check(bases: &[Base<'_>], found: &mut Tallies) {
                 );
             }
             let (Ok(Some(donor)), Ok(kind)) = (donor, interface.kind()) else { continue };
-            joined.insert((zone.id, donor.id));
+            let [own, theirs] = [interface.points().ok(), interface.donor_points().ok().flatten()]
+                .map(|points| points?.point_range().cloned());
+            joined.entry((zone.id, donor.id)).or_default().push(own);
             one_to_one.extend(
-                (kind == ConnectionKind::Abutting1to1)
-                    .then(|| (interface.path(), donor.path(), (donor.id, zone.id))),
+                (kind == ConnectionKind::Abutting1to1 && donor.id != zone.id)
+                    .then(|| (interface.path(), donor.path(), (donor.id, zone.id), theirs)),
             );
             if let Some(fault) = Zone::new(donor)
                 .ok()
@@ -35,13 +38,26 @@ pub(super) fn check(bases: &[Base<'_>], found: &mut Tallies) {
             }
         }
     }
-    for (path, donor, _) in one_to_one.iter().filter(|(_, _, reverse)| !joined.contains(reverse)) {
-        found.state(
-            Rule::INTERFACE_ONE_SIDED,
-            path,
-            format_args!("leads to {donor}, which has no interface back"),
-        );
+    for (path, donor, reverse, theirs) in one_to_one {
+        let answers = |back: &Option<PointRange>| {
+            back.as_ref()
+                .zip(theirs.as_ref())
+                .is_none_or(|(back, theirs)| holds_centre(back, theirs))
+        };
+        if !joined.get(&reverse).is_some_and(|back| back.iter().any(answers)) {
+            found.state(
+                Rule::INTERFACE_ONE_SIDED,
+                &path,
+                format_args!("leads to {donor}, which has no interface back from there"),
+            );
+        }
     }
+}
+
+/// The two sides may be cut into ranges differently.
+fn holds_centre(range: &PointRange, other: &PointRange) -> bool {
+    let ends = range.begin.iter().zip(&range.end).zip(other.begin.iter().zip(&other.end));
+    ends.into_iter().all(|((&a, &b), (&c, &d))| (a.min(b)..=a.max(b)).contains(&c.midpoint(d)))
 }
 
 fn mismatch(

@@ -102,7 +102,14 @@ fn lists(list: &str, kind: &str) -> bool {
     list.split(' ').any(|listed| listed == kind)
 }
 
+fn is_standard(kind: &str) -> bool {
+    lists(ANYWHERE, kind) || CHILDREN.iter().any(|(_, children)| lists(children, kind))
+}
+
 fn children_of(kind: &str) -> Option<&'static str> {
+    if ["Model", "Closure", "GoverningEquations"].iter().any(|ending| kind.ends_with(ending)) {
+        return Some("DataArray tuple");
+    }
     CHILDREN.iter().find(|(parent, _)| *parent == kind).map(|(_, children)| *children)
 }
 
@@ -111,11 +118,14 @@ pub(super) fn check(node: &Node<'_>, found: &mut Tallies) {
     let (parent_label, own) = (parent.label(), kind(&label));
     let allowed = children_of(if parent.parent().is_none() { "" } else { kind(&parent_label) });
     if !lists(ANYWHERE, own) && !allowed.is_some_and(|allowed| lists(allowed, own)) {
-        if !CHILDREN.iter().any(|(_, children)| lists(children, own)) {
+        if !is_standard(own) {
             return found.at(Rule::LABEL_UNKNOWN, node, format_args!("is labelled {label:?}"));
         }
-        // What lies in user data, or under a kind that is not in the table, is its owner's business.
-        if allowed.is_some() && node.enclosing("UserDefinedData_t").is_none() {
+        // What lies in user data, or under a label of no standard, is its owner's business.
+        let parent_kind = kind(&parent_label);
+        if (allowed.is_some() || is_standard(parent_kind))
+            && node.enclosing("UserDefinedData_t").is_none()
+        {
             let place = if parent.parent().is_none() {
                 "the root".into()
             } else {

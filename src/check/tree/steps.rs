@@ -31,18 +31,18 @@ pub(super) fn check(base: &Base<'_>, found: &mut Tallies) {
         {
             match (data.find(counts), data.find(pointers)) {
                 (Ok(Some(counts)), Ok(Some(table))) => {
-                    found.ok(Rule::STEPS_MALFORMED, counts.few::<i64>(&[steps.len() as u64]));
-                    check_table(
-                        &table,
-                        base,
-                        steps.len(),
-                        table
-                            .shape()
-                            .get(1)
-                            .filter(|_| table.shape().len() == 3)
-                            .map_or(1, |each| *each as usize),
-                        found,
-                    );
+                    let each = if let [_, each, _] = table.shape()[..] { each } else { 1 };
+                    if found
+                        .ok(Rule::STEPS_MALFORMED, counts.counts(&[steps.len() as u64]))
+                        .is_some_and(|all| all.iter().any(|count| *count > each))
+                    {
+                        found.at(
+                            Rule::STEPS_MALFORMED,
+                            &counts,
+                            format_args!("counts more than the {each} names a step of {pointers}"),
+                        );
+                    }
+                    check_table(&table, base, steps.len(), each as usize, found);
                 }
                 (Ok(Some(_)), Ok(None)) | (Ok(None), Ok(Some(_))) => found.at(
                     Rule::STEPS_MALFORMED,
@@ -55,15 +55,21 @@ pub(super) fn check(base: &Base<'_>, found: &mut Tallies) {
     }
     for zone in base.labelled("Zone_t").into_iter().chain(base.labelled("ParticleZone_t")).flatten()
     {
-        for table in time::pointer_tables(&zone).unwrap_or_default() {
-            match data {
-                Some(_) => check_table(&table, &zone, steps.len(), 1, found),
-                None => found.at(
-                    Rule::STEPS_MALFORMED,
-                    &table,
-                    "belongs to no series: its base has no BaseIterativeData_t",
-                ),
-            }
+        match (&data, zone.labelled(time::iterative_label(&zone)).into_iter().flatten().next()) {
+            (None, Some(own)) if own.children().is_ok_and(|tables| tables.is_empty()) => found.at(
+                Rule::NODE_MISPLACED,
+                &own,
+                "is empty, and its base has no BaseIterativeData_t",
+            ),
+            (None, Some(own)) => found.at(
+                Rule::STEPS_MALFORMED,
+                &own,
+                "belongs to no series: its base has no BaseIterativeData_t",
+            ),
+            _ => time::pointer_tables(&zone)
+                .iter()
+                .flatten()
+                .for_each(|table| check_table(table, &zone, steps.len(), 1, found)),
         }
     }
 }
@@ -78,22 +84,31 @@ fn check_table(table: &Node<'_>, owner: &Node<'_>, steps: usize, each: usize, fo
             format_args!("has the shape {:?}, but there are {steps} steps", table.shape()),
         );
     }
-    let path = table.path();
+    let (path, kinds) = (
+        table.path(),
+        "FlowSolution GridCoordinates RigidGridMotion ArbitraryGridMotion ZoneGridConnectivity ZoneSubRegion Zone Family",
+    );
+    let label = kinds
+        .split(' ')
+        .find(|kind| table.name() == format!("{kind}Pointers"))
+        .map(|kind| format!("{kind}_t"));
     for (position, name) in
         names.iter().enumerate().filter(|(_, name)| !matches!(name.as_str(), "Null" | ""))
     {
         let start =
             if name.contains('/') && owner.label() == "CGNSBase_t" { owner.parent() } else { None };
-        if start
-            .as_ref()
-            .unwrap_or(owner)
-            .child(name)
-            .is_err_and(|error| error.kind() == crate::ErrorKind::NotFound)
-        {
+        let missing = match start.as_ref().unwrap_or(owner).child(name) {
+            Ok(node) => label
+                .as_ref()
+                .is_some_and(|label| node.label() != *label && node.label() != "ParticleZone_t"),
+            Err(error) => error.kind() == crate::ErrorKind::NotFound,
+        };
+        if missing {
             found.item(Rule::STEP_POINTS_NOWHERE, &path, position as u64, || {
                 format!(
-                    "step {} names {name:?}, which is not in {}",
+                    "step {} names {name:?}, which is no {} of {}",
                     position / each + 1,
+                    label.as_deref().unwrap_or("child"),
                     owner.path()
                 )
             });

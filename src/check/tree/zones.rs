@@ -3,7 +3,7 @@
 use super::boundaries;
 use crate::check::Rule;
 use crate::check::findings::Tallies;
-use crate::check::numbering::Numbering;
+use crate::check::numbering::{Bounds, Numbering};
 use crate::read::{Base, Fields, Node, Section, Zone};
 use crate::sids::points::PointSet;
 use crate::sids::{Dialect, Dimensions, ElementType, Location, View, ZoneKind, fields};
@@ -26,7 +26,15 @@ pub(super) fn check_base(base: &Base<'_>, found: &mut Tallies) {
     for particles in base.particle_zones() {
         let Some(particles) = found.ok(Rule::NODE_MALFORMED, particles) else { continue };
         check_grids(&particles, "ParticleCoordinates_t", particles.count() > 0, found);
-        particles.solutions().flatten().for_each(|solution| check_fields(&solution, found));
+        for solution in particles.solutions().flatten() {
+            check_fields(&solution, found);
+            let bounds = Bounds::Indices(vec![particles.count()]);
+            if let Ok(Some(PointSet { node, range: Some(range), .. })) = PointSet::under(&*solution)
+                && let Some((rule, fault)) = bounds.fault(&range.begin).or(bounds.fault(&range.end))
+            {
+                found.at(rule, &node, format_args!("names {fault}"));
+            }
+        }
     }
 }
 
@@ -208,6 +216,18 @@ fn check_section(section: &Section<'_>, found: &mut Tallies) {
         found.ok(Rule::NODE_MALFORMED, header.offsets(node));
     }
     found.ok(Rule::NODE_MALFORMED, section.parents().and_then(|_| section.parent_faces()));
+    if let Some(sorted) = section
+        .values::<i64>()
+        .ok()
+        .and_then(|header| header.get(1).copied())
+        .filter(|sorted| *sorted as u64 > header.len)
+    {
+        found.at(
+            Rule::ANNOTATION_MALFORMED,
+            section,
+            format_args!("counts {sorted} boundary elements among its {}", header.len),
+        );
+    }
     let (stamp, element_type) = (Dialect(section.stamp()), header.element_type);
     // Under an old stamp, other readers ignore the offsets of a MIXED section and come to no harm.
     let harmless = header.has_offsets && element_type == ElementType::Mixed;
