@@ -142,7 +142,7 @@ impl<'a> Section<'a> {
         }
     }
 
-    /// Turns stored offsets into those of the vertices alone, and returns the values they cover.
+    /// Checks stored offsets, makes bare ones count from 0, and returns the values they cover.
     fn rebase(
         &self,
         offsets: &mut Vec<i64>,
@@ -160,8 +160,10 @@ impl<'a> Section<'a> {
             self.header.first + range.start as i64
         );
         let head = i64::from(self.header.packing != Packing::Bare);
-        let (mut previous, mut heads) = (start - head, 0);
-        for (position, offset) in offsets.iter_mut().enumerate() {
+        let (mut previous, count) = (start - head, range.end - range.start);
+        // With codes, each offset is checked as its element is unpacked, which saves a pass.
+        let checked_later = head == 1 && end >= start && (end - start) as u64 >= count;
+        for (position, offset) in offsets.iter_mut().enumerate().take_while(|_| !checked_later) {
             let stored = *offset;
             if stored < 0 || stored - head < previous {
                 let number = self.header.first + (range.start + position as u64) as i64 - 1;
@@ -170,7 +172,7 @@ impl<'a> Section<'a> {
                     "runs backwards, from {previous} to {stored}, at element {number}"
                 ));
             }
-            (*offset, previous, heads) = (stored - start - heads, stored, heads + head);
+            (*offset, previous) = (stored - start, stored);
         }
         let sound = if range.end == self.len() {
             end as u64 == stored_len
@@ -198,7 +200,10 @@ impl<'a> Section<'a> {
             stored.make_room(wanted.end - wanted.start, span.end - span.start).map(|()| span)
         });
         let SectionHeader { packing, first, has_offsets, .. } = self.header;
-        let mut unpacker = Unpacker::new(packing, first, next, wanted.clone(), has_offsets, stored);
+        let stored_start =
+            span.as_ref().ok().filter(|_| has_offsets).map(|span| span.start as usize);
+        let mut unpacker =
+            Unpacker::new(packing, first, next, wanted.clone(), stored_start, stored);
         read_span(connectivity, span, &mut unpacker)?;
         self.team().settle(unpacker.finish().map_err(|error| connectivity.locate(error)))
     }

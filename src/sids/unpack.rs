@@ -40,8 +40,8 @@ pub(crate) struct Unpacker<'a, I> {
     left: u64,
     /// The vertices delivered so far.
     filled: usize,
-    /// Whether `out.offsets` came from the file and is checked, rather than filled.
-    checks_offsets: bool,
+    /// If `out.offsets` holds the file's offsets, the first. Each is checked, then replaced.
+    stored_start: Option<usize>,
     out: &'a mut Unpacked<I>,
 }
 
@@ -52,7 +52,7 @@ impl<'a, I: Integer> Unpacker<'a, I> {
         first: i64,
         next: u64,
         wanted: Range<u64>,
-        checks_offsets: bool,
+        stored_start: Option<usize>,
         out: &'a mut Unpacked<I>,
     ) -> Self {
         let heads = std::array::from_fn(|head| {
@@ -60,7 +60,7 @@ impl<'a, I: Integer> Unpacker<'a, I> {
                 .element(head as i64)
                 .map_or((ElementType::Node, 0), |(each, size)| (each, size as u8))
         });
-        Self { packing, heads, first, checks_offsets, wanted, next, left: 0, filled: 0, out }
+        Self { packing, heads, first, stored_start, wanted, next, left: 0, filled: 0, out }
     }
 
     pub fn finish(self) -> Result<()> {
@@ -92,7 +92,10 @@ impl<'a, I: Integer> Unpacker<'a, I> {
             else {
                 break;
             };
-            if self.checks_offsets && *end != filled + size {
+            if self
+                .stored_start
+                .is_some_and(|start| *end != start + filled + size + done + count + 1)
+            {
                 break;
             }
             target[..BLOCK].copy_from_slice(&source[..BLOCK]);
@@ -102,7 +105,7 @@ impl<'a, I: Integer> Unpacker<'a, I> {
             (at, filled, count) = (at + 1 + size, filled + size, count + 1);
             (*each, *end) = (found, filled);
         }
-        (self.next, self.filled) = (self.next + count, filled);
+        (self.next, self.filled) = (self.next + count as u64, filled);
         &values[at..]
     }
 
@@ -111,10 +114,17 @@ impl<'a, I: Integer> Unpacker<'a, I> {
             self.packing.element(head).map_err(|cause| self.fault(&cause))?;
         if let Some(position) = self.next.checked_sub(self.wanted.start) {
             let (position, end) = (position as usize, self.filled.saturating_add(size as usize));
-            if self.checks_offsets && self.out.offsets[position + 1] != end {
+            let (from, to) = (
+                self.stored_start.map(|start| start + self.filled + position),
+                self.out.offsets[position + 1] as i64,
+            );
+            if let Some(from) =
+                from.map(|from| from as i64).filter(|from| to != from + 1 + size as i64)
+            {
+                let how = if to < from { "runs backwards" } else { "gives it another size" };
                 return Err(self.fault(&error!(
                     InvalidNode,
-                    "is a {element_type}, but ElementStartOffset gives it another size"
+                    "is a {element_type}, but ElementStartOffset {how}, from {from} to {to}"
                 )));
             }
             ensure!(
