@@ -14,7 +14,7 @@ const MOST_ALIKE: usize = 8;
 pub(super) const ROLE_SHIFT: u32 = 61;
 pub(super) const PAIRED: u64 = 0;
 pub(super) const SINGLE: u64 = 3;
-const PARTS: usize = 64;
+const PARTS: usize = 32;
 
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Pod, Zeroable)]
 #[repr(C)]
@@ -38,9 +38,9 @@ fn bucket_len(crew: &Crew<'_>) -> u64 {
 
 /// An exchange for about this many records. Collective.
 pub(super) fn exchange<'p>(crew: &Crew<'p>, records: u64) -> Exchange<'p, Keyed> {
-    // Each bucket costs every thread a stream of writes, and a processor follows only so many.
+    // Small buckets are sorted in cache, but each costs every thread an open block.
     let least = (records >> 17)
-        .min(32)
+        .min(256)
         .max(u64::from(records > 1 << 17) * 2 * (crew.team.size() * crew.threads()) as u64);
     let mut buckets = [records.div_ceil(bucket_len(crew) / 4 * 3).max(least) as i64];
     crew.team.max(&mut buckets);
