@@ -8,11 +8,14 @@ export PRTE_MCA_rmaps_default_mapping_policy ?= :oversubscribe
 export OMPI_MCA_mpi_yield_when_idle ?= 1
 export OMPI_ALLOW_RUN_AS_ROOT ?= 1
 export OMPI_ALLOW_RUN_AS_ROOT_CONFIRM ?= 1
+# A process that a test starts could otherwise inherit the lock of another test's file.
+export HDF5_USE_FILE_LOCKING ?= FALSE
 
+PREFIX ?= $(HOME)/.local
 TARGET := $(or $(CARGO_TARGET_DIR),target)
 CHECKPOINT := $(TARGET)/release/examples/checkpoint
 
-.PHONY: demo test test-large fixtures lint bench install build-tools test-tools
+.PHONY: demo test test-large test-petsc test-faults fixtures lint bench install build-tools test-tools
 
 demo: build-tools
 	cargo build --release --example checkpoint
@@ -24,26 +27,37 @@ else
 endif
 
 test: test-tools
-	cargo test --locked
+	PROFILE=dev scripts/install.sh $(TARGET)/test-prefix library
+	PARCGNS_PREFIX=$(abspath $(TARGET)/test-prefix) cargo test --locked
 
 test-large: test-tools
-	cargo test --release --test suite -- --ignored
+	cargo test --release --test suite -- --ignored large::
+
+test-petsc:
+	@scripts/install-tools.sh petsc
+	scripts/test-petsc.sh $(TARGET)/petsc
+
+test-faults: test-tools
+	scripts/install.sh $(TARGET)/release-prefix library
+	PARCGNS_PREFIX=$(abspath $(TARGET)/release-prefix) cargo test --test suite -- --ignored --nocapture fault_sweep::
 
 fixtures: test-tools
 	PARCGNS_RENEW_FIXTURES=1 cargo test --test suite each_rule_has_a_broken_file
 
 lint: build-tools
 	cargo fmt --check
+	scripts/c-interface.py --check
 	cargo clippy --all-targets -- -D warnings
-	for features in '' cli write write,cli mpi; do \
+	for features in '' cli write write,cli mpi capi cli,capi32; do \
 	    cargo clippy --no-default-features --features "$$features" -- -D warnings || exit; \
 	done
 
 bench: test-tools
-	cargo bench --bench speed -- $(ONLY)
+	scripts/install.sh $(TARGET)/release-prefix library
+	PARCGNS_PREFIX=$(abspath $(TARGET)/release-prefix) cargo bench --bench speed -- $(ONLY)
 
 install: build-tools
-	cargo install --locked --path .
+	scripts/install.sh "$(PREFIX)"
 
 build-tools:
 	@scripts/install-tools.sh build

@@ -1,9 +1,10 @@
 #!/usr/bin/env bash
-# Installs what building, or testing too, needs and this machine lacks: install-tools.sh build|test
+# Installs what a job needs and this machine lacks: install-tools.sh build|test|petsc
 set -euo pipefail
 
 packages=(build-essential pkg-config libclang-dev libopenmpi-dev openmpi-bin libhdf5-openmpi-dev)
-[[ $1 == test ]] && packages+=(cgns-convert python3-venv strace time)
+[[ $1 == test ]] && packages+=(cgns-convert python3-venv strace time cmake)
+[[ $1 == petsc ]] && packages+=(python3-venv libblas-dev liblapack-dev zlib1g-dev)
 command -v cargo >/dev/null || packages+=(ca-certificates curl)
 
 if command -v apt-get >/dev/null; then

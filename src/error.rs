@@ -9,6 +9,7 @@ use serde::{Deserialize, Serialize};
 pub type Result<T, E = Error> = std::result::Result<T, E>;
 
 /// What kind of thing went wrong. Kinds are stable; the wording of messages is not.
+// `parcgns.h` numbers them in this order, so a new one goes last.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
 #[non_exhaustive]
 pub enum ErrorKind {
@@ -40,6 +41,12 @@ pub enum ErrorKind {
     Unsupported,
     /// The operating system, MPI or HDF5 reported a failure.
     Io,
+    /// Values differ from those that their checksums were made of.
+    Checksum,
+    /// A part of an array was never written.
+    Incomplete,
+    /// The standard allows no such node in that place.
+    Misplaced,
 }
 
 /// A failure, with its cause and its place. A collective call returns the same one on all ranks.
@@ -112,6 +119,12 @@ impl Error {
 
     pub(crate) fn losing(mut self, child: String) -> Self {
         self.0.lost_child = Some(child);
+        self
+    }
+
+    #[cfg(feature = "capi")]
+    pub(crate) fn followed_by(mut self, consequence: fmt::Arguments<'_>) -> Self {
+        self.0.cause += &format!("; {consequence}");
         self
     }
 
@@ -195,10 +208,11 @@ pub(crate) fn suggestion<S: AsRef<str>>(word: &str, known: impl IntoIterator<Ite
 }
 
 /// Prints a warning. A closed standard error is no reason to stop a job.
-#[cfg(feature = "write")]
 pub(crate) fn warn(message: impl fmt::Display) {
     use std::io::Write;
-    let _ = writeln!(std::io::stderr(), "parcgns: warning: {}", printable(&message.to_string()));
+    // One write, so that the lines of several ranks do not mix.
+    let line = format!("parcgns: warning: {}\n", printable(&message.to_string()));
+    let _ = std::io::stderr().write_all(line.as_bytes());
 }
 
 #[cfg(test)]

@@ -5,6 +5,8 @@
 compile_error!("parcgns needs a 64-bit target");
 
 mod backend;
+#[cfg(feature = "capi")]
+mod capi;
 pub mod check;
 mod comm;
 mod error;
@@ -28,7 +30,7 @@ pub use {ndarray, num_complex};
 pub use backend::Report;
 pub use comm::{Ranks, Serial};
 pub use error::{Error, ErrorKind, Result};
-pub use options::{Backend, Compression, Options};
+pub use options::{Backend, Compression, OnStall, Options};
 pub use plan::{Share, ZonePart, assign_zones};
 pub use read::{
     Array, Base, Boundary, Connection, DataSet, Elements, Family, Fields, Handle, Node, Part,

@@ -2,6 +2,7 @@
 
 use std::collections::BTreeMap;
 use std::str::FromStr;
+use std::time::Duration;
 
 use serde::{Deserialize, Serialize};
 
@@ -9,7 +10,7 @@ use crate::error::{Error, Result, ensure, error, suggestion};
 
 const VARIABLE: &str = "PARCGNS_OPTIONS";
 const HINT_PREFIX: &str = "mpi_hint.";
-const KEYS: [&str; 11] = [
+const KEYS: [&str; 18] = [
     "backend",
     "alignment",
     "alignment_threshold",
@@ -20,6 +21,13 @@ const KEYS: [&str; 11] = [
     "sync",
     "compression",
     "compression_level",
+    "checksums",
+    "read_back",
+    "keep_previous",
+    "retries",
+    "stall_timeout",
+    "on_stall",
+    "step_files",
     "mpi_hint.NAME",
 ];
 /// MPI implementations keep hint values in a C `int`.
@@ -29,7 +37,8 @@ const LARGEST_HINT: u64 = i32::MAX as u64;
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 #[non_exhaustive]
 pub enum Backend {
-    /// `Hdf5` for writes from several hosts and for compressed writes; otherwise `Direct`.
+    /// `Hdf5` for compressed writes, and on several hosts for writes and for reads that checksums
+    /// cover; otherwise `Direct`.
     #[default]
     Auto,
     /// Positioned reads and writes between the caller's buffer and the file.
@@ -47,6 +56,17 @@ pub enum Compression {
     None,
     /// HDF5's shuffle and deflate filters, which every stock HDF5 reads.
     Deflate,
+}
+
+/// What the watchdog does once it has reported a stall.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[non_exhaustive]
+pub enum OnStall {
+    /// Nothing more: the call goes on waiting.
+    #[default]
+    Report,
+    /// It removes the temporary file, and ends the process with the status 74.
+    Abort,
 }
 
 /// Settings for one file.
@@ -83,6 +103,22 @@ pub struct Options {
     pub compression: Compression,
     /// From 1 (fastest, the default) to 9 (smallest).
     pub compression_level: u8,
+    /// Whether arrays of 64 KiB or more get checksums, and reads verify them. Default: true.
+    pub checksums: bool,
+    /// Whether, with checksums, what an MPI-IO that hides failures has written is read back. Default: true.
+    pub read_back: bool,
+    /// Whether a replaced file is kept, with `.previous` added to its name. Default: false.
+    pub keep_previous: bool,
+    /// How often a read is tried again after an error that may pass. Default: 3.
+    pub retries: u32,
+    /// How long a blocking call may last before the watchdog reports it. Default: 5 minutes.
+    pub stall_timeout: Option<Duration>,
+    /// What follows the report.
+    pub on_stall: OnStall,
+    /// For the C library: whether a new file is stored as a file a step.
+    pub(crate) step_files: bool,
+    /// For the C library: folders to seek linked files in, before those of `CGNS_LINK_PATH`.
+    pub(crate) link_path: Vec<std::ffi::OsString>,
 }
 
 impl Default for Options {
@@ -99,6 +135,14 @@ impl Default for Options {
             sync: true,
             compression: Compression::None,
             compression_level: 1,
+            checksums: true,
+            read_back: true,
+            keep_previous: false,
+            retries: 3,
+            stall_timeout: Some(Duration::from_secs(300)),
+            on_stall: OnStall::Report,
+            step_files: false,
+            link_path: Vec::new(),
         }
     }
 }
@@ -120,7 +164,7 @@ impl Options {
             .map_err(|fault| error!(InvalidOption, "{VARIABLE}: {}", fault.cause()))
     }
 
-    fn overridden_by(mut self, text: &str) -> Result<Self> {
+    pub(crate) fn overridden_by(mut self, text: &str) -> Result<Self> {
         let mut last_hint: Option<String> = None;
         for setting in text.split([',', ';', '\n']).map(str::trim).filter(|s| !s.is_empty()) {
             match (setting.split_once('='), &last_hint) {
@@ -169,6 +213,20 @@ impl Options {
                 self.compression = choice(&key, value, &choices)?;
             }
             "compression_level" => self.compression_level = count(&key, value)?,
+            "checksums" => self.checksums = switch(&key, value)?,
+            "read_back" => self.read_back = switch(&key, value)?,
+            "keep_previous" => self.keep_previous = switch(&key, value)?,
+            "retries" => self.retries = count(&key, value)?,
+            "stall_timeout" => self.stall_timeout = duration(&key, value)?,
+            "on_stall" => {
+                let choices = [
+                    ("report", OnStall::Report),
+                    ("wait", OnStall::Report),
+                    ("abort", OnStall::Abort),
+                ];
+                self.on_stall = choice(&key, value, &choices)?;
+            }
+            "step_files" => self.step_files = switch(&key, value)?,
             _ => {
                 let mut advice = suggestion(&key, KEYS);
                 if advice.is_empty() {
@@ -180,7 +238,7 @@ impl Options {
         Ok(())
     }
 
-    fn validate(&self) -> Result<()> {
+    pub(crate) fn validate(&self) -> Result<()> {
         for (key, value, most) in [
             ("alignment", self.alignment, 1 << 32),
             ("stripe_size", self.stripe_size, LARGEST_HINT),
@@ -196,6 +254,20 @@ impl Options {
                 "{key} is {value}, but must be from 1 to {most}"
             );
         }
+        ensure!(
+            self.retries <= 100,
+            InvalidOption,
+            "retries is {}, but must be from 0 to 100",
+            self.retries
+        );
+        let sane = |timeout: Duration| {
+            (Duration::from_millis(1)..=Duration::from_secs(1 << 30)).contains(&timeout)
+        };
+        ensure!(
+            self.stall_timeout.is_none_or(sane),
+            InvalidOption,
+            "stall_timeout must be from 1 ms to 30 years, or off"
+        );
         // The limits are Open MPI's, the strictest; past them MPI_Info_set ends the job.
         for (name, value) in &self.mpi_hints {
             let fits =
@@ -221,6 +293,20 @@ pub(crate) fn size(key: &str, value: &str) -> Result<u64> {
     parsed.map_err(|_| {
         error!(InvalidOption, "{key} is {value:?}, but must be a size such as 65536 or 16MiB")
     })
+}
+
+/// Parses a time. A bare number counts seconds; `off` and 0 stand for none.
+pub(crate) fn duration(key: &str, value: &str) -> Result<Option<Duration>> {
+    let text = value.trim().to_lowercase();
+    let parsed = match text.as_str() {
+        "off" | "none" | "never" => return Ok(None),
+        _ if text.parse::<f64>().is_ok() => humantime::parse_duration(&format!("{text}s")),
+        _ => humantime::parse_duration(&text),
+    };
+    let time = parsed.map_err(|_| {
+        error!(InvalidOption, "{key} is {value:?}, but must be a time such as 3s or 5min")
+    })?;
+    Ok(Some(time).filter(|time| !time.is_zero()))
 }
 
 fn count<T: FromStr>(key: &str, value: &str) -> Result<T> {
@@ -264,6 +350,21 @@ mod tests {
         ] {
             assert_eq!(typed.parse::<Options>().unwrap(), clean, "{typed}");
         }
+    }
+
+    #[test]
+    fn a_time_reads_in_any_unit() {
+        let timeout = |typed: &str| {
+            format!("stall_timeout={typed}").parse::<Options>().map(|options| options.stall_timeout)
+        };
+        for typed in ["90", "90s", " 90 S ", "1.5min", "1.5 Minutes", "1m 30s", "90000ms", "90 sec"]
+        {
+            assert_eq!(timeout(typed).unwrap(), Some(Duration::from_secs(90)), "{typed}");
+        }
+        assert_eq!((timeout("OFF").unwrap(), timeout("0").unwrap()), (None, None));
+        assert!(
+            ["soon", "-3s", "3 parsecs", "", "1000y"].iter().all(|typed| timeout(typed).is_err())
+        );
     }
 
     #[test]

@@ -13,8 +13,10 @@ use std::path::Path;
 
 use measure::{Bench, Sample, best_of, mebibytes};
 
-const DIRECT: &str = "backend=direct,sync=off";
-const HDF5: &str = "backend=hdf5,sync=off";
+const DIRECT: &str = "backend=direct,sync=off,checksums=off";
+const HDF5: &str = "backend=hdf5,sync=off,checksums=off";
+const DIRECT_CHECKED: &str = "backend=direct,sync=off";
+const HDF5_CHECKED: &str = "backend=hdf5,sync=off";
 
 fn main() {
     let words: Vec<String> = std::env::args().skip(1).filter(|word| word != "--bench").collect();
@@ -61,27 +63,43 @@ fn size(path: &Path) -> String {
 fn arrays(bench: &Bench) {
     let (file, scratch, theirs) =
         (bench.file("hexes.cgns"), bench.file("scratch"), bench.file("reference.cgns"));
-    bench.job(DIRECT, "write", &file, "200");
+    bench.job(DIRECT_CHECKED, "write", &file, "200");
     bench.reference("write", &theirs, "200");
+    let from_c = bench.file("c.cgns");
+    bench.in_c(DIRECT_CHECKED, "write", &from_c, "200");
     let fresh = |write: &dyn Fn() -> Option<Sample>| (write(), std::fs::remove_file(&scratch)).0;
     compare(
         "Write 1 GB on 2 ranks, no sync",
-        "direct within 1.15 x, share + 128 MiB",
+        "direct within 1.15 x, share + 128 MiB; checksums add at most 30%",
         &[
             ("floor", &|| fresh(&|| bench.floor("write", &scratch, &size(&file)))),
             ("direct", &|| fresh(&|| bench.job(DIRECT, "write", &scratch, "200"))),
             ("hdf5", &|| fresh(&|| bench.job(HDF5, "write", &scratch, "200"))),
+            ("direct, checksums", &|| {
+                fresh(&|| bench.job(DIRECT_CHECKED, "write", &scratch, "200"))
+            }),
+            ("hdf5, checksums", &|| fresh(&|| bench.job(HDF5_CHECKED, "write", &scratch, "200"))),
+            ("C, direct", &|| fresh(&|| bench.in_c(DIRECT, "write", &scratch, "200"))),
+            ("C, direct, checksums", &|| {
+                fresh(&|| bench.in_c(DIRECT_CHECKED, "write", &scratch, "200"))
+            }),
+            ("C, hdf5", &|| fresh(&|| bench.in_c(HDF5, "write", &scratch, "200"))),
             ("reference", &|| fresh(&|| bench.reference("write", &scratch, "200"))),
         ],
     );
     compare(
         "Read 1 GB on 2 ranks",
-        "direct within 1.15 x, share + 128 MiB",
+        "direct within 1.15 x, share + 128 MiB; checksums add at most 30%",
         &[
             ("floor", &|| bench.floor("read", &file, "")),
             ("direct", &|| bench.job(DIRECT, "read", &file, "200")),
             ("hdf5", &|| bench.job(HDF5, "read", &file, "200")),
             ("direct, converted", &|| bench.job(DIRECT, "read-narrow", &file, "200")),
+            ("direct, checksums", &|| bench.job(DIRECT_CHECKED, "read", &file, "200")),
+            ("hdf5, checksums", &|| bench.job(HDF5_CHECKED, "read", &file, "200")),
+            ("C, direct", &|| bench.in_c(DIRECT, "read", &from_c, "")),
+            ("C, direct, checksums", &|| bench.in_c(DIRECT_CHECKED, "read", &from_c, "")),
+            ("C, hdf5", &|| bench.in_c(HDF5, "read", &from_c, "")),
             ("reference", &|| bench.reference("read", &theirs, "")),
         ],
     );
@@ -98,7 +116,29 @@ fn zones(bench: &Bench) {
             ("1,000", &|| bench.job(DIRECT, "write-zones", &few, "1000")),
             ("10,000", &|| bench.job(DIRECT, "write-zones", &many, "10000")),
             ("1,000, hdf5", &|| bench.job(HDF5, "write-zones", &bench.file("scratch"), "1000")),
-            ("1,000, reference", &|| bench.reference("write-zones", &theirs, "1000")),
+        ],
+    );
+    compare(
+        "Write 1,000 zones through the C interface",
+        "direct within 0.5 x, hdf5 within 1 x",
+        &[
+            ("reference", &|| bench.reference("write-zones", &theirs, "1000")),
+            ("direct", &|| {
+                bench.in_c(DIRECT_CHECKED, "write-zones", &bench.file("scratch"), "1000")
+            }),
+            ("hdf5", &|| bench.in_c(HDF5, "write-zones", &bench.file("scratch"), "1000")),
+            ("hdf5, checksums", &|| {
+                bench.in_c(HDF5_CHECKED, "write-zones", &bench.file("scratch"), "1000")
+            }),
+        ],
+    );
+    compare(
+        "Open and list the reference's 1,000 zones through the C interface",
+        "within 0.033 x",
+        &[
+            ("reference", &|| bench.reference("open", &theirs, "")),
+            ("direct", &|| bench.in_c(DIRECT_CHECKED, "open", &theirs, "")),
+            ("hdf5", &|| bench.in_c(HDF5_CHECKED, "open", &theirs, "")),
         ],
     );
     compare(
@@ -117,7 +157,6 @@ fn zones(bench: &Bench) {
             ("direct", &|| bench.job(DIRECT, "open", &few, "")),
             ("hdf5", &|| bench.job(HDF5, "open", &few, "")),
             ("direct, and list", &|| bench.job(DIRECT, "list", &few, "")),
-            ("reference, and list", &|| bench.reference("open", &theirs, "")),
         ],
     );
     bench.clear();
@@ -142,7 +181,7 @@ fn sections(bench: &Bench) {
 
 fn tools(bench: &Bench) {
     let (file, copy) = (bench.file("large.cgns"), bench.file("copy.cgns"));
-    bench.job(DIRECT, "write", &file, "320");
+    bench.job(DIRECT_CHECKED, "write", &file, "320");
     println!(
         "\nTools on a file of {} on 2 ranks (target: under 512 MiB a rank)",
         mebibytes(size(&file).parse().unwrap_or(0))
@@ -171,7 +210,7 @@ fn check(bench: &Bench) {
         ("write-shuffled", "shuffled", "0.2 x, 600 MiB"),
         ("write-cube", "in order", "0.067 x, 600 MiB"),
     ] {
-        bench.job(DIRECT, mode, &file, "200");
+        bench.job(DIRECT_CHECKED, mode, &file, "200");
         compare(
             &format!("Check 8 million hexahedra, {order}"),
             target,
@@ -182,7 +221,7 @@ fn check(bench: &Bench) {
                 ("--level structure", &|| ours("--level structure", &file)),
             ],
         );
-        bench.job(DIRECT, mode, &tenth, "93");
+        bench.job(DIRECT_CHECKED, mode, &tenth, "93");
         let candidates: [(&str, &dyn Fn() -> _); 2] = [
             ("0.8 million", &|| ours("--memory 128MiB", &tenth)),
             ("8 million", &|| ours("--memory 128MiB", &file)),
@@ -193,7 +232,7 @@ fn check(bench: &Bench) {
             &candidates,
         );
     }
-    bench.job(DIRECT, "write-cube", &tenfold, "431");
+    bench.job(DIRECT_CHECKED, "write-cube", &tenfold, "431");
     compare(
         "Check ten times the cells in 512 MiB, in order",
         "within 12 x",

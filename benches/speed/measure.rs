@@ -70,8 +70,8 @@ impl Bench {
             files: tempfile::tempdir().expect("TMPDIR is writable"),
         };
         let Some(shared) = std::env::var_os("PARCGNS_SHARED") else { return bench };
-        let compile = |name: &str, flags: &str| {
-            let source = Path::new(&shared).join(format!("yardstick/{name}.c"));
+        let compile = |source: &str, name: &str, flags: &str| {
+            let source = Path::new(&shared).join(format!("yardstick/{source}.c"));
             output(
                 Command::new("mpicc")
                     .arg("-O2")
@@ -81,13 +81,15 @@ impl Bench {
                     .args(flags.split_whitespace()),
             );
         };
-        compile("floor", "");
-        if let Ok(prefix) = std::env::var("CGNS_REFERENCE") {
-            let (hdf5, _) = output(Command::new("pkg-config").args(["--cflags", "--libs", "hdf5"]));
-            compile(
-                "workload",
-                &format!("-I{prefix}/include -L{prefix}/lib -Wl,-rpath,{prefix}/lib -lcgns {hdf5}"),
-            );
+        compile("floor", "floor", "");
+        for (variable, name) in [("CGNS_REFERENCE", "reference"), ("PARCGNS_PREFIX", "parcgns")] {
+            if let Ok(prefix) = std::env::var(variable) {
+                compile(
+                    "workload",
+                    name,
+                    &format!("-I{prefix}/include -L{prefix}/lib -Wl,-rpath,{prefix}/lib -lcgns"),
+                );
+            }
         }
         bench
     }
@@ -107,17 +109,34 @@ impl Bench {
     }
 
     pub fn floor(&self, mode: &str, file: &Path, argument: &str) -> Option<Sample> {
-        self.yardstick("floor", mode, file, argument)
+        self.yardstick("floor", "", mode, file, argument)
     }
 
     pub fn reference(&self, mode: &str, file: &Path, argument: &str) -> Option<Sample> {
-        self.yardstick("workload", mode, file, argument)
+        self.yardstick("reference", "", mode, file, argument)
     }
 
-    fn yardstick(&self, name: &str, mode: &str, file: &Path, argument: &str) -> Option<Sample> {
+    /// The reference's workload, on the C library.
+    pub fn in_c(&self, options: &str, mode: &str, file: &Path, argument: &str) -> Option<Sample> {
+        self.yardstick("parcgns", options, mode, file, argument)
+    }
+
+    fn yardstick(
+        &self,
+        name: &str,
+        options: &str,
+        mode: &str,
+        file: &Path,
+        argument: &str,
+    ) -> Option<Sample> {
         let program = Some(self.programs.path().join(name)).filter(|program| program.exists())?;
-        let (out, _) =
-            output(launched(2, program).arg(mode).arg(file).args(argument.split_whitespace()));
+        let (out, _) = output(
+            launched(2, program)
+                .arg(mode)
+                .arg(file)
+                .args(argument.split_whitespace())
+                .env("PARCGNS_OPTIONS", options),
+        );
         Some(Sample { seconds: out.split_whitespace().nth(1)?.parse().ok()?, extra_memory: None })
     }
 

@@ -1,132 +1,68 @@
 //! A written file's life: begun under a temporary name, and renamed whole or removed.
 
-use std::fs::{self, File, Permissions};
-use std::os::unix::fs::PermissionsExt;
+use std::fs::File;
 use std::path::{Path, PathBuf};
-use std::time::SystemTime;
-
-use serde::{Deserialize, Serialize};
 
 use super::hdf5::{Handle, Mode};
-use super::{Core, Output, Store, begin, replicate};
-use crate::comm::Team;
+use super::names::{Names, Temporary};
+use super::{Core, Ledger, Output, Store, replicate};
+use crate::comm::{Phase, Team};
 use crate::error::{Error, Result, ensure, error, warn};
 use crate::options::{Backend, Compression, Options};
-use crate::plan::volume;
 use crate::scan::{Follow, scan};
 use crate::tree::{FileInfo, Format, Link, NodeId, Tree};
 
-const OWNER_READS_AND_WRITES: u32 = 0o600;
-
-#[derive(Clone, Serialize, Deserialize)]
-struct Names {
-    /// Absolute, with symbolic links resolved: a link stays, and its file is replaced.
-    target: std::ffi::OsString,
-    temporary: std::ffi::OsString,
-    /// The permissions of the file that is replaced.
-    mode: Option<u32>,
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(crate) enum Opening {
+    Create,
+    Modify(Follow),
 }
 
-/// The file under its temporary name. Rank 0 removes it unless it has been renamed.
-pub(super) struct Temporary {
-    names: Names,
-    owned: bool,
-}
-
-impl Drop for Temporary {
-    fn drop(&mut self) {
-        if self.owned {
-            let _ = fs::remove_file(&self.names.temporary);
-        }
-    }
-}
-
-impl Names {
-    fn choose(path: &Path, host: &str) -> Result<Self> {
-        let failed = |cause: std::io::Error| Error::io("cannot be created", &cause);
-        // A link to a file that is yet to be written leads somewhere too.
-        if path.metadata().is_err_and(|cause| cause.kind() == std::io::ErrorKind::NotFound)
-            && let Ok(target) = path.read_link()
-        {
-            return Self::choose(&path.with_file_name(target), host);
-        }
-        let name = path
-            .file_name()
-            .filter(|_| !path.is_dir() && !path.as_os_str().as_encoded_bytes().ends_with(b"/"));
-        let name =
-            name.ok_or_else(|| error!(InvalidArgument, "is a directory; a file name is needed"))?;
-        let folder =
-            path.parent().filter(|folder| *folder != Path::new("")).unwrap_or(Path::new("."));
-        let existing = path.metadata().ok();
-        ensure!(
-            existing.as_ref().is_none_or(fs::Metadata::is_file),
-            InvalidArgument,
-            "is a pipe or a device, not a regular file"
-        );
-        let target = if existing.is_some() {
-            path.canonicalize()
-        } else {
-            folder.canonicalize().map(|folder| folder.join(name))
-        };
-        let target = target.map_err(failed)?;
-        // ROMIO takes whatever precedes a colon for the name of a file system.
-        let stem: String = name
-            .to_string_lossy()
-            .chars()
-            .filter(|c| c.is_ascii() && *c != ':')
-            .take(100)
-            .collect();
-        let moment = SystemTime::UNIX_EPOCH.elapsed().unwrap_or_default().as_nanos();
-        let temporary = target.with_file_name(format!(
-            ".{stem}.parcgns-{host}-{}-{moment:x}.tmp",
-            std::process::id()
-        ));
-        Ok(Self {
-            target: target.into(),
-            temporary: temporary.into(),
-            mode: existing.map(|file| file.permissions().mode()),
-        })
-    }
-
-    fn set_mode(&self, added: u32) -> std::io::Result<()> {
-        self.mode.map_or(Ok(()), |mode| {
-            fs::set_permissions(&self.temporary, Permissions::from_mode(mode | added))
-        })
-    }
+fn empty_tree(path: &std::ffi::OsStr, shown: &Path) -> Tree {
+    let mut tree = Tree::default();
+    tree.add_file(FileInfo {
+        path: path.into(),
+        shown: shown.display().to_string(),
+        format: Format::Hdf5,
+        root: 0,
+        identity: None,
+    });
+    tree
 }
 
 impl Core {
-    /// Begins a new file, or a copy of an existing one to modify. Collective.
+    /// Begins a new file, or a copy of an existing one to modify, with a watched team. Collective.
     pub fn begin_writing(
         team: &Team,
         path: &Path,
-        options: &Options,
-        modify: bool,
+        options: Options,
+        opening: Opening,
     ) -> Result<Self> {
-        let options = begin(team, if modify { "modify" } else { "create" }, path, options)?;
-        let backend = choose_backend(team, &options);
+        let (backend, watch) = (choose_backend(team, &options), team.watch());
         let in_file = |error: Error| error.in_file(path.display());
-        let names = team.on_root(|| Names::choose(path, team.host()).map_err(in_file))?;
+        let creating = Phase::Io("creating the file");
+        let names = team.on_root(|| {
+            watch.during(creating, || Names::choose(path, team.host())).map_err(in_file)
+        })?;
         let temporary = Temporary { names: names.clone(), owned: team.is_root() };
+        watch.guard_temporary(Path::new(&names.temporary));
         let mut tree = Tree::default();
         team.on_root(|| {
-            create_with_hints(team, &names, &options).map_err(in_file)?;
-            if modify {
-                tree = copy_for_modification(path, &names).map_err(in_file)?;
-            } else {
-                tree.add_file(FileInfo {
-                    path: names.temporary.clone(),
-                    shown: path.display().to_string(),
-                    format: Format::Hdf5,
-                    root: 0,
-                    identity: None,
-                });
-            }
+            watch
+                .during(creating, || create_with_hints(team, &names, &options))
+                .map_err(in_file)?;
+            tree = match opening {
+                Opening::Create => empty_tree(&names.temporary, path),
+                Opening::Modify(follow) => {
+                    copy_for_modification(scan(path, watch, follow, &options)?, &names)
+                        .map_err(in_file)?
+                }
+            };
             Ok(())
         })?;
         replicate(team, &mut tree)?;
 
-        let mode = if modify { Mode::Modify } else { Mode::Create };
+        let mode = if opening == Opening::Create { Mode::Create } else { Mode::Modify };
         let open = |team: &Team| {
             Handle::open(team, Path::new(&names.temporary), mode, &options).map_err(in_file)
         };
@@ -134,20 +70,37 @@ impl Core {
             Backend::Hdf5 => Some(open(team)),
             _ => team.is_root().then(|| open(&team.alone())),
         };
-        let private = if team.is_root() { names.set_mode(OWNER_READS_AND_WRITES) } else { Ok(()) };
+        let private = if team.is_root() { names.make_private() } else { Ok(()) };
         let handle = team.settle(handle.transpose().and_then(|handle| {
             private
                 .map(|()| handle)
                 .map_err(|cause| in_file(Error::io("cannot be created", &cause)))
         }))?;
-        let mut core = Self::new(team, Store::new(tree, None), options, backend);
-        core.report.get_mut().hints = handle.as_ref().map(Handle::hints).unwrap_or_default();
+        let mut core = Self::new(team, Store::new(tree, None, watch), options, backend);
+        let hints = || handle.as_ref().map(Handle::hints).unwrap_or_default();
+        core.report.get_mut().hints =
+            if backend == Backend::Hdf5 { team.share(0, hints) } else { hints() };
         let output = core.output.insert(Output::default());
         (*output.handle.get_mut(), output.temporary) = (handle, Some(temporary));
-        if !modify {
+        if opening == Opening::Create {
             core.change_structure(|handle| handle.initialise_root().map(|()| Vec::new()))?;
         }
         Ok(core)
+    }
+
+    /// A tree that grows like that of a new file, though there is none.
+    #[cfg(feature = "capi")]
+    pub fn without_file(team: &Team, shown: &Path, options: Options) -> Self {
+        let store = Store::new(empty_tree("".as_ref(), shown), None, team.watch());
+        Self { output: Some(Output::default()), ..Self::new(team, store, options, Backend::Direct) }
+    }
+
+    /// For a process that ends without dropping the file.
+    #[cfg(feature = "capi")]
+    pub fn remove_temporary(&self) {
+        if let Some(temporary) = self.output.as_ref().and_then(|output| output.temporary.as_ref()) {
+            let _ = std::fs::remove_file(&temporary.names.temporary);
+        }
     }
 
     /// Where the file will be once it is committed.
@@ -156,22 +109,18 @@ impl Core {
     }
 
     /// Closes, syncs and renames the file. After a failure the old file is untouched. Collective.
-    pub fn commit(&self) -> Result<()> {
+    pub fn commit(&self, ledger: &Ledger) -> Result<()> {
         let (output, shown) = (self.output()?, self.store.tree().files[0].shown.clone());
         let in_file = |error: Error| error.in_file(&shown);
-        self.team.agree(&format!("commit {shown:?}"), output.check_sound())?;
+
         let Some(Temporary { names, .. }) = &output.temporary else { return Ok(()) };
-        self.write_queued()?;
-        self.warn_of_unwritten_values(output);
+        self.seal(ledger)?;
+        self.store.watch.at_node("/");
         self.warn_of_dangling_links();
         self.team.close_parked();
         let handle = output.handle.take();
-        self.team.settle(
-            handle
-                .as_ref()
-                .map_or(Ok(()), |handle| handle.flush(self.options.sync))
-                .map_err(in_file),
-        )?;
+        self.team
+            .settle(handle.as_ref().map_or(Ok(()), |handle| handle.flush()).map_err(in_file))?;
         let mut outcome = handle.map_or(Ok(()), Handle::close);
         // Any rank may have been an aggregator of MPI-IO, and any client may hold dirty pages.
         let took_part = self.team.is_root() || self.report.borrow().backend == Backend::Hdf5;
@@ -182,7 +131,11 @@ impl Core {
         self.team.settle(
             outcome.and_then(|()| opened.map_or(Ok(()), |file| file.disk.sync())).map_err(in_file),
         )?;
-        self.team.on_root(|| rename(names, self.options.sync).map_err(in_file))
+        if self.distrusts_writes() {
+            self.check_structure(Path::new(&names.temporary))?;
+        }
+        let rename = || names.rename(&self.options, self.team.host()).map_err(in_file);
+        self.team.on_root(|| self.store.watch.during(Phase::Io("renaming the file"), rename))
     }
 
     fn warn_of_dangling_links(&self) {
@@ -200,30 +153,6 @@ impl Core {
                     BrokenLink,
                     "links to a node that was removed; other readers will refuse the file"
                 ),
-            ));
-        }
-    }
-
-    fn warn_of_unwritten_values(&self, output: &Output) {
-        let (nodes, mut written): (Vec<NodeId>, Vec<u64>) =
-            output.written.take().into_iter().unzip();
-        self.team.sum(&mut written);
-        let tree = self.store.tree();
-        let lens = nodes
-            .into_iter()
-            .zip(written)
-            .map(|(node, written)| (node, written, volume(tree.shape(node)).unwrap_or(0)));
-        let mut short = lens.filter(|&(node, written, len)| {
-            self.team.is_root() && written < len && tree.is_attached(node)
-        });
-        if let Some((node, written, len)) = short.next() {
-            let others = match short.count() {
-                0 => String::new(),
-                count => format!(", and {count} more arrays are incomplete"),
-            };
-            warn(tree.locate(
-                node,
-                error!(InvalidArgument, "was given only {written} of its {len} values{others}"),
             ));
         }
     }
@@ -261,8 +190,7 @@ fn create_with_hints(team: &Team, names: &Names, options: &Options) -> Result<()
 }
 
 /// A modification works on a copy, so that a failure or a kill leaves the original whole.
-fn copy_for_modification(path: &Path, names: &Names) -> Result<Tree> {
-    let mut scanned = scan(path, Follow::LinksWithinTheFile)?;
+fn copy_for_modification(mut scanned: crate::scan::Scan, names: &Names) -> Result<Tree> {
     scanned.faults.into_iter().next().map_or(Ok(()), Err)?;
     let file = &mut scanned.tree.files[0];
     ensure!(
@@ -272,23 +200,8 @@ fn copy_for_modification(path: &Path, names: &Names) -> Result<Tree> {
     );
     (file.path, file.identity) = (names.temporary.clone(), None);
     let copy = File::options().write(true).create(true).truncate(false).open(&names.temporary);
-    let copied = copy.and_then(|mut copy| {
-        names.set_mode(OWNER_READS_AND_WRITES).and_then(|()| scanned.disk.copy_to(&mut copy))
-    });
+    let copied = copy
+        .and_then(|mut copy| names.make_private().and_then(|()| scanned.disk.copy_to(&mut copy)));
     copied.map_err(|cause| Error::io("cannot be copied for modification", &cause))?;
     Ok(scanned.tree)
-}
-
-fn rename(names: &Names, sync: bool) -> Result<()> {
-    let renamed = names.set_mode(0).and_then(|()| fs::rename(&names.temporary, &names.target));
-    renamed.map_err(|cause| Error::io("cannot be given its name", &cause))?;
-    let Some(folder) = Path::new(&names.target).parent().filter(|_| sync) else { return Ok(()) };
-    // The new file is in place by now, so this is no longer a failure to write it.
-    if let Err(cause) = File::open(folder).and_then(|folder| folder.sync_all()) {
-        warn(format_args!(
-            "{} cannot be synced, so the new name may not survive a crash: {cause}",
-            folder.display()
-        ));
-    }
-    Ok(())
 }

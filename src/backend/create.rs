@@ -9,13 +9,26 @@ use crate::tree::{Content, DEEPEST, Data, Draft, NodeId, Place, join};
 use crate::values::ByteSource;
 
 impl Core {
+    /// Fails unless the node is in the written file. Local.
+    pub fn check_own(&self, node: NodeId) -> Result<()> {
+        let tree = self.store.tree();
+        ensure!(tree.is_attached(node), NotFound, "was removed");
+        ensure!(
+            tree.file_number(node) == 0,
+            InvalidArgument,
+            "is in the linked file {}, which is not being written",
+            tree.file(node).shown
+        );
+        Ok(())
+    }
+
     /// Fails unless `draft` can become a child of `parent`. Local.
     pub fn check_new(&self, parent: NodeId, draft: &Draft) -> Result<()> {
         self.output()?.check_sound()?;
         let tree = self.store.tree();
         let parent_path = tree.path(parent);
         let path = join(&parent_path, &draft.name);
-        ensure!(tree.is_attached(parent), NotFound, "was removed");
+        self.check_own(parent)?;
         if tree.child(parent, &draft.name).is_some() {
             return Err(error!(AlreadyExists, "exists already").at_node(path));
         }
@@ -57,18 +70,39 @@ impl Core {
                 self.enter(output, parent, draft, &mut offsets, &mut long_values)
             })
             .collect();
-        for (node, source) in &mut long_values {
-            let shape = self.store.tree().shape(*node).to_vec();
-            let write = Write {
-                node: *node,
-                selection: Selection::range(&shape, 0..volume(&shape)?)?,
-                source,
-            };
+        self.write_long_values(long_values).map(|()| ids)
+    }
+
+    fn write_long_values(&self, long_values: Vec<(NodeId, ByteSource<'_>)>) -> Result<()> {
+        let output = self.output()?;
+        for (node, mut source) in long_values {
+            let shape = self.store.tree().shape(node).to_vec();
+            let all = Selection::range(&shape, 0..volume(&shape)?)?;
             output.note(self.team.on_root(|| {
-                self.write_alone(output, write).map_err(|error| self.store.locate(*node, error))
+                let write = Write { node, selection: all.clone(), source: &mut source };
+                self.write_alone(output, write).map_err(|error| self.store.locate(node, error))?;
+                Self::enter_in_ledger(output, node, &all);
+                Ok(())
             }))?;
         }
-        Ok(ids)
+        Ok(())
+    }
+
+    /// Gives a node other values, as the ranks have agreed. It keeps its children. Collective.
+    #[cfg(feature = "capi")]
+    pub fn replace_values(&self, node: NodeId, content: &Content) -> Result<()> {
+        let (output, path) = (self.output()?, self.store.tree().path(node));
+        self.write_queued()?;
+        let offsets = self.change_structure(|handle| {
+            handle.replace_values(&path, content, &self.options).map(|offset| vec![offset])
+        })?;
+        output.written.borrow_mut().remove(&node);
+        self.store.landmarks.lock().clear();
+        let (offset, mut long_values) = (offsets.first().copied().flatten(), Vec::new());
+        let data = self.data_of(output, content, offset);
+        self.store.tree.write().set_data(node, data);
+        expect_values(output, node, content, offset, &mut long_values);
+        self.write_long_values(long_values)
     }
 
     /// Removes a node that the ranks have agreed on, with all under it. Collective.
@@ -113,30 +147,44 @@ impl Core {
         long_values: &mut Vec<(NodeId, ByteSource<'d>)>,
     ) -> NodeId {
         let offset = offsets.next().flatten();
-        let place = match (&draft.content, offset) {
-            (_, Some(offset)) => Place::Contiguous(offset),
-            (Content::Empty, _) => Place::Nowhere,
-            (Content::Link(link), _) => Place::Link(self.store.tree().resolved_here(link)),
-            (Content::Given(_, _, values), _) => Place::Inline(values.clone()),
-            (Content::Declared(..), _) if output.recorded.is_some() => {
-                Place::Unreadable("is only declared so far".into())
-            }
-            (Content::Declared(..), _) => Place::Compressing,
-        };
-        let (data_type, shape) = draft.content.array().unzip();
-        let data =
-            Data { data_type, shape: shape.unwrap_or_default().to_vec(), swapped: false, place };
+        let data = self.data_of(output, &draft.content, offset);
         let id = self.store.tree.write().add(parent, &draft.name, &draft.label, data);
-        match &draft.content {
-            Content::Declared(..) => drop(output.written.borrow_mut().insert(id, 0)),
-            Content::Given(data_type, _, values) if offset.is_some() && !is_compact(values) => {
-                long_values.push((id, ByteSource(*data_type, values)))
-            }
-            _ => {}
-        }
+        expect_values(output, id, &draft.content, offset, long_values);
         for child in &draft.children {
             self.enter(output, id, child, offsets, long_values);
         }
         id
     }
+
+    fn data_of(&self, output: &Output, content: &Content, offset: Option<u64>) -> Data {
+        let place = match (content, offset) {
+            (_, Some(offset)) => Place::Contiguous(offset),
+            (Content::Empty, _) => Place::Nowhere,
+            (Content::Link(link), _) => Place::Link(self.store.tree().resolved_here(link)),
+            (Content::Given(_, _, values), _) => Place::Inline(values.clone()),
+            (Content::Declared(..), _) if output.temporary.is_none() => {
+                Place::Unreadable("is only declared so far".into())
+            }
+            (Content::Declared(..), _) => Place::Compressing,
+        };
+        let (data_type, shape) = content.array().unzip();
+        Data { data_type, shape: shape.unwrap_or_default().to_vec(), place, ..Data::default() }
+    }
+}
+
+fn expect_values<'d>(
+    output: &Output,
+    node: NodeId,
+    content: &'d Content,
+    offset: Option<u64>,
+    long_values: &mut Vec<(NodeId, ByteSource<'d>)>,
+) {
+    match content {
+        Content::Given(data_type, _, values) if offset.is_some() && !is_compact(values) => {
+            long_values.push((node, ByteSource(*data_type, values)))
+        }
+        Content::Declared(..) => {}
+        _ => return,
+    }
+    output.written.borrow_mut().insert(node, Default::default());
 }

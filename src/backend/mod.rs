@@ -8,7 +8,13 @@ mod create;
 mod hdf5;
 mod input;
 #[cfg(feature = "write")]
+mod ledger;
+#[cfg(feature = "write")]
+mod names;
+#[cfg(feature = "write")]
 mod output;
+#[cfg(feature = "write")]
+mod read_back;
 mod store;
 
 use std::cell::RefCell;
@@ -20,14 +26,20 @@ use std::sync::Arc;
 #[cfg(all(feature = "write", feature = "cli"))]
 pub(crate) use hdf5::skip_cleanup_at_exit;
 pub(crate) use input::Read;
+#[cfg(feature = "capi")]
+pub(crate) use names::final_name;
+#[cfg(all(feature = "write", feature = "cli"))]
+pub(crate) use names::writer_of;
 #[cfg(feature = "write")]
 pub(crate) use output::{Output, Write};
 pub(crate) use store::Store;
+#[cfg(feature = "write")]
+pub(crate) use {commit::Opening, ledger::Ledger};
 
 use crate::comm::Team;
 use crate::error::{Error, Result, ensure};
 use crate::options::{Backend, Options};
-use crate::scan::{Follow, Quirk, scan};
+use crate::scan::{Follow, Quirk, Scan, scan};
 use crate::tree::{NodeId, Tree};
 
 /// What this rank's transfers on one file have done so far.
@@ -53,13 +65,13 @@ pub(crate) type Oddities = (Vec<Error>, Vec<(NodeId, Quirk)>);
 /// One open file on one rank: what a `Reader` and a `Writer` share.
 pub(crate) struct Core {
     pub store: Arc<Store>,
-    #[cfg_attr(not(feature = "write"), expect(dead_code))]
     pub options: Options,
     pub report: RefCell<Report>,
     /// The sections whose landmarks all ranks have sought together.
     pub surveyed: RefCell<HashSet<NodeId>>,
     team: Team,
     alone: Team,
+    unfinished: input::Unfinished,
     #[cfg(feature = "write")]
     inputs: RefCell<Vec<(usize, hdf5::Handle)>>,
     #[cfg(feature = "write")]
@@ -80,6 +92,7 @@ impl Core {
             surveyed: RefCell::default(),
             team: team.clone(),
             alone: team.alone(),
+            unfinished: input::Unfinished::default(),
             #[cfg(feature = "write")]
             inputs: RefCell::default(),
             #[cfg(feature = "write")]
@@ -89,10 +102,19 @@ impl Core {
 
     /// Opens a file for reading, and fails at its first fault. Collective.
     pub fn open(team: &Team, path: &Path, options: &Options) -> Result<Self> {
-        let options = begin(team, "open", path, options)?;
-        let backend =
-            if options.backend == Backend::Hdf5 { Backend::Hdf5 } else { Backend::Direct };
-        let built = cfg!(feature = "write") || backend == Backend::Direct;
+        let (team, options) = begin(team, "open", path, options)?;
+        Self::open_scanned(&team, options, |options| {
+            scan(path, team.watch(), Follow::AllLinks, options)
+        })
+    }
+
+    /// The rest of opening, with a team from [`begin`]. Only rank 0 calls `scan`. Collective.
+    pub fn open_scanned(
+        team: &Team,
+        options: Options,
+        scan: impl FnOnce(&Options) -> Result<Scan>,
+    ) -> Result<Self> {
+        let built = cfg!(feature = "write") || options.backend != Backend::Hdf5;
         ensure!(
             built,
             Unsupported,
@@ -100,29 +122,35 @@ impl Core {
         );
         let (mut tree, mut disk) = (Tree::default(), None);
         team.on_root(|| {
-            let scanned = scan(path, Follow::AllLinks)?;
+            let scanned = scan(&options)?;
             (tree, disk) = (scanned.tree, Some(scanned.disk));
             scanned.faults.into_iter().next().map_or(Ok(()), Err)
         })?;
         replicate(team, &mut tree)?;
-        Ok(Self::new(team, Store::new(tree, disk), options, backend))
+        // MPI-IO can hide a failed read, so it is chosen only where checksums would show one.
+        let guarded =
+            team.spans_hosts() && options.checksums && tree.checked_arrays().next().is_some();
+        let through_hdf5 =
+            options.backend == Backend::Hdf5 || (options.backend == Backend::Auto && guarded);
+        let backend = if through_hdf5 { Backend::Hdf5 } else { Backend::Direct };
+        Ok(Self::new(team, Store::new(tree, disk, team.watch()), options, backend))
     }
 
     /// Opens whatever can be read of a file, and returns what is wrong or odd too. Collective.
-    pub fn open_damaged(team: &Team, path: &Path) -> Result<(Self, Oddities)> {
+    pub fn open_damaged(team: &Team, path: &Path, options: &Options) -> Result<(Self, Oddities)> {
         let (mut tree, mut disk) = (Tree::default(), None);
         let oddities = team.on_root(|| {
-            let scanned = scan(path, Follow::AllLinks)?;
+            let scanned = scan(path, team.watch(), Follow::AllLinks, options)?;
             (tree, disk) = (scanned.tree, Some(scanned.disk));
             Ok((scanned.faults, scanned.quirks))
         })?;
         replicate(team, &mut tree)?;
-        Ok((Self::sharing(team, Store::new(tree, disk).into()), oddities))
+        Ok((Self::sharing(team, Store::new(tree, disk, team.watch()).into()), oddities))
     }
 
-    /// A direct reader of a tree that is there already, such as another thread's.
+    /// A direct reader of a tree that is there already, such as another thread's. It verifies nothing.
     pub fn sharing(team: &Team, store: Arc<Store>) -> Self {
-        Self::new(team, store, Options::default(), Backend::Direct)
+        Self::new(team, store, Options { checksums: false, ..Options::default() }, Backend::Direct)
     }
 
     /// The ranks of a call on this file.
@@ -143,10 +171,21 @@ impl Core {
 }
 
 /// Starts opening a file: checks that all ranks name the same one, and gives all rank 0's options.
-fn begin(team: &Team, verb: &str, path: &Path, options: &Options) -> Result<Options> {
+///
+/// The team that it returns is under the file's watchdog.
+pub(crate) fn begin(
+    team: &Team,
+    verb: &str,
+    path: &Path,
+    options: &Options,
+) -> Result<(Team, Options)> {
+    let own = options.overridden_by_environment();
+    let team = team.watched(path, own.as_ref().unwrap_or(&Options::default()));
     team.agree(&format!("{verb} {path:?}"), Ok(()))?;
     team.close_parked();
-    team.on_root(|| options.overridden_by_environment())
+    let options = team.on_root(|| own)?;
+    team.watch().configure(&options);
+    Ok((team, options))
 }
 
 /// Gives every rank the tree of rank 0.

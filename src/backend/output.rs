@@ -4,13 +4,15 @@ use std::cell::RefCell;
 use std::collections::BTreeMap;
 
 use super::Core;
-use super::commit::Temporary;
 use super::hdf5::Handle;
+use super::ledger::Written;
+use super::names::Temporary;
 use super::store::STAGED_ROUND;
 use crate::error::{Error, ErrorKind, Result, ensure, error};
 use crate::options::{Backend, Compression};
 use crate::plan::{LARGEST_ROUND, Rounds, Selection};
 use crate::tree::{Draft, NodeId, Place};
+use crate::values::checksum::{HASHED_PIECE, Tally};
 use crate::values::{ByteSource, Source, Staging, zeroed};
 
 /// One array's part in a write.
@@ -30,8 +32,10 @@ pub(crate) struct Output {
     pub(super) temporary: Option<Temporary>,
     /// In a batch, the nodes that were asked for, each with its parent's path. No file is touched.
     pub recorded: Option<RefCell<Vec<(String, Draft)>>>,
-    /// The declared arrays, and how many values this rank has written to each.
-    pub(super) written: RefCell<BTreeMap<NodeId, u64>>,
+    /// The arrays that can be written, and what this rank has written to each.
+    pub(super) written: RefCell<BTreeMap<NodeId, Written>>,
+    /// Whether another rank may have changed an old array without this one's knowing.
+    pub unaware: std::cell::Cell<bool>,
     /// Independent writes to compressed arrays, kept for the next collective chance.
     queued: RefCell<BTreeMap<NodeId, Vec<Queued>>>,
     /// The first I/O failure. The file's contents are unknown after it.
@@ -45,17 +49,25 @@ impl Output {
 
     /// How many values of an array this rank has written, or nothing if it cannot be written.
     fn written(&self, node: NodeId) -> Option<u64> {
-        self.written.borrow().get(&node).copied()
+        self.written.borrow().get(&node).map(|written| written.count)
     }
 
-    pub(super) fn check_sound(&self) -> Result<()> {
+    pub(super) fn may_have_changed(&self, node: NodeId) -> bool {
+        self.unaware.get() || self.written(node).is_some()
+    }
+
+    pub fn fail(&self, error: &Error) {
+        self.failure.borrow_mut().get_or_insert_with(|| error.clone());
+    }
+
+    pub fn check_sound(&self) -> Result<()> {
         self.failure.borrow().clone().map_or(Ok(()), Err)
     }
 
     pub(super) fn note<T>(&self, outcome: Result<T>) -> Result<T> {
         outcome.inspect_err(|error| {
             if error.kind() == ErrorKind::Io {
-                self.failure.borrow_mut().get_or_insert_with(|| error.clone());
+                self.fail(error);
             }
         })
     }
@@ -85,6 +97,65 @@ impl Core {
         output.check_sound()
     }
 
+    /// Whether an array is declared, or is an old one whose bytes can simply be overwritten.
+    #[cfg(feature = "capi")]
+    pub fn can_write_in_place(&self, node: NodeId) -> bool {
+        let data = self.store.tree().data(node);
+        let plain =
+            matches!(data.place, Place::Contiguous(_)) && !data.swapped && data.shape != [1];
+        self.output().is_ok_and(|output| output.written(node).is_some())
+            || (plain && self.store.tree().file_number(node) == 0)
+    }
+
+    #[cfg(feature = "capi")]
+    pub fn allow_overwriting(&self, node: NodeId) {
+        if let Some(output) = self.output.as_ref().filter(|_| self.can_write_in_place(node)) {
+            output
+                .written
+                .borrow_mut()
+                .entry(node)
+                .or_insert_with(|| Written { inherited: true, ..Written::default() });
+        }
+    }
+
+    /// Has the commit make an old array's checksums anew, and says whether it gets any. Collective.
+    #[cfg(feature = "cli")]
+    pub fn renew_checksums(&self, node: NodeId) -> Result<bool> {
+        let readable = matches!(
+            self.store.tree().data(node).place,
+            Place::Contiguous(_) | Place::Pieces(_) | Place::Chunked(_)
+        );
+        let renewed = readable && self.blocks_of(node).is_some();
+        if renewed {
+            self.output()?
+                .written
+                .borrow_mut()
+                .insert(node, Written { inherited: true, renewed, ..Written::default() });
+        }
+        Ok(renewed)
+    }
+
+    /// Adds bytes that are on their way to the file to the array's checksums.
+    pub(super) fn tally(&self, node: NodeId, part: &Selection, bytes: &[u8]) -> Result<()> {
+        let (Some(blocks), output) =
+            (self.blocks_of(node).filter(|_| !bytes.is_empty()), self.output()?)
+        else {
+            return Ok(());
+        };
+        let mut written = output.written.borrow_mut();
+        let tally =
+            written.entry(node).or_default().tally.get_or_insert_with(|| Tally::new(blocks));
+        part.byte_extents(self.stored_type(node).size())
+            .map(|extents| tally.add_all(extents, bytes))
+    }
+
+    pub(super) fn enter_in_ledger(output: &Output, node: NodeId, selection: &Selection) {
+        let mut written = output.written.borrow_mut();
+        let written = written.entry(node).or_default();
+        written.ranges.extend(selection.extents());
+        written.count = written.count.saturating_add(selection.len());
+    }
+
     /// Fails if this rank has written to the array before.
     pub fn check_fresh(&self, node: NodeId) -> Result<()> {
         let fresh = self.output()?.written(node).is_none_or(|written| written == 0);
@@ -95,8 +166,8 @@ impl Core {
     /// Runs the writes of a call that the ranks have agreed on: all list the same nodes.
     pub fn write(&self, independent: bool, writes: Result<Vec<Write<'_>>>) -> Result<()> {
         let output = self.output()?;
-        let lens: Vec<(NodeId, u64)> =
-            writes.iter().flatten().map(|write| (write.node, write.selection.len())).collect();
+        let places: Vec<(NodeId, Selection)> =
+            writes.iter().flatten().map(|write| (write.node, write.selection.clone())).collect();
         let through_hdf5 = !independent && self.report.borrow().backend == Backend::Hdf5;
         if through_hdf5 && self.options.compression != Compression::None {
             // What was queued earlier must not land on top of this.
@@ -113,13 +184,7 @@ impl Core {
                     .settle(writes.and_then(|writes| writes.into_iter().try_for_each(write)))
             }
         })?;
-        for (node, len) in lens {
-            output
-                .written
-                .borrow_mut()
-                .entry(node)
-                .and_modify(|written| *written = written.saturating_add(len));
-        }
+        places.iter().for_each(|(node, selection)| Self::enter_in_ledger(output, *node, selection));
         Ok(())
     }
 
@@ -129,11 +194,16 @@ impl Core {
         Write { node, selection, source }: Write<'_>,
     ) -> Result<()> {
         let (stored, place) = (self.stored_type(node), self.store.tree().data(node).place);
-        let round = if source.gives_directly(stored) { LARGEST_ROUND } else { STAGED_ROUND };
+        let round = match place {
+            Place::Contiguous(_) if self.blocks_of(node).is_some() => HASHED_PIECE as u64,
+            _ if source.gives_directly(stored) => LARGEST_ROUND,
+            _ => STAGED_ROUND,
+        };
+        self.store.watch.at_node(&self.store.tree().path(node));
         let mut staging = Staging::default();
         for span in Rounds::new(selection.len(), stored.size(), round).over(0..selection.len()) {
             let part = selection.part(span.clone());
-            let mut bytes = staging.drain(source, span, stored)?;
+            let bytes = staging.drain(source, span, stored)?;
             let Place::Contiguous(start) = place else {
                 let mut words: Vec<u64> = zeroed(bytes.len().div_ceil(8) as u64)?;
                 bytemuck::cast_slice_mut(&mut words)[..bytes.len()].copy_from_slice(bytes);
@@ -141,10 +211,13 @@ impl Core {
                 continue;
             };
             let file = self.store.file(0).map_err(|lost| error!(Io, "{}", lost.cause()))?;
+            self.tally(node, &part, bytes)?;
+            let mut rest = bytes;
             for extent in part.byte_extents(stored.size())? {
-                let (piece, rest) = bytes.split_at((extent.end - extent.start) as usize);
-                file.disk.write(start + extent.start, piece)?;
-                bytes = rest;
+                file.disk.write(
+                    start + extent.start,
+                    rest.split_off(..(extent.end - extent.start) as usize).unwrap_or_default(),
+                )?;
             }
         }
         Ok(())

@@ -61,7 +61,10 @@ pub(crate) fn check_with_progress(
     settings: &Settings,
     progress: &(dyn Fn(u64, u64) + Sync),
 ) -> Result<Vec<Finding>> {
-    team.agree(&format!("check {path:?}"), Ok(()))?;
+    let (watched, options) =
+        crate::backend::begin(team, "check", path, &crate::Options::default())?;
+    // Ranks wait long for each other here, so only their reads are watched.
+    let team = &watched.unhurried();
     let settings = team.share(0, || settings.clone());
     let memory = settings.memory.unwrap_or(LEAST_MEMORY);
     ensure!(
@@ -71,7 +74,7 @@ pub(crate) fn check_with_progress(
         LEAST_MEMORY >> 20
     );
     let mut found = Tallies::default();
-    match Core::open_damaged(team, path) {
+    match Core::open_damaged(team, path, &options) {
         Ok((core, (faults, quirks))) => {
             let file = Reader { core };
             let unfolds;
@@ -79,7 +82,7 @@ pub(crate) fn check_with_progress(
                 (tree::check(&file, &faults, &quirks, &mut found), std::mem::take(&mut found))
             });
             if settings.level > Level::Structure && unfolds {
-                found.absorb(data::check(&file, &settings, progress)?);
+                found.absorb(data::check(&file, &settings, options.checksums, progress)?);
             }
         }
         Err(error) => {

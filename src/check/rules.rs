@@ -209,6 +209,9 @@ rules! {
     PORTABILITY_PARAVIEW Note Structure "obstacles"
         "VTK and ParaView would not show all of this file."
         "";
+    CHECKSUM_MISMATCH Error Data "blocks"
+        "An array's values are not those that its checksums were made of."
+        "Go back to an earlier file. If another program changed the array on purpose, `parcgns checksum --update` renews them.";
     COORDINATE_NOT_FINITE Error Data "values"
         "A coordinate is NaN or infinite."
         "Generate the mesh again; part of it may never have been written.";

@@ -6,11 +6,14 @@ mod parked;
 #[cfg(test)]
 pub(crate) mod simulated;
 mod team;
+mod watch;
+mod watched;
 
 use std::rc::Rc;
 
 pub(crate) use parked::Parked;
 pub(crate) use team::Team;
+pub(crate) use watch::{Phase, Watch};
 
 /// What the library needs of a group of ranks. A failure of the network itself ends the job.
 pub trait Comm {

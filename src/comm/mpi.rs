@@ -34,20 +34,38 @@ pub struct Mpi {
 
 impl<C: Communicator> sealed::Connect for C {
     fn connect(&self) -> Result<Rc<dyn Comm>> {
+        Borrowed(Some(self.as_raw())).connect()
+    }
+}
+
+/// A live communicator of the host, or else the world.
+pub(crate) struct Borrowed(pub Option<MPI_Comm>);
+
+impl Borrowed {
+    /// The communicator, if a file can be opened on it. Local.
+    pub fn check(&self) -> Result<MPI_Comm> {
         let running = mpi::environment::is_initialized() && !mpi::environment::is_finalized();
         ensure!(
             running,
             InvalidArgument,
-            "MPI is not running; initialise it first, or pass parcgns::Serial"
+            "MPI is not running; initialise it first, or open the file serially"
         );
-        let host = self.as_raw();
-        let (mut inter, mut found, mut cached) = (0, 0, null_mut::<c_void>());
-        // SAFETY: MPI is running, `host` is a live communicator, and the outputs are locals.
-        unsafe {
-            ffi::MPI_Comm_test_inter(host, &mut inter);
-            ffi::MPI_Comm_get_attr(host, cache_key(), (&raw mut cached).cast(), &mut found);
-        }
+        // SAFETY: these are constants of the MPI library.
+        let (world, null) = unsafe { (ffi::RSMPI_COMM_WORLD, ffi::RSMPI_COMM_NULL) };
+        let (host, mut inter) = (self.0.unwrap_or(world), 0);
+        ensure!(host != null, InvalidArgument, "a file cannot be opened on MPI_COMM_NULL");
+        // SAFETY: MPI is running, `host` is a live communicator, and the output is a local.
+        unsafe { ffi::MPI_Comm_test_inter(host, &mut inter) };
         ensure!(inter == 0, InvalidArgument, "a file cannot be opened on an inter-communicator");
+        Ok(host)
+    }
+}
+
+impl sealed::Connect for Borrowed {
+    fn connect(&self) -> Result<Rc<dyn Comm>> {
+        let (host, mut found, mut cached) = (self.check()?, 0, null_mut::<c_void>());
+        // SAFETY: MPI is running, `host` is a live communicator, and the outputs are locals.
+        unsafe { ffi::MPI_Comm_get_attr(host, cache_key(), (&raw mut cached).cast(), &mut found) };
         if found == 0 {
             cached = Rc::into_raw(Rc::new(Mpi::duplicate(host)?)).cast_mut().cast();
             // SAFETY: as above. The attribute owns this reference until `release` drops it.
@@ -62,19 +80,38 @@ impl<C: Communicator> sealed::Connect for C {
     }
 }
 
-fn cache_key() -> c_int {
-    unsafe extern "C" fn never_copy(
-        _: MPI_Comm,
-        _: c_int,
-        _: *mut c_void,
-        _: *mut c_void,
-        _: *mut c_void,
-        copy: *mut c_int,
-    ) -> c_int {
-        // SAFETY: MPI passes a valid place for the answer.
-        unsafe { copy.write(0) };
+/// Runs `hook` when `MPI_Finalize` begins, while MPI can still be used. MPI is running.
+#[cfg(feature = "capi")]
+pub(crate) fn at_finalize(hook: fn()) {
+    unsafe extern "C" fn run(_: MPI_Comm, _: c_int, hook: *mut c_void, _: *mut c_void) -> c_int {
+        // SAFETY: MPI passes back the function that `at_finalize` stored.
+        unsafe { std::mem::transmute::<*mut c_void, fn()>(hook)() };
         SUCCESS
     }
+    let mut key = 0;
+    // SAFETY: the callbacks have the signatures that MPI defines. MPI_Finalize deletes the
+    // attributes of MPI_COMM_SELF first, last set first, and a freed key lasts until then.
+    unsafe {
+        ffi::MPI_Comm_create_keyval(Some(never_copy), Some(run), &mut key, null_mut());
+        ffi::MPI_Comm_set_attr(ffi::RSMPI_COMM_SELF, key, hook as *mut c_void);
+        ffi::MPI_Comm_free_keyval(&mut key);
+    }
+}
+
+unsafe extern "C" fn never_copy(
+    _: MPI_Comm,
+    _: c_int,
+    _: *mut c_void,
+    _: *mut c_void,
+    _: *mut c_void,
+    copy: *mut c_int,
+) -> c_int {
+    // SAFETY: MPI passes a valid place for the answer.
+    unsafe { copy.write(0) };
+    SUCCESS
+}
+
+fn cache_key() -> c_int {
     unsafe extern "C" fn release(
         _: MPI_Comm,
         _: c_int,
@@ -326,21 +363,31 @@ impl Info {
     /// # Safety
     /// `file` is open.
     pub unsafe fn in_force(file: MPI_File) -> Result<BTreeMap<String, String>> {
-        const LONGEST: usize = 1024;
-        let (mut hints, mut count) = (BTreeMap::new(), 0);
-        // SAFETY: the file is open, and the buffers are longer than MPI's keys and than the
-        // value length that is asked for.
+        // SAFETY: the file is open, and the output is a local.
         unsafe {
             let mut raw = ffi::RSMPI_INFO_NULL;
             check(ffi::MPI_File_get_info(file, &mut raw), "has hints that cannot be read")?;
-            let info = Self(raw);
-            ffi::MPI_Info_get_nkeys(info.0, &mut count);
+            let owned = Self(raw);
+            Ok(Self::entries(owned.0))
+        }
+    }
+
+    /// # Safety
+    /// `info` is live, or `MPI_INFO_NULL`.
+    pub unsafe fn entries(info: MPI_Info) -> BTreeMap<String, String> {
+        const LONGEST: usize = 1024;
+        let (mut hints, mut count) = (BTreeMap::new(), 0);
+        // SAFETY: the buffers are longer than MPI's keys and than the value length that is asked for.
+        unsafe {
+            if info != ffi::RSMPI_INFO_NULL {
+                ffi::MPI_Info_get_nkeys(info, &mut count);
+            }
             for index in 0..count {
                 let (mut name, mut value, mut found) = ([0u8; LONGEST], [0u8; LONGEST], 0);
                 let name_start: *mut c_char = name.as_mut_ptr().cast();
-                ffi::MPI_Info_get_nthkey(info.0, index, name_start);
+                ffi::MPI_Info_get_nthkey(info, index, name_start);
                 ffi::MPI_Info_get(
-                    info.0,
+                    info,
                     name_start,
                     LONGEST as c_int - 1,
                     value.as_mut_ptr().cast(),
@@ -349,7 +396,7 @@ impl Info {
                 hints.insert(text_of(&name), text_of(&value));
             }
         }
-        Ok(hints)
+        hints
     }
 }
 

@@ -6,7 +6,8 @@ use std::rc::Rc;
 use serde::Serialize;
 use serde::de::DeserializeOwned;
 
-use super::{Alone, Comm, Ranks};
+use super::watched::Watched;
+use super::{Alone, Comm, Ranks, Watch};
 use crate::error::{Error, Result, error};
 
 /// Numbers that ride on an agreement; each comes back as the largest that any rank gave.
@@ -18,6 +19,8 @@ pub(crate) struct Team {
     comm: Rc<dyn Comm>,
     named_rank: usize,
     host: Rc<str>,
+    /// The watchdog of the file that the team works on, and the ranks without it.
+    watch: Option<(Watch, Rc<dyn Comm>)>,
 }
 
 impl std::ops::Deref for Team {
@@ -36,16 +39,50 @@ impl Team {
             named_rank: comm.rank(),
             comm,
             host: gethostname::gethostname().to_string_lossy().into(),
+            watch: None,
         })
     }
 
     /// This rank by itself. Errors still name it by its number in the whole team.
     pub fn alone(&self) -> Self {
-        Self { comm: Rc::new(Alone::default()), ..self.clone() }
+        let comm: Rc<dyn Comm> = Rc::new(Alone::default());
+        Self {
+            watch: self.watch.clone().map(|(watch, _)| (watch, comm.clone())),
+            comm,
+            ..self.clone()
+        }
+    }
+
+    /// The same ranks, under a new watchdog for the file at `path`. Local.
+    pub fn watched(&self, path: &std::path::Path, options: &crate::Options) -> Self {
+        let (watch, bare) = (Watch::start(path, self.named_rank, &self.host, options), self.comm());
+        Self {
+            comm: Rc::new(Watched(bare.clone(), watch.clone())),
+            watch: Some((watch, bare)),
+            ..self.clone()
+        }
+    }
+
+    /// The same ranks and watchdog, but no wait for other ranks counts as a stall.
+    pub fn unhurried(&self) -> Self {
+        Self { comm: self.comm(), ..self.clone() }
+    }
+
+    /// For a team that came from [`watched`](Self::watched).
+    pub fn watch(&self) -> &Watch {
+        &self.watch.as_ref().expect("a team that touches files is watched").0
     }
 
     pub(super) fn comm(&self) -> Rc<dyn Comm> {
-        self.comm.clone()
+        self.watch.as_ref().map_or(&self.comm, |(_, bare)| bare).clone()
+    }
+
+    #[cfg(feature = "write")]
+    pub fn has_communicator(&self) -> bool {
+        #[cfg(feature = "mpi")]
+        return self.mpi().is_some();
+        #[cfg(not(feature = "mpi"))]
+        false
     }
 
     pub fn is_root(&self) -> bool {
@@ -68,7 +105,12 @@ impl Team {
 
     /// Ends a step that the ranks have begun together.
     pub fn settle<T>(&self, local: Result<T>) -> Result<T> {
-        self.agree("finish a call", local)
+        self.settle_with_maxima(local.map(|value| (value, Maxima::default())))
+            .map(|(value, _)| value)
+    }
+
+    pub fn settle_with_maxima<T>(&self, local: Result<(T, Maxima)>) -> Result<(T, Maxima)> {
+        self.reduce("finish a call", local)
     }
 
     pub fn agree_on_maxima<T>(
@@ -76,6 +118,11 @@ impl Team {
         call: &str,
         local: Result<(T, Maxima)>,
     ) -> Result<(T, Maxima)> {
+        self.watch.iter().for_each(|(watch, _)| watch.begin_call(call));
+        self.reduce(call, local)
+    }
+
+    fn reduce<T>(&self, call: &str, local: Result<(T, Maxima)>) -> Result<(T, Maxima)> {
         let local = local.map_err(|error| error.on_rank(self.named_rank, &self.host));
         if self.size() == 1 {
             return local;

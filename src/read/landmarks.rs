@@ -17,7 +17,7 @@ const LARGEST_BLOCK: u64 = 1 << 17;
 
 impl<'a> Section<'a> {
     /// Values that hold the elements `wanted`, and the element that they start with. Collective.
-    pub(super) fn find_elements(
+    pub(crate) fn find_elements(
         &self,
         connectivity: &Node<'a>,
         wanted: &Range<u64>,

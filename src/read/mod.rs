@@ -24,6 +24,8 @@ pub use fields::Fields;
 pub use node::{Handle, Node};
 pub use section::Section;
 pub use zone::Zone;
+#[cfg(feature = "capi")]
+pub(crate) use {node::could_be_labelled, section::read_values};
 
 use crate::backend::{Core, Report};
 use crate::comm::{Ranks, Serial, Team};

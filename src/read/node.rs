@@ -23,6 +23,10 @@ const RESERVED: [(&str, &str); 8] = [
     ("CGNSLibraryVersion", "CGNSLibraryVersion_t"),
 ];
 
+pub(crate) fn could_be_labelled(broken_link: &str, label: &str) -> bool {
+    RESERVED.iter().all(|(name, its_label)| *name != broken_link || *its_label == label)
+}
+
 /// A node of a file: a name, a label, perhaps values, and children. Links are followed.
 ///
 /// Every typed handle dereferences to its node. Finding and inspecting nodes is local.
@@ -159,7 +163,7 @@ impl<'a> Node<'a> {
         let len = View::len(self);
         let mut values = zeroed(len).map_err(|error| self.locate(error))?;
         let sink = &mut ViewSink(ndarray::aview_mut1(&mut values).into_dyn());
-        self.core.store.read(self.id, &Selection::range(&self.shape(), 0..len)?, sink)?;
+        self.core.read_alone(self.id, &Selection::range(&self.shape(), 0..len)?, sink)?;
         Ok(values)
     }
 
@@ -316,9 +320,7 @@ impl View for Node<'_> {
         let (tree, this) = (self.core.store.tree(), Rc::new(self.clone()));
         let could_be = |&entry: &NodeId| match tree.link(entry).map_or(Ok(entry), Link::follow) {
             Ok(target) => tree.label(target) == label,
-            Err(_) => RESERVED
-                .iter()
-                .all(|(name, its_label)| *name != tree.name(entry) || *its_label == label),
+            Err(_) => could_be_labelled(tree.name(entry), label),
         };
         let children =
             tree.children(self.id).filter(could_be).map(|entry| Self::under(&this, entry));

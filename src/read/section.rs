@@ -210,7 +210,7 @@ impl<'a> Section<'a> {
 }
 
 /// Reads a run of a node's values into `values`, which is resized. Collective.
-pub(super) fn read_values<T: Value>(
+pub(crate) fn read_values<T: Value>(
     array: &Node<'_>,
     span: Result<Range<u64>>,
     values: &mut Vec<T>,

@@ -201,7 +201,13 @@ impl<'a> File<'a> {
             Some(_) => Place::Pieces(Arc::new(pieces)),
         };
         let swapped = self.big_endian != cfg!(target_endian = "big");
-        let mut data = Data { data_type: data_type.or(Some(DataType::B1)), shape, swapped, place };
+        let mut data = Data {
+            data_type: data_type.or(Some(DataType::B1)),
+            shape,
+            swapped,
+            place,
+            checksums: None,
+        };
         if code == "LK" {
             return self.link(&data, size);
         }

@@ -1,31 +1,60 @@
-//! An open file, read and written by position.
+//! An open file, read and written by position, under the watchdog.
 
 use std::fs::{File, Metadata};
 use std::io::ErrorKind::UnexpectedEof;
 use std::os::unix::fs::{FileExt, MetadataExt};
-use std::path::Path;
+use std::path::{Path, PathBuf};
+use std::sync::OnceLock;
+use std::time::Duration;
 
-use crate::error::{Error, Result, ensure, error};
+use crate::comm::{Phase, Watch};
+use crate::error::{Error, Result, ensure};
+
+/// What a network file system returns while a server or a link recovers.
+const PASSING: [i32; 7] = [
+    libc::EIO,
+    libc::ESTALE,
+    libc::ETIMEDOUT,
+    libc::EAGAIN,
+    libc::EBUSY,
+    libc::ENOTCONN,
+    libc::ESHUTDOWN,
+];
+const FIRST_PAUSE: Duration = Duration::from_millis(50);
+const LONGEST_PAUSE: Duration = Duration::from_secs(10);
 
 /// `read_exact_at` and `write_all_at` carry on after short transfers and `EINTR`.
 pub(crate) struct Disk {
     file: File,
+    /// For reading, once `file` has gone stale.
+    reopened: OnceLock<File>,
+    path: PathBuf,
     metadata: Metadata,
+    pub watch: Watch,
 }
 
 impl Disk {
-    pub fn open(path: &Path) -> Result<Self> {
-        Self::open_as(path, false)
+    pub fn open(path: &Path, watch: &Watch) -> Result<Self> {
+        Self::open_as(path, false, watch)
     }
 
-    pub fn open_as(path: &Path, writable: bool) -> Result<Self> {
+    pub fn open_as(path: &Path, writable: bool, watch: &Watch) -> Result<Self> {
         let failed = |cause: std::io::Error| Error::io("cannot be opened", &cause);
-        // Looked at before opening, since opening a pipe would block.
-        let kind = path.metadata().map_err(failed)?.file_type();
-        ensure!(!kind.is_dir(), NotCgns, "is a directory, not a CGNS file");
-        ensure!(kind.is_file(), NotCgns, "is a pipe or a device, not a regular file");
-        let file = File::options().read(true).write(writable).open(path).map_err(failed)?;
-        Ok(Self { metadata: file.metadata().map_err(failed)?, file })
+        watch.during(Phase::Io("opening the file"), || {
+            // Looked at before opening, since opening a pipe would block.
+            let kind = path.metadata().map_err(failed)?.file_type();
+            ensure!(!kind.is_dir(), NotCgns, "is a directory, not a CGNS file");
+            ensure!(kind.is_file(), NotCgns, "is a pipe or a device, not a regular file");
+            let file = File::options().read(true).write(writable).open(path).map_err(failed)?;
+            let (metadata, path) =
+                (file.metadata().map_err(failed)?, std::path::absolute(path).map_err(failed)?);
+            Ok(Self { file, reopened: OnceLock::new(), path, metadata, watch: watch.clone() })
+        })
+    }
+
+    /// Absolute, so that it means the same on every rank and after a change of directory.
+    pub fn path(&self) -> &Path {
+        &self.path
     }
 
     /// The size when the file was opened.
@@ -44,28 +73,63 @@ impl Disk {
     }
 
     pub fn read(&self, offset: u64, bytes: &mut [u8]) -> Result<()> {
-        let len = bytes.len();
-        self.file.read_exact_at(bytes, offset).map_err(|cause| match cause.kind() {
-            UnexpectedEof => {
-                error!(Damaged, "needs {len} bytes at byte {offset}, past the end of the file")
+        let mut retry = 0;
+        loop {
+            let file = self.reopened.get().unwrap_or(&self.file);
+            let Err(cause) =
+                self.watch.during(Phase::Io("reading"), || file.read_exact_at(bytes, offset))
+            else {
+                return Ok(());
+            };
+            ensure!(
+                cause.kind() != UnexpectedEof,
+                Damaged,
+                "needs {} bytes at byte {offset}, past the end of the file",
+                bytes.len()
+            );
+            let (error, retries) = (
+                Error::io(format_args!("cannot be read at byte {offset}"), &cause),
+                self.watch.retries(),
+            );
+            if retry == retries || !cause.raw_os_error().is_some_and(|code| PASSING.contains(&code))
+            {
+                return Err(error);
             }
-            _ => Error::io(format_args!("cannot be read at byte {offset}"), &cause),
-        })
+            retry += 1;
+            self.watch.tell(&error, format_args!("retry {retry} of {retries} follows"));
+            std::thread::sleep(
+                FIRST_PAUSE.saturating_mul(4u32.saturating_pow(retry - 1)).min(LONGEST_PAUSE),
+            );
+            if cause.raw_os_error() == Some(libc::ESTALE)
+                && let Ok(again) = Self::open(&self.path, &self.watch)
+                && again.identity() == self.identity()
+            {
+                let _ = self.reopened.set(again.file);
+            }
+        }
     }
 
+    /// A write is never retried: after a failure, nothing is known of the earlier ones.
     #[cfg(feature = "write")]
     pub fn write(&self, offset: u64, bytes: &[u8]) -> Result<()> {
         let failed = |cause| Error::io(format_args!("cannot be written at byte {offset}"), &cause);
-        self.file.write_all_at(bytes, offset).map_err(failed)
+        self.watch
+            .during(Phase::Io("writing"), || self.file.write_all_at(bytes, offset))
+            .map_err(failed)
     }
 
+    /// In pieces, so that the watchdog sees progress.
     #[cfg(feature = "write")]
-    pub fn copy_to(&self, copy: &mut File) -> std::io::Result<u64> {
-        std::io::copy(&mut &self.file, copy)
+    pub fn copy_to(&self, copy: &mut File) -> std::io::Result<()> {
+        use std::io::Read;
+        let mut piece = || std::io::copy(&mut (&self.file).take(crate::plan::LARGEST_ROUND), copy);
+        while self.watch.during(Phase::Io("copying the file"), &mut piece)? > 0 {}
+        Ok(())
     }
 
     #[cfg(feature = "write")]
     pub fn sync(&self) -> Result<()> {
-        self.file.sync_all().map_err(|cause| Error::io("cannot be synced", &cause))
+        let synced = self.watch.during(Phase::Io("syncing"), || self.file.sync_all());
+        synced.map_err(|cause| Error::io("cannot be synced", &cause))
     }
 }

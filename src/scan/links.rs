@@ -6,6 +6,7 @@ use std::path::{Path, PathBuf};
 use petgraph::graphmap::DiGraphMap;
 
 use super::{Disk, Follow, scan_file};
+use crate::comm::Watch;
 use crate::error::{Result, ensure, error};
 use crate::tree::{Data, Link, NodeId, ROOT, Tree};
 
@@ -15,6 +16,8 @@ const LONGEST_CHAIN: usize = 100;
 struct Resolver<'a> {
     tree: &'a mut Tree,
     follow: Follow,
+    watch: &'a Watch,
+    search_path: Vec<PathBuf>,
     /// The root of each file met so far, by device and inode, so that none is scanned twice.
     roots: HashMap<(u64, u64), Result<NodeId>>,
     /// The same, by the linking file and the name in the link.
@@ -23,12 +26,32 @@ struct Resolver<'a> {
 }
 
 /// Resolves every link that can be reached from the root, scanning other files as needed.
-pub(super) fn resolve(tree: &mut Tree, disk: &Disk, follow: Follow) {
+pub(super) fn resolve(
+    tree: &mut Tree,
+    disk: &Disk,
+    follow: Follow,
+    link_path: &[std::ffi::OsString],
+) {
     if (0..tree.len() as NodeId).all(|id| tree.link(id).is_none()) {
         return;
     }
     let roots = HashMap::from([(disk.local_identity(), Ok(ROOT))]);
-    let mut resolver = Resolver { tree, follow, roots, named: HashMap::new(), chain: Vec::new() };
+    let variable = std::env::var_os("CGNS_LINK_PATH").unwrap_or_default();
+    let search_path = link_path
+        .iter()
+        .map(PathBuf::from)
+        .chain(std::env::split_paths(&variable))
+        .filter(|folder| folder != Path::new(""))
+        .collect();
+    let mut resolver = Resolver {
+        tree,
+        follow,
+        watch: &disk.watch,
+        search_path,
+        roots,
+        named: HashMap::new(),
+        chain: Vec::new(),
+    };
     let (mut graph, mut reached, mut waiting) =
         (DiGraphMap::<NodeId, ()>::new(), HashSet::from([ROOT]), vec![ROOT]);
     while let Some(id) = waiting.pop() {
@@ -112,32 +135,30 @@ impl Resolver<'_> {
         if let Some(known) = self.named.get(&key) {
             return known.clone();
         }
-        let root =
-            find_file(Path::new(&self.tree.file(id).path), name).and_then(|path| self.scan(&path));
+        let root = find_file(Path::new(&self.tree.file(id).path), name, &self.search_path)
+            .and_then(|path| self.scan(&path));
         self.named.insert(key, root.clone());
         root
     }
 
     fn scan(&mut self, path: &Path) -> Result<NodeId> {
-        let disk = Disk::open(path).map_err(|error| error.in_file(path.display()))?;
+        let disk = Disk::open(path, self.watch).map_err(|error| error.in_file(path.display()))?;
         let scan = || {
-            let walked = scan_file(self.tree, &disk, path)?;
+            let walked = scan_file(self.tree, &disk, &path.display().to_string())?;
             walked.faults.into_iter().next().map_or(Ok(walked.root), Err)
         };
         self.roots.entry(disk.local_identity()).or_insert_with(scan).clone()
     }
 }
 
-/// Looks beside the linking file, then along `CGNS_LINK_PATH`.
-fn find_file(linking: &Path, name: &str) -> Result<PathBuf> {
+/// Looks beside the linking file, then along the search path.
+fn find_file(linking: &Path, name: &str, search_path: &[PathBuf]) -> Result<PathBuf> {
     let real = linking.canonicalize().ok();
     let beside = std::iter::once(linking)
         .chain(real.as_deref())
         .filter_map(Path::parent)
         .map(Path::to_owned);
-    let search_path = std::env::var_os("CGNS_LINK_PATH").unwrap_or_default();
-    let folders: Vec<PathBuf> =
-        beside.chain(std::env::split_paths(&search_path).filter(|f| f != Path::new(""))).collect();
+    let folders: Vec<PathBuf> = beside.chain(search_path.iter().cloned()).collect();
     // An absolute name outlives the machine it was written on, so its last part is tried too.
     let last_part = Path::new(name).file_name().filter(|_| name.starts_with('/'));
     let names = std::iter::once(name.as_ref()).chain(last_part);

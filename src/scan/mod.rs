@@ -15,7 +15,11 @@ use cache::BlockCache;
 pub(crate) use disk::Disk;
 pub(crate) use stored::{StoredArray, Unpacked};
 
+use walk::Container;
+
+use crate::comm::Watch;
 use crate::error::{Error, Result, error};
+use crate::options::Options;
 use crate::tree::{FileInfo, Format, NodeId, Tree};
 
 /// A scanned file. The scan goes on past a fault, so the tree holds whatever could be read.
@@ -51,39 +55,71 @@ pub(crate) enum Follow {
     LinksWithinTheFile,
 }
 
+/// An open file that starts like a CGNS file, and is yet to be scanned.
+#[cfg(feature = "capi")]
+pub(crate) struct Recognised {
+    disk: Arc<Disk>,
+    shown: String,
+    pub format: Format,
+}
+
+#[cfg(feature = "capi")]
+impl Recognised {
+    /// Reads only what tells the format, and whether the file is all there.
+    pub fn open(path: &Path, watch: &Watch) -> Result<Self> {
+        let shown = path.display().to_string();
+        let disk = Disk::open(path, watch).map_err(|error| error.in_file(&shown))?;
+        let format = with_container(&disk, &shown, |container, format| {
+            container.fault().map_or(Ok(format), Err)
+        })?;
+        Ok(Self { disk: Arc::new(disk), shown, format })
+    }
+
+    pub fn scan(&self, options: &Options) -> Result<Scan> {
+        scan_disk(self.disk.clone(), &self.shown, Follow::AllLinks, options)
+    }
+}
+
 /// Scans a file and those it links to. Fails only if there is no tree at all.
-pub(crate) fn scan(path: &Path, follow: Follow) -> Result<Scan> {
+pub(crate) fn scan(path: &Path, watch: &Watch, follow: Follow, options: &Options) -> Result<Scan> {
+    let disk = Disk::open(path, watch).map_err(|error| error.in_file(path.display()))?;
+    scan_disk(Arc::new(disk), &path.display().to_string(), follow, options)
+}
+
+fn scan_disk(disk: Arc<Disk>, shown: &str, follow: Follow, options: &Options) -> Result<Scan> {
     let mut tree = Tree::default();
-    let disk = Arc::new(Disk::open(path).map_err(|error| error.in_file(path.display()))?);
-    let mut walked = scan_file(&mut tree, &disk, path)?;
-    links::resolve(&mut tree, &disk, follow);
+    let mut walked = scan_file(&mut tree, &disk, shown)?;
+    links::resolve(&mut tree, &disk, follow, &options.link_path);
     walked.report_dangling_links(&tree);
     Ok(Scan { tree, faults: walked.faults, quirks: walked.quirks, disk })
 }
 
 /// Adds one file's nodes to the tree, with its links unresolved.
-fn scan_file(tree: &mut Tree, disk: &Disk, path: &Path) -> Result<walk::Walked> {
-    let add_root = |tree: &mut Tree, format: Format| -> Result<NodeId> {
-        let absolute =
-            std::path::absolute(path).map_err(|cause| Error::io("cannot be found", &cause))?;
-        let (shown, identity) = (path.display().to_string(), Some(disk.identity()));
-        Ok(tree.add_file(FileInfo { path: absolute.into(), shown, format, root: 0, identity }))
-    };
+fn scan_file(tree: &mut Tree, disk: &Disk, shown: &str) -> Result<walk::Walked> {
+    with_container(disk, shown, |container, format| {
+        let (path, identity) = (disk.path().into(), Some(disk.identity()));
+        let root =
+            tree.add_file(FileInfo { path, shown: shown.to_owned(), format, root: 0, identity });
+        Ok(walk::walk(container, tree, root))
+    })
+}
+
+fn with_container<T>(
+    disk: &Disk,
+    shown: &str,
+    act: impl FnOnce(&dyn Container, Format) -> Result<T>,
+) -> Result<T> {
     let cache = BlockCache::new(disk);
-    let walked = (|| {
-        let start = cache.read(0, disk.len().min(256) as usize)?;
+    let outcome = cache.read(0, disk.len().min(256) as usize).and_then(|start| {
         if adf::has_signature(&start) {
-            let file = adf::File::open(&cache)?;
-            let root = add_root(tree, Format::Adf)?;
-            Ok(walk::walk(&file, tree, root))
+            act(&adf::File::open(&cache)?, Format::Adf)
         } else if let Some(file) = hdf5::File::open(&cache)? {
-            let root = add_root(tree, file.format())?;
-            Ok(walk::walk(&file, tree, root))
+            act(&file, file.format())
         } else {
             Err(error!(NotCgns, "cannot be read: {}", what_it_is(&start)))
         }
-    })();
-    walked.map_err(|error: Error| error.at_node("/").in_file(path.display()))
+    });
+    outcome.map_err(|error| error.at_node("/").in_file(shown))
 }
 
 /// Says what a file that is neither HDF5 nor ADF is, from its first bytes.

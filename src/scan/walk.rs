@@ -68,7 +68,7 @@ struct Walk<'a> {
 }
 
 /// Adds the container's nodes under `root`. Ids and faults do not depend on the thread count.
-pub(super) fn walk(container: &impl Container, tree: &mut Tree, root: NodeId) -> Walked {
+pub(super) fn walk(container: &dyn Container, tree: &mut Tree, root: NodeId) -> Walked {
     let walked = Walked { root, faults: Vec::new(), quirks: Vec::new(), bare_links: Vec::new() };
     let mut walk = Walk { tree, walked, seen: HashMap::new(), waiting: Vec::new() };
     container.fault().into_iter().for_each(|fault| walk.fault(root, fault));
@@ -99,7 +99,7 @@ pub(super) fn walk(container: &impl Container, tree: &mut Tree, root: NodeId) ->
     walk.walked
 }
 
-fn open_all(container: &impl Container, entries: &[&Entry]) -> Vec<Result<Opened>> {
+fn open_all(container: &dyn Container, entries: &[&Entry]) -> Vec<Result<Opened>> {
     let open_entry = |entry: &&Entry| match &entry.target {
         Target::Address(address) => open(container, *address),
         Target::BareLink(link) => {
@@ -114,7 +114,7 @@ fn open_all(container: &impl Container, entries: &[&Entry]) -> Vec<Result<Opened
 }
 
 /// A panic on the scanning rank would hang the others, so a decoder's becomes a fault.
-fn open(container: &impl Container, address: u64) -> Result<Opened> {
+fn open(container: &dyn Container, address: u64) -> Result<Opened> {
     catch_unwind(AssertUnwindSafe(|| container.open(address))).unwrap_or_else(|_| {
         Err(error!(Damaged, "has a structure at byte {address} that cannot be decoded"))
     })

@@ -8,6 +8,7 @@ mod dialect;
 mod element_type;
 pub(crate) mod fields;
 pub(crate) mod points;
+pub(crate) mod schema;
 mod section;
 pub(crate) mod time;
 pub(crate) mod units;

@@ -158,6 +158,11 @@ impl<I: Integer> Sink for Unpacker<'_, I> {
         None
     }
 
+    #[cfg(feature = "write")]
+    fn can_repeat(&self) -> bool {
+        false
+    }
+
     fn put(&mut self, _: Range<u64>, values: &[u8]) -> Result<()> {
         let mut rest: &[I] = bytemuck::cast_slice(values);
         loop {

@@ -1,6 +1,9 @@
 //! The command-line tools. Their flags and output are stable; this module is not a library interface.
 
 mod check;
+mod checksum;
+#[cfg(feature = "write")]
+mod clean;
 #[cfg(feature = "write")]
 mod convert;
 mod diff;
@@ -45,6 +48,9 @@ enum Command {
     Diff(diff::Arguments),
     #[cfg(feature = "write")]
     Convert(convert::Arguments),
+    Checksum(checksum::Arguments),
+    #[cfg(feature = "write")]
+    Clean(clean::Arguments),
 }
 
 /// Runs the `parcgns` command.
@@ -60,6 +66,9 @@ pub fn parcgns() -> ExitCode {
             Command::Diff(arguments) => diff::run(team, &arguments, out).map(u8::from),
             #[cfg(feature = "write")]
             Command::Convert(arguments) => convert::run(team, &arguments).map(|()| 0),
+            Command::Checksum(arguments) => checksum::run(team, &arguments, out).map(u8::from),
+            #[cfg(feature = "write")]
+            Command::Clean(arguments) => clean::run(team, &arguments, out).map(|()| 0),
         };
         let flushed = out.finish();
         status.and_then(|status| flushed.map(|()| status)).unwrap_or_else(|error| {

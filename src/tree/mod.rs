@@ -5,8 +5,10 @@ mod draft;
 mod place;
 mod wire;
 
+use std::collections::BTreeMap;
 use std::ffi::OsString;
 use std::hash::BuildHasher;
+use std::sync::Arc;
 
 use bytemuck::{Pod, Zeroable};
 use hashbrown::{DefaultHashBuilder, HashTable};
@@ -19,6 +21,7 @@ pub(crate) use place::{Chunk, Chunked, Filter, Place};
 
 use crate::error::{Error, Result, ensure};
 use crate::values::DataType;
+use crate::values::checksum::Checksums;
 
 /// A node's position in the tree. It is the same on all ranks, and never reused.
 pub(crate) type NodeId = u32;
@@ -68,6 +71,7 @@ pub(crate) struct Data {
     /// Whether the file's byte order differs from this machine's.
     pub swapped: bool,
     pub place: Place,
+    pub checksums: Option<Arc<Checksums>>,
 }
 
 impl Data {
@@ -112,6 +116,7 @@ pub(crate) struct Tree {
     shapes: Vec<u64>,
     values: Vec<u8>,
     rare_places: Vec<Place>,
+    checksums: BTreeMap<NodeId, Arc<Checksums>>,
     pub files: Vec<FileInfo>,
     /// Finds a child by parent and name, so that wide groups cost no more than narrow ones.
     index: HashTable<NodeId>,
@@ -180,6 +185,10 @@ impl Tree {
     }
 
     pub fn set_data(&mut self, id: NodeId, data: Data) {
+        match data.checksums {
+            Some(checksums) => self.checksums.insert(id, checksums),
+            None => self.checksums.remove(&id),
+        };
         let record = &mut self.records[id as usize];
         record.data_type = data.data_type.map_or(u8::MAX, |data_type| data_type as u8);
         record.swapped = data.swapped.into();
@@ -262,7 +271,17 @@ impl Tree {
             shape: self.shape(id).to_vec(),
             swapped: record.swapped != 0,
             place,
+            checksums: self.checksums(id),
         }
+    }
+
+    pub fn checksums(&self, id: NodeId) -> Option<Arc<Checksums>> {
+        self.checksums.get(&id).cloned()
+    }
+
+    /// The arrays that have checksums.
+    pub fn checked_arrays(&self) -> impl Iterator<Item = (NodeId, &Checksums)> {
+        self.checksums.iter().map(|(id, sums)| (*id, &**sums))
     }
 
     pub fn link(&self, id: NodeId) -> Option<&Link> {
@@ -305,9 +324,12 @@ impl Tree {
     }
 
     pub fn children(&self, id: NodeId) -> impl Iterator<Item = NodeId> {
-        std::iter::successors(present(self.record(id).first_child), |&child| {
-            present(self.record(child).next_sibling)
-        })
+        self.children_after(id, None)
+    }
+
+    pub fn children_after(&self, id: NodeId, seen: Option<NodeId>) -> impl Iterator<Item = NodeId> {
+        let first = seen.map_or(self.record(id).first_child, |seen| self.record(seen).next_sibling);
+        std::iter::successors(present(first), |&child| present(self.record(child).next_sibling))
     }
 
     pub fn child(&self, parent: NodeId, name: &str) -> Option<NodeId> {

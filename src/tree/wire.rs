@@ -12,8 +12,8 @@ impl Tree {
             error!(Io, "the tree was garbled between ranks: {cause}")
         };
         let mut text = std::mem::take(&mut self.text).into_bytes();
-        let mut irregular =
-            postcard::to_stdvec(&(&self.rare_places, &self.files)).unwrap_or_default();
+        let mut irregular = postcard::to_stdvec(&(&self.rare_places, &self.checksums, &self.files))
+            .unwrap_or_default();
         let mut lens =
             [self.records.len(), self.shapes.len(), self.values.len(), text.len(), irregular.len()];
         broadcast(bytemuck::cast_slice_mut(&mut lens));
@@ -31,7 +31,7 @@ impl Tree {
 
         self.text = String::from_utf8(text).map_err(|cause| garbled(&cause))?;
         if !sending {
-            (self.rare_places, self.files) =
+            (self.rare_places, self.checksums, self.files) =
                 postcard::from_bytes(&irregular).map_err(|cause| garbled(&cause))?;
             self.index = hashbrown::HashTable::with_capacity(self.len());
             (0..self.len() as NodeId).for_each(|id| self.enter_in_index(id));

@@ -44,6 +44,12 @@ pub(crate) trait Sink {
     /// Takes the values numbered `span`. Spans come in order and are not empty.
     fn put(&mut self, span: Range<u64>, values: &[u8]) -> Result<()>;
 
+    /// Whether the values may be given a second time, from the start.
+    #[cfg(feature = "write")]
+    fn can_repeat(&self) -> bool {
+        true
+    }
+
     /// Whether values stored as `stored` can land in the buffer with no copy between.
     fn takes_directly(&mut self, stored: DataType) -> bool {
         self.data_type().same_bytes(stored) && self.contiguous().is_some()

@@ -1,6 +1,7 @@
 //! Values in memory: their types, conversion between them, and the caller's buffers.
 
 mod buffer;
+pub(crate) mod checksum;
 mod convert;
 mod data_type;
 

@@ -107,7 +107,7 @@ impl<'a, H: Handle<'a>> Writable<H> {
 }
 
 /// Names, each padded with blanks.
-pub(super) fn name_table(names: &[String]) -> Content {
+pub(crate) fn name_table(names: &[String]) -> Content {
     let padded =
         names.iter().flat_map(|name| name.bytes().chain(std::iter::repeat(b' ')).take(NAME_WIDTH));
     Content::given(&[NAME_WIDTH as u64, names.len() as u64], &padded.collect::<Vec<u8>>())

@@ -39,7 +39,7 @@ impl Writer {
         self.core.write_queued()?;
         let mut scratch = Core::new(
             &team.alone(),
-            Store::new(self.core.store.tree().clone(), None),
+            Store::new(self.core.store.tree().clone(), None, team.watch()),
             self.core.options.clone(),
             Backend::Direct,
         );

@@ -13,7 +13,7 @@ use crate::tree::{Content, Draft};
 use crate::values::Value;
 
 /// The quotes are part of the label.
-pub(super) const INDEX_TUPLE: &str = "\"int[IndexDimension]\"";
+pub(crate) const INDEX_TUPLE: &str = "\"int[IndexDimension]\"";
 
 /// A donor is `Zone` or `Base/Zone`, and need not exist yet. All are collective.
 impl<'a> Writable<Zone<'a>> {

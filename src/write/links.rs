@@ -54,7 +54,7 @@ impl Node<'_> {
         let (shape, len) = (self.shape(), View::len(self));
         let mut values =
             zeroed(len * data_type.size() as u64).map_err(|error| self.locate(error))?;
-        self.core.store.read(
+        self.core.read_alone(
             self.id,
             &crate::plan::Selection::range(&shape, 0..len)?,
             &mut ByteSink(data_type, &mut values),
@@ -207,7 +207,8 @@ impl Writer {
 
     fn open_linked(&self, path: &Path) -> Result<Linked> {
         let team = self.core.team(false);
-        let options = crate::Options::default();
+        let options =
+            crate::Options { backend: crate::Backend::Direct, ..self.core.options.clone() };
         let reader = Reader { core: Core::open(team, path, &options)? };
         let names = team.on_root(|| {
             let own = self

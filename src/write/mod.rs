@@ -5,6 +5,7 @@ mod array;
 mod base;
 mod batch;
 mod boundary;
+mod commit;
 mod connection;
 mod connectivity;
 mod fields;
@@ -24,14 +25,17 @@ use std::path::Path;
 pub use boundary::Condition;
 pub use connectivity::Connectivity;
 pub use points::Points;
+#[cfg(feature = "capi")]
+pub(crate) use {annotations::name_table, connection::INDEX_TUPLE};
 #[cfg(feature = "cli")]
 pub(crate) use {boundary::choose_family, links::relative_name, section::array_drafts};
 
-use crate::backend::{Core, Report};
+use crate::backend::{Core, Opening};
 use crate::comm::{Ranks, Team};
 use crate::error::{Result, ensure};
 use crate::options::Options;
 use crate::read::{Base, Handle, Node, Reader, Zone};
+use crate::scan::Follow;
 use crate::sids::Dialect;
 use crate::tree::{Content, Draft};
 
@@ -46,6 +50,8 @@ use crate::tree::{Content, Draft};
 pub struct Writer {
     reader: Reader,
     new_steps: RefCell<steps::NewSteps>,
+    /// Nodes with lower ids were in the file when it was opened.
+    pub(crate) old_nodes: usize,
 }
 
 /// A handle in a file that is being written. It dereferences to the handle, for queries.
@@ -80,9 +86,8 @@ impl Writer {
         path: impl AsRef<Path>,
         options: &Options,
     ) -> Result<Self> {
-        let writer = Self::begin(&Team::of(ranks)?, path.as_ref(), options, false)?;
-        writer.reader.root().add(Ok(stamp(Dialect::CURRENT)))?;
-        Ok(writer)
+        let writer = Self::begin(&Team::of(ranks)?, path.as_ref(), options, Opening::Create)?;
+        writer.add_stamp().map(|()| writer)
     }
 
     /// Begins a changed version of an existing file. Collective.
@@ -99,25 +104,49 @@ impl Writer {
         path: impl AsRef<Path>,
         options: &Options,
     ) -> Result<Self> {
-        Self::begin(&Team::of(ranks)?, path.as_ref(), options, true)
+        Self::begin(
+            &Team::of(ranks)?,
+            path.as_ref(),
+            options,
+            Opening::Modify(Follow::LinksWithinTheFile),
+        )
     }
 
     /// A writer whose root is as it was found: empty, for a new file.
-    pub(crate) fn begin(team: &Team, path: &Path, options: &Options, modify: bool) -> Result<Self> {
-        Core::begin_writing(team, path, options, modify).map(Self::around)
+    pub(crate) fn begin(
+        team: &Team,
+        path: &Path,
+        options: &Options,
+        opening: Opening,
+    ) -> Result<Self> {
+        let verb = if opening == Opening::Create { "create" } else { "modify" };
+        let (team, options) = crate::backend::begin(team, verb, path, options)?;
+        Self::begin_with(&team, path, &options, opening)
+    }
+
+    /// For a watched team that has agreed on the options.
+    pub(crate) fn begin_with(
+        team: &Team,
+        path: &Path,
+        options: &Options,
+        opening: Opening,
+    ) -> Result<Self> {
+        Core::begin_writing(team, path, options.clone(), opening).map(Self::around)
+    }
+
+    #[cfg(feature = "capi")]
+    pub(crate) fn without_file(team: &Team, shown: &Path, options: Options) -> Result<Self> {
+        let writer = Self::around(Core::without_file(team, shown, options));
+        writer.add_stamp().map(|()| writer)
+    }
+
+    pub(crate) fn add_stamp(&self) -> Result<()> {
+        self.reader.root().add(Ok(stamp(Dialect::CURRENT))).map(drop)
     }
 
     fn around(core: Core) -> Self {
-        Self { reader: Reader { core }, new_steps: RefCell::default() }
-    }
-
-    /// Syncs the file and gives it its name, replacing any file of that name. Collective.
-    ///
-    /// After a failure, the old file is in place and no temporary file is left.
-    pub fn commit(self) -> Result<Report> {
-        self.core.team(false).agree(&self.reader.root().call("commit"), Ok(()))?;
-        self.record_steps()?;
-        self.core.commit().map(|()| self.report())
+        let old_nodes = core.store.tree().len();
+        Self { reader: Reader { core }, new_steps: RefCell::default(), old_nodes }
     }
 
     /// Creates a base, or opens it if it exists with these dimensions. Collective.

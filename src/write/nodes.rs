@@ -114,16 +114,29 @@ impl<'a> Node<'a> {
         })
     }
 
-    pub(super) fn remove_child(&self, name: &str) -> Result<()> {
+    /// Collective.
+    #[cfg(feature = "capi")]
+    pub(crate) fn replace_values(&self, content: &Content) -> Result<()> {
+        let own = self.check_followed().and_then(|()| self.core.check_own(self.id));
+        self.team().agree(
+            &self.call(&format!("store {} in", content.describe())),
+            own.map_err(|error| self.locate(error)),
+        )?;
+        self.core.replace_values(self.id, content)
+    }
+
+    pub(crate) fn remove_child(&self, name: &str) -> Result<()> {
         let found = self.check_followed().and_then(|()| {
             ensure!(
                 !self.independent,
                 InvalidArgument,
                 "is independent here, but nodes are removed collectively"
             );
-            let tree = self.core.store.tree();
-            tree.child(self.id, name)
-                .filter(|_| tree.is_attached(self.id))
+            self.core.check_own(self.id)?;
+            self.core
+                .store
+                .tree()
+                .child(self.id, name)
                 .ok_or_else(|| error!(NotFound, "has no child {name:?}"))
         });
         let child = self.team().agree(

@@ -140,8 +140,10 @@ impl<'a> Writable<Zone<'a>> {
         Ok(Draft::new(name, "ZoneSubRegion_t", Content::list(&[dimension as i32]))
             .with(location_draft(location)))
     }
+}
 
-    pub(super) fn check_location(&self, location: Location) -> Result<()> {
+impl Zone<'_> {
+    pub(crate) fn check_location(&self, location: Location) -> Result<()> {
         let usable = match location {
             Location::FaceCenter => self.sizes.dimensions.cell >= 2,
             Location::EdgeCenter => true,

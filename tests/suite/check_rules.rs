@@ -241,6 +241,8 @@ fn no_extreme_number_in_any_node_stops_the_checker() {
             .flat_map(|node| [0, 1 << 40, i64::MAX - 1, i64::MIN].map(|extreme| (node, extreme)))
         {
             for places in [&[0][..], &[usize::MAX], &[0, 1]] {
+                // A child process of another test may still hold libhdf5's lock on the last copy.
+                let _ = std::fs::remove_file(&path);
                 std::fs::copy(&source, &path).unwrap();
                 let (file, name) =
                     (hdf5_metno::File::open_rw(&path).unwrap(), format!("{node}/ data"));

@@ -318,6 +318,7 @@ fn edit_fault(file: &hdf5_metno::File, rule: &str) {
 pub fn write_broken(path: &Path, rule: &str) {
     let kind = match rule {
         "file-unreadable" => return std::fs::write(path, "solid wing\n").unwrap(),
+        "checksum-mismatch" => return write_changed_array(path),
         "stamp-layout"
         | "portability-petsc"
         | "connectivity-invalid"
@@ -338,4 +339,18 @@ pub fn write_broken(path: &Path, rule: &str) {
 
 pub fn write_unbroken(path: &Path, kind: &str) {
     write_sound(path, kind).unwrap().commit().unwrap();
+}
+
+/// Compressed, so that an array large enough for checksums makes a small file.
+fn write_changed_array(path: &Path) {
+    let out = Writer::create_with(&Serial, path, &"compression=deflate".parse().unwrap()).unwrap();
+    out.base("Base", 3, 3)
+        .unwrap()
+        .add_user_data("Notes")
+        .unwrap()
+        .write("Zeros", &[0.0; 8192])
+        .unwrap();
+    out.commit().unwrap();
+    let file = hdf5_metno::File::open_rw(path).unwrap();
+    file.dataset("Base/Notes/Zeros/ data").unwrap().write_raw(&[1.0; 8192]).unwrap();
 }

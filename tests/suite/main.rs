@@ -2,14 +2,20 @@
 
 mod agreement;
 mod bad_input;
+mod c_library;
+mod c_support;
 mod check_command;
 mod check_meshes;
 mod check_rules;
 mod containers;
 mod convert;
 mod corpus;
+mod fault_matrix;
+mod fault_sweep;
 mod faults;
 mod hdf5_backend;
+mod injection;
+mod integrity;
 mod large;
 mod many_zones;
 mod matrix;

@@ -38,9 +38,13 @@ pub struct Ran {
 impl Run {
     /// With 0 ranks, there is no launcher.
     pub fn on(ranks: usize, program: impl AsRef<OsStr>) -> Self {
+        Self::limited(240, ranks, program)
+    }
+
+    pub fn limited(seconds: u32, ranks: usize, program: impl AsRef<OsStr>) -> Self {
         let mut command = Command::new("timeout");
         command
-            .args(["--kill-after=5", "240"])
+            .args(["--kill-after=5", &seconds.to_string()])
             .env_remove("PARCGNS_OPTIONS")
             .env_remove("CGNS_LINK_PATH");
         if ranks > 0 {
@@ -83,14 +87,27 @@ impl Run {
         self.env("PARCGNS_OPTIONS", options)
     }
 
-    pub fn finish(mut self) -> Ran {
+    pub fn within(mut self, folder: &Path) -> Self {
+        self.0.current_dir(folder);
+        self
+    }
+
+    pub fn finish(self) -> Ran {
+        let shown = format!("{:?}", self.0);
+        let ran = self.killed();
+        assert!(ran.status != 124 && ran.status != 137, "{shown} hangs:\n{}\n{}", ran.out, ran.err);
+        ran
+    }
+
+    /// For a run that may be killed: by its timeout, which gives the status 124, or by itself.
+    pub fn killed(mut self) -> Ran {
         // Jobs that start together would race to make Open MPI's session directory.
         let session = tempfile::tempdir().unwrap();
         let output = self.0.env("OMPI_MCA_orte_tmpdir_base", session.path()).output().unwrap();
         let [out, err] = [output.stdout, output.stderr]
             .map(|bytes| String::from_utf8_lossy(&bytes).into_owned());
         let status = output.status.code().unwrap_or(-1);
-        assert!(status != 124 && status != 137, "{:?} hangs:\n{out}\n{err}", self.0);
+
         Ran { status, out, err }
     }
 

@@ -12,7 +12,7 @@ pub(super) use ffi::Mode;
 pub(crate) use ffi::skip_cleanup_at_exit;
 pub(super) use nodes::is_compact;
 
-use crate::comm::Team;
+use crate::comm::{Phase, Team, Watch};
 use crate::error::Result;
 use crate::options::Options;
 
@@ -24,6 +24,7 @@ const LEAST_ALIGNED: u64 = 64 << 10;
 pub(super) struct Handle {
     file: Option<ffi::File>,
     parking: Option<(Team, u64)>,
+    watch: Watch,
 }
 
 impl Handle {
@@ -32,14 +33,32 @@ impl Handle {
         let alignment = options.alignment.or(options.stripe_size).unwrap_or(PAGE);
         let threshold = options.alignment_threshold.unwrap_or(alignment.max(LEAST_ALIGNED));
         let access = ffi::Access::new(mode, threshold, alignment)?;
+        let mut handle = Self { file: None, parking: None, watch: team.watch().clone() };
         #[cfg(feature = "mpi")]
         if let Some(mpi) = team.mpi() {
-            let parking = Some((team.clone(), team.parked().ticket()));
+            handle.parking = Some((team.clone(), team.parked().ticket()));
             access.use_mpi(mpi, &hints(options))?;
-            return Ok(Self { file: Some(ffi::File::open(path, mode, &access, true)?), parking });
         }
-        let _ = team;
-        Ok(Self { file: Some(ffi::File::open(path, mode, &access, false)?), parking: None })
+        let parallel = handle.parking.is_some();
+        handle.file = Some(handle.blocking("inside HDF5, opening the file", || {
+            ffi::File::open(path, mode, &access, parallel)
+        })?);
+        Ok(handle)
+    }
+
+    /// Runs a call into libhdf5 under the watchdog.
+    ///
+    /// If the call is collective and fails here, the other ranks may never come out of it. So the
+    /// failure is printed now, before this rank waits for them.
+    fn blocking<T>(&self, phase: &'static str, call: impl FnOnce() -> Result<T>) -> Result<T> {
+        self.watch.during(Phase::Io(phase), call).inspect_err(|error| {
+            if self.parking.as_ref().is_some_and(|(team, _)| team.size() > 1) {
+                self.watch.tell(
+                    error,
+                    format_args!("other ranks may be stuck inside that collective call"),
+                );
+            }
+        })
     }
 
     fn file(&self) -> &ffi::File {
@@ -50,20 +69,29 @@ impl Handle {
         self.file().hints().unwrap_or_default()
     }
 
-    /// Meets any failure to write before closing does. Over MPI-IO a flush is also a sync.
-    pub fn flush(&self, sync: bool) -> Result<()> {
-        if sync || self.parking.is_none() { self.file().flush() } else { Ok(()) }
+    /// Meets any failure to write before closing does.
+    ///
+    /// Not over MPI-IO: there a flush is a collective sync, in which one rank's failure hangs the rest.
+    pub fn flush(&self) -> Result<()> {
+        if self.parking.is_some() {
+            Ok(())
+        } else {
+            self.blocking("inside HDF5, flushing the file", || self.file().flush())
+        }
     }
 
     pub fn close(mut self) -> Result<()> {
-        self.file.take().map_or(Ok(()), ffi::File::close)
+        let file = self.file.take();
+        self.blocking("inside HDF5, closing the file", || file.map_or(Ok(()), ffi::File::close))
     }
 }
 
 impl Drop for Handle {
     fn drop(&mut self) {
         let Some(file) = self.file.take() else { return };
-        let close = move || file.discard();
+        let watch = self.watch.clone();
+        let close =
+            move || watch.during(Phase::Io("inside HDF5, discarding the file"), || file.discard());
         match &self.parking {
             Some((team, ticket)) => team.parked().park(*ticket, Box::new(close)),
             None => close(),

@@ -8,12 +8,14 @@ use crate::error::Result;
 use crate::options::{Compression, Options};
 use crate::tree::{Content, Draft, join};
 use crate::values::DataType;
+use crate::values::checksum::{ATTRIBUTE, Checksums};
 
 /// HDF5 allows 65,531 bytes in a header message; the rest is left for its own use.
 const LARGEST_COMPACT: usize = 64_000;
 const LEAST_COMPRESSED: u64 = 4 << 10;
 const CHUNK_BYTES: u64 = 1 << 20;
 const NAME_SIZE: usize = 33;
+const CHANGING: &str = "inside HDF5, changing the tree";
 
 /// Whether values that are known at creation are stored in the node's header.
 pub(in crate::backend) fn is_compact(values: &[u8]) -> bool {
@@ -22,6 +24,10 @@ pub(in crate::backend) fn is_compact(values: &[u8]) -> bool {
 
 impl Handle {
     pub fn initialise_root(&self) -> Result<()> {
+        self.at("/", || self.describe_root())
+    }
+
+    fn describe_root(&self) -> Result<()> {
         let root = self.file().group("/")?;
         describe(&root, "HDF5 MotherNode", "Root Node of HDF5 File", "MT")?;
         text_dataset(
@@ -44,53 +50,91 @@ impl Handle {
         options: &Options,
         offsets: &mut Vec<Option<u64>>,
     ) -> Result<()> {
-        create(
-            &self.file().group(parent).map_err(|error| error.at_node(parent))?,
-            parent,
-            draft,
-            options,
-            offsets,
-        )
+        let group = self.at(parent, || self.file().group(parent))?;
+        self.create_under(&group, parent, draft, options, offsets)
+    }
+
+    fn create_under(
+        &self,
+        parent: &Group,
+        parent_path: &str,
+        draft: &Draft,
+        options: &Options,
+        offsets: &mut Vec<Option<u64>>,
+    ) -> Result<()> {
+        let path = join(parent_path, &draft.name);
+        let (group, offset) = self.at(&path, || create_one(parent, draft, options))?;
+        offsets.push(offset);
+        draft
+            .children
+            .iter()
+            .try_for_each(|child| self.create_under(&group, &path, child, options, offsets))
     }
 
     pub fn remove(&self, parent: &str, name: &str) -> Result<()> {
-        self.file().group(parent)?.remove(name)
+        self.at(parent, || self.file().group(parent)?.remove(name))
+    }
+
+    /// Returns where the new values start.
+    #[cfg(feature = "capi")]
+    pub fn replace_values(
+        &self,
+        path: &str,
+        content: &Content,
+        options: &Options,
+    ) -> Result<Option<u64>> {
+        self.at(path, || {
+            let group = self.file().group(path)?;
+            if group.has_link(c" data")? {
+                group.remove(" data")?;
+            }
+            group.remove_attribute(c"type")?;
+            group.text_attribute(c"type", type_code(content), 3)?;
+            create_values(&group, content, options)
+        })
+    }
+
+    pub fn set_checksums(&self, path: &str, checksums: Option<&Checksums>) -> Result<()> {
+        self.at(path, || {
+            let dataset = self.file().object(&join(path, " data"))?;
+            dataset.remove_attribute(ATTRIBUTE)?;
+            checksums
+                .map_or(Ok(()), |checksums| dataset.list_attribute(ATTRIBUTE, &checksums.encode()))
+        })
+    }
+
+    fn at<T>(&self, path: &str, change: impl FnOnce() -> Result<T>) -> Result<T> {
+        self.watch.at_node(path);
+        self.blocking(CHANGING, change).map_err(|error| error.at_node(path))
     }
 }
 
-fn create(
-    parent: &Group,
-    parent_path: &str,
-    draft: &Draft,
-    options: &Options,
-    offsets: &mut Vec<Option<u64>>,
-) -> Result<()> {
-    let path = join(parent_path, &draft.name);
-    let (group, offset) =
-        create_one(parent, draft, options).map_err(|error| error.at_node(&path))?;
-    offsets.push(offset);
-    draft.children.iter().try_for_each(|child| create(&group, &path, child, options, offsets))
+fn type_code(content: &Content) -> &'static str {
+    match content {
+        Content::Link(_) => "LK",
+        content => content.array().map_or("MT", |(data_type, _)| data_type.code()),
+    }
 }
 
 fn create_one(parent: &Group, draft: &Draft, options: &Options) -> Result<(Group, Option<u64>)> {
     let group = parent.create_group(&draft.name)?;
-    let code = match &draft.content {
-        Content::Link(_) => "LK",
-        content => content.array().map_or("MT", |(data_type, _)| data_type.code()),
-    };
-    describe(&group, &draft.name, &draft.label, code)?;
-    group.integer_attribute(c"flags", 1)?;
+    describe(&group, &draft.name, &draft.label, type_code(&draft.content))?;
+    group.list_attribute(c"flags", &[1])?;
     if let Content::Link(link) = &draft.content {
         group.link(c" link", link.file(), link.path())?;
         text_dataset(&group, c" path", link.path())?;
         link.file().map_or(Ok(()), |file| text_dataset(&group, c" file", file))?;
     }
-    let Some((data_type, shape)) = draft.content.array() else { return Ok((group, None)) };
-    let layout = match &draft.content {
+    create_values(&group, &draft.content, options).map(|offset| (group, offset))
+}
+
+fn create_values(group: &Group, content: &Content, options: &Options) -> Result<Option<u64>> {
+    let Some((data_type, shape)) = content.array() else { return Ok(None) };
+    let layout = match content {
         Content::Given(_, _, values) if is_compact(values) => Layout::Compact(values),
         Content::Declared(..)
             if options.compression == Compression::Deflate
-                && draft.content.bytes()? >= LEAST_COMPRESSED =>
+                && content.bytes()? >= LEAST_COMPRESSED =>
         {
             Layout::Deflated {
                 chunk_shape: chunk_shape(shape, data_type),
@@ -99,8 +143,7 @@ fn create_one(parent: &Group, draft: &Draft, options: &Options) -> Result<(Group
         }
         _ => Layout::Contiguous,
     };
-    let offset = group.create_dataset(c" data", data_type, shape, &layout)?;
-    Ok((group, offset))
+    group.create_dataset(c" data", data_type, shape, &layout)
 }
 
 fn describe(group: &Group, name: &str, label: &str, code: &str) -> Result<()> {

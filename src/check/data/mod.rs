@@ -2,6 +2,7 @@
 
 mod bits;
 mod cells;
+mod checksums;
 mod crew;
 mod exchange;
 mod faces;
@@ -29,6 +30,7 @@ const LARGE_ZONE: u64 = 2 << 20;
 pub(super) fn check(
     file: &Reader,
     settings: &Settings,
+    verify: bool,
     progress: &(dyn Fn(u64, u64) + Sync),
 ) -> Result<Tallies> {
     let (team, zones) =
@@ -43,6 +45,9 @@ pub(super) fn check(
     let advance = |done: u64| progress(done.saturating_mul(ranks), total);
     let means = team.settle(Means::new(team, file.core.store.clone(), settings, &advance))?;
     let crew = Crew::all(&means, team);
+    if verify {
+        checksums::check(&crew, file);
+    }
     values::check(&crew, file, &arrays);
     crew.share_out(small.len(), |own, jobs, _| {
         let alone = Crew::solo(&means, own.core.team(true));

@@ -5,125 +5,25 @@ use crate::check::findings::Tallies;
 use crate::read::Node;
 use crate::sids::boundary::BoundaryKind;
 use crate::sids::connection::ConnectionKind;
+use crate::sids::schema::{children_of, is_standard, kind, lists, may_hold};
 use crate::sids::units::DataClass;
 use crate::sids::{Location, View, Word, ZoneKind};
 use crate::values::DataType;
 
-/// The children that each kind of node may have, by their labels without `_t`.
-///
-/// Any node with children may have descriptors, user data, a data class and units. `families`
-/// stands for both kinds of family name, `points` for ranges and lists, and `tuple` for the labels
-/// such as `"int[IndexDimension]"`.
-const CHILDREN: &[(&str, &str)] = &[
-    ("", "CGNSLibraryVersion CGNSBase"),
-    (
-        "CGNSBase",
-        "Zone ParticleZone Family BaseIterativeData SimulationType ReferenceState FlowEquationSet ParticleEquationSet \
-         ConvergenceHistory IntegralData Gravity Axisymmetry RotatingCoordinates",
-    ),
-    (
-        "Zone",
-        "ZoneType GridCoordinates Elements FlowSolution DiscreteData ZoneSubRegion ZoneBC ZoneGridConnectivity ZoneIterativeData \
-         RigidGridMotion ArbitraryGridMotion ReferenceState FlowEquationSet ConvergenceHistory IntegralData RotatingCoordinates Ordinal families",
-    ),
-    ("GridCoordinates", "DataArray Rind"),
-    ("Elements", "points DataArray Rind"),
-    ("FlowSolution", "DataArray GridLocation Rind points"),
-    ("DiscreteData", "DataArray GridLocation Rind points"),
-    ("ZoneSubRegion", "DataArray GridLocation Rind points families"),
-    ("ZoneBC", "BC ReferenceState"),
-    ("BC", "points GridLocation tuple BCDataSet BCProperty ReferenceState Ordinal families"),
-    ("BCDataSet", "BCData GridLocation points ReferenceState"),
-    ("FamilyBCDataSet", "BCData ReferenceState"),
-    ("BCData", "DataArray"),
-    ("BCProperty", "WallFunction Area"),
-    ("WallFunction", "WallFunctionType"),
-    ("Area", "AreaType DataArray"),
-    ("Family", "FamilyBC Family families GeometryReference RotatingCoordinates Ordinal"),
-    ("FamilyBC", "FamilyBCDataSet BCDataSet"),
-    ("GeometryReference", "GeometryFile GeometryFormat GeometryEntity"),
-    ("ZoneGridConnectivity", "GridConnectivity1to1 GridConnectivity OversetHoles"),
-    ("GridConnectivity1to1", "points tuple GridConnectivityProperty Ordinal families"),
-    (
-        "GridConnectivity",
-        "points GridConnectivityType GridLocation DataArray GridConnectivityProperty Ordinal StructuredDonor UnstructuredDonor families",
-    ),
-    ("StructuredDonor", "points DataArray"),
-    ("UnstructuredDonor", "points DataArray"),
-    ("OversetHoles", "points GridLocation"),
-    ("GridConnectivityProperty", "Periodic AverageInterface"),
-    ("AverageInterface", "AverageInterfaceType"),
-    ("Periodic", "DataArray"),
-    ("BaseIterativeData", "DataArray"),
-    ("ZoneIterativeData", "DataArray"),
-    ("ParticleIterativeData", "DataArray"),
-    ("RigidGridMotion", "DataArray"),
-    ("ArbitraryGridMotion", "DataArray GridLocation Rind"),
-    ("ReferenceState", "DataArray"),
-    ("ConvergenceHistory", "DataArray"),
-    ("IntegralData", "DataArray"),
-    ("Gravity", "DataArray"),
-    ("Axisymmetry", "DataArray"),
-    ("RotatingCoordinates", "DataArray"),
-    (
-        "FlowEquationSet",
-        "tuple GoverningEquations GasModel ViscosityModel ThermalConductivityModel TurbulenceClosure TurbulenceModel \
-         ThermalRelaxationModel ChemicalKineticsModel EMElectricFieldModel EMMagneticFieldModel EMConductivityModel",
-    ),
-    (
-        "ParticleEquationSet",
-        "tuple ParticleGoverningEquations ParticleCollisionModel ParticleBreakupModel ParticleForceModel ParticleWallInteractionModel ParticlePhaseChangeModel",
-    ),
-    ("DataArray", "DataConversion DimensionalExponents"),
-    ("DimensionalUnits", "AdditionalUnits"),
-    ("DimensionalExponents", "AdditionalExponents"),
-    ("UserDefinedData", "DataArray GridLocation points Ordinal families"),
-    (
-        "ParticleZone",
-        "ParticleCoordinates ParticleSolution ParticleIterativeData ParticleEquationSet IntegralData ReferenceState families",
-    ),
-    ("ParticleCoordinates", "DataArray"),
-    ("ParticleSolution", "DataArray points"),
-];
-const ANYWHERE: &str = "Descriptor UserDefinedData DataClass DimensionalUnits";
 /// Kinds of which a parent has at most one.
 const SINGLE: &str = "ZoneType ZoneBC GridLocation Rind DataClass DimensionalUnits BaseIterativeData ZoneIterativeData SimulationType FamilyBC Ordinal";
-
-fn kind(label: &str) -> &str {
-    match label {
-        "FamilyName_t" | "AdditionalFamilyName_t" => "families",
-        "IndexRange_t" | "IndexArray_t" => "points",
-        _ if label.trim_start_matches('"').starts_with("int") => "tuple",
-        _ => label.strip_suffix("_t").unwrap_or("?"),
-    }
-}
-
-fn lists(list: &str, kind: &str) -> bool {
-    list.split(' ').any(|listed| listed == kind)
-}
-
-fn is_standard(kind: &str) -> bool {
-    lists(ANYWHERE, kind) || CHILDREN.iter().any(|(_, children)| lists(children, kind))
-}
-
-fn children_of(kind: &str) -> Option<&'static str> {
-    if ["Model", "Closure", "GoverningEquations"].iter().any(|ending| kind.ends_with(ending)) {
-        return Some("DataArray tuple");
-    }
-    CHILDREN.iter().find(|(parent, _)| *parent == kind).map(|(_, children)| *children)
-}
 
 pub(super) fn check(node: &Node<'_>, found: &mut Tallies) {
     let (label, parent) = (node.label(), node.parent().expect("the root is not checked"));
     let (parent_label, own) = (parent.label(), kind(&label));
-    let allowed = children_of(if parent.parent().is_none() { "" } else { kind(&parent_label) });
-    if !lists(ANYWHERE, own) && !allowed.is_some_and(|allowed| lists(allowed, own)) {
+    let place = if parent.parent().is_none() { "" } else { kind(&parent_label) };
+    if !may_hold(place, own) {
         if !is_standard(own) {
             return found.at(Rule::LABEL_UNKNOWN, node, format_args!("is labelled {label:?}"));
         }
         // What lies in user data, or under a label of no standard, is its owner's business.
         let parent_kind = kind(&parent_label);
-        if (allowed.is_some() || is_standard(parent_kind))
+        if (children_of(place).is_some() || is_standard(parent_kind))
             && node.enclosing("UserDefinedData_t").is_none()
         {
             let place = if parent.parent().is_none() {

@@ -47,21 +47,44 @@ impl Decoder<'_> {
             }
             Ok(())
         };
-        for message in messages {
-            match message {
-                HdfMessage::Attribute(attribute) => take(attribute)?,
-                HdfMessage::AttributeInfo(info) if self.is_defined(info.fractal_heap_address) => {
-                    self.dense_attributes(info)?.iter().try_for_each(&mut take)?;
-                }
-                HdfMessage::Shared(SharedMessage::SharedInSohm { .. }) => {
-                    return Err(shared_messages());
-                }
-                _ => {}
-            }
-        }
+        self.each_attribute(messages, &mut take)?;
         let longest = found.label.len().max(found.type_code.len());
         ensure!(longest <= LONGEST_TEXT, Limit, "has a label or type of {longest} bytes");
         Ok(found)
+    }
+
+    /// The words of a dataset's checksum attribute, if it has one.
+    pub fn checksum_words(&self, messages: &[HdfMessage]) -> Result<Option<Vec<u32>>> {
+        let mut words = None;
+        self.each_attribute(messages, &mut |attribute| {
+            if let Datatype::FixedPoint { size: 4, byte_order, .. } = attribute.datatype
+                && attribute.name.as_bytes() == crate::values::checksum::ATTRIBUTE.to_bytes()
+            {
+                let word = if byte_order == hdf5_reader::ByteOrder::BigEndian {
+                    u32::from_be_bytes
+                } else {
+                    u32::from_le_bytes
+                };
+                words = Some(attribute.raw_data.as_chunks().0.iter().copied().map(word).collect());
+            }
+            Ok(())
+        })?;
+        Ok(words)
+    }
+
+    fn each_attribute(
+        &self,
+        messages: &[HdfMessage],
+        take: &mut impl FnMut(&AttributeMessage) -> Result<()>,
+    ) -> Result<()> {
+        messages.iter().try_for_each(|message| match message {
+            HdfMessage::Attribute(attribute) => take(attribute),
+            HdfMessage::AttributeInfo(info) if self.is_defined(info.fractal_heap_address) => {
+                self.dense_attributes(info)?.iter().try_for_each(&mut *take)
+            }
+            HdfMessage::Shared(SharedMessage::SharedInSohm { .. }) => Err(shared_messages()),
+            _ => Ok(()),
+        })
     }
 
     fn dense_attributes(&self, info: &AttributeInfoMessage) -> Result<Vec<AttributeMessage>> {

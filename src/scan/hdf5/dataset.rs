@@ -17,6 +17,7 @@ use crate::plan::volume;
 use crate::scan::stored::inline_if_small;
 use crate::tree::{Data, LARGEST_INLINE, MOST_AXES, Place};
 use crate::values::DataType;
+use crate::values::checksum::Checksums;
 
 /// The messages of a dataset's header.
 pub(super) struct Dataset {
@@ -27,6 +28,7 @@ pub(super) struct Dataset {
     pub filters: Vec<FilterDescription>,
     pub fill: Option<Vec<u8>>,
     pub external: bool,
+    checksums: Option<Vec<u32>>,
 }
 
 impl Decoder<'_> {
@@ -72,7 +74,17 @@ impl Decoder<'_> {
                 format!("{:?}", dataset.datatype.datatype)
             )),
         };
-        let mut data = Data { data_type: Some(data_type), shape, swapped, place };
+        let checksums = dataset
+            .checksums
+            .and_then(|words| Checksums::decode(&words, size))
+            .filter(|_| !matches!(place, Place::Unreadable(_)));
+        let mut data = Data {
+            data_type: Some(data_type),
+            shape,
+            swapped,
+            place,
+            checksums: checksums.map(Arc::new),
+        };
         inline_if_small(&mut data, self.file.cache)?;
         Ok(data)
     }
@@ -80,7 +92,9 @@ impl Decoder<'_> {
     fn dataset_messages(&self, address: u64) -> Result<Dataset> {
         let (mut datatype, mut space, mut layout) = (None, None, None);
         let (mut filters, mut fill, mut external) = (Vec::new(), None, false);
-        for message in self.header(address)?.messages {
+        let messages = self.header(address)?.messages;
+        let checksums = self.checksum_words(&messages)?;
+        for message in messages {
             match message {
                 HdfMessage::Datatype(found) => datatype = Some(found),
                 HdfMessage::Dataspace(found) => space = Some(found),
@@ -103,7 +117,7 @@ impl Decoder<'_> {
         }
         match (datatype, space, layout) {
             (Some(datatype), Some(space), Some(layout)) => {
-                Ok(Dataset { address, datatype, space, layout, filters, fill, external })
+                Ok(Dataset { address, datatype, space, layout, filters, fill, external, checksums })
             }
             _ => Err(error!(
                 Damaged,
@@ -166,6 +180,7 @@ impl Decoder<'_> {
             shape: vec![text.len() as u64],
             swapped: false,
             place: Place::Inline(text),
+            checksums: None,
         })
     }
 }

@@ -149,6 +149,12 @@ impl File {
         Ok(Group(Id(h5!("cannot be opened", h5g::H5Gopen2(self.id, path.as_ptr(), DEFAULT))?)))
     }
 
+    /// Any object, for the sake of its attributes.
+    pub fn object(&self, path: &str) -> Result<Group> {
+        let path = c_text(path)?;
+        Ok(Group(Id(h5!("cannot be opened", h5o::H5Oopen(self.id, path.as_ptr(), DEFAULT))?)))
+    }
+
     pub fn dataset(&self, path: &str) -> Result<Dataset> {
         let path = c_text(path)?;
         let id = Id(h5!("cannot be opened", h5d::H5Dopen2(self.id, path.as_ptr(), DEFAULT))?);

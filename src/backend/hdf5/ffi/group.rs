@@ -7,7 +7,7 @@ use hdf5_metno_sys::{h5a, h5d, h5g, h5l, h5p, h5s, h5t};
 use super::{DEFAULT, Id, c_text, datatype, h5, ordered, space};
 use crate::error::{Result, ensure};
 use crate::plan::volume;
-use crate::values::DataType;
+use crate::values::{DataType, Value};
 
 /// How a new dataset is stored.
 pub(in crate::backend::hdf5) enum Layout<'a> {
@@ -64,8 +64,28 @@ impl Group {
         self.attribute(name, &datatype, &space, &bytes)
     }
 
-    pub fn integer_attribute(&self, name: &CStr, value: i32) -> Result<()> {
-        self.attribute(name, &datatype(DataType::I4)?, &space(&[1])?, &value.to_ne_bytes())
+    pub fn list_attribute<T: Value>(&self, name: &CStr, values: &[T]) -> Result<()> {
+        self.attribute(
+            name,
+            &datatype(T::TYPE)?,
+            &space(&[values.len() as u64])?,
+            bytemuck::cast_slice(values),
+        )
+    }
+
+    /// Does nothing if there is none of that name.
+    pub fn remove_attribute(&self, name: &CStr) -> Result<()> {
+        const ACTION: &str = "cannot be relabelled";
+        if h5!(ACTION, h5a::H5Aexists(self.0.0, name.as_ptr()))? > 0 {
+            h5!(ACTION, h5a::H5Adelete(self.0.0, name.as_ptr()))?;
+        }
+        Ok(())
+    }
+
+    #[cfg(feature = "capi")]
+    pub fn has_link(&self, name: &CStr) -> Result<bool> {
+        h5!("cannot be listed", h5l::H5Lexists(self.0.0, name.as_ptr(), DEFAULT))
+            .map(|found| found > 0)
     }
 
     fn attribute(&self, name: &CStr, datatype: &Id, space: &Id, bytes: &[u8]) -> Result<()> {

@@ -1,0 +1,29 @@
+#!/usr/bin/env bash
+# Runs the example on several rank counts, and checks what it prints: test.sh PROGRAM
+set -euo pipefail
+program=$(realpath "$1")
+corpus=${PARCGNS_SHARED:+$(realpath "$PARCGNS_SHARED")/corpus}
+work=$(mktemp -d)
+trap 'rm -rf "$work"' EXIT
+cd "$work"
+
+run() { timeout 240 mpirun -n "$1" "$program" "${@:2}"; }
+
+run 2 -box mesh.cgns
+for options in "" step_files=on; do
+    PARCGNS_OPTIONS=${PARCGNS_OPTIONS:-},$options run 3 -mesh mesh.cgns -write flow.cgns
+    run 5 -restart flow.cgns | tee said
+    grep -q '^96 labelled faces' said
+    grep -q 'every value is as it was written' said
+done
+
+# A rank without cells makes PETSc write the mesh twice; a file a step is the way round that.
+if run 2 -box one.cgns -cells 1 2>said; then exit 1; fi
+grep -m 1 'the ranks disagree.*cg_base_write' said
+run 2 -box 'one-%d.cgns' -cells 1 -viewer_cgns_batch_size 1
+[[ -e one-1.cgns ]]
+
+for file in ${corpus:+"$corpus"/petsc-*.cgns}; do
+    run 3 -read "$file" -components 5 | tee said
+    run 1 -read "$file" -components 5 | diff - said
+done

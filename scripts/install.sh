@@ -1,0 +1,71 @@
+#!/usr/bin/env bash
+# Builds and installs the C library and the tools: install.sh PREFIX [library]
+#
+# INDEX_BITS (64 or 32), PROFILE (release or dev), MPICC, HDF5_DIR and DESTDIR are honoured.
+set -euo pipefail
+prefix=$(realpath -ms "$1")
+cd "$(dirname "$0")/.."
+
+case ${INDEX_BITS:=64} in
+64) feature=capi soname=libparcgns.so.0 ;;
+32) feature=capi32 soname=libparcgns32.so.0 ;;
+*) echo "INDEX_BITS is '$INDEX_BITS', but must be 64 or 32" >&2 && exit 2 ;;
+esac
+: "${PROFILE:=release}" "${MPICC:=mpicc}"
+built=${CARGO_TARGET_DIR:-target}/${PROFILE/#dev/debug}
+version=$(sed -n 's/^version = "\(.*\)"/\1/p' Cargo.toml)
+root=${DESTDIR:-}$prefix
+
+# The same HDF5 that the Rust build finds.
+if [[ -n ${HDF5_DIR:-} ]]; then
+    hdf5_folder=$(dirname "$(find -L "$HDF5_DIR" -maxdepth 2 -name libhdf5.so -print -quit)")
+else
+    hdf5_folder=$(pkg-config --keep-system-libs --libs-only-L hdf5 | sed 's/^-L\([^ ]*\).*/\1/')
+fi
+needed=("-L$hdf5_folder" "-Wl,-rpath,$hdf5_folder" -lhdf5 -lpthread -ldl -lm)
+
+cargo rustc --locked --lib --profile "$PROFILE" --features $feature --crate-type staticlib
+work=$(mktemp -d)
+trap 'rm -rf "$work"' EXIT
+mkdir -p "$root"/{include,lib/pkgconfig,lib/cmake/{cgns,parcgns}}
+install -m 644 include/*.h "$root/include"
+sed -i "s/^#define CG_SIZEOF_SIZE .*/#define CG_SIZEOF_SIZE $INDEX_BITS/" "$root/include/cgnstypes.h"
+
+# With the bitcode left in, a system's older LLVM plugin would drop objects from the archive's index.
+objcopy --remove-section=.llvmbc --remove-section=.llvmcmd "$built/libparcgns.a" "$work/libcgns.a"
+for source in src/capi/shim/*.c; do
+    "$MPICC" -O2 -fPIC -Wall -I"$root/include" -c "$source" -o "$work/parcgns-$(basename "$source" .c).o"
+done
+ar rs "$work/libcgns.a" "$work"/*.o
+"$MPICC" -shared -o "$work/$soname" -Wl,-soname,$soname,--version-script,src/capi/shim/exports.map \
+    -Wl,--gc-sections,-z,defs,-z,nodelete,--whole-archive "$work/libcgns.a" -Wl,--no-whole-archive "${needed[@]}"
+install -m 644 "$work/libcgns.a" "$root/lib"
+install -m 755 "$work/$soname" "$root/lib"
+ln -sf $soname "$root/lib/libcgns.so"
+
+cat >"$root/lib/pkgconfig/parcgns.pc" <<END
+prefix=${prefix// /\\ }
+
+Name: parcgns
+Description: The CGNS 4.5 interface on any number of MPI ranks. Compile and link with mpicc
+Version: $version
+Cflags: -I\${prefix}/include
+Libs: -L\${prefix}/lib -Wl,-rpath,\${prefix}/lib -lcgns
+Libs.private: ${needed[*]}
+END
+sed 's/^Name: .*/Name: cgns/; s/^Version: .*/Version: 4.5.0/' "$root/lib/pkgconfig/parcgns.pc" >"$root/lib/pkgconfig/cgns.pc"
+
+for package in cgns:4.5.0 "parcgns:$version"; do
+    name=${package%:*}
+    for part in config config-version; do
+        sed "s|@VERSION@|${package#*:}|; s|@SONAME@|$soname|; s|@NEEDED@|${needed[*]}|" \
+            "scripts/cmake/$part.cmake" >"$root/lib/cmake/$name/$name-$part.cmake"
+    done
+done
+
+[[ ${2:-} == library ]] && exit
+for tool in parcgns cgns-check; do
+    cargo rustc --locked --bin $tool --profile "$PROFILE" -- -C "link-arg=-Wl,-rpath,$hdf5_folder"
+    install -D "$built/$tool" "$root/bin/$tool"
+done
+echo "parcgns $version is installed in $prefix"

@@ -1,0 +1,137 @@
+//! The names of a written file: the temporary one, the final one, and that of the one it replaces.
+
+use std::ffi::OsString;
+use std::fs::{self, File, Permissions};
+use std::os::unix::fs::{MetadataExt, PermissionsExt};
+use std::path::{Path, PathBuf};
+use std::time::SystemTime;
+
+use serde::{Deserialize, Serialize};
+
+use crate::error::{Error, Result, ensure, error, warn};
+use crate::options::Options;
+
+const OWNER_READS_AND_WRITES: u32 = 0o600;
+const MARK: &str = ".parcgns-";
+
+#[derive(Clone, Serialize, Deserialize)]
+pub(super) struct Names {
+    pub target: OsString,
+    pub temporary: OsString,
+    /// The permissions and the group of the file that is replaced.
+    access: Option<(u32, u32)>,
+}
+
+/// The file under its temporary name. Rank 0 removes it unless it has been renamed.
+pub(super) struct Temporary {
+    pub names: Names,
+    pub owned: bool,
+}
+
+impl Drop for Temporary {
+    fn drop(&mut self) {
+        if self.owned {
+            let _ = fs::remove_file(&self.names.temporary);
+        }
+    }
+}
+
+/// Absolute, with symbolic links resolved: a link stays, and its file is replaced.
+pub(crate) fn final_name(path: &Path) -> Result<PathBuf> {
+    // A link to a file that is yet to be written leads somewhere too.
+    if path.metadata().is_err_and(|cause| cause.kind() == std::io::ErrorKind::NotFound)
+        && let Ok(target) = path.read_link()
+    {
+        return final_name(&path.with_file_name(target));
+    }
+    let name = path
+        .file_name()
+        .filter(|_| !path.is_dir() && !path.as_os_str().as_encoded_bytes().ends_with(b"/"));
+    let name =
+        name.ok_or_else(|| error!(InvalidArgument, "is a directory; a file name is needed"))?;
+    let folder = path.parent().filter(|folder| *folder != Path::new("")).unwrap_or(Path::new("."));
+    let existing = path.metadata().ok();
+    ensure!(
+        existing.as_ref().is_none_or(fs::Metadata::is_file),
+        InvalidArgument,
+        "is a pipe or a device, not a regular file"
+    );
+    let target = if existing.is_some() {
+        path.canonicalize()
+    } else {
+        folder.canonicalize().map(|folder| folder.join(name))
+    };
+    target.map_err(|cause| Error::io("cannot be created", &cause))
+}
+
+fn temporary_name(target: &Path, host: &str) -> PathBuf {
+    // ROMIO takes whatever precedes a colon for the name of a file system.
+    let name = target.file_name().unwrap_or_default().to_string_lossy();
+    let stem: String = name.chars().filter(|c| c.is_ascii() && *c != ':').take(100).collect();
+    let moment = SystemTime::UNIX_EPOCH.elapsed().unwrap_or_default().as_nanos();
+    target.with_file_name(format!(".{stem}{MARK}{host}-{}-{moment:x}.tmp", std::process::id()))
+}
+
+/// The host and the process that gave a file this name, if it is a temporary one.
+#[cfg(feature = "cli")]
+pub(crate) fn writer_of(name: &str) -> Option<(&str, u32)> {
+    let (_, tail) = name.strip_prefix('.')?.strip_suffix(".tmp")?.rsplit_once(MARK)?;
+    let (rest, moment) = tail.rsplit_once('-')?;
+    let (host, process) = rest.rsplit_once('-')?;
+    u128::from_str_radix(moment, 16).ok().and(Some((host, process.parse().ok()?)))
+}
+
+impl Names {
+    pub fn choose(path: &Path, host: &str) -> Result<Self> {
+        let target = final_name(path)?;
+        let access = target.metadata().ok().map(|file| (file.permissions().mode(), file.gid()));
+        Ok(Self { temporary: temporary_name(&target, host).into(), target: target.into(), access })
+    }
+
+    /// Lets no one see the new file who could not see the old, but keeps it writable.
+    pub fn make_private(&self) -> std::io::Result<()> {
+        self.set_access(OWNER_READS_AND_WRITES)
+    }
+
+    fn set_access(&self, added: u32) -> std::io::Result<()> {
+        let Some((mode, group)) = self.access else { return Ok(()) };
+        // Only a member of the group may do this.
+        let _ = std::os::unix::fs::chown(&self.temporary, None, Some(group));
+        fs::set_permissions(&self.temporary, Permissions::from_mode(mode | added))
+    }
+
+    /// Gives the file that is about to be replaced a second name, so that it never has none.
+    fn keep_previous(&self, host: &str) -> std::io::Result<()> {
+        let (second, mut previous) =
+            (temporary_name(Path::new(&self.target), host), self.target.clone());
+        previous.push(".previous");
+        let kept = fs::hard_link(&self.target, &second)
+            .or_else(|_| {
+                fs::copy(&self.target, &second).and_then(|_| File::open(&second)?.sync_all())
+            })
+            .and_then(|()| fs::rename(&second, previous));
+        let _ = fs::remove_file(second);
+        kept
+    }
+
+    pub fn rename(&self, options: &Options, host: &str) -> Result<()> {
+        if options.keep_previous && Path::new(&self.target).exists() {
+            self.keep_previous(host).map_err(|cause| {
+                Error::io("cannot be replaced, since the previous file cannot be kept", &cause)
+            })?;
+        }
+        let renamed = self.set_access(0).and_then(|()| fs::rename(&self.temporary, &self.target));
+        renamed.map_err(|cause| Error::io("cannot be given its name", &cause))?;
+        let Some(folder) = Path::new(&self.target).parent().filter(|_| options.sync) else {
+            return Ok(());
+        };
+        // The new file is in place by now, so this is no longer a failure to write it.
+        if let Err(cause) = File::open(folder).and_then(|folder| folder.sync_all()) {
+            warn(format_args!(
+                "{} cannot be synced, so the new name may not survive a crash: {cause}",
+                folder.display()
+            ));
+        }
+        Ok(())
+    }
+}

@@ -1,0 +1,112 @@
+//! Choosing the position, and the links and nodes there.
+
+use super::prelude::*;
+use crate::capi::call::{Role, run};
+use crate::capi::file::Mode;
+use crate::capi::position::{DEEPEST, Move};
+use crate::tree::Link;
+
+/// A list of moves also ends at a null, an empty label, or `end`.
+fn moves(depth: c_int, labels: Input<In<c_char>>, numbers: Input<c_int>) -> Result<Vec<Move>> {
+    ensure!(
+        (0..=DEEPEST as c_int).contains(&depth),
+        InvalidArgument,
+        "a position lies at most {DEEPEST} moves away, not {depth}"
+    );
+    let mut moves = Vec::new();
+    for level in 0..depth as usize {
+        match labels.slice(level as u64 + 1)?[level].accept("labels")?.text() {
+            None | Some(b"" | b"end" | b"END") => break,
+            Some(label) => moves.push((
+                String::from_utf8_lossy(label).into_owned(),
+                numbers.slice(level as u64 + 1)?[level],
+            )),
+        }
+    }
+    Ok(moves)
+}
+
+fn go_from_base(file: &std::rc::Rc<OpenFile>, base: c_int, moves: Result<Vec<Move>>) -> Result<()> {
+    let start = moves.clone().and_then(|_| file.root()?.step("CGNSBase_t", base));
+    file.go(start, &moves.unwrap_or_default())
+}
+
+/// What `shim/variadic.c` calls, since Rust cannot define a variadic function. Without a base,
+/// the moves start at the position.
+#[unsafe(no_mangle)]
+extern "C" fn internal_parcgns_go(
+    file: File,
+    base: In<c_int>,
+    depth: c_int,
+    labels: In<In<c_char>>,
+    numbers: In<c_int>,
+) -> c_int {
+    let relative = base.accept("base").is_ok_and(|base| base.is_null());
+    run(if relative { "cg_gorel" } else { "cg_goto" }, Role::Local, None, || {
+        let (file, moves) = (
+            file.accept("file")?,
+            moves(depth, labels.accept("labels")?, numbers.accept("numbers")?),
+        );
+        if relative {
+            return file.go(moves.clone().and_then(|_| file.here()), &moves.unwrap_or_default());
+        }
+        go_from_base(&file, base.accept("base")?.slice(1)?[0], moves)
+    })
+}
+
+fn link_at(node: &At<'_>) -> Result<Link> {
+    node.link().ok_or_else(|| node.invalid("is not a link"))
+}
+
+export! {
+    Local fn cg_golist(file: File, base: c_int, depth: c_int, labels: Room<Room<c_char>>, numbers: Room<c_int>) {
+        go_from_base(&file, base, moves(depth, labels.as_input().cast(), numbers.as_input()))
+    }
+
+    Local fn cg_gopath(file: File, path: Name) {
+        let moves: Vec<Move> = path.split('/').filter(|name| !name.is_empty()).map(|name| (name.to_owned(), 0)).collect();
+        file.go(if path.starts_with('/') { file.root() } else { file.here() }, &moves)
+    }
+
+    Local fn cg_where(file: Out<c_int>, base: Out<c_int>, depth: Out<c_int>, labels: Room<Room<c_char>>, numbers: Room<c_int>) at node {
+        let mut way: Vec<At<'_>> = std::iter::successors(Some(node.node.clone()), View::parent).map(|step| node.beside(step)).collect();
+        way.reverse();
+        file.set(crate::capi::library::with_library(|library| library.current))?;
+        base.set(way[1].number()?)?;
+        depth.set(way.len() - 2)?;
+        if !labels.is_null() {
+            way[2..].iter().enumerate().try_for_each(|(level, step)| labels.entry(level)?.name(&step.label()))?;
+        }
+        let number = |step: &At<'_>| match (step.label().as_str(), step.name().as_str()) {
+            ("BCData_t", name) => Ok(if name == "NeumannData" { 3 } else { 2 }),
+            _ => step.number(),
+        };
+        if numbers.is_null() { Ok(()) } else { numbers.fill(way[2..].iter().map(number).collect::<Result<Vec<_>>>()?) }
+    }
+
+    Local fn cg_is_link(path_length: Out<c_int>) at node {
+        path_length.set(node.link().map_or(0, |link| link.path().len() + link.file().map_or(0, |file| file.len() + 1)))
+    }
+
+    Local fn cg_link_read(file_name: Out<Room<c_char>>, path: Out<Room<c_char>>) at node {
+        let link = link_at(&node)?;
+        file_name.allocate(link.file().unwrap_or("").as_bytes())?;
+        path.allocate(link.path().as_bytes())
+    }
+
+    Change fn cg_link_write(name: Name, file_name: In<c_char>, path: Name) at node {
+        let file_name = std::str::from_utf8(file_name.text().unwrap_or_default());
+        let file_name = file_name.map_err(|_| error!(InvalidArgument, "a file whose name is not UTF-8 cannot be linked to"))?;
+        ensure!(!path.is_empty(), InvalidArgument, "the link {name:?} needs the path of its target");
+        let link = Link::new(file_name, &format!("/{}", path.trim_start_matches('/')));
+        node.add(Draft::new(&name, "", Content::Link(link))).map(drop)
+    }
+
+    Change fn cg_delete_node(name: Name) at node {
+        const NEEDED: [&str; 5] = ["ZoneType", "ElementRange", "ElementConnectivity", "ElementStartOffset", "PointRangeDonor"];
+        ensure!(node.file.mode == Mode::Modify, InvalidArgument, "nodes are deleted only in CG_MODE_MODIFY");
+        let needed = NEEDED.contains(&name.as_str()) || (node.label() == "BC_t" && name.starts_with("Point"));
+        ensure!(!needed || node.label() == "UserDefinedData_t", InvalidArgument, "{} cannot be without its {name}", node.path());
+        node.remove(&name)
+    }
+}

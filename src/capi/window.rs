@@ -1,0 +1,206 @@
+//! A C caller's memory as a transfer sees it: some of the values of an array of any type.
+
+use std::ops::Range;
+
+use super::pointers::{Input, Output, Size};
+use crate::error::{Result, ensure};
+use crate::plan::{Rounds, Selection, volume};
+use crate::tree::MOST_AXES;
+use crate::values::{DataType, Sink, Source, Staging, Value, check_convertible, zeroed};
+
+#[derive(Clone)]
+pub(super) struct Window<B> {
+    pub data_type: DataType,
+    bytes: B,
+    values: Selection,
+}
+
+pub(super) type Given<'m> = Window<&'m [u8]>;
+pub(super) type Wanted = Window<&'static mut [u8]>;
+
+/// The array around the values of a `general` function, and their box within it.
+#[derive(Clone, Copy)]
+pub(super) struct Frame(pub i32, pub Input<Size>, pub Input<Size>, pub Input<Size>);
+
+impl Frame {
+    fn selection(self) -> Result<Selection> {
+        let Self(axes, shape, low, high) = self;
+        let axes = check_axes(axes)?;
+        boxed(&shape.counts(axes)?, &low.numbers(axes)?, &high.numbers(axes)?, &[]).map_err(
+            |error| {
+                crate::error::error!(
+                    InvalidArgument,
+                    "has an array in memory that {}",
+                    error.cause()
+                )
+            },
+        )
+    }
+}
+
+pub(super) fn check_axes(axes: i32) -> Result<usize> {
+    ensure!(
+        (1..=MOST_AXES as i32).contains(&axes),
+        InvalidArgument,
+        "cannot be given an array of {axes} axes"
+    );
+    Ok(axes as usize)
+}
+
+/// The box between two corners, both included, whose index 1 comes after `rind` layers.
+pub(super) fn boxed(shape: &[u64], low: &[i64], high: &[i64], rind: &[u64]) -> Result<Selection> {
+    if low.iter().zip(high).any(|(low, high)| low.checked_sub(*high) == Some(1)) {
+        return Selection::range(shape, 0..0);
+    }
+    let first: Vec<i128> =
+        (0..shape.len()).map(|axis| 1 - i128::from(*rind.get(2 * axis).unwrap_or(&0))).collect();
+    let last: Vec<i128> =
+        first.iter().zip(shape).map(|(first, &size)| first + i128::from(size) - 1).collect();
+    let along = |axis: usize| {
+        let (from, to) = (i128::from(low[axis]), i128::from(high[axis]));
+        ensure!(
+            first[axis] <= from && from <= to && to <= last[axis],
+            InvalidArgument,
+            "has the indices {first:?} to {last:?}, but was given {low:?} to {high:?}"
+        );
+        Ok((from - first[axis]) as u64..(to - first[axis]) as u64 + 1)
+    };
+    Selection::boxed(shape, &(0..shape.len()).map(along).collect::<Result<Vec<_>>>()?)
+}
+
+/// Where `len` values lie in the caller's array: at its start, unless there is a frame.
+fn place(len: u64, frame: Option<Frame>) -> Result<(Selection, u64)> {
+    let values = frame
+        .filter(|_| len > 0)
+        .map_or_else(|| Selection::range(&[len], 0..len), Frame::selection)?;
+    ensure!(
+        values.len() == len,
+        InvalidArgument,
+        "was given {len} values in the file, but {} in memory",
+        values.len()
+    );
+    volume(values.shape()).map(|all| (values, all))
+}
+
+impl<T> Input<T> {
+    pub fn window(
+        &self,
+        data_type: DataType,
+        len: u64,
+        frame: Option<Frame>,
+    ) -> Result<Given<'static>> {
+        let (values, all) = place(len, frame)?;
+        Ok(Window { data_type, bytes: self.bytes(data_type, all)?, values })
+    }
+}
+
+impl<T> Output<T> {
+    pub fn window(&self, data_type: DataType, len: u64, frame: Option<Frame>) -> Result<Wanted> {
+        let (values, all) = place(len, frame)?;
+        Ok(Window { data_type, bytes: self.bytes(data_type, all)?, values })
+    }
+
+    /// Stores numbers, converted to the type that the caller asked for.
+    pub fn convert(&self, data_type: DataType, numbers: &[impl Value]) -> Result<()> {
+        Given::of(numbers)?.copy_to(&mut self.window(data_type, numbers.len() as u64, None)?)
+    }
+}
+
+impl<B> Window<B> {
+    pub fn len(&self) -> u64 {
+        self.values.len()
+    }
+
+    fn run(&self) -> Option<Range<usize>> {
+        let (Range { start, end }, size) = (self.values.bounds(), self.data_type.size());
+        (end - start == self.len()).then(|| start as usize * size..end as usize * size)
+    }
+
+    fn extents(&self, span: Range<u64>) -> Result<impl Iterator<Item = Range<usize>> + use<B>> {
+        let extents = self.values.part(span).byte_extents(self.data_type.size())?;
+        Ok(extents.map(|extent| extent.start as usize..extent.end as usize))
+    }
+}
+
+impl<'m> Given<'m> {
+    pub fn of<T: Value>(values: &'m [T]) -> Result<Self> {
+        Self::of_bytes(T::TYPE, bytemuck::cast_slice(values))
+    }
+
+    pub fn of_bytes(data_type: DataType, bytes: &'m [u8]) -> Result<Self> {
+        let (values, _) = place((bytes.len() / data_type.size()) as u64, None)?;
+        Ok(Self { data_type, bytes, values })
+    }
+
+    pub fn part(&self, span: Range<u64>) -> Self {
+        Self { values: self.values.part(span), ..*self }
+    }
+
+    pub fn crc(&self) -> Result<u32> {
+        let mut hasher = crc32fast::Hasher::new();
+        self.extents(0..self.len())?.for_each(|extent| hasher.update(&self.bytes[extent]));
+        Ok(hasher.finalize())
+    }
+
+    /// The values as bytes of another type. For few values only.
+    pub fn stored_as(&self, stored: DataType) -> Result<Vec<u8>> {
+        check_convertible(self.data_type, stored)?;
+        Ok(Staging::default().drain(&mut self.clone(), 0..self.len(), stored)?.to_vec())
+    }
+
+    pub fn numbers(&self) -> Result<Vec<i64>> {
+        let mut numbers: Vec<i64> = zeroed(self.len())?;
+        self.copy_to(&mut crate::values::ByteSink(
+            DataType::I8,
+            bytemuck::cast_slice_mut(&mut numbers),
+        ))?;
+        Ok(numbers)
+    }
+
+    fn copy_to(&self, sink: &mut dyn Sink) -> Result<()> {
+        check_convertible(self.data_type, sink.data_type())?;
+        let (mut source, mut staging) = (self.clone(), Staging::default());
+        Rounds::new(self.len(), 8, 1 << 20).over(0..self.len()).try_for_each(|span| {
+            staging
+                .fill(sink, span.clone(), (self.data_type, false), |bytes| source.take(span, bytes))
+        })
+    }
+}
+
+impl Source for Given<'_> {
+    fn data_type(&self) -> DataType {
+        self.data_type
+    }
+
+    fn contiguous(&self) -> Option<&[u8]> {
+        self.run().map(|run| &self.bytes[run])
+    }
+
+    fn take(&mut self, span: Range<u64>, mut values: &mut [u8]) -> Result<()> {
+        for extent in self.extents(span)? {
+            values
+                .split_off_mut(..extent.len())
+                .unwrap_or_default()
+                .copy_from_slice(&self.bytes[extent]);
+        }
+        Ok(())
+    }
+}
+
+impl Sink for Wanted {
+    fn data_type(&self) -> DataType {
+        self.data_type
+    }
+
+    fn contiguous(&mut self) -> Option<&mut [u8]> {
+        self.run().map(|run| &mut self.bytes[run])
+    }
+
+    fn put(&mut self, span: Range<u64>, mut values: &[u8]) -> Result<()> {
+        for extent in self.extents(span)? {
+            let part = values.split_off(..extent.len()).unwrap_or_default();
+            self.bytes[extent].copy_from_slice(part);
+        }
+        Ok(())
+    }
+}

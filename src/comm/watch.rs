@@ -1,0 +1,254 @@
+//! The watchdog: a thread that speaks when a blocking call on a file makes no progress.
+//!
+//! It calls neither MPI nor HDF5, since the rank that it watches may be stuck inside them.
+
+use std::hash::{DefaultHasher, Hash, Hasher};
+use std::os::unix::net::UnixDatagram;
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+use std::thread::JoinHandle;
+use std::time::{Duration, Instant};
+
+use parking_lot::{Condvar, Mutex, MutexGuard};
+
+use crate::error::{Error, warn};
+use crate::options::{OnStall, Options};
+
+/// How many ranks of a host may speak about one file: stalled or failed, and merely waiting.
+const SPEAKERS: [usize; 2] = [4, 1];
+/// Between a report and the end of the process, so that other ranks' reports get out too.
+const GRACE: Duration = Duration::from_secs(1);
+/// `EX_IOERR`.
+const ABORT_STATUS: i32 = 74;
+
+/// What a rank is blocked in.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(crate) enum Phase {
+    Io(&'static str),
+    Waiting,
+}
+
+/// One rank's view of one file. Clones share it, and the last one stops the thread.
+#[derive(Clone)]
+pub(crate) struct Watch(Arc<Owner>);
+
+struct Owner {
+    shared: Arc<Shared>,
+    thread: Option<JoinHandle<()>>,
+}
+
+struct Shared {
+    file: String,
+    /// Ranks of one host find each other by it.
+    key: u64,
+    rank: usize,
+    host: String,
+    state: Mutex<State>,
+    changed: Condvar,
+}
+
+#[derive(Default)]
+struct State {
+    timeout: Option<Duration>,
+    on_stall: OnStall,
+    retries: u32,
+    call: String,
+    node: String,
+    temporary: Option<PathBuf>,
+    /// The blocking calls under way, oldest first, each with a serial number.
+    blocked: Vec<(u64, Phase, Instant)>,
+    serial: u64,
+    /// Once a rank has spoken of a failure, it keeps its turn.
+    turn: Option<Turn>,
+    ended: bool,
+}
+
+impl Watch {
+    pub fn start(path: &Path, rank: usize, host: &str, options: &Options) -> Self {
+        let mut hasher = DefaultHasher::new();
+        std::path::absolute(path).ok().hash(&mut hasher);
+        let (file, host) = (path.display().to_string(), host.to_owned());
+        let shared = Arc::new(Shared {
+            file,
+            key: hasher.finish(),
+            rank,
+            host,
+            state: Mutex::default(),
+            changed: Condvar::new(),
+        });
+        let watched = shared.clone();
+        let thread = std::thread::Builder::new().name("parcgns-watch".into()).stack_size(256 << 10);
+        let thread = thread
+            .spawn(move || watched.patrol())
+            .inspect_err(|cause| warn(format_args!("there will be no watchdog: {cause}")));
+        let watch = Self(Arc::new(Owner { shared, thread: thread.ok() }));
+        watch.configure(options);
+        watch
+    }
+
+    fn state(&self) -> MutexGuard<'_, State> {
+        self.0.shared.state.lock()
+    }
+
+    pub fn configure(&self, options: &Options) {
+        let mut state = self.state();
+        (state.timeout, state.on_stall, state.retries) =
+            (options.stall_timeout, options.on_stall, options.retries);
+        self.0.shared.changed.notify_one();
+    }
+
+    pub fn retries(&self) -> u32 {
+        self.state().retries
+    }
+
+    /// `call` is worded to follow "tried to".
+    pub fn begin_call(&self, call: &str) {
+        let mut state = self.state();
+        call.lines().next().unwrap_or("").clone_into(&mut state.call);
+        state.node.clear();
+    }
+
+    pub fn at_node(&self, path: &str) {
+        path.clone_into(&mut self.state().node);
+    }
+
+    /// The file to remove before the process is ended.
+    #[cfg(feature = "write")]
+    pub fn guard_temporary(&self, path: &Path) {
+        self.state().temporary = Some(path.to_owned());
+    }
+
+    /// Runs a call that may block. Such calls do not nest, and the end of one is progress.
+    pub fn during<T>(&self, phase: Phase, call: impl FnOnce() -> T) -> T {
+        struct Leave<'w>(&'w Watch, u64);
+        impl Drop for Leave<'_> {
+            fn drop(&mut self) {
+                self.0.state().blocked.retain(|(serial, ..)| *serial != self.1);
+            }
+        }
+        let mut state = self.state();
+        state.serial += 1;
+        let _leave = Leave(self, state.serial);
+        let entry = (state.serial, phase, Instant::now());
+        state.blocked.push(entry);
+        drop(state);
+        call()
+    }
+
+    /// Prints a failure at once, on a few ranks a host, with what follows from it.
+    pub fn tell(&self, error: &Error, consequence: std::fmt::Arguments<'_>) {
+        let (shared, mut state) = (&self.0.shared, self.state());
+        state.turn = state.turn.take().or_else(|| Turn::take(shared.key, "failed", SPEAKERS[0]));
+        if state.turn.is_some() {
+            let error = if state.node.is_empty() {
+                error.clone()
+            } else {
+                error.clone().at_node(&state.node)
+            };
+            warn(format_args!(
+                "{}; {consequence}",
+                error.in_file(&shared.file).on_rank(shared.rank, &shared.host)
+            ));
+        }
+    }
+}
+
+impl Drop for Owner {
+    fn drop(&mut self) {
+        self.shared.state.lock().ended = true;
+        self.shared.changed.notify_one();
+        let _ = self.thread.take().map(JoinHandle::join);
+    }
+}
+
+impl Shared {
+    fn patrol(&self) {
+        let (mut state, mut reported) = (self.state.lock(), None::<(u64, Option<Turn>)>);
+        while !state.ended {
+            let Some(timeout) = state.timeout else {
+                self.changed.wait(&mut state);
+                continue;
+            };
+            let oldest = state.blocked.first().copied();
+            if let Some((_, Some(_))) =
+                reported.take_if(|(serial, _)| oldest.is_none_or(|oldest| oldest.0 != *serial))
+            {
+                warn(format_args!(
+                    "{}: rank {} on {} is going on again",
+                    self.file, self.rank, self.host
+                ));
+            }
+            // The rank that is stuck should be heard before those that wait for it.
+            let overdue = |&(_, phase, since): &(u64, Phase, Instant)| {
+                since.elapsed() >= timeout * if phase == Phase::Waiting { 2 } else { 1 }
+            };
+            if let Some((serial, phase, since)) =
+                oldest.filter(overdue).filter(|_| reported.is_none())
+            {
+                reported = Some((serial, self.report(&state, phase, since.elapsed())));
+                if state.on_stall == OnStall::Abort {
+                    abort(state.temporary.take());
+                }
+            }
+            self.changed.wait_for(
+                &mut state,
+                (timeout / 8).clamp(Duration::from_millis(1), Duration::from_secs(10)),
+            );
+        }
+    }
+
+    fn report(&self, state: &State, phase: Phase, waited: Duration) -> Option<Turn> {
+        let (what, turn) = match phase {
+            Phase::Io(what) => (what, Turn::take(self.key, "stalled", SPEAKERS[0])?),
+            Phase::Waiting => {
+                ("waiting for the other ranks", Turn::take(self.key, "waiting", SPEAKERS[1])?)
+            }
+        };
+        let Self { file, rank, host, .. } = self;
+        let node =
+            if state.node.is_empty() { String::new() } else { format!(" at {}", state.node) };
+        let next = match state.on_stall {
+            OnStall::Abort => "ending the process, as on_stall=abort asks",
+            _ => "still waiting; on_stall=abort would end the job",
+        };
+        let (seconds, call) = (waited.as_secs_f64(), &state.call);
+        warn(format_args!(
+            "{file}: rank {rank} on {host} has stalled for {seconds:.1} s{node}, {what}, in the call to {call}; {next}"
+        ));
+        Some(turn)
+    }
+}
+
+fn abort(temporary: Option<PathBuf>) -> ! {
+    // The file system may be what hangs, so the removal gets a thread and a deadline.
+    let _ = std::thread::Builder::new().spawn(move || temporary.map(std::fs::remove_file));
+    std::thread::sleep(GRACE);
+    // Exit handlers would enter MPI and HDF5.
+    signal_hook::low_level::exit(ABORT_STATUS)
+}
+
+/// The right to speak, which only a few processes of a host hold at a time.
+///
+/// It is a name in the kernel's abstract socket space, which needs no file and no cleanup.
+struct Turn(#[expect(dead_code, reason = "holding it is its use")] Option<UnixDatagram>);
+
+impl Turn {
+    #[cfg(target_os = "linux")]
+    fn take(key: u64, topic: &str, speakers: usize) -> Option<Self> {
+        use std::os::linux::net::SocketAddrExt;
+        (0..speakers).find_map(|slot| {
+            let name = std::os::unix::net::SocketAddr::from_abstract_name(format!(
+                "parcgns-{key:x}-{topic}-{slot}"
+            ));
+            match name.and_then(|name| UnixDatagram::bind_addr(&name)) {
+                Err(cause) if cause.kind() == std::io::ErrorKind::AddrInUse => None,
+                bound => Some(Self(bound.ok())),
+            }
+        })
+    }
+
+    #[cfg(not(target_os = "linux"))]
+    fn take(_: u64, _: &str, _: usize) -> Option<Self> {
+        Some(Self(None))
+    }
+}

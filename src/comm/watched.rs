@@ -1,0 +1,54 @@
+//! Ranks whose waits for each other the watchdog sees.
+
+use std::rc::Rc;
+
+use super::{Comm, Parked, Phase, Watch};
+
+pub(super) struct Watched(pub Rc<dyn Comm>, pub Watch);
+
+impl Comm for Watched {
+    fn rank(&self) -> usize {
+        self.0.rank()
+    }
+
+    fn size(&self) -> usize {
+        self.0.size()
+    }
+
+    fn spans_hosts(&self) -> bool {
+        self.0.spans_hosts()
+    }
+
+    fn max(&self, values: &mut [i64]) {
+        self.1.during(Phase::Waiting, || self.0.max(values));
+    }
+
+    fn sum(&self, values: &mut [u64]) {
+        self.1.during(Phase::Waiting, || self.0.sum(values));
+    }
+
+    fn sum_before(&self, values: &mut [u64]) {
+        self.1.during(Phase::Waiting, || self.0.sum_before(values));
+    }
+
+    fn broadcast(&self, root: usize, bytes: &mut [u8]) {
+        self.1.during(Phase::Waiting, || self.0.broadcast(root, bytes));
+    }
+
+    fn send(&self, to: usize, bytes: &[u8]) {
+        self.1.during(Phase::Waiting, || self.0.send(to, bytes));
+    }
+
+    fn receive(&self, from: usize) -> Vec<u8> {
+        self.1.during(Phase::Waiting, || self.0.receive(from))
+    }
+
+    fn parked(&self) -> &Parked {
+        self.0.parked()
+    }
+
+    #[cfg(feature = "mpi")]
+    fn mpi(&self) -> Option<&super::mpi::Mpi> {
+        self.0.mpi()
+    }
+}

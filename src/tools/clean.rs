@@ -1,0 +1,92 @@
+//! `parcgns clean`.
+
+use std::path::{Path, PathBuf};
+use std::time::Duration;
+
+use indicatif::{HumanBytes, HumanDuration};
+
+use super::output::Printer;
+use crate::backend::writer_of;
+use crate::comm::Team;
+use crate::error::{Error, Result};
+
+/// Lists the temporary files that dead runs have left in a folder, and on request removes them.
+///
+/// A run on this host is dead if its process is gone. Nothing is known of a run on another host,
+/// so it counts as dead once its file has not changed for the time of --older-than.
+#[derive(clap::Args)]
+#[command(after_help = "Examples:
+  parcgns clean run/
+  parcgns clean --remove --older-than 2h run/")]
+pub(super) struct Arguments {
+    /// The folder. Those within it are searched too
+    folder: PathBuf,
+    /// Remove the files of dead runs
+    #[arg(long)]
+    remove: bool,
+    /// The age at which a file from another host counts as dead
+    #[arg(long, value_name = "TIME", default_value = "24h", value_parser = age)]
+    older_than: Duration,
+}
+
+fn age(text: &str) -> Result<Duration> {
+    crate::options::duration("the age", text).map(Option::unwrap_or_default)
+}
+
+pub(super) fn run(team: &Team, arguments: &Arguments, out: &mut Printer) -> Result<()> {
+    team.on_root(|| {
+        let mut dead = 0;
+        for entry in walkdir::WalkDir::new(&arguments.folder).sort_by_file_name() {
+            let entry = entry.map_err(|cause| crate::error::error!(Io, "{cause}"))?;
+            if entry.file_type().is_file() {
+                dead += usize::from(
+                    examine(entry.path(), team.host(), arguments, out)
+                        .map_err(|error| error.in_file(entry.path().display()))?,
+                );
+            }
+        }
+        match (dead, arguments.remove) {
+            (0, _) => out.line(format_args!("No dead run has left a temporary file.")),
+            (_, false) => out.line(format_args!("--remove removes the {dead} of dead runs.")),
+            (_, true) => {}
+        }
+        Ok(())
+    })
+}
+
+/// Returns whether the file is that of a dead run.
+fn examine(path: &Path, own_host: &str, arguments: &Arguments, out: &mut Printer) -> Result<bool> {
+    let Some((host, process)) = path.file_name().and_then(|name| writer_of(name.to_str()?)) else {
+        return Ok(false);
+    };
+    // A run that is alive may commit the file at any moment.
+    let Ok(file) = path.metadata() else { return Ok(false) };
+    let idle = file.modified().ok().and_then(|changed| changed.elapsed().ok()).unwrap_or_default();
+    let dead = if host == own_host { is_gone(process) } else { idle >= arguments.older_than };
+    let verdict = match (dead, arguments.remove) {
+        (true, true) => std::fs::remove_file(path)
+            .map(|()| "removed")
+            .map_err(|cause| Error::io("cannot be removed", &cause))?,
+        (true, false) => "dead",
+        (false, _) if host == own_host => "running",
+        (false, _) => "recent",
+    };
+    let (size, idle) = (HumanBytes(file.len()), HumanDuration(idle));
+    out.line(format_args!(
+        "{verdict:<8} {}  ({size}; process {process} on {host}; unchanged for {idle})",
+        path.display()
+    ));
+    Ok(dead)
+}
+
+fn is_gone(process: u32) -> bool {
+    // In a container, a dead process may never be reaped.
+    let status = std::fs::read_to_string(format!("/proc/{process}/status"));
+    if status.is_ok_and(|status| status.contains("\nState:\tZ")) {
+        return true;
+    }
+    let process = i32::try_from(process).ok().and_then(rustix::process::Pid::from_raw);
+    process.is_none_or(|process| {
+        rustix::process::test_kill_process(process) == Err(rustix::io::Errno::SRCH)
+    })
+}

@@ -1,0 +1,86 @@
+//! What is checked before a file is given its name.
+
+use super::Writer;
+use crate::backend::{Ledger, Report};
+use crate::error::{Result, error, warn};
+use crate::read::Section;
+use crate::sids::View;
+use crate::tree::NodeId;
+
+impl Writer {
+    /// Syncs the file and gives it its name, replacing any file of that name. Collective.
+    ///
+    /// A part of an array that no rank wrote is an error. After a failure, the old file is in
+    /// place and no temporary file is left.
+    pub fn commit(self) -> Result<Report> {
+        let ledger = self.prepare_commit()?;
+        self.core.unwritten(&ledger).map_or(Ok(()), Err)?;
+        self.core.commit(&ledger).map(|()| self.report())
+    }
+
+    /// Like `commit`, but what no rank wrote is only a warning, as programs in C expect.
+    #[cfg(feature = "capi")]
+    pub(crate) fn commit_as_it_is(self) -> Result<()> {
+        let ledger = self.prepare_commit()?;
+        self.core
+            .unwritten(&ledger)
+            .filter(|_| self.core.team(false).is_root())
+            .into_iter()
+            .for_each(warn);
+        self.core.commit(&ledger)
+    }
+
+    fn prepare_commit(&self) -> Result<Ledger> {
+        let team = self.core.team(false);
+        team.agree(
+            &format!("commit {}", self.core.store.tree().files[0].shown),
+            self.core.output()?.check_sound(),
+        )?;
+        self.record_steps()?;
+        let ledger = self.core.ledger()?;
+        if team.is_root() {
+            self.warn_of_overlapping_elements(&ledger);
+        }
+        Ok(ledger)
+    }
+
+    /// Ranks that write the same elements have usually mistaken their offsets.
+    fn warn_of_overlapping_elements(&self, ledger: &Ledger) {
+        let tree = self.core.store.tree();
+        let rewritten = self
+            .core
+            .overwritten(ledger)
+            .into_iter()
+            .find(|&node| tree.name(node) == "ElementConnectivity");
+        if let Some(node) = rewritten {
+            warn(tree.locate(
+                node,
+                error!(InvalidArgument, "was written in element ranges that overlap"),
+            ));
+        }
+        let is_new = |section: &Section<'_>| {
+            section.id >= self.old_nodes as NodeId && tree.file_number(section.id) == 0
+        };
+        let zones = self.bases().flatten().flat_map(|base| base.labelled("Zone_t")).flatten();
+        for zone in zones.filter(|zone| {
+            tree.children(zone.id).filter(|&child| tree.label(child) == "Elements_t").count() > 1
+        }) {
+            let mut sections: Vec<Section<'_>> =
+                zone.each("Elements_t", Section::new).flatten().collect();
+            sections.sort_by_key(|section| *section.numbers().start());
+            let overlap = |pair: &&[Section<'_>]| {
+                pair[1].numbers().start() <= pair[0].numbers().end() && pair.iter().any(is_new)
+            };
+            if let Some([first, second]) = sections.windows(2).find(overlap) {
+                let cause = error!(
+                    InvalidArgument,
+                    "has the elements {:?}, which overlap the {:?} of {}",
+                    second.numbers(),
+                    first.numbers(),
+                    first.name()
+                );
+                return warn(second.locate(cause));
+            }
+        }
+    }
+}
