@@ -7,7 +7,7 @@ folder=$(realpath -m "$1")
 cd "$(dirname "$0")/.."
 project=$PWD
 
-scripts/install.sh "$folder/parcgns"
+scripts/install.sh "$folder/parcgns" library
 export PETSC_DIR=$folder/petsc-$version PETSC_ARCH=parcgns
 
 if [[ ! -e $PETSC_DIR/$PETSC_ARCH/lib/libpetsc.so ]]; then
@@ -39,8 +39,8 @@ make -s -f "$project/examples/petsc/makefile" -C "$folder" restart
 for backend in direct hdf5; do
     export PARCGNS_OPTIONS=backend=$backend
     echo "== $PARCGNS_OPTIONS"
-    make -s -C "$PETSC_DIR" -f gmakefile.test test search="$(IFS=, && echo "${tests[*]}")" \
-        DATAFILESPATH="$folder/data" TIMEOUT=240 |
+    (cd "$PETSC_DIR" && make -f gmakefile.test test gmakesearch="${tests[*]}" \
+        DATAFILESPATH="$folder/data" TIMEOUT=240) |
         tee "$folder/tests.log"
     # PETSc's harness exits with 0 whatever the outcome. Each test has a run and a comparison.
     [[ $(grep -c '^ *ok .*\(ex100\|ex101\|ex26\|ex11\)' "$folder/tests.log") == $((2 * ${#tests[@]})) ]]

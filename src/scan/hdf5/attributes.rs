@@ -24,8 +24,8 @@ pub(super) struct Attributes {
 }
 
 impl Decoder<'_> {
-    pub fn attributes(&self, messages: &[HdfMessage]) -> Result<Attributes> {
-        let mut found = Attributes::default();
+    /// Adds those among the messages to the ones found so far.
+ pub fn attributes(&self, mut found: Attributes, messages: &[HdfMessage]) -> Result<Attributes> {
         let mut take = |attribute: &AttributeMessage| -> Result<()> {
             match attribute.name.as_str() {
                 "name" => {

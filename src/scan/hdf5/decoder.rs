@@ -5,14 +5,14 @@ use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 
 use hdf5_reader::error::Error as DecodeError;
 use hdf5_reader::io::Cursor;
-use hdf5_reader::object_header::ObjectHeader;
+
 use hdf5_reader::storage::{Storage, StorageBuffer};
 use parking_lot::Mutex;
 
 use super::File;
 use crate::error::{Error, Result, error};
 
-const LARGEST_HEADER: usize = 16 << 20;
+
 
 /// One thread's view of the file. It remembers the last position read, to name it in a fault.
 pub(super) struct Decoder<'a> {
@@ -88,26 +88,12 @@ impl<'a> Decoder<'a> {
         self.check(what, self.read_range(address, len))
     }
 
-    pub fn header(&self, address: u64) -> Result<ObjectHeader> {
-        let (offsets, lengths) = self.sizes();
-        self.check(
-            "header",
-            ObjectHeader::parse_at_storage_with_limit(
-                self,
-                address,
-                offsets,
-                lengths,
-                LARGEST_HEADER,
-            ),
-        )
-    }
-
     /// Where `values`, which the header at `address` embeds, lie in the file.
     ///
     /// The decoder returns compact data without its position, so it is sought in what was read.
     pub fn find_in_header(&self, address: u64, values: &[u8]) -> Result<u64> {
         let tracing = Self { trace: Some(Mutex::default()), ..Self::new(self.file) };
-        tracing.header(address)?;
+        tracing.any_header(address)?;
         for range in tracing.trace.unwrap_or_default().into_inner() {
             let bytes = self.file.cache.read(range.start, (range.end - range.start) as usize)?;
             if let Some(position) = memchr::memmem::find(&bytes, values) {

@@ -6,6 +6,7 @@ mod attributes;
 mod chunks;
 mod dataset;
 mod decoder;
+mod header;
 mod heap;
 mod listing;
 
@@ -137,7 +138,7 @@ impl Container for File<'_> {
             |message| matches!(message, HdfMessage::LinkInfo(info) if info.creation_order_tracked),
         );
         let Attributes { name: own_name, label, type_code, variable_label } =
-            decoder.attributes(&header.messages)?;
+            decoder.attributes(header.attributes, &header.messages)?;
         let mut opened = Opened { label, shared, own_name, ..Opened::default() };
         let links = decoder.list(header.messages, &mut opened.faults).unwrap_or_else(|fault| {
             opened.faults.push(fault);
