@@ -54,7 +54,8 @@ lint: build-tools
 
 bench: test-tools
 	scripts/install.sh $(TARGET)/release-prefix library
-	PARCGNS_PREFIX=$(abspath $(TARGET)/release-prefix) cargo bench --bench speed -- $(ONLY)
+	PARCGNS_PLEX=$(abspath $(TARGET)/petsc/plex) PARCGNS_PREFIX=$(abspath $(TARGET)/release-prefix) \
+	    cargo bench --bench speed -- $(ONLY)
 
 install: build-tools
 	scripts/install.sh "$(PREFIX)"

@@ -21,6 +21,124 @@ int parcgns_even_share(cgsize_t total, int rank, int ranks, cgsize_t *first, cgs
 /* Closes a file without committing it, so that the old one stays. Collective. */
 int parcgns_abandon(int file);
 
+/* Distributed meshes: one rank's part of a zone, with its neighbours and boundary conditions.
+ *
+ * Everything in a mesh counts from 0: local numbers, ids (positions in the file's order), faces of
+ * a cell, boundaries, neighbours and interfaces. What a rank owns comes before its ghosts, except
+ * in a structured zone, where local numbers run over a box, i fastest. A mesh outlives its file. */
+
+enum { PARCGNS_PARTITION_HILBERT, PARCGNS_PARTITION_FILE_ORDER };
+
+/* Loads a zone on the ranks of its file. A structured zone is always cut into boxes. Collective. */
+int parcgns_mesh_load(int file, int base, int zone, int partition, int ghost_layers, int *mesh);
+/* Each rank gives the weights, or the ranks, of `count` cells in file order, after those of the
+ * lower ranks. Collective. */
+int parcgns_mesh_load_weighted(int file, int base, int zone, cgsize_t count, const double *weights,
+    int ghost_layers, int *mesh);
+int parcgns_mesh_load_given(int file, int base, int zone, cgsize_t count, const int *ranks,
+    int ghost_layers, int *mesh);
+/* Local. */
+int parcgns_mesh_free(int mesh);
+
+/* What parcgns_mesh_size gives. */
+enum {
+  PARCGNS_CELL_DIMENSION,
+  PARCGNS_PHYSICAL_DIMENSION,
+  PARCGNS_IS_STRUCTURED,
+  PARCGNS_CELLS, /* on this rank, with ghosts */
+  PARCGNS_OWNED_CELLS,
+  PARCGNS_TOTAL_CELLS,
+  PARCGNS_VERTICES,
+  PARCGNS_OWNED_VERTICES,
+  PARCGNS_TOTAL_VERTICES,
+  PARCGNS_BOUNDARIES, /* the same on every rank */
+  PARCGNS_NEIGHBOURS,
+  PARCGNS_INTERFACES
+};
+
+/* What parcgns_mesh_integers gives. */
+enum {
+  /* Of an unstructured zone. */
+  PARCGNS_CELL_TYPES = 100,
+  PARCGNS_CELL_OFFSETS,       /* where each cell starts in the next two, and where the last ends */
+  PARCGNS_CELL_VERTICES,      /* local numbers */
+  PARCGNS_CELL_VERTICES_BY_RANK, /* numbers in which each rank's own vertices follow the last's */
+  PARCGNS_CELL_FACE_OFFSETS,  /* likewise for the next */
+  PARCGNS_CELL_FACES,         /* for each face of each cell, its size and its corners */
+  PARCGNS_CELL_IDS,
+  PARCGNS_CELL_OWNERS,
+  PARCGNS_VERTEX_IDS,
+  PARCGNS_VERTEX_OWNERS,
+  PARCGNS_VERTEX_NUMBERS_BY_RANK,
+  PARCGNS_NEIGHBOUR_RANKS,
+  PARCGNS_NEIGHBOUR_VERTICES, /* those shared with neighbour `part`, in the same order on both */
+  /* Of boundary `part`. */
+  PARCGNS_BOUNDARY_FACES = 200, /* a cell and its face, for each */
+  PARCGNS_BOUNDARY_SECOND_SIDES, /* 1 for the second cell of a face that has two */
+  PARCGNS_BOUNDARY_VERTICES,
+  PARCGNS_BOUNDARY_EDGES,     /* two vertices for each */
+  PARCGNS_BOUNDARY_CELLS,
+  PARCGNS_BOUNDARY_RANGE,     /* if structured, the part of its PointRange that is here, as in the file */
+  /* Of a structured zone: where a box starts along each axis, and then where it has ended. */
+  PARCGNS_OWNED_CELL_BOX = 300,
+  PARCGNS_CELL_BOX,
+  PARCGNS_OWNED_VERTEX_BOX,
+  PARCGNS_VERTEX_BOX,
+  /* Of interface `part`, as in the file. */
+  PARCGNS_INTERFACE_RANGE = 400,
+  PARCGNS_INTERFACE_DONOR_RANGE,
+  PARCGNS_INTERFACE_TRANSFORM
+};
+
+/* What parcgns_mesh_reals gives. */
+enum {
+  PARCGNS_COORDINATES = 500, /* vertex by vertex */
+  PARCGNS_CELL_VOLUMES,
+  PARCGNS_BOUNDARY_NORMALS   /* three for each face of boundary `part`, outward and as long as it is large */
+};
+
+/* These set `count`, and copy that many values unless `values` is null. `part` is 0 where the
+ * lists above do not name it. Local. */
+int parcgns_mesh_size(int mesh, int what, cgsize_t *size);
+int parcgns_mesh_integers(int mesh, int what, int part, cgsize_t *count, cgsize_t *values);
+int parcgns_mesh_reals(int mesh, int what, int part, cgsize_t *count, double *values);
+
+/* Names have room for 33 bytes, and paths for PARCGNS_PATH_ROOM. A section that no condition names
+ * has the type BCTypeNull. `location` tells which list the arrays go with: FaceCenter, Vertex,
+ * EdgeCenter or CellCenter. An array's path is InwardNormalList, or the like of
+ * Set/DirichletData/Temperature. Local. */
+#define PARCGNS_PATH_ROOM 661
+int parcgns_mesh_boundary(int mesh, int boundary, char *name, CGNS_ENUMT(BCType_t) *type,
+    char *family_path, CGNS_ENUMT(GridLocation_t) *location, int *arrays);
+int parcgns_mesh_boundary_array(int mesh, int boundary, int array, char *path, int *components,
+    cgsize_t *count, double *values);
+int parcgns_mesh_interface(int mesh, int interface_number, char *name, char *donor_path);
+
+/* Values are one for each local cell or vertex, as the solution's location says. Reading fills
+ * the ghosts; writing creates the field, and takes each value from its owner. Collective. */
+int parcgns_mesh_field_read(int mesh, int file, int base, int zone, int solution, const char *name,
+    CGNS_ENUMT(DataType_t) type, void *values);
+int parcgns_mesh_field_write(int mesh, int file, int base, int zone, int solution, const char *name,
+    CGNS_ENUMT(DataType_t) type, const void *values, int *field);
+/* Gives the ghosts at Vertex or CellCenter their owners' `components` values each. Collective. */
+int parcgns_mesh_update(int mesh, CGNS_ENUMT(GridLocation_t) location, CGNS_ENUMT(DataType_t) type,
+    int components, void *values);
+
+/* Makes a mesh of a solver's own cells, on the communicator of cgp_mpi_comm, or on this process if
+ * MPI is not running. `vertices` are positions in `vertex_ids`; an NFACE_n cell lists each face's
+ * size and corners. Cells keep their order; PARCGNS_VERTEX_IDS gives that of the vertices. Collective. */
+int parcgns_mesh_create(int cell_dimension, int physical_dimension, cgsize_t cell_count,
+    const CGNS_ENUMT(ElementType_t) *types, const cgsize_t *offsets, const cgsize_t *vertices,
+    const cgsize_t *cell_ids, cgsize_t vertex_count, const cgsize_t *vertex_ids,
+    const double *coordinates, int *mesh);
+/* `faces` has a cell and its face for each. `family` may be null. Collective. */
+int parcgns_mesh_add_boundary(int mesh, const char *name, CGNS_ENUMT(BCType_t) type,
+    const char *family, cgsize_t count, const cgsize_t *faces);
+/* Adds values for each face to the boundary that was added last. Collective. */
+int parcgns_mesh_add_boundary_array(int mesh, const char *path, int components, const double *values);
+/* Writes an unstructured mesh as a new zone, which does not depend on the partition. Collective. */
+int parcgns_mesh_save(int mesh, int file, int base, const char *name, int *zone);
+
 /* Kinds of failure. They are stable, unlike the wording of messages; more may be added. */
 enum {
   PARCGNS_ERROR_NONE,

@@ -3,7 +3,7 @@
 #
 # INDEX_BITS (64 or 32), PROFILE (release or dev), MPICC, HDF5_DIR and DESTDIR are honoured.
 set -euo pipefail
-prefix=$(realpath -ms "$1")
+prefix=$(realpath -ms "${1/#\~\//$HOME/}")
 cd "$(dirname "$0")/.."
 
 case ${INDEX_BITS:=64} in

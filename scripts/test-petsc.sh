@@ -35,7 +35,7 @@ else
     echo "SKIPPED ex101 and the corpus files: PARCGNS_SHARED is not set"
 fi
 
-make -s -f "$project/examples/petsc/makefile" -C "$folder" restart
+make -s -f "$project/examples/petsc/makefile" -C "$folder" restart plex
 for backend in direct hdf5; do
     export PARCGNS_OPTIONS=backend=$backend
     echo "== $PARCGNS_OPTIONS"
@@ -45,6 +45,6 @@ for backend in direct hdf5; do
     # PETSc's harness exits with 0 whatever the outcome. Each test has a run and a comparison.
     [[ $(grep -c '^ *ok .*\(ex100\|ex101\|ex26\|ex11\)' "$folder/tests.log") == $((2 * ${#tests[@]})) ]]
     if grep -q 'not ok\|# SKIP' "$folder/tests.log"; then exit 1; fi
-    "$project/examples/petsc/test.sh" "$folder/restart"
+    "$project/examples/petsc/test.sh" "$folder"
 done
 echo "All PETSc tests pass."

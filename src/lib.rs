@@ -10,6 +10,7 @@ mod capi;
 pub mod check;
 mod comm;
 mod error;
+pub mod mesh;
 mod options;
 mod plan;
 mod read;

@@ -1,4 +1,4 @@
-//! A cube of hexahedra with its boundary, for the checker.
+//! A cube of hexahedra with its boundary, for the checker and the distributed mesh.
 
 use parcgns::ndarray::Array2;
 use parcgns::*;
@@ -64,7 +64,10 @@ pub fn write(job: &Job<'_>, side: u64, shuffled: bool) -> Result<()> {
         zone.write_section("Hexes", Connectivity::fixed(ElementType::Hexa8, &hexes))?;
         let faces =
             zone.write_section("Skin", Connectivity::fixed(ElementType::Quad4, &skin))?.numbers();
-        zone.add_boundary("Wall", BoundaryKind::Wall, Location::FaceCenter, faces)?;
+        // PETSc reads only lists.
+        let listed: Vec<i64> =
+            job.own(6 * side * side).map(|face| faces.start() + face as i64).collect();
+        zone.add_boundary("Wall", BoundaryKind::Wall, Location::FaceCenter, Points::list(&listed))?;
         out.commit().map(drop)
     })
 }

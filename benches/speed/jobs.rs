@@ -40,6 +40,7 @@ pub fn run(words: &[String]) {
         "write-section" => job.write_section(words[2] == "MIXED"),
         "write-cube" => crate::cube::write(&job, number, false),
         "write-shuffled" => crate::cube::write(&job, number, true),
+        "load-mesh" => job.load_mesh(),
         "read-section" => job.read_section(),
         other => panic!("there is no job {other}"),
     };
@@ -72,6 +73,25 @@ impl Job<'_> {
         self.world.all_reduce_into(&own[..], &mut most[..], SystemOperation::max());
         if self.world.rank() == 0 {
             println!("{} {}", most[0], share.map_or("-".into(), |_| format!("{:.0}", most[1])));
+        }
+        Ok(())
+    }
+
+    /// Prints the seconds, and the peak memory in thousandths of that of the finished mesh.
+    fn load_mesh(&self) -> Result<()> {
+        self.world.barrier();
+        let (before, start) = (peak_memory(), Instant::now());
+        let file = Reader::open(self.world, self.path)?;
+        let mesh = mesh::Mesh::load(&file.zone("Base/Zone")?)?;
+        file.close()?;
+        let seconds = start.elapsed().as_secs_f64();
+        let (cells, vertices) = (mesh.cells(), mesh.vertex_distribution().len());
+        // Only what a solver sees counts: connectivity, offsets, ids and coordinates.
+        let size = 8 * (cells.vertices().len() + 2 * cells.len() + 4 * vertices);
+        let (own, mut most) = ([seconds, (peak_memory() - before) / size as f64], [0.0; 2]);
+        self.world.all_reduce_into(&own[..], &mut most[..], SystemOperation::max());
+        if self.world.rank() == 0 {
+            println!("{} {:.0}", most[0], 1000.0 * most[1]);
         }
         Ok(())
     }

@@ -1,6 +1,6 @@
 //! Speed and memory, beside the floor and the reference library in one run.
 //!
-//!     make bench [ONLY="arrays zones sections tools check"]
+//!     make bench [ONLY="arrays zones sections mesh tools check"]
 //!
 //! The floor and the reference's workload are compiled from `PARCGNS_SHARED`, the latter against
 //! the install under `CGNS_REFERENCE`. Files go to `TMPDIR`, and are read from the page cache.
@@ -28,6 +28,7 @@ fn main() {
         ("arrays", arrays as fn(&Bench)),
         ("zones", zones),
         ("sections", sections),
+        ("mesh", mesh),
         ("tools", tools),
         ("check", check),
     ];
@@ -175,6 +176,41 @@ fn sections(bench: &Bench) {
                 ("hdf5", &|| bench.job(HDF5, "read-section", &file, "")),
             ],
         );
+    }
+    bench.clear();
+}
+
+fn mesh(bench: &Bench) {
+    let [file, shuffled, tenth] =
+        ["2M.cgns", "shuffled.cgns", "0.2M.cgns"].map(|name| bench.file(name));
+    bench.job(DIRECT_CHECKED, "write-cube", &file, "126");
+    bench.job(DIRECT_CHECKED, "write-shuffled", &shuffled, "126");
+    bench.job(DIRECT_CHECKED, "write-cube", &tenth, "58");
+    compare(
+        "A labelled DMPlex of 2 million hexahedra on 2 ranks",
+        "input within 0.33 x",
+        &[
+            ("PETSc on the reference", &|| bench.plex(&file, true, "DMPlex")),
+            ("its input", &|| bench.plex(&file, false, "input")),
+            ("the finished DMPlex", &|| bench.plex(&file, false, "DMPlex")),
+        ],
+    );
+    let load = |file: &Path| bench.job(DIRECT_CHECKED, "load-mesh", file, "");
+    let timed = |file: &Path| load(file).map(|sample| Sample { extra_memory: None, ..sample });
+    compare(
+        "Load 2 million hexahedra on 2 ranks",
+        "within 3 x",
+        &[("in order", &|| timed(&file)), ("shuffled", &|| timed(&shuffled))],
+    );
+    compare(
+        "Load 10.25 times the cells",
+        "within 13 x",
+        &[("0.2 million", &|| timed(&tenth)), ("2 million", &|| timed(&file))],
+    );
+    println!("\nPeak memory while loading, over the rank's finished mesh (target: within 3 x)");
+    for (name, file) in [("in order", &file), ("shuffled", &shuffled)] {
+        let thousandths = load(file).and_then(|sample| sample.extra_memory).unwrap_or(0);
+        println!("  {name:<22} {:>18.3} x", thousandths as f64 / 1000.0);
     }
     bench.clear();
 }

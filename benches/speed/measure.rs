@@ -152,6 +152,26 @@ impl Bench {
         Some(Sample { seconds: seconds.parse().ok()?, extra_memory: memory.parse().ok() })
     }
 
+    /// The time that `examples/petsc/plex.c`, as `PARCGNS_PLEX` names it, prints for a stage.
+    pub fn plex(&self, file: &Path, on_the_reference: bool, stage: &str) -> Option<Sample> {
+        let program = PathBuf::from(std::env::var_os("PARCGNS_PLEX")?);
+        let mut command = launched(2, "env");
+        if on_the_reference {
+            command.arg(format!(
+                "LD_PRELOAD={}/lib/libcgns.so",
+                std::env::var("CGNS_REFERENCE").ok()?
+            ));
+        }
+        command
+            .arg(program.exists().then_some(program)?)
+            .arg("-mesh")
+            .arg(file)
+            .args(on_the_reference.then_some("-petsc"));
+        let (out, _) = output(&mut command);
+        let seconds = out.split_whitespace().skip_while(|word| *word != stage).nth(1)?;
+        Some(Sample { seconds: seconds.parse().ok()?, extra_memory: None })
+    }
+
     /// The wall time of a command, and the largest peak resident size of its ranks.
     pub fn tool(
         &self,

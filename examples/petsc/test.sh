@@ -1,15 +1,18 @@
 #!/usr/bin/env bash
-# Runs the example on several rank counts, and checks what it prints: test.sh PROGRAM
+# Runs the examples on several rank counts, and checks what they print: test.sh FOLDER
 set -euo pipefail
-program=$(realpath "$1")
+programs=$(realpath "$1")
 corpus=${PARCGNS_SHARED:+$(realpath "$PARCGNS_SHARED")/corpus}
 work=$(mktemp -d)
 trap 'rm -rf "$work"' EXIT
 cd "$work"
 
-run() { timeout 240 mpirun -n "$1" "$program" "${@:2}"; }
+run() { timeout 240 mpirun -n "$1" "$programs/${program:-restart}" "${@:2}"; }
 
 run 2 -box mesh.cgns
+for ranks in 1 3 7; do
+    program=plex run $ranks -mesh mesh.cgns -check | grep '^64 cells, volume 1\.\?, 96 labelled faces'
+done
 for options in "" step_files=on; do
     PARCGNS_OPTIONS=${PARCGNS_OPTIONS:-},$options run 3 -mesh mesh.cgns -write flow.cgns
     run 5 -restart flow.cgns | tee said

@@ -29,6 +29,8 @@ pub(super) struct Library {
     pub files: BTreeMap<c_int, Rc<OpenFile>>,
     /// Numbers are never reused, so that a stale one cannot reach another file.
     pub last_number: c_int,
+    pub meshes: BTreeMap<c_int, Rc<RefCell<super::mesh::Held>>>,
+    pub last_mesh: c_int,
     /// The file that `cg_goto` last entered.
     pub current: c_int,
     pub settings: Settings,

@@ -12,6 +12,7 @@ mod elements;
 mod file;
 mod functions;
 mod library;
+mod mesh;
 mod pointers;
 mod points;
 mod position;

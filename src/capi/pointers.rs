@@ -102,7 +102,7 @@ impl Argument for Name {
     type Accepted = String;
 
     fn accept(self, name: &'static str) -> Result<String> {
-        Ok(String::from_utf8_lossy(self.0.accept(name)?).trim().to_owned())
+        self.0.0.accept(name)?.name()
     }
 }
 
@@ -226,6 +226,10 @@ impl Input<c_char> {
         (!self.is_null()).then(|| unsafe { CStr::from_ptr(self.start) }.to_bytes())
     }
 
+    pub fn name(&self) -> Result<String> {
+        Ok(String::from_utf8_lossy(self.text().ok_or_else(|| null(self.name))?).trim().to_owned())
+    }
+
     pub fn path(&self) -> Result<PathBuf> {
         Ok(OsStr::from_bytes(self.text().ok_or_else(|| null(self.name))?).into())
     }
@@ -268,6 +272,12 @@ macro_rules! holds_numbers {
 }
 holds_numbers!(bool, i32, i64, u64, usize);
 
+impl Holds<f64> for f64 {
+    fn hold(value: f64) -> Result<Self> {
+        Ok(value)
+    }
+}
+
 impl Holds<f32> for f32 {
     fn hold(value: f32) -> Result<Self> {
         Ok(value)
@@ -291,6 +301,19 @@ impl<T> Output<T> {
         T: Holds<V>,
     {
         self.store(values.into_iter().map(T::hold).collect::<Result<_>>()?)
+    }
+
+    /// Like [`fill`](Self::fill) for many values, and returns their number. A failure leaves some stored.
+    pub fn fill_counting<V>(&self, values: impl Iterator<Item = V>) -> Result<usize>
+    where
+        T: Holds<V>,
+    {
+        extent(self.start.cast(), self.name, 1, size_of::<T>(), align_of::<T>())?;
+        values.map(T::hold).try_fold(0, |count, value| {
+            // SAFETY: the pointer is aligned and not null; the contract gives the rest.
+            unsafe { self.start.add(count).write(value?) };
+            Ok(count + 1)
+        })
     }
 
     fn store(&self, values: Vec<T>) -> Result<()> {

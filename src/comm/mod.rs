@@ -3,6 +3,7 @@
 #[cfg(feature = "mpi")]
 pub(crate) mod mpi;
 mod parked;
+mod route;
 #[cfg(test)]
 pub(crate) mod simulated;
 mod team;
@@ -12,6 +13,7 @@ mod watched;
 use std::rc::Rc;
 
 pub(crate) use parked::Parked;
+pub(crate) use route::{Ragged, Route, pick, put};
 pub(crate) use team::Team;
 pub(crate) use watch::{Phase, Watch};
 
@@ -29,6 +31,10 @@ pub trait Comm {
     fn broadcast(&self, root: usize, bytes: &mut [u8]);
     fn send(&self, to: usize, bytes: &[u8]);
     fn receive(&self, from: usize) -> Vec<u8>;
+    /// Tells each of some ranks a count, and returns the ranks that have told this one, with theirs.
+    fn announce(&self, outgoing: &[(usize, u64)]) -> Vec<(usize, u64)>;
+    /// Exchanges bytes with other ranks that know the lengths.
+    fn swap(&self, outgoing: &[(usize, &[u8])], incoming: &mut [(usize, &mut [u8])]);
     fn parked(&self) -> &Parked;
     #[cfg(feature = "mpi")]
     fn mpi(&self) -> Option<&mpi::Mpi> {
@@ -96,6 +102,12 @@ impl Comm for Alone {
     fn receive(&self, _: usize) -> Vec<u8> {
         unreachable!("a lone rank has no one to receive from");
     }
+
+    fn announce(&self, outgoing: &[(usize, u64)]) -> Vec<(usize, u64)> {
+        outgoing.to_vec()
+    }
+
+    fn swap(&self, _: &[(usize, &[u8])], _: &mut [(usize, &mut [u8])]) {}
 
     fn parked(&self) -> &Parked {
         &self.0

@@ -114,6 +114,26 @@ impl Comm for Simulated {
             .expect("a rank left early or hangs")
     }
 
+    fn announce(&self, outgoing: &[(usize, u64)]) -> Vec<(usize, u64)> {
+        let count_for = |to: usize| {
+            outgoing
+                .iter()
+                .find(|(rank, _)| *rank == to)
+                .map(|(_, count)| count.to_ne_bytes().to_vec())
+        };
+        (0..self.size()).for_each(|to| self.send(to, &count_for(to).unwrap_or_default()));
+        (0..self.size())
+            .filter_map(|from| {
+                Some((from, u64::from_ne_bytes(self.receive(from).try_into().ok()?)))
+            })
+            .collect()
+    }
+
+    fn swap(&self, outgoing: &[(usize, &[u8])], incoming: &mut [(usize, &mut [u8])]) {
+        outgoing.iter().for_each(|(to, bytes)| self.send(*to, bytes));
+        incoming.iter_mut().for_each(|(from, bytes)| bytes.copy_from_slice(&self.receive(*from)));
+    }
+
     fn parked(&self) -> &Parked {
         &self.parked
     }

@@ -68,6 +68,11 @@ impl Team {
         Self { comm: self.comm(), ..self.clone() }
     }
 
+    /// The same ranks, for work that outlives the file.
+    pub fn unwatched(&self) -> Self {
+        Self { watch: None, ..self.unhurried() }
+    }
+
     /// For a team that came from [`watched`](Self::watched).
     pub fn watch(&self) -> &Watch {
         &self.watch.as_ref().expect("a team that touches files is watched").0

@@ -43,6 +43,14 @@ impl Comm for Watched {
         self.1.during(Phase::Waiting, || self.0.receive(from))
     }
 
+    fn announce(&self, outgoing: &[(usize, u64)]) -> Vec<(usize, u64)> {
+        self.1.during(Phase::Waiting, || self.0.announce(outgoing))
+    }
+
+    fn swap(&self, outgoing: &[(usize, &[u8])], incoming: &mut [(usize, &mut [u8])]) {
+        self.1.during(Phase::Waiting, || self.0.swap(outgoing, incoming));
+    }
+
     fn parked(&self) -> &Parked {
         self.0.parked()
     }

@@ -14,4 +14,4 @@ pub(crate) use rounds::{LARGEST_ROUND, Rounds};
 pub(crate) use selection::{Selection, Slab, strides, volume};
 pub use share::Share;
 
-pub(crate) use share::even;
+pub(crate) use share::{even, holder};

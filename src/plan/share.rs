@@ -59,3 +59,15 @@ pub(crate) fn even(total: u64, part: usize, parts: usize) -> Range<u64> {
     let start = |part: u64| part * each + part.min(extra);
     start(part as u64)..start(part as u64 + 1)
 }
+
+/// The part that holds an item, when `total` are cut as [`even`] cuts them.
+#[inline]
+pub(crate) fn holder(total: u64, parts: usize, item: u64) -> usize {
+    let (each, extra) = (total / parts as u64, total % parts as u64);
+    let in_longer_parts = extra * (each + 1);
+    (if item < in_longer_parts {
+        item / (each + 1)
+    } else {
+        extra + (item - in_longer_parts) / each.max(1)
+    }) as usize
+}

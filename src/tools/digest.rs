@@ -4,11 +4,12 @@ use crc32fast::Hasher;
 use serde::{Deserialize, Serialize};
 
 use super::output::{Progress, shape_text};
-use super::stream::{self, with_type};
+use super::stream;
 use crate::comm::Team;
 use crate::error::Result;
 use crate::read::{Node, Reader, Section};
 use crate::sids::View;
+use crate::values::with_type;
 use crate::values::{Value, swap_bytes};
 
 /// The CRC-32 of one rank's share.

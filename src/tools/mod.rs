@@ -10,6 +10,7 @@ mod diff;
 mod digest;
 mod info;
 mod launch;
+mod mesh;
 mod number;
 mod output;
 mod show;
@@ -46,6 +47,7 @@ enum Command {
     Tree(tree::Arguments),
     Show(show::Arguments),
     Diff(diff::Arguments),
+    Mesh(mesh::Arguments),
     #[cfg(feature = "write")]
     Convert(convert::Arguments),
     Checksum(checksum::Arguments),
@@ -61,6 +63,7 @@ pub fn parcgns() -> ExitCode {
         let failure = if matches!(arguments.command, Command::Diff(_)) { 2 } else { 1 };
         let status = match arguments.command {
             Command::Info(arguments) => info::run(team, &arguments, out).map(|()| 0),
+            Command::Mesh(arguments) => mesh::run(team, &arguments, out).map(|()| 0),
             Command::Tree(arguments) => tree::run(team, &arguments, out).map(|()| 0),
             Command::Show(arguments) => show::run(team, &arguments, out).map(|()| 0),
             Command::Diff(arguments) => diff::run(team, &arguments, out).map(u8::from),

@@ -7,13 +7,14 @@ use serde::{Deserialize, Serialize};
 
 use super::number::Number;
 use super::output::{Printer, Progress, shape_text};
-use super::stream::{self, with_type};
+use super::stream;
 use crate::comm::Team;
 use crate::error::{Result, error};
 use crate::plan::Rounds;
 use crate::read::{Array, Reader};
 use crate::sids::View;
 use crate::values::DataType;
+use crate::values::with_type;
 
 /// Longer arrays are summed up unless their values are asked for.
 const MOST_LISTED: u64 = 100;

@@ -80,22 +80,3 @@ pub(super) fn elements(
         section.read_into(Share::Range(piece), &mut elements).map(|()| each(&elements))
     })
 }
-
-/// Evaluates `$body` with `$T` as the Rust type of a stored type.
-macro_rules! with_type {
-    ($data_type:expr, $T:ident => $body:expr) => {
-        $crate::tools::stream::with_type!(@each $data_type, $T, $body,
-            I4 i32, I8 i64, U4 u32, U8 u64, R4 f32, R8 f64, C1 u8, B1 u8,
-            X4 num_complex::Complex<f32>, X8 num_complex::Complex<f64>)
-    };
-    (@each $data_type:expr, $T:ident, $body:expr, $($code:ident $rust:ty),+) => {
-        match $data_type {$(
-            $crate::DataType::$code => {
-                type $T = $rust;
-                $body
-            }
-        )+}
-    };
-}
-
-pub(super) use with_type;

@@ -5,13 +5,13 @@ use std::path::PathBuf;
 use super::digest;
 use super::number::Number;
 use super::output::{Printer, shape_text};
-use super::stream::with_type;
 use crate::comm::Team;
 use crate::error::Result;
 use crate::read::{Node, Reader};
 use crate::sids::View;
 use crate::tree::Place;
 use crate::values::DataType;
+use crate::values::with_type;
 
 /// Prints every node, with links followed. Reads no array data unless asked to.
 #[derive(clap::Args)]

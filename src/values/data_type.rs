@@ -114,3 +114,24 @@ pub trait Integer: Value + Ord + From<i32> + Into<i64> + TryFrom<i64> {}
 
 impl Integer for i32 {}
 impl Integer for i64 {}
+
+/// Evaluates `$body` with `$T` as the Rust type of a stored type.
+#[cfg(any(feature = "cli", feature = "capi"))]
+macro_rules! with_type {
+    ($data_type:expr, $T:ident => $body:expr) => {
+        $crate::values::with_type!(@each $data_type, $T, $body,
+            I4 i32, I8 i64, U4 u32, U8 u64, R4 f32, R8 f64, C1 u8, B1 u8,
+            X4 num_complex::Complex<f32>, X8 num_complex::Complex<f64>)
+    };
+    (@each $data_type:expr, $T:ident, $body:expr, $($code:ident $rust:ty),+) => {
+        match $data_type {$(
+            $crate::DataType::$code => {
+                type $T = $rust;
+                $body
+            }
+        )+}
+    };
+}
+
+#[cfg(any(feature = "cli", feature = "capi"))]
+pub(crate) use with_type;

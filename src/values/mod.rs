@@ -11,4 +11,6 @@ pub(crate) use buffer::{Sink, Staging, ViewSink, reserve, resize, zeroed};
 pub(crate) use convert::check_convertible;
 #[cfg(feature = "cli")]
 pub(crate) use convert::swap_bytes;
+#[cfg(any(feature = "cli", feature = "capi"))]
+pub(crate) use data_type::with_type;
 pub use data_type::{DataType, Integer, Value};

@@ -23,12 +23,13 @@ use std::ops::Deref;
 use std::path::Path;
 
 pub use boundary::Condition;
+pub(crate) use boundary::choose_family;
 pub use connectivity::Connectivity;
 pub use points::Points;
 #[cfg(feature = "capi")]
 pub(crate) use {annotations::name_table, connection::INDEX_TUPLE};
 #[cfg(feature = "cli")]
-pub(crate) use {boundary::choose_family, links::relative_name, section::array_drafts};
+pub(crate) use {links::relative_name, section::array_drafts};
 
 use crate::backend::{Core, Opening};
 use crate::comm::{Ranks, Team};
@@ -57,6 +58,13 @@ pub struct Writer {
 /// A handle in a file that is being written. It dereferences to the handle, for queries.
 #[derive(Clone, Debug)]
 pub struct Writable<H>(H);
+
+impl<H> Writable<H> {
+    /// For a handle that was found in a written file.
+    pub(crate) fn of(handle: H) -> Self {
+        Self(handle)
+    }
+}
 
 impl<H> Deref for Writable<H> {
     type Target = H;

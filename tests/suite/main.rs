@@ -10,6 +10,7 @@ mod check_rules;
 mod containers;
 mod convert;
 mod corpus;
+mod distributed;
 mod fault_matrix;
 mod fault_sweep;
 mod faults;

@@ -7,13 +7,14 @@ use ndarray::ArrayD;
 use super::cells::{State, has_repeats};
 use super::crew::Crew;
 use super::exchange::{Exchange, Outbox};
-use super::grouping::{self, Keyed, ROLE_SHIFT, mix};
+use super::grouping::{self, Keyed, ROLE_SHIFT};
 use super::mesh::{Mesh, Piece};
 use super::points::Cover;
 use super::shapes::faces_of;
 use super::vertices::Grid;
 use crate::check::Rule;
 use crate::check::findings::Tallies;
+use crate::mesh::faces::mix;
 use crate::plan::Share;
 use crate::read::{Elements, Reader};
 use crate::sids::ElementType;
@@ -53,10 +54,7 @@ impl Keyed {
 /// The key of the corners with these numbers, and how many of them differ.
 pub(super) fn key_of(corners: &[i64]) -> (u64, usize) {
     let sum = |corners: &[i64]| {
-        (
-            corners.iter().fold(0u64, |sum, &number| sum.wrapping_add(mix(number as u64))),
-            corners.len(),
-        )
+        (crate::mesh::faces::key(corners.iter().map(|&number| number as u64)), corners.len())
     };
     if !has_repeats(corners) {
         return sum(corners);

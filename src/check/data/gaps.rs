@@ -1,10 +1,11 @@
 //! Whether the vertices of one-to-one interfaces meet those of their donors.
 
 use super::crew::Crew;
-use super::shapes::{distance, minus};
+use super::shapes::distance;
 use super::vertices::{Grid, Point};
 use crate::check::Rule;
 use crate::check::findings::Tallies;
+use crate::mesh::faces::minus;
 use crate::plan::{Share, strides};
 use crate::read::{Connection, Reader, Zone};
 use crate::sids::Location;

@@ -23,14 +23,6 @@ pub(super) struct Keyed {
     pub tag: u64,
 }
 
-/// A bijection that makes any numbering look random (the finaliser of SplitMix64).
-#[inline]
-pub(super) fn mix(value: u64) -> u64 {
-    let value = (value ^ (value >> 30)).wrapping_mul(0xbf58_476d_1ce4_e5b9);
-    let value = (value ^ (value >> 27)).wrapping_mul(0x94d0_49bb_1331_11eb);
-    value ^ (value >> 31)
-}
-
 /// The records of a bucket that a thread holds at once.
 fn bucket_len(crew: &Crew<'_>) -> u64 {
     (crew.means.memory / crew.means.threads as u64 / 8 / size_of::<Keyed>() as u64).min(1 << 20)

@@ -4,7 +4,7 @@ use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 
 use super::bits::Bits;
 use super::crew::Crew;
-use super::grouping::{self, Keyed, ROLE_SHIFT, SINGLE, mix};
+use super::grouping::{self, Keyed, ROLE_SHIFT, SINGLE};
 use super::structured::Sides;
 use super::vertices::Grid;
 use crate::check::findings::Tallies;
@@ -12,6 +12,7 @@ use crate::check::numbering::{Bounds, Numbering};
 use crate::check::tree::{PointUse, point_uses};
 use crate::check::{Level, Rule};
 use crate::error::{Result, error};
+use crate::mesh::faces::mix;
 use crate::plan::Share;
 use crate::read::{Array, Reader, Zone};
 use crate::sids::points::PointSet;

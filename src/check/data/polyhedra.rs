@@ -10,11 +10,11 @@ use bytemuck::{Pod, Zeroable};
 use super::crew::Crew;
 use super::exchange::{Exchange, Outbox};
 use super::faces::{Faces, Parents, Role, key_of};
-use super::grouping::mix;
 use super::mesh::{Mesh, Piece};
 use super::shapes::{Facet, Turns, Verdict};
 use crate::check::Rule;
 use crate::check::findings::Tallies;
+use crate::mesh::faces::mix;
 use crate::read::Elements;
 use crate::sids::ElementType;
 

@@ -3,6 +3,8 @@
 use super::vertices::Point;
 use crate::check::Rule;
 use crate::check::findings::Tallies;
+pub(super) use crate::mesh::faces::faces_of;
+use crate::mesh::faces::{area_vector, cross, dot, minus, plus};
 
 /// A size this far below that of the cell's bounding box is rounding.
 const FLAT: f64 = 1e-13;
@@ -10,52 +12,8 @@ const FLAT: f64 = 1e-13;
 /// Sums that cancel to this part of their terms are zero, in single precision and on slightly bent faces too.
 const CLOSED: f64 = 1e-3;
 
-/// The faces of the volume with this many corners, in the standard's order, with outward normals.
-pub(super) const fn faces_of(corners: usize) -> &'static [&'static [usize]] {
-    match corners {
-        4 => &[&[0, 2, 1], &[0, 1, 3], &[1, 2, 3], &[2, 0, 3]],
-        5 => &[&[0, 3, 2, 1], &[0, 1, 4], &[1, 2, 4], &[2, 3, 4], &[3, 0, 4]],
-        6 => &[&[0, 1, 4, 3], &[1, 2, 5, 4], &[2, 0, 3, 5], &[0, 2, 1], &[3, 4, 5]],
-        _ => &[
-            &[0, 3, 2, 1],
-            &[0, 1, 5, 4],
-            &[1, 2, 6, 5],
-            &[2, 3, 7, 6],
-            &[0, 4, 7, 3],
-            &[4, 5, 6, 7],
-        ],
-    }
-}
-
-#[inline]
-pub(super) fn minus(a: Point, b: Point) -> Point {
-    [a[0] - b[0], a[1] - b[1], a[2] - b[2]]
-}
-
-#[inline]
-fn plus(a: Point, b: Point) -> Point {
-    [a[0] + b[0], a[1] + b[1], a[2] + b[2]]
-}
-
-#[inline]
-fn cross(a: Point, b: Point) -> Point {
-    [a[1] * b[2] - a[2] * b[1], a[2] * b[0] - a[0] * b[2], a[0] * b[1] - a[1] * b[0]]
-}
-
-#[inline]
-fn dot(a: Point, b: Point) -> f64 {
-    a[0] * b[0] + a[1] * b[1] + a[2] * b[2]
-}
-
 pub(super) fn distance(a: Point, b: Point) -> f64 {
     dot(minus(a, b), minus(a, b)).sqrt()
-}
-
-/// Twice a polygon's area, along its normal.
-fn area_vector(corners: &[Point]) -> Point {
-    corners.windows(2).skip(1).fold([0.0; 3], |sum, edge| {
-        plus(sum, cross(minus(edge[0], corners[0]), minus(edge[1], corners[0])))
-    })
 }
 
 /// A polygon, as far as volumes and closure depend on it.

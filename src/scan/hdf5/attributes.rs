@@ -25,7 +25,7 @@ pub(super) struct Attributes {
 
 impl Decoder<'_> {
     /// Adds those among the messages to the ones found so far.
- pub fn attributes(&self, mut found: Attributes, messages: &[HdfMessage]) -> Result<Attributes> {
+    pub fn attributes(&self, mut found: Attributes, messages: &[HdfMessage]) -> Result<Attributes> {
         let mut take = |attribute: &AttributeMessage| -> Result<()> {
             match attribute.name.as_str() {
                 "name" => {

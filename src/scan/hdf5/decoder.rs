@@ -12,8 +12,6 @@ use parking_lot::Mutex;
 use super::File;
 use crate::error::{Error, Result, error};
 
-
-
 /// One thread's view of the file. It remembers the last position read, to name it in a fault.
 pub(super) struct Decoder<'a> {
     pub file: &'a File<'a>,

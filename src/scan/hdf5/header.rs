@@ -40,22 +40,39 @@ impl Decoder<'_> {
 
     pub(super) fn any_header(&self, address: u64) -> Result<Header> {
         let (offsets, lengths) = self.sizes();
-        let parsed = ObjectHeader::parse_at_storage_with_limit(self, address, offsets, lengths, LARGEST_HEADER);
+        let parsed = ObjectHeader::parse_at_storage_with_limit(
+            self,
+            address,
+            offsets,
+            lengths,
+            LARGEST_HEADER,
+        );
         let ObjectHeader { messages, reference_count, .. } = self.check("header", parsed)?;
         Ok(Header { messages, reference_count, attributes: Attributes::default() })
     }
 
     fn plain_header(&self, address: u64) -> Option<Header> {
-        let prefix = self.read_range(address, 32).ok().filter(|prefix| prefix.starts_with(b"OHDR\x02"))?;
+        let prefix =
+            self.read_range(address, 32).ok().filter(|prefix| prefix.starts_with(b"OHDR\x02"))?;
         let flags = prefix[5];
-        let (size_at, size_len) = (6 + usize::from(flags & 0x20) / 2 + usize::from(flags & 0x10) / 4, 1 << (flags & 3));
+        let (size_at, size_len) =
+            (6 + usize::from(flags & 0x20) / 2 + usize::from(flags & 0x10) / 4, 1 << (flags & 3));
         let size = Cursor::new(prefix.get(size_at..)?).read_uvar(size_len).ok()?;
-        let (mut header, mut further) = (Header { messages: Vec::with_capacity(8), ..Header::default() }, Vec::new());
-        let (mut at, mut start, mut len) = (address, size_at + size_len, size.checked_add((size_at + size_len + 4) as u64)?);
+        let (mut header, mut further) =
+            (Header { messages: Vec::with_capacity(8), ..Header::default() }, Vec::new());
+        let (mut at, mut start, mut len) =
+            (address, size_at + size_len, size.checked_add((size_at + size_len + 4) as u64)?);
         for _ in 0..MOST_PLAIN_CHUNKS {
-            let chunk = self.read_range(at, usize::try_from(len).ok().filter(|len| *len <= LARGEST_PLAIN_CHUNK)?).ok()?;
+            let chunk = self
+                .read_range(
+                    at,
+                    usize::try_from(len).ok().filter(|len| *len <= LARGEST_PLAIN_CHUNK)?,
+                )
+                .ok()?;
             let (body, checksum) = chunk.split_last_chunk()?;
-            if jenkins_lookup3(body) != u32::from_le_bytes(*checksum) || !(at == address || body.starts_with(b"OCHK")) {
+            if jenkins_lookup3(body) != u32::from_le_bytes(*checksum)
+                || !(at == address || body.starts_with(b"OCHK"))
+            {
                 return None;
             }
             self.take_messages(body.get(start..)?, flags & 4 != 0, &mut header, &mut further)?;
@@ -65,17 +82,28 @@ impl Decoder<'_> {
         None
     }
 
-    fn take_messages(&self, mut rest: &[u8], numbered: bool, header: &mut Header, further: &mut Vec<(u64, u64)>) -> Option<()> {
+    fn take_messages(
+        &self,
+        mut rest: &[u8],
+        numbered: bool,
+        header: &mut Header,
+        further: &mut Vec<(u64, u64)>,
+    ) -> Option<()> {
         let (offsets, lengths) = self.sizes();
-        while let Some(&[kind, low, high, flags, ..]) = rest.split_off(..if numbered { 6 } else { 4 }) {
+        while let Some(&[kind, low, high, flags, ..]) =
+            rest.split_off(..if numbered { 6 } else { 4 })
+        {
             let body = rest.split_off(..usize::from(u16::from_le_bytes([low, high])))?;
             let cursor = &mut Cursor::new(body);
             match kind {
                 _ if flags & UNUSUAL != 0 => return None,
                 PADDING | GROUP_INFO => {}
-                CONTINUATION => further.push((cursor.read_offset(offsets).ok()?, cursor.read_length(lengths).ok()?)),
+                CONTINUATION => further
+                    .push((cursor.read_offset(offsets).ok()?, cursor.read_length(lengths).ok()?)),
                 ATTRIBUTE if take_attribute(body, &mut header.attributes).is_some() => {}
-                _ => header.messages.push(parse_message(kind.into(), body.len(), cursor, offsets, lengths).ok()?),
+                _ => header
+                    .messages
+                    .push(parse_message(kind.into(), body.len(), cursor, offsets, lengths).ok()?),
             }
         }
         Some(())
@@ -85,7 +113,9 @@ impl Decoder<'_> {
 /// Takes `name`, `label` or `type` if it is one NUL-terminated string, and passes over `flags`.
 fn take_attribute(body: &[u8], found: &mut Attributes) -> Option<()> {
     const STRING_TYPE: u8 = 0x13;
-    let (&[version @ (1 | 3), 0, ref sizes @ ..], mut rest) = body.split_first_chunk::<8>()? else { return None };
+    let (&[version @ (1 | 3), 0, ref sizes @ ..], mut rest) = body.split_first_chunk::<8>()? else {
+        return None;
+    };
     rest.split_off(..usize::from(version == 3))?;
     let mut field = |position: usize| {
         let len = usize::from(u16::from_le_bytes([sizes[2 * position], sizes[2 * position + 1]]));
@@ -95,7 +125,9 @@ fn take_attribute(body: &[u8], found: &mut Attributes) -> Option<()> {
     if name == b"flags\0" {
         return Some(());
     }
-    let (&[STRING_TYPE, 0, 0, 0, size, 0, 0, 0], &[_, 0, _, 0, ..]) = (datatype, space) else { return None };
+    let (&[STRING_TYPE, 0, 0, 0, size, 0, 0, 0], &[_, 0, _, 0, ..]) = (datatype, space) else {
+        return None;
+    };
     let text = until_nul(rest.get(..size.into())?);
     match name {
         b"name\0" => found.name = Some(text),

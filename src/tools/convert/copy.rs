@@ -5,7 +5,8 @@ use crate::plan::{Share, even};
 use crate::read::{Elements, Node, Section};
 use crate::sids::{ElementType, View};
 use crate::tools::output::Progress;
-use crate::tools::stream::{self, with_type};
+use crate::tools::stream;
+use crate::values::with_type;
 use crate::values::{DataType, Value};
 use crate::write::{Connectivity, Writer};
 

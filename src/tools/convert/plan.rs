@@ -7,9 +7,9 @@ use super::{Arguments, IndexWidth, Links, Precision, upgrade};
 use crate::error::Result;
 use crate::read::{Node, Reader, Section};
 use crate::sids::{Dialect, Packing, View};
-use crate::tools::stream::with_type;
 use crate::tree::{Content, Draft, Format, LARGEST_INLINE, Link, join};
 use crate::values::DataType;
+use crate::values::with_type;
 use crate::write::{Writer, array_drafts, relative_name, stamp};
 
 /// The labels of nodes whose arrays have a value for each point of a mesh.

@@ -6,6 +6,8 @@
 
 #![allow(unsafe_code)]
 
+mod sparse;
+
 use std::collections::BTreeMap;
 use std::ffi::{CStr, CString, c_char, c_int, c_void};
 use std::mem::MaybeUninit;
@@ -29,6 +31,7 @@ pub struct Mpi {
     rank: usize,
     size: usize,
     spans_hosts: bool,
+    odd_turn: std::cell::Cell<bool>,
     parked: Parked,
 }
 
@@ -175,6 +178,7 @@ impl Mpi {
             rank: rank as usize,
             size: size as usize,
             spans_hosts: on_this_host < size,
+            odd_turn: false.into(),
             parked: Parked::default(),
         })
     }
@@ -324,6 +328,14 @@ impl Comm for Mpi {
         let mut bytes = vec![0; usize::from_ne_bytes(len)];
         bytes.chunks_mut(LARGEST_ROUND as usize).for_each(fill);
         bytes
+    }
+
+    fn announce(&self, outgoing: &[(usize, u64)]) -> Vec<(usize, u64)> {
+        self.announce_sparsely(outgoing)
+    }
+
+    fn swap(&self, outgoing: &[(usize, &[u8])], incoming: &mut [(usize, &mut [u8])]) {
+        self.swap_in_rounds(outgoing, incoming);
     }
 
     fn parked(&self) -> &Parked {

@@ -1,0 +1,157 @@
+//! Conducts heat through any unstructured mesh, by finite volumes and explicit steps.
+//!
+//!     mpirun -n 4 heat MESH OUT STEPS
+//!
+//! Inflows are hot, outflows and far fields cold, and other boundaries insulated, unless a
+//! condition gives a `Temperature` of its own. `OUT` is a checkpoint: given as `MESH`, on any
+//! number of ranks, it goes on to step `STEPS` with the same bits as a run that never stopped.
+
+use std::process::ExitCode;
+
+use parcgns::mesh::{Boundary, Mesh, Partition};
+use parcgns::mpi::collective::SystemOperation;
+use parcgns::mpi::topology::SimpleCommunicator;
+use parcgns::mpi::traits::{Communicator, CommunicatorCollectives};
+use parcgns::{Location, Reader, Writer};
+
+type Outcome<T> = Result<T, Box<dyn std::error::Error>>;
+
+/// What lies beyond a face.
+#[derive(Clone, Copy)]
+enum Beyond {
+    Cell(usize),
+    Temperature(f64),
+}
+
+/// A face through which one of this rank's cells gains heat.
+struct Conductor {
+    cell: usize,
+    face: usize,
+    beyond: Beyond,
+    /// The cell's warming in unit time, for a unit difference.
+    rate: f64,
+}
+
+fn distance(from: [f64; 3], to: [f64; 3]) -> f64 {
+    from.iter().zip(to).map(|(from, to)| (to - from).powi(2)).sum::<f64>().sqrt()
+}
+
+/// The temperature of the boundary's face at this position, unless it is insulated.
+fn temperature_of(boundary: &Boundary, position: usize) -> Option<f64> {
+    let given = boundary.data.iter().find(|data| data.path.ends_with("DirichletData/Temperature"));
+    let kind = boundary.kind?.to_string();
+    match given.filter(|_| boundary.location == Location::FaceCenter) {
+        Some(data) => Some(data.values[position]),
+        None if kind.contains("Inflow") => Some(1.0),
+        None => (kind.contains("Outflow") || kind.contains("Farfield")).then_some(0.0),
+    }
+}
+
+fn conductors(mesh: &Mesh) -> Vec<Conductor> {
+    let conductor = |cell: usize, face: usize, beyond: Beyond, at: [f64; 3]| {
+        let area = distance([0.0; 3], mesh.face_normal(cell, face));
+        let rate = area / distance(mesh.centre(cell), at) / mesh.volume(cell);
+        Conductor { cell, face, beyond, rate }
+    };
+    let mut all = Vec::new();
+    for ((cell, face), (other, _)) in
+        mesh.interior_faces().into_iter().flat_map(|[a, b]| [(a, b), (b, a)])
+    {
+        if cell < mesh.cell_distribution().owned() {
+            all.push(conductor(cell, face, Beyond::Cell(other), mesh.centre(other)));
+        }
+    }
+    for boundary in mesh.boundaries() {
+        for (position, side) in boundary.faces.iter().enumerate() {
+            let corners: Vec<_> = mesh
+                .cells()
+                .get(side.cell)
+                .face(side.face)
+                .map(|corner| mesh.point(corner))
+                .collect();
+            let middle = [0, 1, 2].map(|axis| {
+                corners.iter().map(|corner| corner[axis]).sum::<f64>() / corners.len() as f64
+            });
+            let fixed = temperature_of(boundary, position).map(Beyond::Temperature);
+            all.extend(fixed.map(|fixed| conductor(side.cell, side.face, fixed, middle)));
+        }
+    }
+    // Each cell sums its faces in their own order, so that no bit depends on the partition.
+    all.sort_by_key(|conductor| (conductor.cell, conductor.face));
+    all
+}
+
+fn largest(world: &SimpleCommunicator, own: impl Iterator<Item = f64>) -> f64 {
+    let mut of_all = 0.0;
+    world.all_reduce_into(&own.fold(0.0, f64::max), &mut of_all, SystemOperation::max());
+    of_all
+}
+
+/// Runs from the start, or from a checkpoint's step, to step `steps`.
+pub fn solve(world: &SimpleCommunicator, input: &str, output: &str, steps: i64) -> Outcome<()> {
+    let file = Reader::open(world, input)?;
+    let base = file.bases().next().ok_or("the file has no base")??;
+    let zone = base.zones().next().ok_or("the file has no zone")??;
+    let mesh = Mesh::load_with(&zone, Partition::Hilbert, 1)?;
+    let cells = mesh.cell_distribution();
+    let (mut temperature, done): (Vec<f64>, i64) = match zone.solution("Heat") {
+        Ok(heat) => (
+            cells.read(&heat.field("Temperature")?)?,
+            base.nearest_step(0.0)?.iteration.unwrap_or(0),
+        ),
+        Err(_) => (vec![0.0; cells.len()], 0),
+    };
+    let (name, steps) = (zone.name(), steps.max(done));
+    file.close()?;
+
+    let conductors = conductors(&mesh);
+    let by_cell = || conductors.chunk_by(|a, b| a.cell == b.cell);
+    let time_step =
+        0.9 / largest(world, by_cell().map(|faces| faces.iter().map(|face| face.rate).sum()));
+    for _ in done..steps {
+        let old = temperature.clone();
+        for &Conductor { cell, beyond, rate, .. } in &conductors {
+            let beyond = match beyond {
+                Beyond::Cell(other) => old[other],
+                Beyond::Temperature(fixed) => fixed,
+            };
+            temperature[cell] += time_step * rate * (beyond - old[cell]);
+        }
+        cells.update(&mut temperature)?;
+    }
+
+    let out = Writer::create(world, output)?;
+    let zone =
+        mesh.save(&out.base("Base", mesh.cells().dimension(), mesh.physical_dimension())?, &name)?;
+    cells.write(
+        &zone.solution("Heat", Location::CellCenter)?.declare::<f64>("Temperature")?,
+        &temperature,
+    )?;
+    let owners =
+        zone.add_discrete_data("Partition", Location::CellCenter)?.declare::<i32>("Rank")?;
+    cells.write(&owners, &vec![world.rank(); cells.len()])?;
+    out.add_step("Base", time_step * steps as f64, Some(steps), &["Heat"])?;
+    out.commit()?;
+
+    let hottest = largest(world, temperature.into_iter());
+    if world.rank() == 0 {
+        println!("steps {done} to {steps} on {} cells: the hottest has {hottest}", cells.total());
+    }
+    Ok(())
+}
+
+fn main() -> ExitCode {
+    let universe = parcgns::mpi::initialize().expect("MPI starts once");
+    let (world, arguments) = (universe.world(), std::env::args().skip(1).collect::<Vec<_>>());
+    let outcome = match &arguments[..] {
+        [mesh, out, steps] => {
+            steps.parse().map_err(Box::from).and_then(|steps| solve(&world, mesh, out, steps))
+        }
+        _ => Err("usage: heat MESH OUT STEPS".into()),
+    };
+    // All ranks have the same error, so one prints it.
+    if let (Err(error), 0) = (&outcome, world.rank()) {
+        eprintln!("heat: {error}");
+    }
+    ExitCode::from(u8::from(outcome.is_err()))
+}

@@ -1,0 +1,121 @@
+//! The faces of each shape of cell, the keys by which they are matched, and their sizes.
+
+pub(crate) type Point = [f64; 3];
+
+/// The faces of the volume with this many corners, in the standard's order, with outward normals.
+pub(crate) const fn faces_of(corners: usize) -> &'static [&'static [usize]] {
+    match corners {
+        4 => &[&[0, 2, 1], &[0, 1, 3], &[1, 2, 3], &[2, 0, 3]],
+        5 => &[&[0, 3, 2, 1], &[0, 1, 4], &[1, 2, 4], &[2, 3, 4], &[3, 0, 4]],
+        6 => &[&[0, 1, 4, 3], &[1, 2, 5, 4], &[2, 0, 3, 5], &[0, 2, 1], &[3, 4, 5]],
+        _ => &[
+            &[0, 3, 2, 1],
+            &[0, 1, 5, 4],
+            &[1, 2, 6, 5],
+            &[2, 3, 7, 6],
+            &[0, 4, 7, 3],
+            &[4, 5, 6, 7],
+        ],
+    }
+}
+
+/// A bijection that makes any numbering look random (the finaliser of SplitMix64).
+#[inline]
+pub(crate) fn mix(value: u64) -> u64 {
+    let value = (value ^ (value >> 30)).wrapping_mul(0xbf58_476d_1ce4_e5b9);
+    let value = (value ^ (value >> 27)).wrapping_mul(0x94d0_49bb_1331_11eb);
+    value ^ (value >> 31)
+}
+
+/// The key of a face with these distinct corners: the sum of their hashes, so it needs no sorting.
+#[inline]
+pub(crate) fn key(corners: impl Iterator<Item = u64>) -> u64 {
+    corners.fold(0, |sum, corner| sum.wrapping_add(mix(corner)))
+}
+
+/// Two independent keys, for matches that are never checked. A repeated corner counts once, and
+/// a face that has collapsed to fewer than `least` corners has no key.
+pub(super) fn wide_key(corners: impl Iterator<Item = usize>, least: usize) -> Option<[u64; 2]> {
+    let mut distinct: smallvec::SmallVec<[u64; 8]> =
+        corners.map(|corner| corner as u64 + 1).collect();
+    distinct.sort_unstable();
+    distinct.dedup();
+    (distinct.len() >= least)
+        .then(|| [key(distinct.iter().copied()), key(distinct.iter().copied().map(mix))])
+}
+
+#[inline]
+pub(crate) fn minus(a: Point, b: Point) -> Point {
+    [a[0] - b[0], a[1] - b[1], a[2] - b[2]]
+}
+
+#[inline]
+pub(crate) fn plus(a: Point, b: Point) -> Point {
+    [a[0] + b[0], a[1] + b[1], a[2] + b[2]]
+}
+
+#[inline]
+pub(crate) fn cross(a: Point, b: Point) -> Point {
+    [a[1] * b[2] - a[2] * b[1], a[2] * b[0] - a[0] * b[2], a[0] * b[1] - a[1] * b[0]]
+}
+
+#[inline]
+pub(crate) fn dot(a: Point, b: Point) -> f64 {
+    a[0] * b[0] + a[1] * b[1] + a[2] * b[2]
+}
+
+/// Twice a polygon's area, along its normal.
+pub(crate) fn area_vector(corners: &[Point]) -> Point {
+    corners.windows(2).skip(1).fold([0.0; 3], |sum, edge| {
+        plus(sum, cross(minus(edge[0], corners[0]), minus(edge[1], corners[0])))
+    })
+}
+
+pub(crate) fn length(vector: Point) -> f64 {
+    dot(vector, vector).sqrt()
+}
+
+pub(super) fn point(coordinates: &[f64], axes: usize, vertex: usize) -> Point {
+    std::array::from_fn(|axis| if axis < axes { coordinates[vertex * axes + axis] } else { 0.0 })
+}
+
+pub(super) fn mean(points: &[Point]) -> Point {
+    points.iter().copied().fold([0.0; 3], plus).map(|sum| sum / points.len() as f64)
+}
+
+/// The size of a cell from its faces. A bent face counts as a fan about the mean of its corners.
+pub(super) fn volume(
+    dimension: usize,
+    centre: Point,
+    faces: impl Iterator<Item = Vec<Point>>,
+) -> f64 {
+    match dimension {
+        3 => {
+            faces.map(|face| dot(minus(mean(&face), centre), area_vector(&face))).sum::<f64>().abs()
+                / 6.0
+        }
+        2 => {
+            length(
+                faces
+                    .map(|edge| cross(minus(edge[0], centre), minus(edge[edge.len() - 1], centre)))
+                    .fold([0.0; 3], plus),
+            ) / 2.0
+        }
+        _ => faces.map(|end| length(minus(end[0], centre))).sum(),
+    }
+}
+
+/// As long as the face is large. An edge's lies in the plane of the edge and the cell's centre.
+pub(super) fn normal(dimension: usize, centre: Point, face: &[Point]) -> Point {
+    let scaled = |vector: Point, size: f64| {
+        vector.map(|part| if part == 0.0 { 0.0 } else { part * size / length(vector) })
+    };
+    match dimension {
+        3 => area_vector(face).map(|twice| twice / 2.0),
+        2 => {
+            let edge = minus(face[face.len() - 1], face[0]);
+            scaled(cross(edge, cross(minus(face[0], centre), edge)), length(edge))
+        }
+        _ => scaled(minus(face[0], centre), 1.0),
+    }
+}

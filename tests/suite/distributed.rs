@@ -1,0 +1,178 @@
+//! Distributed meshes: the corpus, the heat example, and meshes that cannot be loaded.
+
+use std::path::Path;
+
+use parcgns::mesh::Mesh;
+use parcgns::*;
+use serde_json::Value as Json;
+
+use crate::corpus::corpus;
+use crate::support::*;
+
+#[expect(dead_code, reason = "its `main` is not called")]
+#[path = "../../examples/heat.rs"]
+mod heat;
+
+fn zones(ranks: usize, words: &str, file: &Path) -> Vec<Json> {
+    let printed = parcgns(ranks, "mesh --format json").words(words).arg(file).succeeds();
+    serde_json::from_str::<Json>(&printed).unwrap()["zones"].as_array().unwrap().clone()
+}
+
+/// In the form that `measure_mesh.py` prints.
+fn sizes(zone: &Json) -> Json {
+    let mut boundaries = zone["boundaries"].as_array().unwrap().clone();
+    boundaries.sort_by_key(|boundary| {
+        (boundary["name"].as_str().map(str::to_owned), boundary["faces"].as_u64())
+    });
+    let boundaries: Vec<_> = boundaries
+        .iter()
+        .map(|boundary| ["name", "faces", "area"].map(|key| &boundary[key]))
+        .collect();
+    serde_json::json!({"boundaries": boundaries, "cells": zone["cells"], "volume": zone["volume"]})
+}
+
+fn alike(a: &Json, b: &Json) -> bool {
+    match (a, b) {
+        (Json::Array(a), Json::Array(b)) => {
+            a.len() == b.len() && a.iter().zip(b).all(|(a, b)| alike(a, b))
+        }
+        (Json::Object(a), Json::Object(b)) => {
+            a.len() == b.len() && a.iter().all(|(key, a)| alike(a, &b[key]))
+        }
+        _ => a.as_f64().zip(b.as_f64()).map_or(a == b, |(a, b)| (a - b).abs() <= 1e-9 * a.abs()),
+    }
+}
+
+#[test]
+fn sound_corpus_files_measure_alike_on_1_3_and_7_ranks_and_in_python() {
+    let Some((corpus, python)) = corpus().zip(python("h5py")) else { return };
+    let (folder, mut compared) = (tempfile::tempdir().unwrap(), 0);
+    let plain = folder.path().join("plain.cgns");
+    for (file, _) in corpus {
+        let sound = Run::on(0, CGNS_CHECK).arg(&file).finish().status == 0;
+        let serial = parcgns(0, "mesh").arg(&file).finish();
+        if serial.status != 0 {
+            assert!(!sound || serial.err.contains("has no GridCoordinates"), "{}", serial.err);
+            continue;
+        }
+        let serial = zones(0, "", &file);
+        for (ranks, words) in [(3, "--partition file-order"), (7, "--ghosts 1")] {
+            let [one, many] = [&serial, &zones(ranks, words, &file)]
+                .map(|zones| zones.iter().map(sizes).collect::<Json>());
+            assert!(alike(&one, &many), "{} on {ranks} ranks:\n{one}\n{many}", file.display());
+        }
+        if !sound {
+            continue;
+        }
+        parcgns(0, "convert --links resolve --upgrade")
+            .arg(&file)
+            .arg(&plain)
+            .options("sync=off")
+            .succeeds();
+        let measured: Json =
+            serde_json::from_str(&python().arg(script("measure_mesh.py")).arg(&plain).succeeds())
+                .unwrap();
+        for (path, expected) in measured.as_object().unwrap() {
+            let is_it = |zone: &&Json| {
+                *path
+                    == format!(
+                        "{}/{}",
+                        zone["base"].as_str().unwrap(),
+                        zone["name"].as_str().unwrap()
+                    )
+            };
+            let found = sizes(serial.iter().find(is_it).unwrap());
+            assert!(alike(expected, &found), "{} {path}:\n{expected}\n{found}", file.display());
+            compared += 1;
+        }
+    }
+    assert!(compared > 50, "{compared}");
+}
+
+#[test]
+fn faces_that_only_their_parents_describe_lie_on_the_outside() {
+    let Some(file) = shared("corpus/ioss-q2-parents.cgns") else { return };
+    let file = Reader::open_serial(file).unwrap();
+    let mesh = Mesh::load(&file.zone("Base/blk-1").unwrap()).unwrap();
+    let inner: std::collections::BTreeSet<_> =
+        mesh.interior_faces().into_iter().flatten().collect();
+    let sides: Vec<_> = mesh.boundaries().iter().flat_map(|boundary| &boundary.faces).collect();
+    assert!(
+        sides.len() > 1000 && sides.iter().all(|side| !inner.contains(&(side.cell, side.face)))
+    );
+}
+
+#[test]
+fn the_heat_example_restarts_bit_for_bit_on_other_ranks() {
+    let Some(corpus) = shared("corpus") else { return };
+    let folder = tempfile::tempdir().unwrap();
+    let run = |ranks: usize, arguments: String| {
+        job(ranks, folder.path(), |world, _| {
+            let arguments = std::env::var("HEAT").unwrap();
+            let [input, output, steps] = arguments.lines().collect::<Vec<_>>()[..] else {
+                panic!()
+            };
+            heat::solve(world, input, output, steps.parse().unwrap()).unwrap()
+        })
+        .env("HEAT", arguments)
+        .within(folder.path())
+        .succeeds()
+    };
+    for name in ["adapco-tut21", "cfx-cgnslib-3110-hdf5-110"] {
+        let mesh = corpus.join(name).with_extension("cgns");
+        run(2, format!("{}\nunbroken.cgns\n40", mesh.display()));
+        run(3, format!("{}\nhalf.cgns\n15", mesh.display()));
+        assert_says(run(5, "half.cgns\nrestarted.cgns\n40".into()), &["steps 15 to 40"]);
+        let [unbroken, half, restarted] = ["unbroken", "half", "restarted"].map(|name| {
+            let file =
+                Reader::open_serial(folder.path().join(name).with_extension("cgns")).unwrap();
+            let zone = file.base("Base").unwrap().zones().next().unwrap().unwrap();
+            zone.child("Heat/Temperature").unwrap().values::<f64>().unwrap()
+        });
+        assert!(
+            unbroken
+                .iter()
+                .map(|value| value.to_bits())
+                .eq(restarted.iter().map(|value| value.to_bits()))
+        );
+        assert!(unbroken.iter().all(|value| (0.0..=1.0).contains(value)));
+        assert!(half.iter().sum::<f64>() > 0.0 && half.iter().sum::<f64>() < unbroken.iter().sum());
+        Run::on(0, CGNS_CHECK)
+            .words("--deny warnings")
+            .arg(folder.path().join("restarted.cgns"))
+            .succeeds();
+        assert_passes_cgnscheck(&folder.path().join("restarted.cgns"));
+    }
+}
+
+#[test]
+fn a_face_on_no_cell_is_named_on_every_rank() {
+    on_ranks(3, |world, folder| {
+        let path = folder.join("stray.cgns");
+        let own = |values: &[i64]| {
+            if mpi::traits::Communicator::rank(world) == 0 { values.to_vec() } else { Vec::new() }
+        };
+        let out = Writer::create(world, &path).unwrap();
+        let zone = out.base("Base", 2, 2).unwrap().unstructured_zone("Zone", 4, 2).unwrap();
+        let xy = ndarray::Array::from(own(&[0, 0, 1, 0, 1, 1, 0, 1])).mapv(|at| at as f64);
+        zone.write_coordinates(&xy.to_shape((xy.len() / 2, 2)).unwrap()).unwrap();
+        zone.write_section(
+            "Cells",
+            Connectivity::fixed(ElementType::Tri3, &own(&[1, 2, 3, 1, 3, 4])),
+        )
+        .unwrap();
+        let edges = zone
+            .write_section("Edges", Connectivity::fixed(ElementType::Bar2, &own(&[1, 2, 2, 4])))
+            .unwrap();
+        zone.add_boundary("Wall", BoundaryKind::Wall, Location::EdgeCenter, edges.numbers())
+            .unwrap();
+        out.commit().unwrap();
+        let file = Reader::open(world, &path).unwrap();
+        let error = Mesh::load(&file.zone("Base/Zone").unwrap()).unwrap_err();
+        assert_says(
+            error,
+            &["/Base/Zone/Edges", "element 4, which Wall names", "[2, 4]", "a face of no cell"],
+        );
+        file.close().unwrap();
+    });
+}
