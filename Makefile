@@ -15,7 +15,7 @@ PREFIX ?= $(HOME)/.local
 TARGET := $(or $(CARGO_TARGET_DIR),target)
 CHECKPOINT := $(TARGET)/release/examples/checkpoint
 
-.PHONY: demo test test-large test-petsc test-faults fixtures lint bench install build-tools test-tools
+.PHONY: demo test test-large test-petsc test-mpich test-subfiling test-faults fixtures lint bench install build-tools test-tools
 
 demo: build-tools
 	cargo build --release --example checkpoint
@@ -36,6 +36,12 @@ test-large: test-tools
 test-petsc:
 	@scripts/install-tools.sh petsc
 	scripts/test-petsc.sh $(TARGET)/petsc
+
+test-mpich: test-tools
+	scripts/test-mpich.sh $(TARGET)/mpich
+
+test-subfiling: test-tools
+	scripts/test-subfiling.sh $(TARGET)/subfiling
 
 test-faults: test-tools
 	scripts/install.sh $(TARGET)/release-prefix library

@@ -2,6 +2,8 @@
 #ifndef PARCGNS_H
 #define PARCGNS_H
 
+#include <stddef.h>
+
 #include "cgnslib.h"
 
 #ifdef __cplusplus
@@ -20,6 +22,25 @@ int parcgns_even_share(cgsize_t total, int rank, int ranks, cgsize_t *first, cgs
 
 /* Closes a file without committing it, so that the old one stays. Collective. */
 int parcgns_abandon(int file);
+
+/* What all ranks have done with a file so far, as JSON, for cg_free to release. Collective. */
+int parcgns_report(int file, char **json);
+
+/* Buffers of values may be in a GPU's memory; sizes, ranges and names may not. By default the
+ * runtimes that the process has loaded are asked about each buffer. */
+enum {
+  PARCGNS_MEMORY_AUTO,
+  PARCGNS_MEMORY_HOST,
+  PARCGNS_MEMORY_CUDA,
+  PARCGNS_MEMORY_HIP,
+  PARCGNS_MEMORY_LEVEL_ZERO
+};
+/* States where the buffers of all later calls are, until it is called again. Local. */
+int parcgns_set_memory(int space);
+/* Has `copy` move the buffers of all later calls, until this is called with null or
+ * parcgns_set_memory is. It runs on worker threads, and returns 0 once it has finished. Local. */
+int parcgns_set_memory_copy(
+    int (*copy)(void *to, const void *from, size_t bytes, int to_device, void *context), void *context);
 
 /* Distributed meshes: one rank's part of a zone, with its neighbours and boundary conditions.
  *

@@ -5,10 +5,12 @@
 compile_error!("parcgns needs a 64-bit target");
 
 mod backend;
+mod background;
 #[cfg(feature = "capi")]
 mod capi;
 pub mod check;
 mod comm;
+pub mod device;
 mod error;
 pub mod mesh;
 mod options;
@@ -28,10 +30,10 @@ mod write;
 pub use mpi;
 pub use {ndarray, num_complex};
 
-pub use backend::Report;
+pub use backend::{ArrayReport, Report, Times};
 pub use comm::{Ranks, Serial};
 pub use error::{Error, ErrorKind, Result};
-pub use options::{Backend, Compression, OnStall, Options};
+pub use options::{Aggregation, Backend, Compression, OnStall, Options, Reporting};
 pub use plan::{Share, ZonePart, assign_zones};
 pub use read::{
     Array, Base, Boundary, Connection, DataSet, Elements, Family, Fields, Handle, Node, Part,

@@ -186,13 +186,16 @@ fn mesh(bench: &Bench) {
     bench.job(DIRECT_CHECKED, "write-cube", &file, "126");
     bench.job(DIRECT_CHECKED, "write-shuffled", &shuffled, "126");
     bench.job(DIRECT_CHECKED, "write-cube", &tenth, "58");
+    // The reference's parallel functions garble a list that is narrower than their indices.
+    let wide = bench.file("wide.cgns");
+    bench.tool(0, env!("CARGO_BIN_EXE_parcgns"), "convert --index-width 64", &[&file, &wide]);
     compare(
         "A labelled DMPlex of 2 million hexahedra on 2 ranks",
         "input within 0.33 x",
         &[
-            ("PETSc on the reference", &|| bench.plex(&file, true, "DMPlex")),
-            ("its input", &|| bench.plex(&file, false, "input")),
-            ("the finished DMPlex", &|| bench.plex(&file, false, "DMPlex")),
+            ("PETSc on the reference", &|| bench.plex(&wide, true, "DMPlex")),
+            ("its input", &|| bench.plex(&wide, false, "input")),
+            ("the finished DMPlex", &|| bench.plex(&wide, false, "DMPlex")),
         ],
     );
     let load = |file: &Path| bench.job(DIRECT_CHECKED, "load-mesh", file, "");

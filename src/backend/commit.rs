@@ -8,7 +8,7 @@ use super::names::{Names, Temporary};
 use super::{Core, Ledger, Output, Store, replicate};
 use crate::comm::{Phase, Team};
 use crate::error::{Error, Result, ensure, error, warn};
-use crate::options::{Backend, Compression, Options};
+use crate::options::{Aggregation, Backend, Compression, FileSystem, Options};
 use crate::scan::{Follow, scan};
 use crate::tree::{FileInfo, Format, Link, NodeId, Tree};
 
@@ -35,11 +35,15 @@ impl Core {
     pub fn begin_writing(
         team: &Team,
         path: &Path,
-        options: Options,
+        mut options: Options,
         opening: Opening,
     ) -> Result<Self> {
-        let (backend, watch) = (choose_backend(team, &options), team.watch());
         let in_file = |error: Error| error.in_file(path.display());
+        if options.subfiling {
+            options.subfiling =
+                team.settle(can_subfile(team, &options, opening).map_err(in_file))?;
+        }
+        let (backend, watch) = (choose_backend(team, &options), team.watch());
         let creating = Phase::Io("creating the file");
         let names = team.on_root(|| {
             watch.during(creating, || Names::choose(path, team.host())).map_err(in_file)
@@ -47,9 +51,9 @@ impl Core {
         let temporary = Temporary { names: names.clone(), owned: team.is_root() };
         watch.guard_temporary(Path::new(&names.temporary));
         let mut tree = Tree::default();
-        team.on_root(|| {
-            watch
-                .during(creating, || create_with_hints(team, &names, &options))
+        options.file_system = team.on_root(|| {
+            let found = watch
+                .during(creating, || create_with_stripes(team, &names, &options))
                 .map_err(in_file)?;
             tree = match opening {
                 Opening::Create => empty_tree(&names.temporary, path),
@@ -58,9 +62,10 @@ impl Core {
                         .map_err(in_file)?
                 }
             };
-            Ok(())
+            Ok(found)
         })?;
         replicate(team, &mut tree)?;
+        let options = options.tuned(team.host_count());
 
         let mode = if opening == Opening::Create { Mode::Create } else { Mode::Modify };
         let open = |team: &Team| {
@@ -78,7 +83,7 @@ impl Core {
         }))?;
         let mut core = Self::new(team, Store::new(tree, None, watch), options, backend);
         let hints = || handle.as_ref().map(Handle::hints).unwrap_or_default();
-        core.report.get_mut().hints =
+        core.journal.get_mut().hints =
             if backend == Backend::Hdf5 { team.share(0, hints) } else { hints() };
         let output = core.output.insert(Output::default());
         (*output.handle.get_mut(), output.temporary) = (handle, Some(temporary));
@@ -123,7 +128,7 @@ impl Core {
             .settle(handle.as_ref().map_or(Ok(()), |handle| handle.flush()).map_err(in_file))?;
         let mut outcome = handle.map_or(Ok(()), Handle::close);
         // Any rank may have been an aggregator of MPI-IO, and any client may hold dirty pages.
-        let took_part = self.team.is_root() || self.report.borrow().backend == Backend::Hdf5;
+        let took_part = self.team.is_root() || self.backend == Backend::Hdf5;
         if self.options.sync && took_part {
             outcome = outcome.and_then(|()| self.store.file(0).map(drop));
         }
@@ -159,34 +164,78 @@ impl Core {
 }
 
 fn choose_backend(team: &Team, options: &Options) -> Backend {
-    let compressed = options.compression != Compression::None;
-    if compressed && options.backend == Backend::Direct && team.is_root() {
-        warn("compressed arrays are written through libhdf5, so backend=direct is set aside");
+    let needed = options.compression != Compression::None || options.subfiling;
+    if needed && options.backend == Backend::Direct && team.is_root() {
+        warn(
+            "compressed arrays and subfiles are written through libhdf5, so backend=direct is set aside",
+        );
     }
-    let wanted = options.backend == Backend::Hdf5
-        || (options.backend == Backend::Auto && team.spans_hosts());
-    if wanted || compressed { Backend::Hdf5 } else { Backend::Direct }
+    let suits = (team.host_count() > 1 && options.aggregation != Aggregation::On)
+        || !options.driver.is_empty();
+    let wanted = options.backend == Backend::Hdf5 || (options.backend == Backend::Auto && suits);
+    if wanted || needed { Backend::Hdf5 } else { Backend::Direct }
 }
 
-/// Striping is fixed when a file is created, and only MPI-IO knows how to ask for it.
+fn can_subfile(team: &Team, options: &Options, opening: Opening) -> Result<bool> {
+    if opening != Opening::Create || !team.has_communicator() {
+        if team.is_root() {
+            warn("subfiling=on is set aside for a file that is modified, or written without MPI");
+        }
+        return Ok(false);
+    }
+    ensure!(
+        options.compression == Compression::None && options.driver.is_empty(),
+        InvalidOption,
+        "cannot be written with subfiling=on, and with compression or a driver prefix too"
+    );
+    #[cfg(feature = "mpi")]
+    {
+        super::hdf5::has_subfiling()?;
+        let threads = mpi::environment::threading_support();
+        ensure!(
+            threads == mpi::Threading::Multiple,
+            Unsupported,
+            "cannot be written with subfiling=on: the program must start MPI with MPI_THREAD_MULTIPLE, but has {threads:?}"
+        );
+    }
+    Ok(true)
+}
+
+/// Striping is fixed when a file is created, and only MPI-IO knows how to ask for it. Returns what it got.
 ///
 /// Otherwise libhdf5 creates it: on ext4, truncating a file that exists makes closing it slow.
 #[cfg_attr(not(feature = "mpi"), expect(unused_variables))]
-fn create_with_hints(team: &Team, names: &Names, options: &Options) -> Result<()> {
-    let hinted =
-        options.stripe_size.or(options.stripe_count).is_some() || !options.mpi_hints.is_empty();
+fn create_with_stripes(team: &Team, names: &Names, options: &Options) -> Result<FileSystem> {
+    let asked = options.striped(team.host_count());
+    let hinted = asked.stripe_size.or(asked.stripe_count).is_some() || !asked.mpi_hints.is_empty();
     #[cfg(feature = "mpi")]
     if hinted && team.mpi().is_some() {
         use crate::comm::mpi::{Info, Mpi};
-        let path = std::ffi::CString::new(names.temporary.as_encoded_bytes()).unwrap_or_default();
-        return Mpi::create_file(&path, &Info::new(&super::hdf5::hints(options)));
+        let name = [options.driver.as_bytes(), names.temporary.as_encoded_bytes()].concat();
+        Mpi::create_file(
+            &std::ffi::CString::new(name).unwrap_or_default(),
+            &Info::new(&asked.hints(team.host_count())),
+        )?;
+        let probe = || super::site::probe(Path::new(&names.temporary), false).layout;
+        let found = FileSystem {
+            layout: options.file_system.kind.is_parallel().then(probe).unwrap_or_default(),
+            ..options.file_system.clone()
+        };
+        if let Some(count) = asked.stripe_count.filter(|&count| {
+            count > 1 && matches!(found.layout[..], [only] if only.stripe_count == Some(1))
+        }) {
+            warn(format_args!(
+                "{count} stripes were asked for, but this MPI-IO made one; run `lfs setstripe -c {count}` on the file's folder"
+            ));
+        }
+        return Ok(found);
     }
-    if hinted && team.is_root() {
+    if hinted {
         warn(
             "striping and other MPI-IO hints act only under MPI; the file gets its directory's layout",
         );
     }
-    Ok(())
+    Ok(options.file_system.clone())
 }
 
 /// A modification works on a copy, so that a failure or a kill leaves the original whole.

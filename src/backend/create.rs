@@ -129,7 +129,7 @@ impl Core {
             let changed = output.handle.borrow().as_ref().map_or(Ok(Vec::new()), change);
             changed.map_err(|error| error.in_file(&self.store.tree().files[0].shown))
         };
-        let on_all_ranks = self.report.borrow().backend == Backend::Hdf5;
+        let on_all_ranks = self.backend == Backend::Hdf5;
         output.note(if on_all_ranks {
             self.team.settle(change())
         } else {

@@ -6,7 +6,7 @@ use std::sync::Arc;
 
 use super::Core;
 use crate::error::{ErrorKind, Result};
-use crate::plan::Selection;
+use crate::plan::{Schedule, Selection};
 use crate::tree::NodeId;
 use crate::values::Sink;
 use crate::values::checksum::{Checksums, Cover, Tally};
@@ -30,12 +30,17 @@ impl Core {
     ///
     /// A rank that failed to prepare passes its error, and all return it.
     pub fn read(&self, independent: bool, reads: Result<Vec<Read<'_>>>) -> Result<()> {
+        let parts = reads.iter().flatten().map(|read| (read.node, read.selection.len())).collect();
+        self.accounted(independent, false, parts, || self.read_somehow(independent, reads))
+    }
+
+    fn read_somehow(&self, independent: bool, reads: Result<Vec<Read<'_>>>) -> Result<()> {
         if independent {
             let read = |read: Read<'_>| self.read_alone(read.node, &read.selection, read.sink);
             return self.alone.settle(reads.and_then(|reads| reads.into_iter().try_for_each(read)));
         }
         #[cfg(feature = "write")]
-        if self.output.is_none() && self.report.borrow().backend == crate::Backend::Hdf5 {
+        if self.output.is_none() && self.backend == crate::Backend::Hdf5 {
             return self.read_through_hdf5(reads);
         }
         self.read_directly(reads)
@@ -43,11 +48,26 @@ impl Core {
 
     /// Collective.
     pub(super) fn read_directly(&self, reads: Result<Vec<Read<'_>>>) -> Result<()> {
-        let read = |Read { node, selection, sink }: Read<'_>| {
-            self.read_tallied(node, &selection, sink).transpose().map(|tally| Ok((node, tally?)))
+        let (mut reads, mut schedules) = (reads, Vec::new());
+        if self.may_aggregate(false) {
+            let agreed = self.team.settle(reads)?;
+            schedules = self.schedules(
+                &agreed.iter().map(|read| (read.node, &read.selection)).collect::<Vec<_>>(),
+                false,
+            );
+            reads = Ok(agreed);
+        }
+        let read = |(position, Read { node, selection, sink }): (usize, Read<'_>)| {
+            let schedule = schedules.get(position).and_then(|schedule| schedule.as_ref().ok());
+            self.read_tallied(node, &selection, sink, schedule)
+                .transpose()
+                .map(|tally| Ok((node, tally?)))
         };
+        // A rank that has failed still takes part in the later arrays.
+        let outcomes =
+            reads.map(|reads| reads.into_iter().enumerate().filter_map(read).collect::<Vec<_>>());
         self.verify_together(
-            reads.and_then(|reads| reads.into_iter().filter_map(read).collect()),
+            outcomes.and_then(|outcomes| outcomes.into_iter().collect()),
             &self.unfinished.together,
         )
     }
@@ -65,7 +85,7 @@ impl Core {
         selection: &Selection,
         sink: &mut dyn Sink,
     ) -> Result<()> {
-        let Some(tally) = self.read_tallied(node, selection, sink)? else { return Ok(()) };
+        let Some(tally) = self.read_tallied(node, selection, sink, None)? else { return Ok(()) };
         self.verify_finished(node, carry_over(&self.unfinished.alone, node, tally), |_| true)
     }
 
@@ -84,9 +104,13 @@ impl Core {
         node: NodeId,
         selection: &Selection,
         sink: &mut dyn Sink,
+        schedule: Option<&Schedule>,
     ) -> Result<Option<Tally>> {
         let mut tally = self.checksums(node).map(|sums| Tally::new(sums.blocks));
-        let outcome = self.store.read(node, selection, sink, tally.as_mut());
+        let outcome = match schedule {
+            Some(schedule) => self.read_aggregated(schedule, node, selection, sink, tally.as_mut()),
+            None => self.store.read(node, selection, sink, tally.as_mut()),
+        };
         let Some(mut tally) = tally else { return outcome.map(|()| None) };
         if outcome.as_ref().is_err_and(|error| {
             matches!(error.kind(), ErrorKind::Conversion | ErrorKind::InvalidNode)
@@ -117,13 +141,13 @@ impl Core {
         if shared == 0 {
             return Ok(());
         }
-        let all = self.team.fold(pieces, |mut lower, higher| {
+        let all = self.team.merge(pieces, |mut lower, higher| {
             lower.iter_mut().zip(higher).for_each(|((_, lower), (_, higher))| lower.absorb(higher));
             lower
         });
         let finished: Vec<_> =
             all.into_iter().map(|(node, tally)| (node, carry_over(earlier, node, tally))).collect();
-        let own = |block: usize| block % self.team.size() == self.team.rank();
+        let own = |block: usize| self.takes_job(block);
         self.team.settle(
             finished
                 .into_iter()

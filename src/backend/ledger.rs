@@ -165,17 +165,15 @@ impl Core {
         if unknown.is_empty() {
             return Ok(());
         }
-        let own = crate::plan::even(unknown.len() as u64, self.team.rank(), self.team.size());
-        let crc = |&(array, block): &(usize, usize)| match &sealed[array] {
-            (node, Some(sums)) => self.store.crc(*node, sums.blocks, block),
+        let crc = |(job, &(array, block)): (usize, &(usize, usize))| match &sealed[array] {
+            (node, Some(sums)) if self.takes_job(job) => {
+                self.store.crc(*node, sums.blocks, block).map(u64::from)
+            }
             _ => Ok(0),
         };
-        let crcs: Vec<u32> = self
-            .team
-            .settle(unknown[own.start as usize..own.end as usize].iter().map(crc).collect())?;
-        for (&(array, block), crc) in
-            unknown.iter().zip(self.team.fold(crcs, |lower, higher| [lower, higher].concat()))
-        {
+        let mut crcs: Vec<u64> = self.team.settle(unknown.iter().enumerate().map(crc).collect())?;
+        self.team.sum(&mut crcs);
+        for (&(array, block), crc) in unknown.iter().zip(crcs.into_iter().map(|crc| crc as u32)) {
             sealed[array].1.iter_mut().for_each(|sums| sums.crcs[block] = crc);
         }
         Ok(())

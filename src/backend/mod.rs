@@ -1,5 +1,7 @@
 //! Moves planned bytes and creates nodes, by positioned I/O or through libhdf5.
 
+mod advice;
+mod aggregation;
 #[cfg(feature = "write")]
 mod commit;
 #[cfg(feature = "write")]
@@ -15,12 +17,20 @@ mod names;
 mod output;
 #[cfg(feature = "write")]
 mod read_back;
+mod relay;
+mod report;
+mod site;
 mod store;
+#[cfg(feature = "write")]
+mod subfiles;
+mod summary;
+#[cfg(all(test, feature = "write"))]
+mod tests;
 
 use std::cell::RefCell;
-use std::collections::{BTreeMap, HashSet};
+use std::collections::HashSet;
+use std::ops::Range;
 use std::path::Path;
-
 use std::sync::Arc;
 
 #[cfg(all(feature = "write", feature = "cli"))]
@@ -32,29 +42,27 @@ pub(crate) use names::final_name;
 pub(crate) use names::writer_of;
 #[cfg(feature = "write")]
 pub(crate) use output::{Output, Write};
+#[cfg(feature = "capi")]
+pub(crate) use site::split_driver;
 pub(crate) use store::Store;
+#[cfg(all(feature = "write", feature = "cli"))]
+pub(crate) use subfiles::fuse;
+pub use summary::{ArrayReport, Report, Times};
+#[cfg(feature = "cli")]
+pub(crate) use {
+    aggregation::{choose, stripes},
+    site::probe,
+};
 #[cfg(feature = "write")]
 pub(crate) use {commit::Opening, ledger::Ledger};
 
-use crate::comm::Team;
-use crate::error::{Error, Result, ensure};
+use crate::comm::{Phase, Team};
+use crate::error::{Error, Result, ensure, warn};
 use crate::options::{Backend, Options};
+use crate::plan::{Rounds, Selection};
 use crate::scan::{Follow, Quirk, Scan, scan};
 use crate::tree::{NodeId, Tree};
-
-/// What this rank's transfers on one file have done so far.
-#[derive(Clone, Debug, Default, PartialEq, Eq)]
-#[non_exhaustive]
-pub struct Report {
-    /// The backend in use; never [`Backend::Auto`].
-    pub backend: Backend,
-    /// Transfers through libhdf5 that it says were collective.
-    pub collective_transfers: u64,
-    /// Transfers that were asked to be collective, but were made independently.
-    pub independent_fallbacks: u64,
-    /// The hints that MPI-IO says are in force, once it has opened the file.
-    pub hints: BTreeMap<String, String>,
-}
+use crate::values::DataType;
 
 /// For elements stored without offsets: some element numbers, and where each starts.
 pub(crate) type Landmarks = Arc<[(u64, u64)]>;
@@ -66,7 +74,9 @@ pub(crate) type Oddities = (Vec<Error>, Vec<(NodeId, Quirk)>);
 pub(crate) struct Core {
     pub store: Arc<Store>,
     pub options: Options,
-    pub report: RefCell<Report>,
+    /// Never `Auto`.
+    backend: Backend,
+    journal: RefCell<report::Journal>,
     /// The sections whose landmarks all ranks have sought together.
     pub surveyed: RefCell<HashSet<NodeId>>,
     team: Team,
@@ -88,7 +98,8 @@ impl Core {
         Self {
             store: store.into(),
             options,
-            report: RefCell::new(Report { backend, ..Report::default() }),
+            backend,
+            journal: RefCell::default(),
             surveyed: RefCell::default(),
             team: team.clone(),
             alone: team.alone(),
@@ -102,7 +113,7 @@ impl Core {
 
     /// Opens a file for reading, and fails at its first fault. Collective.
     pub fn open(team: &Team, path: &Path, options: &Options) -> Result<Self> {
-        let (team, options) = begin(team, "open", path, options)?;
+        let (team, options, path) = begin(team, "open", path, options)?;
         Self::open_scanned(&team, options, |options| {
             scan(path, team.watch(), Follow::AllLinks, options)
         })
@@ -128,12 +139,21 @@ impl Core {
         })?;
         replicate(team, &mut tree)?;
         // MPI-IO can hide a failed read, so it is chosen only where checksums would show one.
-        let guarded =
-            team.spans_hosts() && options.checksums && tree.checked_arrays().next().is_some();
-        let through_hdf5 =
-            options.backend == Backend::Hdf5 || (options.backend == Backend::Auto && guarded);
+        let guarded = team.host_count() > 1
+            && options.aggregation != crate::Aggregation::On
+            && options.checksums
+            && tree.checked_arrays().next().is_some();
+        let through_hdf5 = options.backend == Backend::Hdf5
+            || (options.backend == Backend::Auto
+                && (guarded || !options.driver.is_empty())
+                && cfg!(feature = "write"));
         let backend = if through_hdf5 { Backend::Hdf5 } else { Backend::Direct };
-        Ok(Self::new(team, Store::new(tree, disk, team.watch()), options, backend))
+        Ok(Self::new(
+            team,
+            Store::new(tree, disk, team.watch()),
+            options.tuned(team.host_count()),
+            backend,
+        ))
     }
 
     /// Opens whatever can be read of a file, and returns what is wrong or odd too. Collective.
@@ -166,26 +186,103 @@ impl Core {
         for (_, handle) in self.inputs.take() {
             self.team.settle(handle.close())?;
         }
+        self.report_if_asked();
         Ok(())
+    }
+
+    fn stored_type(&self, node: NodeId) -> DataType {
+        self.store.tree().data_type(node).unwrap_or(DataType::B1)
+    }
+
+    /// Calls `round` with each span of about `bytes`, and again with an empty one if it failed
+    /// before its transfer. So all ranks make as many transfers, whatever happens.
+    fn in_rounds(
+        &self,
+        node: NodeId,
+        selection: &Selection,
+        longest: u64,
+        bytes: u64,
+        mut round: impl FnMut(Range<u64>, &mut bool) -> Result<()>,
+    ) -> Result<()> {
+        let mut outcome = Ok(());
+        for span in
+            Rounds::new(longest, self.stored_type(node).size(), bytes).over(0..selection.len())
+        {
+            let mut transferred = false;
+            outcome = outcome.and_then(|()| round(span, &mut transferred));
+            if !transferred {
+                let _ = round(0..0, &mut transferred);
+            }
+        }
+        outcome.map_err(|error| self.store.locate(node, error))
+    }
+
+    #[cfg(not(feature = "write"))]
+    fn distrusts_writes(&self) -> bool {
+        false
     }
 }
 
 /// Starts opening a file: checks that all ranks name the same one, and gives all rank 0's options.
 ///
-/// The team that it returns is under the file's watchdog.
-pub(crate) fn begin(
+/// The team that it returns is under the file's watchdog, and the path has no driver prefix.
+pub(crate) fn begin<'p>(
     team: &Team,
     verb: &str,
-    path: &Path,
+    path: &'p Path,
     options: &Options,
-) -> Result<(Team, Options)> {
-    let own = options.overridden_by_environment();
+) -> Result<(Team, Options, &'p Path)> {
+    begin_with(team, verb, path, options.overridden_by_environment())
+}
+
+/// Like [`begin`], with options that the environment is not to override.
+pub(crate) fn begin_with<'p>(
+    team: &Team,
+    verb: &str,
+    name: &'p Path,
+    own: Result<Options>,
+) -> Result<(Team, Options, &'p Path)> {
+    let (driver, path) = site::split_driver(name);
     let team = team.watched(path, own.as_ref().unwrap_or(&Options::default()));
-    team.agree(&format!("{verb} {path:?}"), Ok(()))?;
+    team.agree(&format!("{verb} {name:?}"), Ok(()))?;
     team.close_parked();
-    let options = team.on_root(|| own)?;
+    let options = team.on_root(|| {
+        // Every rank of a job may open a file by itself, and on Lustre `statfs` asks every server.
+        let probe = || {
+            team.watch().during(Phase::Io("asking the file system"), || {
+                site::probe(path, matches!(verb, "create" | "modify"))
+            })
+        };
+        let file_system = (team.size() > 1).then(probe).unwrap_or_default();
+        own.map(|own| Options { file_system, driver: driver.to_lowercase(), ..own })
+    })?;
     team.watch().configure(&options);
-    Ok((team, options))
+    #[cfg(feature = "mpi")]
+    if !options.mpi_variables.is_empty() && crate::comm::mpi::is_running() {
+        team.settle(
+            options
+                .mpi_variables
+                .iter()
+                .try_for_each(|(name, value)| crate::comm::mpi::set_variable(name, value)),
+        )?;
+        return Ok((team, options, path));
+    }
+    options.mpi_variables.keys().for_each(|name| {
+        warn(format_args!("mpi_cvar.{name} does nothing, since MPI is not running"))
+    });
+    Ok((team, options, path))
+}
+
+/// The bytes that a rank writes at a time to an array of this size, unless it converts them.
+#[cfg(any(feature = "write", feature = "cli"))]
+pub(crate) fn direct_round(options: &Options, array_size: u64) -> u64 {
+    use crate::values::checksum::{HASHED_PIECE, LEAST_CHECKED};
+    let hashed = options.checksums && array_size >= LEAST_CHECKED;
+    if hashed {
+        options.stripe_size.unwrap_or(0).clamp(HASHED_PIECE as u64, 16 << 20)
+    } else {
+        crate::plan::LARGEST_ROUND
+    }
 }
 
 /// Gives every rank the tree of rank 0.

@@ -8,6 +8,7 @@ use std::time::SystemTime;
 
 use serde::{Deserialize, Serialize};
 
+use super::subfiles::Subfiles;
 use crate::error::{Error, Result, ensure, error, warn};
 use crate::options::Options;
 
@@ -31,6 +32,7 @@ pub(super) struct Temporary {
 impl Drop for Temporary {
     fn drop(&mut self) {
         if self.owned {
+            let _ = Subfiles::of(Path::new(&self.names.temporary)).map(|parts| parts.remove());
             let _ = fs::remove_file(&self.names.temporary);
         }
     }
@@ -120,9 +122,18 @@ impl Names {
                 Error::io("cannot be replaced, since the previous file cannot be kept", &cause)
             })?;
         }
+        let (temporary, target) = (Path::new(&self.temporary), Path::new(&self.target));
+        let replaced =
+            Subfiles::of(target).ok().filter(|_| options.subfiling && !options.keep_previous);
+        if options.subfiling {
+            Subfiles::of(temporary)?
+                .rename(temporary, target, options.sync)
+                .map_err(|cause| Error::io("has parts that cannot be given their names", &cause))?;
+        }
         let renamed = self.set_access(0).and_then(|()| fs::rename(&self.temporary, &self.target));
         renamed.map_err(|cause| Error::io("cannot be given its name", &cause))?;
-        let Some(folder) = Path::new(&self.target).parent().filter(|_| options.sync) else {
+        let _ = replaced.map(|parts| parts.remove());
+        let Some(folder) = target.parent().filter(|_| options.sync) else {
             return Ok(());
         };
         // The new file is in place by now, so this is no longer a failure to write it.

@@ -12,7 +12,7 @@ use crate::error::{Error, ErrorKind, Result, ensure, error};
 use crate::options::{Backend, Compression};
 use crate::plan::{LARGEST_ROUND, Rounds, Selection};
 use crate::tree::{Draft, NodeId, Place};
-use crate::values::checksum::{HASHED_PIECE, Tally};
+use crate::values::checksum::Tally;
 use crate::values::{ByteSource, Source, Staging, zeroed};
 
 /// One array's part in a write.
@@ -168,24 +168,55 @@ impl Core {
         let output = self.output()?;
         let places: Vec<(NodeId, Selection)> =
             writes.iter().flatten().map(|write| (write.node, write.selection.clone())).collect();
-        let through_hdf5 = !independent && self.report.borrow().backend == Backend::Hdf5;
-        if through_hdf5 && self.options.compression != Compression::None {
+        let parts = places.iter().map(|(node, selection)| (*node, selection.len())).collect();
+        output.note(self.accounted(independent, true, parts, || {
+            self.write_somehow(output, independent, writes)
+        }))?;
+        places.iter().for_each(|(node, selection)| Self::enter_in_ledger(output, *node, selection));
+        Ok(())
+    }
+
+    fn write_somehow(
+        &self,
+        output: &Output,
+        independent: bool,
+        writes: Result<Vec<Write<'_>>>,
+    ) -> Result<()> {
+        let through_hdf5 = !independent && self.backend == Backend::Hdf5;
+        if through_hdf5 && (self.options.compression != Compression::None || self.options.subfiling)
+        {
             // What was queued earlier must not land on top of this.
             self.write_queued()?;
         }
-        output.note(match output.handle.borrow().as_ref().filter(|_| through_hdf5) {
-            Some(handle) => self.write_through_hdf5(handle, writes),
-            None => {
-                let write = |write: Write<'_>| {
-                    let node = write.node;
-                    self.write_alone(output, write).map_err(|error| self.store.locate(node, error))
-                };
-                self.team(independent)
-                    .settle(writes.and_then(|writes| writes.into_iter().try_for_each(write)))
-            }
-        })?;
-        places.iter().for_each(|(node, selection)| Self::enter_in_ledger(output, *node, selection));
-        Ok(())
+        if let Some(handle) = output.handle.borrow().as_ref().filter(|_| through_hdf5) {
+            return self.write_through_hdf5(handle, writes);
+        }
+        let alone = |write: Write<'_>| {
+            let node = write.node;
+            self.write_alone(output, write).map_err(|error| self.store.locate(node, error))
+        };
+        if independent || !self.may_aggregate(true) {
+            return self
+                .team(independent)
+                .settle(writes.and_then(|writes| writes.into_iter().try_for_each(alone)));
+        }
+        let writes = self.team.settle(writes)?;
+        if self.are_trifles(writes.iter().map(|write| write.node)) {
+            return self.team.settle(writes.into_iter().try_for_each(alone));
+        }
+        let schedules = self.schedules(
+            &writes.iter().map(|write| (write.node, &write.selection)).collect::<Vec<_>>(),
+            true,
+        );
+        // A rank that has failed still takes part in the later arrays.
+        let mut outcome = Ok(());
+        for (write, schedule) in writes.into_iter().zip(schedules) {
+            outcome = match schedule {
+                Ok(schedule) => outcome.and(self.write_aggregated(&schedule, write)),
+                Err(_) => outcome.and_then(|()| alone(write)),
+            };
+        }
+        self.team.settle(outcome)
     }
 
     pub(super) fn write_alone(
@@ -195,7 +226,9 @@ impl Core {
     ) -> Result<()> {
         let (stored, place) = (self.stored_type(node), self.store.tree().data(node).place);
         let round = match place {
-            Place::Contiguous(_) if self.blocks_of(node).is_some() => HASHED_PIECE as u64,
+            Place::Contiguous(_) if self.blocks_of(node).is_some() => {
+                super::direct_round(&self.options, u64::MAX)
+            }
             _ if source.gives_directly(stored) => LARGEST_ROUND,
             _ => STAGED_ROUND,
         };
@@ -227,9 +260,7 @@ impl Core {
     pub fn write_queued(&self) -> Result<()> {
         let output = self.output()?;
         let handle = output.handle.borrow();
-        let Some(handle) =
-            handle.as_ref().filter(|_| self.report.borrow().backend == Backend::Hdf5)
-        else {
+        let Some(handle) = handle.as_ref().filter(|_| self.backend == Backend::Hdf5) else {
             return Ok(());
         };
         let mut queued = output.queued.take();

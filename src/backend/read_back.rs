@@ -15,12 +15,17 @@ use crate::values::checksum::{Blocks, HASHED_PIECE};
 impl Core {
     /// The same on all ranks, but not known before the file is open.
     pub(super) fn distrusts_writes(&self) -> bool {
-        let report = self.report.borrow();
-        let through_mpi = report.backend == Backend::Hdf5 && self.team.has_communicator();
+        const ROMIOS_OWN_HINT: &str = "ind_wr_buffer_size";
+        let through_mpi = self.backend == Backend::Hdf5
+            && self.team.has_communicator()
+            && !self.options.subfiling;
+        let is_romio = self.journal.borrow().hints.contains_key(ROMIOS_OWN_HINT)
+            && !self.options.mpi_hints.contains_key(ROMIOS_OWN_HINT);
         through_mpi
+            && self.output.is_some()
             && self.options.checksums
             && self.options.read_back
-            && !report.hints.contains_key("romio_cb_write")
+            && !is_romio
     }
 
     /// Writes this rank's part again, directly, wherever the file holds something else.

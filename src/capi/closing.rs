@@ -47,7 +47,9 @@ impl OpenFile {
             Err,
         );
         let outcome = match self.contents {
-            Contents::Unread(..) => return Ok(()),
+            Contents::Unread(_, _, mut reader) => {
+                return reader.take().and_then(Result::ok).map_or(Ok(()), crate::Reader::close);
+            }
             Contents::Read(reader) => return reader.close(),
             Contents::Written(writer) => sound.and_then(|()| writer.commit_as_it_is()),
             Contents::InSteps(tree, files) => sound.and_then(|()| files.publish(&tree.root())),
@@ -96,7 +98,7 @@ pub(super) fn watch_for_the_end(mode: Mode) {
         }
     }
     let writing = mode != Mode::Read;
-    if mpi::environment::is_initialized() && !mpi::environment::is_finalized() {
+    if crate::comm::mpi::is_running() {
         // The last hook runs first. A writer has started libhdf5, so its hook precedes that one's.
         HOOKS[usize::from(writing)].call_once(|| at_finalize(finalize));
     }

@@ -72,7 +72,7 @@ impl OpenFile {
         options: &Options,
     ) -> Result<Self> {
         let verb = ["open", "create", "modify"][mode as usize];
-        let (team, options) = begin(&team, verb, path, options)?;
+        let (team, options, path) = begin(&team, verb, path, options)?;
         let contents = match mode {
             Mode::Read if parallel => {
                 let scan = |options: &Options| scan(path, team.watch(), Follow::AllLinks, options);

@@ -4,12 +4,14 @@ use std::cell::RefCell;
 use std::collections::BTreeMap;
 use std::ffi::c_int;
 use std::rc::Rc;
+use std::sync::Arc;
 
 use mpi::ffi::MPI_Comm;
 use parking_lot::{ReentrantMutex, ReentrantMutexGuard};
 
 use super::call::{Handler, LastError};
 use super::file::OpenFile;
+use crate::device::{DeviceCopy, MemorySpace};
 use crate::error::{Result, error};
 use crate::options::Options;
 
@@ -22,6 +24,35 @@ pub(super) struct Settings {
     /// Whether index 1 is the first rind layer, not the first value of the zone.
     pub count_from_rind: bool,
     pub handler: Option<Handler>,
+    /// Where buffers of values are, unless the caller copies them itself.
+    pub memory: MemorySpace,
+    pub own_copy: Option<Arc<dyn DeviceCopy>>,
+}
+
+/// To, from, the number of bytes, whether to the device, and the caller's context.
+pub(super) type CopyFunction = extern "C" fn(usize, usize, usize, c_int, usize) -> c_int;
+
+pub(super) struct OwnCopy(pub CopyFunction, pub usize);
+
+impl OwnCopy {
+    fn run(&self, to: usize, from: usize, len: usize, to_device: bool) -> std::io::Result<()> {
+        match self.0(to, from, len, to_device.into(), self.1) {
+            0 => Ok(()),
+            status => {
+                Err(std::io::Error::other(format!("the program's copy function returned {status}")))
+            }
+        }
+    }
+}
+
+impl DeviceCopy for OwnCopy {
+    fn to_host(&self, address: usize, host: &mut [u8]) -> std::io::Result<()> {
+        self.run(host.as_mut_ptr().expose_provenance(), address, host.len(), false)
+    }
+
+    fn to_device(&self, host: &[u8], address: usize) -> std::io::Result<()> {
+        self.run(address, host.as_ptr().expose_provenance(), host.len(), true)
+    }
 }
 
 #[derive(Default)]

@@ -44,7 +44,14 @@ macro_rules! plain_arguments {
         }
     )+};
 }
-plain_arguments!(c_int, f32, mpi::ffi::MPI_Comm, mpi::ffi::MPI_Info, Option<super::call::Handler>);
+plain_arguments!(
+    c_int,
+    f32,
+    mpi::ffi::MPI_Comm,
+    mpi::ffi::MPI_Info,
+    Option<super::call::Handler>,
+    Option<super::library::CopyFunction>
+);
 
 /// A file number.
 #[repr(transparent)]
@@ -194,6 +201,10 @@ fn alignment(data_type: DataType) -> usize {
 impl<T> Input<T> {
     pub fn is_null(&self) -> bool {
         self.start.is_null()
+    }
+
+    pub fn address(&self) -> usize {
+        self.start.expose_provenance()
     }
 
     pub fn slice(&self, len: u64) -> Result<&'static [T]> {

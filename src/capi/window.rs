@@ -3,6 +3,7 @@
 use std::ops::Range;
 
 use super::pointers::{Input, Output, Size};
+use crate::device::DeviceWindow;
 use crate::error::{Result, ensure};
 use crate::plan::{Rounds, Selection, volume};
 use crate::tree::MOST_AXES;
@@ -11,7 +12,9 @@ use crate::values::{DataType, Sink, Source, Staging, Value, check_convertible, z
 #[derive(Clone)]
 pub(super) struct Window<B> {
     pub data_type: DataType,
+    /// Empty if the values are on a device.
     bytes: B,
+    device: Option<DeviceWindow>,
     values: Selection,
 }
 
@@ -90,14 +93,43 @@ impl<T> Input<T> {
         frame: Option<Frame>,
     ) -> Result<Given<'static>> {
         let (values, all) = place(len, frame)?;
-        Ok(Window { data_type, bytes: self.bytes(data_type, all)?, values })
+        let device = self.on_device(data_type, all, &values)?;
+        Ok(Window {
+            data_type,
+            bytes: self.bytes(data_type, if device.is_some() { 0 } else { all })?,
+            device,
+            values,
+        })
+    }
+
+    fn on_device(
+        &self,
+        data_type: DataType,
+        all: u64,
+        values: &Selection,
+    ) -> Result<Option<DeviceWindow>> {
+        if all == 0 || self.is_null() {
+            return Ok(None);
+        }
+        let (space, own) = super::library::with_library(|library| {
+            (library.settings.memory, library.settings.own_copy.clone())
+        });
+        let copy =
+            own.map_or_else(|| crate::device::copier(self.address(), space), |own| Ok(Some(own)))?;
+        Ok(copy.map(|copy| DeviceWindow::new(self.address(), copy, data_type, values.clone())))
     }
 }
 
 impl<T> Output<T> {
     pub fn window(&self, data_type: DataType, len: u64, frame: Option<Frame>) -> Result<Wanted> {
         let (values, all) = place(len, frame)?;
-        Ok(Window { data_type, bytes: self.bytes(data_type, all)?, values })
+        let device = self.as_input().on_device(data_type, all, &values)?;
+        Ok(Window {
+            data_type,
+            bytes: self.bytes(data_type, if device.is_some() { 0 } else { all })?,
+            device,
+            values,
+        })
     }
 
     /// Stores numbers, converted to the type that the caller asked for.
@@ -113,7 +145,8 @@ impl<B> Window<B> {
 
     fn run(&self) -> Option<Range<usize>> {
         let (Range { start, end }, size) = (self.values.bounds(), self.data_type.size());
-        (end - start == self.len()).then(|| start as usize * size..end as usize * size)
+        (end - start == self.len() && self.device.is_none())
+            .then(|| start as usize * size..end as usize * size)
     }
 
     fn extents(&self, span: Range<u64>) -> Result<impl Iterator<Item = Range<usize>> + use<B>> {
@@ -129,16 +162,23 @@ impl<'m> Given<'m> {
 
     pub fn of_bytes(data_type: DataType, bytes: &'m [u8]) -> Result<Self> {
         let (values, _) = place((bytes.len() / data_type.size()) as u64, None)?;
-        Ok(Self { data_type, bytes, values })
+        Ok(Self { data_type, bytes, device: None, values })
     }
 
     pub fn part(&self, span: Range<u64>) -> Self {
-        Self { values: self.values.part(span), ..*self }
+        Self {
+            device: self.device.as_ref().map(|device| device.part(span.clone())),
+            values: self.values.part(span),
+            ..*self
+        }
     }
 
     pub fn crc(&self) -> Result<u32> {
-        let mut hasher = crc32fast::Hasher::new();
-        self.extents(0..self.len())?.for_each(|extent| hasher.update(&self.bytes[extent]));
+        let (mut hasher, mut source, mut staging) =
+            (crc32fast::Hasher::new(), self.clone(), Staging::default());
+        for span in Rounds::new(self.len(), 8, 1 << 20).over(0..self.len()) {
+            hasher.update(staging.drain(&mut source, span, self.data_type)?);
+        }
         Ok(hasher.finalize())
     }
 
@@ -149,12 +189,13 @@ impl<'m> Given<'m> {
     }
 
     pub fn numbers(&self) -> Result<Vec<i64>> {
-        let mut numbers: Vec<i64> = zeroed(self.len())?;
-        self.copy_to(&mut crate::values::ByteSink(
-            DataType::I8,
-            bytemuck::cast_slice_mut(&mut numbers),
-        ))?;
-        Ok(numbers)
+        self.to_vec()
+    }
+
+    pub fn to_vec<T: Value>(&self) -> Result<Vec<T>> {
+        let mut values: Vec<T> = zeroed(self.len())?;
+        self.copy_to(&mut crate::values::ByteSink(T::TYPE, bytemuck::cast_slice_mut(&mut values)))?;
+        Ok(values)
     }
 
     fn copy_to(&self, sink: &mut dyn Sink) -> Result<()> {
@@ -177,6 +218,9 @@ impl Source for Given<'_> {
     }
 
     fn take(&mut self, span: Range<u64>, mut values: &mut [u8]) -> Result<()> {
+        if let Some(device) = &mut self.device {
+            return device.take(span, values);
+        }
         for extent in self.extents(span)? {
             values
                 .split_off_mut(..extent.len())
@@ -197,6 +241,9 @@ impl Sink for Wanted {
     }
 
     fn put(&mut self, span: Range<u64>, mut values: &[u8]) -> Result<()> {
+        if let Some(device) = &mut self.device {
+            return device.put(span, values);
+        }
         for extent in self.extents(span)? {
             let part = values.split_off(..extent.len()).unwrap_or_default();
             self.bytes[extent].copy_from_slice(part);

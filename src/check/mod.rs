@@ -61,7 +61,7 @@ pub(crate) fn check_with_progress(
     settings: &Settings,
     progress: &(dyn Fn(u64, u64) + Sync),
 ) -> Result<Vec<Finding>> {
-    let (watched, options) =
+    let (watched, options, path) =
         crate::backend::begin(team, "check", path, &crate::Options::default())?;
     // Ranks wait long for each other here, so only their reads are watched.
     let team = &watched.unhurried();

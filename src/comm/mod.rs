@@ -1,5 +1,7 @@
 //! The ranks of a call: a small trait of our own, and agreement on top of it.
 
+#[cfg_attr(not(any(test, feature = "mpi")), expect(dead_code, reason = "one process has one host"))]
+mod hosts;
 #[cfg(feature = "mpi")]
 pub(crate) mod mpi;
 mod parked;
@@ -15,13 +17,16 @@ use std::rc::Rc;
 pub(crate) use parked::Parked;
 pub(crate) use route::{Ragged, Route, pick, put};
 pub(crate) use team::Team;
-pub(crate) use watch::{Phase, Watch};
+pub(crate) use watch::{Phase, Usage, Watch};
 
 /// What the library needs of a group of ranks. A failure of the network itself ends the job.
 pub trait Comm {
     fn rank(&self) -> usize;
     fn size(&self) -> usize;
-    fn spans_hosts(&self) -> bool;
+    /// Nothing if all are on one host.
+    fn hosts(&self) -> Option<&hosts::Hosts> {
+        None
+    }
     /// Replaces each value by the largest that any rank has in its position.
     fn max(&self, values: &mut [i64]);
     /// Replaces each value by the sum over all ranks.
@@ -79,10 +84,6 @@ impl Comm for Alone {
 
     fn size(&self) -> usize {
         1
-    }
-
-    fn spans_hosts(&self) -> bool {
-        false
     }
 
     fn max(&self, _: &mut [i64]) {}

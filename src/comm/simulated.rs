@@ -1,74 +1,189 @@
-//! Ranks as threads of one process, for tests that need many rank counts quickly.
+//! Ranks as coroutines of one thread, with their messages and memory counted. A hang is found at once.
 
+#![allow(unsafe_code)]
+
+use std::alloc::{GlobalAlloc, Layout, System};
+use std::cell::{Cell, RefCell};
+use std::collections::{HashMap, VecDeque};
 use std::rc::Rc;
-use std::sync::mpsc::{Receiver, Sender, channel};
-use std::time::Duration;
 
-use super::{Comm, Parked, Team, sealed};
+use corosensei::stack::DefaultStack;
+use corosensei::{Coroutine, Yielder};
 
+use super::{Comm, Parked, Team, hosts::on_hosts, sealed};
+
+/// What one rank has cost.
+#[derive(Clone, Copy, Debug, Default)]
+pub(crate) struct Cost {
+    /// Sent and received.
+    pub messages: u64,
+    /// Sent to other hosts.
+    pub far_messages: u64,
+    pub far_bytes: u64,
+    pub peak_memory: i64,
+}
+
+thread_local! {
+    /// What the running rank has allocated, now and at most.
+    static MEMORY: Cell<(i64, i64)> = const { Cell::new((0, 0)) };
+}
+
+fn count_memory(bytes: i64) {
+    let (now, most) = MEMORY.get();
+    MEMORY.set((now + bytes, most.max(now + bytes)));
+}
+
+struct Counting;
+
+// SAFETY: the system's allocator does all the work, and counting allocates nothing.
+unsafe impl GlobalAlloc for Counting {
+    unsafe fn alloc(&self, layout: Layout) -> *mut u8 {
+        count_memory(layout.size() as i64);
+        // SAFETY: the caller's promises are passed on.
+        unsafe { System.alloc(layout) }
+    }
+
+    unsafe fn dealloc(&self, start: *mut u8, layout: Layout) {
+        count_memory(-(layout.size() as i64));
+        // SAFETY: likewise.
+        unsafe { System.dealloc(start, layout) }
+    }
+}
+
+#[global_allocator]
+static ALLOCATOR: Counting = Counting;
+
+/// Messages wait by their receiver, their sender and their group.
+#[derive(Default)]
+struct Network {
+    mail: HashMap<(usize, usize, u8), VecDeque<Vec<u8>>>,
+    announced: HashMap<(usize, u8), Vec<(usize, u64)>>,
+    waiting_for: Vec<Option<usize>>,
+    ready: VecDeque<usize>,
+    costs: Vec<Cost>,
+    host_of: Vec<usize>,
+}
+
+impl Network {
+    fn count(&mut self, from: usize, to: usize, bytes: usize) {
+        let far = u64::from(self.host_of[from] != self.host_of[to]);
+        self.costs[to].messages += 1;
+        let cost = &mut self.costs[from];
+        (cost.messages, cost.far_messages, cost.far_bytes) =
+            (cost.messages + 1, cost.far_messages + far, cost.far_bytes + far * bytes as u64);
+    }
+}
+
+/// One rank's end of a group of ranks.
 struct Simulated {
+    network: Rc<RefCell<Network>>,
+    yielder: *const Yielder<(), ()>,
+    group: u8,
+    members: Rc<[usize]>,
     rank: usize,
-    outboxes: Vec<Sender<Vec<u8>>>,
-    inboxes: Vec<Receiver<Vec<u8>>>,
     parked: Parked,
 }
 
-/// Runs `body` on `size` ranks, and returns what each returned.
-pub(crate) fn on_ranks<T: Send>(size: usize, body: impl Fn(&Team) -> T + Sync) -> Vec<T> {
-    let mut outboxes: Vec<Vec<_>> = (0..size).map(|_| Vec::new()).collect();
-    let mut connect_to_all = || -> Vec<_> {
-        let connect = |outboxes: &mut Vec<_>| {
-            let (sender, receiver) = channel();
-            outboxes.push(sender);
-            receiver
-        };
-        outboxes.iter_mut().map(connect).collect()
-    };
-    let inboxes: Vec<_> = (0..size).map(|_| connect_to_all()).collect();
-    std::thread::scope(|scope| {
-        let body = &body;
-        let start = |(rank, (outboxes, inboxes))| {
-            scope.spawn(move || {
-                body(
-                    &Team::of(&Own(Rc::new(Simulated {
-                        rank,
-                        outboxes,
-                        inboxes,
-                        parked: Parked::default(),
-                    })))
-                    .unwrap(),
-                )
-            })
-        };
-        let threads: Vec<_> = outboxes.into_iter().zip(inboxes).enumerate().map(start).collect();
-        threads.into_iter().map(|thread| thread.join().unwrap()).collect()
-    })
-}
+struct Joined(Rc<dyn Comm>);
 
-struct Own(Rc<Simulated>);
-
-impl sealed::Connect for Own {
+impl sealed::Connect for Joined {
     fn connect(&self) -> crate::Result<Rc<dyn Comm>> {
         Ok(self.0.clone())
     }
 }
 
-impl Simulated {
-    /// Replaces each value by the fold of those of the first `ranks` ranks.
-    fn reduce<T: bytemuck::Pod>(
-        &self,
-        values: &mut [T],
-        ranks: usize,
-        start: T,
-        combine: fn(T, T) -> T,
-    ) {
-        (0..self.size()).for_each(|to| self.send(to, bytemuck::cast_slice(values)));
-        let all: Vec<Vec<T>> = (0..self.size())
-            .map(|from| bytemuck::pod_collect_to_vec(&self.receive(from)))
-            .collect();
-        for (position, value) in values.iter_mut().enumerate() {
-            *value = all[..ranks].iter().map(|theirs| theirs[position]).fold(start, combine);
+/// Runs `body` on `size` ranks of one host, and returns what each returned.
+pub(crate) fn on_ranks<T>(size: usize, body: impl Fn(&Team) -> T) -> Vec<T> {
+    on_placed_ranks(&vec![0; size], body).into_iter().map(|(value, _)| value).collect()
+}
+
+/// Like [`on_ranks`], given each rank's host. Hosts first appear in the order of their numbers.
+pub(crate) fn on_placed_ranks<T>(host_of: &[usize], body: impl Fn(&Team) -> T) -> Vec<(T, Cost)> {
+    let size = host_of.len();
+    let network = Rc::new(RefCell::new(Network {
+        waiting_for: vec![None; size],
+        ready: (0..size).collect(),
+        costs: vec![Cost::default(); size],
+        host_of: host_of.into(),
+        ..Network::default()
+    }));
+    let mut hosts = vec![Vec::new(); host_of.iter().max().map_or(0, |last| last + 1)];
+    host_of.iter().enumerate().for_each(|(rank, &host)| hosts[host].push(rank));
+    let (all, leaders): (Rc<[usize]>, Rc<[usize]>) =
+        ((0..size).collect(), hosts.iter().map(|ranks| ranks[0]).collect());
+    let hosts: Vec<Rc<[usize]>> = hosts.into_iter().map(Rc::from).collect();
+    let run = |rank: usize, yielder: &Yielder<(), ()>| {
+        let join = |group: u8, members: &Rc<[usize]>| -> Option<Rc<dyn Comm>> {
+            let rank = members.binary_search(&rank).ok()?;
+            Some(Rc::new(Simulated {
+                network: network.clone(),
+                yielder,
+                group,
+                members: members.clone(),
+                rank,
+                parked: Parked::default(),
+            }))
+        };
+        let ranks = on_hosts(
+            join(0, &all).unwrap(),
+            join(1, &hosts[host_of[rank]]).unwrap(),
+            join(2, &leaders),
+        );
+        body(&Team::of(&Joined(ranks)).unwrap())
+    };
+    let start = |rank: usize| {
+        let run = &run;
+        // SAFETY: the coroutines are dropped before anything that they borrow.
+        unsafe {
+            Coroutine::with_stack_unchecked(
+                DefaultStack::new(1 << 20).unwrap(),
+                move |yielder, ()| run(rank, yielder),
+            )
         }
+    };
+    let mut ranks: Vec<_> = (0..size).map(|rank| (start(rank), None, (0, 0))).collect();
+    while let Some(rank) = { network.borrow_mut().ready.pop_front() } {
+        let (coroutine, value, memory) = &mut ranks[rank];
+        MEMORY.set(*memory);
+        *value = coroutine.resume(()).as_return();
+        *memory = MEMORY.get();
+    }
+    let costs = network.borrow().costs.clone();
+    let ended = |((_, value, (_, peak_memory)), cost): ((_, Option<T>, _), Cost)| {
+        (value.expect("the ranks hang"), Cost { peak_memory, ..cost })
+    };
+    ranks.into_iter().zip(costs).map(ended).collect()
+}
+
+impl Simulated {
+    /// The network's own memory is no rank's.
+    fn in_network<T>(&self, act: impl FnOnce(&mut Network, usize) -> T) -> T {
+        let memory = MEMORY.get();
+        let value = act(&mut self.network.borrow_mut(), self.members[self.rank]);
+        MEMORY.set(memory);
+        value
+    }
+
+    /// The steps to this rank's children in a binomial tree, given its place there.
+    fn steps(&self, place: usize) -> impl DoubleEndedIterator<Item = usize> + use<> {
+        let size = self.size();
+        (0..place.trailing_zeros().min(32))
+            .map(|bit| 1 << bit)
+            .filter(move |step| place + step < size)
+    }
+
+    fn reduce<T: bytemuck::Pod>(&self, values: &mut [T], combine: fn(T, T) -> T) {
+        for step in self.steps(self.rank) {
+            let theirs: Vec<T> = bytemuck::pod_collect_to_vec(&self.receive(self.rank + step));
+            values
+                .iter_mut()
+                .zip(theirs)
+                .for_each(|(value, theirs)| *value = combine(*value, theirs));
+        }
+        if self.rank > 0 {
+            self.send(self.rank & (self.rank - 1), bytemuck::cast_slice(values));
+        }
+        self.broadcast(0, bytemuck::cast_slice_mut(values));
     }
 }
 
@@ -78,55 +193,91 @@ impl Comm for Simulated {
     }
 
     fn size(&self) -> usize {
-        self.inboxes.len()
-    }
-
-    fn spans_hosts(&self) -> bool {
-        false
+        self.members.len()
     }
 
     fn max(&self, values: &mut [i64]) {
-        self.reduce(values, self.size(), i64::MIN, i64::max);
+        self.reduce(values, i64::max);
     }
 
     fn sum(&self, values: &mut [u64]) {
-        self.reduce(values, self.size(), 0, u64::wrapping_add);
+        self.reduce(values, u64::wrapping_add);
     }
 
+    /// Sums go up the tree, and each child is then told what comes before it.
     fn sum_before(&self, values: &mut [u64]) {
-        self.reduce(values, self.rank, 0, u64::wrapping_add);
+        let words = |from: usize| bytemuck::pod_collect_to_vec::<u8, u64>(&self.receive(from));
+        let plus = |a: &[u64], b: &[u64]| {
+            a.iter().zip(b).map(|(a, b)| a.wrapping_add(*b)).collect::<Vec<_>>()
+        };
+        let mut sums = vec![values.to_vec()];
+        self.steps(self.rank)
+            .for_each(|step| sums.push(plus(&sums[sums.len() - 1], &words(self.rank + step))));
+        values.fill(0);
+        if self.rank > 0 {
+            self.send(self.rank & (self.rank - 1), bytemuck::cast_slice(&sums[sums.len() - 1]));
+            values.copy_from_slice(&words(self.rank & (self.rank - 1)));
+        }
+        self.steps(self.rank).zip(sums).for_each(|(step, sum)| {
+            self.send(self.rank + step, bytemuck::cast_slice(&plus(values, &sum)))
+        });
     }
 
     fn broadcast(&self, root: usize, bytes: &mut [u8]) {
-        if self.rank == root {
-            (0..self.size()).for_each(|to| self.send(to, bytes));
+        let (place, at) = ((self.rank + self.size() - root) % self.size(), |place: usize| {
+            (place + root) % self.size()
+        });
+        if place > 0 {
+            bytes.copy_from_slice(&self.receive(at(place & (place - 1))));
         }
-        bytes.copy_from_slice(&self.receive(root));
+        self.steps(place).rev().for_each(|step| self.send(at(place + step), bytes));
     }
 
     fn send(&self, to: usize, bytes: &[u8]) {
-        self.outboxes[to].send(bytes.to_vec()).expect("a rank left early");
+        self.in_network(|network, own| {
+            let to = self.members[to];
+            network.count(own, to, bytes.len());
+            network.mail.entry((to, own, self.group)).or_default().push_back(bytes.to_vec());
+            network.ready.extend(network.waiting_for[to].take_if(|from| *from == own).map(|_| to));
+        });
     }
 
     fn receive(&self, from: usize) -> Vec<u8> {
-        self.inboxes[from]
-            .recv_timeout(Duration::from_secs(60))
-            .expect("a rank left early or hangs")
+        loop {
+            let arrived = self.in_network(|network, own| {
+                let bytes = network
+                    .mail
+                    .get_mut(&(own, self.members[from], self.group))
+                    .and_then(VecDeque::pop_front);
+                network.waiting_for[own] = bytes.is_none().then_some(self.members[from]);
+                bytes
+            });
+            match arrived {
+                Some(bytes) => return (count_memory(bytes.len() as i64), bytes).1,
+                // SAFETY: this runs within the rank's coroutine, which its yielder outlives.
+                None => unsafe { &*self.yielder }.suspend(()),
+            }
+        }
     }
 
     fn announce(&self, outgoing: &[(usize, u64)]) -> Vec<(usize, u64)> {
-        let count_for = |to: usize| {
-            outgoing
-                .iter()
-                .find(|(rank, _)| *rank == to)
-                .map(|(_, count)| count.to_ne_bytes().to_vec())
-        };
-        (0..self.size()).for_each(|to| self.send(to, &count_for(to).unwrap_or_default()));
-        (0..self.size())
-            .filter_map(|from| {
-                Some((from, u64::from_ne_bytes(self.receive(from).try_into().ok()?)))
-            })
-            .collect()
+        self.in_network(|network, own| {
+            for &(to, count) in outgoing {
+                network.count(own, self.members[to], 16);
+                network
+                    .announced
+                    .entry((self.members[to], self.group))
+                    .or_default()
+                    .push((self.rank, count));
+            }
+        });
+        self.max(&mut []);
+        let incoming = self.in_network(|network, own| {
+            network.announced.remove(&(own, self.group)).unwrap_or_default()
+        });
+        count_memory(16 * incoming.capacity() as i64);
+        self.max(&mut []);
+        incoming
     }
 
     fn swap(&self, outgoing: &[(usize, &[u8])], incoming: &mut [(usize, &mut [u8])]) {

@@ -53,6 +53,34 @@ impl Team {
         }
     }
 
+    fn part(&self, bare: &Rc<dyn Comm>) -> Self {
+        let watched =
+            |(watch, _): &(Watch, _)| Rc::new(Watched(bare.clone(), watch.clone())) as Rc<dyn Comm>;
+        let watch = self.watch.clone().map(|(watch, _)| (watch, bare.clone()));
+        Self { comm: self.watch.as_ref().map_or(bare.clone(), watched), watch, ..self.clone() }
+    }
+
+    /// The ranks of this host.
+    pub fn within_host(&self) -> Self {
+        self.hosts().map_or(self.clone(), |hosts| self.part(&hosts.within))
+    }
+
+    /// The lowest rank of each host, if this is one.
+    pub fn between_hosts(&self) -> Option<Self> {
+        match self.hosts() {
+            Some(hosts) => hosts.between.as_ref().map(|leaders| self.part(leaders)),
+            None => self.is_root().then(|| self.alone()),
+        }
+    }
+
+    pub fn host_count(&self) -> u64 {
+        self.hosts().map_or(1, |hosts| hosts.count as u64)
+    }
+
+    pub fn most_ranks_a_host(&self) -> u64 {
+        self.hosts().map_or(self.size(), |hosts| hosts.most_ranks) as u64
+    }
+
     /// The same ranks, under a new watchdog for the file at `path`. Local.
     pub fn watched(&self, path: &std::path::Path, options: &crate::Options) -> Self {
         let (watch, bare) = (Watch::start(path, self.named_rank, &self.host, options), self.comm());
@@ -94,7 +122,6 @@ impl Team {
         self.rank() == 0
     }
 
-    #[cfg(feature = "write")]
     pub fn host(&self) -> &str {
         &self.host
     }
@@ -211,6 +238,28 @@ impl Team {
     /// Folds the ranks' values in rank order, along a binomial tree, and gives all the result.
     pub fn fold<T: Serialize + DeserializeOwned>(
         &self,
+        value: T,
+        combine: impl Fn(T, T) -> T,
+    ) -> T {
+        let value = self.fold_to_root(value, combine);
+        self.share(0, || value)
+    }
+
+    /// Like [`fold`](Self::fold) where the order does not matter, so each host's values are joined first.
+    pub fn merge<T: Serialize + DeserializeOwned>(
+        &self,
+        value: T,
+        combine: impl Fn(T, T) -> T,
+    ) -> T {
+        let mut value = self.within_host().fold_to_root(value, &combine);
+        if let Some(leaders) = self.between_hosts() {
+            value = leaders.fold_to_root(value, combine);
+        }
+        self.share(0, || value)
+    }
+
+    fn fold_to_root<T: Serialize + DeserializeOwned>(
+        &self,
         mut value: T,
         combine: impl Fn(T, T) -> T,
     ) -> T {
@@ -225,7 +274,7 @@ impl Team {
             }
             step *= 2;
         }
-        self.share(0, || value)
+        value
     }
 
     /// Passes a value through the ranks in order, each changing it, and gives all the last one.

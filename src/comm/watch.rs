@@ -5,7 +5,7 @@
 use std::hash::{DefaultHasher, Hash, Hasher};
 use std::os::unix::net::UnixDatagram;
 use std::path::{Path, PathBuf};
-use std::sync::Arc;
+use std::sync::{Arc, OnceLock};
 use std::thread::JoinHandle;
 use std::time::{Duration, Instant};
 
@@ -26,6 +26,34 @@ const ABORT_STATUS: i32 = 74;
 pub(crate) enum Phase {
     Io(&'static str),
     Waiting,
+    Exchanging,
+}
+
+/// What a rank has spent on a file: seconds, and counts that a share of may be taken.
+#[derive(Clone, Copy, Debug, Default, serde::Serialize, serde::Deserialize)]
+pub(crate) struct Usage {
+    pub waiting: f64,
+    pub exchanging: f64,
+    pub io: f64,
+    pub requests: f64,
+    pub opens: f64,
+}
+
+impl Usage {
+    pub fn seconds(&self) -> f64 {
+        self.waiting + self.exchanging + self.io
+    }
+
+    pub fn plus(&self, other: &Self, times: f64) -> Self {
+        let sum = |part: fn(&Self) -> f64| part(self) + times * part(other);
+        Self {
+            waiting: sum(|usage| usage.waiting),
+            exchanging: sum(|usage| usage.exchanging),
+            io: sum(|usage| usage.io),
+            requests: sum(|usage| usage.requests),
+            opens: sum(|usage| usage.opens),
+        }
+    }
 }
 
 /// One rank's view of one file. Clones share it, and the last one stops the thread.
@@ -34,7 +62,8 @@ pub(crate) struct Watch(Arc<Owner>);
 
 struct Owner {
     shared: Arc<Shared>,
-    thread: Option<JoinHandle<()>>,
+    /// Started once there is a timeout.
+    thread: OnceLock<Option<JoinHandle<()>>>,
 }
 
 struct Shared {
@@ -61,6 +90,7 @@ struct State {
     /// Once a rank has spoken of a failure, it keeps its turn.
     turn: Option<Turn>,
     ended: bool,
+    usage: Usage,
 }
 
 impl Watch {
@@ -76,12 +106,7 @@ impl Watch {
             state: Mutex::default(),
             changed: Condvar::new(),
         });
-        let watched = shared.clone();
-        let thread = std::thread::Builder::new().name("parcgns-watch".into()).stack_size(256 << 10);
-        let thread = thread
-            .spawn(move || watched.patrol())
-            .inspect_err(|cause| warn(format_args!("there will be no watchdog: {cause}")));
-        let watch = Self(Arc::new(Owner { shared, thread: thread.ok() }));
+        let watch = Self(Arc::new(Owner { shared, thread: OnceLock::new() }));
         watch.configure(options);
         watch
     }
@@ -95,6 +120,26 @@ impl Watch {
         (state.timeout, state.on_stall, state.retries) =
             (options.stall_timeout, options.on_stall, options.retries);
         self.0.shared.changed.notify_one();
+        if state.timeout.is_some() {
+            self.0.thread.get_or_init(|| {
+                let (watched, thread) = (
+                    self.0.shared.clone(),
+                    std::thread::Builder::new().name("parcgns-watch".into()).stack_size(256 << 10),
+                );
+                thread
+                    .spawn(move || watched.patrol())
+                    .inspect_err(|cause| warn(format_args!("there will be no watchdog: {cause}")))
+                    .ok()
+            });
+        }
+    }
+
+    pub fn usage(&self) -> Usage {
+        self.state().usage
+    }
+
+    pub fn count(&self, counter: fn(&mut Usage) -> &mut f64) {
+        *counter(&mut self.state().usage) += 1.0;
     }
 
     pub fn retries(&self) -> u32 {
@@ -123,7 +168,14 @@ impl Watch {
         struct Leave<'w>(&'w Watch, u64);
         impl Drop for Leave<'_> {
             fn drop(&mut self) {
-                self.0.state().blocked.retain(|(serial, ..)| *serial != self.1);
+                let State { blocked, usage, .. } = &mut *self.0.state();
+                for (_, phase, since) in blocked.extract_if(.., |(serial, ..)| *serial == self.1) {
+                    *match phase {
+                        Phase::Io(_) => &mut usage.io,
+                        Phase::Waiting => &mut usage.waiting,
+                        Phase::Exchanging => &mut usage.exchanging,
+                    } += since.elapsed().as_secs_f64();
+                }
             }
         }
         let mut state = self.state();
@@ -157,7 +209,7 @@ impl Drop for Owner {
     fn drop(&mut self) {
         self.shared.state.lock().ended = true;
         self.shared.changed.notify_one();
-        let _ = self.thread.take().map(JoinHandle::join);
+        let _ = self.thread.take().flatten().map(JoinHandle::join);
     }
 }
 
@@ -180,7 +232,7 @@ impl Shared {
             }
             // The rank that is stuck should be heard before those that wait for it.
             let overdue = |&(_, phase, since): &(u64, Phase, Instant)| {
-                since.elapsed() >= timeout * if phase == Phase::Waiting { 2 } else { 1 }
+                since.elapsed() >= timeout * if matches!(phase, Phase::Io(_)) { 1 } else { 2 }
             };
             if let Some((serial, phase, since)) =
                 oldest.filter(overdue).filter(|_| reported.is_none())
@@ -200,7 +252,7 @@ impl Shared {
     fn report(&self, state: &State, phase: Phase, waited: Duration) -> Option<Turn> {
         let (what, turn) = match phase {
             Phase::Io(what) => (what, Turn::take(self.key, "stalled", SPEAKERS[0])?),
-            Phase::Waiting => {
+            Phase::Waiting | Phase::Exchanging => {
                 ("waiting for the other ranks", Turn::take(self.key, "waiting", SPEAKERS[1])?)
             }
         };

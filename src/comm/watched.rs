@@ -15,8 +15,8 @@ impl Comm for Watched {
         self.0.size()
     }
 
-    fn spans_hosts(&self) -> bool {
-        self.0.spans_hosts()
+    fn hosts(&self) -> Option<&super::hosts::Hosts> {
+        self.0.hosts()
     }
 
     fn max(&self, values: &mut [i64]) {
@@ -44,11 +44,11 @@ impl Comm for Watched {
     }
 
     fn announce(&self, outgoing: &[(usize, u64)]) -> Vec<(usize, u64)> {
-        self.1.during(Phase::Waiting, || self.0.announce(outgoing))
+        self.1.during(Phase::Exchanging, || self.0.announce(outgoing))
     }
 
     fn swap(&self, outgoing: &[(usize, &[u8])], incoming: &mut [(usize, &mut [u8])]) {
-        self.1.during(Phase::Waiting, || self.0.swap(outgoing, incoming));
+        self.1.during(Phase::Exchanging, || self.0.swap(outgoing, incoming));
     }
 
     fn parked(&self) -> &Parked {

@@ -6,6 +6,7 @@ mod assign;
 mod rounds;
 mod selection;
 mod share;
+mod stripes;
 #[cfg(test)]
 mod tests;
 
@@ -15,3 +16,4 @@ pub(crate) use selection::{Selection, Slab, strides, volume};
 pub use share::Share;
 
 pub(crate) use share::{even, holder};
+pub(crate) use stripes::{Load, Schedule, Stripes};

@@ -9,6 +9,7 @@ use ndarray::{
 use super::Node;
 use super::node::handle;
 use crate::backend::Read;
+use crate::device::{DeviceBuffer, DeviceWindow};
 use crate::error::{Result, ensure, error};
 use crate::plan::{Rounds, Selection, Share, volume};
 use crate::sids::View;
@@ -141,6 +142,25 @@ impl<'a> Array<'a> {
         Ok(selection.bounds())
     }
 
+    /// Reads this rank's share into a GPU's memory, and returns its range. Collective.
+    pub fn read_to_device<T: Value>(
+        &self,
+        share: Share,
+        buffer: &mut DeviceBuffer<T>,
+    ) -> Result<Range<u64>> {
+        let selection = self.begin("read", Ok(&share))?;
+        self.fill_sinks(&selection, self.device_windows(buffer, &selection))
+            .map(|()| selection.bounds())
+    }
+
+    pub(crate) fn device_windows<T: Value>(
+        &self,
+        buffer: &DeviceBuffer<T>,
+        items: &Selection,
+    ) -> Result<Vec<DeviceWindow>> {
+        buffer.columns(self.columns.len() as u64, items.len() * self.width)
+    }
+
     /// Columns of equal shape, each given as a node and where in it the column starts.
     pub(crate) fn of_columns<'n>(
         owner: &Node<'a>,
@@ -212,8 +232,10 @@ impl<'a> Array<'a> {
         items: &Selection,
         buffers: Result<Vec<ArrayViewMutD<'_, T>>>,
     ) -> Result<()> {
-        let mut sinks =
-            buffers.map(|buffers| buffers.into_iter().map(ViewSink).collect::<Vec<_>>());
+        self.fill_sinks(items, buffers.map(|buffers| buffers.into_iter().map(ViewSink).collect()))
+    }
+
+    fn fill_sinks(&self, items: &Selection, mut sinks: Result<Vec<impl Sink>>) -> Result<()> {
         let sinks = sinks.as_mut().map_err(|error| self.locate(error.clone()));
         if let Some(range) = &self.range {
             let listed = sinks.and_then(|sinks| {
@@ -222,9 +244,10 @@ impl<'a> Array<'a> {
             return self.team().settle(listed);
         }
         let reads = sinks.and_then(|sinks| {
+            let wanted = sinks.first().map_or(DataType::B1, Sink::data_type);
             let read = |(column, sink): (&Column, _)| {
-                let stored = self.core.store.tree().data_type(column.node).unwrap_or(T::TYPE);
-                let selection = check_convertible(stored, T::TYPE)
+                let stored = self.core.store.tree().data_type(column.node).unwrap_or(wanted);
+                let selection = check_convertible(stored, wanted)
                     .and_then(|()| self.stored_part(column, items));
                 Ok(Read {
                     node: column.node,

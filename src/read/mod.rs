@@ -62,7 +62,7 @@ impl Reader {
         Self::open(&Serial, path)
     }
 
-    /// Closes the file. Collective.
+    /// Closes the file, and publishes its report if the options ask for one. Collective.
     ///
     /// Dropping a reader is fine too, and never blocks. If libhdf5 holds the file open through
     /// MPI-IO, the next open on the same communicator closes it, or else `MPI_Finalize`.
@@ -100,9 +100,11 @@ impl Reader {
         f64::from(self.root().stamp()) / 1000.0
     }
 
-    /// What this rank's transfers have done so far. Local.
-    pub fn report(&self) -> Report {
-        self.core.report.borrow().clone()
+    /// What all ranks have done with the file so far, and how fast. Collective.
+    ///
+    /// It fails only if the ranks make different calls.
+    pub fn report(&self) -> Result<Report> {
+        self.core.team(false).agree("report on a file", Ok(())).map(|()| self.core.report())
     }
 }
 

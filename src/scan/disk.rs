@@ -40,6 +40,7 @@ impl Disk {
 
     pub fn open_as(path: &Path, writable: bool, watch: &Watch) -> Result<Self> {
         let failed = |cause: std::io::Error| Error::io("cannot be opened", &cause);
+        watch.count(|usage| &mut usage.opens);
         watch.during(Phase::Io("opening the file"), || {
             // Looked at before opening, since opening a pipe would block.
             let kind = path.metadata().map_err(failed)?.file_type();
@@ -75,6 +76,7 @@ impl Disk {
     pub fn read(&self, offset: u64, bytes: &mut [u8]) -> Result<()> {
         let mut retry = 0;
         loop {
+            self.watch.count(|usage| &mut usage.requests);
             let file = self.reopened.get().unwrap_or(&self.file);
             let Err(cause) =
                 self.watch.during(Phase::Io("reading"), || file.read_exact_at(bytes, offset))
@@ -112,6 +114,7 @@ impl Disk {
     /// A write is never retried: after a failure, nothing is known of the earlier ones.
     #[cfg(feature = "write")]
     pub fn write(&self, offset: u64, bytes: &[u8]) -> Result<()> {
+        self.watch.count(|usage| &mut usage.requests);
         let failed = |cause| Error::io(format_args!("cannot be written at byte {offset}"), &cause);
         self.watch
             .during(Phase::Io("writing"), || self.file.write_all_at(bytes, offset))

@@ -13,7 +13,7 @@ use std::sync::Arc;
 
 use cache::BlockCache;
 pub(crate) use disk::Disk;
-pub(crate) use stored::{StoredArray, Unpacked};
+pub(crate) use stored::{StoredArray, Unpacked, sieve};
 
 use walk::Container;
 
@@ -109,6 +109,13 @@ fn with_container<T>(
     shown: &str,
     act: impl FnOnce(&dyn Container, Format) -> Result<T>,
 ) -> Result<T> {
+    if disk.len() < 4096 && subfiling_configuration(disk.path()).is_some() {
+        return Err(error!(
+            Unsupported,
+            "is only the stub of subfiles; `parcgns fuse` makes one file of them"
+        )
+        .in_file(shown));
+    }
     let cache = BlockCache::new(disk);
     let outcome = cache.read(0, disk.len().min(256) as usize).and_then(|start| {
         if adf::has_signature(&start) {
@@ -120,6 +127,16 @@ fn with_container<T>(
         }
     });
     outcome.map_err(|error| error.at_node("/").in_file(shown))
+}
+
+/// The list of the parts that HDF5's subfiling driver has made of this file, if it has.
+pub(crate) fn subfiling_configuration(stub: &Path) -> Option<std::path::PathBuf> {
+    let mut name = stub.as_os_str().to_owned();
+    name.push(format!(
+        ".subfile_{}.config",
+        std::os::unix::fs::MetadataExt::ino(&stub.metadata().ok()?)
+    ));
+    Path::new(&name).exists().then(|| name.into())
 }
 
 /// Says what a file that is neither HDF5 nor ADF is, from its first bytes.

@@ -48,9 +48,10 @@ impl StoredArray<'_> {
             }),
             Place::Chunked(layout) => self.read_chunked(layout, selection, bytes),
             Place::Unreadable(reason) => Err(error!(Unsupported, "{reason}")),
-            Place::Compressing => {
-                Err(error!(Unsupported, "is compressed, and can be read only after the commit"))
-            }
+            Place::Compressing => Err(error!(
+                Unsupported,
+                "is compressed or in subfiles, and cannot be read while it is being written"
+            )),
             Place::Nowhere | Place::Link(_) => Err(error!(InvalidNode, "has no values")),
         }
     }
@@ -259,7 +260,7 @@ impl Chunked {
 }
 
 /// Fills `bytes` with the extents, end to end. Near extents share one call of `fetch`.
-fn sieve(
+pub(crate) fn sieve(
     extents: impl Iterator<Item = Range<u64>>,
     mut bytes: &mut [u8],
     fetch: impl Fn(u64, &mut [u8]) -> Result<()>,

@@ -8,14 +8,19 @@ mod clean;
 mod convert;
 mod diff;
 mod digest;
+#[cfg(feature = "write")]
+mod fuse;
 mod info;
 mod launch;
 mod mesh;
 mod number;
 mod output;
+mod plan;
 mod show;
 mod stream;
 mod tree;
+#[cfg(feature = "write")]
+mod tune;
 
 use std::process::ExitCode;
 
@@ -53,6 +58,11 @@ enum Command {
     Checksum(checksum::Arguments),
     #[cfg(feature = "write")]
     Clean(clean::Arguments),
+    #[cfg(feature = "write")]
+    Fuse(fuse::Arguments),
+    Plan(plan::Arguments),
+    #[cfg(feature = "write")]
+    Tune(tune::Arguments),
 }
 
 /// Runs the `parcgns` command.
@@ -64,6 +74,11 @@ pub fn parcgns() -> ExitCode {
         let status = match arguments.command {
             Command::Info(arguments) => info::run(team, &arguments, out).map(|()| 0),
             Command::Mesh(arguments) => mesh::run(team, &arguments, out).map(|()| 0),
+            Command::Plan(arguments) => plan::run(team, &arguments, out).map(|()| 0),
+            #[cfg(feature = "write")]
+            Command::Fuse(arguments) => fuse::run(team, &arguments).map(|()| 0),
+            #[cfg(feature = "write")]
+            Command::Tune(arguments) => tune::run(team, &arguments, out).map(|()| 0),
             Command::Tree(arguments) => tree::run(team, &arguments, out).map(|()| 0),
             Command::Show(arguments) => show::run(team, &arguments, out).map(|()| 0),
             Command::Diff(arguments) => diff::run(team, &arguments, out).map(u8::from),

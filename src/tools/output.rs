@@ -67,8 +67,12 @@ impl Printer {
         }
     }
 
-    pub fn finish(&mut self) -> Result<()> {
+    pub fn flush(&mut self) {
         self.attempt(Write::flush);
+    }
+
+    pub fn finish(&mut self) -> Result<()> {
+        self.flush();
         self.failure
             .take()
             .map_or(Ok(()), |cause| Err(Error::io("the output cannot be written", &cause)))

@@ -4,6 +4,16 @@ use super::{NodeId, Record, Tree};
 use crate::error::{Result, error};
 
 impl Tree {
+    /// The memory of the flat buffers and the index.
+    #[cfg(feature = "cli")]
+    pub fn bytes(&self) -> usize {
+        size_of_val(&self.records[..])
+            + size_of_val(&self.shapes[..])
+            + self.values.len()
+            + self.text.len()
+            + self.index.allocation_size()
+    }
+
     /// Makes this tree equal to the sender's. `broadcast` overwrites each receiver's bytes.
     ///
     /// The flat buffers travel as they are; only the few irregular places are encoded.

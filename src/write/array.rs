@@ -34,6 +34,16 @@ impl Writable<Array<'_>> {
         self.0.store(&items, self.split(values.into().into_dyn(), &items, ArrayViewD::split_at))
     }
 
+    /// Like [`write_at`](Self::write_at), from a GPU's memory.
+    pub fn write_from_device<T: Value>(
+        &self,
+        share: Share,
+        values: &crate::device::DeviceBuffer<T>,
+    ) -> Result<()> {
+        let items = self.begin("write", Ok(&share))?;
+        self.0.store_sources(&items, self.device_windows(values, &items))
+    }
+
     /// Like [`write_at`](Self::write_at), with a buffer for each separately stored array.
     pub fn write_each_at<'b, T: Value, D: Dimension>(
         &self,
@@ -104,8 +114,17 @@ impl Array<'_> {
         items: &Selection,
         buffers: Result<Vec<ArrayViewD<'_, T>>>,
     ) -> Result<()> {
-        let mut sources =
-            buffers.map(|buffers| buffers.into_iter().map(ViewSource).collect::<Vec<_>>());
+        self.store_sources(
+            items,
+            buffers.map(|buffers| buffers.into_iter().map(ViewSource).collect()),
+        )
+    }
+
+    fn store_sources(
+        &self,
+        items: &Selection,
+        mut sources: Result<Vec<impl Source>>,
+    ) -> Result<()> {
         let writes =
             sources.as_mut().map_err(|error| self.locate(error.clone())).and_then(|sources| {
                 let parts = self.columns.iter().zip(sources).map(|(column, source)| {

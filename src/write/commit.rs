@@ -15,7 +15,10 @@ impl Writer {
     pub fn commit(self) -> Result<Report> {
         let ledger = self.prepare_commit()?;
         self.core.unwritten(&ledger).map_or(Ok(()), Err)?;
-        self.core.commit(&ledger).map(|()| self.report())
+        self.core.commit(&ledger)?;
+        let report = self.core.report();
+        self.core.publish(&report);
+        Ok(report)
     }
 
     /// Like `commit`, but what no rank wrote is only a warning, as programs in C expect.
@@ -27,7 +30,7 @@ impl Writer {
             .filter(|_| self.core.team(false).is_root())
             .into_iter()
             .for_each(warn);
-        self.core.commit(&ledger)
+        self.core.commit(&ledger).map(|()| self.core.report_if_asked())
     }
 
     fn prepare_commit(&self) -> Result<Ledger> {

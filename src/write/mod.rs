@@ -128,7 +128,7 @@ impl Writer {
         opening: Opening,
     ) -> Result<Self> {
         let verb = if opening == Opening::Create { "create" } else { "modify" };
-        let (team, options) = crate::backend::begin(team, verb, path, options)?;
+        let (team, options, path) = crate::backend::begin(team, verb, path, options)?;
         Self::begin_with(&team, path, &options, opening)
     }
 

@@ -33,7 +33,8 @@ fn programs_that_call_every_function_pass_under_address_sanitizer() {
         }
         untried = &untried - &symbols("", &program);
     }
-    assert_eq!(untried, BTreeSet::new());
+    let device = library.compile(&c_source("device"), c_source("runtime").to_str().unwrap());
+    assert_eq!(&untried - &symbols("", &device), BTreeSet::new());
 }
 
 #[test]

@@ -19,7 +19,7 @@ fn transfers_stay_collective_with_empty_ranks_and_converted_types() {
         let written = out.commit().unwrap();
         let file = Reader::open_with(world, &path, &options).unwrap();
         KINDS.iter().for_each(|kind| check_zone(&file, kind, Owner::of(world)).unwrap());
-        for report in [written, file.report()] {
+        for report in [written, file.report().unwrap()] {
             assert!(
                 report.collective_transfers >= 30 && report.independent_fallbacks == 0,
                 "{report:?}"

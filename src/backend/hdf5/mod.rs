@@ -8,6 +8,8 @@ use std::collections::BTreeMap;
 use std::path::Path;
 
 pub(super) use ffi::Mode;
+#[cfg(feature = "mpi")]
+pub(super) use ffi::has_subfiling;
 #[cfg(feature = "cli")]
 pub(crate) use ffi::skip_cleanup_at_exit;
 pub(super) use nodes::is_compact;
@@ -33,15 +35,20 @@ impl Handle {
         let alignment = options.alignment.or(options.stripe_size).unwrap_or(PAGE);
         let threshold = options.alignment_threshold.unwrap_or(alignment.max(LEAST_ALIGNED));
         let access = ffi::Access::new(mode, threshold, alignment)?;
+        let subfiled = options.subfiling && mode == Mode::Create;
+        let mut name = std::ffi::OsString::new();
+
         let mut handle = Self { file: None, parking: None, watch: team.watch().clone() };
         #[cfg(feature = "mpi")]
         if let Some(mpi) = team.mpi() {
             handle.parking = Some((team.clone(), team.parked().ticket()));
-            access.use_mpi(mpi, &hints(options))?;
+            access.use_mpi(mpi, &options.hints(team.host_count()), subfiled)?;
+            name = options.driver.clone().into();
         }
-        let parallel = handle.parking.is_some();
+        name.push(path);
+        let parallel = handle.parking.is_some() && !subfiled;
         handle.file = Some(handle.blocking("inside HDF5, opening the file", || {
-            ffi::File::open(path, mode, &access, parallel)
+            ffi::File::open(name.as_ref(), mode, &access, parallel)
         })?);
         Ok(handle)
     }
@@ -89,30 +96,14 @@ impl Handle {
 impl Drop for Handle {
     fn drop(&mut self) {
         let Some(file) = self.file.take() else { return };
-        let watch = self.watch.clone();
-        let close =
-            move || watch.during(Phase::Io("inside HDF5, discarding the file"), || file.discard());
+        let (watch, on_one_rank) = (self.watch.clone(), self.parking.is_none());
+        let close = move || {
+            watch
+                .during(Phase::Io("inside HDF5, discarding the file"), || file.discard(on_one_rank))
+        };
         match &self.parking {
             Some((team, ticket)) => team.parked().park(*ticket, Box::new(close)),
             None => close(),
         }
     }
-}
-
-/// The MPI-IO hints for the options, in the spellings of both ROMIO and OMPIO.
-#[cfg(feature = "mpi")]
-pub(super) fn hints(options: &Options) -> BTreeMap<String, String> {
-    let derived = [
-        ("striping_unit", options.stripe_size),
-        ("stripe_size", options.stripe_size),
-        ("striping_factor", options.stripe_count),
-        ("stripe_width", options.stripe_count),
-        ("cb_nodes", options.aggregators),
-        ("cb_buffer_size", options.buffer_size),
-    ];
-    let set =
-        derived.into_iter().filter_map(|(name, value)| Some((name.to_owned(), value?.to_string())));
-    // ROMIO allows one aggregator a host unless told otherwise.
-    let any_number = options.aggregators.map(|_| ("cb_config_list".to_owned(), "*:*".to_owned()));
-    set.chain(any_number).chain(options.mpi_hints.clone()).collect()
 }

@@ -132,6 +132,9 @@ fn create_values(group: &Group, content: &Content, options: &Options) -> Result<
     let Some((data_type, shape)) = content.array() else { return Ok(None) };
     let layout = match content {
         Content::Given(_, _, values) if is_compact(values) => Layout::Compact(values),
+        Content::Given(_, _, values) if options.subfiling && !values.is_empty() => {
+            Layout::Filled(values)
+        }
         Content::Declared(..)
             if options.compression == Compression::Deflate
                 && content.bytes()? >= LEAST_COMPRESSED =>
@@ -143,7 +146,10 @@ fn create_values(group: &Group, content: &Content, options: &Options) -> Result<
         }
         _ => Layout::Contiguous,
     };
-    group.create_dataset(c" data", data_type, shape, &layout)
+    // In subfiles, an array has no place that could be written directly.
+    group
+        .create_dataset(c" data", data_type, shape, &layout)
+        .map(|offset| offset.filter(|_| !options.subfiling))
 }
 
 fn describe(group: &Group, name: &str, label: &str, code: &str) -> Result<()> {

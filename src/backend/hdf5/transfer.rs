@@ -1,22 +1,26 @@
 //! Collective transfers. Every rank makes the same rounds, with an empty selection once it fails.
 
-use std::ops::Range;
 use std::path::Path;
 
 use super::ffi::Dataset;
 use super::{Handle, Mode};
+use crate::backend::report::{Method, Reason};
 use crate::backend::{Core, Read, Write};
 use crate::error::{ErrorKind, Result, error, warn};
-use crate::plan::{LARGEST_ROUND, Rounds, Selection, even, volume};
+use crate::plan::{LARGEST_ROUND, Selection, even, volume};
 use crate::tree::{Format, NodeId, Place, join};
 use crate::values::checksum::{Blocks, Tally};
-use crate::values::{DataType, Sink, Staging};
+use crate::values::{Sink, Staging};
 
 /// Bytes a round when any rank converts or reorders, or when libhdf5 buffers for a filter.
 const BUFFERED_ROUND: u64 = 32 << 20;
 const MOST_OPEN: usize = 4;
 const READING: &str = "inside a collective HDF5 read";
 const WRITING: &str = "inside a collective HDF5 write";
+
+fn round(buffered: bool) -> u64 {
+    if buffered { BUFFERED_ROUND } else { LARGEST_ROUND }
+}
 
 impl Core {
     pub(in crate::backend) fn read_through_hdf5(&self, reads: Result<Vec<Read<'_>>>) -> Result<()> {
@@ -52,6 +56,14 @@ impl Core {
                 }
                 None => None,
             };
+            let reason = if suits {
+                Reason::Refused
+            } else if plain_dataset {
+                Reason::Unverifiable
+            } else {
+                Reason::NotPlain
+            };
+            self.note_method(node, Method::Independent(reason));
             // This either heals the failure, or shows the rank and the system's error.
             self.read_directly(Ok(vec![Read { node, selection, sink }]))?;
             if let Some(failure) = failure.filter(|_| self.team.is_root()) {
@@ -81,7 +93,7 @@ impl Core {
             .flatten()
             .for_each(|bytes| own.add_place(bytes));
         own.take_finished();
-        let mut all = self.team.fold(own, Tally::joined);
+        let mut all = self.team.merge(own, Tally::joined);
         all.take_finished()
             .iter()
             .all(|(_, cover)| matches!(cover, crate::values::checksum::Cover::Exact(_)))
@@ -102,16 +114,18 @@ impl Core {
         let (inputs, mut tally) =
             (self.inputs.borrow(), self.checksums(node).map(|sums| Tally::new(sums.blocks)));
         let (_, handle) = inputs.last().expect("the dataset's file was used last");
-        let outcome = self.in_rounds(node, selection, longest, buffered, |span, transferred| {
-            let part = selection.part(span.clone());
-            staging.fill(sink, span, stored, |bytes| {
-                *transferred = true;
-                self.count(handle.blocking(READING, || dataset.read(&part, bytes))?);
-                tally.as_mut().map_or(Ok(()), |tally| {
-                    part.byte_extents(stored.0.size()).map(|extents| tally.add_all(extents, bytes))
+        let outcome =
+            self.in_rounds(node, selection, longest, round(buffered), |span, transferred| {
+                let part = selection.part(span.clone());
+                staging.fill(sink, span, stored, |bytes| {
+                    *transferred = true;
+                    self.count(node, handle.blocking(READING, || dataset.read(&part, bytes))?);
+                    tally.as_mut().map_or(Ok(()), |tally| {
+                        part.byte_extents(stored.0.size())
+                            .map(|extents| tally.add_all(extents, bytes))
+                    })
                 })
-            })
-        });
+            });
         drop(dataset);
         let verify = |mut tally: Tally| {
             self.verify_finished(node, tally.take_finished(), |_| true).map(|()| (node, tally))
@@ -132,14 +146,19 @@ impl Core {
         let share = Selection::range(&shape, even(len, self.team.rank(), ranks))?;
         let (dataset, mut tally, mut bytes) =
             (self.team.settle(self.dataset(handle, node))?, Tally::new(blocks), Vec::new());
-        let outcome =
-            self.in_rounds(node, &share, len.div_ceil(ranks as u64), true, |span, transferred| {
+        let outcome = self.in_rounds(
+            node,
+            &share,
+            len.div_ceil(ranks as u64),
+            BUFFERED_ROUND,
+            |span, transferred| {
                 let part = share.part(span);
                 bytes.resize(part.len() as usize * size, 0);
                 *transferred = true;
                 handle.blocking(READING, || dataset.read(&part, &mut bytes))?;
                 part.byte_extents(size).map(|extents| tally.add_all(extents, &bytes))
-            });
+            },
+        );
         drop(dataset);
         self.team.settle(outcome)?;
         Ok(self.team.fold(tally, Tally::joined))
@@ -164,7 +183,7 @@ impl Core {
                 staged > 0 || matches!(self.store.tree().data(node).place, Place::Compressing);
             let (stored, mut staging) = (self.stored_type(node), Staging::default());
             let outcome =
-                self.in_rounds(node, &selection, longest, buffered, |span, transferred| {
+                self.in_rounds(node, &selection, longest, round(buffered), |span, transferred| {
                     let part = selection.part(span.clone());
                     let bytes = staging.drain(source, span, stored)?;
                     *transferred = true;
@@ -174,7 +193,7 @@ impl Core {
                     if distrusted {
                         self.team.max(&mut [0]);
                     }
-                    self.count(written?);
+                    self.count(node, written?);
                     if distrusted { self.mend(node, &part, bytes) } else { Ok(()) }
                         .and_then(|()| self.tally(node, &part, bytes))
                 });
@@ -184,51 +203,34 @@ impl Core {
         Ok(())
     }
 
-    /// Calls `round` with each span, and again with an empty one if it failed before its transfer.
-    fn in_rounds(
-        &self,
-        node: NodeId,
-        selection: &Selection,
-        longest: u64,
-        buffered: bool,
-        mut round: impl FnMut(Range<u64>, &mut bool) -> Result<()>,
-    ) -> Result<()> {
-        let bytes = if buffered { BUFFERED_ROUND } else { LARGEST_ROUND };
-        let mut outcome = Ok(());
-        for span in
-            Rounds::new(longest, self.stored_type(node).size(), bytes).over(0..selection.len())
-        {
-            let mut transferred = false;
-            outcome = outcome.and_then(|()| round(span, &mut transferred));
-            if !transferred {
-                let _ = round(0..0, &mut transferred);
-            }
-        }
-        outcome.map_err(|error| self.store.locate(node, error))
-    }
-
     /// libhdf5 refuses some sound files, such as those of a newer release. They are read without it.
     fn unless_refused(&self, opened: Result<Dataset>) -> Result<Option<Dataset>> {
         match opened {
             Err(refusal) if refusal.kind() == ErrorKind::Io => {
-                if self.team.is_root() && self.report.borrow().independent_fallbacks == 0 {
+                if self.team.is_root() && self.journal.borrow().independent_fallbacks == 0 {
                     warn(format_args!("{refusal}; such arrays are read directly instead"));
                 }
-                self.count(Some(false));
+                self.journal.borrow_mut().independent_fallbacks += 1;
                 Ok(None)
             }
             opened => opened.map(Some),
         }
     }
 
-    fn count(&self, collective: Option<bool>) {
-        let mut report = self.report.borrow_mut();
-        report.collective_transfers += u64::from(collective == Some(true));
-        report.independent_fallbacks += u64::from(collective == Some(false));
-    }
-
-    pub(in crate::backend) fn stored_type(&self, node: NodeId) -> DataType {
-        self.store.tree().data_type(node).unwrap_or(DataType::B1)
+    /// `cause` is libhdf5's for not being collective, if MPI-IO was used.
+    fn count(&self, node: NodeId, cause: Option<u32>) {
+        let method = match cause {
+            Some(0) => Method::Collective,
+            Some(bits) => Method::Independent(Reason::Hdf5(bits)),
+            None if self.options.subfiling && self.output.is_some() => {
+                Method::Independent(Reason::Subfiled)
+            }
+            None => return,
+        };
+        self.note_method(node, method);
+        let mut journal = self.journal.borrow_mut();
+        journal.collective_transfers += u64::from(cause == Some(0));
+        journal.independent_fallbacks += u64::from(cause > Some(0));
     }
 
     fn dataset(&self, handle: &Handle, node: NodeId) -> Result<Dataset> {
@@ -264,7 +266,7 @@ impl Core {
                 // Checked after opening, so that no rename can come between the two.
                 self.team.on_root(|| self.store.open_checked(number).map(drop).map_err(located))?;
                 let handle = opened?;
-                self.report.borrow_mut().hints = handle.hints();
+                self.journal.borrow_mut().hints = handle.hints();
                 handle
             }
         };

@@ -46,7 +46,8 @@ export! {
     Local fn cg_is_cgns(path: In<c_char>, file_type_out: Out<c_int>) {
         file_type_out.set(FILE_NONE)?;
         let (path, options) = (path.path()?, crate::Options::default());
-        file_type_out.set(file_type(Recognised::open(&path, Team::of(&Serial)?.watched(&path, &options).watch())?.format))
+        let path = crate::backend::split_driver(&path).1;
+        file_type_out.set(file_type(Recognised::open(path, Team::of(&Serial)?.watched(path, &options).watch())?.format))
     }
 
     Local fn cg_open(path: In<c_char>, mode: c_int, file: Room<c_int>) {

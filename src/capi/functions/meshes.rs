@@ -1,6 +1,6 @@
 //! Distributed meshes.
 
-use bytemuck::{cast_slice, cast_slice_mut};
+use bytemuck::cast_slice;
 
 use super::prelude::*;
 use crate::capi::codes::{Unchecked, unusable};
@@ -170,20 +170,20 @@ export! {
     Read fn parcgns_mesh_field_read(mesh: MeshNumber, file: File, base: c_int, zone: c_int, solution: c_int, name: Name, data_type: Code<DataType>, values: Buffer) {
         let (mesh, (solution, location)) = (mesh.borrow(), solution_of(&file, base, zone, solution)?);
         let array = solution.fields()?.field(&name)?;
-        let bytes = values.bytes(data_type, mesh.counts(location)[0])?;
-        with_type!(data_type, T => match &*mesh {
-            Held::Unstructured(mesh, _) => distribution(mesh, location).read_into(&array, typed_mut::<T>(bytes)),
-            Held::Structured(block) => block.read_into(location, &array, typed_mut::<T>(bytes)),
-        })
+        values.window(data_type, mesh.counts(location)[0], None)?;
+        with_type!(data_type, T => values.convert(data_type, &match &*mesh {
+            Held::Unstructured(mesh, _) => distribution(mesh, location).read::<T>(&array),
+            Held::Structured(block) => block.read(location, &array),
+        }?))
     }
 
     Change fn parcgns_mesh_field_write(mesh: MeshNumber, file: File, base: c_int, zone: c_int, solution: c_int, name: Name, data_type: Code<DataType>, values: Data, field: Out<c_int>) {
         let (mesh, (solution, location)) = (mesh.borrow(), solution_of(&file, base, zone, solution)?);
-        let bytes = values.bytes(data_type, mesh.counts(location)[0])?;
+        let given = values.window(data_type, mesh.counts(location)[0], None)?;
         Arrays(solution.clone(), Shaped::ByZone).declare_sized(&name, data_type, field)?;
         let array = solution.fields()?.field(&name)?;
         with_type!(data_type, T => {
-            let (share, own) = in_file_order(&mesh, location, &array, typed::<T>(bytes))?;
+            let (share, own) = in_file_order(&mesh, location, &array, &file.team(false).settle(given.to_vec::<T>())?)?;
             let selection = array.begin("write", Ok(&share))?;
             let given = Given::of_bytes(data_type, cast_slice(&own))?;
             solution.write(vec![((*array).clone(), selection, given)], false)
@@ -195,18 +195,22 @@ export! {
         let own = || {
             let (location, data_type) = (cells_or_vertices(location?)?, data_type?);
             let len = mesh.counts(location)[0] * natural::<u64>("components", components)?;
-            Ok((location, data_type, values.bytes(data_type, len)?))
+            Ok((location, data_type, values.as_input().window(data_type, len, None)?))
         };
-        let (location, data_type, bytes) = mesh.team().agree("call parcgns_mesh_update", own())?;
-        with_type!(data_type, T => match &*mesh {
-            Held::Unstructured(mesh, _) => distribution(mesh, location).update(typed_mut::<T>(bytes)),
-            Held::Structured(block) => block.update(location, typed_mut::<T>(bytes)),
+        let (location, data_type, given) = mesh.team().agree("call parcgns_mesh_update", own())?;
+        with_type!(data_type, T => {
+            let mut all = mesh.team().settle(given.to_vec::<T>())?;
+            match &*mesh {
+                Held::Unstructured(mesh, _) => distribution(mesh, location).update(&mut all),
+                Held::Structured(block) => block.update(location, &mut all),
+            }?;
+            mesh.team().settle(values.convert(data_type, &all))
         })
     }
 
     Local fn parcgns_mesh_create(cell_dimension: c_int, physical_dimension: c_int, cell_count: Size, types: In<c_int>, offsets: In<Size>, vertices: In<Size>, cell_ids: In<Size>, vertex_count: Size, vertex_ids: In<Size>, coordinates: In<f64>, mesh: Room<c_int>) {
         let ranks = Borrowed(with_library(|library| library.settings.communicator));
-        let team = if mpi::environment::is_initialized() { Team::of(&ranks) } else { Team::of(&Serial) }?;
+        let team = if crate::comm::mpi::is_running() { Team::of(&ranks) } else { Team::of(&Serial) }?;
         let own = || {
             mesh.set(0)?;
             let (cell_count, vertex_count): (u64, u64) = (natural("cell_count", cell_count)?, natural("vertex_count", vertex_count)?);
@@ -248,13 +252,4 @@ export! {
         let saved = mesh.borrow_mut().unstructured()?.save(&Writable::of(Base::new(base.node.clone())?), &name)?;
         zone.set(base.beside((**saved).clone()).number()?)
     }
-}
-
-/// The bytes are aligned for the type, unless there are none.
-fn typed<T: Value>(bytes: &[u8]) -> &[T] {
-    if bytes.is_empty() { &[] } else { cast_slice(bytes) }
-}
-
-fn typed_mut<T: Value>(bytes: &mut [u8]) -> &mut [T] {
-    if bytes.is_empty() { &mut [] } else { cast_slice_mut(bytes) }
 }

@@ -206,7 +206,7 @@ export! {
         let elements = elements(&file, base, zone, section)?;
         ensure!(!elements.is_fixed(), InvalidArgument, "{} has elements of one size, and so no offsets", elements.at.path());
         let wanted = elements.share(first, last, offsets.is_null() || values.is_null())?;
-        let span = if wanted.is_empty() { 0..0 } else { given_span(&offsets.numbers((wanted.end - wanted.start) as usize + 1)?)? };
+        let span = if wanted.is_empty() { 0..0 } else { given_span(&offsets.window(INDEX, wanted.end - wanted.start + 1, None)?.numbers()?)? };
         if elements.header.has_offsets {
             return elements.read_span(span, INDEX, values.cast(), is_independent());
         }

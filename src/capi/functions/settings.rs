@@ -8,7 +8,7 @@ use super::files::{FILE_HDF5, FILE_NONE};
 use super::prelude::*;
 use crate::capi::call::Handler;
 use crate::capi::codes::unusable;
-use crate::capi::library::{Settings, with_library};
+use crate::capi::library::{CopyFunction, OwnCopy, Settings, with_library};
 use crate::comm::mpi::{Borrowed, Info};
 use crate::options::{Compression, Options};
 
@@ -163,6 +163,21 @@ export! {
 
     Local fn parcgns_set_options(settings: Text) {
         change_options(|options| options.overridden_by(&String::from_utf8_lossy(settings)))
+    }
+
+    Local fn parcgns_set_memory(space: c_int) {
+        use crate::device::MemorySpace::{Auto, Cuda, Hip, Host, LevelZero};
+        let space = *crate::capi::mesh::nth(&[Auto, Host, Cuda, Hip, LevelZero], "memory space", space)?;
+        change(|settings| (settings.memory, settings.own_copy) = (space, None))
+    }
+
+    Local fn parcgns_set_memory_copy(copy: Option<CopyFunction>, context: Data) {
+        change(|settings| settings.own_copy = copy.map(|copy| std::sync::Arc::new(OwnCopy(copy, context.address())) as _))
+    }
+
+    Local fn parcgns_report(file: File, json: Room<Room<c_char>>) {
+        let report = file.team(false).settle(file.reader())?.report()?;
+        json.allocate(report.to_json().as_bytes())
     }
 
     Local fn parcgns_reset_options() {

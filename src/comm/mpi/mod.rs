@@ -7,6 +7,7 @@
 #![allow(unsafe_code)]
 
 mod sparse;
+mod variables;
 
 use std::collections::BTreeMap;
 use std::ffi::{CStr, CString, c_char, c_int, c_void};
@@ -18,6 +19,9 @@ use std::sync::OnceLock;
 use mpi::ffi::{self, MPI_Comm, MPI_Datatype, MPI_File, MPI_Info, MPI_Op};
 use mpi::topology::Communicator;
 
+pub(crate) use variables::set_variable;
+
+use super::hosts::on_hosts;
 use super::{Comm, Parked, sealed};
 use crate::error::{Result, ensure, error};
 use crate::plan::LARGEST_ROUND;
@@ -30,7 +34,7 @@ pub struct Mpi {
     raw: MPI_Comm,
     rank: usize,
     size: usize,
-    spans_hosts: bool,
+
     odd_turn: std::cell::Cell<bool>,
     parked: Parked,
 }
@@ -41,15 +45,18 @@ impl<C: Communicator> sealed::Connect for C {
     }
 }
 
+pub(crate) fn is_running() -> bool {
+    mpi::environment::is_initialized() && !mpi::environment::is_finalized()
+}
+
 /// A live communicator of the host, or else the world.
 pub(crate) struct Borrowed(pub Option<MPI_Comm>);
 
 impl Borrowed {
     /// The communicator, if a file can be opened on it. Local.
     pub fn check(&self) -> Result<MPI_Comm> {
-        let running = mpi::environment::is_initialized() && !mpi::environment::is_finalized();
         ensure!(
-            running,
+            is_running(),
             InvalidArgument,
             "MPI is not running; initialise it first, or open the file serially"
         );
@@ -70,16 +77,12 @@ impl sealed::Connect for Borrowed {
         // SAFETY: MPI is running, `host` is a live communicator, and the outputs are locals.
         unsafe { ffi::MPI_Comm_get_attr(host, cache_key(), (&raw mut cached).cast(), &mut found) };
         if found == 0 {
-            cached = Rc::into_raw(Rc::new(Mpi::duplicate(host)?)).cast_mut().cast();
+            cached = Box::into_raw(Box::new(Mpi::duplicate(host)?)).cast();
             // SAFETY: as above. The attribute owns this reference until `release` drops it.
             unsafe { ffi::MPI_Comm_set_attr(host, cache_key(), cached) };
         }
-        // SAFETY: only the lines above set this attribute, from `Rc::into_raw`, and it is still set.
-        let mpi: Rc<Mpi> = unsafe {
-            Rc::increment_strong_count(cached.cast::<Mpi>());
-            Rc::from_raw(cached.cast())
-        };
-        Ok(mpi)
+        // SAFETY: only the lines above set this attribute, from `Box::into_raw`, and it is still set.
+        Ok(unsafe { &*cached.cast::<Rc<dyn Comm>>() }.clone())
     }
 }
 
@@ -121,8 +124,8 @@ fn cache_key() -> c_int {
         cached: *mut c_void,
         _: *mut c_void,
     ) -> c_int {
-        // SAFETY: MPI passes back, once, the pointer that `connect` made with `Rc::into_raw`.
-        drop(unsafe { Rc::from_raw(cached.cast::<Mpi>()) });
+        // SAFETY: MPI passes back, once, the pointer that `connect` made with `Box::into_raw`.
+        drop(unsafe { Box::from_raw(cached.cast::<Rc<dyn Comm>>()) });
         SUCCESS
     }
     static KEY: OnceLock<c_int> = OnceLock::new();
@@ -152,32 +155,48 @@ fn text_of(bytes: &[u8]) -> String {
 }
 
 impl Mpi {
-    fn duplicate(host: MPI_Comm) -> Result<Self> {
-        let (mut rank, mut size, mut on_this_host) = (0, 0, 0);
+    fn duplicate(host: MPI_Comm) -> Result<Rc<dyn Comm>> {
         // SAFETY: `host` is a live communicator on which all ranks make these calls, and every
-        // output is a local.
-        let raw = unsafe {
-            let (mut raw, mut local) = (ffi::RSMPI_COMM_NULL, ffi::RSMPI_COMM_NULL);
-            check(ffi::MPI_Comm_dup(host, &mut raw), "the communicator cannot be duplicated")?;
-            ffi::MPI_Comm_set_errhandler(raw, ffi::RSMPI_ERRORS_ARE_FATAL);
-            ffi::MPI_Comm_rank(raw, &mut rank);
-            ffi::MPI_Comm_size(raw, &mut size);
+        // output is a local. Each new communicator is adopted once, and inherits the error handler.
+        unsafe {
+            let [mut all, mut within, mut between] = [ffi::RSMPI_COMM_NULL; 3];
+            check(ffi::MPI_Comm_dup(host, &mut all), "the communicator cannot be duplicated")?;
+            ffi::MPI_Comm_set_errhandler(all, ffi::RSMPI_ERRORS_ARE_FATAL);
             ffi::MPI_Comm_split_type(
-                raw,
+                all,
                 ffi::RSMPI_COMM_TYPE_SHARED,
                 0,
                 ffi::RSMPI_INFO_NULL,
-                &mut local,
+                &mut within,
             );
-            ffi::MPI_Comm_size(local, &mut on_this_host);
-            ffi::MPI_Comm_free(&mut local);
-            raw
-        };
-        Ok(Self {
+            let (all, within) = (Self::adopt(all), Self::adopt(within));
+            if within.size < all.size {
+                ffi::MPI_Comm_split(
+                    all.raw,
+                    if within.rank == 0 { 0 } else { ffi::RSMPI_UNDEFINED },
+                    0,
+                    &mut between,
+                );
+            }
+            let between =
+                (between != ffi::RSMPI_COMM_NULL).then(|| Self::adopt(between) as Rc<dyn Comm>);
+            Ok(on_hosts(all, within, between))
+        }
+    }
+
+    /// # Safety
+    /// `raw` is live, and nothing else frees it.
+    unsafe fn adopt(raw: MPI_Comm) -> Rc<Self> {
+        let (mut rank, mut size) = (0, 0);
+        // SAFETY: the outputs are locals.
+        unsafe {
+            ffi::MPI_Comm_rank(raw, &mut rank);
+            ffi::MPI_Comm_size(raw, &mut size);
+        }
+        Rc::new(Self {
             raw,
             rank: rank as usize,
             size: size as usize,
-            spans_hosts: on_this_host < size,
             odd_turn: false.into(),
             parked: Parked::default(),
         })
@@ -250,10 +269,6 @@ impl Comm for Mpi {
 
     fn size(&self) -> usize {
         self.size
-    }
-
-    fn spans_hosts(&self) -> bool {
-        self.spans_hosts
     }
 
     fn max(&self, values: &mut [i64]) {

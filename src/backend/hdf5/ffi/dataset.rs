@@ -22,8 +22,8 @@ struct Transfer {
 }
 
 impl Dataset {
-    /// Reads stored bytes, unconverted. Says whether MPI-IO was used, and if so, collectively.
-    pub fn read(&self, selection: &Selection, bytes: &mut [u8]) -> Result<Option<bool>> {
+    /// Reads stored bytes, unconverted. If MPI-IO was used, returns why not collectively, or 0.
+    pub fn read(&self, selection: &Selection, bytes: &mut [u8]) -> Result<Option<u32>> {
         let Transfer { datatype, in_memory, in_file, list } =
             self.prepare(selection, bytes.len())?;
         let start = bytes.as_mut_ptr().cast();
@@ -31,10 +31,10 @@ impl Dataset {
             "cannot be read",
             h5d::H5Dread(self.id.0, datatype.0, in_memory.0, in_file.0, list.0, start)
         )?;
-        self.was_collective(&list)
+        self.no_collective_cause(&list)
     }
 
-    pub fn write(&self, selection: &Selection, bytes: &[u8]) -> Result<Option<bool>> {
+    pub fn write(&self, selection: &Selection, bytes: &[u8]) -> Result<Option<u32>> {
         let Transfer { datatype, in_memory, in_file, list } =
             self.prepare(selection, bytes.len())?;
         h5!(
@@ -48,7 +48,7 @@ impl Dataset {
                 bytes.as_ptr().cast()
             )
         )?;
-        self.was_collective(&list)
+        self.no_collective_cause(&list)
     }
 
     fn prepare(&self, selection: &Selection, buffer_len: usize) -> Result<Transfer> {
@@ -101,7 +101,7 @@ impl Dataset {
         Ok(Transfer { datatype, in_memory, in_file, list })
     }
 
-    fn was_collective(&self, list: &Id) -> Result<Option<bool>> {
+    fn no_collective_cause(&self, list: &Id) -> Result<Option<u32>> {
         #[cfg(feature = "mpi")]
         if self.parallel {
             let (mut local_cause, mut global_cause) = (0, 0);
@@ -109,7 +109,7 @@ impl Dataset {
                 "has no I/O mode",
                 h5p::H5Pget_mpio_no_collective_cause(list.0, &mut local_cause, &mut global_cause)
             )?;
-            return Ok(Some(global_cause == 0));
+            return Ok(Some(global_cause));
         }
         let _ = (self.parallel, list);
         Ok(None)

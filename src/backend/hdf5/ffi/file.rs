@@ -52,13 +52,52 @@ impl Access {
         &self,
         mpi: &crate::comm::mpi::Mpi,
         hints: &BTreeMap<String, String>,
+        subfiled: bool,
     ) -> Result<()> {
         const ACTION: &str = "cannot be opened through MPI-IO";
         let info = crate::comm::mpi::Info::new(hints);
-        h5!(ACTION, h5p::H5Pset_fapl_mpio(self.0.0, mpi.raw(), info.raw()))?;
+        match subfiling().filter(|_| subfiled) {
+            Some((set_ranks, set_driver)) => {
+                h5!(ACTION, set_ranks(self.0.0, mpi.raw(), info.raw()))?;
+                h5!(ACTION, set_driver(self.0.0, std::ptr::null()))?
+            }
+            None => h5!(ACTION, h5p::H5Pset_fapl_mpio(self.0.0, mpi.raw(), info.raw()))?,
+        };
         h5!(ACTION, h5p::H5Pset_all_coll_metadata_ops(self.0.0, 1))?;
         h5!(ACTION, h5p::H5Pset_coll_metadata_write(self.0.0, 1)).map(drop)
     }
+}
+
+#[cfg(feature = "mpi")]
+type SetRanks = unsafe extern "C" fn(hid_t, mpi::ffi::MPI_Comm, mpi::ffi::MPI_Info) -> i32;
+#[cfg(feature = "mpi")]
+type SetDriver = unsafe extern "C" fn(hid_t, *const c_void) -> i32;
+
+/// Few builds of libhdf5 have the driver, so it is sought at run time.
+#[cfg(feature = "mpi")]
+fn subfiling() -> Option<(SetRanks, SetDriver)> {
+    // SAFETY: the names end in NUL, and those functions have these signatures in every libhdf5.
+    unsafe {
+        let [ranks, driver] = [c"H5Pset_mpi_params", c"H5Pset_fapl_subfiling"]
+            .map(|name| libc::dlsym(libc::RTLD_DEFAULT, name.as_ptr()));
+        (!ranks.is_null() && !driver.is_null()).then(|| {
+            (
+                std::mem::transmute::<*mut c_void, SetRanks>(ranks),
+                std::mem::transmute::<*mut c_void, SetDriver>(driver),
+            )
+        })
+    }
+}
+
+#[cfg(feature = "mpi")]
+pub(in crate::backend) fn has_subfiling() -> Result<()> {
+    let version = super::library_version();
+    crate::error::ensure!(
+        subfiling().is_some(),
+        Unsupported,
+        "cannot be written with subfiling=on: this libhdf5, {version}, has no subfiling driver. It needs 1.14 or later, built with HDF5_ENABLE_SUBFILING_VFD"
+    );
+    Ok(())
 }
 
 /// An open file. It has no `Drop`, since closing may be collective.
@@ -103,7 +142,7 @@ impl File {
     ///
     /// After a failed close, libhdf5 1.10 crashes the process at exit. So what it has yet to
     /// write goes to `/dev/null`, and it is led to believe that the file needs no truncating.
-    pub fn discard(self) {
+    pub fn discard(self, on_one_rank: bool) {
         let redirect = || -> Result<()> {
             const ACTION: &str = "cannot be discarded";
             let nowhere = std::fs::File::options()
@@ -127,7 +166,7 @@ impl File {
                 .write(&Selection::range(&[end], end - 1..end)?, &[0])
                 .map(drop)
         };
-        if !self.parallel && self.writable {
+        if on_one_rank && self.writable {
             let _ = redirect();
         }
         let _ = self.close();

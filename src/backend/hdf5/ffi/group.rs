@@ -14,6 +14,8 @@ pub(in crate::backend::hdf5) enum Layout<'a> {
     /// In its header, with these values.
     Compact(&'a [u8]),
     Contiguous,
+    /// Contiguous, with these values.
+    Filled(&'a [u8]),
     Deflated {
         chunk_shape: Vec<u64>,
         level: u8,
@@ -114,7 +116,7 @@ impl Group {
             Layout::Compact(_) => {
                 h5!(ACTION, h5p::H5Pset_layout(list.0, h5d::H5D_layout_t::H5D_COMPACT))?
             }
-            Layout::Contiguous => h5!(
+            Layout::Contiguous | Layout::Filled(_) => h5!(
                 ACTION,
                 h5p::H5Pset_alloc_time(list.0, h5d::H5D_alloc_time_t::H5D_ALLOC_TIME_EARLY)
             )?,
@@ -135,7 +137,7 @@ impl Group {
             h5d::H5Dcreate2(self.0.0, name.as_ptr(), datatype.0, space.0, DEFAULT, list.0, DEFAULT)
         )?);
         match layout {
-            Layout::Compact(bytes) => {
+            Layout::Compact(bytes) | Layout::Filled(bytes) => {
                 ensure!(
                     bytes.len() as u64 == volume(shape)? * data_type.size() as u64,
                     InvalidArgument,

@@ -21,6 +21,8 @@ use hdf5_metno_sys::{LOCK, h5p, h5s, h5t};
 
 pub(super) use dataset::Dataset;
 pub(crate) use file::Mode;
+#[cfg(feature = "mpi")]
+pub(in crate::backend) use file::has_subfiling;
 pub(super) use file::{Access, File};
 pub(super) use group::{Group, Layout};
 

@@ -1,16 +1,15 @@
-//! The settings, and their spelling in `PARCGNS_OPTIONS`.
+//! The settings as they are typed, in `PARCGNS_OPTIONS` and elsewhere.
 
-use std::collections::BTreeMap;
 use std::str::FromStr;
 use std::time::Duration;
 
-use serde::{Deserialize, Serialize};
-
+use super::{Aggregation, Backend, Compression, LARGEST_HINT, OnStall, Options, Reporting};
 use crate::error::{Error, Result, ensure, error, suggestion};
 
 const VARIABLE: &str = "PARCGNS_OPTIONS";
 const HINT_PREFIX: &str = "mpi_hint.";
-const KEYS: [&str; 18] = [
+const VARIABLE_PREFIX: &str = "mpi_cvar.";
+const KEYS: [&str; 23] = [
     "backend",
     "alignment",
     "alignment_threshold",
@@ -28,124 +27,13 @@ const KEYS: [&str; 18] = [
     "stall_timeout",
     "on_stall",
     "step_files",
+    "aggregation",
+    "expected_size",
+    "subfiling",
+    "report",
     "mpi_hint.NAME",
+    "mpi_cvar.NAME",
 ];
-/// MPI implementations keep hint values in a C `int`.
-const LARGEST_HINT: u64 = i32::MAX as u64;
-
-/// What moves the bytes of an array.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
-#[non_exhaustive]
-pub enum Backend {
-    /// `Hdf5` for compressed writes, and on several hosts for writes and for reads that checksums
-    /// cover; otherwise `Direct`.
-    #[default]
-    Auto,
-    /// Positioned reads and writes between the caller's buffer and the file.
-    Direct,
-    /// libhdf5, with collective MPI-IO when there is a communicator.
-    Hdf5,
-}
-
-/// How new arrays are compressed.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
-#[non_exhaustive]
-pub enum Compression {
-    /// Arrays are stored as they are.
-    #[default]
-    None,
-    /// HDF5's shuffle and deflate filters, which every stock HDF5 reads.
-    Deflate,
-}
-
-/// What the watchdog does once it has reported a stall.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
-#[non_exhaustive]
-pub enum OnStall {
-    /// Nothing more: the call goes on waiting.
-    #[default]
-    Report,
-    /// It removes the temporary file, and ends the process with the status 74.
-    Abort,
-}
-
-/// Settings for one file.
-///
-/// `PARCGNS_OPTIONS`, as rank 0 sees it, overrides them. The same spelling parses from a string:
-///
-/// ```
-/// let options: parcgns::Options = "backend=hdf5, stripe_size=16MiB".parse()?;
-/// assert_eq!(options.stripe_size, Some(16 << 20));
-/// # Ok::<(), parcgns::Error>(())
-/// ```
-#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
-#[non_exhaustive]
-pub struct Options {
-    /// What moves the bytes.
-    pub backend: Backend,
-    /// Large arrays start on a multiple of this many bytes. Default: the stripe size, or 4 KiB.
-    pub alignment: Option<u64>,
-    /// Arrays of at least this many bytes are aligned. Default: the alignment, at least 64 KiB.
-    pub alignment_threshold: Option<u64>,
-    /// The stripe size of a new file, in bytes.
-    pub stripe_size: Option<u64>,
-    /// The number of storage targets that a new file is striped over.
-    pub stripe_count: Option<u64>,
-    /// The number of ranks that do the I/O of a collective transfer.
-    pub aggregators: Option<u64>,
-    /// The buffer of each aggregator, in bytes.
-    pub buffer_size: Option<u64>,
-    /// Raw MPI-IO hints. They win over the ones derived from the settings above.
-    pub mpi_hints: BTreeMap<String, String>,
-    /// Whether `commit` waits until the file is on stable storage. Default: true.
-    pub sync: bool,
-    /// How new arrays are compressed.
-    pub compression: Compression,
-    /// From 1 (fastest, the default) to 9 (smallest).
-    pub compression_level: u8,
-    /// Whether arrays of 64 KiB or more get checksums, and reads verify them. Default: true.
-    pub checksums: bool,
-    /// Whether, with checksums, what an MPI-IO that hides failures has written is read back. Default: true.
-    pub read_back: bool,
-    /// Whether a replaced file is kept, with `.previous` added to its name. Default: false.
-    pub keep_previous: bool,
-    /// How often a read is tried again after an error that may pass. Default: 3.
-    pub retries: u32,
-    /// How long a blocking call may last before the watchdog reports it. Default: 5 minutes.
-    pub stall_timeout: Option<Duration>,
-    /// What follows the report.
-    pub on_stall: OnStall,
-    /// For the C library: whether a new file is stored as a file a step.
-    pub(crate) step_files: bool,
-    /// For the C library: folders to seek linked files in, before those of `CGNS_LINK_PATH`.
-    pub(crate) link_path: Vec<std::ffi::OsString>,
-}
-
-impl Default for Options {
-    fn default() -> Self {
-        Self {
-            backend: Backend::Auto,
-            alignment: None,
-            alignment_threshold: None,
-            stripe_size: None,
-            stripe_count: None,
-            aggregators: None,
-            buffer_size: None,
-            mpi_hints: BTreeMap::new(),
-            sync: true,
-            compression: Compression::None,
-            compression_level: 1,
-            checksums: true,
-            read_back: true,
-            keep_previous: false,
-            retries: 3,
-            stall_timeout: Some(Duration::from_secs(300)),
-            on_stall: OnStall::Report,
-            step_files: false,
-            link_path: Vec::new(),
-        }
-    }
-}
 
 impl FromStr for Options {
     type Err = Error;
@@ -170,7 +58,7 @@ impl Options {
             match (setting.split_once('='), &last_hint) {
                 (Some((key, value)), _) => {
                     let (key, value) = (key.trim(), value.trim().trim_matches(['"', '\'']));
-                    last_hint = hint_name(key).map(str::to_owned);
+                    last_hint = name_after(HINT_PREFIX, key).map(str::to_owned);
                     self.set(key, value)?;
                 }
                 // Some hints, such as cb_config_list, are lists with commas of their own.
@@ -188,7 +76,11 @@ impl Options {
     }
 
     pub(crate) fn set(&mut self, key: &str, value: &str) -> Result<()> {
-        if let Some(hint) = hint_name(key) {
+        if let Some(name) = name_after(VARIABLE_PREFIX, key) {
+            self.mpi_variables.insert(name.to_owned(), value.to_owned());
+            return Ok(());
+        }
+        if let Some(hint) = name_after(HINT_PREFIX, key) {
             self.mpi_hints.insert(hint.to_owned(), value.to_owned());
             return Ok(());
         }
@@ -225,6 +117,35 @@ impl Options {
                     ("abort", OnStall::Abort),
                 ];
                 self.on_stall = choice(&key, value, &choices)?;
+            }
+            "aggregation" if value.eq_ignore_ascii_case("auto") => {
+                self.aggregation = Aggregation::Auto
+            }
+            "aggregation" => {
+                let on = switch(&key, value).or_else(|_| {
+                    choice(&key, value, &[("auto", true), ("on", true), ("off", false)])
+                })?;
+                self.aggregation = if on { Aggregation::On } else { Aggregation::Off };
+            }
+            "expected_size" => self.expected_size = Some(size(&key, value)?),
+            "subfiling" => self.subfiling = switch(&key, value)?,
+            "report" => {
+                self.report = match switch(&key, value) {
+                    Ok(on) => {
+                        if on {
+                            Reporting::Text
+                        } else {
+                            Reporting::Off
+                        }
+                    }
+                    Err(_) if value.contains(['/', '.', '%']) => Reporting::Json(value.to_owned()),
+                    Err(_) => {
+                        return Err(error!(
+                            InvalidOption,
+                            "report is {value:?}, but must be on, off, or a path such as report.json"
+                        ));
+                    }
+                };
             }
             "step_files" => self.step_files = switch(&key, value)?,
             _ => {
@@ -282,9 +203,9 @@ impl Options {
     }
 }
 
-fn hint_name(key: &str) -> Option<&str> {
-    let (prefix, name) = key.split_at_checked(HINT_PREFIX.len())?;
-    prefix.replace('-', "_").eq_ignore_ascii_case(HINT_PREFIX).then(|| name.trim())
+fn name_after<'k>(prefix: &str, key: &'k str) -> Option<&'k str> {
+    let (start, name) = key.split_at_checked(prefix.len())?;
+    start.replace('-', "_").eq_ignore_ascii_case(prefix).then(|| name.trim())
 }
 
 /// Parses a size. Every unit is a power of 1024, as in `lfs setstripe`.
@@ -315,7 +236,7 @@ fn count<T: FromStr>(key: &str, value: &str) -> Result<T> {
     })
 }
 
-fn switch(key: &str, value: &str) -> Result<bool> {
+pub(crate) fn switch(key: &str, value: &str) -> Result<bool> {
     match value.to_lowercase().as_str() {
         "true" | "yes" | "1" => Ok(true),
         "false" | "no" | "0" => Ok(false),
@@ -384,6 +305,8 @@ mod tests {
             ("stripe_count=0", "stripe_count is 0"),
             ("buffer_size=4GiB", "buffer_size is 4294967296"),
             ("mpi_hint.=1", "needs a name"),
+            ("aggregation=of", "did you mean \"off\"?"),
+            ("report=yse", "a path such as"),
             ("qqq=1", "the options are backend, "),
         ] {
             let message = typed.parse::<Options>().unwrap_err().to_string();

@@ -1,0 +1,24 @@
+#!/usr/bin/env bash
+# Runs the suite's core on conda-forge's MPICH, with each HDF5: test-mpich.sh FOLDER [VERSION...]
+set -euo pipefail
+folder=$(realpath -m "$1")
+versions=("${@:2}")
+((${#versions[@]})) || versions=(1.14 2)
+cd "$(dirname "$0")/.."
+command -v micromamba >/dev/null || { echo "This needs micromamba, to install MPICH and HDF5." >&2 && exit 1; }
+
+core=(matrix:: agreement:: solver_file:: many_zones:: series:: integrity:: hosts:: programs_that_call)
+for version in "${versions[@]}"; do
+    prefix=$folder/hdf5-$version
+    [[ -e $prefix/bin/mpicc ]] || micromamba create --yes --quiet --prefix "$prefix" -c conda-forge "hdf5=$version.*=mpi_mpich*" mpich
+    echo "== MPICH with HDF5 $version"
+    (
+        export PATH=$prefix/bin:$PATH HDF5_DIR=$prefix MPICC=$prefix/bin/mpicc MPICH_CC=cc
+        export CARGO_TARGET_DIR=$prefix/target RUSTFLAGS="-C link-arg=-Wl,-rpath,$prefix/lib"
+        # The reference library is built for another MPI.
+        unset CGNS_REFERENCE
+        PROFILE=dev scripts/install.sh "$prefix/parcgns" library
+        # MPICH's ranks spin while they wait, so jobs take turns.
+        PARCGNS_PREFIX=$prefix/parcgns cargo test --locked --test suite -- --test-threads 1 --skip fault_ "${core[@]}"
+    )
+done

@@ -1,0 +1,160 @@
+//! The parts that HDF5's subfiling driver makes of a file, and their fusing into one.
+//!
+//! Beside a stub `NAME` lie `NAME.subfile_ID_I_of_N` and `NAME.subfile_ID.config`. ID is the stub's inode.
+
+use std::fs::{self, File};
+use std::path::{Path, PathBuf};
+
+use crate::error::{Error, Result, error};
+use crate::scan::subfiling_configuration;
+
+pub(crate) struct Subfiles {
+    configuration: PathBuf,
+    text: String,
+    #[cfg_attr(not(feature = "cli"), expect(dead_code))]
+    stripe_size: u64,
+    parts: Vec<PathBuf>,
+}
+
+impl Subfiles {
+    pub fn of(stub: &Path) -> Result<Self> {
+        let configuration = subfiling_configuration(stub).ok_or_else(|| {
+            error!(
+                NotFound,
+                "has no NAME.subfile_ID.config beside it, so it is not the stub of subfiles"
+            )
+        })?;
+        let text = fs::read_to_string(&configuration).map_err(|cause| {
+            Error::io(
+                format_args!(
+                    "has the parts that {} lists, which cannot be read",
+                    configuration.display()
+                ),
+                &cause,
+            )
+        })?;
+        let value =
+            |key: &str| text.lines().find_map(|line| line.strip_prefix(key)?.strip_prefix('='));
+        // The parts may have been moved along with the stub.
+        let place = |name: &str| {
+            [stub.with_file_name(name), Path::new(value("subfile_dir").unwrap_or("")).join(name)]
+                .into_iter()
+                .find(|part| part.exists())
+        };
+        let names = text
+            .lines()
+            .skip_while(|line| !line.starts_with("subfile_dir="))
+            .skip(1)
+            .filter(|name| !name.is_empty());
+        let part = |name: &str| {
+            place(name)
+                .filter(|_| name.contains(".subfile_") && !name.contains('/'))
+                .ok_or_else(|| error!(Damaged, "lacks its part {name}"))
+        };
+        let parts: Vec<PathBuf> = names.map(part).collect::<Result<_>>()?;
+        let stripe_size =
+            value("stripe_size").and_then(|size| size.parse().ok()).filter(|&size| size > 0);
+        let counted =
+            value("subfile_count").or(value("aggregator_count")) == Some(&parts.len().to_string());
+        let stripe_size = stripe_size.filter(|_| counted).ok_or_else(|| {
+            error!(Damaged, "has parts that {} does not describe soundly", configuration.display())
+        })?;
+        Ok(Self { configuration, text, stripe_size, parts })
+    }
+
+    /// Gives the parts the names that go with the stub's final one. They differ from an older file's by their ID.
+    pub fn rename(&self, stub: &Path, target: &Path, sync: bool) -> std::io::Result<()> {
+        let [old, new] =
+            [stub, target].map(|path| path.file_name().unwrap_or_default().to_string_lossy());
+        let renamed = |path: &Path| {
+            path.with_file_name(
+                path.file_name().unwrap_or_default().to_string_lossy().replacen(&*old, &new, 1),
+            )
+        };
+        fs::write(&self.configuration, self.text.replace(&*old, &new))?;
+        self.parts.iter().chain([&self.configuration]).try_for_each(|part| {
+            if sync {
+                File::open(part)?.sync_all()?;
+            }
+            fs::rename(part, renamed(part))
+        })
+    }
+
+    pub fn remove(&self) -> std::io::Result<()> {
+        self.parts.iter().chain([&self.configuration]).try_for_each(fs::remove_file)
+    }
+
+    /// Copies every so-many-th part to its places in `whole`.
+    #[cfg(feature = "cli")]
+    pub fn copy_into(&self, whole: &mut File, first: usize, step: usize) -> Result<()> {
+        use std::io::{Read, Seek, SeekFrom};
+        let mut copy = |index: usize| -> std::io::Result<()> {
+            let part = File::open(&self.parts[index])?;
+            for row in 0..part.metadata()?.len().div_ceil(self.stripe_size) {
+                whole.seek(SeekFrom::Start(
+                    (row * self.parts.len() as u64 + index as u64).saturating_mul(self.stripe_size),
+                ))?;
+                std::io::copy(&mut (&part).take(self.stripe_size), whole)?;
+            }
+            Ok(())
+        };
+        (first..self.parts.len()).step_by(step).try_for_each(|index| {
+            copy(index).map_err(|cause| {
+                Error::io(format_args!("cannot take in {}", self.parts[index].display()), &cause)
+            })
+        })
+    }
+}
+
+/// Makes one ordinary file of a stub's parts. It appears whole or not at all. Collective.
+#[cfg(feature = "cli")]
+pub(crate) fn fuse(
+    team: &crate::comm::Team,
+    stub: &Path,
+    target: &Path,
+    options: &crate::Options,
+    keep_parts: bool,
+) -> Result<()> {
+    use super::names::{Names, Temporary};
+    let subfiles =
+        team.settle(Subfiles::of(stub).map_err(|error| error.in_file(stub.display())))?;
+    let in_file = |error: Error| error.in_file(target.display());
+    let failed = |cause: std::io::Error| in_file(Error::io("cannot be written", &cause));
+    let names = team.on_root(|| Names::choose(target, team.host()).map_err(in_file))?;
+    let temporary = Temporary { names, owned: team.is_root() };
+    let path = Path::new(&temporary.names.temporary);
+    team.on_root(|| {
+        File::create_new(path).and_then(|_| temporary.names.make_private()).map_err(failed)
+    })?;
+    let copy = || {
+        let mut whole = File::options().write(true).open(path).map_err(failed)?;
+        subfiles.copy_into(&mut whole, team.rank(), team.size()).map_err(in_file)?;
+        if options.sync { whole.sync_all().map_err(failed) } else { Ok(()) }
+    };
+    team.settle(if team.rank() < subfiles.parts.len() { copy() } else { Ok(()) })?;
+    team.on_root(|| {
+        let scanned =
+            crate::scan::scan(path, team.watch(), crate::scan::Follow::LinksWithinTheFile, options)
+                .and_then(|scanned| scanned.faults.into_iter().next().map_or(Ok(()), Err));
+        scanned.map_err(|fault| {
+            error!(
+                Damaged,
+                "has parts that make no sound file: {} {}",
+                fault.node().unwrap_or("/"),
+                fault.cause()
+            )
+            .in_file(stub.display())
+        })?;
+        temporary
+            .names
+            .rename(&crate::Options { subfiling: false, ..options.clone() }, team.host())
+            .map_err(in_file)?;
+        if keep_parts {
+            Ok(())
+        } else {
+            subfiles.remove().map_err(|cause| {
+                Error::io("has parts that cannot be removed", &cause).in_file(stub.display())
+            })
+        }
+    })
+}

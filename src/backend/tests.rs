@@ -1,0 +1,259 @@
+//! Aggregation on simulated hosts, up to the job that this library was written for.
+
+use std::ops::Range;
+use std::path::Path;
+
+use proptest::prelude::*;
+
+use crate::comm::Team;
+use crate::comm::simulated::{Cost, on_placed_ranks};
+use crate::plan::even;
+use crate::*;
+
+/// The stacks of two such jobs would need more mappings than a process may have.
+static ONE_LARGE_JOB: parking_lot::Mutex<()> = parking_lot::Mutex::new(());
+
+type Job<'j> = &'j dyn Fn(&Team) -> [u64; 2];
+
+const A_HOST: usize = 12;
+const SAMPLE: u64 = 4;
+const CELLS: u64 = 250_000_000;
+const VERTICES: u64 = 2_000_000_000;
+
+/// A watchdog is a thread, and there cannot be one for each of so many ranks.
+fn options(more: &str) -> Options {
+    format!("backend=direct,sync=off,stall_timeout=off,retries=0,{more}").parse().unwrap()
+}
+
+fn placement(ranks: usize, round_robin: bool) -> Vec<usize> {
+    (0..ranks)
+        .map(|rank| if round_robin { rank % (ranks / A_HOST) } else { rank / A_HOST })
+        .collect()
+}
+
+/// The first few items of a rank's share among 18,432, or of its counterpart's.
+fn sample(total: u64, rank: usize, ranks: usize) -> Range<u64> {
+    let share = even(total, rank * 18_432 / ranks, 18_432);
+    share.start..share.end.min(share.start + SAMPLE)
+}
+
+/// A sparse file, of which only the samples of every 16th of 18,432 ranks are written.
+fn write_sparse(path: &Path) {
+    let out = Writer::create_with(&Serial, path, &options("checksums=off")).unwrap();
+    let zone = out.base("Base", 3, 3).unwrap().unstructured_zone("Zone", VERTICES, CELLS).unwrap();
+    let (points, section) = (
+        zone.declare_coordinates::<f64>().unwrap(),
+        zone.declare_section::<i64>("Cells", ElementType::Hexa27, CELLS, 27 * CELLS).unwrap(),
+    );
+    for rank in (0..18_432).step_by(16) {
+        let (vertices, cells) = (sample(VERTICES, rank, 18_432), sample(CELLS, rank, 18_432));
+        points
+            .write_at(
+                Share::Range(vertices.clone()),
+                &ndarray::Array2::from_elem((SAMPLE as usize, 3), vertices.start as f64),
+            )
+            .unwrap();
+        section
+            .write_at(
+                cells.start,
+                27 * cells.start,
+                Connectivity::fixed(
+                    ElementType::Hexa27,
+                    &[cells.start as i64 + 1; 27 * SAMPLE as usize],
+                ),
+            )
+            .unwrap();
+    }
+    out.core.commit(&out.core.ledger().unwrap()).unwrap();
+}
+
+/// The most that any rank has cost, and what all have sent between hosts.
+fn worst<T>(ranks: &[(T, Cost)]) -> Cost {
+    ranks.iter().fold(Cost::default(), |worst, (_, cost)| Cost {
+        messages: worst.messages.max(cost.messages),
+        peak_memory: worst.peak_memory.max(cost.peak_memory),
+        far_messages: worst.far_messages + cost.far_messages,
+        far_bytes: worst.far_bytes + cost.far_bytes,
+    })
+}
+
+fn requests_and_opens(team: &Team) -> [u64; 2] {
+    let usage = team.watch().usage();
+    [usage.requests as u64, usage.opens as u64]
+}
+
+fn total<'c>(counts: impl Iterator<Item = &'c [u64; 2]>) -> [u64; 2] {
+    counts.fold([0; 2], |sum, count| [sum[0] + count[0], sum[1] + count[1]])
+}
+
+/// With `--nocapture`, this prints the table of `docs/scale.md`.
+#[test]
+fn costs_do_not_grow_with_the_ranks_or_depend_on_their_placement() {
+    let _turn = ONE_LARGE_JOB.lock();
+    let folder = tempfile::tempdir().unwrap();
+    let [sparse, small] = ["sparse.cgns", "small.cgns"].map(|name| folder.path().join(name));
+    write_sparse(&sparse);
+    let open = |team: &Team| {
+        requests_and_opens(Reader::open_with(team, &sparse, &options("")).unwrap().core.team(false))
+    };
+    let read_samples = |team: &Team| {
+        let file = Reader::open_with(
+            team,
+            &sparse,
+            &options("aggregation=on,stripe_size=16MiB,aggregators=640"),
+        )
+        .unwrap();
+        let (zone, written) = (
+            file.zone("Base/Zone").unwrap(),
+            (team.rank() * 18_432 / team.size()).is_multiple_of(16),
+        );
+        let (vertices, cells) =
+            (sample(VERTICES, team.rank(), team.size()), sample(CELLS, team.rank(), team.size()));
+        let points =
+            zone.coordinates().unwrap().read::<f64>(Share::Range(vertices.clone())).unwrap().values;
+        let elements =
+            zone.section("Cells").unwrap().read::<i64>(Share::Range(cells.clone())).unwrap();
+        assert!(
+            points.len() == 12
+                && points
+                    .iter()
+                    .all(|&value| value == if written { vertices.start as f64 } else { 0.0 })
+        );
+        assert_eq!(elements.vertices(), [if written { cells.start as i64 + 1 } else { 0 }; 108]);
+        requests_and_opens(file.core.team(false))
+    };
+    let write_and_read_small = |team: &Team| {
+        let out = Writer::create_with(team, &small, &options("aggregation=on")).unwrap();
+        let zone =
+            out.base("Base", 3, 3).unwrap().unstructured_zone("Zone", 18_432 * 16, 1).unwrap();
+        let values: Vec<f64> =
+            even(18_432 * 16, team.rank(), team.size()).map(|at| at as f64).collect();
+        zone.solution("Flow", Location::Vertex).unwrap().write("Density", &values).unwrap();
+        let written = requests_and_opens(out.core.team(false));
+        out.commit().unwrap();
+        let file = Reader::open_with(team, &small, &options("aggregation=on")).unwrap();
+        assert!(
+            file.node("Base/Zone/Flow/Density")
+                .unwrap()
+                .array()
+                .unwrap()
+                .read::<f64>(Share::Even)
+                .unwrap()
+                .values
+                .into_iter()
+                .eq(values)
+        );
+        written
+    };
+    let jobs: [(&str, Job<'_>); 3] = [
+        ("Open", &open),
+        ("Sample the sparse file", &read_samples),
+        ("Write and read 2.4 MB", &write_and_read_small),
+    ];
+    for (name, job) in jobs {
+        let [few, blocks, in_turn] = [(4_608, false), (18_432, false), (18_432, true)].map(|(ranks, round_robin)| {
+            let done = on_placed_ranks(&placement(ranks, round_robin), job);
+            let (cost, [requests, opens]) = (worst(&done), total(done.iter().map(|(counts, _)| counts)));
+            let Cost { messages, far_messages, far_bytes, peak_memory } = cost;
+            let how = if round_robin { "round-robin" } else { "blocks" };
+            println!("| {name} | {ranks}, {how} | {opens} | {requests} | {messages} | {} | {far_messages} | {} |", peak_memory >> 10, far_bytes >> 10);
+            (cost, requests, opens)
+        });
+        for many in [blocks, in_turn] {
+            assert!(
+                many.0.messages < 2 * few.0.messages && many.0.peak_memory < 2 * few.0.peak_memory,
+                "{name}"
+            );
+            assert!(many.2 <= 640, "{name}");
+            assert!(name.starts_with("Sample") || (many.1, many.2) == (few.1, few.2), "{name}");
+        }
+        assert!(
+            name != "Open"
+                || (in_turn.0.far_messages, in_turn.0.far_bytes)
+                    == (blocks.0.far_messages, blocks.0.far_bytes)
+        );
+    }
+}
+
+#[test]
+fn one_failed_read_gives_18_432_ranks_the_same_error() {
+    let _turn = ONE_LARGE_JOB.lock();
+    let folder = tempfile::tempdir().unwrap();
+    let path = folder.path().join("sparse.cgns");
+    write_sparse(&path);
+    let errors = on_placed_ranks(&placement(18_432, true), |team| {
+        let file =
+            Reader::open_with(team, &path, &options("aggregation=on,aggregators=640")).unwrap();
+        let section = file.zone("Base/Zone").unwrap().section("Cells").unwrap();
+        let read = || section.read::<i64>(Share::Range(sample(CELLS, team.rank(), team.size())));
+        read().unwrap();
+        if team.is_root() {
+            // This cuts off the last rank's share alone.
+            let whole = std::fs::File::options().write(true).open(&path).unwrap();
+            whole
+                .set_len(whole.metadata().unwrap().len() - CELLS / 18_432 * 27 * 8 - (1 << 20))
+                .unwrap();
+        }
+        read().unwrap_err()
+    });
+    assert!(errors.iter().all(|(error, _)| *error == errors[0].0));
+    let error = &errors[0].0;
+    assert!(
+        error.cause().contains("past the end of the file")
+            && error.node() == Some("/Base/Zone/Cells/ElementConnectivity")
+            && error.rank() > Some(0),
+        "{error}"
+    );
+}
+
+/// Ranks on unequal hosts, each with a box that may be whole rows, a thin column or empty.
+fn boxes() -> impl Strategy<Value = Vec<(usize, [Range<u64>; 2])>> {
+    let cuts = |size: u64| {
+        prop::collection::vec(0..=size, 0..3).prop_map(move |mut cuts| {
+            cuts.extend([0, size]);
+            cuts.sort_unstable();
+            cuts.windows(2).map(|pair| pair[0]..pair[1]).collect::<Vec<_>>()
+        })
+    };
+    let rows = cuts(97)
+        .prop_flat_map(move |rows| (prop::collection::vec(cuts(101), rows.len()), Just(rows)));
+    let all = rows.prop_map(|(columns, rows)| {
+        columns
+            .into_iter()
+            .zip(rows)
+            .flat_map(|(columns, row)| columns.into_iter().map(move |column| [column, row.clone()]))
+            .collect::<Vec<_>>()
+    });
+    (all.prop_shuffle(), prop::collection::vec(0..4usize, 9)).prop_map(|(boxes, wishes)| {
+        let hosts = wishes.into_iter().scan(0, |count: &mut usize, wish| {
+            Some((wish.min(*count), *count = (*count).max(wish.min(*count) + 1)).0)
+        });
+        hosts.zip(boxes).collect()
+    })
+}
+
+proptest! {
+    #![proptest_config(crate::seeded(48))]
+
+    #[test]
+    fn aggregated_boxes_land_where_they_belong(ranks in boxes(), stripe in 500..30_000u64, buffer in 2_000..100_000u64, aggregators in 1..9u64) {
+        let folder = tempfile::tempdir().unwrap();
+        let path = folder.path().join("boxes.cgns");
+        let gathered = options(&format!("aggregation=on,stripe_size={stripe},buffer_size={buffer},aggregators={aggregators},alignment=8"));
+        let hosts: Vec<usize> = ranks.iter().map(|(host, _)| *host).collect();
+        on_placed_ranks(&hosts, |team| {
+            let [i, j] = ranks[team.rank()].1.clone();
+            let own = ndarray::Array2::from_shape_fn((i.clone().count(), j.clone().count()), |(a, b)| (i.start + a as u64 + 101 * (j.start + b as u64)) as f32);
+            let out = Writer::create_with(team, &path, &gathered).unwrap();
+            let flow = out.base("Base", 2, 2).unwrap().structured_zone("Zone", &[101, 97]).unwrap().solution("Flow", Location::Vertex).unwrap();
+            flow.declare::<f64>("Id").unwrap().write_at(Share::Box(vec![i.clone(), j.clone()]), &own).unwrap();
+            let report = out.commit().unwrap();
+            assert!(team.size() == 1 || (report.arrays[0].aggregated && report.opens <= aggregators), "{report}");
+            let file = Reader::open_with(team, &path, &gathered).unwrap();
+            let array = file.zone("Base/Zone").unwrap().solution("Flow").unwrap().field("Id").unwrap();
+            assert_eq!(array.read::<f32>(Share::Box(vec![i, j])).unwrap().values, own.into_dyn());
+        });
+        let stored: Vec<f64> = Reader::open_serial(&path).unwrap().node("Base/Zone/Flow/Id").unwrap().values().unwrap();
+        prop_assert!(stored.into_iter().eq((0..101 * 97).map(f64::from)));
+    }
+}

@@ -1,0 +1,190 @@
+//! The settings.
+
+mod file_system;
+mod spelling;
+mod tuning;
+
+use std::collections::BTreeMap;
+use std::time::Duration;
+
+use serde::{Deserialize, Serialize};
+
+pub(crate) use file_system::{FileSystem, Kind as FileSystemKind, lustre_layout};
+#[cfg(feature = "cli")]
+pub(crate) use spelling::duration;
+#[cfg(any(feature = "cli", feature = "mpi"))]
+pub(crate) use spelling::size;
+#[cfg(feature = "mpi")]
+pub(crate) use spelling::switch;
+pub(crate) use tuning::{BUFFER, MOST_WRITERS_A_TARGET};
+
+/// MPI implementations keep hint values in a C `int`.
+const LARGEST_HINT: u64 = i32::MAX as u64;
+
+/// What moves the bytes of an array.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "lowercase")]
+#[non_exhaustive]
+pub enum Backend {
+    /// `Hdf5` for compressed writes, and on several hosts for writes and for reads that checksums
+    /// cover; otherwise `Direct`.
+    #[default]
+    Auto,
+    /// Positioned reads and writes between the caller's buffer and the file.
+    Direct,
+    /// libhdf5, with collective MPI-IO when there is a communicator.
+    Hdf5,
+}
+
+impl std::fmt::Display for Backend {
+    fn fmt(&self, out: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        out.write_str(&format!("{self:?}").to_lowercase())
+    }
+}
+
+/// Whether a few ranks do the direct I/O of a collective call for all.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[non_exhaustive]
+pub enum Aggregation {
+    /// Where the ranks' pieces are too short for the file system.
+    #[default]
+    Auto,
+    /// For every array that is stored as one run of bytes.
+    On,
+    /// Each rank moves its own bytes.
+    Off,
+}
+
+/// What becomes of a file's [`Report`](crate::Report) when it is closed or committed.
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[non_exhaustive]
+pub enum Reporting {
+    /// Nothing.
+    #[default]
+    Off,
+    /// Rank 0 prints it on standard error.
+    Text,
+    /// Rank 0 writes it to this path, in which `%f` stands for the file's name.
+    Json(String),
+}
+
+/// How new arrays are compressed.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[non_exhaustive]
+pub enum Compression {
+    /// Arrays are stored as they are.
+    #[default]
+    None,
+    /// HDF5's shuffle and deflate filters, which every stock HDF5 reads.
+    Deflate,
+}
+
+/// What the watchdog does once it has reported a stall.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[non_exhaustive]
+pub enum OnStall {
+    /// Nothing more: the call goes on waiting.
+    #[default]
+    Report,
+    /// It removes the temporary file, and ends the process with the status 74.
+    Abort,
+}
+
+/// Settings for one file.
+///
+/// `PARCGNS_OPTIONS`, as rank 0 sees it, overrides them. The same spelling parses from a string:
+///
+/// ```
+/// let options: parcgns::Options = "backend=hdf5, stripe_size=16MiB".parse()?;
+/// assert_eq!(options.stripe_size, Some(16 << 20));
+/// # Ok::<(), parcgns::Error>(())
+/// ```
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[non_exhaustive]
+pub struct Options {
+    /// What moves the bytes.
+    pub backend: Backend,
+    /// Large arrays start on a multiple of this many bytes. Default: the stripe size, or 4 KiB.
+    pub alignment: Option<u64>,
+    /// Arrays of at least this many bytes are aligned. Default: the alignment, at least 64 KiB.
+    pub alignment_threshold: Option<u64>,
+    /// The stripe size of a new file, in bytes.
+    pub stripe_size: Option<u64>,
+    /// The number of storage targets that a new file is striped over.
+    pub stripe_count: Option<u64>,
+    /// The number of ranks that do the I/O of a collective transfer.
+    pub aggregators: Option<u64>,
+    /// The buffer of each aggregator, in bytes.
+    pub buffer_size: Option<u64>,
+    /// Whether the `direct` backend aggregates.
+    pub aggregation: Aggregation,
+    /// About how large a new file will be, for choosing its stripes. Default: the size of the file
+    /// that it replaces, or else 1 GiB a host.
+    pub expected_size: Option<u64>,
+    /// Whether a new file is written in parts, by HDF5's subfiling driver. Default: false.
+    pub subfiling: bool,
+    /// What becomes of the report.
+    pub report: Reporting,
+    /// Control variables of MPI, which opening sets through MPI_T for the rest of the process.
+    pub mpi_variables: BTreeMap<String, String>,
+    /// Raw MPI-IO hints. They win over the ones derived from the settings above.
+    pub mpi_hints: BTreeMap<String, String>,
+    /// Whether `commit` waits until the file is on stable storage. Default: true.
+    pub sync: bool,
+    /// How new arrays are compressed.
+    pub compression: Compression,
+    /// From 1 (fastest, the default) to 9 (smallest).
+    pub compression_level: u8,
+    /// Whether arrays of 64 KiB or more get checksums, and reads verify them. Default: true.
+    pub checksums: bool,
+    /// Whether, with checksums, what an MPI-IO that hides failures has written is read back. Default: true.
+    pub read_back: bool,
+    /// Whether a replaced file is kept, with `.previous` added to its name. Default: false.
+    pub keep_previous: bool,
+    /// How often a read is tried again after an error that may pass. Default: 3.
+    pub retries: u32,
+    /// How long a blocking call may last before the watchdog reports it. Default: 5 minutes.
+    pub stall_timeout: Option<Duration>,
+    /// What follows the report.
+    pub on_stall: OnStall,
+    /// What rank 0 has found under the file, and the prefix that its name had for MPI-IO.
+    pub(crate) file_system: FileSystem,
+    pub(crate) driver: String,
+    /// For the C library: whether a new file is stored as a file a step.
+    pub(crate) step_files: bool,
+    /// For the C library: folders to seek linked files in, before those of `CGNS_LINK_PATH`.
+    pub(crate) link_path: Vec<std::ffi::OsString>,
+}
+
+impl Default for Options {
+    fn default() -> Self {
+        Self {
+            backend: Backend::Auto,
+            alignment: None,
+            alignment_threshold: None,
+            stripe_size: None,
+            stripe_count: None,
+            aggregators: None,
+            buffer_size: None,
+            mpi_hints: BTreeMap::new(),
+            sync: true,
+            compression: Compression::None,
+            compression_level: 1,
+            checksums: true,
+            read_back: true,
+            keep_previous: false,
+            retries: 3,
+            stall_timeout: Some(Duration::from_secs(300)),
+            on_stall: OnStall::Report,
+            aggregation: Aggregation::Auto,
+            expected_size: None,
+            subfiling: false,
+            report: Reporting::Off,
+            mpi_variables: BTreeMap::new(),
+            file_system: FileSystem::default(),
+            driver: String::new(),
+            step_files: false,
+            link_path: Vec::new(),
+        }
+    }
+}

@@ -1,0 +1,135 @@
+//! Fills in the settings that the user has left open, from the file system and the number of hosts.
+
+use std::collections::BTreeMap;
+
+use super::file_system::Kind;
+use super::{LARGEST_HINT, Options};
+
+const MEBIBYTE: u64 = 1 << 20;
+/// Less than this on a storage target does not repay its locks and its connection.
+const LEAST_A_TARGET: u64 = 256 * MEBIBYTE;
+/// The widest layout that every Lustre can store.
+const MOST_TARGETS: u64 = 160;
+/// More writers than this contend for a target's locks, and its rate falls.
+pub(crate) const MOST_WRITERS_A_TARGET: u64 = 4;
+pub(crate) const BUFFER: u64 = 16 * MEBIBYTE;
+
+impl Options {
+    /// What the user expects, or the size of the file that is there, or else 1 GiB a host.
+    fn size_to_expect(&self, hosts: u64) -> u64 {
+        self.expected_size.or(self.file_system.file_size).unwrap_or(hosts << 30)
+    }
+
+    /// With the striping to ask for when the file is created. A folder that has its own keeps it.
+    pub(crate) fn striped(&self, hosts: u64) -> Self {
+        let (size, layout) = (self.size_to_expect(hosts), &self.file_system.layout);
+        let unstriped = layout.len() <= 1 && layout.iter().all(|part| part.stripe_count == Some(1));
+        let count =
+            self.stripe_count.unwrap_or((size / LEAST_A_TARGET).min(hosts).min(MOST_TARGETS));
+        if self.file_system.kind != Kind::Lustre || !unstriped || count <= 1 {
+            return self.clone();
+        }
+        let stripe_size = (size / count / 64).clamp(MEBIBYTE, BUFFER).next_power_of_two();
+        Self {
+            stripe_count: Some(count),
+            stripe_size: self.stripe_size.or(Some(stripe_size)),
+            ..self.clone()
+        }
+    }
+
+    /// With the settings that suit the layout that the file has.
+    pub(crate) fn tuned(&self, hosts: u64) -> Self {
+        let (found, mut tuned) = (&self.file_system, self.clone());
+        if found.kind == Kind::Nfs {
+            // Its clients' caches do not see each other.
+            tuned.aggregators.get_or_insert(1);
+        }
+        if !found.kind.is_parallel() {
+            return tuned;
+        }
+        let component = found.main_component(self.size_to_expect(hosts));
+        let unit = component
+            .map_or(found.block_size.clamp(MEBIBYTE, 64 * MEBIBYTE), |part| part.stripe_size);
+        let stripe_size = *tuned.stripe_size.get_or_insert(unit.min(LARGEST_HINT));
+        tuned.stripe_count = self.stripe_count.or(component.and_then(|part| part.stripe_count));
+        // With a multiple of the stripe count, or a divisor, each target always hears from the same few.
+        tuned.aggregators.get_or_insert(match tuned.stripe_count {
+            Some(count) if count <= hosts => count * (hosts / count).min(MOST_WRITERS_A_TARGET),
+            Some(count) => (hosts.div_ceil(2)..=hosts)
+                .rfind(|&fewer| count.is_multiple_of(fewer))
+                .unwrap_or(hosts),
+            None => hosts,
+        });
+        tuned.buffer_size.get_or_insert(BUFFER.next_multiple_of(stripe_size));
+        tuned
+    }
+
+    /// The MPI-IO hints, in the spellings of ROMIO, OMPIO and Cray MPICH.
+    #[cfg_attr(not(any(feature = "mpi", feature = "cli")), allow(dead_code))]
+    pub(crate) fn hints(&self, hosts: u64) -> BTreeMap<String, String> {
+        let a_target = self
+            .aggregators
+            .zip(self.stripe_count)
+            .map(|(aggregators, count)| aggregators.div_ceil(count));
+        let numbers = [
+            ("striping_unit", self.stripe_size),
+            ("stripe_size", self.stripe_size),
+            ("striping_factor", self.stripe_count),
+            ("stripe_width", self.stripe_count),
+            ("cb_nodes", self.aggregators),
+            ("cray_cb_nodes_multiplier", a_target),
+            ("romio_lustre_co_ratio", a_target),
+            ("cb_buffer_size", self.buffer_size),
+        ];
+        let numbers = numbers
+            .into_iter()
+            .filter_map(|(name, value)| Some((name.to_owned(), value?.to_string())));
+        // ROMIO allows one aggregator a host unless told otherwise.
+        let a_host = self
+            .aggregators
+            .map(|count| ("cb_config_list".to_owned(), format!("*:{}", count.div_ceil(hosts))));
+        numbers.chain(a_host).chain(self.mpi_hints.clone()).collect()
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::super::file_system::{Component, FileSystem};
+    use super::*;
+
+    fn on_lustre(settings: &str, stripe_count: Option<u64>) -> Options {
+        let layout =
+            vec![Component { start: 0, end: u64::MAX, stripe_size: MEBIBYTE, stripe_count }];
+        Options {
+            file_system: FileSystem { kind: Kind::Lustre, layout, ..FileSystem::default() },
+            ..settings.parse().unwrap()
+        }
+    }
+
+    fn chosen(options: &Options, hosts: u64) -> [Option<u64>; 3] {
+        let tuned = options.striped(hosts).tuned(hosts);
+        [tuned.stripe_count, tuned.stripe_size, tuned.aggregators]
+    }
+
+    #[test]
+    fn a_large_file_is_striped_widely_and_its_writers_stop_growing() {
+        let options = on_lustre("expected_size=197GB", Some(1));
+        assert_eq!(chosen(&options, 192), [160, 16 << 20, 160].map(Some));
+        assert_eq!(chosen(&options, 1124), [160, 16 << 20, 640].map(Some));
+        assert_eq!(
+            chosen(&on_lustre("expected_size=100MB", Some(1)), 1124),
+            [1, 1 << 20, 4].map(Some)
+        );
+    }
+
+    #[test]
+    fn the_users_settings_and_the_folders_layout_win() {
+        assert_eq!(
+            chosen(&on_lustre("stripe_count=3,stripe_size=2M,aggregators=5", Some(1)), 100),
+            [3, 2 << 20, 5].map(Some)
+        );
+        assert_eq!(chosen(&on_lustre("", Some(48)), 20), [48, 1 << 20, 16].map(Some));
+        assert_eq!(chosen(&on_lustre("", None), 20), [None, Some(1 << 20), Some(20)]);
+        assert_eq!(chosen(&Options::default(), 20), [None; 3]);
+    }
+}

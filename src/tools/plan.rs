@@ -1,0 +1,253 @@
+//! `parcgns plan`.
+
+use std::collections::BTreeMap;
+use std::path::PathBuf;
+
+use indicatif::HumanBytes;
+use serde::Serialize;
+
+use super::output::{Format, Printer, counted};
+use crate::backend::{choose, probe, stripes};
+use crate::comm::Team;
+use crate::error::{Result, ensure};
+use crate::options::{Aggregation, FileSystemKind, Options, size};
+use crate::plan::{Load, Stripes, volume};
+use crate::read::Reader;
+use crate::tree::{NodeId, Tree};
+
+const MOST_SHOWN: usize = 12;
+
+/// Says how a file like this one would be written on many ranks, without starting them.
+///
+/// Arrays are taken to be shared evenly. The stripes are those that a new file in the same folder
+/// would get, and PARCGNS_OPTIONS counts as it would in the job.
+#[derive(clap::Args)]
+#[command(after_help = "Examples:
+  parcgns plan wing.cgns --ranks 120000 --per-host 12
+  parcgns plan wing.cgns --ranks 18432 --per-host 12 --file-system lustre --stripe-count 64")]
+pub(super) struct Arguments {
+    /// A CGNS file, HDF5 or ADF
+    file: PathBuf,
+    /// The number of ranks
+    #[arg(long, value_name = "N", value_parser = clap::value_parser!(u64).range(1..1 << 31))]
+    ranks: u64,
+    /// The ranks on each host
+    #[arg(long, value_name = "K", value_parser = clap::value_parser!(u64).range(1..1 << 31))]
+    per_host: u64,
+    /// The stripe size, such as 16MiB
+    #[arg(long, value_name = "SIZE", value_parser = |text: &str| size("the stripe size", text))]
+    stripe_size: Option<u64>,
+    /// The number of storage targets
+    #[arg(long, value_name = "COUNT")]
+    stripe_count: Option<u64>,
+    /// The file system [default: lustre with a stripe setting, or else the file's own]
+    #[arg(long, value_enum, ignore_case = true)]
+    file_system: Option<FileSystemKind>,
+    /// Text for a person, or one JSON object
+    #[arg(long, value_enum, ignore_case = true, default_value = "text")]
+    format: Format,
+}
+
+#[derive(Serialize)]
+struct Plan {
+    ranks: u64,
+    hosts: u64,
+    file_system: &'static str,
+    bytes: u64,
+    stripe_size: u64,
+    stripe_count: Option<u64>,
+    aggregators: u64,
+    buffer_size: u64,
+    /// What PARCGNS_OPTIONS would have to be for these choices anywhere.
+    options: String,
+    hints: BTreeMap<String, String>,
+    tree_bytes: u64,
+    /// The tree, and a share of every array.
+    memory_a_rank: u64,
+    /// What a host's leader needs on top of that.
+    memory_an_aggregator: u64,
+    /// The largest first.
+    arrays: Vec<ArrayPlan>,
+}
+
+#[derive(Serialize)]
+struct ArrayPlan {
+    path: String,
+    bytes: u64,
+    share_bytes: u64,
+    aggregated: bool,
+    writers: u64,
+    request_bytes: u64,
+    requests: u64,
+    rounds: u64,
+    /// How often a byte crosses the network between hosts.
+    steps: usize,
+}
+
+fn plan_array(
+    path: String,
+    (len, value_size): (u64, u64),
+    ranks: u64,
+    options: &Options,
+    stripes: Stripes,
+) -> ArrayPlan {
+    let (bytes, share_bytes, busy) = (
+        len.saturating_mul(value_size),
+        len.div_ceil(ranks).saturating_mul(value_size),
+        ranks.min(len),
+    );
+    let load = Load { bytes, pieces: busy, span: bytes, most_bytes: share_bytes, most_pieces: 1 };
+    match choose(options, stripes, &load, true).ok().filter(|_| ranks > 1) {
+        Some(schedule) => ArrayPlan {
+            path,
+            bytes,
+            share_bytes,
+            aggregated: true,
+            writers: stripes.busy(&load),
+            request_bytes: stripes.size.min(bytes),
+            requests: bytes.div_ceil(stripes.size),
+            rounds: schedule.rounds * share_bytes.div_ceil(schedule.batch),
+            steps: schedule.steps().count(),
+        },
+        None => {
+            let request_bytes = share_bytes.min(crate::backend::direct_round(options, bytes));
+            let rounds = share_bytes.div_ceil(request_bytes);
+            ArrayPlan {
+                path,
+                bytes,
+                share_bytes,
+                aggregated: false,
+                writers: busy,
+                request_bytes,
+                requests: busy * rounds,
+                rounds,
+                steps: 0,
+            }
+        }
+    }
+}
+
+/// Each array that is not in the tree itself, with its length and the size of a value.
+fn arrays(tree: &Tree) -> impl Iterator<Item = (NodeId, (u64, u64))> {
+    let sized = |node: NodeId| {
+        Some((node, (volume(tree.shape(node)).ok()?, tree.data_type(node)?.size() as u64)))
+    };
+    (0..tree.len() as NodeId)
+        .filter_map(sized)
+        .filter(|(_, (len, size))| len.saturating_mul(*size) > crate::tree::LARGEST_INLINE)
+}
+
+pub(super) fn run(team: &Team, arguments: &Arguments, out: &mut Printer) -> Result<()> {
+    let &Arguments { ranks, stripe_size, stripe_count, .. } = arguments;
+    let (file, per_host) = (Reader::open(team, &arguments.file)?, arguments.per_host.min(ranks));
+    let (tree, hosts) = (file.core.store.tree(), ranks.div_ceil(per_host));
+    let bytes = arrays(&tree)
+        .fold(0u64, |sum, (_, (len, size))| sum.saturating_add(len.saturating_mul(size)));
+    ensure!(bytes < 1 << 62, Limit, "{} claims to hold {bytes} bytes", arguments.file.display());
+
+    let mut options = Options::default().overridden_by_environment()?;
+    options.file_system = probe(&arguments.file, true);
+    let implied = stripe_size
+        .or(stripe_count)
+        .map(|_| FileSystemKind::Lustre)
+        .filter(|_| !options.file_system.kind.is_parallel());
+    options.file_system.kind =
+        arguments.file_system.or(implied).unwrap_or(options.file_system.kind);
+    (options.stripe_size, options.stripe_count) =
+        (stripe_size.or(options.stripe_size), stripe_count.or(options.stripe_count));
+    options.expected_size.get_or_insert(bytes);
+    options.validate()?;
+    let options = options.striped(hosts).tuned(hosts);
+    let stripes = stripes(&options, hosts, per_host);
+
+    let mut arrays: Vec<ArrayPlan> = arrays(&tree)
+        .map(|(node, size)| plan_array(tree.path(node), size, ranks, &options, stripes))
+        .collect();
+    arrays.sort_by_key(|array| std::cmp::Reverse(array.bytes));
+    let chosen = [
+        ("stripe_size", options.stripe_size),
+        ("stripe_count", options.stripe_count),
+        ("aggregators", options.aggregators),
+        ("buffer_size", options.buffer_size),
+    ];
+    let mut settings: Vec<String> =
+        chosen.iter().filter_map(|(name, value)| Some(format!("{name}={}", (*value)?))).collect();
+    settings.extend(
+        (options.aggregation != Aggregation::Auto)
+            .then(|| format!("aggregation={:?}", options.aggregation).to_lowercase()),
+    );
+    let gathered = arrays.iter().filter(|array| array.aggregated).map(|array| array.bytes).max();
+    let plan = Plan {
+        ranks,
+        hosts,
+        file_system: options.file_system.kind.name(),
+        bytes,
+        stripe_size: stripes.size,
+        stripe_count: options.stripe_count,
+        aggregators: stripes.aggregators,
+        buffer_size: stripes.buffer,
+        options: settings.join(","),
+        hints: options.hints(hosts),
+        tree_bytes: tree.bytes() as u64,
+        memory_a_rank: tree.bytes() as u64
+            + arrays.iter().map(|array| array.share_bytes).sum::<u64>(),
+        // One round is being written while the next is packed, received and joined.
+        memory_an_aggregator: gathered
+            .map_or(0, |largest| 4 * largest.min(stripes.buffer.max(stripes.size))),
+        arrays,
+    };
+    match arguments.format {
+        Format::Json => out.json(&plan),
+        Format::Text => print(&plan, out),
+    }
+    drop(tree);
+    file.close()
+}
+
+fn print(plan: &Plan, out: &mut Printer) {
+    let (ranks, hosts) =
+        (counted(plan.ranks, "rank", "ranks"), counted(plan.hosts, "host", "hosts"));
+    out.line(format_args!(
+        "{} on {ranks} of {hosts}; file system {}",
+        HumanBytes(plan.bytes),
+        plan.file_system
+    ));
+    let targets = plan
+        .stripe_count
+        .map_or(String::new(), |count| format!(" over {}", counted(count, "target", "targets")));
+    out.line(format_args!("Stripes      {}{targets}", HumanBytes(plan.stripe_size)));
+    out.line(format_args!(
+        "Aggregators  {}, with buffers of {}",
+        plan.aggregators,
+        HumanBytes(plan.buffer_size)
+    ));
+    let [all, tree, more] =
+        [plan.memory_a_rank, plan.tree_bytes, plan.memory_an_aggregator].map(HumanBytes);
+    out.line(format_args!("Memory       {all} a rank, of which the tree is {tree}; {more} more on one rank of each host"));
+    out.line(format_args!("Settings     PARCGNS_OPTIONS=\"{}\"", plan.options));
+    let hints: Vec<String> =
+        plan.hints.iter().map(|(name, value)| format!("{name}={value}")).collect();
+    out.line(format_args!(
+        "Hints        {}",
+        if hints.is_empty() { "none".into() } else { hints.join(" ") }
+    ));
+    out.line("");
+    out.line("With backend=direct; under backend=hdf5, MPI-IO follows the hints in its own way:");
+    out.line(format_args!(
+        "{:>11} {:>11} {:>8} {:>11} {:>9} {:>6}  {:<10}  array",
+        "size", "share", "writers", "request", "requests", "rounds", "method"
+    ));
+    for array in plan.arrays.iter().take(MOST_SHOWN) {
+        let [bytes, share, request] = [array.bytes, array.share_bytes, array.request_bytes]
+            .map(|bytes| HumanBytes(bytes).to_string());
+        let (ArrayPlan { writers, requests, rounds, path, .. }, method) =
+            (array, if array.aggregated { "aggregated" } else { "each rank" });
+        out.line(format_args!("{bytes:>11} {share:>11} {writers:>8} {request:>11} {requests:>9} {rounds:>6}  {method:<10}  {path}"));
+    }
+    if plan.arrays.len() > MOST_SHOWN {
+        out.line(format_args!(
+            "and {}, which --format json lists",
+            counted((plan.arrays.len() - MOST_SHOWN) as u64, "smaller array", "smaller arrays")
+        ));
+    }
+}

@@ -1,0 +1,64 @@
+/* Writes from and reads into memory that the host cannot touch: `device parallel SPACE`, with runtime.c. */
+#include "support.h"
+
+void *device_memory(void), *device_contents(const void *pointer);
+extern int device_hidden, device_broken;
+extern size_t device_largest_copy;
+
+enum { SHARE = 700000 };
+
+static int own_copy(void *to, const void *from, size_t bytes, int to_device, void *copies) {
+  CHECK((to_device ? device_contents(to) != to : device_contents(from) != from));
+  memcpy(device_contents(to), device_contents(from), bytes);
+  return ++*(int *)copies, 0;
+}
+
+/* One field is dense. The other is every second value, and is stored in single precision. */
+static void round_trip(double *device) {
+  double *seen = device_contents(device);
+  cgsize_t first = 1 + rank * SHARE, last = first + SHARE - 1, *frame = SIZES(2, SHARE), *low = SIZES(2, 1);
+  int file = new_zone("device.cgns", ranks * SHARE, 1);
+  for (int at = 0; at < 2 * SHARE; at++) seen[at] = at + rank;
+  OK(cg_sol_write(file, 1, 1, "Flow", Vertex, &number));
+  OK(cgp_field_write(file, 1, 1, 1, RealDouble, "Dense", &number));
+  OK(cgp_field_write(file, 1, 1, 1, RealSingle, "Strided", &number));
+  OK(cgp_field_write_data(file, 1, 1, 1, 1, &first, &last, device));
+  OK(cgp_field_general_write_data(file, 1, 1, 1, 2, &first, &last, RealDouble, 2, frame, low, frame, device));
+  close_file(file);
+
+  file = open_file("device.cgns", CG_MODE_READ);
+  for (int at = 0; at < 2 * SHARE; at++) seen[at] = -1;
+  OK(cgp_field_general_read_data(file, 1, 1, 1, 2, &first, &last, RealDouble, 2, frame, low, frame, device));
+  for (int at = 0; at < 2 * SHARE; at++) CHECK(seen[at] == (at % 2 ? at + rank : -1));
+  OK(cgp_field_read_data(file, 1, 1, 1, 1, &first, &last, device));
+  for (int at = 0; at <= SHARE; at++) CHECK(seen[at] == (at < SHARE ? at + rank : -1));
+  close_file(file);
+}
+
+int main(int argc, char **argv) {
+  double *device = device_memory(), on_host[2];
+  int copies = 0;
+  begin(argc, argv);
+  round_trip(device);
+  CHECK(device_largest_copy > 0 && device_largest_copy <= 4 << 20);
+
+  int file = open_file("device.cgns", CG_MODE_READ);
+  OK(cgp_field_read_data(file, 1, 1, 1, 1, SIZES(5), SIZES(6), on_host));
+  HOLDS(on_host, double, 4, 5);
+  device_broken = rank == ranks - 1;
+  REFUSED(cgp_field_read_data(file, 1, 1, 1, 1, SIZES(5), SIZES(6), device), "cannot be copied to the device");
+  SAYS("returned 700");
+  OK(parcgns_report(file, &text));
+  CHECK(strstr(text, "\"path\":\"/Base/Zone/Flow/Dense\""));
+  OK(cg_free(text));
+  close_file(file);
+
+  device_broken = 0, device_hidden = 1;
+  OK(parcgns_set_memory(atoi(argv[2])));
+  round_trip(device);
+  OK(parcgns_set_memory_copy(own_copy, &copies));
+  round_trip(device);
+  CHECK(copies > 0);
+  REFUSED(parcgns_set_memory(9), "no memory space 9");
+  return end();
+}
