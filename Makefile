@@ -15,7 +15,7 @@ PREFIX ?= $(HOME)/.local
 TARGET := $(or $(CARGO_TARGET_DIR),target)
 CHECKPOINT := $(TARGET)/release/examples/checkpoint
 
-.PHONY: demo test test-large test-petsc test-mpich test-subfiling test-faults fixtures lint bench install build-tools test-tools
+.PHONY: demo test test-large test-petsc test-mpich test-subfiling test-install test-faults fixtures interface documentation lint bench install build-tools test-tools
 
 demo: build-tools
 	cargo build --release --example checkpoint
@@ -43,6 +43,9 @@ test-mpich: test-tools
 test-subfiling: test-tools
 	scripts/test-subfiling.sh $(TARGET)/subfiling
 
+test-install: test-tools
+	scripts/test-install.sh $(TARGET)/install
+
 test-faults: test-tools
 	scripts/install.sh $(TARGET)/release-prefix library
 	PARCGNS_PREFIX=$(abspath $(TARGET)/release-prefix) cargo test --test suite -- --ignored --nocapture fault_sweep::
@@ -50,8 +53,16 @@ test-faults: test-tools
 fixtures: test-tools
 	PARCGNS_RENEW_FIXTURES=1 cargo test --test suite each_rule_has_a_broken_file
 
-lint: build-tools
+documentation: build-tools
+	RUSTDOCFLAGS="-D warnings" cargo doc --no-deps
+	cargo build --bins
+
+interface: documentation
+	scripts/interface.py $(TARGET) --record
+
+lint: documentation
 	cargo fmt --check
+	scripts/interface.py $(TARGET)
 	scripts/c-interface.py --check
 	cargo clippy --all-targets -- -D warnings
 	for features in '' cli write write,cli mpi capi cli,capi32; do \
@@ -68,6 +79,8 @@ install: build-tools
 
 build-tools:
 	@scripts/install-tools.sh build
+	@scripts/find-hdf5.sh >/dev/null
 
 test-tools:
 	@scripts/install-tools.sh test
+	@scripts/find-hdf5.sh >/dev/null

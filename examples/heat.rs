@@ -50,7 +50,7 @@ fn temperature_of(boundary: &Boundary, position: usize) -> Option<f64> {
 fn conductors(mesh: &Mesh) -> Vec<Conductor> {
     let conductor = |cell: usize, face: usize, beyond: Beyond, at: [f64; 3]| {
         let area = distance([0.0; 3], mesh.face_normal(cell, face));
-        let rate = area / distance(mesh.centre(cell), at) / mesh.volume(cell);
+        let rate = area / distance(mesh.center(cell), at) / mesh.volume(cell);
         Conductor { cell, face, beyond, rate }
     };
     let mut all = Vec::new();
@@ -58,14 +58,14 @@ fn conductors(mesh: &Mesh) -> Vec<Conductor> {
         mesh.interior_faces().into_iter().flat_map(|[a, b]| [(a, b), (b, a)])
     {
         if cell < mesh.cell_distribution().owned() {
-            all.push(conductor(cell, face, Beyond::Cell(other), mesh.centre(other)));
+            all.push(conductor(cell, face, Beyond::Cell(other), mesh.center(other)));
         }
     }
     for boundary in mesh.boundaries() {
         for (position, side) in boundary.faces.iter().enumerate() {
             let corners: Vec<_> = mesh
                 .cells()
-                .get(side.cell)
+                .at(side.cell)
                 .face(side.face)
                 .map(|corner| mesh.point(corner))
                 .collect();
@@ -123,13 +123,9 @@ pub fn solve(world: &SimpleCommunicator, input: &str, output: &str, steps: i64) 
     let out = Writer::create(world, output)?;
     let zone =
         mesh.save(&out.base("Base", mesh.cells().dimension(), mesh.physical_dimension())?, &name)?;
-    cells.write(
-        &zone.solution("Heat", Location::CellCenter)?.declare::<f64>("Temperature")?,
-        &temperature,
-    )?;
-    let owners =
-        zone.add_discrete_data("Partition", Location::CellCenter)?.declare::<i32>("Rank")?;
-    cells.write(&owners, &vec![world.rank(); cells.len()])?;
+    let heat = zone.solution("Heat", Location::CellCenter)?;
+    cells.write_field(&heat, "Temperature", &temperature)?;
+    cells.write_field(&heat, "Rank", &vec![world.rank(); cells.len()])?;
     out.add_step("Base", time_step * steps as f64, Some(steps), &["Heat"])?;
     out.commit()?;
 

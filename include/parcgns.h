@@ -13,7 +13,7 @@ extern "C" {
 /* Changes the options of the files that are opened from now on, spelled as in PARCGNS_OPTIONS:
  * "backend=hdf5,stripe_size=16MiB". That variable wins, and only those of rank 0 count. Local. */
 int parcgns_set_options(const char *settings);
-/* Brings back the default options, including those that cg_configure and cgp_mpi_info set. */
+/* Brings back the default options, including those that cg_configure and cgp_mpi_info set. Local. */
 int parcgns_reset_options(void);
 
 /* The items of one rank, from 1 and with both ends included, when `total` are shared out evenly.
@@ -26,7 +26,8 @@ int parcgns_abandon(int file);
 /* What all ranks have done with a file so far, as JSON, for cg_free to release. Collective. */
 int parcgns_report(int file, char **json);
 
-/* Buffers of values may be in a GPU's memory; sizes, ranges and names may not. By default the
+/* Buffers of values may be in a GPU's memory; sizes, ranges and names may not, and of a mesh's
+ * arrays only its fields may. By default the
  * runtimes that the process has loaded are asked about each buffer. */
 enum {
   PARCGNS_MEMORY_AUTO,
@@ -44,7 +45,8 @@ int parcgns_set_memory_copy(
 
 /* Distributed meshes: one rank's part of a zone, with its neighbours and boundary conditions.
  *
- * Everything in a mesh counts from 0: local numbers, ids (positions in the file's order), faces of
+ * Bases, zones, solutions and fields count from 1, as ever. Everything in a mesh counts from 0:
+ * local numbers, ids (positions in the file's order), faces of
  * a cell, boundaries, neighbours and interfaces. What a rank owns comes before its ghosts, except
  * in a structured zone, where local numbers run over a box, i fastest. A mesh outlives its file. */
 
@@ -115,48 +117,51 @@ enum {
 enum {
   PARCGNS_COORDINATES = 500, /* vertex by vertex */
   PARCGNS_CELL_VOLUMES,
-  PARCGNS_BOUNDARY_NORMALS   /* three for each face of boundary `part`, outward and as long as it is large */
+  PARCGNS_BOUNDARY_OUTWARD_NORMALS /* three for each face of boundary `part`, as long as it is large */
 };
 
-/* These set `count`, and copy that many values unless `values` is null. `part` is 0 where the
- * lists above do not name it. Local. */
+/* These set `count` to the number of values, and unless `values` is null copy them; it is an error
+ * if they are more than `room`. `part` is 0 where the lists above do not name it. Local. */
 int parcgns_mesh_size(int mesh, int what, cgsize_t *size);
-int parcgns_mesh_integers(int mesh, int what, int part, cgsize_t *count, cgsize_t *values);
-int parcgns_mesh_reals(int mesh, int what, int part, cgsize_t *count, double *values);
+int parcgns_mesh_integers(int mesh, int what, int part, cgsize_t room, cgsize_t *count, cgsize_t *values);
+int parcgns_mesh_reals(int mesh, int what, int part, cgsize_t room, cgsize_t *count, double *values);
 
 /* Names have room for 33 bytes, and paths for PARCGNS_PATH_ROOM. A section that no condition names
  * has the type BCTypeNull. `location` tells which list the arrays go with: FaceCenter, Vertex,
  * EdgeCenter or CellCenter. An array's path is InwardNormalList, or the like of
  * Set/DirichletData/Temperature. Local. */
 #define PARCGNS_PATH_ROOM 661
-int parcgns_mesh_boundary(int mesh, int boundary, char *name, CGNS_ENUMT(BCType_t) *type,
+int parcgns_mesh_boundary(int mesh, int boundary, char *name, CGNS_ENUMT(BCType_t) *kind,
     char *family_path, CGNS_ENUMT(GridLocation_t) *location, int *arrays);
 int parcgns_mesh_boundary_array(int mesh, int boundary, int array, char *path, int *components,
-    cgsize_t *count, double *values);
+    cgsize_t room, cgsize_t *count, double *values);
 int parcgns_mesh_interface(int mesh, int interface_number, char *name, char *donor_path);
 
 /* Values are one for each local cell or vertex, as the solution's location says. Reading fills
  * the ghosts; writing creates the field, and takes each value from its owner. Collective. */
 int parcgns_mesh_field_read(int mesh, int file, int base, int zone, int solution, const char *name,
-    CGNS_ENUMT(DataType_t) type, void *values);
+    CGNS_ENUMT(DataType_t) data_type, void *values);
 int parcgns_mesh_field_write(int mesh, int file, int base, int zone, int solution, const char *name,
-    CGNS_ENUMT(DataType_t) type, const void *values, int *field);
+    CGNS_ENUMT(DataType_t) data_type, const void *values, int *field);
 /* Gives the ghosts at Vertex or CellCenter their owners' `components` values each. Collective. */
-int parcgns_mesh_update(int mesh, CGNS_ENUMT(GridLocation_t) location, CGNS_ENUMT(DataType_t) type,
+int parcgns_mesh_update(int mesh, CGNS_ENUMT(GridLocation_t) location, CGNS_ENUMT(DataType_t) data_type,
     int components, void *values);
 
 /* Makes a mesh of a solver's own cells, on the communicator of cgp_mpi_comm, or on this process if
  * MPI is not running. `vertices` are positions in `vertex_ids`; an NFACE_n cell lists each face's
- * size and corners. Cells keep their order; PARCGNS_VERTEX_IDS gives that of the vertices. Collective. */
+ * size and corners. Cells keep their order, but vertices do not: `local_numbers` gets the number of
+ * each given vertex, and values on vertices must be put in that order. Collective. */
 int parcgns_mesh_create(int cell_dimension, int physical_dimension, cgsize_t cell_count,
     const CGNS_ENUMT(ElementType_t) *types, const cgsize_t *offsets, const cgsize_t *vertices,
     const cgsize_t *cell_ids, cgsize_t vertex_count, const cgsize_t *vertex_ids,
-    const double *coordinates, int *mesh);
-/* `faces` has a cell and its face for each. `family` may be null. Collective. */
-int parcgns_mesh_add_boundary(int mesh, const char *name, CGNS_ENUMT(BCType_t) type,
-    const char *family, cgsize_t count, const cgsize_t *faces);
-/* Adds values for each face to the boundary that was added last. Collective. */
-int parcgns_mesh_add_boundary_array(int mesh, const char *path, int components, const double *values);
+    const double *coordinates, cgsize_t *local_numbers, int *mesh);
+/* The `count` values are those of PARCGNS_BOUNDARY_FACES at FaceCenter, and likewise at Vertex,
+ * EdgeCenter and CellCenter. `family` may be null. Collective. */
+int parcgns_mesh_add_boundary(int mesh, const char *name, CGNS_ENUMT(BCType_t) kind, const char *family,
+    CGNS_ENUMT(GridLocation_t) location, cgsize_t count, const cgsize_t *values, int *boundary);
+/* Adds `count` values, `components` for each of this rank's faces or the like. Collective. */
+int parcgns_mesh_add_boundary_array(int mesh, int boundary, const char *path, int components,
+    cgsize_t count, const double *values);
 /* Writes an unstructured mesh as a new zone, which does not depend on the partition. Collective. */
 int parcgns_mesh_save(int mesh, int file, int base, const char *name, int *zone);
 

@@ -70,7 +70,7 @@ def generate() -> dict[Path, str]:
     for source in sorted((ROOT / "src/capi/functions").glob("*.rs")):
         text = source.read_text()
         topic = text.splitlines()[0].removeprefix("//! ")
-        found = re.findall(r"^    (?:Local|Change|Read|Write) fn (cgp?_\w+)\(([^)]*)\)", text, re.M)
+        found = re.findall(r"^    (?:Local|Change|Gather|Read|Write) fn (cgp?_\w+)\(([^)]*)\)", text, re.M)
         for prefix in headers:
             own = "".join(prototype(*function) for function in found if function[0].startswith(prefix))
             headers[prefix] += f"\n/* {topic} */\n{own}" if own else ""

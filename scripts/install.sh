@@ -16,12 +16,7 @@ built=${CARGO_TARGET_DIR:-target}/${PROFILE/#dev/debug}
 version=$(sed -n 's/^version = "\(.*\)"/\1/p' Cargo.toml)
 root=${DESTDIR:-}$prefix
 
-# The same HDF5 that the Rust build finds.
-if [[ -n ${HDF5_DIR:-} ]]; then
-    hdf5_folder=$(dirname "$(find -L "$HDF5_DIR" -maxdepth 2 -name libhdf5.so -print -quit)")
-else
-    hdf5_folder=$(pkg-config --keep-system-libs --libs-only-L hdf5 | sed 's/^-L\([^ ]*\).*/\1/')
-fi
+hdf5_folder=$(scripts/find-hdf5.sh)
 needed=("-L$hdf5_folder" "-Wl,-rpath,$hdf5_folder" -lhdf5 -lpthread -ldl -lm)
 
 cargo rustc --locked --lib --profile "$PROFILE" --features $feature --crate-type staticlib
@@ -68,4 +63,5 @@ for tool in parcgns cgns-check; do
     cargo rustc --locked --bin $tool --profile "$PROFILE" -- -C "link-arg=-Wl,-rpath,$hdf5_folder"
     install -D "$built/$tool" "$root/bin/$tool"
 done
+"$root/bin/parcgns" manuals "$root/share"
 echo "parcgns $version is installed in $prefix"

@@ -171,7 +171,7 @@ impl fmt::Debug for Error {
 /// Builds an [`Error`] from a kind and a format string.
 macro_rules! error {
     ($kind:ident, $($cause:tt)+) => {
-        $crate::Error::new($crate::ErrorKind::$kind, format!($($cause)+))
+        $crate::error::Error::new($crate::error::ErrorKind::$kind, format!($($cause)+))
     };
 }
 

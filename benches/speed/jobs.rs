@@ -30,16 +30,18 @@ pub fn run(words: &[String]) {
         (Job { world: &universe.world(), path: &words[1] }, words[2].parse().unwrap_or(0));
     let outcome = match words[0].as_str() {
         "write" => job.write(number),
-        "read" => job.read::<f64, i64>(number, 1.0),
-        "read-narrow" => job.read::<f32, i32>(number, 1.0),
+        "read" => job.read(number),
+
         "write-zones" => job.write_zones(number),
         "read-zones" => job.read_zones(),
         "open" => job.timed(None, || Reader::open(job.world, job.path)?.close()),
-        "list" => job.list(),
+
         "walk" => job.walk(),
         "write-section" => job.write_section(words[2] == "MIXED"),
         "write-cube" => crate::cube::write(&job, number, false),
         "write-shuffled" => crate::cube::write(&job, number, true),
+        "write-shares" => job.write_pieces(number, 1, 200),
+        "write-strided" => job.write_pieces(number, (32 << 20) / number, 2),
         "load-mesh" => job.load_mesh(),
         "read-section" => job.read_section(),
         other => panic!("there is no job {other}"),
@@ -73,6 +75,26 @@ impl Job<'_> {
         self.world.all_reduce_into(&own[..], &mut most[..], SystemOperation::max());
         if self.world.rank() == 0 {
             println!("{} {}", most[0], share.map_or("-".into(), |_| format!("{:.0}", most[1])));
+        }
+        Ok(())
+    }
+
+    /// Each rank writes `rows` pieces of `bytes` to each field. Prints the seconds and the write calls.
+    fn write_pieces(&self, bytes: u64, rows: u64, fields: usize) -> Result<()> {
+        let (width, values) =
+            (bytes / 8 * self.world.size() as u64, vec![1.5; (bytes / 8 * rows) as usize]);
+        let share = Share::Box(vec![self.own(width), 0..rows]);
+        self.world.barrier();
+        let start = Instant::now();
+        let out = Writer::create(self.world, self.path)?;
+        let zone = out.base("Base", 2, 2)?.structured_zone("Zone", &[width + 1, rows + 1])?;
+        let flow = zone.solution("Flow", Location::CellCenter)?;
+        (0..fields).try_for_each(|field| {
+            flow.declare::<f64>(&format!("Field{field}"))?.write_at(share.clone(), &values)
+        })?;
+        let calls: u64 = out.commit()?.arrays.iter().map(|array| array.requests).sum();
+        if self.world.rank() == 0 {
+            println!("{} {calls}", start.elapsed().as_secs_f64());
         }
         Ok(())
     }
@@ -135,10 +157,10 @@ impl Job<'_> {
         })
     }
 
-    fn read<T: Value, I: Integer>(&self, side: u64, filler: T) -> Result<()> {
+    fn read(&self, side: u64) -> Result<()> {
         let (vertices, cells) = (self.own((side + 1).pow(3)), self.own(side.pow(3)));
-        let mut arrays = vec![vec![filler; vertices.clone().count()]; 8];
-        let mut hexes = vec![I::from(1); 8 * cells.clone().count()];
+        let mut arrays = vec![vec![1.0f64; vertices.clone().count()]; 8];
+        let mut hexes = vec![1i64; 8 * cells.clone().count()];
         self.timed(Some(8 * size_of_val(&arrays[0][..]) + size_of_val(&hexes[..])), || {
             let file = Reader::open(self.world, self.path)?;
             let zone = file.zone("Base/Zone")?;
@@ -203,20 +225,6 @@ impl Job<'_> {
                     zone.coordinates()?.read::<f64>(Share::All)?,
                     zone.solution("Flow")?.select(&FIELDS)?.read::<f64>(Share::All)?,
                 ));
-            }
-            file.close()
-        })
-    }
-
-    fn list(&self) -> Result<()> {
-        self.timed(None, || {
-            let file = Reader::open(self.world, self.path)?;
-            for zone in file.base("Base")?.zones() {
-                let zone = zone?;
-                black_box(zone.solution("Flow")?.names());
-                zone.boundaries().try_for_each(|boundary| {
-                    boundary.and_then(|boundary| boundary.kind()).map(drop)
-                })?;
             }
             file.close()
         })

@@ -13,15 +13,15 @@ const PATIENCE: f64 = 8.0;
 pub struct Sample {
     /// The slowest rank's time, from opening to closing.
     pub seconds: f64,
-    /// The largest peak resident size of a rank, less the buffers of its share.
-    pub extra_memory: Option<u64>,
+    /// What else the job counts, such as its peak memory.
+    pub count: Option<u64>,
 }
 
 /// The best run of each candidate. They take turns, so that a busy moment hurts all alike.
-pub fn best_of<'a>(
-    candidates: impl Iterator<Item = &'a dyn Fn() -> Option<Sample>>,
-) -> Vec<Option<Sample>> {
-    let mut all: Vec<(_, Vec<Sample>)> = candidates.map(|run| (run, Vec::new())).collect();
+pub fn best_of<const N: usize>(
+    candidates: [&dyn Fn() -> Option<Sample>; N],
+) -> [Option<Sample>; N] {
+    let mut all = candidates.map(|run| (run, Vec::<Sample>::new()));
     for _ in 0..MOST_RUNS {
         for (run, samples) in all.iter_mut().filter(|(_, samples)| {
             samples.iter().map(|sample| sample.seconds).sum::<f64>() < PATIENCE
@@ -29,13 +29,7 @@ pub fn best_of<'a>(
             samples.extend(run());
         }
     }
-    all.into_iter()
-        .map(|(_, samples)| samples.into_iter().min_by(|a, b| a.seconds.total_cmp(&b.seconds)))
-        .collect()
-}
-
-pub fn mebibytes(bytes: u64) -> String {
-    format!("{} MiB", bytes >> 20)
+    all.map(|(_, samples)| samples.into_iter().min_by(|a, b| a.seconds.total_cmp(&b.seconds)))
 }
 
 pub struct Bench {
@@ -137,19 +131,30 @@ impl Bench {
                 .args(argument.split_whitespace())
                 .env("PARCGNS_OPTIONS", options),
         );
-        Some(Sample { seconds: out.split_whitespace().nth(1)?.parse().ok()?, extra_memory: None })
+        Some(Sample { seconds: out.split_whitespace().nth(1)?.parse().ok()?, count: None })
     }
 
     pub fn job(&self, options: &str, mode: &str, file: &Path, argument: &str) -> Option<Sample> {
+        self.job_on(2, options, mode, file, argument)
+    }
+
+    pub fn job_on(
+        &self,
+        ranks: usize,
+        options: &str,
+        mode: &str,
+        file: &Path,
+        argument: &str,
+    ) -> Option<Sample> {
         let (out, _) = output(
-            launched(2, std::env::current_exe().ok()?)
+            launched(ranks, std::env::current_exe().ok()?)
                 .args(["job", mode])
                 .arg(file)
                 .arg(argument)
                 .env("PARCGNS_OPTIONS", options),
         );
         let (seconds, memory) = out.trim().split_once(' ')?;
-        Some(Sample { seconds: seconds.parse().ok()?, extra_memory: memory.parse().ok() })
+        Some(Sample { seconds: seconds.parse().ok()?, count: memory.parse().ok() })
     }
 
     /// The time that `examples/petsc/plex.c`, as `PARCGNS_PLEX` names it, prints for a stage.
@@ -169,7 +174,7 @@ impl Bench {
             .args(on_the_reference.then_some("-petsc"));
         let (out, _) = output(&mut command);
         let seconds = out.split_whitespace().skip_while(|word| *word != stage).nth(1)?;
-        Some(Sample { seconds: seconds.parse().ok()?, extra_memory: None })
+        Some(Sample { seconds: seconds.parse().ok()?, count: None })
     }
 
     /// The wall time of a command, and the largest peak resident size of its ranks.
@@ -179,7 +184,7 @@ impl Bench {
         program: impl AsRef<OsStr>,
         words: &str,
         files: &[&Path],
-    ) -> (f64, u64) {
+    ) -> Option<Sample> {
         let start = Instant::now();
         let (_, err) = output(
             launched(ranks, "time")
@@ -191,6 +196,9 @@ impl Bench {
         let peaks = err
             .split("peak ")
             .filter_map(|rest| rest.split_whitespace().next()?.parse::<u64>().ok());
-        (start.elapsed().as_secs_f64(), peaks.max().expect("GNU time prints the peak") << 10)
+        Some(Sample {
+            seconds: start.elapsed().as_secs_f64(),
+            count: peaks.max().map(|peak| peak << 10),
+        })
     }
 }

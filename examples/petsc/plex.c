@@ -25,9 +25,9 @@ static PetscInt size_of(int mesh, int what) {
 
 static PetscErrorCode integers(int mesh, int what, int part, cgsize_t *count, cgsize_t **values) {
   PetscFunctionBeginUser;
-  CallCGNS(parcgns_mesh_integers(mesh, what, part, count, NULL));
+  CallCGNS(parcgns_mesh_integers(mesh, what, part, 0, count, NULL));
   PetscCall(PetscMalloc1(*count, values));
-  CallCGNS(parcgns_mesh_integers(mesh, what, part, count, *values));
+  CallCGNS(parcgns_mesh_integers(mesh, what, part, *count, count, *values));
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
@@ -45,8 +45,9 @@ static PetscErrorCode read_input(const char path[], Input *in) {
   in->vertices = size_of(in->mesh, PARCGNS_OWNED_VERTICES);
   in->all_vertices = size_of(in->mesh, PARCGNS_TOTAL_VERTICES);
   /* The owned vertices come first, so their coordinates are the start of this array. */
-  PetscCall(PetscMalloc1(size_of(in->mesh, PARCGNS_VERTICES) * in->axes, &in->coordinates));
-  CallCGNS(parcgns_mesh_reals(in->mesh, PARCGNS_COORDINATES, 0, &count, in->coordinates));
+  count = size_of(in->mesh, PARCGNS_VERTICES) * in->axes;
+  PetscCall(PetscMalloc1(count, &in->coordinates));
+  CallCGNS(parcgns_mesh_reals(in->mesh, PARCGNS_COORDINATES, 0, count, &count, in->coordinates));
 
   PetscCall(integers(in->mesh, PARCGNS_CELL_OFFSETS, 0, &count, &offsets));
   in->corners = in->cells ? offsets[1] : 0;

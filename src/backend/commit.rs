@@ -65,6 +65,14 @@ impl Core {
             Ok(found)
         })?;
         replicate(team, &mut tree)?;
+        // A file system may give fewer stripes than were asked for.
+        let given = options
+            .file_system
+            .layout
+            .iter()
+            .map(|part| part.stripe_count.unwrap_or(u64::MAX))
+            .max();
+        options.stripe_count = options.stripe_count.map(|asked| asked.min(given.unwrap_or(asked)));
         let options = options.tuned(team.host_count());
 
         let mode = if opening == Opening::Create { Mode::Create } else { Mode::Modify };

@@ -40,7 +40,7 @@ impl Core {
             return self.alone.settle(reads.and_then(|reads| reads.into_iter().try_for_each(read)));
         }
         #[cfg(feature = "write")]
-        if self.output.is_none() && self.backend == crate::Backend::Hdf5 {
+        if self.output.is_none() && self.backend == crate::options::Backend::Hdf5 {
             return self.read_through_hdf5(reads);
         }
         self.read_directly(reads)

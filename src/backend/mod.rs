@@ -140,7 +140,7 @@ impl Core {
         replicate(team, &mut tree)?;
         // MPI-IO can hide a failed read, so it is chosen only where checksums would show one.
         let guarded = team.host_count() > 1
-            && options.aggregation != crate::Aggregation::On
+            && options.aggregation != crate::options::Aggregation::On
             && options.checksums
             && tree.checked_arrays().next().is_some();
         let through_hdf5 = options.backend == Backend::Hdf5
@@ -258,16 +258,16 @@ pub(crate) fn begin_with<'p>(
     })?;
     team.watch().configure(&options);
     #[cfg(feature = "mpi")]
-    if !options.mpi_variables.is_empty() && crate::comm::mpi::is_running() {
+    if !options.mpi_cvars.is_empty() && crate::comm::mpi::is_running() {
         team.settle(
             options
-                .mpi_variables
+                .mpi_cvars
                 .iter()
                 .try_for_each(|(name, value)| crate::comm::mpi::set_variable(name, value)),
         )?;
         return Ok((team, options, path));
     }
-    options.mpi_variables.keys().for_each(|name| {
+    options.mpi_cvars.keys().for_each(|name| {
         warn(format_args!("mpi_cvar.{name} does nothing, since MPI is not running"))
     });
     Ok((team, options, path))

@@ -123,8 +123,7 @@ impl Names {
             })?;
         }
         let (temporary, target) = (Path::new(&self.temporary), Path::new(&self.target));
-        let replaced =
-            Subfiles::of(target).ok().filter(|_| options.subfiling && !options.keep_previous);
+        let replaced = Subfiles::of(target).ok().filter(|_| !options.keep_previous);
         if options.subfiling {
             Subfiles::of(temporary)?
                 .rename(temporary, target, options.sync)

@@ -46,7 +46,7 @@ impl Reason {
             "a filter is in use",
         ];
         match self {
-            Self::NotGathered => "the direct backend did not aggregate it",
+            Self::NotGathered => "aggregation was off or would not pay",
             Self::OnItsOwn => "the call was independent, or on one rank",
             Self::NotPlain => "it is not stored as one plain run of bytes",
             Self::Overlapping => "the ranks' shares overlap",
@@ -239,7 +239,7 @@ impl Core {
             }
             Reporting::Json(pattern) if self.team.is_root() => {
                 let name = std::path::Path::new(&report.file).file_name().unwrap_or_default();
-                let path = pattern.replace("%f", &name.to_string_lossy());
+                let path = pattern.to_string_lossy().replace("%f", &name.to_string_lossy());
                 if let Err(cause) = std::fs::write(&path, report.to_json() + "\n") {
                     warn(
                         Error::io("cannot be written, so there is no report", &cause).in_file(path),

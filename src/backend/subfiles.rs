@@ -112,8 +112,7 @@ pub(crate) fn fuse(
     team: &crate::comm::Team,
     stub: &Path,
     target: &Path,
-    options: &crate::Options,
-    keep_parts: bool,
+    options: &crate::options::Options,
 ) -> Result<()> {
     use super::names::{Names, Temporary};
     let subfiles =
@@ -145,16 +144,8 @@ pub(crate) fn fuse(
             )
             .in_file(stub.display())
         })?;
-        temporary
-            .names
-            .rename(&crate::Options { subfiling: false, ..options.clone() }, team.host())
-            .map_err(in_file)?;
-        if keep_parts {
-            Ok(())
-        } else {
-            subfiles.remove().map_err(|cause| {
-                Error::io("has parts that cannot be removed", &cause).in_file(stub.display())
-            })
-        }
+        let options = crate::options::Options { subfiling: false, ..options.clone() };
+        // Replacing the stub removes its parts.
+        temporary.names.rename(&options, team.host()).map_err(in_file)
     })
 }

@@ -102,6 +102,19 @@ impl Report {
     }
 }
 
+fn counted(count: u64, noun: &str) -> String {
+    format!("{count} {noun}{}", if count == 1 { "" } else { "s" })
+}
+
+fn in_units(bytes: f64) -> String {
+    let thousands = (bytes.max(1.0).log10() / 3.0).min(4.0) as usize;
+    format!(
+        "{:.1} {}B",
+        bytes / 1000f64.powi(thousands as i32),
+        ["", "k", "M", "G", "T"][thousands]
+    )
+}
+
 impl fmt::Display for Times {
     fn fmt(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
         let Self {
@@ -124,9 +137,11 @@ impl fmt::Display for Report {
         let mut line = |text: String| writeln!(out, "{}", printable(&text));
         let Self { file, backend, ranks, hosts, file_system, times, .. } = self;
         line(format!(
-            "parcgns: report on {file}: {ranks} ranks, {hosts} hosts, file system {file_system}, backend={backend}"
+            "parcgns: report on {file}: {} on {}, file system {file_system}, backend={backend}",
+            counted(*ranks as u64, "rank"),
+            counted(*hosts as u64, "host")
         ))?;
-        line(format!("  {:.1} MB in {times}", self.bytes() as f64 / 1e6))?;
+        line(format!("  {} in {times}", in_units(self.bytes() as f64)))?;
         let settings = [
             ("stripe_size", self.stripe_size),
             ("stripe_count", self.stripe_count),
@@ -146,18 +161,19 @@ impl fmt::Display for Report {
         let mut arrays: Vec<&ArrayReport> = self.arrays.iter().collect();
         arrays.sort_by(|a, b| b.times.seconds.total_cmp(&a.times.seconds));
         for array in arrays.iter().take(MOST_SHOWN) {
-            let (verb, megabytes, rate) = (
+            let (verb, size, rate) = (
                 if array.written { "wrote" } else { "read" },
-                array.bytes as f64 / 1e6,
-                array.bytes_per_second / 1e6,
+                in_units(array.bytes as f64),
+                in_units(array.bytes_per_second),
             );
             let method = match &array.why_independent {
-                Some(reason) => format!("not collective: {reason}"),
+                Some(reason) => format!("rank by rank, since {reason}"),
                 None => if array.collective { "collective" } else { "aggregated" }.to_owned(),
             };
             line(format!(
-                "  {verb} {}: {megabytes:.1} MB at {rate:.0} MB/s, {} direct requests, {method}",
-                array.path, array.requests
+                "  {verb} {}: {size} at {rate}/s, {}, {method}",
+                array.path,
+                counted(array.requests, "direct request")
             ))?;
             line(format!("    {}", array.times))?;
         }

@@ -236,7 +236,7 @@ proptest! {
     #![proptest_config(crate::seeded(48))]
 
     #[test]
-    fn aggregated_boxes_land_where_they_belong(ranks in boxes(), stripe in 500..30_000u64, buffer in 2_000..100_000u64, aggregators in 1..9u64) {
+    fn aggregated_boxes_land_where_they_belong(ranks in boxes(), stripe in 4_096..30_000u64, buffer in 4_096..100_000u64, aggregators in 1..9u64) {
         let folder = tempfile::tempdir().unwrap();
         let path = folder.path().join("boxes.cgns");
         let gathered = options(&format!("aggregation=on,stripe_size={stripe},buffer_size={buffer},aggregators={aggregators},alignment=8"));

@@ -21,6 +21,8 @@ pub(super) enum Role {
     Local,
     /// It changes the file on all ranks.
     Change,
+    /// It reads on all ranks, whatever the mode.
+    Gather,
     /// It reads values: together, unless the mode is `CGP_INDEPENDENT`.
     Read,
     /// It writes values, likewise.
@@ -81,8 +83,9 @@ fn together(
     file: &OpenFile,
     body: impl FnOnce() -> Result<()>,
 ) -> Result<()> {
-    let team = file.team(role != Role::Change && library::is_independent());
-    let usable = if role == Role::Read { Ok(()) } else { file.check_changeable() };
+    let team = file.team(matches!(role, Role::Read | Role::Write) && library::is_independent());
+    let reads = matches!(role, Role::Read | Role::Gather);
+    let usable = if reads { Ok(()) } else { file.check_changeable() };
     let outcome =
         team.agree(&format!("call {function} on {}", file.shown), usable).and_then(|()| {
             match guarded(body) {
@@ -92,7 +95,7 @@ fn together(
                 outcome => team.settle(outcome.map_err(|error| error.in_file(&file.shown))),
             }
         });
-    if let Some(error) = outcome.as_ref().err().filter(|_| role != Role::Read) {
+    if let Some(error) = outcome.as_ref().err().filter(|_| !reads) {
         file.note_failure(error, role == Role::Write);
     }
     outcome

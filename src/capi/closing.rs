@@ -48,7 +48,10 @@ impl OpenFile {
         );
         let outcome = match self.contents {
             Contents::Unread(_, _, mut reader) => {
-                return reader.take().and_then(Result::ok).map_or(Ok(()), crate::Reader::close);
+                return reader
+                    .take()
+                    .and_then(Result::ok)
+                    .map_or(Ok(()), crate::read::Reader::close);
             }
             Contents::Read(reader) => return reader.close(),
             Contents::Written(writer) => sound.and_then(|()| writer.commit_as_it_is()),

@@ -139,7 +139,7 @@ impl NewSection {
     }
 }
 
-pub(super) fn not_fixed(element_type: ElementType) -> crate::Error {
+pub(super) fn not_fixed(element_type: ElementType) -> crate::error::Error {
     error!(
         InvalidArgument,
         "{element_type} elements differ in size, so they need the function with `poly` in its name"

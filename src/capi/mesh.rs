@@ -42,16 +42,28 @@ pub(super) fn nth<'l, T>(list: &'l [T], what: &str, number: c_int) -> Result<&'l
     })
 }
 
-/// Where a getter puts the number of values, and the values if they are wanted.
-pub(super) struct Answer<T>(pub Output<Size>, pub Output<T>);
+/// The room that a getter has for values, where it puts their number, and where it puts them if they are wanted.
+pub(super) struct Answer<T>(pub i64, pub Output<Size>, pub Output<T>);
 
 impl<T> Answer<T> {
     pub fn give<V>(&self, values: impl IntoIterator<Item = V>) -> Result<()>
     where
         T: Holds<V>,
     {
-        let values = values.into_iter();
-        self.0.set(if self.1.is_null() { values.count() } else { self.1.fill_counting(values)? })
+        let (&Self(room, count, buffer), mut values) = (self, values.into_iter());
+        let stored = if buffer.is_null() || room <= 0 {
+            0
+        } else {
+            buffer.fill_counting(values.by_ref().take(room as usize))?
+        };
+        let all = stored + values.count();
+        count.set(all)?;
+        crate::error::ensure!(
+            buffer.is_null() || stored == all,
+            InvalidArgument,
+            "there are {all} values, but room for {room}"
+        );
+        Ok(())
     }
 }
 
@@ -77,7 +89,8 @@ impl Held {
 
     pub fn keep(self) -> c_int {
         with_library(|library| {
-            library.last_mesh += 1;
+            // Far from the numbers of files, so that the two cannot be swapped unnoticed.
+            library.last_mesh = library.last_mesh.max(1 << 30) + 1;
             library.meshes.insert(library.last_mesh, Rc::new(self.into()));
             library.last_mesh
         })
@@ -145,7 +158,7 @@ impl Held {
             if matches!(self, Self::Structured(_)) { "a structured" } else { "an unstructured" };
         error!(
             InvalidArgument,
-            "the argument `what`, {what}, names nothing of this kind in {kind} mesh"
+            "the argument `what`, {what}, names nothing that this function gives of {kind} mesh; parcgns.h lists the names by function"
         )
     }
 

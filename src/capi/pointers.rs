@@ -113,7 +113,7 @@ impl Argument for Name {
     }
 }
 
-fn null(name: &str) -> crate::Error {
+fn null(name: &str) -> crate::error::Error {
     error!(InvalidArgument, "the argument `{name}` is a null pointer")
 }
 

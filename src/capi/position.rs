@@ -19,7 +19,7 @@ pub(super) fn current_file() -> Result<Rc<OpenFile>> {
     with_library(|library| library.file(library.current)).map_err(|_| no_position())
 }
 
-fn no_position() -> crate::Error {
+fn no_position() -> crate::error::Error {
     error!(
         InvalidArgument,
         "there is no position; a call of cg_goto on an open file must succeed first"

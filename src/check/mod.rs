@@ -62,7 +62,7 @@ pub(crate) fn check_with_progress(
     progress: &(dyn Fn(u64, u64) + Sync),
 ) -> Result<Vec<Finding>> {
     let (watched, options, path) =
-        crate::backend::begin(team, "check", path, &crate::Options::default())?;
+        crate::backend::begin(team, "check", path, &crate::options::Options::default())?;
     // Ranks wait long for each other here, so only their reads are watched.
     let team = &watched.unhurried();
     let settings = team.share(0, || settings.clone());

@@ -49,7 +49,7 @@ pub trait Comm {
 
 mod sealed {
     pub trait Connect {
-        fn connect(&self) -> crate::Result<std::rc::Rc<dyn super::Comm>>;
+        fn connect(&self) -> crate::error::Result<std::rc::Rc<dyn super::Comm>>;
     }
 }
 
@@ -63,13 +63,13 @@ impl<T: sealed::Connect> Ranks for T {}
 pub struct Serial;
 
 impl sealed::Connect for Serial {
-    fn connect(&self) -> crate::Result<Rc<dyn Comm>> {
+    fn connect(&self) -> crate::error::Result<Rc<dyn Comm>> {
         Ok(Rc::new(Alone::default()))
     }
 }
 
 impl sealed::Connect for Team {
-    fn connect(&self) -> crate::Result<Rc<dyn Comm>> {
+    fn connect(&self) -> crate::error::Result<Rc<dyn Comm>> {
         Ok(self.comm())
     }
 }

@@ -87,7 +87,7 @@ struct Simulated {
 struct Joined(Rc<dyn Comm>);
 
 impl sealed::Connect for Joined {
-    fn connect(&self) -> crate::Result<Rc<dyn Comm>> {
+    fn connect(&self) -> crate::error::Result<Rc<dyn Comm>> {
         Ok(self.0.clone())
     }
 }

@@ -82,7 +82,7 @@ impl Team {
     }
 
     /// The same ranks, under a new watchdog for the file at `path`. Local.
-    pub fn watched(&self, path: &std::path::Path, options: &crate::Options) -> Self {
+    pub fn watched(&self, path: &std::path::Path, options: &crate::options::Options) -> Self {
         let (watch, bare) = (Watch::start(path, self.named_rank, &self.host, options), self.comm());
         Self {
             comm: Rc::new(Watched(bare.clone(), watch.clone())),

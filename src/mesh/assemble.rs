@@ -63,7 +63,7 @@ impl Users {
 
     /// One of the users, chosen so that none gets most of those that it shares.
     fn owner(id: u64, users: &[u32]) -> u32 {
-        users[(super::faces::mix(id) % users.len() as u64) as usize]
+        users[(crate::plan::mix(id) % users.len() as u64) as usize]
     }
 }
 
@@ -85,16 +85,18 @@ pub(super) struct Draft {
 }
 
 impl Draft {
-    /// `cells` have vertex ids. Collective.
+    /// `cells` have vertex ids. The rank counts as a user of the `also` ones too. Collective.
     pub fn new(
         team: &Team,
         mut cells: Cells,
         cell_ids: Vec<u64>,
         cell_total: u64,
         vertex_total: u64,
+        also: &[u64],
     ) -> Result<Self> {
         let mut seen = Seen::default();
         seen.renumber(&mut cells.vertices.values);
+        also.iter().for_each(|&id| seen.renumber(&mut [id as usize]));
         team.settle(check_local_count(
             cells.len().max(seen.ids.len()) as u64,
             "cells or vertices",
@@ -288,7 +290,8 @@ pub(super) fn from_parts(
     let at_home = given.deliver(team, axes, coordinates);
     cells.vertices.values.iter_mut().for_each(|vertex| *vertex = vertex_ids[*vertex] as usize);
     let (mut mesh, _) =
-        Draft::new(team, cells, cell_ids.to_vec(), cell_total, vertex_total)?.finish(axes);
+        Draft::new(team, cells, cell_ids.to_vec(), cell_total, vertex_total, vertex_ids)?
+            .finish(axes);
     team.settle(check_all_there(&mesh.cell_distribution.homes, "cell"))?;
     mesh.set_coordinates(&at_home);
     Ok(mesh)

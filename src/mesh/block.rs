@@ -21,7 +21,7 @@ use crate::values::Value;
 ///
 /// Boxes count from 0. Local numbers, and values, run over the box with its ghosts: i fastest,
 /// with an item's components side by side. Face `2 * axis` of a cell is its low one along that
-/// axis, and the next its high one.
+/// axis, and the next its high one. A local number that is out of range may panic, as an index does.
 pub struct Block {
     pub(crate) team: Team,
     pub(super) grid: Grid,
@@ -342,7 +342,7 @@ impl Block {
         self.read_into(location, array, &mut values).map(|()| values)
     }
 
-    /// Like [`read`](Self::read), into the caller's buffer.
+    /// Like [`read`](Self::read), into the caller's buffer. Collective.
     pub fn read_into<T: Value>(
         &self,
         location: Location,
@@ -365,7 +365,7 @@ impl Block {
     pub fn write<T: Value>(
         &self,
         location: Location,
-        array: &crate::Writable<Array<'_>>,
+        array: &crate::write::Writable<Array<'_>>,
         values: &[T],
     ) -> Result<()> {
         let (share, owned) = self.owned_part(location, array, values)?;
@@ -441,7 +441,7 @@ impl Block {
             .collect()
     }
 
-    fn centre(&self, cell: usize) -> Point {
+    fn center(&self, cell: usize) -> Point {
         faces::mean(&[self.face_points(cell, 0), self.face_points(cell, 1)].concat())
     }
 
@@ -450,14 +450,14 @@ impl Block {
         let axes = self.grid.cells.len();
         faces::volume(
             axes,
-            self.centre(cell),
+            self.center(cell),
             (0..2 * axes).map(|face| self.face_points(cell, face)),
         )
     }
 
     /// The normal of a cell's face, as long as the face is large. It points out if the zone is right-handed.
     pub fn face_normal(&self, cell: usize, face: usize) -> [f64; 3] {
-        faces::normal(self.grid.cells.len(), self.centre(cell), &self.face_points(cell, face))
+        faces::normal(self.grid.cells.len(), self.center(cell), &self.face_points(cell, face))
     }
 
     /// The local numbers of this rank's own cells.

@@ -173,7 +173,7 @@ impl Loader<'_, '_> {
             self.hand_over(&named, &all.ids()[..all.owned()], all.total()).rows().enumerate()
         {
             for &[boundary, point, face, number] in arrived {
-                if face >= self.mesh.cells.get(cell).face_count() as u64 {
+                if face >= self.mesh.cells.at(cell).face_count() as u64 {
                     sound = sound.and(Err(lost(number as i64)));
                 }
                 let side = BoundaryFace { cell, face: face as usize, is_second_side: false };
@@ -263,7 +263,7 @@ impl Loader<'_, '_> {
         for (cell, face) in
             mesh.faces_within(|vertex| vertex < tags.len() && !tags.row(vertex).is_empty(), least)
         {
-            let corners = mesh.cells.get(cell).face(face);
+            let corners = mesh.cells.at(cell).face(face);
             let mut common: Vec<u64> = corners
                 .clone()
                 .take(1)
@@ -286,7 +286,7 @@ impl Loader<'_, '_> {
             );
         }
         let sides = candidates.iter().map(|&(boundary, cell, face)| {
-            side(mesh.cells.get(cell).face(face).map(|corner| ids[corner] as usize), boundary, 0)
+            side(mesh.cells.at(cell).face(face).map(|corner| ids[corner] as usize), boundary, 0)
         });
         let groups = Meeting::new(self.team, &sides.collect::<Vec<_>>()).groups;
         for ((boundary, cell, face), _) in

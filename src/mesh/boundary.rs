@@ -82,6 +82,19 @@ impl Boundary {
         Self { kind: Some(kind), faces, ..Self::empty(name.to_owned()) }
     }
 
+    /// A condition on these local vertices.
+    pub fn on_vertices(
+        name: &str,
+        kind: BoundaryKind,
+        vertices: impl IntoIterator<Item = usize>,
+    ) -> Self {
+        Self {
+            location: Location::Vertex,
+            vertices: vertices.into_iter().collect(),
+            ..Self::new(name, kind, [])
+        }
+    }
+
     pub(super) fn empty(name: String) -> Self {
         let (faces, vertices, edges, cells, data) = Default::default();
         Self {
@@ -127,11 +140,26 @@ impl Boundary {
             (&self.name, mesh.cell_distribution.owned(), mesh.vertex_distribution.len());
         for &BoundaryFace { cell, face, .. } in &self.faces {
             ensure!(
-                cell < own_cells && face < mesh.cells.get(cell).face_count(),
+                cell < own_cells,
                 InvalidArgument,
-                "{name:?} names face {face} of cell {cell}, which this rank does not own"
+                "{name:?} names cell {cell}, but this rank owns {own_cells}, counted from 0"
+            );
+            let count = mesh.cells.at(cell).face_count();
+            ensure!(
+                face < count,
+                InvalidArgument,
+                "{name:?} names face {face} of cell {cell}, which has the faces 0 to {}",
+                count - 1
             );
         }
+        let listed = self.faces.len() + self.vertices.len() + self.edges.len() + self.cells.len();
+        let derived = if self.location == Location::Vertex { self.faces.len() } else { 0 };
+        ensure!(
+            listed == self.len() + derived,
+            InvalidArgument,
+            "{name:?} is at {}, but has entries in another list, which would not be saved",
+            self.location
+        );
         let local =
             self.vertices.iter().chain(self.edges.as_flattened()).all(|&vertex| vertex < vertices)
                 && self.cells.iter().all(|&cell| cell < own_cells);
@@ -149,7 +177,7 @@ impl Boundary {
             ensure!(
                 placed && self.kind.is_some(),
                 InvalidArgument,
-                "{name:?} cannot hold {path:?} with {components} components"
+                "{name:?} cannot hold {path:?} with {components} components; it needs a type, and takes one value each of SET/DirichletData/NAME or SET/NeumannData/NAME, or vectors of {NORMALS}"
             );
             ensure!(
                 values.len() == self.len() * components,

@@ -27,7 +27,7 @@ pub struct Cell<'c> {
 }
 
 impl Cells {
-    /// No cells yet, of the dimension 1, 2 or 3.
+    /// No cells yet, of the dimension 1, 2 or 3. [`Mesh::new`](super::Mesh::new) refuses any other.
     pub fn new(dimension: usize) -> Self {
         Self {
             dimension,
@@ -38,6 +38,8 @@ impl Cells {
     }
 
     /// Adds a cell with its vertices in the standard's order. `Ngon` is a polygon.
+    ///
+    /// Fails if the type has another dimension or number of vertices.
     pub fn push(&mut self, element_type: ElementType, vertices: &[usize]) -> Result<()> {
         let fits = element_type
             .vertex_count()
@@ -56,6 +58,8 @@ impl Cells {
     }
 
     /// Adds a polyhedron, from the corners of its faces in the order that makes their normals point out.
+    ///
+    /// Fails if there are too few faces or corners.
     pub fn push_polyhedron<F: IntoIterator<Item = usize>>(
         &mut self,
         faces: impl IntoIterator<Item = F>,
@@ -99,6 +103,20 @@ impl Cells {
         self.vertices.push(vertices);
     }
 
+    /// The cells from this one on are not given by their faces.
+    pub(super) fn listed_len(&self) -> usize {
+        self.shapes.len()
+    }
+
+    pub(super) fn listed_faces_mut(&mut self, cell: usize) -> Vec<&mut [u32]> {
+        let mut rest =
+            &mut self.shapes.values[self.shapes.offsets[cell]..self.shapes.offsets[cell + 1]];
+        std::iter::from_fn(|| {
+            rest.split_off_first_mut().and_then(|&mut size| rest.split_off_mut(..size as usize))
+        })
+        .collect()
+    }
+
     /// 3 for volumes, 2 for surfaces, 1 for lines.
     pub fn dimension(&self) -> usize {
         self.dimension
@@ -118,7 +136,7 @@ impl Cells {
     ///
     /// # Panics
     /// If there is none, as indexing does.
-    pub fn get(&self, cell: usize) -> Cell<'_> {
+    pub fn at(&self, cell: usize) -> Cell<'_> {
         let shape = if cell < self.shapes.len() { self.shapes.row(cell) } else { &[] };
         Cell {
             dimension: self.dimension,
@@ -130,7 +148,7 @@ impl Cells {
 
     /// All cells, in order.
     pub fn iter(&self) -> impl ExactSizeIterator<Item = Cell<'_>> + Clone {
-        (0..self.len()).map(|cell| self.get(cell))
+        (0..self.len()).map(|cell| self.at(cell))
     }
 
     /// Cell `k` has `vertices()[offsets()[k]..offsets()[k + 1]]`.
@@ -161,7 +179,7 @@ impl Cells {
         let mut any_shapes = [self.shapes.len() as i64];
         team.max(&mut any_shapes);
         let shapes = if any_shapes[0] > 0 {
-            route.forward_lists(team, |item| self.get(which(item)).shape)
+            route.forward_lists(team, |item| self.at(which(item)).shape)
         } else {
             Ragged::default()
         };

@@ -110,7 +110,7 @@ pub(super) fn agree_on_width(
         ensure!(
             items * width == values,
             InvalidArgument,
-            "{values} values cannot {call}: this rank has {items} items{}",
+            "{values} values cannot serve to {call}: this rank has {items} items{}, ghosts included",
             needed.map_or(String::new(), |width| format!(" of {width} each"))
         );
         Ok((
@@ -223,7 +223,7 @@ impl Distribution {
         self.read_into(array, &mut values).map(|()| values)
     }
 
-    /// Like [`read`](Self::read), into the caller's buffer.
+    /// Like [`read`](Self::read), into the caller's buffer. Collective.
     pub fn read_into<T: Value>(&self, array: &Array<'_>, values: &mut [T]) -> Result<()> {
         let width = self.begin("be read from", array, values.len())?;
         self.spread(width, &read_at_home(array)?, values);
@@ -232,7 +232,11 @@ impl Distribution {
 
     /// Writes a declared array from the local order. Each value comes from its owner. Collective.
     #[cfg(feature = "write")]
-    pub fn write<T: Value>(&self, array: &crate::Writable<Array<'_>>, values: &[T]) -> Result<()> {
+    pub fn write<T: Value>(
+        &self,
+        array: &crate::write::Writable<Array<'_>>,
+        values: &[T],
+    ) -> Result<()> {
         let width = self.begin("be written to", array, values.len())?;
         let at_home = self.collect(width, values);
         array.write_at(
@@ -240,6 +244,17 @@ impl Distribution {
             ndarray::ArrayView2::from_shape((self.homes.len(), width), &at_home[..])
                 .expect("the rows have that many values"),
         )
+    }
+
+    /// Declares a field of a solution, and [writes](Self::write) it. Collective.
+    #[cfg(feature = "write")]
+    pub fn write_field<T: Value>(
+        &self,
+        fields: &crate::write::Writable<crate::read::Fields<'_>>,
+        name: &str,
+        values: &[T],
+    ) -> Result<()> {
+        self.write(&fields.declare::<T>(name)?, values)
     }
 
     pub(crate) fn begin(&self, verb: &str, array: &Array<'_>, values: usize) -> Result<usize> {

@@ -1,5 +1,7 @@
 //! The faces of each shape of cell, the keys by which they are matched, and their sizes.
 
+use crate::plan::mix;
+
 pub(crate) type Point = [f64; 3];
 
 /// The faces of the volume with this many corners, in the standard's order, with outward normals.
@@ -17,14 +19,6 @@ pub(crate) const fn faces_of(corners: usize) -> &'static [&'static [usize]] {
             &[4, 5, 6, 7],
         ],
     }
-}
-
-/// A bijection that makes any numbering look random (the finaliser of SplitMix64).
-#[inline]
-pub(crate) fn mix(value: u64) -> u64 {
-    let value = (value ^ (value >> 30)).wrapping_mul(0xbf58_476d_1ce4_e5b9);
-    let value = (value ^ (value >> 27)).wrapping_mul(0x94d0_49bb_1331_11eb);
-    value ^ (value >> 31)
 }
 
 /// The key of a face with these distinct corners: the sum of their hashes, so it needs no sorting.
@@ -86,27 +80,27 @@ pub(super) fn mean(points: &[Point]) -> Point {
 /// The size of a cell from its faces. A bent face counts as a fan about the mean of its corners.
 pub(super) fn volume(
     dimension: usize,
-    centre: Point,
+    center: Point,
     faces: impl Iterator<Item = Vec<Point>>,
 ) -> f64 {
     match dimension {
         3 => {
-            faces.map(|face| dot(minus(mean(&face), centre), area_vector(&face))).sum::<f64>().abs()
+            faces.map(|face| dot(minus(mean(&face), center), area_vector(&face))).sum::<f64>().abs()
                 / 6.0
         }
         2 => {
             length(
                 faces
-                    .map(|edge| cross(minus(edge[0], centre), minus(edge[edge.len() - 1], centre)))
+                    .map(|edge| cross(minus(edge[0], center), minus(edge[edge.len() - 1], center)))
                     .fold([0.0; 3], plus),
             ) / 2.0
         }
-        _ => faces.map(|end| length(minus(end[0], centre))).sum(),
+        _ => faces.map(|end| length(minus(end[0], center))).sum(),
     }
 }
 
-/// As long as the face is large. An edge's lies in the plane of the edge and the cell's centre.
-pub(super) fn normal(dimension: usize, centre: Point, face: &[Point]) -> Point {
+/// As long as the face is large. An edge's lies in the plane of the edge and the cell's center.
+pub(super) fn normal(dimension: usize, center: Point, face: &[Point]) -> Point {
     let scaled = |vector: Point, size: f64| {
         vector.map(|part| if part == 0.0 { 0.0 } else { part * size / length(vector) })
     };
@@ -114,8 +108,8 @@ pub(super) fn normal(dimension: usize, centre: Point, face: &[Point]) -> Point {
         3 => area_vector(face).map(|twice| twice / 2.0),
         2 => {
             let edge = minus(face[face.len() - 1], face[0]);
-            scaled(cross(edge, cross(minus(face[0], centre), edge)), length(edge))
+            scaled(cross(edge, cross(minus(face[0], center), edge)), length(edge))
         }
-        _ => scaled(minus(face[0], centre), 1.0),
+        _ => scaled(minus(face[0], center), 1.0),
     }
 }

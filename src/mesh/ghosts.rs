@@ -41,7 +41,7 @@ impl Draft {
             wanted.sort_unstable();
 
             let mut leaving = Cells::new(self.cells.dimension());
-            leaving.extend(wanted.iter().map(|&(_, cell)| self.cells.get(cell as usize)));
+            leaving.extend(wanted.iter().map(|&(_, cell)| self.cells.at(cell as usize)));
             leaving
                 .vertices
                 .values

@@ -76,11 +76,11 @@ pub(super) fn keys(
         let round =
             keys.len()..cells.offsets()[..cells.len()].partition_point(|&offset| offset < limit);
         let corners: Vec<u64> =
-            round.clone().flat_map(|cell| cells.get(cell).corners()).map(|&id| id as u64).collect();
+            round.clone().flat_map(|cell| cells.at(cell).corners()).map(|&id| id as u64).collect();
         let fetched = Homes::of(team, &corners, vertex_count).fetch(team, 1, &points);
         let mut rest = &fetched[..];
         keys.extend(round.map(|cell| {
-            let corners = rest.split_off(..cells.get(cell).corners().len()).unwrap_or_default();
+            let corners = rest.split_off(..cells.at(cell).corners().len()).unwrap_or_default();
             let mean = |axis: u32| {
                 (corners
                     .iter()

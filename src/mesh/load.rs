@@ -66,11 +66,12 @@ fn load(zone: &Zone<'_>, partition: Partition<'_>, ghost_layers: usize) -> Resul
             (cells.send(team, &route, ids.len(), |cell| cell), route.forward(team, 1, &ids));
     }
 
-    let mut draft = Draft::new(team, cells, ids, read.total, vertex_count)?;
+    let mut draft = Draft::new(team, cells, ids, read.total, vertex_count, &[])?;
     draft.add_ghosts(ghost_layers)?;
     let (mut mesh, users) = draft.finish(axes);
     mesh.set_coordinates(&at_home);
     drop(at_home);
+    mesh.orient_polyhedra();
     mesh.boundaries = super::boundaries::load(zone, &mesh, &mut pile, &users)?;
     Ok(mesh)
 }

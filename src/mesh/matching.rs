@@ -73,7 +73,7 @@ impl Rendezvous {
         let (mut found, mut lowest_cell) = (Vec::new(), vec![u64::MAX; self.arrived.len()]);
         for (cell, face) in mesh.faces_within(|vertex| marked[vertex], least) {
             for &arrival in
-                by_key.get(&wide_key(mesh.cells.get(cell).face(face), 1)).into_iter().flatten()
+                by_key.get(&wide_key(mesh.cells.at(cell).face(face), 1)).into_iter().flatten()
             {
                 found.push((arrival as usize, BoundaryFace { cell, face, is_second_side: false }));
                 lowest_cell[arrival as usize] = lowest_cell[arrival as usize].min(ids[cell]);

@@ -15,6 +15,7 @@ mod ghosts;
 mod hilbert;
 mod load;
 mod matching;
+mod orient;
 mod partition;
 mod pile;
 #[cfg(feature = "write")]
@@ -37,7 +38,7 @@ use faces::Point;
 /// One rank's part of an unstructured zone.
 ///
 /// Local numbers count from 0, with what this rank owns first. An id is a position in the file's
-/// order, from 0 too.
+/// order, from 0 too. A local number that is out of range panics, as an index does.
 pub struct Mesh {
     cells: Cells,
     coordinates: Vec<f64>,
@@ -63,15 +64,21 @@ impl Mesh {
     ///
     /// The cells' vertices are positions in `vertex_ids`, which has the physical dimension's number
     /// of `coordinates` each. Over all ranks, cell ids are 0 to their number, each once, and
-    /// vertex ids likewise but at least once. The cells keep their order; the vertices do not.
+    /// vertex ids likewise but at least once.
+    ///
+    /// The cells keep their order, but the vertices do not, so this also returns the local number
+    /// of each given vertex. Values on vertices must be put in that order.
     pub fn new(
         ranks: &impl Ranks,
         cells: Cells,
         cell_ids: &[u64],
         vertex_ids: &[u64],
         coordinates: &[f64],
-    ) -> Result<Self> {
-        assemble::from_parts(&Team::of(ranks)?, cells, cell_ids, vertex_ids, coordinates)
+    ) -> Result<(Self, Vec<usize>)> {
+        let mesh =
+            assemble::from_parts(&Team::of(ranks)?, cells, cell_ids, vertex_ids, coordinates)?;
+        let numbers = vertex_ids.iter().filter_map(|&id| mesh.find_vertex(id)).collect();
+        Ok((mesh, numbers))
     }
 
     /// The cells: this rank's own, and then the ghosts, layer by layer.
@@ -126,16 +133,15 @@ impl Mesh {
         Ok(())
     }
 
-    /// Adds values to the boundary that was added last. Collective.
+    /// Adds values to the boundary at this position. Collective.
     #[cfg(feature = "capi")]
-    pub(crate) fn add_boundary_data(&mut self, data: BoundaryData) -> Result<()> {
-        let last = self
-            .boundaries
-            .pop()
-            .ok_or_else(|| crate::error::error!(InvalidArgument, "the mesh has no boundary yet"))?;
-        let mut changed = last.clone();
+    pub(crate) fn add_boundary_data(&mut self, position: usize, data: BoundaryData) -> Result<()> {
+        let mut changed = self.boundaries[position].clone();
         changed.data.push(data);
-        self.add_boundary(changed).inspect_err(|_| self.boundaries.push(last))
+        self.team()
+            .agree(&format!("change the boundary {}", changed.describe()), changed.check(self))?;
+        self.boundaries[position] = changed;
+        Ok(())
     }
 
     /// The pairs of local cells that share a face, each cell with that face's number. Local.
@@ -165,16 +171,16 @@ impl Mesh {
     }
 
     /// The mean of a cell's corners.
-    pub fn centre(&self, cell: usize) -> [f64; 3] {
-        faces::mean(&self.points(self.cells.get(cell).corners().iter().copied()))
+    pub fn center(&self, cell: usize) -> [f64; 3] {
+        faces::mean(&self.points(self.cells.at(cell).corners().iter().copied()))
     }
 
     /// A cell's volume, area or length, with straight edges between its corners.
     pub fn volume(&self, cell: usize) -> f64 {
-        let shape = self.cells.get(cell);
+        let shape = self.cells.at(cell);
         faces::volume(
             self.cells.dimension(),
-            self.centre(cell),
+            self.center(cell),
             (0..shape.face_count()).map(|face| self.points(shape.face(face))),
         )
     }
@@ -183,8 +189,8 @@ impl Mesh {
     pub fn face_normal(&self, cell: usize, face: usize) -> [f64; 3] {
         faces::normal(
             self.cells.dimension(),
-            self.centre(cell),
-            &self.points(self.cells.get(cell).face(face)),
+            self.center(cell),
+            &self.points(self.cells.at(cell).face(face)),
         )
     }
 

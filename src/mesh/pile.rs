@@ -293,7 +293,7 @@ impl<'a> Pile<'a> {
         {
             let round = || {
                 (start..numbered.len().min(start + CELLS_A_ROUND))
-                    .map(|cell| (cell, numbered.get(cell)))
+                    .map(|cell| (cell, numbered.at(cell)))
             };
             let polyhedra = round().filter(|(_, cell)| cell.element_type() == ElementType::Nface);
             let numbers: Vec<i64> = polyhedra

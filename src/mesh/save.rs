@@ -91,18 +91,22 @@ impl Mesh {
         self.vertex_distribution.write(&zone.declare_coordinates::<f64>()?, &self.coordinates)?;
         let mut home = self.bring_cells_home();
         // The outer faces that no condition names come back by themselves, under their section's name.
-        let is_implied = |boundary: &&super::Boundary| {
-            polyhedra > 0 && boundary.kind.is_none() && boundary.name == "Faces"
-        };
-        let boundaries = || self.boundaries.iter().filter(|boundary| !is_implied(boundary));
+        let mut unnamed =
+            self.boundaries.iter().filter(|boundary| polyhedra > 0 && boundary.kind.is_none());
+        let implied = unnamed
+            .next()
+            .filter(|_| unnamed.next().is_none())
+            .map(|boundary| boundary.name.as_str());
+        let boundaries =
+            || self.boundaries.iter().filter(|boundary| Some(boundary.name.as_str()) != implied);
         let unused = |stem: &str| {
             choose_family(stem, |name| boundaries().all(|boundary| boundary.name != name))
         };
         if polyhedra > 0 {
-            let faces = write_faces(&zone, &unused("Faces"), &home)?;
+            let faces = write_faces(&zone, &unused(implied.unwrap_or("Faces")), &home)?;
             home.first_number = *zone
                 .write_section(
-                    &unused("Cells"),
+                    &unused(if implied == Some("Cells") { "Polyhedra" } else { "Cells" }),
                     Connectivity::polyhedra(&faces.offsets, &faces.values),
                 )?
                 .numbers()
@@ -136,7 +140,7 @@ impl Mesh {
             .iter()
             .enumerate()
             .for_each(|(arrival, &position)| arrivals[position as usize] = arrival);
-        cells.extend(arrivals.into_iter().map(|arrival| arrived.get(arrival)));
+        cells.extend(arrivals.into_iter().map(|arrival| arrived.at(arrival)));
         AtHome { cells, first: homes.range.start, faces: None, first_number: 1 }
     }
 }

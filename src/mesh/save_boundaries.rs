@@ -33,7 +33,7 @@ impl Mesh {
             _ => {
                 // A face that is given from both of its sides is one element.
                 let ids_of = |cell: usize, face: usize| {
-                    self.cells.get(cell).face(face).map(|corner| vertex_ids[corner] as usize)
+                    self.cells.at(cell).face(face).map(|corner| vertex_ids[corner] as usize)
                 };
                 let sides: Vec<_> = boundary
                     .faces
@@ -101,7 +101,7 @@ impl Mesh {
                 let corners: Ragged<usize> = entries
                     .iter()
                     .map(|&[id, face]| {
-                        home.cells.get((id - home.first) as usize).face(face as usize)
+                        home.cells.at((id - home.first) as usize).face(face as usize)
                     })
                     .collect();
                 let shapes =

@@ -5,9 +5,10 @@ use std::path::Path;
 
 use proptest::prelude::*;
 
-use super::faces::{faces_of, mix};
+use super::faces::faces_of;
 use super::*;
 use crate::comm::simulated::on_ranks;
+use crate::plan::mix;
 use crate::{BoundaryKind, ElementType, Location, Options, PointRange, Reader, Share, Writer};
 
 /// A box of unit cubes or squares, some of them cut in two, under a random numbering.
@@ -99,7 +100,11 @@ impl Model {
         let ids = |ids: &[usize]| ids.iter().map(|&id| id as u64).collect::<Vec<_>>();
         let coordinates: Vec<f64> =
             vertices.iter().flat_map(|&id| self.points[id][..self.dimension].to_vec()).collect();
-        let mut mesh = Mesh::new(team, cells, &ids(&own), &ids(&vertices), &coordinates).unwrap();
+        let (mut mesh, numbers) =
+            Mesh::new(team, cells, &ids(&own), &ids(&vertices), &coordinates).unwrap();
+        assert!(
+            numbers.iter().map(|&local| mesh.vertex_distribution().ids()[local]).eq(ids(&vertices))
+        );
         for (name, kind, x) in
             [("Inlet", BoundaryKind::Inflow, 0.0), ("Screen", BoundaryKind::Wall, 1.0)]
         {
@@ -119,14 +124,14 @@ fn sides_at(mesh: &Mesh, x: f64) -> Vec<(usize, usize)> {
         own.flat_map(|(number, cell)| (0..cell.face_count()).map(move |face| (number, face)));
     sides
         .filter(|&(cell, face)| {
-            mesh.cells().get(cell).face(face).all(|corner| mesh.point(corner)[0] == x)
+            mesh.cells().at(cell).face(face).all(|corner| mesh.point(corner)[0] == x)
         })
         .collect()
 }
 
 fn face_value(mesh: &Mesh, cell: usize, face: usize) -> f64 {
     mesh.cells()
-        .get(cell)
+        .at(cell)
         .face(face)
         .map(|corner| mesh.vertex_distribution().ids()[corner].pow(2) as f64)
         .sum()

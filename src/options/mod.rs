@@ -65,7 +65,7 @@ pub enum Reporting {
     /// Rank 0 prints it on standard error.
     Text,
     /// Rank 0 writes it to this path, in which `%f` stands for the file's name.
-    Json(String),
+    Json(std::path::PathBuf),
 }
 
 /// How new arrays are compressed.
@@ -126,7 +126,7 @@ pub struct Options {
     /// What becomes of the report.
     pub report: Reporting,
     /// Control variables of MPI, which opening sets through MPI_T for the rest of the process.
-    pub mpi_variables: BTreeMap<String, String>,
+    pub mpi_cvars: BTreeMap<String, String>,
     /// Raw MPI-IO hints. They win over the ones derived from the settings above.
     pub mpi_hints: BTreeMap<String, String>,
     /// Whether `commit` waits until the file is on stable storage. Default: true.
@@ -180,7 +180,7 @@ impl Default for Options {
             expected_size: None,
             subfiling: false,
             report: Reporting::Off,
-            mpi_variables: BTreeMap::new(),
+            mpi_cvars: BTreeMap::new(),
             file_system: FileSystem::default(),
             driver: String::new(),
             step_files: false,

@@ -56,6 +56,16 @@ impl Options {
         let mut last_hint: Option<String> = None;
         for setting in text.split([',', ';', '\n']).map(str::trim).filter(|s| !s.is_empty()) {
             match (setting.split_once('='), &last_hint) {
+                (Some((key, value)), _)
+                    if value.contains('=')
+                        && name_after(HINT_PREFIX, key).is_none()
+                        && !value.contains('/') =>
+                {
+                    return Err(error!(
+                        InvalidOption,
+                        "{setting:?} is several settings; put commas between them"
+                    ));
+                }
                 (Some((key, value)), _) => {
                     let (key, value) = (key.trim(), value.trim().trim_matches(['"', '\'']));
                     last_hint = name_after(HINT_PREFIX, key).map(str::to_owned);
@@ -66,7 +76,7 @@ impl Options {
                     *self.mpi_hints.entry(hint.clone()).or_default() += &format!(",{setting}");
                 }
                 (None, _) => {
-                    let nearest = suggestion(setting, KEYS);
+                    let nearest = suggestion(setting, KEYS.map(|key| format!("{key}=...")));
                     return Err(error!(InvalidOption, "{setting:?} is not KEY=VALUE{nearest}"));
                 }
             }
@@ -77,7 +87,7 @@ impl Options {
 
     pub(crate) fn set(&mut self, key: &str, value: &str) -> Result<()> {
         if let Some(name) = name_after(VARIABLE_PREFIX, key) {
-            self.mpi_variables.insert(name.to_owned(), value.to_owned());
+            self.mpi_cvars.insert(name.to_owned(), value.to_owned());
             return Ok(());
         }
         if let Some(hint) = name_after(HINT_PREFIX, key) {
@@ -85,23 +95,35 @@ impl Options {
             return Ok(());
         }
         let key = key.to_lowercase().replace(['-', ' '], "_");
+        let unless_auto = |parse: fn(&str, &str) -> Result<u64>| {
+            (!value.eq_ignore_ascii_case("auto")).then(|| parse(&key, value)).transpose()
+        };
         match key.as_str() {
             "backend" => {
                 use Backend::{Auto, Direct, Hdf5};
                 let choices = [("auto", Auto), ("direct", Direct), ("hdf5", Hdf5)];
                 self.backend = choice(&key, value, &choices)?;
             }
-            "alignment" => self.alignment = Some(size(&key, value)?),
-            "alignment_threshold" => self.alignment_threshold = Some(size(&key, value)?),
-            "stripe_size" => self.stripe_size = Some(size(&key, value)?),
-            "stripe_count" => self.stripe_count = Some(count(&key, value)?),
-            "aggregators" => self.aggregators = Some(count(&key, value)?),
-            "buffer_size" => self.buffer_size = Some(size(&key, value)?),
+            "alignment" => self.alignment = unless_auto(size)?,
+            "alignment_threshold" => self.alignment_threshold = unless_auto(size)?,
+            "stripe_size" => self.stripe_size = unless_auto(size)?,
+            // Lustre gives a file no more stripes than it has targets.
+            "stripe_count" if matches!(&value.to_lowercase()[..], "-1" | "all") => {
+                self.stripe_count = Some(2000)
+            }
+            "stripe_count" => self.stripe_count = unless_auto(count)?,
+            "aggregators" => self.aggregators = unless_auto(count)?,
+            "buffer_size" => self.buffer_size = unless_auto(size)?,
             "sync" => self.sync = switch(&key, value)?,
             "compression" => {
                 use Compression::{Deflate, None};
-                let choices =
-                    [("none", None), ("off", None), ("deflate", Deflate), ("gzip", Deflate)];
+                let choices = [
+                    ("none", None),
+                    ("off", None),
+                    ("deflate", Deflate),
+                    ("gzip", Deflate),
+                    ("on", Deflate),
+                ];
                 self.compression = choice(&key, value, &choices)?;
             }
             "compression_level" => self.compression_level = count(&key, value)?,
@@ -127,7 +149,7 @@ impl Options {
                 })?;
                 self.aggregation = if on { Aggregation::On } else { Aggregation::Off };
             }
-            "expected_size" => self.expected_size = Some(size(&key, value)?),
+            "expected_size" => self.expected_size = unless_auto(size)?,
             "subfiling" => self.subfiling = switch(&key, value)?,
             "report" => {
                 self.report = match switch(&key, value) {
@@ -138,13 +160,7 @@ impl Options {
                             Reporting::Off
                         }
                     }
-                    Err(_) if value.contains(['/', '.', '%']) => Reporting::Json(value.to_owned()),
-                    Err(_) => {
-                        return Err(error!(
-                            InvalidOption,
-                            "report is {value:?}, but must be on, off, or a path such as report.json"
-                        ));
-                    }
+                    Err(_) => Reporting::Json(value.into()),
                 };
             }
             "step_files" => self.step_files = switch(&key, value)?,
@@ -173,6 +189,24 @@ impl Options {
                 (1..=most).contains(&value),
                 InvalidOption,
                 "{key} is {value}, but must be from 1 to {most}"
+            );
+        }
+        for (key, size) in [("stripe_size", self.stripe_size), ("buffer_size", self.buffer_size)] {
+            let size = size.unwrap_or(LARGEST_HINT);
+            ensure!(
+                size >= 4096,
+                InvalidOption,
+                "{key} is {size} bytes, but must be at least 4 KiB; give a unit, as in 16MiB"
+            );
+        }
+        if let Reporting::Json(path) = &self.report {
+            // Otherwise `%f` could name the CGNS file itself.
+            let safe = path.extension().is_some_and(|end| end.eq_ignore_ascii_case("json"))
+                || path.starts_with("/dev");
+            ensure!(
+                safe,
+                InvalidOption,
+                "report is {path:?}, but must be on, off, or a path such as report.json"
             );
         }
         ensure!(
@@ -222,7 +256,12 @@ pub(crate) fn duration(key: &str, value: &str) -> Result<Option<Duration>> {
     let parsed = match text.as_str() {
         "off" | "none" | "never" => return Ok(None),
         _ if text.parse::<f64>().is_ok() => humantime::parse_duration(&format!("{text}s")),
-        _ => humantime::parse_duration(&text),
+        _ => match text.split(':').collect::<Vec<_>>()[..] {
+            [hours, minutes, seconds] => {
+                humantime::parse_duration(&format!("{hours}h {minutes}m {seconds}s"))
+            }
+            _ => humantime::parse_duration(&text),
+        },
     };
     let time = parsed.map_err(|_| {
         error!(InvalidOption, "{key} is {value:?}, but must be a time such as 3s or 5min")
@@ -278,8 +317,17 @@ mod tests {
         let timeout = |typed: &str| {
             format!("stall_timeout={typed}").parse::<Options>().map(|options| options.stall_timeout)
         };
-        for typed in ["90", "90s", " 90 S ", "1.5min", "1.5 Minutes", "1m 30s", "90000ms", "90 sec"]
-        {
+        for typed in [
+            "90",
+            "90s",
+            " 90 S ",
+            "1.5min",
+            "1.5 Minutes",
+            "1m 30s",
+            "90000ms",
+            "00:01:30",
+            "90 sec",
+        ] {
             assert_eq!(timeout(typed).unwrap(), Some(Duration::from_secs(90)), "{typed}");
         }
         assert_eq!((timeout("OFF").unwrap(), timeout("0").unwrap()), (None, None));
@@ -307,6 +355,9 @@ mod tests {
             ("mpi_hint.=1", "needs a name"),
             ("aggregation=of", "did you mean \"off\"?"),
             ("report=yse", "a path such as"),
+            ("backend=hdf5 sync=off", "put commas"),
+            ("stripe_size=16", "give a unit"),
+            ("report=%f", "a path such as"),
             ("qqq=1", "the options are backend, "),
         ] {
             let message = typed.parse::<Options>().unwrap_err().to_string();

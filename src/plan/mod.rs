@@ -17,3 +17,11 @@ pub use share::Share;
 
 pub(crate) use share::{even, holder};
 pub(crate) use stripes::{Load, Schedule, Stripes};
+
+/// A bijection that makes any numbering look random (the finaliser of SplitMix64).
+#[inline]
+pub(crate) fn mix(value: u64) -> u64 {
+    let value = (value ^ (value >> 30)).wrapping_mul(0xbf58_476d_1ce4_e5b9);
+    let value = (value ^ (value >> 27)).wrapping_mul(0x94d0_49bb_1331_11eb);
+    value ^ (value >> 31)
+}

@@ -84,10 +84,14 @@ impl Stripes {
 }
 
 impl Schedule {
-    /// Consecutive stripes fall in consecutive rounds, and so do an aggregator's. That keeps all
-    /// hosts busy in every round, and bounds what each holds.
+    /// An aggregator's stripes take the rounds in turn, which bounds what it holds. Where each turn
+    /// starts looks random, so that no regular pattern of shares crowds a host's stripes into few rounds.
     pub fn round_of(&self, stripe: u64) -> u64 {
-        (stripe / self.stripes.aggregators + stripe % self.stripes.aggregators) % self.rounds
+        let (row, column) = (stripe / self.stripes.aggregators, stripe % self.stripes.aggregators);
+        let start = super::mix(
+            (row / self.rounds).wrapping_mul(self.stripes.aggregators).wrapping_add(column),
+        );
+        (start % self.rounds + row % self.rounds) % self.rounds
     }
 
     /// For each step between hosts, the size of the groups within which pieces move.

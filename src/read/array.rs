@@ -54,7 +54,7 @@ pub struct Part<T> {
 }
 
 impl<'a> Node<'a> {
-    /// The node's values, to share out among the ranks. Each value is an item.
+    /// The node's values, to share out among the ranks. Each value is an item. Local.
     pub fn array(&self) -> Result<Array<'a>> {
         self.check_followed()?;
         self.data_type().ok_or_else(|| self.invalid("has no values"))?;
@@ -125,7 +125,7 @@ impl<'a> Array<'a> {
         Ok(selection.bounds())
     }
 
-    /// Like [`read_into`](Self::read_into), with a buffer for each separately stored array.
+    /// Like [`read_into`](Self::read_into), with a buffer for each separately stored array. Collective.
     pub fn read_each_into<'b, T: Value, D: Dimension>(
         &self,
         share: Share,

@@ -31,43 +31,43 @@ impl<'a> Base<'a> {
         self.dimensions.physical
     }
 
-    /// The zones, in file order. One that cannot be interpreted is an error among the others.
+    /// The zones, in file order. One that cannot be interpreted is an error among the others. Local.
     pub fn zones(&self) -> impl Iterator<Item = Result<Zone<'a>>> + use<'a> {
         self.each("Zone_t", Zone::new)
     }
 
-    /// The zone of this name.
+    /// The zone of this name. Local.
     pub fn zone(&self, name: &str) -> Result<Zone<'a>> {
         self.child_labelled(name, &["Zone_t"]).and_then(Zone::new)
     }
 
-    /// The particle zones, in file order.
+    /// The particle zones, in file order. Local.
     pub fn particle_zones(&self) -> impl Iterator<Item = Result<Particles<'a>>> + use<'a> {
         self.each("ParticleZone_t", Particles::new)
     }
 
-    /// The particle zone of this name.
+    /// The particle zone of this name. Local.
     pub fn particle_zone(&self, name: &str) -> Result<Particles<'a>> {
         self.child_labelled(name, &["ParticleZone_t"]).and_then(Particles::new)
     }
 
-    /// The families at the top level, in file order.
+    /// The families at the top level, in file order. Local.
     pub fn families(&self) -> impl Iterator<Item = Result<Family<'a>>> + use<'a> {
         self.each("Family_t", Family::new)
     }
 
-    /// A family, by a name from [`Node::family_names`]: `Walls`, `Walls/Wing` or `/Base/Walls/Wing`.
+    /// A family, by a name from [`Node::family_names`]: `Walls`, `Walls/Wing` or `/Base/Walls/Wing`. Local.
     pub fn family(&self, name: &str) -> Result<Family<'a>> {
         let start = self.parent().filter(|_| name.starts_with('/'));
         start.as_ref().unwrap_or(self).child_labelled(name, &["Family_t"]).and_then(Family::new)
     }
 
-    /// The steps of the base's series; none if it is steady.
+    /// The steps of the base's series; none if it is steady. Local.
     pub fn steps(&self) -> Result<Vec<Step>> {
         time::steps(&self.node)
     }
 
-    /// The step whose time is nearest to `time`. Of two as near, the first.
+    /// The step whose time is nearest to `time`. Of two as near, the first. Local.
     pub fn nearest_step(&self, time: f64) -> Result<Step> {
         if time.is_nan() {
             return Err(self.locate(error!(InvalidArgument, "has no step nearest to NaN")));
@@ -102,12 +102,12 @@ impl<'a> Family<'a> {
         Ok(Self { node })
     }
 
-    /// The type of the family's boundary condition, if it has one.
+    /// The type of the family's boundary condition, if it has one. Local.
     pub fn boundary_kind(&self) -> Result<Option<BoundaryKind>> {
         boundary::family_kind(&self.node)
     }
 
-    /// The data sets of the family's boundary condition.
+    /// The data sets of the family's boundary condition. Local.
     pub fn data_sets(&self) -> impl Iterator<Item = Result<DataSet<'a>>> + use<'a> {
         let both_labels = |condition: Node<'a>| {
             condition
@@ -117,7 +117,7 @@ impl<'a> Family<'a> {
         boundary::family_condition(&self.node).into_iter().flat_map(both_labels)
     }
 
-    /// The families nested in this one.
+    /// The families nested in this one. Local.
     pub fn families(&self) -> impl Iterator<Item = Result<Family<'a>>> + use<'a> {
         self.each("Family_t", Family::new)
     }
@@ -142,22 +142,22 @@ impl<'a> Particles<'a> {
         self.count
     }
 
-    /// The main coordinates, with a component for each axis.
+    /// The main coordinates, with a component for each axis. Local.
     pub fn coordinates(&self) -> Result<Array<'a>> {
         Fields::new(self.child("ParticleCoordinates")?)?.coordinates()
     }
 
-    /// The solutions, in file order.
+    /// The solutions, in file order. Local.
     pub fn solutions(&self) -> impl Iterator<Item = Result<Fields<'a>>> + use<'a> {
         self.each("ParticleSolution_t", Fields::new)
     }
 
-    /// The solution of this name.
+    /// The solution of this name. Local.
     pub fn solution(&self, name: &str) -> Result<Fields<'a>> {
         self.child_labelled(name, &["ParticleSolution_t"]).and_then(Fields::new)
     }
 
-    /// The solutions of the step with this index.
+    /// The solutions of the step with this index. Local.
     pub fn solutions_at(&self, step: usize) -> Result<Vec<Fields<'a>>> {
         time::nodes_at(&self.node, step, "ParticleSolution")?.into_iter().map(Fields::new).collect()
     }

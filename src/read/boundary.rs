@@ -19,22 +19,22 @@ impl<'a> Boundary<'a> {
         Ok(Self { node })
     }
 
-    /// The type. For `FamilySpecified`, it is that of the family, if the family has one.
+    /// The type. For `FamilySpecified`, it is that of the family, if the family has one. Local.
     pub fn kind(&self) -> Result<BoundaryKind> {
         boundary::kind(&self.node)
     }
 
-    /// What the points are. An old `ElementRange` or `ElementList` names faces, or edges in 2-D.
+    /// What the points are. An old `ElementRange` or `ElementList` names faces, or edges in 2-D. Local.
     pub fn location(&self) -> Result<Location> {
         boundary::location(&self.node)
     }
 
-    /// The points, with a component for each index of the zone.
+    /// The points, with a component for each index of the zone. Local.
     pub fn points(&self) -> Result<Array<'a>> {
         boundary::points(&self.node).map(Array::of_points)
     }
 
-    /// The inward normal at each point, with a component for each axis.
+    /// The inward normal at each point, with a component for each axis. Local.
     pub fn normals(&self) -> Result<Option<Array<'a>>> {
         let rows = |list: Node<'a>| {
             Array::of_rows(
@@ -46,12 +46,12 @@ impl<'a> Boundary<'a> {
         self.find("InwardNormalList")?.map(rows).transpose()
     }
 
-    /// In a structured zone, the index direction that points inward.
+    /// In a structured zone, the index direction that points inward. Local.
     pub fn normal_index(&self) -> Result<Option<Vec<i32>>> {
         self.find("InwardNormalIndex")?.map(|index| index.few(&[1, 2, 3])).transpose()
     }
 
-    /// The data sets, in file order.
+    /// The data sets, in file order. Local.
     pub fn data_sets(&self) -> impl Iterator<Item = Result<DataSet<'a>>> + use<'a> {
         self.each("BCDataSet_t", DataSet::new)
     }
@@ -70,17 +70,17 @@ impl<'a> DataSet<'a> {
         Ok(Self { node })
     }
 
-    /// The type of condition that the values are for.
+    /// The type of condition that the values are for. Local.
     pub fn kind(&self) -> Result<BoundaryKind> {
         boundary::stated_kind(&self.node)
     }
 
-    /// The imposed values. Each array has one value for each point, or one for all.
+    /// The imposed values. Each array has one value for each point, or one for all. Local.
     pub fn dirichlet(&self) -> Result<Option<Fields<'a>>> {
         self.find("DirichletData")?.map(Fields::new).transpose()
     }
 
-    /// The imposed normal derivatives, sized like the imposed values.
+    /// The imposed normal derivatives, sized like the imposed values. Local.
     pub fn neumann(&self) -> Result<Option<Fields<'a>>> {
         self.find("NeumannData")?.map(Fields::new).transpose()
     }

@@ -19,34 +19,34 @@ impl<'a> Connection<'a> {
         Ok(Self { node })
     }
 
-    /// The donor: `Zone` in the same base, or `Base/Zone`.
+    /// The donor: `Zone` in the same base, or `Base/Zone`. Local.
     pub fn donor(&self) -> Result<String> {
         self.short_text()
     }
 
-    /// How the zones meet.
+    /// How the zones meet. Local.
     pub fn kind(&self) -> Result<ConnectionKind> {
         connection::kind(&self.node)
     }
 
-    /// What the points are.
+    /// What the points are. Local.
     pub fn location(&self) -> Result<Location> {
         Ok(Location::of(&self.node)?.unwrap_or(Location::Vertex))
     }
 
-    /// The points in this zone.
+    /// The points in this zone. Local.
     pub fn points(&self) -> Result<Array<'a>> {
         boundary::points(&self.node).map(Array::of_points)
     }
 
-    /// The matching points in the donor, or its cells if the array is named `CellListDonor`.
+    /// The matching points in the donor, or its cells if the array is named `CellListDonor`. Local.
     ///
     /// A range is listed in the donor's own index order; [`transform`](Self::transform) pairs the two.
     pub fn donor_points(&self) -> Result<Option<Array<'a>>> {
         Ok(connection::donor_points(&self.node)?.map(Array::of_points))
     }
 
-    /// For each point, its weights within the donor cell.
+    /// For each point, its weights within the donor cell. Local.
     pub fn interpolants(&self) -> Result<Option<Array<'a>>> {
         let rows = |array: Node<'a>| {
             let len = self.points()?.len();
@@ -55,12 +55,12 @@ impl<'a> Connection<'a> {
         connection::donor_array(&self.node, &["InterpolantsDonor"])?.map(rows).transpose()
     }
 
-    /// For a structured one-to-one interface, the signed donor axis along which each own axis runs.
+    /// For a structured one-to-one interface, the signed donor axis along which each own axis runs. Local.
     pub fn transform(&self) -> Result<Option<Vec<i32>>> {
         connection::transform(&self.node)
     }
 
-    /// The motion onto the donor, if the interface is periodic.
+    /// The motion onto the donor, if the interface is periodic. Local.
     pub fn periodic(&self) -> Result<Option<Periodic>> {
         connection::periodic(&self.node)
     }

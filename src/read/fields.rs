@@ -14,7 +14,7 @@ pub struct Fields<'a> {
 handle!(Fields);
 
 impl<'a> Node<'a> {
-    /// The node as a group of arrays, whatever its label.
+    /// The node as a group of arrays, whatever its label. Local.
     pub fn fields(&self) -> Result<Fields<'a>> {
         self.check_followed().and_then(|()| Fields::new(self.clone()))
     }
@@ -25,17 +25,17 @@ impl<'a> Fields<'a> {
         Ok(Self { node })
     }
 
-    /// Where the values sit.
+    /// Where the values sit. Local.
     pub fn location(&self) -> Result<Location> {
         fields::location(&self.node)
     }
 
-    /// The ghost layers that the arrays include: low, then high, for each index.
+    /// The ghost layers that the arrays include: low, then high, for each index. Local.
     pub fn rind(&self) -> Result<Vec<u64>> {
         fields::rind(&self.node)
     }
 
-    /// The points that the arrays cover, or `None` for the whole zone.
+    /// The points that the arrays cover, or `None` for the whole zone. Local.
     pub fn points(&self) -> Result<Option<Array<'a>>> {
         Ok(fields::points(&self.node)?.map(Array::of_points))
     }
@@ -49,14 +49,14 @@ impl<'a> Fields<'a> {
             .collect()
     }
 
-    /// One array. It must be as large as the zone, location and rind call for.
+    /// One array. It must be as large as the zone, location and rind call for. Local.
     pub fn field(&self, name: &str) -> Result<Array<'a>> {
         let array = self.child(name)?.array()?;
         fields::shape(&self.node)?.map_or(Ok(()), |shape| fields::check_size(&*array, &shape))?;
         Ok(array)
     }
 
-    /// Several arrays that move in one call, as the components of one.
+    /// Several arrays that move in one call, as the components of one. Local.
     pub fn select(&self, names: &[impl AsRef<str>]) -> Result<Array<'a>> {
         let arrays =
             names.iter().map(|name| self.field(name.as_ref())).collect::<Result<Vec<_>>>()?;
@@ -74,7 +74,7 @@ impl<'a> Fields<'a> {
         Ok(Array::of_columns(self, arrays.iter().map(|array| (&**array, 0)), first.shape()))
     }
 
-    /// For a grid, its coordinates: x, y and z, or those of another system in the standard's order.
+    /// For a grid, its coordinates: x, y and z, or those of another system in the standard's order. Local.
     pub fn coordinates(&self) -> Result<Array<'a>> {
         self.select(&fields::coordinate_names(
             &self.names(),

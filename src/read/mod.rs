@@ -57,7 +57,7 @@ impl Reader {
         Core::open(&Team::of(ranks)?, path.as_ref(), options).map(|core| Self { core })
     }
 
-    /// Opens a file in this process alone, without MPI.
+    /// Opens a file in this process alone, without MPI. Local.
     pub fn open_serial(path: impl AsRef<Path>) -> Result<Self> {
         Self::open(&Serial, path)
     }
@@ -75,22 +75,22 @@ impl Reader {
         Node::root(&self.core)
     }
 
-    /// Any node, by a path such as `Base/Wing/ZoneBC`.
+    /// Any node, by a path such as `Base/Wing/ZoneBC`. Local.
     pub fn node(&self, path: &str) -> Result<Node<'_>> {
         self.root().child(path)
     }
 
-    /// The bases, in file order.
+    /// The bases, in file order. Local.
     pub fn bases(&self) -> impl Iterator<Item = Result<Base<'_>>> {
         self.root().each("CGNSBase_t", Base::new)
     }
 
-    /// The base of this name.
+    /// The base of this name. Local.
     pub fn base(&self, name: &str) -> Result<Base<'_>> {
         self.root().child_labelled(name, &["CGNSBase_t"]).and_then(Base::new)
     }
 
-    /// A zone, by a path such as `Base/Wing`.
+    /// A zone, by a path such as `Base/Wing`. Local.
     pub fn zone(&self, path: &str) -> Result<Zone<'_>> {
         self.root().child_labelled(path, &["Zone_t"]).and_then(Zone::new)
     }

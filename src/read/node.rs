@@ -132,7 +132,7 @@ impl<'a> Node<'a> {
         self.core.store.tree().link(self.entry).cloned()
     }
 
-    /// The children, in file order. Broken links are listed, and fail when they are used.
+    /// The children, in file order. Broken links are listed, and fail when they are used. Local.
     pub fn children(&self) -> Result<Vec<Node<'a>>> {
         self.check_followed()?;
         let this = Rc::new(self.clone());
@@ -145,7 +145,7 @@ impl<'a> Node<'a> {
             .collect())
     }
 
-    /// A child, or a deeper node by a path such as `Flow/Density`.
+    /// A child, or a deeper node by a path such as `Flow/Density`. Local.
     pub fn child(&self, path: &str) -> Result<Node<'a>> {
         path.split('/').filter(|name| !name.is_empty()).try_fold(self.clone(), |node, name| {
             node.find(name)?.ok_or_else(|| {
@@ -157,7 +157,7 @@ impl<'a> Node<'a> {
         })
     }
 
-    /// All the values, read by this rank alone. For large arrays, share out [`array`](Self::array).
+    /// All the values, read by this rank alone. For large arrays, share out [`array`](Self::array). Local.
     pub fn values<T: Value>(&self) -> Result<Vec<T>> {
         self.check_followed()?;
         let len = View::len(self);
@@ -167,7 +167,7 @@ impl<'a> Node<'a> {
         Ok(values)
     }
 
-    /// The values as text, read by this rank alone.
+    /// The values as text, read by this rank alone. Local.
     pub fn text(&self) -> Result<String> {
         self.check_followed().and_then(|()| View::text(self))
     }

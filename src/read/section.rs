@@ -52,7 +52,7 @@ impl<'a> Section<'a> {
         self.read_into(share, &mut elements).map(|()| elements)
     }
 
-    /// Like [`read`](Self::read), but reuses the memory of `elements`. A failure leaves it empty.
+    /// Like [`read`](Self::read), but reuses the memory of `elements`. A failure leaves it empty. Collective.
     pub fn read_into<I: Integer>(&self, share: Share, elements: &mut Elements<I>) -> Result<()> {
         let mut stored = std::mem::take(elements).stored;
         let range =
@@ -85,7 +85,7 @@ impl<'a> Section<'a> {
         Ok(())
     }
 
-    /// For elements of a fixed size, their vertices as an array with a component for each.
+    /// For elements of a fixed size, their vertices as an array with a component for each. Local.
     pub fn connectivity(&self) -> Result<Array<'a>> {
         let size = self.element_type().vertex_count();
         let size = size.ok_or_else(|| {
@@ -98,12 +98,12 @@ impl<'a> Section<'a> {
         Array::of_rows(&self.header.connectivity(&self.node)?, self.len(), size as u64)
     }
 
-    /// The two cells on either side of each face, as two components; 0 stands for none.
+    /// The two cells on either side of each face, as two components; 0 stands for none. Local.
     pub fn parents(&self) -> Result<Option<Array<'a>>> {
         self.parent_array(false)
     }
 
-    /// Which face of each of its [`parents`](Self::parents) an element is, from 1.
+    /// Which face of each of its [`parents`](Self::parents) an element is, from 1. Local.
     pub fn parent_faces(&self) -> Result<Option<Array<'a>>> {
         self.parent_array(true)
     }

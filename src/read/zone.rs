@@ -47,66 +47,86 @@ impl<'a> Zone<'a> {
         self.sizes.cells.iter().product()
     }
 
-    /// The coordinates of the main grid, with a component for each axis.
+    /// The coordinates of the main grid, with a component for each axis. Local.
     pub fn coordinates(&self) -> Result<Array<'a>> {
         let main = self.single("GridCoordinates", "GridCoordinates_t")?;
         Fields::new(main.ok_or_else(|| self.locate(error!(NotFound, "has no GridCoordinates")))?)?
             .coordinates()
     }
 
-    /// The coordinates at the step with this index: those of the main grid unless the mesh moves.
+    /// The coordinates at the step with this index: those of the main grid unless the mesh moves. Local.
     pub fn coordinates_at(&self, step: usize) -> Result<Array<'a>> {
         time::nodes_at(&self.node, step, "GridCoordinates")?
             .pop()
             .map_or_else(|| self.coordinates(), |grid| Fields::new(grid)?.coordinates())
     }
 
-    /// The grids: the main one, and any others of a moving mesh.
+    /// The grids: the main one, and any others of a moving mesh. Local.
     pub fn grids(&self) -> impl Iterator<Item = Result<Fields<'a>>> + use<'a> {
         self.each("GridCoordinates_t", Fields::new)
     }
 
-    /// The element sections.
+    /// The element sections. Local.
     pub fn sections(&self) -> impl Iterator<Item = Result<Section<'a>>> + use<'a> {
         self.each("Elements_t", Section::new)
     }
 
-    /// The section of this name.
+    /// The section of this name. Local.
     pub fn section(&self, name: &str) -> Result<Section<'a>> {
         self.child_labelled(name, &["Elements_t"]).and_then(Section::new)
     }
 
-    /// The flow solutions.
+    /// The flow solutions. Local.
     pub fn solutions(&self) -> impl Iterator<Item = Result<Fields<'a>>> + use<'a> {
         self.each("FlowSolution_t", Fields::new)
     }
 
-    /// The solutions of the step with this index.
+    /// The solutions of the step with this index. Local.
     pub fn solutions_at(&self, step: usize) -> Result<Vec<Fields<'a>>> {
-        time::nodes_at(&self.node, step, "FlowSolution")?.into_iter().map(Fields::new).collect()
+        let mut nodes = time::nodes_at(&self.node, step, "FlowSolution")?;
+        nodes.sort_by_key(|node| node.entry);
+        nodes.into_iter().map(Fields::new).collect()
     }
 
-    /// The flow solution of this name.
+    /// The field of this name, in whichever of a step's solutions has it. Fails if several do. Local.
+    pub fn field_at(&self, step: usize, name: &str) -> Result<Array<'a>> {
+        let mut having = self.solutions_at(step)?;
+        having.retain(|solution| solution.names().iter().any(|field| field == name));
+        match &having[..] {
+            [only] => only.field(name),
+            [] => {
+                Err(self
+                    .locate(crate::error::error!(NotFound, "has no field {name:?} at step {step}")))
+            }
+            several => Err(self.locate(crate::error::error!(
+                InvalidArgument,
+                "has {} fields {name:?} at step {step}; choose among `solutions_at`",
+                several.len()
+            ))),
+        }
+    }
+
+    /// The flow solution of this name. Local.
     pub fn solution(&self, name: &str) -> Result<Fields<'a>> {
         self.child_labelled(name, &["FlowSolution_t"]).and_then(Fields::new)
     }
 
-    /// The `DiscreteData_t` nodes.
+    /// The `DiscreteData_t` nodes. Local.
     pub fn discrete_data(&self) -> impl Iterator<Item = Result<Fields<'a>>> + use<'a> {
         self.each("DiscreteData_t", Fields::new)
     }
 
-    /// The `ZoneSubRegion_t` nodes.
+    /// The `ZoneSubRegion_t` nodes. Local.
     pub fn subregions(&self) -> impl Iterator<Item = Result<Fields<'a>>> + use<'a> {
         self.each("ZoneSubRegion_t", Fields::new)
     }
 
-    /// The boundary conditions.
+    /// The boundary conditions. Local.
     pub fn boundaries(&self) -> impl Iterator<Item = Result<Boundary<'a>>> + use<'a> {
         self.grandchildren("ZoneBC", &["BC_t"]).into_iter().map(|node| node.and_then(Boundary::new))
     }
 
-    /// The boundary condition of this name.
+    /// The boundary condition of this name. Local.
     pub fn boundary(&self, name: &str) -> Result<Boundary<'a>> {
         let group = self
             .single("ZoneBC", "ZoneBC_t")?
@@ -114,7 +134,7 @@ impl<'a> Zone<'a> {
         group.child_labelled(name, &["BC_t"]).and_then(Boundary::new)
     }
 
-    /// The interfaces to other zones: one-to-one ones first, then general ones.
+    /// The interfaces to other zones: one-to-one ones first, then general ones. Local.
     pub fn connections(&self) -> impl Iterator<Item = Result<Connection<'a>>> + use<'a> {
         let labels = [connection::ONE_TO_ONE, connection::GENERAL];
         self.grandchildren("ZoneGridConnectivity", &labels)
@@ -122,7 +142,7 @@ impl<'a> Zone<'a> {
             .map(|node| node.and_then(Connection::new))
     }
 
-    /// The interface of this name.
+    /// The interface of this name. Local.
     pub fn connection(&self, name: &str) -> Result<Connection<'a>> {
         let groups = self.groups("ZoneGridConnectivity");
         let holder = groups.iter().position(|group| {

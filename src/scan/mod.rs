@@ -109,7 +109,7 @@ fn with_container<T>(
     shown: &str,
     act: impl FnOnce(&dyn Container, Format) -> Result<T>,
 ) -> Result<T> {
-    if disk.len() < 4096 && subfiling_configuration(disk.path()).is_some() {
+    if disk.len() < LARGEST_STUB && subfiling_configuration(disk.path()).is_some() {
         return Err(error!(
             Unsupported,
             "is only the stub of subfiles; `parcgns fuse` makes one file of them"
@@ -129,12 +129,17 @@ fn with_container<T>(
     outcome.map_err(|error| error.at_node("/").in_file(shown))
 }
 
+/// A stub holds only the superblock.
+const LARGEST_STUB: u64 = 4096;
+
 /// The list of the parts that HDF5's subfiling driver has made of this file, if it has.
 pub(crate) fn subfiling_configuration(stub: &Path) -> Option<std::path::PathBuf> {
     let mut name = stub.as_os_str().to_owned();
     name.push(format!(
         ".subfile_{}.config",
-        std::os::unix::fs::MetadataExt::ino(&stub.metadata().ok()?)
+        std::os::unix::fs::MetadataExt::ino(
+            &stub.metadata().ok().filter(|stub| stub.len() < LARGEST_STUB)?
+        )
     ));
     Path::new(&name).exists().then(|| name.into())
 }

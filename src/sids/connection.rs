@@ -13,14 +13,16 @@ words! {
 }
 
 /// The motion that takes a periodic interface onto its donor. Each part has one value an axis.
+///
+/// It is written in single precision, as the reference library needs.
 #[derive(Clone, Debug, PartialEq)]
 pub struct Periodic {
     /// The point that the rotation turns about.
-    pub rotation_center: Vec<f32>,
+    pub rotation_center: Vec<f64>,
     /// The angles about the axes.
-    pub rotation_angle: Vec<f32>,
+    pub rotation_angle: Vec<f64>,
     /// The shift.
-    pub translation: Vec<f32>,
+    pub translation: Vec<f64>,
 }
 
 pub(crate) fn kind(connection: &impl View) -> Result<ConnectionKind> {

@@ -38,11 +38,11 @@ pub(super) struct Arguments {
     #[arg(long, value_enum, ignore_case = true, default_value = "text")]
     format: Format,
     /// Leave out this rule's findings. May be repeated, or list several with commas
-    #[arg(long, value_name = "RULE", value_delimiter = ',')]
+    #[arg(long, value_name = "RULE", value_delimiter = ',', value_parser = allowed)]
     allow: Vec<Rule>,
-    /// Let warnings fail the check too
-    #[arg(long, value_name = "warnings", ignore_case = true, value_parser = ["warnings"], hide_possible_values = true)]
-    deny: Option<String>,
+    /// Let all warnings, or this rule's findings, fail the check too. May be repeated
+    #[arg(long, value_name = "warnings|RULE", value_delimiter = ',', value_parser = denied)]
+    deny: Vec<Denied>,
     /// Say what a rule means, and stop. `all` lists every rule
     #[arg(long, value_name = "RULE")]
     explain: Option<String>,
@@ -58,6 +58,30 @@ pub(super) struct Arguments {
     /// Where to put what does not fit in memory [default: TMPDIR, or /tmp]
     #[arg(long, value_name = "DIR")]
     scratch: Option<PathBuf>,
+}
+
+#[derive(Clone, Copy, PartialEq)]
+enum Denied {
+    Warnings,
+    Rule(Rule),
+}
+
+fn denied(name: &str) -> Result<Denied> {
+    if name.trim().eq_ignore_ascii_case("warnings") {
+        Ok(Denied::Warnings)
+    } else {
+        name.parse().map(Denied::Rule)
+    }
+}
+
+fn allowed(name: &str) -> Result<Rule> {
+    let rule: Rule = name.parse()?;
+    crate::error::ensure!(
+        rule.to_string() != "file-unreadable",
+        InvalidArgument,
+        "a file that was not checked at all cannot pass"
+    );
+    Ok(rule)
 }
 
 const LEVELS: [Level; 3] = [Level::Structure, Level::Data, Level::Topology];
@@ -116,7 +140,15 @@ fn check_file(team: &Team, arguments: &Arguments, file: &Path, out: &mut Printer
     })?;
     drop(progress);
     findings.retain(|finding| !arguments.allow.contains(&finding.rule));
-    let least_failing = if arguments.deny.is_some() { Severity::Warning } else { Severity::Error };
+    let least_failing = if arguments.deny.contains(&Denied::Warnings) {
+        Severity::Warning
+    } else {
+        Severity::Error
+    };
+    let fails = |finding: &Finding| {
+        finding.severity <= least_failing || arguments.deny.contains(&Denied::Rule(finding.rule))
+    };
+    let passed = !findings.iter().any(fails);
     let [errors, warnings, notes] =
         [Severity::Error, Severity::Warning, Severity::Note].map(|severity| {
             findings.iter().filter(|finding| finding.severity == severity).count() as u64
@@ -124,7 +156,7 @@ fn check_file(team: &Team, arguments: &Arguments, file: &Path, out: &mut Printer
     let name = file.display().to_string();
     if arguments.format == Format::Json {
         let object = |finding: &Finding| json!({"severity": finding.severity.to_string(), "rule": finding.rule.to_string(), "path": finding.path, "message": finding.message, "count": finding.count});
-        out.json(&json!({"file": name, "errors": errors, "warnings": warnings, "notes": notes, "findings": findings.iter().map(object).collect::<Vec<_>>()}));
+        out.json(&json!({"file": name, "passed": passed, "level": arguments.level.to_string(), "errors": errors, "warnings": warnings, "notes": notes, "findings": findings.iter().map(object).collect::<Vec<_>>()}));
     } else {
         let least_shown = if arguments.quiet {
             least_failing
@@ -134,7 +166,7 @@ fn check_file(team: &Team, arguments: &Arguments, file: &Path, out: &mut Printer
             Severity::Warning
         };
         let (shown, hidden): (Vec<&Finding>, Vec<&Finding>) =
-            findings.iter().partition(|finding| finding.severity <= least_shown);
+            findings.iter().partition(|finding| finding.severity <= least_shown || fails(finding));
         shown.into_iter().for_each(|finding| print(&name, finding, out));
         if !arguments.quiet {
             let totals = [
@@ -146,7 +178,7 @@ fn check_file(team: &Team, arguments: &Arguments, file: &Path, out: &mut Printer
         }
     }
     team.settle(out.finish())?;
-    Ok(findings.iter().any(|finding| finding.severity <= least_failing))
+    Ok(!passed)
 }
 
 fn print(file: &str, finding: &Finding, out: &mut Printer) {

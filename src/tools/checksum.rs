@@ -70,7 +70,7 @@ pub(super) fn run(team: &Team, arguments: &Arguments, out: &mut Printer) -> Resu
 
 #[cfg(feature = "write")]
 fn update(team: &Team, path: &std::path::Path) -> Result<usize> {
-    let file = crate::Writer::modify(team, path)?;
+    let file = crate::write::Writer::modify(team, path)?;
     crate::error::ensure!(
         file.core.options.checksums,
         InvalidOption,

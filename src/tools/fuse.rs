@@ -24,11 +24,5 @@ pub(super) struct Arguments {
 
 pub(super) fn run(team: &Team, arguments: &Arguments) -> Result<()> {
     let (team, options, stub) = begin(team, "fuse", &arguments.file, &Options::default())?;
-    fuse(
-        &team.unhurried(),
-        stub,
-        arguments.output.as_deref().unwrap_or(stub),
-        &options,
-        arguments.output.is_some(),
-    )
+    fuse(&team.unhurried(), stub, arguments.output.as_deref().unwrap_or(stub), &options)
 }

@@ -25,7 +25,7 @@ pub(super) fn run<A: Parser>(tool: impl FnOnce(&Team, A) -> u8) -> ExitCode {
 
 #[cfg(feature = "mpi")]
 fn threading() -> mpi::Threading {
-    let subfiling = crate::Options::default()
+    let subfiling = crate::options::Options::default()
         .overridden_by_environment()
         .is_ok_and(|options| options.subfiling);
     if subfiling { mpi::Threading::Multiple } else { mpi::Threading::Funneled }

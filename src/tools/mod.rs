@@ -12,6 +12,7 @@ mod digest;
 mod fuse;
 mod info;
 mod launch;
+mod manuals;
 mod mesh;
 mod number;
 mod output;
@@ -24,7 +25,7 @@ mod tune;
 
 use std::process::ExitCode;
 
-use clap::{Parser, Subcommand};
+use clap::{CommandFactory, Parser, Subcommand};
 
 use output::Printer;
 
@@ -63,6 +64,7 @@ enum Command {
     Plan(plan::Arguments),
     #[cfg(feature = "write")]
     Tune(tune::Arguments),
+    Manuals(manuals::Arguments),
 }
 
 /// Runs the `parcgns` command.
@@ -79,6 +81,10 @@ pub fn parcgns() -> ExitCode {
             Command::Fuse(arguments) => fuse::run(team, &arguments).map(|()| 0),
             #[cfg(feature = "write")]
             Command::Tune(arguments) => tune::run(team, &arguments, out).map(|()| 0),
+            Command::Manuals(arguments) => {
+                manuals::run(team, &arguments, [Arguments::command(), check::Arguments::command()])
+                    .map(|()| 0)
+            }
             Command::Tree(arguments) => tree::run(team, &arguments, out).map(|()| 0),
             Command::Show(arguments) => show::run(team, &arguments, out).map(|()| 0),
             Command::Diff(arguments) => diff::run(team, &arguments, out).map(u8::from),

@@ -63,9 +63,9 @@ struct Plan {
     hints: BTreeMap<String, String>,
     tree_bytes: u64,
     /// The tree, and a share of every array.
-    memory_a_rank: u64,
+    memory_per_rank: u64,
     /// What a host's leader needs on top of that.
-    memory_an_aggregator: u64,
+    memory_per_aggregator: u64,
     /// The largest first.
     arrays: Vec<ArrayPlan>,
 }
@@ -189,10 +189,10 @@ pub(super) fn run(team: &Team, arguments: &Arguments, out: &mut Printer) -> Resu
         options: settings.join(","),
         hints: options.hints(hosts),
         tree_bytes: tree.bytes() as u64,
-        memory_a_rank: tree.bytes() as u64
+        memory_per_rank: tree.bytes() as u64
             + arrays.iter().map(|array| array.share_bytes).sum::<u64>(),
         // One round is being written while the next is packed, received and joined.
-        memory_an_aggregator: gathered
+        memory_per_aggregator: gathered
             .map_or(0, |largest| 4 * largest.min(stripes.buffer.max(stripes.size))),
         arrays,
     };
@@ -222,7 +222,7 @@ fn print(plan: &Plan, out: &mut Printer) {
         HumanBytes(plan.buffer_size)
     ));
     let [all, tree, more] =
-        [plan.memory_a_rank, plan.tree_bytes, plan.memory_an_aggregator].map(HumanBytes);
+        [plan.memory_per_rank, plan.tree_bytes, plan.memory_per_aggregator].map(HumanBytes);
     out.line(format_args!("Memory       {all} a rank, of which the tree is {tree}; {more} more on one rank of each host"));
     out.line(format_args!("Settings     PARCGNS_OPTIONS=\"{}\"", plan.options));
     let hints: Vec<String> =

@@ -16,7 +16,8 @@ const FIELDS: [&str; 8] = ["A", "B", "C", "D", "E", "F", "G", "H"];
 /// Times a checkpoint under a few settings, and prints the best as a PARCGNS_OPTIONS line.
 ///
 /// Run it under mpirun, on the ranks and hosts of the real job. Each trial writes a file in the
-/// folder and removes it. Settings that are in PARCGNS_OPTIONS already hold unless a trial changes them.
+/// folder and removes it. Settings that are in PARCGNS_OPTIONS already hold unless a trial changes them,
+/// but for compression and subfiling.
 #[derive(clap::Args)]
 #[command(after_help = "Examples:
   mpirun -n 2304 parcgns tune /scratch/run --size 80MiB")]
@@ -78,8 +79,12 @@ pub(super) fn run(team: &Team, arguments: &Arguments, out: &mut Printer) -> Resu
     values.iter_mut().zip(0u32..).for_each(|(value, at)| *value = f64::from(at).sqrt());
     let (bytes, hosts) =
         ((size_of_val(&values[..]) * FIELDS.len() * team.size()) as u64, team.host_count());
-    let given =
-        Options { expected_size: given.expected_size.or(Some(bytes)), subfiling: false, ..given };
+    let given = Options {
+        expected_size: given.expected_size.or(Some(bytes)),
+        subfiling: false,
+        compression: crate::options::Compression::None,
+        ..given
+    };
     let (ranks, on) =
         (counted(team.size() as u64, "rank", "ranks"), counted(hosts, "host", "hosts"));
     out.line(format_args!(
@@ -122,9 +127,24 @@ pub(super) fn run(team: &Team, arguments: &Arguments, out: &mut Printer) -> Resu
             best = best.filter(|(least, _)| *least <= seconds).or(Some((seconds, settings)));
         }
     }
+    let kept = std::env::var("PARCGNS_OPTIONS").ok().filter(|kept| !kept.trim().is_empty());
+    let size = given
+        .expected_size
+        .filter(|_| kind == FileSystemKind::Lustre)
+        .map(|size| format!("expected_size={size}"));
+    let all = kept
+        .into_iter()
+        .chain(size)
+        .chain(best.map(|(_, settings)| settings))
+        .collect::<Vec<_>>()
+        .join(",");
     out.line(format_args!(
-        "PARCGNS_OPTIONS=\"{}\"",
-        best.map(|(_, settings)| settings).unwrap_or_default()
+        "PARCGNS_OPTIONS={}",
+        if all.contains(['"', '$', '`', '\\', '!']) {
+            shlex::try_quote(&all).unwrap_or_default().into()
+        } else {
+            format!("\"{all}\"")
+        }
     ));
     Ok(())
 }

@@ -125,7 +125,7 @@ macro_rules! with_type {
     };
     (@each $data_type:expr, $T:ident, $body:expr, $($code:ident $rust:ty),+) => {
         match $data_type {$(
-            $crate::DataType::$code => {
+            $crate::values::DataType::$code => {
                 type $T = $rust;
                 $body
             }

@@ -12,12 +12,12 @@ pub(super) const NAME_WIDTH: usize = 32;
 
 /// What many kinds of node can carry. All are collective.
 impl<'a, H: Handle<'a>> Writable<H> {
-    /// Adds a named text.
+    /// Adds a named text. Collective.
     pub fn add_descriptor(&self, name: &str, text: &str) -> Result<()> {
         self.annotate(Ok(Draft::text(name, "Descriptor_t", text)))
     }
 
-    /// Adds a group for arrays that the standard has no place for.
+    /// Adds a group for arrays that the standard has no place for. Collective.
     pub fn add_user_data(&self, name: &str) -> Result<Writable<Fields<'a>>> {
         self.0
             .node()
@@ -26,7 +26,7 @@ impl<'a, H: Handle<'a>> Writable<H> {
             .map(Writable)
     }
 
-    /// States the units of everything under this node.
+    /// States the units of everything under this node. Collective.
     pub fn add_units(&self, units: Units) -> Result<()> {
         let Units { mass, length, time, temperature, angle, current, amount, intensity } = units;
         let more = (current, amount, intensity) != (Current::Null, Amount::Null, Intensity::Null);
@@ -47,12 +47,12 @@ impl<'a, H: Handle<'a>> Writable<H> {
         self.annotate(Ok(Draft::new("DimensionalUnits", "DimensionalUnits_t", main).with(more)))
     }
 
-    /// States the data class of everything under this node.
+    /// States the data class of everything under this node. Collective.
     pub fn add_data_class(&self, class: DataClass) -> Result<()> {
         self.annotate(Ok(Draft::text("DataClass", "DataClass_t", &class.to_string())))
     }
 
-    /// States an array's dimensional exponents.
+    /// States an array's dimensional exponents. Collective.
     pub fn add_exponents(&self, exponents: Exponents) -> Result<()> {
         let Exponents { mass, length, time, temperature, angle, current, amount, intensity } =
             exponents;
@@ -68,7 +68,7 @@ impl<'a, H: Handle<'a>> Writable<H> {
         .with(more)))
     }
 
-    /// States that an array's raw values are the stored ones times `scale`, plus `offset`.
+    /// States that an array's raw values are the stored ones times `scale`, plus `offset`. Collective.
     pub fn add_conversion(&self, scale: f64, offset: f64) -> Result<()> {
         self.annotate(Ok(Draft::new(
             "DataConversion",
@@ -77,7 +77,7 @@ impl<'a, H: Handle<'a>> Writable<H> {
         )))
     }
 
-    /// Puts the node in a family, by name or path. The first is its main family.
+    /// Puts the node in a family, by name or path. The first is its main family. Collective.
     pub fn add_family_name(&self, family: &str) -> Result<()> {
         let node = self.0.node();
         let draft = node.family_names().and_then(|names| {

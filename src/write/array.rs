@@ -34,7 +34,7 @@ impl Writable<Array<'_>> {
         self.0.store(&items, self.split(values.into().into_dyn(), &items, ArrayViewD::split_at))
     }
 
-    /// Like [`write_at`](Self::write_at), from a GPU's memory.
+    /// Like [`write_at`](Self::write_at), from a GPU's memory. Collective.
     pub fn write_from_device<T: Value>(
         &self,
         share: Share,
@@ -44,7 +44,7 @@ impl Writable<Array<'_>> {
         self.0.store_sources(&items, self.device_windows(values, &items))
     }
 
-    /// Like [`write_at`](Self::write_at), with a buffer for each separately stored array.
+    /// Like [`write_at`](Self::write_at), with a buffer for each separately stored array. Collective.
     pub fn write_each_at<'b, T: Value, D: Dimension>(
         &self,
         share: Share,

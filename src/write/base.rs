@@ -34,7 +34,7 @@ fn zone_draft(name: &str, kind: ZoneKind, vertices: &[u64], cells: &[u64]) -> Re
 
 /// All are collective.
 impl<'a> Writable<Base<'a>> {
-    /// Creates a structured zone with this many vertices along i, j and k.
+    /// Creates a structured zone with this many vertices along i, j and k. Collective.
     pub fn structured_zone(&self, name: &str, vertices: &[u64]) -> Result<Writable<Zone<'a>>> {
         let draft = || {
             let axes = self.cell_dimension();
@@ -54,7 +54,7 @@ impl<'a> Writable<Base<'a>> {
         self.add(draft()).and_then(Zone::new).map(Writable)
     }
 
-    /// Creates an unstructured zone. The counts are those of all ranks, without boundary elements.
+    /// Creates an unstructured zone. The counts are those of all ranks, without boundary elements. Collective.
     pub fn unstructured_zone(
         &self,
         name: &str,
@@ -72,14 +72,14 @@ impl<'a> Writable<Base<'a>> {
         self.add(draft()).and_then(Zone::new).map(Writable)
     }
 
-    /// Creates a zone of this many particles.
+    /// Creates a zone of this many particles. Collective.
     pub fn add_particle_zone(&self, name: &str, count: u64) -> Result<Writable<Particles<'a>>> {
         let draft = volume(&[count])
             .map(|count| Draft::new(name, "ParticleZone_t", Content::list(&[count as i64])));
         self.add(draft).and_then(Particles::new).map(Writable)
     }
 
-    /// Creates a family, perhaps with a boundary condition.
+    /// Creates a family, perhaps with a boundary condition. Collective.
     pub fn add_family(
         &self,
         name: &str,
@@ -91,7 +91,7 @@ impl<'a> Writable<Base<'a>> {
 
 /// All are collective.
 impl<'a> Writable<Family<'a>> {
-    /// Creates a nested family.
+    /// Creates a nested family. Collective.
     pub fn add_family(
         &self,
         name: &str,
@@ -100,7 +100,7 @@ impl<'a> Writable<Family<'a>> {
         self.add(Ok(family_draft(name, kind))).and_then(Family::new).map(Writable)
     }
 
-    /// Adds a data set to the family's boundary condition.
+    /// Adds a data set to the family's boundary condition. Collective.
     pub fn add_data_set(&self, name: &str, kind: BoundaryKind) -> Result<Writable<DataSet<'a>>> {
         let condition = family_condition(&*self.0);
         let draft = condition.as_ref().map(|_| data_set_draft(name, "FamilyBCDataSet_t", kind));
@@ -113,14 +113,14 @@ impl<'a> Writable<Family<'a>> {
 
 /// All are collective.
 impl<'a> Writable<Particles<'a>> {
-    /// Creates the main coordinates' node, or opens it.
+    /// Creates the main coordinates' node, or opens it. Collective.
     pub fn grid(&self) -> Result<Writable<Fields<'a>>> {
         self.open_or_add(Ok(Draft::group("ParticleCoordinates", "ParticleCoordinates_t")))
             .and_then(Fields::new)
             .map(Writable)
     }
 
-    /// Writes the coordinates, as for a zone.
+    /// Writes the coordinates, as for a zone. Collective.
     pub fn write_coordinates<'b, T: Value, D: Dimension>(
         &self,
         values: impl Into<ArrayView<'b, T, D>>,
@@ -128,7 +128,7 @@ impl<'a> Writable<Particles<'a>> {
         self.grid()?.write_coordinates(values)
     }
 
-    /// Creates a solution, or opens it.
+    /// Creates a solution, or opens it. Collective.
     pub fn solution(&self, name: &str) -> Result<Writable<Fields<'a>>> {
         self.open_or_add(Ok(Draft::group(name, "ParticleSolution_t")))
             .and_then(Fields::new)

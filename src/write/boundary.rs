@@ -132,7 +132,7 @@ impl<'a> Writable<Zone<'a>> {
 
 /// All are collective.
 impl<'a> Writable<Boundary<'a>> {
-    /// Writes the inward normals of this rank's points, with their components along the last axis.
+    /// Writes the inward normals of this rank's points, with their components along the last axis. Collective.
     pub fn write_normals<'b, T: Value, D: Dimension>(
         &self,
         normals: impl Into<ArrayView<'b, T, D>>,
@@ -140,7 +140,7 @@ impl<'a> Writable<Boundary<'a>> {
         self.declare_normals::<T>()?.write(normals)
     }
 
-    /// Declares the inward normals, or opens them, to write in parts.
+    /// Declares the inward normals, or opens them, to write in parts. Collective.
     pub fn declare_normals<T: Value>(&self) -> Result<Writable<Array<'a>>> {
         let (len, axes) = (self.points()?.len(), Dimensions::around(&*self.0)?.physical as u64);
         let draft = T::TYPE.is_real().then(|| {
@@ -156,7 +156,7 @@ impl<'a> Writable<Boundary<'a>> {
         Array::of_rows(&list, len, axes).map(Writable)
     }
 
-    /// In a structured zone, states the index direction that points inward, such as `[0, -1, 0]`.
+    /// In a structured zone, states the index direction that points inward, such as `[0, -1, 0]`. Collective.
     pub fn add_normal_index(&self, direction: &[i32]) -> Result<()> {
         let draft = crate::sids::ZoneShape::around(&*self.0).and_then(|zone| {
             let fits = zone.is_some_and(|zone| {
@@ -177,7 +177,7 @@ impl<'a> Writable<Boundary<'a>> {
         self.annotate(draft)
     }
 
-    /// Adds a set of values on the condition's points.
+    /// Adds a set of values on the condition's points. Collective.
     pub fn add_data_set(&self, name: &str, kind: BoundaryKind) -> Result<Writable<DataSet<'a>>> {
         self.add(Ok(data_set_draft(name, "BCDataSet_t", kind))).and_then(DataSet::new).map(Writable)
     }
@@ -185,14 +185,14 @@ impl<'a> Writable<Boundary<'a>> {
 
 /// All are collective.
 impl<'a> Writable<DataSet<'a>> {
-    /// Creates the group of imposed values, or opens it.
+    /// Creates the group of imposed values, or opens it. Collective.
     pub fn add_dirichlet(&self) -> Result<Writable<Fields<'a>>> {
         self.open_or_add(Ok(Draft::group("DirichletData", "BCData_t")))
             .and_then(Fields::new)
             .map(Writable)
     }
 
-    /// Creates the group of imposed normal derivatives, or opens it.
+    /// Creates the group of imposed normal derivatives, or opens it. Collective.
     pub fn add_neumann(&self) -> Result<Writable<Fields<'a>>> {
         self.open_or_add(Ok(Draft::group("NeumannData", "BCData_t")))
             .and_then(Fields::new)

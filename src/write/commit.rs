@@ -34,6 +34,7 @@ impl Writer {
     }
 
     fn prepare_commit(&self) -> Result<Ledger> {
+        self.reminder.0.take();
         let team = self.core.team(false);
         team.agree(
             &format!("commit {}", self.core.store.tree().files[0].shown),

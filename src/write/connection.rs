@@ -17,7 +17,7 @@ pub(crate) const INDEX_TUPLE: &str = "\"int[IndexDimension]\"";
 
 /// A donor is `Zone` or `Base/Zone`, and need not exist yet. All are collective.
 impl<'a> Writable<Zone<'a>> {
-    /// Joins a box of this structured zone's vertices to one of the donor's.
+    /// Joins a box of this structured zone's vertices to one of the donor's. Collective.
     ///
     /// `transform[k]` is the signed donor axis, from 1, along which own axis `k` runs.
     pub fn add_one_to_one(
@@ -68,7 +68,7 @@ impl<'a> Writable<Zone<'a>> {
         )
     }
 
-    /// Creates a general interface. Donor points are a list: of cells, unless it is `Abutting1to1`.
+    /// Creates a general interface. Donor points are a list: of cells, unless it is `Abutting1to1`. Collective.
     pub fn add_connection<'v>(
         &self,
         name: &str,
@@ -127,7 +127,7 @@ impl<'a> Writable<Zone<'a>> {
 
 /// All are collective.
 impl Writable<Connection<'_>> {
-    /// Makes the interface periodic.
+    /// Makes the interface periodic. Collective.
     pub fn add_periodic(&self, motion: &Periodic) -> Result<()> {
         let addition = Dimensions::around(&*self.0).and_then(|Dimensions { physical, .. }| {
             let parts = [
@@ -140,14 +140,19 @@ impl Writable<Connection<'_>> {
                 InvalidArgument,
                 "needs {physical} values in each part of {motion:?}"
             );
-            let periodic = Draft::group("Periodic", "Periodic_t")
-                .with(parts.map(|(name, part)| Draft::array(name, Content::list(part))));
+            let periodic =
+                Draft::group("Periodic", "Periodic_t").with(parts.map(|(name, part)| {
+                    Draft::array(
+                        name,
+                        Content::list(&part.iter().map(|&value| value as f32).collect::<Vec<_>>()),
+                    )
+                }));
             Ok(vec![self.within_group("GridConnectivityProperty", periodic)?])
         });
         self.add_all(addition).map(drop)
     }
 
-    /// Writes the weights of this rank's points within their donor cells, one for each cell axis.
+    /// Writes the weights of this rank's points within their donor cells, one for each cell axis. Collective.
     pub fn write_interpolants<'b, T: Value, D: Dimension>(
         &self,
         weights: impl Into<ArrayView<'b, T, D>>,

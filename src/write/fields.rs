@@ -12,7 +12,7 @@ use crate::values::{DataType, Value};
 
 /// An array is stored as the type that it is first declared or written with. All are collective.
 impl<'a> Writable<Fields<'a>> {
-    /// Writes a whole array: each rank's values follow those of the lower ranks.
+    /// Writes a whole array: each rank's values follow those of the lower ranks. Collective.
     pub fn write<'b, T: Value, D: Dimension>(
         &self,
         name: &str,
@@ -21,7 +21,7 @@ impl<'a> Writable<Fields<'a>> {
         self.write_many(&[name], values)
     }
 
-    /// Writes several whole arrays in one call. The last axis of `values` runs over the names.
+    /// Writes several whole arrays in one call. The last axis of `values` runs over the names. Collective.
     pub fn write_many<'b, T: Value, D: Dimension>(
         &self,
         names: &[impl AsRef<str>],
@@ -39,7 +39,7 @@ impl<'a> Writable<Fields<'a>> {
         self.declared(&names, T::TYPE, Ok(shape.unwrap_or(vec![total])))?.write_whole(items, values)
     }
 
-    /// Writes this rank's share of an array, which is declared if it is new.
+    /// Writes this rank's share of an array, which is declared if it is new. Collective.
     pub fn write_at<'b, T: Value, D: Dimension>(
         &self,
         name: &str,
@@ -49,13 +49,13 @@ impl<'a> Writable<Fields<'a>> {
         self.declare::<T>(name)?.write_at(share, values)
     }
 
-    /// Declares an array, or opens it. Its size follows from the zone, location, rind and points.
+    /// Declares an array, or opens it. Its size follows from the zone, location, rind and points. Collective.
     pub fn declare<T: Value>(&self, name: &str) -> Result<Writable<Array<'a>>> {
         self.declare_many::<T>(&[name])?;
         self.field(name).map(Writable)
     }
 
-    /// Declares several arrays, or opens them, as the components of one.
+    /// Declares several arrays, or opens them, as the components of one. Collective.
     pub fn declare_many<T: Value>(&self, names: &[impl AsRef<str>]) -> Result<Writable<Array<'a>>> {
         let unsized_here = || {
             error!(
@@ -68,7 +68,7 @@ impl<'a> Writable<Fields<'a>> {
             .map(Writable)
     }
 
-    /// Adds an array of one value. In boundary data, it holds for all points.
+    /// Adds an array of one value. In boundary data, it holds for all points. Collective.
     pub fn add_scalar<T: Value>(&self, name: &str, value: T) -> Result<()> {
         let draft = fields::shape(&*self.0).and_then(|shape| {
             let fits = self.label() == "BCData_t"
@@ -79,8 +79,8 @@ impl<'a> Writable<Fields<'a>> {
         self.annotate(draft)
     }
 
-    /// States the ghost layers that the arrays will include: low, then high, for each index.
-    pub fn add_rind(&self, layers: &[u16]) -> Result<()> {
+    /// States the ghost layers that the arrays will include: low, then high, for each index. Collective.
+    pub fn add_rind(&self, layers: &[u64]) -> Result<()> {
         let draft = self.rind().and_then(|none| {
             ensure!(
                 self.names().is_empty(),
@@ -88,21 +88,21 @@ impl<'a> Writable<Fields<'a>> {
                 "has arrays already; the rind must come first, since it sets their size"
             );
             ensure!(
-                layers.len() == none.len(),
+                layers.len() == none.len() && layers.iter().all(|&count| count <= u16::MAX.into()),
                 InvalidArgument,
-                "needs {} rind counts, but was given {layers:?}",
+                "needs {} rind counts below 65,536, but was given {layers:?}",
                 none.len()
             );
             Ok(Draft::new(
                 "Rind",
                 "Rind_t",
-                Content::list(&layers.iter().map(|&count| i32::from(count)).collect::<Vec<_>>()),
+                Content::list(&layers.iter().map(|&count| count as i32).collect::<Vec<_>>()),
             ))
         });
         self.annotate(draft)
     }
 
-    /// For a grid, writes x, y and z from the last axis of `values`.
+    /// For a grid, writes x, y and z from the last axis of `values`. Collective.
     pub fn write_coordinates<'b, T: Value, D: Dimension>(
         &self,
         values: impl Into<ArrayView<'b, T, D>>,
@@ -110,7 +110,7 @@ impl<'a> Writable<Fields<'a>> {
         self.write_many(self.coordinate_names()?, values)
     }
 
-    /// For a grid, declares x, y and z, or opens them.
+    /// For a grid, declares x, y and z, or opens them. Collective.
     pub fn declare_coordinates<T: Value>(&self) -> Result<Writable<Array<'a>>> {
         self.declare_many::<T>(self.coordinate_names()?)
     }

@@ -207,8 +207,10 @@ impl Writer {
 
     fn open_linked(&self, path: &Path) -> Result<Linked> {
         let team = self.core.team(false);
-        let options =
-            crate::Options { backend: crate::Backend::Direct, ..self.core.options.clone() };
+        let options = crate::options::Options {
+            backend: crate::options::Backend::Direct,
+            ..self.core.options.clone()
+        };
         let reader = Reader { core: Core::open(team, path, &options)? };
         let names = team.on_root(|| {
             let own = self

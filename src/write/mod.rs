@@ -46,13 +46,28 @@ use crate::tree::{Content, Draft};
 /// each rank's own values. A writer dereferences to a [`Reader`] of what it holds so far.
 ///
 /// After a refused call the writer is still usable. After an I/O failure every call repeats that
-/// error. Dropping a writer removes its temporary file, and leaves the old file in place.
+/// error. Dropping a writer is like [`abandon`](Self::abandon), with a warning.
 #[derive(Debug)]
 pub struct Writer {
     reader: Reader,
     new_steps: RefCell<steps::NewSteps>,
     /// Nodes with lower ids were in the file when it was opened.
     pub(crate) old_nodes: usize,
+    reminder: Reminder,
+}
+
+/// On rank 0 of a program's own writer, the file's name, until it is committed or abandoned.
+#[derive(Debug, Default)]
+struct Reminder(RefCell<Option<String>>);
+
+impl Drop for Reminder {
+    fn drop(&mut self) {
+        if let Some(file) = self.0.take() {
+            crate::error::warn(format_args!(
+                "{file} was never committed, so the new file is discarded"
+            ));
+        }
+    }
 }
 
 /// A handle in a file that is being written. It dereferences to the handle, for queries.
@@ -95,7 +110,7 @@ impl Writer {
         options: &Options,
     ) -> Result<Self> {
         let writer = Self::begin(&Team::of(ranks)?, path.as_ref(), options, Opening::Create)?;
-        writer.add_stamp().map(|()| writer)
+        writer.add_stamp().map(|()| writer.with_reminder())
     }
 
     /// Begins a changed version of an existing file. Collective.
@@ -106,7 +121,7 @@ impl Writer {
         Self::modify_with(ranks, path, &Options::default())
     }
 
-    /// Like [`modify`](Self::modify), with the options of rank 0.
+    /// Like [`modify`](Self::modify), with the options of rank 0. Collective.
     pub fn modify_with(
         ranks: &impl Ranks,
         path: impl AsRef<Path>,
@@ -118,6 +133,7 @@ impl Writer {
             options,
             Opening::Modify(Follow::LinksWithinTheFile),
         )
+        .map(Self::with_reminder)
     }
 
     /// A writer whose root is as it was found: empty, for a new file.
@@ -154,7 +170,24 @@ impl Writer {
 
     fn around(core: Core) -> Self {
         let old_nodes = core.store.tree().len();
-        Self { reader: Reader { core }, new_steps: RefCell::default(), old_nodes }
+        Self {
+            reader: Reader { core },
+            new_steps: RefCell::default(),
+            old_nodes,
+            reminder: Reminder::default(),
+        }
+    }
+
+    fn with_reminder(self) -> Self {
+        self.reminder.0.replace(
+            self.core.team(false).is_root().then(|| self.core.store.tree().files[0].shown.clone()),
+        );
+        self
+    }
+
+    /// Discards the new file, and leaves the old one in place. Local.
+    pub fn abandon(self) {
+        self.reminder.0.take();
     }
 
     /// Creates a base, or opens it if it exists with these dimensions. Collective.

@@ -160,12 +160,12 @@ impl<'a> Node<'a> {
 
 /// Plain nodes, for whatever has no typed call. All are collective.
 impl<'a, H: Handle<'a>> Writable<H> {
-    /// Creates a child without values.
+    /// Creates a child without values. Collective.
     pub fn add_node(&self, name: &str, label: &str) -> Result<Writable<Node<'a>>> {
         self.0.node().add(Ok(Draft::group(name, label))).map(Writable)
     }
 
-    /// Creates a child with values that all ranks know, first index fastest.
+    /// Creates a child with values that all ranks know, first index fastest. Collective.
     pub fn add_values<T: Value>(
         &self,
         name: &str,
@@ -185,7 +185,7 @@ impl<'a, H: Handle<'a>> Writable<H> {
         self.0.node().add(draft).map(Writable)
     }
 
-    /// Creates a child whose values are written afterwards, in parts.
+    /// Creates a child whose values are written afterwards, in parts. Collective.
     pub fn declare_values<T: Value>(
         &self,
         name: &str,
@@ -199,7 +199,7 @@ impl<'a, H: Handle<'a>> Writable<H> {
             .map(Writable)
     }
 
-    /// Removes a child, with all under it. The file does not shrink; `parcgns convert` packs it.
+    /// Removes a child, with all under it. The file does not shrink; `parcgns convert` packs it. Collective.
     pub fn remove(&self, name: &str) -> Result<()> {
         self.0.node().remove_child(name)
     }

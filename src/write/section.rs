@@ -36,7 +36,7 @@ pub(crate) fn array_drafts(
 
 /// A section's elements are numbered after those that the zone has already. All are collective.
 impl<'a> Writable<Zone<'a>> {
-    /// Creates a section, in which each rank's elements follow those of the lower ranks.
+    /// Creates a section, in which each rank's elements follow those of the lower ranks. Collective.
     pub fn write_section<I: Integer>(
         &self,
         name: &str,
@@ -50,6 +50,7 @@ impl<'a> Writable<Zone<'a>> {
     }
 
     /// Creates a section to fill afterwards, of `count` elements with `vertices` vertex numbers in all.
+    /// Collective.
     pub fn declare_section<I: Integer>(
         &self,
         name: &str,
@@ -98,7 +99,7 @@ impl<'a> Writable<Zone<'a>> {
 
 /// All are collective.
 impl Writable<Section<'_>> {
-    /// Fills a declared section: each rank's elements follow those of the lower ranks.
+    /// Fills a declared section: each rank's elements follow those of the lower ranks. Collective.
     pub fn write<I: Integer>(&self, elements: Connectivity<'_, I>) -> Result<()> {
         let (start, [count, _]) =
             self.add_up("write the elements of", elements.counts(Dialect(self.stamp())))?;
@@ -115,6 +116,7 @@ impl Writable<Section<'_>> {
     }
 
     /// Writes elements that come after `elements_before` others with `vertices_before` vertex numbers.
+    /// Collective.
     pub fn write_at<I: Integer>(
         &self,
         elements_before: u64,
@@ -126,6 +128,7 @@ impl Writable<Section<'_>> {
     }
 
     /// Writes the two cells beside each of this rank's faces, and which face of them it is: `[n, 2]`.
+    /// Collective.
     pub fn write_parents<'b, I: Integer, D: Dimension>(
         &self,
         cells: impl Into<ArrayView<'b, I, D>>,
@@ -139,6 +142,7 @@ impl Writable<Section<'_>> {
     }
 
     /// Declares the parent arrays, to fill afterwards through [`Writer::edit`](crate::Writer::edit).
+    /// Collective.
     pub fn declare_parents<I: Integer>(&self) -> Result<()> {
         let draft =
             |name: &str| Draft::array(name, Content::Declared(I::TYPE, vec![self.len(), 2]));

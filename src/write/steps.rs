@@ -100,7 +100,19 @@ impl Writer {
                 Some((_, counted)) if counted != step.iteration.is_some() => {
                     "needs an iteration for all of its steps, or for none"
                 }
-                _ => return Ok((base.name(), index, step)),
+                _ => {
+                    let last =
+                        new.last().map(|step| step.time).or(old.last().and_then(|step| step.time));
+                    if let Some(last) =
+                        last.filter(|&last| last >= step.time && base.team().is_root())
+                    {
+                        crate::error::warn(base.locate(error!(
+                            InvalidArgument,
+                            "gets a step at the time {}, after one at {last}", step.time
+                        )));
+                    }
+                    return Ok((base.name(), index, step));
+                }
             };
             Err(base.locate(error!(InvalidArgument, "{fault}")))
         });

@@ -17,14 +17,14 @@ pub(super) fn location_draft(location: Location) -> Option<Draft> {
 
 /// All are collective.
 impl<'a> Writable<Zone<'a>> {
-    /// Creates a grid, or opens it. The main one is named `GridCoordinates`.
+    /// Creates a grid, or opens it. The main one is named `GridCoordinates`. Collective.
     pub fn grid(&self, name: &str) -> Result<Writable<Fields<'a>>> {
         self.open_or_add(Ok(Draft::group(name, "GridCoordinates_t")))
             .and_then(Fields::new)
             .map(Writable)
     }
 
-    /// Writes the main grid from this rank's vertices, with x, y and z along the last axis.
+    /// Writes the main grid from this rank's vertices, with x, y and z along the last axis. Collective.
     pub fn write_coordinates<'b, T: Value, D: Dimension>(
         &self,
         values: impl Into<ArrayView<'b, T, D>>,
@@ -32,17 +32,17 @@ impl<'a> Writable<Zone<'a>> {
         self.grid("GridCoordinates")?.write_coordinates(values)
     }
 
-    /// Declares the main grid's coordinates, or opens them, to write in parts or by boxes.
+    /// Declares the main grid's coordinates, or opens them, to write in parts or by boxes. Collective.
     pub fn declare_coordinates<T: Value>(&self) -> Result<Writable<Array<'a>>> {
         self.grid("GridCoordinates")?.declare_coordinates::<T>()
     }
 
-    /// Creates a solution over the whole zone, or opens it if it exists at this location.
+    /// Creates a solution over the whole zone, or opens it if it exists at this location. Collective.
     pub fn solution(&self, name: &str, location: Location) -> Result<Writable<Fields<'a>>> {
         self.whole_zone_fields(name, "FlowSolution_t", location)
     }
 
-    /// Creates a solution on some of the zone's vertices or cells.
+    /// Creates a solution on some of the zone's vertices or cells. Collective.
     pub fn add_solution_on<'v>(
         &self,
         name: &str,
@@ -52,7 +52,7 @@ impl<'a> Writable<Zone<'a>> {
         self.fields_on(self.fields_draft(name, "FlowSolution_t", location), points.into())
     }
 
-    /// Like [`solution`](Self::solution), for values that are no part of the flow.
+    /// Like [`solution`](Self::solution), for values that are no part of the flow. Collective.
     pub fn add_discrete_data(
         &self,
         name: &str,
@@ -61,7 +61,7 @@ impl<'a> Writable<Zone<'a>> {
         self.whole_zone_fields(name, "DiscreteData_t", location)
     }
 
-    /// Creates a subregion. This is the place for values on the faces of an unstructured zone.
+    /// Creates a subregion. This is the place for values on the faces of an unstructured zone. Collective.
     pub fn add_subregion<'v>(
         &self,
         name: &str,
@@ -74,7 +74,7 @@ impl<'a> Writable<Zone<'a>> {
         )
     }
 
-    /// Creates a subregion on the points of a boundary condition or an interface of this zone.
+    /// Creates a subregion on the points of a boundary condition or an interface of this zone. Collective.
     pub fn add_subregion_of(&self, name: &str, region: &str) -> Result<Writable<Fields<'a>>> {
         let found = match self.boundary(region) {
             Ok(boundary) => boundary.location().map(|location| ("BCRegionName", location)),

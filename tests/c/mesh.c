@@ -30,11 +30,16 @@ static int make_row(void) {
     types[cells] = HEXA_8, cell_ids[cells] = cube, offsets[cells + 1] = 8 * (cells + 1);
   }
   REFUSED(parcgns_mesh_create(3, 3, cells, types, offsets, vertices, rank ? cell_ids : NULL,
-                              8 * cells, ids, reals, &mesh), "`cell_ids` is a null pointer");
-  OK(parcgns_mesh_create(3, 3, cells, types, offsets, vertices, cell_ids, 8 * cells, ids, reals, &mesh));
-  REFUSED(parcgns_mesh_add_boundary(mesh, "Inlet", BCInflow, NULL, rank == 0, SIZES(0, 6)), "face 6");
-  OK(parcgns_mesh_add_boundary(mesh, "Inlet", BCInflow, "Upstream", rank == 0, SIZES(0, 4)));
-  OK(parcgns_mesh_add_boundary_array(mesh, "Set/DirichletData/Temperature", 1, (double[]){300}));
+                              8 * cells, ids, reals, integers, &mesh), "`cell_ids` is a null pointer");
+  OK(parcgns_mesh_create(3, 3, cells, types, offsets, vertices, cell_ids, 8 * cells, ids, reals, integers, &mesh));
+  REFUSED(parcgns_mesh_add_boundary(mesh, "Inlet", BCInflow, NULL, FaceCenter, 2 * (rank == 0), SIZES(0, 6), &number),
+          "faces 0 to 5");
+  OK(parcgns_mesh_add_boundary(mesh, "Inlet", BCInflow, "Upstream", FaceCenter, 2 * (rank == 0), SIZES(0, 4), &number));
+  OK(parcgns_mesh_add_boundary_array(mesh, number, "Set/DirichletData/Temperature", 1, rank == 0, (double[]){300}));
+  OK(parcgns_mesh_add_boundary(mesh, "Pin", BCDirichlet, NULL, Vertex, rank == 0, integers, &number));
+  OK(parcgns_mesh_integers(mesh, PARCGNS_VERTEX_IDS, 0, ROOM, &count, vertices));
+  for (int at = 0; at < 8 * cells; at++) CHECK(vertices[integers[at]] == ids[at]);
+  REFUSED(parcgns_mesh_integers(mesh, PARCGNS_VERTEX_IDS, 0, 7, &count, vertices), "but room for 7");
   return mesh;
 }
 
@@ -43,7 +48,7 @@ static void save_row(int mesh) {
   OK(cg_base_write(file, "Base", 3, 3, &number));
   OK(parcgns_mesh_save(mesh, file, 1, "Row", &zone));
   OK(cg_sol_write(file, 1, zone, "Flow", Vertex, &number));
-  OK(parcgns_mesh_integers(mesh, PARCGNS_VERTEX_IDS, 0, &count, ids));
+  OK(parcgns_mesh_integers(mesh, PARCGNS_VERTEX_IDS, 0, ROOM, &count, ids));
   for (int at = 0; at < count; at++) reals[at] = ids[at];
   OK(parcgns_mesh_field_write(mesh, file, 1, zone, 1, "Id", RealDouble, reals, &number));
   close_file(file);
@@ -56,10 +61,10 @@ static void check_row(int mesh, int file) {
   GridLocation_t location;
   cgsize_t vertices = size_of(mesh, PARCGNS_VERTICES), owned = size_of(mesh, PARCGNS_OWNED_VERTICES);
   CHECK(sum(size_of(mesh, PARCGNS_OWNED_CELLS)) == CUBES && sum(owned) == 4 * (CUBES + 1));
-  OK(parcgns_mesh_integers(mesh, PARCGNS_CELL_FACES, 0, &count, NULL));
+  OK(parcgns_mesh_integers(mesh, PARCGNS_CELL_FACES, 0, ROOM, &count, NULL));
   CHECK(count == 30 * size_of(mesh, PARCGNS_CELLS));
-  OK(parcgns_mesh_integers(mesh, PARCGNS_VERTEX_IDS, 0, &count, ids));
-  OK(parcgns_mesh_reals(mesh, PARCGNS_COORDINATES, 0, &count, reals));
+  OK(parcgns_mesh_integers(mesh, PARCGNS_VERTEX_IDS, 0, ROOM, &count, ids));
+  OK(parcgns_mesh_reals(mesh, PARCGNS_COORDINATES, 0, ROOM, &count, reals));
   for (int at = 0; at < vertices; at++) CHECK(reals[3 * at] == ids[at] / 4);
   OK(parcgns_mesh_field_read(mesh, file, 1, 1, 1, "Id", RealDouble, reals));
   for (int at = 0; at < vertices; at++) CHECK(reals[at] == ids[at]);
@@ -70,13 +75,15 @@ static void check_row(int mesh, int file) {
   OK(parcgns_mesh_boundary(mesh, 0, name, &type, other, &location, &number));
   IS(name, "Inlet"), IS(other, "Upstream");
   CHECK(type == BCInflow && location == FaceCenter && number == 1);
-  OK(parcgns_mesh_integers(mesh, PARCGNS_CELL_IDS, 0, &count, ids));
-  OK(parcgns_mesh_integers(mesh, PARCGNS_BOUNDARY_FACES, 0, &count, integers));
+  OK(parcgns_mesh_integers(mesh, PARCGNS_CELL_IDS, 0, ROOM, &count, ids));
+  OK(parcgns_mesh_integers(mesh, PARCGNS_BOUNDARY_FACES, 0, ROOM, &count, integers));
   CHECK(sum(count) == 2 && (count == 0 || (ids[integers[0]] == 0 && integers[1] == 4)));
-  OK(parcgns_mesh_boundary_array(mesh, 0, 0, other, &number, &count, reals));
+  OK(parcgns_mesh_boundary_array(mesh, 0, 0, other, &number, ROOM, &count, reals));
   CHECK(sum(count ? reals[0] : 0) == 300);
-  REFUSED(parcgns_mesh_integers(mesh, PARCGNS_BOUNDARY_FACES, 1, &count, NULL), "no boundary 1");
-  REFUSED(parcgns_mesh_integers(mesh, PARCGNS_CELL_BOX, 0, &count, NULL), "unstructured");
+  REFUSED(parcgns_mesh_integers(mesh, PARCGNS_BOUNDARY_FACES, 2, ROOM, &count, NULL), "no boundary 2");
+  OK(parcgns_mesh_integers(mesh, PARCGNS_BOUNDARY_VERTICES, 1, ROOM, &count, integers));
+  CHECK(sum(count) >= 1);
+  REFUSED(parcgns_mesh_integers(mesh, PARCGNS_CELL_BOX, 0, ROOM, &count, NULL), "unstructured");
   OK(parcgns_mesh_free(mesh));
 }
 
@@ -87,6 +94,9 @@ static void load_row(void) {
   OK(parcgns_mesh_load_weighted(file, 1, 1, given, (double[]){9, 1, 1, 1, 1}, 0, &mesh));
   check_row(mesh, file);
   for (int cube = 0; cube < CUBES; cube++) owners[cube] = ranks - 1;
+    OK(cgp_pio_mode(CGP_INDEPENDENT));
+  REFUSED(parcgns_mesh_load_given(file, 1, 1, 1, (int[]){rank ? 0 : -1}, 0, &mesh), "cannot hold -1");
+  OK(cgp_pio_mode(CGP_COLLECTIVE));
   OK(parcgns_mesh_load_given(file, 1, 1, given, owners, 2, &mesh));
   CHECK(size_of(mesh, PARCGNS_CELLS) == (rank == ranks - 1 ? CUBES : 0));
   check_row(mesh, file);
@@ -107,7 +117,7 @@ static void cut_box(void) {
   CHECK(size_of(mesh, PARCGNS_IS_STRUCTURED) && size_of(mesh, PARCGNS_TOTAL_CELLS) == 12);
   CHECK(size_of(mesh, PARCGNS_INTERFACES) == (rank == 0));
   if (rank == 0) OK(parcgns_mesh_interface(mesh, 0, name, other)), IS(name, "Around"), IS(other, "Box");
-  OK(parcgns_mesh_integers(mesh, PARCGNS_CELL_BOX, 0, &count, integers));
+  OK(parcgns_mesh_integers(mesh, PARCGNS_CELL_BOX, 0, ROOM, &count, integers));
   int cells = 0;
   for (int j = integers[1]; j < integers[3]; j++)
     for (int i = integers[0]; i < integers[2]; i++) reals[cells++] = i + 6 * j;

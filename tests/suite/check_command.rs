@@ -111,3 +111,13 @@ fn the_structure_level_reads_no_bulk_data() {
         &["0 errors, 0 warnings"],
     );
 }
+
+#[test]
+fn one_rule_can_be_denied_but_an_unreadable_file_cannot_be_allowed() {
+    let check =
+        |words: &str| Run::on(0, CGNS_CHECK).words(words).arg(fixture("broken/units-missing"));
+    assert_says(check("--format json").succeeds(), &["\"passed\":true"]);
+    let denied = check("--deny units-missing").finish();
+    assert!(denied.status == 1 && denied.out.contains("note[units-missing]"));
+    assert_says(check("--allow file-unreadable").fails(2), &["cannot pass"]);
+}

@@ -103,6 +103,22 @@ fn faces_that_only_their_parents_describe_lie_on_the_outside() {
 }
 
 #[test]
+fn polyhedra_with_any_signs_get_outward_faces() {
+    let Some(file) = shared("corpus/maia-u-atb45-ngon.cgns") else { return };
+    let file = Reader::open_serial(file).unwrap();
+    let mesh = Mesh::load(&file.zone("Base/bump_45").unwrap()).unwrap();
+    for [(cell, face), (other, back)] in mesh.interior_faces() {
+        let (normal, opposite) = (mesh.face_normal(cell, face), mesh.face_normal(other, back));
+        let along =
+            |axis: usize| normal[axis] * (mesh.center(other)[axis] - mesh.center(cell)[axis]);
+        assert!(
+            (0..3).map(along).sum::<f64>() > 0.0
+                && (0..3).all(|axis| (normal[axis] + opposite[axis]).abs() < 1e-12)
+        );
+    }
+}
+
+#[test]
 fn the_heat_example_restarts_bit_for_bit_on_other_ranks() {
     let Some(corpus) = shared("corpus") else { return };
     let folder = tempfile::tempdir().unwrap();

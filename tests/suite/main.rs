@@ -23,6 +23,7 @@ mod large;
 mod many_zones;
 mod matrix;
 mod meshes;
+mod release;
 mod series;
 mod solver_file;
 mod subfiling;

@@ -42,7 +42,13 @@ export! {
     Local fn cg_descriptor_read(number: c_int, name: Out<c_char>, text: Out<Room<c_char>>) at node {
         let all = descriptors(&node)?;
         let found = all.get((number as usize).wrapping_sub(1));
-        let found = found.ok_or_else(|| node.locate(error!(InvalidArgument, "has no descriptor number {number}; it has {}", all.len())))?;
+        let found = found.ok_or_else(|| {
+            node.locate(error!(
+                InvalidArgument,
+                "has no descriptor number {number}; it has {}",
+                all.len()
+            ))
+        })?;
         name.name(&found.name())?;
         text.allocate(&found.characters()?)
     }
@@ -78,7 +84,11 @@ export! {
     Local fn cg_gridlocation_read(location: Out<Code<Location>>) at node {
         node.check_place("GridLocation_t")?;
         let stated = || Location::of(&node.node).map(|stated| stated.unwrap_or(Location::Vertex));
-        location.set(if node.label() == "BC_t" { boundary::location(&node.node) } else { stated() }?)
+        location.set(if node.label() == "BC_t" {
+            boundary::location(&node.node)
+        } else {
+            stated()
+        }?)
     }
 
     Change fn cg_gridlocation_write(location: Code<Location>) at node {
@@ -93,13 +103,20 @@ export! {
 
     Change fn cg_rind_write(layers: In<c_int>) at node {
         let layers = layers.slice(2 * node.index_dimension()? as u64)?;
-        ensure!(layers.iter().all(|&count| count >= 0), InvalidArgument, "a rind cannot have the layers {layers:?}");
+        ensure!(
+            layers.iter().all(|&count| count >= 0),
+            InvalidArgument,
+            "a rind cannot have the layers {layers:?}"
+        );
         node.check_place("Rind_t")?;
         node.set(Draft::new("Rind", "Rind_t", Content::list(layers))).map(drop)
     }
 
     Local fn cg_ordinal_read(ordinal: Out<c_int>) at node {
-        ordinal.fill(node.optional("Ordinal", "Ordinal_t")?.map_or(Ok(vec![0]), |child| child.few::<i32>(&[1]))?)
+        ordinal.fill(
+            node.optional("Ordinal", "Ordinal_t")?
+                .map_or(Ok(vec![0]), |child| child.few::<i32>(&[1]))?,
+        )
     }
 
     Change fn cg_ordinal_write(ordinal: c_int) at node {
@@ -107,7 +124,10 @@ export! {
     }
 
     Local fn cg_state_read(description: Out<Room<c_char>>) at node {
-        description.allocate(&text_of(&node.needed("ReferenceState", "ReferenceState_t")?, "ReferenceStateDescription")?)
+        description.allocate(&text_of(
+            &node.needed("ReferenceState", "ReferenceState_t")?,
+            "ReferenceStateDescription",
+        )?)
     }
 
     Change fn cg_state_write(description: In<c_char>) at node {
@@ -122,7 +142,11 @@ export! {
     }
 
     Change fn cg_convergence_write(iterations: c_int, norms: In<c_char>) at node {
-        let name = if node.label() == "Zone_t" { "ZoneConvergenceHistory" } else { "GlobalConvergenceHistory" };
+        let name = if node.label() == "Zone_t" {
+            "ZoneConvergenceHistory"
+        } else {
+            "GlobalConvergenceHistory"
+        };
         let history = Draft::new(name, "ConvergenceHistory_t", Content::list(&[iterations]));
         node.add_only(history.with(optional_descriptor("NormDefinitions", norms)))
     }

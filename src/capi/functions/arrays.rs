@@ -36,7 +36,10 @@ export! {
         count.set(node.count(ARRAY)?)
     }
 
-    Local fn cg_array_info(array: c_int, name: Out<c_char>, data_type: Out<Code<DataType>>, axes: Out<c_int>, shape: Out<Size>) at node {
+    Local fn cg_array_info(
+        array: c_int, name: Out<c_char>, data_type: Out<Code<DataType>>, axes: Out<c_int>,
+        shape: Out<Size>,
+    ) at node {
         let stored = node.nth(ARRAY, array)?.shape();
         axes.set(stored.len())?;
         shape.fill(stored)?;
@@ -51,48 +54,102 @@ export! {
         node.nth(ARRAY, array)?.read_all(Some(data_type), values)
     }
 
-    Local fn cg_array_general_read(array: c_int, low: In<Size>, high: In<Size>, memory_type: Code<DataType>, memory_axes: c_int, memory_shape: In<Size>, memory_low: In<Size>, memory_high: In<Size>, values: Buffer) at node {
-        let (array, memory) = (node.nth(ARRAY, array)?.node, Memory(values, Some(memory_type), Some(Frame(memory_axes, memory_shape, memory_low, memory_high))));
+    Local fn cg_array_general_read(
+        array: c_int, low: In<Size>, high: In<Size>, memory_type: Code<DataType>,
+        memory_axes: c_int, memory_shape: In<Size>, memory_low: In<Size>, memory_high: In<Size>,
+        values: Buffer,
+    ) at node {
+        let (array, memory) = (
+            node.nth(ARRAY, array)?.node,
+            Memory(
+                values,
+                Some(memory_type),
+                Some(Frame(memory_axes, memory_shape, memory_low, memory_high)),
+            ),
+        );
         arrays(node).read(array, Corners(low, high), memory)
     }
 
-    Change fn cg_array_write(name: Name, data_type: Code<DataType>, axes: c_int, shape: In<Size>, values: Data) at node {
+    Change fn cg_array_write(
+        name: Name, data_type: Code<DataType>, axes: c_int, shape: In<Size>, values: Data,
+    ) at node {
         new_arrays(node)?.add(&name, data_type, &shape.counts(check_axes(axes)?)?, values).map(drop)
     }
 
-    Change fn cg_array_general_write(name: Name, data_type: Code<DataType>, axes: c_int, shape: In<Size>, low: In<Size>, high: In<Size>, memory_type: Code<DataType>, memory_axes: c_int, memory_shape: In<Size>, memory_low: In<Size>, memory_high: In<Size>, values: Data) at node {
-        let (shape, memory) = (shape.counts(check_axes(axes)?)?, Memory(values, Some(memory_type), Some(Frame(memory_axes, memory_shape, memory_low, memory_high))));
+    Change fn cg_array_general_write(
+        name: Name, data_type: Code<DataType>, axes: c_int, shape: In<Size>, low: In<Size>,
+        high: In<Size>, memory_type: Code<DataType>, memory_axes: c_int, memory_shape: In<Size>,
+        memory_low: In<Size>, memory_high: In<Size>, values: Data,
+    ) at node {
+        let (shape, memory) = (
+            shape.counts(check_axes(axes)?)?,
+            Memory(
+                values,
+                Some(memory_type),
+                Some(Frame(memory_axes, memory_shape, memory_low, memory_high)),
+            ),
+        );
         new_arrays(node)?.write_box(&name, data_type, shape, Corners(low, high), memory).map(drop)
     }
 
-    Change fn cgp_array_write(name: Name, data_type: Code<DataType>, axes: c_int, shape: In<Size>, array: Out<c_int>) at node {
+    Change fn cgp_array_write(
+        name: Name, data_type: Code<DataType>, axes: c_int, shape: In<Size>, array: Out<c_int>,
+    ) at node {
         new_arrays(node)?.declare(&name, data_type, shape.counts(check_axes(axes)?)?, array)
     }
 
-    Read fn cgp_array_read_data(array: c_int, low: In<Size>, high: In<Size>, values: Buffer) at node {
+    Read fn cgp_array_read_data(
+        array: c_int, low: In<Size>, high: In<Size>, values: Buffer,
+    ) at node {
         arrays(node).read_shares(Corners(low, high), vec![(array, Memory(values, None, None))])
     }
 
-    Write fn cgp_array_write_data(array: c_int, low: In<Size>, high: In<Size>, values: Data) at node {
+    Write fn cgp_array_write_data(
+        array: c_int, low: In<Size>, high: In<Size>, values: Data,
+    ) at node {
         arrays(node).write_shares(Corners(low, high), vec![(array, Memory(values, None, None))])
     }
 
-    Read fn cgp_array_general_read_data(array: c_int, low: In<Size>, high: In<Size>, memory_type: Code<DataType>, memory_axes: c_int, memory_shape: In<Size>, memory_low: In<Size>, memory_high: In<Size>, values: Buffer) at node {
-        let memory = Memory(values, Some(memory_type), Some(Frame(memory_axes, memory_shape, memory_low, memory_high)));
+    Read fn cgp_array_general_read_data(
+        array: c_int, low: In<Size>, high: In<Size>, memory_type: Code<DataType>,
+        memory_axes: c_int, memory_shape: In<Size>, memory_low: In<Size>, memory_high: In<Size>,
+        values: Buffer,
+    ) at node {
+        let memory = Memory(
+            values,
+            Some(memory_type),
+            Some(Frame(memory_axes, memory_shape, memory_low, memory_high)),
+        );
         arrays(node).read_shares(Corners(low, high), vec![(array, memory)])
     }
 
-    Write fn cgp_array_general_write_data(array: c_int, low: In<Size>, high: In<Size>, memory_type: Code<DataType>, memory_axes: c_int, memory_shape: In<Size>, memory_low: In<Size>, memory_high: In<Size>, values: Data) at node {
-        let memory = Memory(values, Some(memory_type), Some(Frame(memory_axes, memory_shape, memory_low, memory_high)));
+    Write fn cgp_array_general_write_data(
+        array: c_int, low: In<Size>, high: In<Size>, memory_type: Code<DataType>,
+        memory_axes: c_int, memory_shape: In<Size>, memory_low: In<Size>, memory_high: In<Size>,
+        values: Data,
+    ) at node {
+        let memory = Memory(
+            values,
+            Some(memory_type),
+            Some(Frame(memory_axes, memory_shape, memory_low, memory_high)),
+        );
         arrays(node).write_shares(Corners(low, high), vec![(array, memory)])
     }
 
-    Read fn cgp_array_multi_read_data(file: File, numbers: Room<c_int>, low: In<Size>, high: In<Size>, count: c_int, buffers: Room<Buffer>) {
-        arrays(file.here()?).read_shares(Corners(low, high), several_wanted(numbers, count, buffers)?)
+    Read fn cgp_array_multi_read_data(
+        file: File, numbers: Room<c_int>, low: In<Size>, high: In<Size>, count: c_int,
+        buffers: Room<Buffer>,
+    ) {
+        arrays(file.here()?)
+            .read_shares(Corners(low, high), several_wanted(numbers, count, buffers)?)
     }
 
-    Write fn cgp_array_multi_write_data(file: File, numbers: Room<c_int>, low: In<Size>, high: In<Size>, count: c_int, buffers: Room<Data>) {
-        arrays(file.here()?).write_shares(Corners(low, high), several_given(numbers, count, buffers)?)
+    Write fn cgp_array_multi_write_data(
+        file: File, numbers: Room<c_int>, low: In<Size>, high: In<Size>, count: c_int,
+        buffers: Room<Data>,
+    ) {
+        arrays(file.here()?)
+            .write_shares(Corners(low, high), several_given(numbers, count, buffers)?)
     }
 
     Local fn cg_ptset_info(kind: Out<Code<SetKind>>, count: Out<Size>) at node {
@@ -106,9 +163,15 @@ export! {
     }
 
     Change fn cg_ptset_write(kind: Code<SetKind>, count: Size, points: In<Size>) at node {
-        let (new, old) = (node.new_points(kind, count, points)?, node.points()?.map(|set| set.node.name()));
+        let (new, old) =
+            (node.new_points(kind, count, points)?, node.points()?.map(|set| set.node.name()));
         let other = old.filter(|old| *old != new.draft.name);
-        ensure!(other.is_none() || node.file.mode == crate::capi::file::Mode::Modify, AlreadyExists, "{} has a point set already", node.path());
+        ensure!(
+            other.is_none() || node.file.mode == crate::capi::file::Mode::Modify,
+            AlreadyExists,
+            "{} has a point set already",
+            node.path()
+        );
         node.annotate(new)?;
         other.map_or(Ok(()), |other| node.remove(&other))
     }

@@ -223,19 +223,52 @@ export! {
         count.set(active(&file.zone(base, zone)?)?.count(ONE_TO_ONE)?)
     }
 
-    Local fn cg_1to1_read(file: File, base: c_int, zone: c_int, connection: c_int, name: Out<c_char>, donor: Out<c_char>, range: Out<Size>, donor_range: Out<Size>, transform: Out<c_int>) {
-        OneToOne::of(&member(&file, base, zone, ONE_TO_ONE, connection)?)?.give(name, donor, [range, donor_range], transform)
+    Local fn cg_1to1_read(
+        file: File, base: c_int, zone: c_int, connection: c_int, name: Out<c_char>,
+        donor: Out<c_char>, range: Out<Size>, donor_range: Out<Size>, transform: Out<c_int>,
+    ) {
+        OneToOne::of(&member(&file, base, zone, ONE_TO_ONE, connection)?)?.give(
+            name,
+            donor,
+            [range, donor_range],
+            transform,
+        )
     }
 
-    Change fn cg_1to1_write(file: File, base: c_int, zone: c_int, name: Name, donor: Name, range: In<Size>, donor_range: In<Size>, transform: In<c_int>, connection: Out<c_int>) {
+    Change fn cg_1to1_write(
+        file: File, base: c_int, zone: c_int, name: Name, donor: Name, range: In<Size>,
+        donor_range: In<Size>, transform: In<c_int>, connection: Out<c_int>,
+    ) {
         let zone = file.zone(base, zone)?;
         let axes = zone.index_dimension()?;
-        let (own, theirs, transform) = (range.numbers(2 * axes)?, donor_range.numbers(2 * axes)?, transform.slice(axes as u64)?);
-        let length = |corners: &[i64], axis: usize| corners.get(axis + axes).map(|end| end.abs_diff(corners[axis]));
-        let matches = |(axis, to): (usize, &i32)| length(&own, axis) == (to.unsigned_abs() as usize).checked_sub(1).map_or(Some(0), |to| length(&theirs, to));
-        ensure!(transform.iter().enumerate().all(matches), InvalidArgument, "the ranges {own:?} and {theirs:?} do not meet under the transform {transform:?}");
-        let new = New::from(donor_draft(&name, ONE_TO_ONE, &donor)?.with([Draft::new("Transform", INDEX_TUPLE, Content::list(transform))]));
-        let ranges = [zone.new_set(SetKind::PointRange, axes, 2, range)?, zone.new_set(SetKind::PointRangeDonor, axes, 2, donor_range)?];
+        let (own, theirs, transform) = (
+            range.numbers(2 * axes)?,
+            donor_range.numbers(2 * axes)?,
+            transform.slice(axes as u64)?,
+        );
+        let length = |corners: &[i64], axis: usize| {
+            corners.get(axis + axes).map(|end| end.abs_diff(corners[axis]))
+        };
+        let matches = |(axis, to): (usize, &i32)| {
+            length(&own, axis)
+                == (to.unsigned_abs() as usize)
+                    .checked_sub(1)
+                    .map_or(Some(0), |to| length(&theirs, to))
+        };
+        ensure!(
+            transform.iter().enumerate().all(matches),
+            InvalidArgument,
+            "the ranges {own:?} and {theirs:?} do not meet under the transform {transform:?}"
+        );
+        let new = New::from(donor_draft(&name, ONE_TO_ONE, &donor)?.with([Draft::new(
+            "Transform",
+            INDEX_TUPLE,
+            Content::list(transform),
+        )]));
+        let ranges = [
+            zone.new_set(SetKind::PointRange, axes, 2, range)?,
+            zone.new_set(SetKind::PointRangeDonor, axes, 2, donor_range)?,
+        ];
         add(&zone, new.with(ranges), connection)
     }
 
@@ -243,89 +276,179 @@ export! {
         count.set(distinct_interfaces(&file.base(base)?)?.len())
     }
 
-    Local fn cg_1to1_read_global(file: File, base: c_int, names: Room<Room<c_char>>, zones: Room<Room<c_char>>, donors: Room<Room<c_char>>, ranges: Room<Room<Size>>, donor_ranges: Room<Room<Size>>, transforms: Room<Room<c_int>>) {
-        distinct_interfaces(&file.base(base)?)?.into_iter().enumerate().try_for_each(|(at, (zone, interface))| {
-            zones.entry(at)?.name(&zone)?;
-            interface.give(names.entry(at)?, donors.entry(at)?, [ranges.entry(at)?, donor_ranges.entry(at)?], transforms.entry(at)?)
-        })
+    Local fn cg_1to1_read_global(
+        file: File, base: c_int, names: Room<Room<c_char>>, zones: Room<Room<c_char>>,
+        donors: Room<Room<c_char>>, ranges: Room<Room<Size>>, donor_ranges: Room<Room<Size>>,
+        transforms: Room<Room<c_int>>,
+    ) {
+        distinct_interfaces(&file.base(base)?)?.into_iter().enumerate().try_for_each(
+            |(at, (zone, interface))| {
+                zones.entry(at)?.name(&zone)?;
+                interface.give(
+                    names.entry(at)?,
+                    donors.entry(at)?,
+                    [ranges.entry(at)?, donor_ranges.entry(at)?],
+                    transforms.entry(at)?,
+                )
+            },
+        )
     }
 
     Local fn cg_nconns(file: File, base: c_int, zone: c_int, count: Out<c_int>) {
         count.set(active(&file.zone(base, zone)?)?.count(GENERAL)?)
     }
 
-    Local fn cg_conn_info(file: File, base: c_int, zone: c_int, connection: c_int, name: Out<c_char>, location: Out<Code<Location>>, kind: Out<Code<ConnectionKind>>, set_kind: Out<Code<SetKind>>, count: Out<Size>, donor: Out<c_char>, donor_kind: Out<Code<ZoneKind>>, donor_set_kind: Out<Code<SetKind>>, donor_type: Out<Code<DataType>>, donor_count: Out<Size>) {
+    Local fn cg_conn_info(
+        file: File, base: c_int, zone: c_int, connection: c_int, name: Out<c_char>,
+        location: Out<Code<Location>>, kind: Out<Code<ConnectionKind>>,
+        set_kind: Out<Code<SetKind>>, count: Out<Size>, donor: Out<c_char>,
+        donor_kind: Out<Code<ZoneKind>>, donor_set_kind: Out<Code<SetKind>>,
+        donor_type: Out<Code<DataType>>, donor_count: Out<Size>,
+    ) {
         let node = member(&file, base, zone, GENERAL, connection)?;
-        let (typed, theirs) = (Connection::new(node.node.clone())?, connection::donor_points(&node.node)?);
+        let (typed, theirs) =
+            (Connection::new(node.node.clone())?, connection::donor_points(&node.node)?);
         name.name(&node.name())?;
         location.set(typed.location()?)?;
         kind.set(typed.kind()?)?;
         node.describe_points(set_kind, count)?;
         donor.text(&typed.donor()?, DONOR_ROOM)?;
         let donor_zone = connection::find_zone(&node.node, &typed.donor()?)?;
-        donor_kind.set(donor_zone.map(|zone| ZoneShape::of(&zone)).transpose()?.map(|zone| zone.kind))?;
+        donor_kind
+            .set(donor_zone.map(|zone| ZoneShape::of(&zone)).transpose()?.map(|zone| zone.kind))?;
         donor_type.set(theirs.as_ref().and_then(|set| set.node.data_type()))?;
         describe(theirs, donor_set_kind, donor_count)
     }
 
-    Local fn cg_conn_read(file: File, base: c_int, zone: c_int, connection: c_int, points: Out<Size>, _donor_type: Unchecked<DataType>, donor_points: Room<Size>) {
+    Local fn cg_conn_read(
+        file: File, base: c_int, zone: c_int, connection: c_int, points: Out<Size>,
+        _donor_type: Unchecked<DataType>, donor_points: Room<Size>,
+    ) {
         let node = member(&file, base, zone, GENERAL, connection)?;
         node.read_points(points)?;
         let theirs = connection::donor_points(&node.node)?.filter(|_| !donor_points.is_null());
         theirs.map_or(Ok(()), |set| node.beside(set.node).read_all(Some(INDEX), donor_points))
     }
 
-    Local fn cg_conn_read_short(file: File, base: c_int, zone: c_int, connection: c_int, points: Out<Size>) {
+    Local fn cg_conn_read_short(
+        file: File, base: c_int, zone: c_int, connection: c_int, points: Out<Size>,
+    ) {
         member(&file, base, zone, GENERAL, connection)?.read_points(points)
     }
 
-    Change fn cg_conn_write(file: File, base: c_int, zone: c_int, name: Name, location: Code<Location>, kind: Code<ConnectionKind>, set_kind: Code<SetKind>, count: Size, points: In<Size>, donor: Name, donor_kind: Unchecked<ZoneKind>, donor_set_kind: Unchecked<SetKind>, _donor_type: Unchecked<DataType>, donor_count: Size, donor_points: In<Size>, connection: Out<c_int>) {
+    Change fn cg_conn_write(
+        file: File, base: c_int, zone: c_int, name: Name, location: Code<Location>,
+        kind: Code<ConnectionKind>, set_kind: Code<SetKind>, count: Size, points: In<Size>,
+        donor: Name, donor_kind: Unchecked<ZoneKind>, donor_set_kind: Unchecked<SetKind>,
+        _donor_type: Unchecked<DataType>, donor_count: Size, donor_points: In<Size>,
+        connection: Out<c_int>,
+    ) {
         let zone = file.zone(base, zone)?;
-        let mut new = general(&zone, donor_draft(&name, GENERAL, &donor)?, location, kind, zone.new_points(set_kind, count, points)?)?;
+        let mut new = general(
+            &zone,
+            donor_draft(&name, GENERAL, &donor)?,
+            location,
+            kind,
+            zone.new_points(set_kind, count, points)?,
+        )?;
         if donor_count != 0 {
             let donor_set_kind = donor_set_kind?;
             let listed = matches!(donor_set_kind, SetKind::PointListDonor | SetKind::CellListDonor);
-            ensure!(listed, InvalidArgument, "a PointListDonor or a CellListDonor is needed, not {donor_set_kind}");
-            let width = if donor_kind? == ZoneKind::Structured { Dimensions::around(&zone.node)?.cell } else { 1 };
+            ensure!(
+                listed,
+                InvalidArgument,
+                "a PointListDonor or a CellListDonor is needed, not {donor_set_kind}"
+            );
+            let width = if donor_kind? == ZoneKind::Structured {
+                Dimensions::around(&zone.node)?.cell
+            } else {
+                1
+            };
             new = new.with([zone.new_set(donor_set_kind, width, donor_count, donor_points)?]);
         }
         add(&zone, new, connection)
     }
 
-    Change fn cg_conn_write_short(file: File, base: c_int, zone: c_int, name: Name, location: Code<Location>, kind: Code<ConnectionKind>, set_kind: Code<SetKind>, count: Size, points: In<Size>, donor: Name, connection: Out<c_int>) {
+    Change fn cg_conn_write_short(
+        file: File, base: c_int, zone: c_int, name: Name, location: Code<Location>,
+        kind: Code<ConnectionKind>, set_kind: Code<SetKind>, count: Size, points: In<Size>,
+        donor: Name, connection: Out<c_int>,
+    ) {
         let zone = file.zone(base, zone)?;
-        add(&zone, general(&zone, donor_draft(&name, GENERAL, &donor)?, location, kind, zone.new_points(set_kind, count, points)?)?, connection)
+        add(
+            &zone,
+            general(
+                &zone,
+                donor_draft(&name, GENERAL, &donor)?,
+                location,
+                kind,
+                zone.new_points(set_kind, count, points)?,
+            )?,
+            connection,
+        )
     }
 
-    Local fn cg_conn_periodic_read(file: File, base: c_int, zone: c_int, connection: c_int, center: Out<f32>, angle: Out<f32>, translation: Out<f32>) {
-        read_periodic(&member(&file, base, zone, GENERAL, connection)?, [center, angle, translation])
+    Local fn cg_conn_periodic_read(
+        file: File, base: c_int, zone: c_int, connection: c_int, center: Out<f32>, angle: Out<f32>,
+        translation: Out<f32>,
+    ) {
+        read_periodic(
+            &member(&file, base, zone, GENERAL, connection)?,
+            [center, angle, translation],
+        )
     }
 
-    Change fn cg_conn_periodic_write(file: File, base: c_int, zone: c_int, connection: c_int, center: In<f32>, angle: In<f32>, translation: In<f32>) {
-        write_periodic(&member(&file, base, zone, GENERAL, connection)?, [center, angle, translation])
+    Change fn cg_conn_periodic_write(
+        file: File, base: c_int, zone: c_int, connection: c_int, center: In<f32>, angle: In<f32>,
+        translation: In<f32>,
+    ) {
+        write_periodic(
+            &member(&file, base, zone, GENERAL, connection)?,
+            [center, angle, translation],
+        )
     }
 
-    Local fn cg_conn_average_read(file: File, base: c_int, zone: c_int, connection: c_int, kind: Out<Code<Average>>) {
+    Local fn cg_conn_average_read(
+        file: File, base: c_int, zone: c_int, connection: c_int, kind: Out<Code<Average>>,
+    ) {
         kind.set(read_average(&member(&file, base, zone, GENERAL, connection)?)?)
     }
 
-    Change fn cg_conn_average_write(file: File, base: c_int, zone: c_int, connection: c_int, kind: Code<Average>) {
+    Change fn cg_conn_average_write(
+        file: File, base: c_int, zone: c_int, connection: c_int, kind: Code<Average>,
+    ) {
         write_average(&member(&file, base, zone, GENERAL, connection)?, kind)
     }
 
-    Local fn cg_1to1_periodic_read(file: File, base: c_int, zone: c_int, connection: c_int, center: Out<f32>, angle: Out<f32>, translation: Out<f32>) {
-        read_periodic(&member(&file, base, zone, ONE_TO_ONE, connection)?, [center, angle, translation])
+    Local fn cg_1to1_periodic_read(
+        file: File, base: c_int, zone: c_int, connection: c_int, center: Out<f32>, angle: Out<f32>,
+        translation: Out<f32>,
+    ) {
+        read_periodic(
+            &member(&file, base, zone, ONE_TO_ONE, connection)?,
+            [center, angle, translation],
+        )
     }
 
-    Change fn cg_1to1_periodic_write(file: File, base: c_int, zone: c_int, connection: c_int, center: In<f32>, angle: In<f32>, translation: In<f32>) {
-        write_periodic(&member(&file, base, zone, ONE_TO_ONE, connection)?, [center, angle, translation])
+    Change fn cg_1to1_periodic_write(
+        file: File, base: c_int, zone: c_int, connection: c_int, center: In<f32>, angle: In<f32>,
+        translation: In<f32>,
+    ) {
+        write_periodic(
+            &member(&file, base, zone, ONE_TO_ONE, connection)?,
+            [center, angle, translation],
+        )
     }
 
-    Local fn cg_1to1_average_read(file: File, base: c_int, zone: c_int, connection: c_int, kind: Out<Code<Average>>) {
+    Local fn cg_1to1_average_read(
+        file: File, base: c_int, zone: c_int, connection: c_int, kind: Out<Code<Average>>,
+    ) {
         kind.set(read_average(&member(&file, base, zone, ONE_TO_ONE, connection)?)?)
     }
 
-    Change fn cg_1to1_average_write(file: File, base: c_int, zone: c_int, connection: c_int, kind: Code<Average>) {
+    Change fn cg_1to1_average_write(
+        file: File, base: c_int, zone: c_int, connection: c_int, kind: Code<Average>,
+    ) {
         write_average(&member(&file, base, zone, ONE_TO_ONE, connection)?, kind)
     }
 
@@ -333,12 +456,18 @@ export! {
         count.set(active(&file.zone(base, zone)?)?.count(HOLES)?)
     }
 
-    Local fn cg_hole_info(file: File, base: c_int, zone: c_int, hole: c_int, name: Out<c_char>, location: Out<Code<Location>>, kind: Out<Code<SetKind>>, sets: Out<c_int>, count: Out<Size>) {
+    Local fn cg_hole_info(
+        file: File, base: c_int, zone: c_int, hole: c_int, name: Out<c_char>,
+        location: Out<Code<Location>>, kind: Out<Code<SetKind>>, sets: Out<c_int>,
+        count: Out<Size>,
+    ) {
         let hole = member(&file, base, zone, HOLES, hole)?;
         let (all, axes) = (hole_sets(&hole)?, hole.index_dimension()? as u64);
         name.name(&hole.name())?;
         location.set(Location::of(&hole.node)?.unwrap_or(Location::Vertex))?;
-        kind.set(all.first().map(|set| if set.label() == "IndexRange_t" { SetKind::PointRange } else { SetKind::PointList }))?;
+        kind.set(all.first().map(|set| {
+            if set.label() == "IndexRange_t" { SetKind::PointRange } else { SetKind::PointList }
+        }))?;
         sets.set(all.len())?;
         count.set(all.iter().map(|set| View::len(&set.node) / axes).sum::<u64>())
     }
@@ -348,25 +477,45 @@ export! {
         let axes = hole.index_dimension()? as u64;
         let read = |rest: Output<Size>, set: At<'_>| {
             let len = View::len(&set.node);
-            ensure!(len.is_multiple_of(axes), InvalidNode, "{} has {len} values, which are not points of {axes} indices", set.path());
+            ensure!(
+                len.is_multiple_of(axes),
+                InvalidNode,
+                "{} has {len} values, which are not points of {axes} indices",
+                set.path()
+            );
             set.read_all(Some(INDEX), rest).map(|()| rest.after(INDEX, len))
         };
         hole_sets(&hole)?.into_iter().try_fold(points, read).map(drop)
     }
 
-    Change fn cg_hole_write(file: File, base: c_int, zone: c_int, name: Name, location: Code<Location>, kind: Code<SetKind>, sets: c_int, count: Size, points: In<Size>, hole: Out<c_int>) {
+    Change fn cg_hole_write(
+        file: File, base: c_int, zone: c_int, name: Name, location: Code<Location>,
+        kind: Code<SetKind>, sets: c_int, count: Size, points: In<Size>, hole: Out<c_int>,
+    ) {
         let zone = file.zone(base, zone)?;
         let is_range = kind == SetKind::PointRange;
-        ensure!(if is_range { sets > 0 && count == 2 * i64::from(sets) } else { sets == 1 }, InvalidArgument, "{sets} sets of the kind {kind} cannot have {count} points");
+        ensure!(
+            if is_range { sets > 0 && count == 2 * i64::from(sets) } else { sets == 1 },
+            InvalidArgument,
+            "{sets} sets of the kind {kind} cannot have {count} points"
+        );
         let step = 2 * zone.index_dimension()? as u64;
         let set = |position: u64| {
-            let mut set = zone.new_points(kind, count / i64::from(sets), points.after(INDEX, position * step))?;
+            let mut set = zone.new_points(
+                kind,
+                count / i64::from(sets),
+                points.after(INDEX, position * step),
+            )?;
             if is_range {
                 set.draft.name += &(position + 1).to_string();
             }
             Ok(set)
         };
         let all = (0..sets as u64).map(set).collect::<Result<Vec<_>>>()?;
-        add(&zone, New::from(Draft::group(&name, HOLES).with(location_draft(location))).with(all), hole)
+        add(
+            &zone,
+            New::from(Draft::group(&name, HOLES).with(location_draft(location))).with(all),
+            hole,
+        )
     }
 }

@@ -66,7 +66,7 @@ extern "C" fn parcgns_error_rank() -> c_int {
             .last_error
             .error
             .as_ref()
-            .and_then(crate::Error::rank)
+            .and_then(crate::error::Error::rank)
             .map_or(-1, |rank| rank as c_int)
     })
 }

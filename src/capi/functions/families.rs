@@ -83,17 +83,29 @@ export! {
         count.set(file.base(base)?.count(FAMILY)?)
     }
 
-    Local fn cg_family_read(file: File, base: c_int, family: c_int, name: Out<c_char>, conditions: Out<c_int>, geometries: Out<c_int>) {
+    Local fn cg_family_read(
+        file: File, base: c_int, family: c_int, name: Out<c_char>, conditions: Out<c_int>,
+        geometries: Out<c_int>,
+    ) {
         describe(&family_of(&file, base, family)?, name, conditions, geometries)
     }
 
     Change fn cg_family_write(file: File, base: c_int, path: Name, family: Out<c_int>) {
         let base = file.base(base)?;
-        let within = if path.starts_with('/') { path.strip_prefix(&format!("{}/", base.path())) } else { Some(&path[..]) };
-        let within = within.ok_or_else(|| base.locate(error!(InvalidArgument, "cannot hold the family {path:?}")))?;
+        let within = if path.starts_with('/') {
+            path.strip_prefix(&format!("{}/", base.path()))
+        } else {
+            Some(&path[..])
+        };
+        let within = within.ok_or_else(|| {
+            base.locate(error!(InvalidArgument, "cannot hold the family {path:?}"))
+        })?;
         let (outer, name) = within.rsplit_once('/').unwrap_or(("", within));
         let parent = outer.split_terminator('/').try_fold(base, |parent, name| {
-            parent.listed(name).filter(|found| found.label() == FAMILY).map_or_else(|| parent.add(Draft::group(name, FAMILY)), Ok)
+            parent
+                .listed(name)
+                .filter(|found| found.label() == FAMILY)
+                .map_or_else(|| parent.add(Draft::group(name, FAMILY)), Ok)
         })?;
         parent.add_numbered(Draft::group(name, FAMILY), family)
     }
@@ -102,36 +114,66 @@ export! {
         count.set(family_of(&file, base, family)?.count("FamilyName_t")?)
     }
 
-    Local fn cg_family_name_read(file: File, base: c_int, family: c_int, number: c_int, name: Out<c_char>, other: Out<c_char>) {
+    Local fn cg_family_name_read(
+        file: File, base: c_int, family: c_int, number: c_int, name: Out<c_char>,
+        other: Out<c_char>,
+    ) {
         describe_name(&family_of(&file, base, family)?.nth("FamilyName_t", number)?, name, other)
     }
 
-    Change fn cg_family_name_write(file: File, base: c_int, family: c_int, name: Name, other: Name) {
+    Change fn cg_family_name_write(
+        file: File, base: c_int, family: c_int, name: Name, other: Name,
+    ) {
         family_of(&file, base, family)?.add(name_draft(&name, "FamilyName_t", &other)?).map(drop)
     }
 
-    Local fn cg_fambc_read(file: File, base: c_int, family: c_int, condition: c_int, name: Out<c_char>, kind: Out<Code<BoundaryKind>>) {
+    Local fn cg_fambc_read(
+        file: File, base: c_int, family: c_int, condition: c_int, name: Out<c_char>,
+        kind: Out<Code<BoundaryKind>>,
+    ) {
         describe_condition(&family_of(&file, base, family)?, condition, name, kind)
     }
 
-    Change fn cg_fambc_write(file: File, base: c_int, family: c_int, name: Name, kind: Code<BoundaryKind>, condition: Out<c_int>) {
+    Change fn cg_fambc_write(
+        file: File, base: c_int, family: c_int, name: Name, kind: Code<BoundaryKind>,
+        condition: Out<c_int>,
+    ) {
         family_of(&file, base, family)?.add_numbered(word(&name, "FamilyBC_t", kind), condition)
     }
 
-    Local fn cg_geo_read(file: File, base: c_int, family: c_int, geometry: c_int, name: Out<c_char>, path: Out<Room<c_char>>, format: Out<c_char>, parts: Out<c_int>) {
-        describe_geometry(&family_of(&file, base, family)?.nth(GEOMETRY, geometry)?, name, path, format, parts)
+    Local fn cg_geo_read(
+        file: File, base: c_int, family: c_int, geometry: c_int, name: Out<c_char>,
+        path: Out<Room<c_char>>, format: Out<c_char>, parts: Out<c_int>,
+    ) {
+        describe_geometry(
+            &family_of(&file, base, family)?.nth(GEOMETRY, geometry)?,
+            name,
+            path,
+            format,
+            parts,
+        )
     }
 
-    Change fn cg_geo_write(file: File, base: c_int, family: c_int, name: Name, path: Text, format: Name, geometry: Out<c_int>) {
-        family_of(&file, base, family)?.add_numbered(geometry_draft(&name, path, &format)?, geometry)
+    Change fn cg_geo_write(
+        file: File, base: c_int, family: c_int, name: Name, path: Text, format: Name,
+        geometry: Out<c_int>,
+    ) {
+        family_of(&file, base, family)?
+            .add_numbered(geometry_draft(&name, path, &format)?, geometry)
     }
 
-    Local fn cg_part_read(file: File, base: c_int, family: c_int, geometry: c_int, part: c_int, name: Out<c_char>) {
+    Local fn cg_part_read(
+        file: File, base: c_int, family: c_int, geometry: c_int, part: c_int, name: Out<c_char>,
+    ) {
         name.name(&family_of(&file, base, family)?.nth(GEOMETRY, geometry)?.nth(PART, part)?.name())
     }
 
-    Change fn cg_part_write(file: File, base: c_int, family: c_int, geometry: c_int, name: Name, part: Out<c_int>) {
-        family_of(&file, base, family)?.nth(GEOMETRY, geometry)?.add_numbered(Draft::group(&name, PART), part)
+    Change fn cg_part_write(
+        file: File, base: c_int, family: c_int, geometry: c_int, name: Name, part: Out<c_int>,
+    ) {
+        family_of(&file, base, family)?
+            .nth(GEOMETRY, geometry)?
+            .add_numbered(Draft::group(&name, PART), part)
     }
 
     Local fn cg_node_nfamilies(count: Out<c_int>) at node {
@@ -139,7 +181,9 @@ export! {
         count.set(node.count(FAMILY)?)
     }
 
-    Local fn cg_node_family_read(family: c_int, name: Out<c_char>, conditions: Out<c_int>, geometries: Out<c_int>) at node {
+    Local fn cg_node_family_read(
+        family: c_int, name: Out<c_char>, conditions: Out<c_int>, geometries: Out<c_int>,
+    ) at node {
         describe(&node.nth(FAMILY, family)?, name, conditions, geometries)
     }
 
@@ -151,7 +195,9 @@ export! {
         count.set(family_here(node)?.count("FamilyName_t")?)
     }
 
-    Local fn cg_node_family_name_read(number: c_int, name: Out<c_char>, other: Out<c_char>) at node {
+    Local fn cg_node_family_name_read(
+        number: c_int, name: Out<c_char>, other: Out<c_char>,
+    ) at node {
         describe_name(&family_here(node)?.nth("FamilyName_t", number)?, name, other)
     }
 
@@ -159,19 +205,28 @@ export! {
         family_here(node)?.add(name_draft(&name, "FamilyName_t", &other)?).map(drop)
     }
 
-    Local fn cg_node_fambc_read(condition: c_int, name: Out<c_char>, kind: Out<Code<BoundaryKind>>) at node {
+    Local fn cg_node_fambc_read(
+        condition: c_int, name: Out<c_char>, kind: Out<Code<BoundaryKind>>,
+    ) at node {
         describe_condition(&family_here(node)?, condition, name, kind)
     }
 
-    Change fn cg_node_fambc_write(name: Name, kind: Code<BoundaryKind>, condition: Out<c_int>) at node {
+    Change fn cg_node_fambc_write(
+        name: Name, kind: Code<BoundaryKind>, condition: Out<c_int>,
+    ) at node {
         family_here(node)?.add_numbered(word(&name, "FamilyBC_t", kind), condition)
     }
 
-    Local fn cg_node_geo_read(geometry: c_int, name: Out<c_char>, path: Out<Room<c_char>>, format: Out<c_char>, parts: Out<c_int>) at node {
+    Local fn cg_node_geo_read(
+        geometry: c_int, name: Out<c_char>, path: Out<Room<c_char>>, format: Out<c_char>,
+        parts: Out<c_int>,
+    ) at node {
         describe_geometry(&family_here(node)?.nth(GEOMETRY, geometry)?, name, path, format, parts)
     }
 
-    Change fn cg_node_geo_write(name: Name, path: Text, format: Name, geometry: Out<c_int>) at node {
+    Change fn cg_node_geo_write(
+        name: Name, path: Text, format: Name, geometry: Out<c_int>,
+    ) at node {
         family_here(node)?.add_numbered(geometry_draft(&name, path, &format)?, geometry)
     }
 
@@ -185,7 +240,10 @@ export! {
 
     Local fn cg_famname_read(family: Out<c_char>) at node {
         family.text("", PATH_ROOM)?;
-        family.text(&boundary::family_name(&node.node)?.ok_or_else(|| node.lacks("FamilyName"))?, PATH_ROOM)
+        family.text(
+            &boundary::family_name(&node.node)?.ok_or_else(|| node.lacks("FamilyName"))?,
+            PATH_ROOM,
+        )
     }
 
     Change fn cg_famname_write(family: Name) at node {

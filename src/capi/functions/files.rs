@@ -45,9 +45,11 @@ fn open(parallel: bool, path: Input<c_char>, mode: c_int, number: Output<c_int>)
 export! {
     Local fn cg_is_cgns(path: In<c_char>, file_type_out: Out<c_int>) {
         file_type_out.set(FILE_NONE)?;
-        let (path, options) = (path.path()?, crate::Options::default());
+        let (path, options) = (path.path()?, crate::options::Options::default());
         let path = crate::backend::split_driver(&path).1;
-        file_type_out.set(file_type(Recognised::open(path, Team::of(&Serial)?.watched(path, &options).watch())?.format))
+        file_type_out.set(file_type(
+            Recognised::open(path, Team::of(&Serial)?.watched(path, &options).watch())?.format,
+        ))
     }
 
     Local fn cg_open(path: In<c_char>, mode: c_int, file: Room<c_int>) {
@@ -79,8 +81,13 @@ export! {
     }
 
     Local fn cg_precision(file: File, bits: Out<c_int>) {
-        let mut zones = file.reader()?.bases().flatten().flat_map(|base| base.labelled("Zone_t")).flatten();
-        let wide = if file.mode == Mode::Write { INDEX == DataType::I8 } else { zones.any(|zone| zone.data_type() == Some(DataType::I8)) };
+        let mut zones =
+            file.reader()?.bases().flatten().flat_map(|base| base.labelled("Zone_t")).flatten();
+        let wide = if file.mode == Mode::Write {
+            INDEX == DataType::I8
+        } else {
+            zones.any(|zone| zone.data_type() == Some(DataType::I8))
+        };
         bits.set(if wide { 64 } else { 32 })
     }
 
@@ -90,8 +97,14 @@ export! {
         Ok(())
     }
 
-    Local fn parcgns_even_share(total: Size, rank: c_int, ranks: c_int, first: Out<Size>, last: Out<Size>) {
-        ensure!(total >= 0 && (0..ranks).contains(&rank), InvalidArgument, "rank {rank} of {ranks} has no share of {total} items");
+    Local fn parcgns_even_share(
+        total: Size, rank: c_int, ranks: c_int, first: Out<Size>, last: Out<Size>,
+    ) {
+        ensure!(
+            total >= 0 && (0..ranks).contains(&rank),
+            InvalidArgument,
+            "rank {rank} of {ranks} has no share of {total} items"
+        );
         let share = crate::plan::even(total as u64, rank as usize, ranks as usize);
         first.set(share.start + 1)?;
         last.set(share.end)

@@ -31,6 +31,8 @@ fn naturals<T: TryFrom<i64>>(name: &str, numbers: Input<Size>, count: u64) -> Re
 
 fn load(zone: At<'_>, partition: Partition<'_>, ghost_layers: c_int) -> Result<c_int> {
     let (zone, layers) = (Zone::new(zone.node)?, natural("ghost_layers", ghost_layers)?);
+    // A rank with a bad argument meets the others here.
+    zone.team().agree("load a mesh", Ok(()))?;
     if zone.kind() == ZoneKind::Structured
         && matches!(partition, Partition::Hilbert | Partition::FileOrder)
     {
@@ -110,18 +112,28 @@ fn in_file_order<T: Value>(
 }
 
 export! {
-    Read fn parcgns_mesh_load(file: File, base: c_int, zone: c_int, partition: c_int, ghost_layers: c_int, mesh: Out<c_int>) {
+    Gather fn parcgns_mesh_load(
+        file: File, base: c_int, zone: c_int, partition: c_int, ghost_layers: c_int,
+        mesh: Out<c_int>,
+    ) {
         let partition = *nth(&[Partition::Hilbert, Partition::FileOrder], "partition", partition)?;
         mesh.set(load(file.zone(base, zone)?, partition, ghost_layers)?)
     }
 
-    Read fn parcgns_mesh_load_weighted(file: File, base: c_int, zone: c_int, count: Size, weights: In<f64>, ghost_layers: c_int, mesh: Out<c_int>) {
+    Gather fn parcgns_mesh_load_weighted(
+        file: File, base: c_int, zone: c_int, count: Size, weights: In<f64>, ghost_layers: c_int,
+        mesh: Out<c_int>,
+    ) {
         let partition = Partition::Weighted(weights.slice(natural("count", count)?)?);
         mesh.set(load(file.zone(base, zone)?, partition, ghost_layers)?)
     }
 
-    Read fn parcgns_mesh_load_given(file: File, base: c_int, zone: c_int, count: Size, ranks: In<c_int>, ghost_layers: c_int, mesh: Out<c_int>) {
-        let ranks = ranks.slice(natural("count", count)?)?.iter().map(|&rank| natural("ranks", rank));
+    Gather fn parcgns_mesh_load_given(
+        file: File, base: c_int, zone: c_int, count: Size, ranks: In<c_int>, ghost_layers: c_int,
+        mesh: Out<c_int>,
+    ) {
+        let ranks =
+            ranks.slice(natural("count", count)?)?.iter().map(|&rank| natural("ranks", rank));
         let ranks: Vec<usize> = ranks.collect::<Result<_>>()?;
         mesh.set(load(file.zone(base, zone)?, Partition::Given(&ranks), ghost_layers)?)
     }
@@ -134,15 +146,23 @@ export! {
         size.set(mesh.borrow().size(what)?)
     }
 
-    Local fn parcgns_mesh_integers(mesh: MeshNumber, what: c_int, part: c_int, count: Out<Size>, values: Room<Size>) {
-        mesh.borrow().integers(what, part, &Answer(count, values))
+    Local fn parcgns_mesh_integers(
+        mesh: MeshNumber, what: c_int, part: c_int, room: Size, count: Out<Size>,
+        values: Room<Size>,
+    ) {
+        mesh.borrow().integers(what, part, &Answer(room, count, values))
     }
 
-    Local fn parcgns_mesh_reals(mesh: MeshNumber, what: c_int, part: c_int, count: Out<Size>, values: Room<f64>) {
-        mesh.borrow().reals(what, part, &Answer(count, values))
+    Local fn parcgns_mesh_reals(
+        mesh: MeshNumber, what: c_int, part: c_int, room: Size, count: Out<Size>, values: Room<f64>,
+    ) {
+        mesh.borrow().reals(what, part, &Answer(room, count, values))
     }
 
-    Local fn parcgns_mesh_boundary(mesh: MeshNumber, boundary: c_int, name: Out<c_char>, kind: Out<Code<BoundaryKind>>, family_path: Out<c_char>, location: Out<Code<Location>>, arrays: Out<c_int>) {
+    Local fn parcgns_mesh_boundary(
+        mesh: MeshNumber, boundary: c_int, name: Out<c_char>, kind: Out<Code<BoundaryKind>>,
+        family_path: Out<c_char>, location: Out<Code<Location>>, arrays: Out<c_int>,
+    ) {
         let mesh = mesh.borrow();
         let boundary = nth(mesh.boundaries(), "boundary", boundary)?;
         name.name(&boundary.name)?;
@@ -152,23 +172,32 @@ export! {
         arrays.set(boundary.data.len())
     }
 
-    Local fn parcgns_mesh_boundary_array(mesh: MeshNumber, boundary: c_int, array: c_int, path: Out<c_char>, components: Out<c_int>, count: Out<Size>, values: Room<f64>) {
+    Local fn parcgns_mesh_boundary_array(
+        mesh: MeshNumber, boundary: c_int, array: c_int, path: Out<c_char>, components: Out<c_int>,
+        room: Size, count: Out<Size>, values: Room<f64>,
+    ) {
         let mesh = mesh.borrow();
         let data = nth(&nth(mesh.boundaries(), "boundary", boundary)?.data, "array", array)?;
         path.text(&data.path, PATH_ROOM)?;
         components.set(data.components)?;
-        Answer(count, values).give(data.values.iter().copied())
+        Answer(room, count, values).give(data.values.iter().copied())
     }
 
-    Local fn parcgns_mesh_interface(mesh: MeshNumber, interface_number: c_int, name: Out<c_char>, donor_path: Out<c_char>) {
+    Local fn parcgns_mesh_interface(
+        mesh: MeshNumber, interface_number: c_int, name: Out<c_char>, donor_path: Out<c_char>,
+    ) {
         let mesh = mesh.borrow();
         let interface = nth(mesh.interfaces(), "interface", interface_number)?;
         name.name(&interface.name)?;
         donor_path.text(&interface.donor, PATH_ROOM)
     }
 
-    Read fn parcgns_mesh_field_read(mesh: MeshNumber, file: File, base: c_int, zone: c_int, solution: c_int, name: Name, data_type: Code<DataType>, values: Buffer) {
-        let (mesh, (solution, location)) = (mesh.borrow(), solution_of(&file, base, zone, solution)?);
+    Gather fn parcgns_mesh_field_read(
+        mesh: MeshNumber, file: File, base: c_int, zone: c_int, solution: c_int, name: Name,
+        data_type: Code<DataType>, values: Buffer,
+    ) {
+        let (mesh, (solution, location)) =
+            (mesh.borrow(), solution_of(&file, base, zone, solution)?);
         let array = solution.fields()?.field(&name)?;
         values.window(data_type, mesh.counts(location)[0], None)?;
         with_type!(data_type, T => values.convert(data_type, &match &*mesh {
@@ -177,8 +206,12 @@ export! {
         }?))
     }
 
-    Change fn parcgns_mesh_field_write(mesh: MeshNumber, file: File, base: c_int, zone: c_int, solution: c_int, name: Name, data_type: Code<DataType>, values: Data, field: Out<c_int>) {
-        let (mesh, (solution, location)) = (mesh.borrow(), solution_of(&file, base, zone, solution)?);
+    Change fn parcgns_mesh_field_write(
+        mesh: MeshNumber, file: File, base: c_int, zone: c_int, solution: c_int, name: Name,
+        data_type: Code<DataType>, values: Data, field: Out<c_int>,
+    ) {
+        let (mesh, (solution, location)) =
+            (mesh.borrow(), solution_of(&file, base, zone, solution)?);
         let given = values.window(data_type, mesh.counts(location)[0], None)?;
         Arrays(solution.clone(), Shaped::ByZone).declare_sized(&name, data_type, field)?;
         let array = solution.fields()?.field(&name)?;
@@ -190,7 +223,10 @@ export! {
         })
     }
 
-    Local fn parcgns_mesh_update(mesh: MeshNumber, location: Unchecked<Location>, data_type: Unchecked<DataType>, components: c_int, values: Buffer) {
+    Local fn parcgns_mesh_update(
+        mesh: MeshNumber, location: Unchecked<Location>, data_type: Unchecked<DataType>,
+        components: c_int, values: Buffer,
+    ) {
         let mesh = mesh.borrow();
         let own = || {
             let (location, data_type) = (cells_or_vertices(location?)?, data_type?);
@@ -208,48 +244,105 @@ export! {
         })
     }
 
-    Local fn parcgns_mesh_create(cell_dimension: c_int, physical_dimension: c_int, cell_count: Size, types: In<c_int>, offsets: In<Size>, vertices: In<Size>, cell_ids: In<Size>, vertex_count: Size, vertex_ids: In<Size>, coordinates: In<f64>, mesh: Room<c_int>) {
+    Local fn parcgns_mesh_create(
+        cell_dimension: c_int, physical_dimension: c_int, cell_count: Size, types: In<c_int>,
+        offsets: In<Size>, vertices: In<Size>, cell_ids: In<Size>, vertex_count: Size,
+        vertex_ids: In<Size>, coordinates: In<f64>, local_numbers: Room<Size>, mesh: Room<c_int>,
+    ) {
         let ranks = Borrowed(with_library(|library| library.settings.communicator));
-        let team = if crate::comm::mpi::is_running() { Team::of(&ranks) } else { Team::of(&Serial) }?;
+        let team =
+            if crate::comm::mpi::is_running() { Team::of(&ranks) } else { Team::of(&Serial) }?;
         let own = || {
             mesh.set(0)?;
-            let (cell_count, vertex_count): (u64, u64) = (natural("cell_count", cell_count)?, natural("vertex_count", vertex_count)?);
-            let offsets: Vec<usize> = naturals("offsets", offsets, cell_count + u64::from(cell_count > 0))?;
-            let vertices = naturals("vertices", vertices, offsets.last().map_or(0, |&end| end as u64))?;
+            let (cell_count, vertex_count): (u64, u64) =
+                (natural("cell_count", cell_count)?, natural("vertex_count", vertex_count)?);
+            local_numbers.bytes(INDEX, vertex_count)?;
+            let offsets: Vec<usize> =
+                naturals("offsets", offsets, cell_count + u64::from(cell_count > 0))?;
+            let vertices =
+                naturals("vertices", vertices, offsets.last().map_or(0, |&end| end as u64))?;
             let cells = cells_from(cell_dimension, types.slice(cell_count)?, &offsets, &vertices)?;
-            let coordinates = coordinates.slice(vertex_count.saturating_mul(natural("physical_dimension", physical_dimension)?))?;
-            Ok((cells, naturals("cell_ids", cell_ids, cell_count)?, naturals("vertex_ids", vertex_ids, vertex_count)?, coordinates))
+            let coordinates = coordinates.slice(
+                vertex_count.saturating_mul(natural("physical_dimension", physical_dimension)?),
+            )?;
+            Ok((
+                cells,
+                naturals("cell_ids", cell_ids, cell_count)?,
+                naturals("vertex_ids", vertex_ids, vertex_count)?,
+                coordinates,
+            ))
         };
-        let (cells, cell_ids, vertex_ids, coordinates) = team.agree("call parcgns_mesh_create", own())?;
-        mesh.set(Held::of(Mesh::new(&team, cells, &cell_ids, &vertex_ids, coordinates)?)?.keep())
+        let (cells, cell_ids, vertex_ids, coordinates) =
+            team.agree("call parcgns_mesh_create", own())?;
+        let (made, numbers) = Mesh::new(&team, cells, &cell_ids, &vertex_ids, coordinates)?;
+        mesh.set(Held::of(made)?.keep())?;
+        local_numbers.fill(numbers)
     }
 
-    Local fn parcgns_mesh_add_boundary(mesh: MeshNumber, name: In<c_char>, kind: Unchecked<BoundaryKind>, family: In<c_char>, count: Size, faces: In<Size>) {
+    Local fn parcgns_mesh_add_boundary(
+        mesh: MeshNumber, name: In<c_char>, kind: Unchecked<BoundaryKind>, family: In<c_char>,
+        location: Unchecked<Location>, count: Size, values: In<Size>, boundary: Room<c_int>,
+    ) {
         let mut mesh = mesh.borrow_mut();
         let own = || {
-            let faces: Vec<usize> = naturals("faces", faces, natural::<u64>("count", count)?.saturating_mul(2))?;
-            let mut boundary = Boundary::new(&name.name()?, kind?, faces.chunks(2).map(|pair| (pair[0], pair[1])));
-            boundary.family = family.name().ok().filter(|name| !name.is_empty());
-            Ok(boundary)
+            boundary.set(mesh.boundaries().len())?;
+            let (values, location): (Vec<usize>, _) =
+                (naturals("values", values, natural("count", count)?)?, location?);
+            let (name, kind) = (name.name()?, kind?);
+            let mut new = Boundary::new(&name, kind, []);
+            let (pairs, odd) = values.as_chunks::<2>();
+            match location {
+                Location::FaceCenter if odd.is_empty() => {
+                    new = Boundary::new(&name, kind, pairs.iter().map(|&[cell, face]| (cell, face)))
+                }
+                Location::EdgeCenter if odd.is_empty() => new.edges = pairs.to_vec(),
+                Location::Vertex => new.vertices = values,
+                Location::CellCenter => new.cells = values,
+                _ => {
+                    return Err(error!(
+                        InvalidArgument,
+                        "a boundary cannot be {count} values at {location}"
+                    ));
+                }
+            }
+            (new.location, new.family) =
+                (location, family.name().ok().filter(|name| !name.is_empty()));
+            Ok(new)
         };
-        let boundary = mesh.team().agree("call parcgns_mesh_add_boundary", own())?;
-        mesh.unstructured()?.add_boundary(boundary)
+        let new = mesh.team().agree("call parcgns_mesh_add_boundary", own())?;
+        mesh.unstructured()?.add_boundary(new)
     }
 
-    Local fn parcgns_mesh_add_boundary_array(mesh: MeshNumber, path: In<c_char>, components: c_int, values: In<f64>) {
+    Local fn parcgns_mesh_add_boundary_array(
+        mesh: MeshNumber, boundary: c_int, path: In<c_char>, components: c_int, count: Size,
+        values: In<f64>,
+    ) {
         let mut mesh = mesh.borrow_mut();
         let own = || {
-            let (components, faces) = (natural("components", components)?, mesh.boundaries().last().map_or(0, Boundary::len));
-            Ok(BoundaryData { path: path.name()?, components, values: values.slice((faces * components) as u64)?.to_vec() })
+            nth(mesh.boundaries(), "boundary", boundary)?;
+            Ok(BoundaryData {
+                path: path.name()?,
+                components: natural("components", components)?,
+                values: values.slice(natural("count", count)?)?.to_vec(),
+            })
         };
         let data = mesh.team().agree("call parcgns_mesh_add_boundary_array", own())?;
-        mesh.unstructured()?.add_boundary_data(data)
+        mesh.unstructured()?.add_boundary_data(boundary as usize, data)
     }
 
-    Change fn parcgns_mesh_save(mesh: MeshNumber, file: File, base: c_int, name: Name, zone: Out<c_int>) {
-        ensure!(file.step_files().is_none(), Unsupported, "a mesh cannot be saved with step_files=on");
+    Change fn parcgns_mesh_save(
+        mesh: MeshNumber, file: File, base: c_int, name: Name, zone: Out<c_int>,
+    ) {
+        ensure!(
+            file.step_files().is_none(),
+            Unsupported,
+            "a mesh cannot be saved with step_files=on"
+        );
         let base = file.base(base)?;
-        let saved = mesh.borrow_mut().unstructured()?.save(&Writable::of(Base::new(base.node.clone())?), &name)?;
+        let saved = mesh
+            .borrow_mut()
+            .unstructured()?
+            .save(&Writable::of(Base::new(base.node.clone())?), &name)?;
         zone.set(base.beside((**saved).clone()).number()?)
     }
 }

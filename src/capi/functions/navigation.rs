@@ -59,33 +59,54 @@ fn link_at(node: &At<'_>) -> Result<Link> {
 }
 
 export! {
-    Local fn cg_golist(file: File, base: c_int, depth: c_int, labels: Room<Room<c_char>>, numbers: Room<c_int>) {
+    Local fn cg_golist(
+        file: File, base: c_int, depth: c_int, labels: Room<Room<c_char>>, numbers: Room<c_int>,
+    ) {
         go_from_base(&file, base, moves(depth, labels.as_input().cast(), numbers.as_input()))
     }
 
     Local fn cg_gopath(file: File, path: Name) {
-        let moves: Vec<Move> = path.split('/').filter(|name| !name.is_empty()).map(|name| (name.to_owned(), 0)).collect();
+        let moves: Vec<Move> = path
+            .split('/')
+            .filter(|name| !name.is_empty())
+            .map(|name| (name.to_owned(), 0))
+            .collect();
         file.go(if path.starts_with('/') { file.root() } else { file.here() }, &moves)
     }
 
-    Local fn cg_where(file: Out<c_int>, base: Out<c_int>, depth: Out<c_int>, labels: Room<Room<c_char>>, numbers: Room<c_int>) at node {
-        let mut way: Vec<At<'_>> = std::iter::successors(Some(node.node.clone()), View::parent).map(|step| node.beside(step)).collect();
+    Local fn cg_where(
+        file: Out<c_int>, base: Out<c_int>, depth: Out<c_int>, labels: Room<Room<c_char>>,
+        numbers: Room<c_int>,
+    ) at node {
+        let mut way: Vec<At<'_>> = std::iter::successors(Some(node.node.clone()), View::parent)
+            .map(|step| node.beside(step))
+            .collect();
         way.reverse();
         file.set(crate::capi::library::with_library(|library| library.current))?;
         base.set(way[1].number()?)?;
         depth.set(way.len() - 2)?;
         if !labels.is_null() {
-            way[2..].iter().enumerate().try_for_each(|(level, step)| labels.entry(level)?.name(&step.label()))?;
+            way[2..]
+                .iter()
+                .enumerate()
+                .try_for_each(|(level, step)| labels.entry(level)?.name(&step.label()))?;
         }
         let number = |step: &At<'_>| match (step.label().as_str(), step.name().as_str()) {
             ("BCData_t", name) => Ok(if name == "NeumannData" { 3 } else { 2 }),
             _ => step.number(),
         };
-        if numbers.is_null() { Ok(()) } else { numbers.fill(way[2..].iter().map(number).collect::<Result<Vec<_>>>()?) }
+        if numbers.is_null() {
+            Ok(())
+        } else {
+            numbers.fill(way[2..].iter().map(number).collect::<Result<Vec<_>>>()?)
+        }
     }
 
     Local fn cg_is_link(path_length: Out<c_int>) at node {
-        path_length.set(node.link().map_or(0, |link| link.path().len() + link.file().map_or(0, |file| file.len() + 1)))
+        path_length.set(
+            node.link()
+                .map_or(0, |link| link.path().len() + link.file().map_or(0, |file| file.len() + 1)),
+        )
     }
 
     Local fn cg_link_read(file_name: Out<Room<c_char>>, path: Out<Room<c_char>>) at node {
@@ -96,17 +117,39 @@ export! {
 
     Change fn cg_link_write(name: Name, file_name: In<c_char>, path: Name) at node {
         let file_name = std::str::from_utf8(file_name.text().unwrap_or_default());
-        let file_name = file_name.map_err(|_| error!(InvalidArgument, "a file whose name is not UTF-8 cannot be linked to"))?;
-        ensure!(!path.is_empty(), InvalidArgument, "the link {name:?} needs the path of its target");
+        let file_name = file_name.map_err(|_| {
+            error!(InvalidArgument, "a file whose name is not UTF-8 cannot be linked to")
+        })?;
+        ensure!(
+            !path.is_empty(),
+            InvalidArgument,
+            "the link {name:?} needs the path of its target"
+        );
         let link = Link::new(file_name, &format!("/{}", path.trim_start_matches('/')));
         node.add(Draft::new(&name, "", Content::Link(link))).map(drop)
     }
 
     Change fn cg_delete_node(name: Name) at node {
-        const NEEDED: [&str; 5] = ["ZoneType", "ElementRange", "ElementConnectivity", "ElementStartOffset", "PointRangeDonor"];
-        ensure!(node.file.mode == Mode::Modify, InvalidArgument, "nodes are deleted only in CG_MODE_MODIFY");
-        let needed = NEEDED.contains(&name.as_str()) || (node.label() == "BC_t" && name.starts_with("Point"));
-        ensure!(!needed || node.label() == "UserDefinedData_t", InvalidArgument, "{} cannot be without its {name}", node.path());
+        const NEEDED: [&str; 5] = [
+            "ZoneType",
+            "ElementRange",
+            "ElementConnectivity",
+            "ElementStartOffset",
+            "PointRangeDonor",
+        ];
+        ensure!(
+            node.file.mode == Mode::Modify,
+            InvalidArgument,
+            "nodes are deleted only in CG_MODE_MODIFY"
+        );
+        let needed = NEEDED.contains(&name.as_str())
+            || (node.label() == "BC_t" && name.starts_with("Point"));
+        ensure!(
+            !needed || node.label() == "UserDefinedData_t",
+            InvalidArgument,
+            "{} cannot be without its {name}",
+            node.path()
+        );
         node.remove(&name)
     }
 }

@@ -156,8 +156,18 @@ export! {
     }
 
     Local fn cgp_pio_mode(mode: TransferMode) {
-        ensure!(matches!(mode, 0 | 1), InvalidArgument, "the mode must be CGP_INDEPENDENT or CGP_COLLECTIVE, not {mode}");
-        with_library(|library| library.files.values().filter(|_| mode == 0).for_each(|file| file.expect_independent_writes()));
+        ensure!(
+            matches!(mode, 0 | 1),
+            InvalidArgument,
+            "the mode must be CGP_INDEPENDENT or CGP_COLLECTIVE, not {mode}"
+        );
+        with_library(|library| {
+            library
+                .files
+                .values()
+                .filter(|_| mode == 0)
+                .for_each(|file| file.expect_independent_writes())
+        });
         change(|settings| settings.independent = mode == 0)
     }
 
@@ -167,12 +177,16 @@ export! {
 
     Local fn parcgns_set_memory(space: c_int) {
         use crate::device::MemorySpace::{Auto, Cuda, Hip, Host, LevelZero};
-        let space = *crate::capi::mesh::nth(&[Auto, Host, Cuda, Hip, LevelZero], "memory space", space)?;
+        let space =
+            *crate::capi::mesh::nth(&[Auto, Host, Cuda, Hip, LevelZero], "memory space", space)?;
         change(|settings| (settings.memory, settings.own_copy) = (space, None))
     }
 
     Local fn parcgns_set_memory_copy(copy: Option<CopyFunction>, context: Data) {
-        change(|settings| settings.own_copy = copy.map(|copy| std::sync::Arc::new(OwnCopy(copy, context.address())) as _))
+        change(|settings| {
+            settings.own_copy =
+                copy.map(|copy| std::sync::Arc::new(OwnCopy(copy, context.address())) as _)
+        })
     }
 
     Local fn parcgns_report(file: File, json: Room<Room<c_char>>) {

@@ -41,24 +41,33 @@ export! {
     }
 
     Local fn cg_piter_read(file: File, base: c_int, particles: c_int, name: Out<c_char>) {
-        name.name(&steps_of(&particle_zone(&file, base, particles)?, "ParticleIterativeData_t")?.name())
+        name.name(
+            &steps_of(&particle_zone(&file, base, particles)?, "ParticleIterativeData_t")?.name(),
+        )
     }
 
     Change fn cg_piter_write(file: File, base: c_int, particles: c_int, name: Name) {
-        particle_zone(&file, base, particles)?.add_only(Draft::group(&name, "ParticleIterativeData_t"))
+        particle_zone(&file, base, particles)?
+            .add_only(Draft::group(&name, "ParticleIterativeData_t"))
     }
 
     Local fn cg_n_rigid_motions(file: File, base: c_int, zone: c_int, count: Out<c_int>) {
         count.set(file.zone(base, zone)?.count("RigidGridMotion_t")?)
     }
 
-    Local fn cg_rigid_motion_read(file: File, base: c_int, zone: c_int, motion: c_int, name: Out<c_char>, kind: Out<Code<RigidMotion>>) {
+    Local fn cg_rigid_motion_read(
+        file: File, base: c_int, zone: c_int, motion: c_int, name: Out<c_char>,
+        kind: Out<Code<RigidMotion>>,
+    ) {
         let motion = file.zone(base, zone)?.nth("RigidGridMotion_t", motion)?;
         name.name(&motion.name())?;
         kind.set(motion.word::<RigidMotion>()?)
     }
 
-    Change fn cg_rigid_motion_write(file: File, base: c_int, zone: c_int, name: Name, kind: Code<RigidMotion>, motion: Out<c_int>) {
+    Change fn cg_rigid_motion_write(
+        file: File, base: c_int, zone: c_int, name: Name, kind: Code<RigidMotion>,
+        motion: Out<c_int>,
+    ) {
         file.zone(base, zone)?.add_numbered(word(&name, "RigidGridMotion_t", kind), motion)
     }
 
@@ -66,13 +75,19 @@ export! {
         count.set(file.zone(base, zone)?.count("ArbitraryGridMotion_t")?)
     }
 
-    Local fn cg_arbitrary_motion_read(file: File, base: c_int, zone: c_int, motion: c_int, name: Out<c_char>, kind: Out<Code<ArbitraryMotion>>) {
+    Local fn cg_arbitrary_motion_read(
+        file: File, base: c_int, zone: c_int, motion: c_int, name: Out<c_char>,
+        kind: Out<Code<ArbitraryMotion>>,
+    ) {
         let motion = file.zone(base, zone)?.nth("ArbitraryGridMotion_t", motion)?;
         name.name(&motion.name())?;
         kind.set(motion.word::<ArbitraryMotion>()?)
     }
 
-    Change fn cg_arbitrary_motion_write(file: File, base: c_int, zone: c_int, name: Name, kind: Code<ArbitraryMotion>, motion: Out<c_int>) {
+    Change fn cg_arbitrary_motion_write(
+        file: File, base: c_int, zone: c_int, name: Name, kind: Code<ArbitraryMotion>,
+        motion: Out<c_int>,
+    ) {
         file.zone(base, zone)?.add_numbered(word(&name, "ArbitraryGridMotion_t", kind), motion)
     }
 }

@@ -51,27 +51,56 @@ export! {
         count.set(if units_at(&node)?.count("AdditionalUnits_t")? > 0 { 8 } else { 5 })
     }
 
-    Local fn cg_units_read(mass: Out<Code<Mass>>, length: Out<Code<Length>>, time: Out<Code<Time>>, temperature: Out<Code<Temperature>>, angle: Out<Code<Angle>>) at node {
+    Local fn cg_units_read(
+        mass: Out<Code<Mass>>, length: Out<Code<Length>>, time: Out<Code<Time>>,
+        temperature: Out<Code<Temperature>>, angle: Out<Code<Angle>>,
+    ) at node {
         let units = Units::of(&units_at(&node)?.node)?;
         mass.set(units.mass).and(length.set(units.length)).and(time.set(units.time))?;
         temperature.set(units.temperature).and(angle.set(units.angle))
     }
 
-    Local fn cg_unitsfull_read(mass: Out<Code<Mass>>, length: Out<Code<Length>>, time: Out<Code<Time>>, temperature: Out<Code<Temperature>>, angle: Out<Code<Angle>>, current: Out<Code<Current>>, amount: Out<Code<Amount>>, intensity: Out<Code<Intensity>>) at node {
+    Local fn cg_unitsfull_read(
+        mass: Out<Code<Mass>>, length: Out<Code<Length>>, time: Out<Code<Time>>,
+        temperature: Out<Code<Temperature>>, angle: Out<Code<Angle>>, current: Out<Code<Current>>,
+        amount: Out<Code<Amount>>, intensity: Out<Code<Intensity>>,
+    ) at node {
         let units = Units::of(&units_at(&node)?.node)?;
         mass.set(units.mass).and(length.set(units.length)).and(time.set(units.time))?;
         temperature.set(units.temperature).and(angle.set(units.angle))?;
         current.set(units.current).and(amount.set(units.amount)).and(intensity.set(units.intensity))
     }
 
-    Change fn cg_units_write(mass: Code<Mass>, length: Code<Length>, time: Code<Time>, temperature: Code<Temperature>, angle: Code<Angle>) at node {
-        let names = [mass.to_string(), length.to_string(), time.to_string(), temperature.to_string(), angle.to_string()];
+    Change fn cg_units_write(
+        mass: Code<Mass>, length: Code<Length>, time: Code<Time>, temperature: Code<Temperature>,
+        angle: Code<Angle>,
+    ) at node {
+        let names = [
+            mass.to_string(),
+            length.to_string(),
+            time.to_string(),
+            temperature.to_string(),
+            angle.to_string(),
+        ];
         node.add_only(standard("DimensionalUnits", name_table(&names)))
     }
 
-    Change fn cg_unitsfull_write(mass: Code<Mass>, length: Code<Length>, time: Code<Time>, temperature: Code<Temperature>, angle: Code<Angle>, current: Code<Current>, amount: Code<Amount>, intensity: Code<Intensity>) at node {
-        let names = [mass.to_string(), length.to_string(), time.to_string(), temperature.to_string(), angle.to_string()];
-        let more = standard("AdditionalUnits", name_table(&[current.to_string(), amount.to_string(), intensity.to_string()]));
+    Change fn cg_unitsfull_write(
+        mass: Code<Mass>, length: Code<Length>, time: Code<Time>, temperature: Code<Temperature>,
+        angle: Code<Angle>, current: Code<Current>, amount: Code<Amount>,
+        intensity: Code<Intensity>,
+    ) at node {
+        let names = [
+            mass.to_string(),
+            length.to_string(),
+            time.to_string(),
+            temperature.to_string(),
+            angle.to_string(),
+        ];
+        let more = standard(
+            "AdditionalUnits",
+            name_table(&[current.to_string(), amount.to_string(), intensity.to_string()]),
+        );
         node.add_only(standard("DimensionalUnits", name_table(&names)).with([more]))
     }
 
@@ -91,7 +120,9 @@ export! {
 
     Local fn cg_expfull_read(exponents: Buffer) at node {
         let stored = exponents_at(&node)?;
-        let more = stored.optional("AdditionalExponents", "AdditionalExponents_t")?.map_or(Ok(vec![0.0; 3]), |more| more.few(&[3]))?;
+        let more = stored
+            .optional("AdditionalExponents", "AdditionalExponents_t")?
+            .map_or(Ok(vec![0.0; 3]), |more| more.few(&[3]))?;
         give(&stored, &[stored.few(&[5])?, more].concat(), exponents)
     }
 
@@ -101,7 +132,12 @@ export! {
 
     Change fn cg_expfull_write(data_type: Code<DataType>, exponents: Data) at node {
         let main = reals("DimensionalExponents", data_type, exponents, 5)?;
-        node.add_only(main.with([reals("AdditionalExponents", data_type, exponents.after(data_type, 5), 3)?]))
+        node.add_only(main.with([reals(
+            "AdditionalExponents",
+            data_type,
+            exponents.after(data_type, 5),
+            3,
+        )?]))
     }
 
     Local fn cg_conversion_info(data_type: Out<Code<DataType>>) at node {

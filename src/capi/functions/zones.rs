@@ -27,7 +27,10 @@ export! {
         count.set(file.root()?.count("CGNSBase_t")?)
     }
 
-    Local fn cg_base_read(file: File, base: c_int, name: Out<c_char>, cell_dimension: Out<c_int>, physical_dimension: Out<c_int>) {
+    Local fn cg_base_read(
+        file: File, base: c_int, name: Out<c_char>, cell_dimension: Out<c_int>,
+        physical_dimension: Out<c_int>,
+    ) {
         let base = file.base(base)?;
         let Dimensions { cell, physical } = Dimensions::of(&base.node)?;
         name.name(&base.name())?;
@@ -39,17 +42,29 @@ export! {
         cell_dimension.set(Dimensions::of(&file.base(base)?.node)?.cell)
     }
 
-    Change fn cg_base_write(file: File, name: Name, cell_dimension: c_int, physical_dimension: c_int, base: Out<c_int>) {
-        let sound = (0..=physical_dimension).contains(&cell_dimension) && (1..=3).contains(&physical_dimension);
-        ensure!(sound, InvalidArgument, "a base cannot have the cell dimension {cell_dimension} and the physical dimension {physical_dimension}");
-        file.root()?.add_numbered(Draft::new(&name, "CGNSBase_t", Content::list(&[cell_dimension, physical_dimension])), base)
+    Change fn cg_base_write(
+        file: File, name: Name, cell_dimension: c_int, physical_dimension: c_int, base: Out<c_int>,
+    ) {
+        let sound = (0..=physical_dimension).contains(&cell_dimension)
+            && (1..=3).contains(&physical_dimension);
+        ensure!(
+            sound,
+            InvalidArgument,
+            "a base cannot have the cell dimension {cell_dimension} and the physical dimension {physical_dimension}"
+        );
+        file.root()?.add_numbered(
+            Draft::new(&name, "CGNSBase_t", Content::list(&[cell_dimension, physical_dimension])),
+            base,
+        )
     }
 
     Local fn cg_nzones(file: File, base: c_int, count: Out<c_int>) {
         count.set(file.base(base)?.count("Zone_t")?)
     }
 
-    Local fn cg_zone_read(file: File, base: c_int, zone: c_int, name: Out<c_char>, sizes: Out<Size>) {
+    Local fn cg_zone_read(
+        file: File, base: c_int, zone: c_int, name: Out<c_char>, sizes: Out<Size>,
+    ) {
         let zone = file.zone(base, zone)?;
         let axes = ZoneShape::of(&zone.node)?.vertices.len();
         let mut stored: Vec<i64> = zone.values()?;
@@ -66,7 +81,10 @@ export! {
         index_dimension.set(file.zone(base, zone)?.index_dimension()?)
     }
 
-    Change fn cg_zone_write(file: File, base: c_int, name: Name, sizes: In<Size>, kind: Code<ZoneKind>, zone: Out<c_int>) {
+    Change fn cg_zone_write(
+        file: File, base: c_int, name: Name, sizes: In<Size>, kind: Code<ZoneKind>,
+        zone: Out<c_int>,
+    ) {
         let base = file.base(base)?;
         base.add_numbered(new_zone(&base, &name, kind, sizes)?, zone)
     }

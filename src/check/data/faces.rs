@@ -14,8 +14,8 @@ use super::shapes::faces_of;
 use super::vertices::Grid;
 use crate::check::Rule;
 use crate::check::findings::Tallies;
-use crate::mesh::faces::mix;
 use crate::plan::Share;
+use crate::plan::mix;
 use crate::read::{Elements, Reader};
 use crate::sids::ElementType;
 
@@ -70,7 +70,7 @@ pub(super) type Parents = (ArrayD<i64>, Option<ArrayD<i64>>);
 
 pub(super) fn parents(file: &Reader, piece: &Piece<'_>, found: &mut Tallies) -> Option<Parents> {
     let section = piece.open(file).ok()?;
-    let mut read = |array: crate::Result<Option<crate::Array<'_>>>| {
+    let mut read = |array: crate::error::Result<Option<crate::read::Array<'_>>>| {
         found
             .read(
                 Rule::NODE_MALFORMED,

@@ -12,8 +12,8 @@ use crate::check::numbering::{Bounds, Numbering};
 use crate::check::tree::{PointUse, point_uses};
 use crate::check::{Level, Rule};
 use crate::error::{Result, error};
-use crate::mesh::faces::mix;
 use crate::plan::Share;
+use crate::plan::mix;
 use crate::read::{Array, Reader, Zone};
 use crate::sids::points::PointSet;
 use crate::sids::{Location, View, ZoneKind};
@@ -107,7 +107,7 @@ pub(super) fn check(
         grid.filter(|_| wanted).and_then(|grid| Cover::new(crew, zone, numbering, grid, &uses));
     uses.retain(|each| {
         let bounds = Bounds::of(zone, numbering, each.location, false);
-        let inside = |range: &crate::PointRange| {
+        let inside = |range: &crate::sids::points::PointRange| {
             bounds.fault(&range.begin).or(bounds.fault(&range.end)).is_none()
                 && !matches!(bounds, Bounds::Unknown)
         };

@@ -14,7 +14,7 @@ use super::mesh::{Mesh, Piece};
 use super::shapes::{Facet, Turns, Verdict};
 use crate::check::Rule;
 use crate::check::findings::Tallies;
-use crate::mesh::faces::mix;
+use crate::plan::mix;
 use crate::read::Elements;
 use crate::sids::ElementType;
 

@@ -101,7 +101,7 @@ fn check_table(table: &Node<'_>, owner: &Node<'_>, steps: usize, each: usize, fo
             Ok(node) => label
                 .as_ref()
                 .is_some_and(|label| node.label() != *label && node.label() != "ParticleZone_t"),
-            Err(error) => error.kind() == crate::ErrorKind::NotFound,
+            Err(error) => error.kind() == crate::error::ErrorKind::NotFound,
         };
         if missing {
             found.item(Rule::STEP_POINTS_NOWHERE, &path, position as u64, || {

@@ -61,9 +61,10 @@ fn write(name: &str, value: &str) -> Result<()> {
             &text_of(&type_name),
             &named_number(words, value).map_or(value.to_owned(), |number| number.to_string()),
         )?;
+        // A variable that is bound to an object refuses to do without one.
         let (mut handle, mut count) = (null_mut(), 0);
-        let unbound = binding == ffi::MPI_T_BIND_NO_OBJECT as c_int
-            && ffi::MPI_T_cvar_handle_alloc(index, null_mut(), &mut handle, &mut count) == SUCCESS;
+        let unbound =
+            ffi::MPI_T_cvar_handle_alloc(index, null_mut(), &mut handle, &mut count) == SUCCESS;
         ensure!(unbound, InvalidOption, "belongs to one object of MPI");
         let fits = if text_of(&type_name) == "MPI_CHAR" {
             bytes.len() <= count as usize

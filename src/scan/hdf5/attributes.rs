@@ -138,7 +138,7 @@ impl Decoder<'_> {
     }
 }
 
-pub(super) fn shared_messages() -> crate::Error {
+pub(super) fn shared_messages() -> crate::error::Error {
     error!(
         Unsupported,
         "uses HDF5's table of shared header messages; `h5repack` writes a copy without it"

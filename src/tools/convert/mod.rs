@@ -87,7 +87,13 @@ impl Arguments {
     fn options(&self) -> Result<Options> {
         let mut options = Options::default();
         let settings = [
-            ("compression", &self.compression),
+            (
+                "compression",
+                &self
+                    .compression
+                    .clone()
+                    .or(self.compression_level.as_ref().map(|_| "deflate".into())),
+            ),
             ("compression_level", &self.compression_level),
             ("alignment", &self.alignment),
             ("stripe_size", &self.stripe_size),

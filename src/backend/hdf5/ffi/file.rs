@@ -149,7 +149,7 @@ impl File {
                 .read(true)
                 .write(true)
                 .open("/dev/null")
-                .map_err(|cause| crate::Error::io(ACTION, &cause))?;
+                .map_err(|cause| crate::error::Error::io(ACTION, &cause))?;
             let (mut descriptor, mut end): (*mut c_void, u64) = (null_mut(), 0);
             h5!(ACTION, h5f::H5Fget_vfd_handle(self.id, DEFAULT, &mut descriptor))?;
             h5!(ACTION, libc::dup2(nowhere.as_raw_fd(), *descriptor.cast()))?;

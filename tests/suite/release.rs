@@ -1,0 +1,70 @@
+//! What a release promises: its files open whole, and the modules keep to their layers.
+
+use std::path::Path;
+
+use crate::support::*;
+
+#[test]
+fn files_that_a_release_wrote_open_whole() {
+    let folder = Path::new(env!("CARGO_MANIFEST_DIR")).join("fixtures/release-0.1");
+    let files: Vec<_> =
+        names_in(&folder).into_iter().filter(|name| name.ends_with(".cgns")).collect();
+    assert!(files.len() >= 8);
+    for file in files.iter().map(|name| folder.join(name)) {
+        let expected = std::fs::read_to_string(file.with_extension("tree")).unwrap();
+        for (ranks, backend) in [(0, BACKENDS[0]), (2, BACKENDS[1])] {
+            assert!(
+                parcgns(ranks, "tree --digest").arg(&file).options(backend).succeeds() == expected,
+                "{}",
+                file.display()
+            );
+        }
+    }
+    assert_says(parcgns(0, "checksum").arg(folder.join("checksums.cgns")).succeeds(), &["1 array"]);
+}
+
+#[test]
+fn imports_point_down_the_table_of_modules() {
+    let table = include_str!("../../ARCHITECTURE.md")
+        .split("| `src/` |")
+        .nth(1)
+        .unwrap()
+        .split("\n\n")
+        .next()
+        .unwrap();
+    let first_cells = table.lines().skip(2).map(|row| row.split('|').nth(1).unwrap());
+    let layers: Vec<&str> = first_cells
+        .flat_map(|cell| cell.split('`').skip(1).step_by(2))
+        .map(|name| name.trim_end_matches(".rs").trim_end_matches('/'))
+        .collect();
+    let source = Path::new(env!("CARGO_MANIFEST_DIR")).join("src");
+    let layer = |name: &str| layers.iter().position(|layer| *layer == name);
+    let files = walkdir::WalkDir::new(&source).into_iter().map(|entry| entry.unwrap().into_path());
+    for file in files.filter(|file| {
+        file.extension().is_some_and(|end| end == "rs")
+            && !file.ends_with("lib.rs")
+            && !file.ends_with("tests.rs")
+    }) {
+        let module = file
+            .strip_prefix(&source)
+            .unwrap()
+            .iter()
+            .next()
+            .unwrap()
+            .to_str()
+            .unwrap()
+            .trim_end_matches(".rs");
+        let own = layer(module).unwrap_or_else(|| panic!("{module} is not in the table"));
+        let text = std::fs::read_to_string(&file).unwrap();
+        let code = text
+            .split("#[cfg(test)]\nmod tests {")
+            .next()
+            .unwrap()
+            .lines()
+            .filter(|line| !line.trim_start().starts_with("//"));
+        for path in code.flat_map(|line| line.split("crate::").skip(1)) {
+            let used = path.split(|c: char| !c.is_alphanumeric() && c != '_').next().unwrap();
+            assert!(layer(used) >= Some(own), "{} uses crate::{path}", file.display());
+        }
+    }
+}
