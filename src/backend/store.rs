@@ -116,7 +116,7 @@ impl Store {
             }
             let file = in_file.then(|| self.file(number)).transpose()?;
             let read_at = |offset: u64, bytes: &mut [u8]| {
-                file.as_ref().map_or(Ok(()), |file| file.disk.read(offset, bytes))
+                file.as_ref().map_or(Ok(()), |file| file.disk.read_values(offset, bytes))
             };
             let unused = Unpacked::default();
             let unpacked = file.as_ref().map_or(&unused, |file| &file.unpacked);

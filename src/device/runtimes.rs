@@ -7,6 +7,7 @@
 use std::ffi::{CStr, CString, c_int, c_void};
 use std::io;
 use std::ptr::{null, null_mut, with_exposed_provenance, with_exposed_provenance_mut};
+use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 use std::sync::{Arc, OnceLock};
 
 use super::{DeviceCopy, MemorySpace};
@@ -45,18 +46,18 @@ pub(crate) fn copier(address: usize, space: MemorySpace) -> Result<Option<Arc<dy
 
 /// Asking the loader by name would search the file system for each runtime that is not there.
 fn loaded() -> Vec<(MemorySpace, CString)> {
+    /// How many objects had ever been loaded when a walk last found no runtime.
+    static FRUITLESS_AT: AtomicU64 = AtomicU64::new(0);
+    type Walk = (u64, Vec<(MemorySpace, CString)>);
     unsafe extern "C" fn note(
         object: *mut libc::dl_phdr_info,
         _: usize,
-        found: *mut c_void,
+        walk: *mut c_void,
     ) -> c_int {
-        // SAFETY: the loader passes a live record, and back the vector that `loaded` gave it.
-        let (path, found) = unsafe {
-            (
-                (*object).dlpi_name.as_ref().map_or(c"", |start| CStr::from_ptr(start)),
-                &mut *found.cast::<Vec<(MemorySpace, CString)>>(),
-            )
-        };
+        // SAFETY: the loader passes a live record, and back the pair that `loaded` gave it.
+        let (object, (loads, found)) = unsafe { (&*object, &mut *walk.cast::<Walk>()) };
+        // SAFETY: a name is null, or ends in NUL.
+        let path = unsafe { object.dlpi_name.as_ref().map_or(c"", |start| CStr::from_ptr(start)) };
         let name = path.to_bytes().rsplit(|&byte| byte == b'/').next().unwrap_or_default();
         found.extend(
             LIBRARIES
@@ -64,12 +65,16 @@ fn loaded() -> Vec<(MemorySpace, CString)> {
                 .filter(|(_, stem)| name.starts_with(stem.as_bytes()))
                 .map(|(kind, _)| (*kind, path.into())),
         );
-        0
+        *loads = object.dlpi_adds;
+        (*loads == FRUITLESS_AT.load(Relaxed)).into()
     }
-    let mut found: Vec<(MemorySpace, CString)> = Vec::new();
-    // SAFETY: the callback has the signature that the loader defines, and `found` outlives the walk.
-    unsafe { libc::dl_iterate_phdr(Some(note), (&raw mut found).cast()) };
-    found
+    let mut walk = Walk::default();
+    // SAFETY: the callback has the signature that the loader defines, and `walk` outlives its use.
+    unsafe { libc::dl_iterate_phdr(Some(note), (&raw mut walk).cast()) };
+    if walk.1.is_empty() {
+        FRUITLESS_AT.store(walk.0, Relaxed);
+    }
+    walk.1
 }
 
 struct Library(Handle);

@@ -8,8 +8,9 @@ use crate::comm::Team;
 use crate::error::{Error, Result, ensure, error, suggestion};
 use crate::plan::{Selection, Share, volume};
 use crate::sids::{Dialect, View};
+use crate::tree::LARGEST_INLINE;
 use crate::tree::{Link, NodeId, Place, ROOT, join};
-use crate::values::{DataType, Value, ViewSink, zeroed};
+use crate::values::{DataType, Value, ViewSink, convert_few, zeroed};
 
 /// Names that the standard reserves, with their labels: a broken link so named is nothing else.
 const RESERVED: [(&str, &str); 8] = [
@@ -162,6 +163,18 @@ impl<'a> Node<'a> {
         self.check_followed()?;
         let len = View::len(self);
         let mut values = zeroed(len).map_err(|error| self.locate(error))?;
+        if let Some((bytes, stored)) =
+            self.core.store.tree().inline(self.id).zip(self.data_type()).filter(
+                |(bytes, stored)| {
+                    bytes.len() as u64 == len * stored.size() as u64
+                        && (1..=LARGEST_INLINE).contains(&(bytes.len() as u64))
+                },
+            )
+        {
+            return convert_few(stored, bytes, &mut values)
+                .map(|()| values)
+                .map_err(|error| self.core.store.locate(self.id, error));
+        }
         let sink = &mut ViewSink(ndarray::aview_mut1(&mut values).into_dyn());
         self.core.read_alone(self.id, &Selection::range(&self.shape(), 0..len)?, sink)?;
         Ok(values)

@@ -73,6 +73,27 @@ impl Disk {
         (self.metadata.dev(), self.metadata.ino())
     }
 
+    /// Like [`read`](Self::read), for a buffer that may lie badly against the file's pages.
+    ///
+    /// On AMD's processors the kernel's copy is then up to three times slower, and a large `malloc`
+    /// block is the worst case. So pieces land a little further on, and are moved back in the cache.
+    pub fn read_values(&self, mut offset: u64, mut bytes: &mut [u8]) -> Result<()> {
+        const PIECE: usize = 256 << 10;
+        let lag = (offset as usize).wrapping_sub(bytes.as_ptr().addr()) % 64;
+        #[cfg(target_arch = "x86_64")]
+        let slow = !lag.is_multiple_of(32) && is_x86_feature_detected!("sse4a");
+        #[cfg(not(target_arch = "x86_64"))]
+        let slow = false;
+        while slow && bytes.len() >= PIECE / 2 {
+            let ahead = 2048 + lag;
+            let len = PIECE.min(bytes.len() - ahead);
+            self.read(offset, &mut bytes[ahead..][..len])?;
+            bytes.copy_within(ahead..ahead + len, 0);
+            (offset, bytes) = (offset + len as u64, &mut bytes[len..]);
+        }
+        self.read(offset, bytes)
+    }
+
     pub fn read(&self, offset: u64, bytes: &mut [u8]) -> Result<()> {
         let mut retry = 0;
         loop {

@@ -68,7 +68,7 @@ impl ZoneShape {
             zone.single("ZoneType", "ZoneType_t")?.map(|child| child.word()).transpose()?;
         let kind = stated.unwrap_or(ZoneKind::Structured);
         // Release 1.05 stored no boundary counts.
-        let columns = if zone.stamp() < 1100 && zone.shape().last() == Some(&2) { 2 } else { 3 };
+        let columns = if zone.shape().last() == Some(&2) && zone.stamp() < 1100 { 2 } else { 3 };
         let sizes = match kind {
             ZoneKind::Structured => zone.counts(&[columns, 2 * columns, 3 * columns])?,
             ZoneKind::Unstructured => zone.counts(&[columns])?,

@@ -257,6 +257,13 @@ impl Tree {
         &self.shapes[record.shape as usize..][..record.axes.into()]
     }
 
+    /// The values, if they are in the tree and in this machine's byte order.
+    pub fn inline(&self, id: NodeId) -> Option<&[u8]> {
+        let record = self.record(id);
+        (record.place_kind == INLINE && record.swapped == 0)
+            .then(|| &self.values[record.place as usize..][..record.inline_len as usize])
+    }
+
     pub fn data(&self, id: NodeId) -> Data {
         let record = self.record(id);
         let at = record.place as usize;

@@ -47,6 +47,22 @@ pub(super) fn convert(from: DataType, input: &[u8], to: DataType, output: &mut [
     outcomes.find_first(Result::is_err).unwrap_or(Ok(()))
 }
 
+/// Converts up to 256 bytes, which need not be aligned.
+pub(crate) fn convert_few<T: super::Value>(
+    from: DataType,
+    input: &[u8],
+    output: &mut [T],
+) -> Result<()> {
+    if from.same_bytes(T::TYPE) {
+        cast_slice_mut(output).copy_from_slice(input);
+        return Ok(());
+    }
+    let mut words = [0u64; 32];
+    let aligned = &mut cast_slice_mut(&mut words)[..input.len()];
+    aligned.copy_from_slice(input);
+    convert_batch(from, aligned, T::TYPE, cast_slice_mut(output))
+}
+
 fn convert_batch(from: DataType, input: &[u8], to: DataType, output: &mut [u8]) -> Result<()> {
     macro_rules! from_integer {
         ($source:ty) => {

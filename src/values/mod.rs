@@ -8,9 +8,9 @@ mod data_type;
 #[cfg(feature = "write")]
 pub(crate) use buffer::{ByteSink, ByteSource, Source, ViewSource};
 pub(crate) use buffer::{Sink, Staging, ViewSink, reserve, resize, zeroed};
-pub(crate) use convert::check_convertible;
 #[cfg(feature = "cli")]
 pub(crate) use convert::swap_bytes;
+pub(crate) use convert::{check_convertible, convert_few};
 #[cfg(any(feature = "cli", feature = "capi"))]
 pub(crate) use data_type::with_type;
 pub use data_type::{DataType, Integer, Value};

@@ -3,7 +3,7 @@
 use std::ffi::CStr;
 
 use super::Handle;
-use super::ffi::{Group, Layout, library_version};
+use super::ffi::{CODE_SIZE, Group, Layout, NAME_SIZE, library_version, quietly};
 use crate::error::Result;
 use crate::options::{Compression, Options};
 use crate::tree::{Content, Draft, join};
@@ -14,7 +14,7 @@ use crate::values::checksum::{ATTRIBUTE, Checksums};
 const LARGEST_COMPACT: usize = 64_000;
 const LEAST_COMPRESSED: u64 = 4 << 10;
 const CHUNK_BYTES: u64 = 1 << 20;
-const NAME_SIZE: usize = 33;
+
 const CHANGING: &str = "inside HDF5, changing the tree";
 
 /// Whether values that are known at creation are stored in the node's header.
@@ -50,8 +50,10 @@ impl Handle {
         options: &Options,
         offsets: &mut Vec<Option<u64>>,
     ) -> Result<()> {
-        let group = self.at(parent, || self.file().group(parent))?;
-        self.create_under(&group, parent, draft, options, offsets)
+        quietly(|| {
+            let group = self.at(parent, || self.file().group(parent))?;
+            self.create_under(&group, parent, draft, options, offsets)
+        })
     }
 
     fn create_under(
@@ -68,10 +70,15 @@ impl Handle {
         draft
             .children
             .iter()
-            .try_for_each(|child| self.create_under(&group, &path, child, options, offsets))
+            .try_for_each(|child| self.create_under(&group, &path, child, options, offsets))?;
+        if draft.label == "Zone_t" || matches!(draft.content, Content::Empty) {
+            self.file().remember(path, group);
+        }
+        Ok(())
     }
 
     pub fn remove(&self, parent: &str, name: &str) -> Result<()> {
+        self.file().forget_groups();
         self.at(parent, || self.file().group(parent)?.remove(name))
     }
 
@@ -89,7 +96,7 @@ impl Handle {
                 group.remove(" data")?;
             }
             group.remove_attribute(c"type")?;
-            group.text_attribute(c"type", type_code(content), 3)?;
+            group.text_attribute(c"type", type_code(content), CODE_SIZE)?;
             create_values(&group, content, options)
         })
     }
@@ -155,7 +162,7 @@ fn create_values(group: &Group, content: &Content, options: &Options) -> Result<
 fn describe(group: &Group, name: &str, label: &str, code: &str) -> Result<()> {
     group.text_attribute(c"name", name, NAME_SIZE)?;
     group.text_attribute(c"label", label, NAME_SIZE)?;
-    group.text_attribute(c"type", code, 3)
+    group.text_attribute(c"type", code, CODE_SIZE)
 }
 
 fn text_dataset(group: &Group, name: &CStr, text: &str) -> Result<()> {

@@ -1,15 +1,21 @@
 //! Opening and closing files.
 
+use std::cell::RefCell;
 use std::collections::BTreeMap;
 use std::ffi::c_void;
+use std::mem::ManuallyDrop;
+use std::num::NonZeroUsize;
 use std::os::fd::AsRawFd;
 use std::os::unix::ffi::OsStrExt;
 use std::path::Path;
 use std::ptr::null_mut;
+use std::rc::Rc;
 
 use hdf5_metno_sys::h5i::hid_t;
 use hdf5_metno_sys::{h5d, h5f, h5g, h5o, h5p};
+use lru::LruCache;
 
+use super::templates::Templates;
 use super::{DEFAULT, Dataset, Group, Id, c_text, datatype, h5, ordered, space};
 use crate::error::Result;
 use crate::plan::Selection;
@@ -17,6 +23,7 @@ use crate::values::DataType;
 
 /// Node headers are gathered in blocks of this size, so that a scan needs few reads.
 const METADATA_BLOCK: u64 = 32 << 10;
+const MOST_GROUPS: NonZeroUsize = NonZeroUsize::new(8).unwrap();
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub(crate) enum Mode {
@@ -105,11 +112,19 @@ pub(in crate::backend::hdf5) struct File {
     id: hid_t,
     parallel: bool,
     writable: bool,
+    /// Only closing releases these, since a file that is never closed may outlast libhdf5.
+    kept: ManuallyDrop<Kept>,
+}
+
+struct Kept {
+    templates: Rc<Templates>,
+    /// The groups that were used last, by path. Nodes are mostly created near each other.
+    groups: RefCell<LruCache<String, Rc<Group>>>,
 }
 
 impl File {
     pub fn open(path: &Path, mode: Mode, access: &Access, parallel: bool) -> Result<Self> {
-        let path = c_text(path.as_os_str().as_bytes())?;
+        let (path, templates) = (c_text(path.as_os_str().as_bytes())?, Templates::new()?.into());
         let id = match mode {
             Mode::Read => h5!(
                 "cannot be opened",
@@ -126,7 +141,8 @@ impl File {
                 )?
             }
         };
-        Ok(Self { id, parallel, writable: mode != Mode::Read })
+        let kept = ManuallyDrop::new(Kept { templates, groups: LruCache::new(MOST_GROUPS).into() });
+        Ok(Self { id, parallel, writable: mode != Mode::Read, kept })
     }
 
     pub fn flush(&self) -> Result<()> {
@@ -135,6 +151,7 @@ impl File {
     }
 
     pub fn close(self) -> Result<()> {
+        drop(ManuallyDrop::into_inner(self.kept));
         h5!("cannot be closed", h5f::H5Fclose(self.id)).map(drop)
     }
 
@@ -183,15 +200,30 @@ impl File {
         Ok(BTreeMap::new())
     }
 
-    pub fn group(&self, path: &str) -> Result<Group> {
-        let path = c_text(path)?;
-        Ok(Group(Id(h5!("cannot be opened", h5g::H5Gopen2(self.id, path.as_ptr(), DEFAULT))?)))
+    pub fn group(&self, path: &str) -> Result<Rc<Group>> {
+        let open = || {
+            let path = c_text(path)?;
+            let id = h5!("cannot be opened", h5g::H5Gopen2(self.id, path.as_ptr(), DEFAULT))?;
+            Ok(Rc::new(Group(Id(id), self.kept.templates.clone())))
+        };
+        self.kept.groups.borrow_mut().try_get_or_insert_ref(path, open).cloned()
+    }
+
+    /// For a group that is likely to get children soon.
+    pub fn remember(&self, path: String, group: Group) {
+        self.kept.groups.borrow_mut().put(path, group.into());
+    }
+
+    /// Before a removal, after which a path may mean another group.
+    pub fn forget_groups(&self) {
+        self.kept.groups.borrow_mut().clear();
     }
 
     /// Any object, for the sake of its attributes.
     pub fn object(&self, path: &str) -> Result<Group> {
         let path = c_text(path)?;
-        Ok(Group(Id(h5!("cannot be opened", h5o::H5Oopen(self.id, path.as_ptr(), DEFAULT))?)))
+        let id = h5!("cannot be opened", h5o::H5Oopen(self.id, path.as_ptr(), DEFAULT))?;
+        Ok(Group(Id(id), self.kept.templates.clone()))
     }
 
     pub fn dataset(&self, path: &str) -> Result<Dataset> {

@@ -1,10 +1,12 @@
 //! Creating groups, attributes, links and datasets.
 
 use std::ffi::CStr;
+use std::rc::Rc;
 
-use hdf5_metno_sys::{h5a, h5d, h5g, h5l, h5p, h5s, h5t};
+use hdf5_metno_sys::{h5a, h5d, h5g, h5l, h5p, h5s};
 
-use super::{DEFAULT, Id, c_text, datatype, h5, ordered, space};
+use super::templates::{NAME_SIZE, Templates, dataset_list};
+use super::{DEFAULT, Id, c_text, h5, space};
 use crate::error::{Result, ensure};
 use crate::plan::volume;
 use crate::values::{DataType, Value};
@@ -22,15 +24,16 @@ pub(in crate::backend::hdf5) enum Layout<'a> {
     },
 }
 
-pub(in crate::backend::hdf5) struct Group(pub(super) Id);
+pub(in crate::backend::hdf5) struct Group(pub(super) Id, pub(super) Rc<Templates>);
 
 impl Group {
     pub fn create_group(&self, name: &str) -> Result<Self> {
-        let (name, creation) = (c_text(name)?, ordered(|| *h5p::H5P_CLS_GROUP_CREATE)?);
-        Ok(Self(Id(h5!(
+        let (name, creation) = (c_text(name)?, self.1.group.0);
+        let id = h5!(
             "cannot be created",
-            h5g::H5Gcreate2(self.0.0, name.as_ptr(), DEFAULT, creation.0, DEFAULT)
-        )?)))
+            h5g::H5Gcreate2(self.0.0, name.as_ptr(), DEFAULT, creation, DEFAULT)
+        )?;
+        Ok(Self(Id(id), self.1.clone()))
     }
 
     pub fn remove(&self, name: &str) -> Result<()> {
@@ -53,24 +56,24 @@ impl Group {
         .map(drop)
     }
 
-    /// A scalar string of `size` bytes, filled with NULs.
+    /// A scalar string of the size of a name or of a type's code, filled with NULs.
     pub fn text_attribute(&self, name: &CStr, text: &str, size: usize) -> Result<()> {
-        const ACTION: &str = "cannot be labelled";
-        let mut bytes = text.as_bytes().to_vec();
-        bytes.resize(size, 0);
-        let (datatype, space) = (
-            Id(h5!(ACTION, h5t::H5Tcopy(*h5t::H5T_C_S1))?),
-            Id(h5!(ACTION, h5s::H5Screate(h5s::H5S_class_t::H5S_SCALAR))?),
-        );
-        h5!(ACTION, h5t::H5Tset_size(datatype.0, size))?;
-        self.attribute(name, &datatype, &space, &bytes)
+        let mut bytes = [0; NAME_SIZE];
+        bytes.iter_mut().zip(text.bytes()).for_each(|(byte, own)| *byte = own);
+        self.attribute(
+            name,
+            if size == NAME_SIZE { &self.1.name } else { &self.1.code },
+            &self.1.scalar,
+            &bytes,
+        )
     }
 
     pub fn list_attribute<T: Value>(&self, name: &CStr, values: &[T]) -> Result<()> {
+        let own = (values.len() != 1).then(|| space(&[values.len() as u64])).transpose()?;
         self.attribute(
             name,
-            &datatype(T::TYPE)?,
-            &space(&[values.len() as u64])?,
+            self.1.datatype(T::TYPE),
+            own.as_ref().unwrap_or(&self.1.single),
             bytemuck::cast_slice(values),
         )
     }
@@ -108,19 +111,13 @@ impl Group {
         layout: &Layout<'_>,
     ) -> Result<Option<u64>> {
         const ACTION: &str = "cannot be created";
-        let (datatype, space) = (datatype(data_type)?, space(shape)?);
-        let list = Id(h5!(ACTION, h5p::H5Pcreate(*h5p::H5P_CLS_DATASET_CREATE))?);
-        h5!(ACTION, h5p::H5Pset_obj_track_times(list.0, 0))?;
-        h5!(ACTION, h5p::H5Pset_fill_time(list.0, h5d::H5D_fill_time_t::H5D_FILL_TIME_NEVER))?;
-        match layout {
-            Layout::Compact(_) => {
-                h5!(ACTION, h5p::H5Pset_layout(list.0, h5d::H5D_layout_t::H5D_COMPACT))?
-            }
-            Layout::Contiguous | Layout::Filled(_) => h5!(
-                ACTION,
-                h5p::H5Pset_alloc_time(list.0, h5d::H5D_alloc_time_t::H5D_ALLOC_TIME_EARLY)
-            )?,
+        let (datatype, space, own_list) =
+            (self.1.datatype(data_type), space(shape)?, std::cell::OnceCell::new());
+        let list = match layout {
+            Layout::Compact(_) => &self.1.compact,
+            Layout::Contiguous | Layout::Filled(_) => &self.1.contiguous,
             Layout::Deflated { chunk_shape, level } => {
+                let list = dataset_list()?;
                 let reversed: Vec<u64> = chunk_shape.iter().rev().copied().collect();
                 h5!(ACTION, h5p::H5Pset_chunk(list.0, reversed.len() as i32, reversed.as_ptr()))?;
                 // Without a fill value, the unused end of the last chunk would be leftover memory.
@@ -129,7 +126,8 @@ impl Group {
                     h5p::H5Pset_fill_time(list.0, h5d::H5D_fill_time_t::H5D_FILL_TIME_ALLOC)
                 )?;
                 h5!(ACTION, h5p::H5Pset_shuffle(list.0))?;
-                h5!(ACTION, h5p::H5Pset_deflate(list.0, (*level).into()))?
+                h5!(ACTION, h5p::H5Pset_deflate(list.0, (*level).into()))?;
+                own_list.get_or_init(|| list)
             }
         };
         let dataset = Id(h5!(

@@ -8,6 +8,7 @@
 mod dataset;
 mod file;
 mod group;
+mod templates;
 
 use std::ffi::{CStr, CString, c_uint, c_void};
 use std::ptr::{null, null_mut};
@@ -25,6 +26,7 @@ pub(crate) use file::Mode;
 pub(in crate::backend) use file::has_subfiling;
 pub(super) use file::{Access, File};
 pub(super) use group::{Group, Layout};
+pub(super) use templates::{CODE_SIZE, NAME_SIZE};
 
 use crate::error::{Result, error};
 use crate::values::DataType;
@@ -38,7 +40,8 @@ fn call<T: Copy + Into<i64>>(action: &str, calls: impl FnOnce() -> T) -> Result<
     // SAFETY: the outputs are locals, and the handler is put back as it was found.
     unsafe {
         H5open();
-        let saved = H5Eget_auto2(H5E_DEFAULT, &mut handler, &mut handler_data) >= 0;
+        let saved =
+            H5Eget_auto2(H5E_DEFAULT, &mut handler, &mut handler_data) >= 0 && handler.is_some();
         if saved {
             H5Eset_auto2(H5E_DEFAULT, None, null_mut());
         }
@@ -53,6 +56,13 @@ fn call<T: Copy + Into<i64>>(action: &str, calls: impl FnOnce() -> T) -> Result<
         }
         outcome
     }
+}
+
+/// Runs many calls with the host's error handler set aside once.
+pub(super) fn quietly<T>(calls: impl FnOnce() -> T) -> T {
+    let mut outcome = None;
+    let _ = call("", || (outcome = Some(calls()), 0).1);
+    outcome.expect("the calls were made")
 }
 
 /// The one translator of libhdf5's failures: its innermost entries, which hold the OS or MPI text.
