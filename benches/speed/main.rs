@@ -234,11 +234,13 @@ fn check(bench: &Bench) {
     {
         bench.job(DIRECT_CHECKED, mode, &file, "200");
         bench.job(DIRECT_CHECKED, mode, &tenth, "93");
-        let [peer, all, small, bounded] = best_of([
+        let [peer, all, small, bounded, small_spilled, spilled] = best_of([
             &|| bench.tool(0, cgnscheck.as_ref()?, "", &[&file]),
             &|| ours("", &file),
             &|| ours("--memory 128MiB", &tenth),
             &|| ours("--memory 128MiB", &file),
+            &|| ours("--memory 48MiB", &tenth),
+            &|| ours("--memory 48MiB", &file),
         ]);
         row(format!("Check 8 million hexahedra, {order}"), all).beside(peer, None).against(
             "peer",
@@ -247,6 +249,11 @@ fn check(bench: &Bench) {
         );
         row("… its memory", all).memory("at the peak", 600.0);
         row("… within 128 MiB", bounded).against("a tenth of it", small, Some(12.0));
+        row("… within 48 MiB, where a tenth spills too", spilled).against(
+            "a tenth of it",
+            small_spilled,
+            Some(12.0),
+        );
         in_order = all;
     }
     bench.job(DIRECT_CHECKED, "write-cube", &tenfold, "431");

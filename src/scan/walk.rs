@@ -90,7 +90,10 @@ pub(super) fn walk(container: &dyn Container, tree: &mut Tree, root: NodeId) -> 
             break;
         }
         let entries: Vec<&Entry> = groups.iter().flat_map(|group| &group.children).collect();
-        let mut opened = entries.chunks(BATCH).flat_map(|batch| open_all(container, batch));
+        // One thread gains nothing from a batch, and its allocator is faster without.
+        let at_once =
+            if entries.len() < WIDE || rayon::current_num_threads() == 1 { 1 } else { BATCH };
+        let mut opened = entries.chunks(at_once).flat_map(|batch| open_all(container, batch));
         let older = walk.waiting.len();
         groups.iter().for_each(|group| walk.adopt(group, &mut opened));
         // The first of the new groups goes on top, so that the walk moves forward in the file.
@@ -106,7 +109,7 @@ fn open_all(container: &dyn Container, entries: &[&Entry]) -> Vec<Result<Opened>
             Ok(Opened { data: Data::link(link.clone()), ..Opened::default() })
         }
     };
-    if entries.len() < WIDE || rayon::current_num_threads() == 1 {
+    if entries.len() < WIDE {
         entries.iter().map(open_entry).collect()
     } else {
         entries.par_iter().with_min_len(32).map(open_entry).collect()

@@ -2,6 +2,10 @@
 
 use std::path::Path;
 
+use parcgns::*;
+
+use crate::meshes::Owner;
+use crate::solver_file::{write_newer, write_portable};
 use crate::support::*;
 
 #[test]
@@ -21,6 +25,42 @@ fn files_that_a_release_wrote_open_whole() {
         }
     }
     assert_says(parcgns(0, "checksum").arg(folder.join("checksums.cgns")).succeeds(), &["1 array"]);
+}
+
+/// A release runs this once, for a folder of its own, and adds some files of the programs in `tests/c`.
+#[test]
+#[ignore = "writes the files of a release to PARCGNS_RELEASE"]
+fn write_the_files_of_a_release() {
+    let Some(folder) = std::env::var_os("PARCGNS_RELEASE")
+        .map(std::path::PathBuf::from)
+        .or_else(|| skipped("PARCGNS_RELEASE is not set"))
+    else {
+        return;
+    };
+    let write = |name: &str, settings: &str, fill: &dyn Fn(&Writer) -> Result<()>| {
+        let out =
+            Writer::create_with(&Serial, folder.join(name), &settings.parse().unwrap()).unwrap();
+        fill(&out).and_then(|()| out.commit()).unwrap();
+    };
+    write("solver.cgns", "", &|out| {
+        write_portable(out, Owner(0, 1)).and_then(|()| write_newer(out, Owner(0, 1)))
+    });
+    for (name, settings) in [("checksums.cgns", ""), ("compressed.cgns", "compression=deflate")] {
+        write(name, settings, &|out| {
+            let zone = out.base("Base", 3, 3)?.unstructured_zone("Zone", 9000, 1)?;
+            zone.solution("Flow", Location::Vertex)?
+                .write("Id", &Vec::from_iter(0..9000i64))
+                .map(drop)
+        });
+    }
+    crate::series::write_linked_series(&Serial, &folder, Owner(0, 1)).unwrap();
+    for entry in walkdir::WalkDir::new(&folder)
+        .into_iter()
+        .flatten()
+        .filter(|entry| entry.path().extension().is_some_and(|end| end == "cgns"))
+    {
+        std::fs::write(entry.path().with_extension("tree"), digest(entry.path())).unwrap();
+    }
 }
 
 #[test]
