@@ -11,10 +11,10 @@ use super::report::{Method, Reason};
 use crate::background::Background;
 use crate::error::{Result, error};
 use crate::options::{Aggregation, BUFFER, FileSystemKind, Options};
-use crate::plan::{Load, Schedule, Selection, Stripes, volume};
+use crate::plan::{Load, Schedule, Selection, Stripes};
 use crate::scan::{Disk, sieve};
 use crate::tree::{NodeId, Place};
-use crate::values::checksum::{LEAST_CHECKED, Tally};
+use crate::values::checksum::Tally;
 use crate::values::{Sink, Staging};
 
 const DEFAULT_STRIPE: u64 = 1 << 20;
@@ -196,7 +196,7 @@ impl Core {
             && self.options.aggregation == Aggregation::Auto;
         local
             && nodes.all(|node| {
-                volume(self.store.tree().shape(node)).is_ok_and(|len| len < LEAST_CHECKED / 8)
+                crate::plan::volume(self.store.tree().shape(node)).is_ok_and(|len| len < 8 << 10)
             })
     }
 

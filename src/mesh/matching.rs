@@ -122,6 +122,7 @@ pub(super) struct Group {
 
 /// Brings together the sides that have the same key, wherever they are.
 pub(super) struct Meeting {
+    #[cfg(feature = "write")]
     route: Route,
     /// For each arrival, the first of its group.
     #[cfg(feature = "write")]
@@ -149,6 +150,7 @@ impl Meeting {
         }
         Self {
             groups: route.backward(team, 1, &groups),
+            #[cfg(feature = "write")]
             route,
             #[cfg(feature = "write")]
             firsts,

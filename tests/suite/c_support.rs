@@ -75,3 +75,15 @@ impl Program {
             .env("ASAN_OPTIONS", format!("detect_leaks={leaks}"))
     }
 }
+
+/// A folder with `a.cgns`, a sparse file of over a terabyte. Reading it would outlast any timeout.
+pub fn sparse_terabyte() -> Option<tempfile::TempDir> {
+    let (library, folder) = (installed_library()?, tempfile::tempdir().unwrap());
+    let program = library.compile(&c_source("sparse"), "");
+    program
+        .on(1, folder.path())
+        .words("17179869184 17179869184 mixed")
+        .options("sync=off")
+        .succeeds();
+    Some(folder)
+}

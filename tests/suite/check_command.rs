@@ -1,7 +1,6 @@
 //! The flags, output and exit statuses of `cgns-check`.
 
 use parcgns::check::Rule;
-use parcgns::{Serial, Writer};
 
 use crate::check_rules::fixture;
 use crate::support::*;
@@ -91,21 +90,8 @@ fn json_is_one_object_a_file_and_the_same_on_any_ranks() {
 
 #[test]
 fn the_structure_level_reads_no_bulk_data() {
-    let folder = tempfile::tempdir().unwrap();
+    let Some(folder) = crate::c_support::sparse_terabyte() else { return };
     let path = folder.path().join("a.cgns");
-    let out = Writer::create_with(&Serial, &path, &options(parcgns::Backend::Auto)).unwrap();
-    let zone = out.base("Base", 3, 3).unwrap().unstructured_zone("Zone", 1 << 34, 1 << 34).unwrap();
-    zone.declare_coordinates::<f64>().unwrap();
-    zone.declare_section::<i64>("Cells", parcgns::ElementType::Mixed, 1 << 34, 1 << 36).unwrap();
-    zone.add_boundary(
-        "Wall",
-        parcgns::BoundaryKind::Wall,
-        parcgns::Location::Vertex,
-        parcgns::Points::declared(1 << 33),
-    )
-    .unwrap();
-    out.commit().unwrap();
-    // Reading this sparse terabyte would outlast the timeout.
     assert_says(
         Run::on(0, CGNS_CHECK).words("--level structure").arg(&path).succeeds(),
         &["0 errors, 0 warnings"],

@@ -117,17 +117,9 @@ fn help_has_examples_and_prints_once() {
 
 #[test]
 fn the_plain_tree_reads_no_array_data() {
-    let folder = tempfile::tempdir().unwrap();
-    let path = folder.path().join("a.cgns");
-    let out = Writer::create_with(&Serial, &path, &options(parcgns::Backend::Auto)).unwrap();
-    out.base("Base", 3, 3)
-        .unwrap()
-        .declare_values::<f64>("Huge", "DataArray_t", &[1 << 37])
-        .unwrap();
-    out.commit().unwrap();
-    // Reading this sparse terabyte would outlast the timeout.
+    let Some(folder) = crate::c_support::sparse_terabyte() else { return };
     assert_says(
-        parcgns(0, "tree").arg(&path).succeeds(),
-        &["\n  Huge  DataArray_t  R8 137438953472\n"],
+        parcgns(0, "tree").arg(folder.path().join("a.cgns")).succeeds(),
+        &["  Density  DataArray_t  R8 17179869184\n"],
     );
 }
