@@ -15,7 +15,7 @@ PREFIX ?= $(HOME)/.local
 TARGET := $(or $(CARGO_TARGET_DIR),target)
 CHECKPOINT := $(TARGET)/release/examples/checkpoint
 
-.PHONY: demo test test-large test-petsc test-mpich test-subfiling test-install test-faults fixtures interface documentation lint bench install build-tools test-tools
+.PHONY: demo test test-large test-petsc test-mpich test-subfiling test-install test-faults fixtures interface documentation lint bench pictures install build-tools test-tools
 
 demo: build-tools
 	cargo build --release --example checkpoint
@@ -73,6 +73,14 @@ bench: test-tools
 	scripts/install.sh $(TARGET)/release-prefix library
 	PARCGNS_PLEX=$(abspath $(TARGET)/petsc/plex) PARCGNS_PREFIX=$(abspath $(TARGET)/release-prefix) \
 	    cargo bench --bench speed -- $(ONLY)
+
+pictures: test-tools
+	$(PARCGNS_PYTHON) -m pip install --quiet matplotlib
+	cargo build --examples
+	mpirun -n 2 $(TARGET)/debug/examples/checkpoint write $(TARGET)/cube.cgns 14
+	mpirun -n 7 $(TARGET)/debug/examples/heat $(TARGET)/cube.cgns $(TARGET)/heat.cgns 300
+	$(PARCGNS_PYTHON) scripts/picture.py $(TARGET)/heat.cgns docs/partition.png
+	$(PARCGNS_PYTHON) scripts/chart.py
 
 install: build-tools
 	scripts/install.sh "$(PREFIX)"

@@ -18,9 +18,10 @@ def view(mesh: vtk.vtkDataSet, field: str, colours: vtk.vtkScalarsToColors, left
     actor.property.ambient, actor.property.diffuse, actor.property.edge_color = 0.45, 0.55, (0.25, 0.25, 0.25)
     renderer = vtk.vtkRenderer(background=(1, 1, 1), viewport=(left, 0, left + 0.5, 1))
     renderer.AddActor(actor)
-    renderer.active_camera.Azimuth(25)
+    renderer.active_camera.Azimuth(-30)
     renderer.active_camera.Elevation(25)
-    renderer.ResetCameraScreenSpace(0.9)
+    renderer.ResetCamera()
+    renderer.active_camera.Zoom(0.98)
     return renderer
 
 
@@ -29,7 +30,9 @@ def main() -> None:
     reader.UpdateInformation()
     reader.EnableAllCellArrays()
     reader.Update()
-    mesh = reader.GetOutput().GetBlock(0).GetBlock(0)
+    surface = vtk.vtkDataSetSurfaceFilter(input_data=reader.GetOutput().GetBlock(0).GetBlock(0), nonlinear_subdivision_level=0)
+    surface.Update()
+    mesh = surface.GetOutput()
     by_rank = vtk.vtkLookupTable(hue_range=(0, 0.85), saturation_range=(0.5, 0.5))
     by_temperature = vtk.vtkColorTransferFunction()
     for value, colour in [(0, (0.23, 0.3, 0.75)), (0.5, (0.9, 0.9, 0.9)), (1, (0.71, 0.02, 0.15))]:

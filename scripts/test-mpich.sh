@@ -13,12 +13,13 @@ for version in "${versions[@]}"; do
     [[ -e $prefix/bin/mpicc ]] || micromamba create --yes --quiet --prefix "$prefix" -c conda-forge "hdf5=$version.*=mpi_mpich*" mpich
     echo "== MPICH with HDF5 $version"
     (
-        export PATH=$prefix/bin:$PATH HDF5_DIR=$prefix MPICC=$prefix/bin/mpicc MPICH_CC=cc
+        export PATH=$prefix/bin:$PATH HDF5_DIR=$prefix MPICC=$prefix/bin/mpicc MPICH_CC="cc -Wl,-rpath,$prefix/lib"
         export CARGO_TARGET_DIR=$prefix/target RUSTFLAGS="-C link-arg=-Wl,-rpath,$prefix/lib"
         # The reference library is built for another MPI.
         unset CGNS_REFERENCE
         PROFILE=dev scripts/install.sh "$prefix/parcgns" library
-        # MPICH's ranks spin while they wait, so jobs take turns.
-        PARCGNS_PREFIX=$prefix/parcgns cargo test --locked --test suite -- --test-threads 1 --skip fault_ "${core[@]}"
+        # Otherwise MPICH's ranks spin while they wait, and starve those that have work.
+        export MPIR_CVAR_CH4_PROGRESS_THROTTLE=1 MPIR_CVAR_CH4_PROGRESS_THROTTLE_NO_PROGRESS_COUNT=16
+        PARCGNS_PREFIX=$prefix/parcgns cargo test --locked --test suite -- --skip fault_ "${core[@]}"
     )
 done
