@@ -69,10 +69,10 @@ impl Program {
     /// With 0 ranks, the program opens its files serially and never starts MPI.
     pub fn on(&self, ranks: usize, folder: &Path) -> Run {
         let (mode, leaks) = if ranks == 0 { ("serial", 1) } else { ("parallel", 0) };
-        Run::on(ranks, self)
-            .arg(mode)
-            .within(folder)
-            .env("ASAN_OPTIONS", format!("detect_leaks={leaks}"))
+        Run::on(ranks, self).arg(mode).within(folder).env(
+            "ASAN_OPTIONS",
+            format!("{}:detect_leaks={leaks}", std::env::var("ASAN_OPTIONS").unwrap_or_default()),
+        )
     }
 }
 

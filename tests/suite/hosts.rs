@@ -166,10 +166,12 @@ fn each_file_system_gets_its_settings_and_the_users_win() {
             format!("{} {:?} {:?}", report.file_system, report.stripe_size, report.aggregators),
             std::env::var("EXPECTED").unwrap()
         );
-        assert_eq!(
-            (report.backend, &report.hints["cb_nodes"]),
-            (Backend::Hdf5, &report.aggregators.unwrap().to_string())
-        );
+        // ROMIO is not deceived about the hosts, so it has only one to put an aggregator on.
+        let (hint, value) = match report.hints.contains_key("ind_wr_buffer_size") {
+            true => ("cb_config_list", "*:1".to_owned()),
+            false => ("cb_nodes", report.aggregators.unwrap().to_string()),
+        };
+        assert_eq!((report.backend, &report.hints[hint]), (Backend::Hdf5, &value));
     });
 }
 

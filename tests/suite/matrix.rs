@@ -18,6 +18,11 @@ const WRITERS: [(Backend, Compression); 3] = [
     (Backend::Hdf5, Compression::Deflate),
 ];
 
+/// An MPI whose ranks do not yield while they wait is too slow with more ranks than cores.
+fn most_ranks() -> usize {
+    std::env::var("PARCGNS_MOST_RANKS").map_or(8, |ranks| ranks.parse().unwrap())
+}
+
 /// Runs `body` on the last `count` ranks, in reverse order.
 fn on_some(world: &SimpleCommunicator, count: i32, body: impl FnOnce(&SimpleCommunicator)) {
     let color = if world.rank() >= world.size() - count {
@@ -74,7 +79,7 @@ fn others_agree(folder: &Path) {
 #[test]
 fn under_ompio() {
     others_agree(
-        on_ranks_with(8, &[&[("OMPI_MCA_io", "ompio")]], |world, folder| {
+        on_ranks_with(most_ranks(), &[&[("OMPI_MCA_io", "ompio")]], |world, folder| {
             write_then_read(world, folder)
         })
         .path(),
@@ -84,7 +89,7 @@ fn under_ompio() {
 #[test]
 fn under_romio() {
     others_agree(
-        on_ranks_with(8, &[&[("OMPI_MCA_io", "^ompio")]], |world, folder| {
+        on_ranks_with(most_ranks(), &[&[("OMPI_MCA_io", "^ompio")]], |world, folder| {
             write_then_read(world, folder)
         })
         .path(),
