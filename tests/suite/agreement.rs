@@ -176,7 +176,7 @@ fn rank_0s_options_hold_for_all() {
     crate::meshes::write_serially(&file, &["Hexes"]);
     let run = |first: &str, others: &str| {
         let script = format!(
-            "PARCGNS_OPTIONS={others}; [ ${OMPI_COMM_WORLD_RANK-$PMI_RANK} = 0 ] && PARCGNS_OPTIONS={first}; export PARCGNS_OPTIONS; exec \"$@\""
+            "PARCGNS_OPTIONS={others}; [ ${{OMPI_COMM_WORLD_RANK-$PMI_RANK}} = 0 ] && PARCGNS_OPTIONS={first}; export PARCGNS_OPTIONS; exec \"$@\""
         );
         Run::on(3, "sh")
             .arg("-c")
