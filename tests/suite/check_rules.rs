@@ -4,7 +4,7 @@ use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};
 
 use parcgns::Serial;
-use parcgns::check::{Finding, Rule, Settings, Severity, check};
+use parcgns::check::{Finding, Level, Rule, Settings, Severity, check};
 
 use crate::corpus::{cases, corpus};
 use crate::faults::{write_broken, write_unbroken};
@@ -55,14 +55,25 @@ fn each_rule_has_a_broken_file_and_a_line_in_the_manual() {
                 "{rule}: {found:#?}"
             );
         }
-        assert!(
-            manual.contains(&format!(
-                "| `{rule}` | {} | {} |",
-                rule.severity(),
-                rule.explanation()
-            )),
-            "{rule}"
-        );
+    }
+    let table = |level: Level| {
+        let rows = Rule::all()
+            .filter(|rule| rule.level() == level)
+            .map(|rule| format!("| `{rule}` | {} | {} |\n", rule.severity(), rule.explanation()));
+        format!(
+            "### {level:?}\n\n| Rule | Severity | Meaning |\n|---|---|---|\n{}",
+            rows.collect::<String>()
+        )
+    };
+    let generated = [Level::Structure, Level::Data, Level::Topology].map(table).join("\n");
+    let (introduction, tables) = manual.split_at(manual.find("### Structure").unwrap());
+    match renewing {
+        true => std::fs::write(
+            concat!(env!("CARGO_MANIFEST_DIR"), "/docs/check.md"),
+            [introduction, &generated].concat(),
+        )
+        .unwrap(),
+        false => assert!(tables == generated, "`make fixtures` renews the rules in docs/check.md"),
     }
 }
 
