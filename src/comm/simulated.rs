@@ -53,10 +53,10 @@ unsafe impl GlobalAlloc for Counting {
 #[global_allocator]
 static ALLOCATOR: Counting = Counting;
 
-/// Messages wait by their receiver, their sender and their group.
+/// Messages wait at their receiver, each with its sender and its group.
 #[derive(Default)]
 struct Network {
-    mail: HashMap<(usize, usize, u8), VecDeque<Vec<u8>>>,
+    mail: Vec<Vec<(usize, u8, Vec<u8>)>>,
     announced: HashMap<(usize, u8), Vec<(usize, u64)>>,
     waiting_for: Vec<Option<usize>>,
     ready: VecDeque<usize>,
@@ -101,6 +101,7 @@ pub(crate) fn on_ranks<T>(size: usize, body: impl Fn(&Team) -> T) -> Vec<T> {
 pub(crate) fn on_placed_ranks<T>(host_of: &[usize], body: impl Fn(&Team) -> T) -> Vec<(T, Cost)> {
     let size = host_of.len();
     let network = Rc::new(RefCell::new(Network {
+        mail: vec![Vec::new(); size],
         waiting_for: vec![None; size],
         ready: (0..size).collect(),
         costs: vec![Cost::default(); size],
@@ -237,7 +238,7 @@ impl Comm for Simulated {
         self.in_network(|network, own| {
             let to = self.members[to];
             network.count(own, to, bytes.len());
-            network.mail.entry((to, own, self.group)).or_default().push_back(bytes.to_vec());
+            network.mail[to].push((own, self.group, bytes.to_vec()));
             network.ready.extend(network.waiting_for[to].take_if(|from| *from == own).map(|_| to));
         });
     }
@@ -245,11 +246,12 @@ impl Comm for Simulated {
     fn receive(&self, from: usize) -> Vec<u8> {
         loop {
             let arrived = self.in_network(|network, own| {
-                let bytes = network
-                    .mail
-                    .get_mut(&(own, self.members[from], self.group))
-                    .and_then(VecDeque::pop_front);
-                network.waiting_for[own] = bytes.is_none().then_some(self.members[from]);
+                let (mail, from) = (&mut network.mail[own], self.members[from]);
+                let bytes = mail
+                    .iter()
+                    .position(|letter| letter.0 == from && letter.1 == self.group)
+                    .map(|at| mail.remove(at).2);
+                network.waiting_for[own] = bytes.is_none().then_some(from);
                 bytes
             });
             match arrived {
