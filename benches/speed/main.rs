@@ -55,16 +55,18 @@ fn arrays(bench: &Bench) {
     bench.job(DIRECT_CHECKED, "write", &file, "200");
     bench.in_c(DIRECT_CHECKED, "write", &from_c, "200");
     bench.reference("write", &theirs, "200");
-    for (verb, mode) in [("Read", "read"), ("Write", "write")] {
+    for (verb, mode, side, bytes) in
+        [("Read", "read", "", ""), ("Write", "write", "200", &size(&file))]
+    {
         let on = |stored: &Path, run: &dyn Fn(&Path) -> Found| match mode {
             "read" => run(stored),
             _ => (run(&scratch), std::fs::remove_file(&scratch)).0,
         };
         let in_rust = |options: &str| on(&file, &|path| bench.job(options, mode, path, "200"));
-        let in_c = |options: &str| on(&from_c, &|path| bench.in_c(options, mode, path, "200"));
+        let in_c = |options: &str| on(&from_c, &|path| bench.in_c(options, mode, path, side));
         let [floor, peer, direct, hdf5, checked, hdf5_checked, c, c_checked, c_hdf5] = best_of([
-            &|| on(&file, &|path| bench.floor(mode, path, &size(&file))),
-            &|| on(&theirs, &|path| bench.reference(mode, path, "200")),
+            &|| on(&file, &|path| bench.floor(mode, path, bytes)),
+            &|| on(&theirs, &|path| bench.reference(mode, path, side)),
             &|| in_rust(DIRECT),
             &|| in_rust(HDF5),
             &|| in_rust(DIRECT_CHECKED),
