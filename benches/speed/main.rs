@@ -12,7 +12,7 @@ mod table;
 
 use std::path::Path;
 
-use measure::{Bench, Sample, best_of};
+use measure::{Bench, Sample, best_of, reclaim_memory};
 use table::{Found, row};
 
 const DIRECT: &str = "backend=direct,sync=off,checksums=off";
@@ -60,7 +60,10 @@ fn arrays(bench: &Bench) {
     {
         let on = |stored: &Path, run: &dyn Fn(&Path) -> Found| match mode {
             "read" => run(stored),
-            _ => (run(&scratch), std::fs::remove_file(&scratch)).0,
+            _ => {
+                reclaim_memory();
+                (run(&scratch), std::fs::remove_file(&scratch)).0
+            }
         };
         let in_rust = |options: &str| on(&file, &|path| bench.job(options, mode, path, "200"));
         let in_c = |options: &str| on(&from_c, &|path| bench.in_c(options, mode, path, side));
@@ -228,6 +231,10 @@ fn check(bench: &Bench) {
             &[file],
         )
     };
+    let spilling = |words: &str, file: &Path| {
+        reclaim_memory();
+        ours(words, file)
+    };
     let cgnscheck =
         std::env::var_os("CGNS_REFERENCE").map(|prefix| Path::new(&prefix).join("bin/cgnscheck"));
     let mut in_order: Option<Sample> = None;
@@ -240,9 +247,9 @@ fn check(bench: &Bench) {
             &|| bench.tool(0, cgnscheck.as_ref()?, "", &[&file]),
             &|| ours("", &file),
             &|| ours("--memory 128MiB", &tenth),
-            &|| ours("--memory 128MiB", &file),
+            &|| spilling("--memory 128MiB", &file),
             &|| ours("--memory 48MiB", &tenth),
-            &|| ours("--memory 48MiB", &file),
+            &|| spilling("--memory 48MiB", &file),
         ]);
         row(format!("Check 8 million hexahedra, {order}"), all).beside(peer, None).against(
             "peer",
