@@ -160,7 +160,7 @@ int cg_bc_area_read(int file, int base, int zone, int boundary, AreaType_t *kind
 int cg_bc_area_write(int file, int base, int zone, int boundary, AreaType_t kind, float size,
     const char *region);
 
-/* Interfaces between zones, and overset holes. */
+/* Interfaces between zones. */
 int cg_nzconns(int file, int base, int zone, int *count);
 int cg_zconn_read(int file, int base, int zone, int holder, char *name);
 int cg_zconn_write(int file, int base, int zone, const char *name, int *holder);
@@ -205,12 +205,6 @@ int cg_1to1_average_read(int file, int base, int zone, int connection,
     AverageInterfaceType_t *kind);
 int cg_1to1_average_write(int file, int base, int zone, int connection,
     AverageInterfaceType_t kind);
-int cg_nholes(int file, int base, int zone, int *count);
-int cg_hole_info(int file, int base, int zone, int hole, char *name, GridLocation_t *location,
-    PointSetType_t *kind, int *sets, cgsize_t *count);
-int cg_hole_read(int file, int base, int zone, int hole, cgsize_t *points);
-int cg_hole_write(int file, int base, int zone, const char *name, GridLocation_t location,
-    PointSetType_t kind, int sets, cgsize_t count, const cgsize_t *points, int *hole);
 
 /* Grids and their coordinates. */
 int cg_ngrids(int file, int base, int zone, int *count);
@@ -277,6 +271,14 @@ int cg_version(int file, float *version);
 int cg_get_file_type(int file, int *file_type_out);
 int cg_precision(int file, int *bits);
 int cg_free(void *memory);
+
+/* Overset holes. */
+int cg_nholes(int file, int base, int zone, int *count);
+int cg_hole_info(int file, int base, int zone, int hole, char *name, GridLocation_t *location,
+    PointSetType_t *kind, int *sets, cgsize_t *count);
+int cg_hole_read(int file, int base, int zone, int hole, cgsize_t *points);
+int cg_hole_write(int file, int base, int zone, const char *name, GridLocation_t location,
+    PointSetType_t kind, int sets, cgsize_t count, const cgsize_t *points, int *hole);
 
 /* Choosing the position, and the links and nodes there. */
 int cg_golist(int file, int base, int depth, char **labels, int *numbers);

@@ -8,6 +8,7 @@ mod coordinates;
 mod errors;
 mod families;
 mod files;
+mod holes;
 mod meshes;
 mod navigation;
 mod particles;
