@@ -11,9 +11,10 @@ use super::Disk;
 use crate::error::{Result, ensure, error};
 
 const BLOCK: u64 = 16 << 10;
-/// Threads lock a shard, not the cache. Together the shards hold 16 MiB.
+/// Threads lock a shard, not the cache. Together the shards hold 4 MiB: touching
+/// more memory for the first time costs more than reading some blocks twice.
 const SHARDS: usize = 16;
-const BLOCKS_PER_SHARD: NonZeroUsize = NonZeroUsize::new(64).unwrap();
+const BLOCKS_PER_SHARD: NonZeroUsize = NonZeroUsize::new(16).unwrap();
 /// No sound structure is larger; the names of the widest group allowed fit.
 const LARGEST_STRUCTURE: usize = 256 << 20;
 
@@ -74,10 +75,15 @@ impl<'a> BlockCache<'a> {
 
     fn block(&self, number: u64) -> Result<Arc<Vec<u8>>> {
         let mut shard = self.shards[number as usize % SHARDS].lock();
-        let load = || {
-            let mut block = vec![0; BLOCK.min(self.disk.len() - number * BLOCK) as usize];
-            self.disk.read(number * BLOCK, &mut block).map(|()| Arc::new(block))
-        };
-        shard.try_get_or_insert(number, load).cloned()
+        if let Some(block) = shard.get(&number) {
+            return Ok(block.clone());
+        }
+        let evicted = (shard.len() == shard.cap().get()).then(|| shard.pop_lru()).flatten();
+        let mut block = evicted.map(|(_, block)| block).unwrap_or_default();
+        let bytes = Arc::make_mut(&mut block);
+        bytes.resize(BLOCK.min(self.disk.len() - number * BLOCK) as usize, 0);
+        self.disk.read(number * BLOCK, bytes)?;
+        shard.put(number, block.clone());
+        Ok(block)
     }
 }
