@@ -265,7 +265,8 @@ fn check(bench: &Bench) {
         );
         in_order = all;
     }
-    bench.job(DIRECT_CHECKED, "write-cube", &tenfold, "431");
+    // Synced, so that the file's own way to the disk is not measured.
+    bench.job("backend=direct", "write-cube", &tenfold, "431");
     row("Check 80 million hexahedra, in order", ours("", &tenfold)).against(
         "8 million",
         in_order,
