@@ -84,6 +84,25 @@ impl Subfiles {
         self.parts.iter().chain([&self.configuration]).try_for_each(fs::remove_file)
     }
 
+    /// Fails if the stub has another superblock than the parts: it has been overwritten since.
+    #[cfg(feature = "cli")]
+    fn belonging_to(self, stub: &Path) -> Result<Self> {
+        use std::io::Read;
+        let superblock = |path: &Path| {
+            let mut bytes = [0; 48];
+            let read = File::open(path).and_then(|mut file| file.read_exact(&mut bytes));
+            read.map(|()| bytes)
+                .map_err(|cause| Error::io("cannot be compared with its parts", &cause))
+        };
+        crate::error::ensure!(
+            self.parts.first().map(|part| superblock(part)).transpose()? == Some(superblock(stub)?),
+            Changed,
+            "is not the file that its parts were cut from; if it was overwritten, remove {} and them",
+            self.configuration.display()
+        );
+        Ok(self)
+    }
+
     /// Copies every so-many-th part to its places in `whole`.
     #[cfg(feature = "cli")]
     pub fn copy_into(&self, whole: &mut File, first: usize, step: usize) -> Result<()> {
@@ -115,8 +134,8 @@ pub(crate) fn fuse(
     options: &crate::options::Options,
 ) -> Result<()> {
     use super::names::{Names, Temporary};
-    let subfiles =
-        team.settle(Subfiles::of(stub).map_err(|error| error.in_file(stub.display())))?;
+    let subfiles = Subfiles::of(stub).and_then(|subfiles| subfiles.belonging_to(stub));
+    let subfiles = team.settle(subfiles.map_err(|error| error.in_file(stub.display())))?;
     let in_file = |error: Error| error.in_file(target.display());
     let failed = |cause: std::io::Error| in_file(Error::io("cannot be written", &cause));
     let names = team.on_root(|| Names::choose(target, team.host()).map_err(in_file))?;

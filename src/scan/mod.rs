@@ -109,10 +109,12 @@ fn with_container<T>(
     shown: &str,
     act: impl FnOnce(&dyn Container, Format) -> Result<T>,
 ) -> Result<T> {
-    if disk.len() < LARGEST_STUB && subfiling_configuration(disk.path()).is_some() {
+    // A stub can have the whole file's size and headers, with zeros for its values.
+    if let Some(list) = subfiling_configuration(disk.path()) {
         return Err(error!(
             Unsupported,
-            "is only the stub of subfiles; `parcgns fuse` makes one file of them"
+            "is only the stub of the subfiles that {} lists; `parcgns fuse` makes one file of them",
+            list.display()
         )
         .in_file(shown));
     }
@@ -129,17 +131,12 @@ fn with_container<T>(
     outcome.map_err(|error| error.at_node("/").in_file(shown))
 }
 
-/// A stub holds only the superblock.
-const LARGEST_STUB: u64 = 4096;
-
 /// The list of the parts that HDF5's subfiling driver has made of this file, if it has.
 pub(crate) fn subfiling_configuration(stub: &Path) -> Option<std::path::PathBuf> {
     let mut name = stub.as_os_str().to_owned();
     name.push(format!(
         ".subfile_{}.config",
-        std::os::unix::fs::MetadataExt::ino(
-            &stub.metadata().ok().filter(|stub| stub.len() < LARGEST_STUB)?
-        )
+        std::os::unix::fs::MetadataExt::ino(&stub.metadata().ok()?)
     ));
     Path::new(&name).exists().then(|| name.into())
 }

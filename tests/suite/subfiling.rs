@@ -27,7 +27,9 @@ fn parts_fuse_into_the_file_that_they_were_cut_from() {
     let [whole, stub] = ["whole.cgns", "a.cgns"].map(|name| folder.path().join(name));
     write_all_kinds(&whole);
     let bytes = std::fs::read(&whole).unwrap();
-    std::fs::write(&stub, &bytes[..48]).unwrap();
+    let write_stub =
+        |start: &[u8]| std::fs::write(&stub, [start, &vec![0; bytes.len() - 48]].concat()).unwrap();
+    write_stub(&bytes[..48]);
     let stem = format!("a.cgns.subfile_{}", stub.metadata().unwrap().ino());
     let mut configuration = "stripe_size=5000\naggregator_count=3\nsubfile_count=3\nhdf5_file=/old/a.cgns\nsubfile_dir=/old\n".to_owned();
     for part in 0..3 {
@@ -46,6 +48,9 @@ fn parts_fuse_into_the_file_that_they_were_cut_from() {
     assert_says(parcgns(0, "fuse").arg(&stub).fails(1), &["make no sound file"]);
     std::fs::write(&listed, configuration).unwrap();
     assert_says(parcgns(0, "info").arg(&stub).fails(1), &["`parcgns fuse`"]);
+    write_stub(&bytes[1..49]);
+    assert_says(parcgns(0, "fuse").arg(&stub).fails(1), &["if it was overwritten"]);
+    write_stub(&bytes[..48]);
     parcgns(2, "fuse").arg(&stub).succeeds();
     assert!(std::fs::read(&stub).unwrap() == bytes);
     assert_eq!(names_in(folder.path()), ["a.cgns", "whole.cgns"]);
@@ -85,6 +90,7 @@ fn what_the_driver_writes_fuses_into_the_same_nodes_and_replaces_older_parts() {
             "{names:?}"
         );
     }
+    assert_says(parcgns(0, "info").arg(&stub).fails(1), &["`parcgns fuse`"]);
     parcgns(2, "fuse").arg(&stub).succeeds();
     assert_eq!(digest(&stub), digest(&whole));
     assert_eq!(
