@@ -207,6 +207,38 @@ proptest! {
 }
 
 #[test]
+fn faces_wait_for_a_cell_at_the_far_end_of_a_mesh_in_order() {
+    let folder = tempfile::tempdir().unwrap();
+    let path = folder.path().join("a.cgns");
+    // Each has several pieces.
+    for (kind, side, together) in
+        [(2, 36, true), (3, 29, false), (4, 27, false), (6, 300, true), (7, 370, false)]
+    {
+        let mut mesh = Mesh::new(kind, side, 1);
+        let found = |mesh: &Mesh| {
+            mesh.write(&path, together).unwrap();
+            let found =
+                findings(&path).into_iter().filter(|finding| finding.severity != Severity::Note);
+            found
+                .map(|finding| (finding.rule.to_string(), finding.count))
+                .collect::<BTreeMap<_, _>>()
+        };
+        let inner = KINDS[kind].1.len() * (1 + side + (mesh.dimension - 2) * side * side);
+        let faces = sides(&mesh.cells[inner], mesh.dimension).len() as u64;
+        mesh.corrupt(4, inner);
+        mesh.corrupt(5, 0);
+        let expected =
+            [("cell-duplicate", 1), ("face-overshared", faces), ("boundary-uncovered", 1)];
+        assert_eq!(found(&mesh), expected.map(|(rule, count)| (rule.to_owned(), count)).into());
+        if kind == 3 {
+            // By the time that this is read, the uncovered face has been seen.
+            mesh.corrupt(1, mesh.cells.len() / 6 * 3);
+            assert_eq!(found(&mesh), [("vertex-out-of-range".to_owned(), 1)].into());
+        }
+    }
+}
+
+#[test]
 fn structured_zones_with_rind_are_measured_and_covered() {
     let folder = tempfile::tempdir().unwrap();
     let path = folder.path().join("a.cgns");
@@ -275,8 +307,8 @@ fn structured_zones_with_rind_are_measured_and_covered() {
 fn findings_do_not_depend_on_ranks_threads_or_memory() {
     let (folder, scratch) = (tempfile::tempdir().unwrap(), tempfile::tempdir().unwrap());
     let path = folder.path().join("a.cgns");
-    // Both are large enough to be shared out, and the first is too scattered to read vertices in place.
-    for (kind, side, scatter) in [(0, 83, 7919), (1, 50, 1)] {
+    // All are large enough to be shared out, and the first is too scattered to read vertices in place.
+    for (kind, side, scatter) in [(0, 83, 7919), (0, 65, 1), (1, 50, 1)] {
         let mut mesh = Mesh::new(kind, side, scatter);
         (0..40).for_each(|count| {
             [7, 7, 4, 3, 5].into_iter().for_each(|corruption| {
@@ -293,6 +325,8 @@ fn findings_do_not_depend_on_ranks_threads_or_memory() {
                 .arg(&path)
                 .finish()
         };
+        let run_without_scratch =
+            || Run::on(0, CGNS_CHECK).words("--memory 64MiB --scratch /proc").arg(&path);
         let alone = run(0, "");
         assert_says(
             &alone.out,
@@ -304,11 +338,16 @@ fn findings_do_not_depend_on_ranks_threads_or_memory() {
                 "has the volume -1.000e0; 40 cells in all",
             ],
         );
-        for ran in [run(0, "--memory 48MiB"), run(3, "--memory 48MiB")] {
+        let bounded = if (kind, scatter) == (0, 1) {
+            // Its faces are more than fit, but few are held at a time.
+            run_without_scratch().finish()
+        } else {
+            assert_says(run_without_scratch().fails(2), &["scratch file in /proc"]);
+            run(0, "--memory 48MiB")
+        };
+        for ran in [bounded, run(3, "--memory 48MiB")] {
             assert_eq!((ran.status, ran.out), (1, alone.out.clone()));
         }
         assert_eq!(names_in(scratch.path()), [""; 0]);
     }
-    let failed = Run::on(0, CGNS_CHECK).words("--memory 48MiB --scratch /proc").arg(&path).fails(2);
-    assert_says(failed, &["scratch file in /proc"]);
 }

@@ -87,7 +87,8 @@ struct Scratch {
 pub(super) struct Exchange<'p, R: Pod> {
     pool: &'p Pool,
     buckets: Vec<Mutex<Bucket<R>>>,
-    block_len: usize,
+    /// What the open blocks of one thread may take.
+    open_bytes: u64,
     /// Writes to one file take turns, so buckets are spread over several.
     scratch: Vec<Scratch>,
 }
@@ -95,14 +96,12 @@ pub(super) struct Exchange<'p, R: Pod> {
 impl<'p, R: Pod + Send> Exchange<'p, R> {
     pub fn new(crew: &Crew<'p>, buckets: u64) -> Self {
         let (means, buckets) = (crew.means, buckets.max(1));
-        // Each thread has an open block for every bucket.
-        let block_bytes = (means.memory / 16 / means.threads as u64 / buckets).clamp(512, 64 << 10);
         Self {
             pool: &means.pool,
             buckets: (0..buckets)
                 .map(|_| Mutex::new(Bucket { held: Vec::new(), last_spilled: [0, 0] }))
                 .collect(),
-            block_len: block_bytes as usize / size_of::<R>(),
+            open_bytes: means.memory / 16 / means.threads as u64,
             scratch: (0..(4 * crew.threads() - 3).min(31)).map(|_| Scratch::default()).collect(),
         }
     }
@@ -112,7 +111,16 @@ impl<'p, R: Pod + Send> Exchange<'p, R> {
     }
 
     pub fn outbox(&self) -> Outbox<'_, 'p, R> {
-        Outbox { exchange: self, blocks: vec![Vec::new(); self.len()] }
+        Outbox {
+            exchange: self,
+            blocks: vec![Vec::new(); self.len()],
+            block_len: self.block_len(self.len()),
+        }
+    }
+
+    /// For a thread that has this many blocks open.
+    fn block_len(&self, open: usize) -> usize {
+        (self.open_bytes / open.max(1) as u64).clamp(512, 64 << 10) as usize / size_of::<R>()
     }
 
     fn store(&self, bucket: usize, block: &mut Vec<R>) {
@@ -201,6 +209,7 @@ impl<R: Pod> Drop for Exchange<'_, R> {
 pub(super) struct Outbox<'e, 'p, R: Pod + Send> {
     exchange: &'e Exchange<'p, R>,
     blocks: Vec<Vec<R>>,
+    block_len: usize,
 }
 
 impl<R: Pod + Send> Outbox<'_, '_, R> {
@@ -224,16 +233,27 @@ impl<R: Pod + Send> Outbox<'_, '_, R> {
         if !block.is_empty() {
             self.exchange.store(bucket, block);
         }
-        block.reserve_exact(self.exchange.block_len);
+        block.reserve_exact(self.block_len);
+    }
+
+    /// Allows larger blocks, if only this many buckets get records until the next `close`.
+    pub fn expect(&mut self, buckets: usize) {
+        self.block_len = self.exchange.block_len(buckets);
+    }
+
+    /// Stores the open blocks of these buckets.
+    pub fn close(&mut self, buckets: impl Iterator<Item = usize>) {
+        for bucket in buckets {
+            let mut block = std::mem::take(&mut self.blocks[bucket]);
+            if !block.is_empty() {
+                self.exchange.store(bucket, &mut block);
+            }
+        }
     }
 }
 
 impl<R: Pod + Send> Drop for Outbox<'_, '_, R> {
     fn drop(&mut self) {
-        self.blocks
-            .iter_mut()
-            .enumerate()
-            .filter(|(_, block)| !block.is_empty())
-            .for_each(|(bucket, block)| self.exchange.store(bucket, block));
+        self.close(0..self.blocks.len());
     }
 }

@@ -3,15 +3,16 @@
 //! A face's key is the sum of its distinct corners' hashes, so it needs no sorting.
 
 use ndarray::ArrayD;
+use parking_lot::Mutex;
 
 use super::cells::{State, has_repeats};
-use super::crew::Crew;
+use super::crew::{Crew, Means};
 use super::exchange::{Exchange, Outbox};
-use super::grouping::{self, Keyed, ROLE_SHIFT};
+use super::grouping::{self, Keyed, ROLE_SHIFT, Sorter};
 use super::mesh::{Mesh, Piece};
 use super::points::Cover;
+use super::regions::{Division, Regions};
 use super::shapes::faces_of;
-use super::vertices::Grid;
 use crate::check::Rule;
 use crate::check::findings::Tallies;
 use crate::plan::Share;
@@ -29,7 +30,6 @@ pub(super) enum Role {
     /// What parent data say that a boundary element is a side of.
     Parent,
     Cell = grouping::SINGLE as isize,
-    Vertex,
 }
 
 const COVERED: u64 = 1 << 3;
@@ -38,7 +38,6 @@ const INDEX_SHIFT: u32 = 4;
 const NOTHING: u64 = (1 << (ROLE_SHIFT - INDEX_SHIFT)) - 1;
 /// Keeps the keys of cells apart from those of faces.
 const CELL_SALT: u64 = 0x9e37_79b9_7f4a_7c15;
-const VERTICES_A_PIECE: u64 = 1 << 16;
 
 impl Keyed {
     fn index(&self) -> u64 {
@@ -65,6 +64,26 @@ pub(super) fn key_of(corners: &[i64]) -> (u64, usize) {
     sum(&distinct)
 }
 
+/// What all records of one face, or of one cell, have alike.
+#[derive(Clone, Copy)]
+pub(super) struct Face {
+    key: u64,
+    least_corner: i64,
+}
+
+impl Face {
+    /// Also returns how many of the corners differ.
+    fn of(corners: &[i64]) -> (Self, usize) {
+        let (key, distinct) = key_of(corners);
+        (Self { key, least_corner: corners.iter().copied().fold(i64::MAX, i64::min) }, distinct)
+    }
+
+    /// For a mesh without regions.
+    pub fn anywhere(key: u64) -> Self {
+        Self { key, least_corner: 0 }
+    }
+}
+
 /// A piece's parent cells, and their sides if the file gives them.
 pub(super) type Parents = (ArrayD<i64>, Option<ArrayD<i64>>);
 
@@ -85,11 +104,17 @@ pub(super) fn parents(file: &Reader, piece: &Piece<'_>, found: &mut Tallies) -> 
 pub(super) struct Faces<'a> {
     mesh: &'a Mesh<'a>,
     exchange: Exchange<'a, Keyed>,
+    /// If known, they are the buckets, and each is judged as soon as it is complete.
+    regions: Option<Regions>,
+    /// What they showed. It counts only if all elements prove sound.
+    early: Mutex<Tallies>,
 }
 
 pub(super) struct FaceOutbox<'f, 'a> {
-    mesh: &'a Mesh<'a>,
+    faces: &'f Faces<'a>,
+    division: Option<Division>,
     outbox: Outbox<'f, 'a, Keyed>,
+    sorter: Sorter,
 }
 
 impl Mesh<'_> {
@@ -129,56 +154,33 @@ impl Mesh<'_> {
 
 impl<'a> Faces<'a> {
     /// Collective.
-    pub fn new(crew: &Crew<'a>, mesh: &'a Mesh<'a>, grid: Option<&Grid>) -> Self {
+    pub fn new(crew: &Crew<'a>, mesh: &'a Mesh<'a>, regions: Option<Regions>) -> Self {
         let records = mesh.numbering.sections.iter().map(|section| {
             match section.header.element_type.corner_count() {
                 Some(corners) => section.header.len * (corners.min(6) as u64 + 1),
                 None => section.header.len + section.stored.unwrap_or(0),
             }
         });
-        Self {
-            mesh,
-            exchange: grouping::exchange(
-                crew,
-                records.fold(grid.map_or(0, Grid::len), u64::saturating_add),
-            ),
-        }
+        let exchange = match &regions {
+            Some(regions) => Exchange::new(crew, regions.division.len() as u64),
+            None => grouping::exchange(crew, records.fold(0, u64::saturating_add)),
+        };
+        Self { mesh, exchange, regions, early: Mutex::default() }
     }
 
-    pub fn outbox(&self) -> FaceOutbox<'_, 'a> {
-        FaceOutbox { mesh: self.mesh, outbox: self.exchange.outbox() }
+    pub fn outbox(&self, means: &Means<'_>) -> FaceOutbox<'_, 'a> {
+        FaceOutbox {
+            faces: self,
+            division: self.regions.as_ref().map(|regions| regions.division),
+            outbox: self.exchange.outbox(),
+            sorter: Sorter::new(means),
+        }
     }
 
     /// Collective.
-    pub fn finish(self, crew: &Crew<'_>, grid: Option<&Grid>) {
-        if let Some(grid) = grid {
-            crew.share_out(grid.len().div_ceil(VERTICES_A_PIECE) as usize, |own, jobs, _| {
-                let (mut fetcher, mut outbox) = (grid.open(own), self.outbox());
-                for run in jobs.map(|job| {
-                    job as u64 * VERTICES_A_PIECE
-                        ..grid.len().min((job as u64 + 1) * VERTICES_A_PIECE)
-                }) {
-                    let loaded = fetcher.load(std::slice::from_ref(&run)).is_ok();
-                    for (point, vertex) in
-                        fetcher.points.iter().zip(run).filter(|(point, _)| {
-                            loaded && point.iter().all(|value| value.is_finite())
-                        })
-                    {
-                        // Adding zero makes the two zeros one.
-                        outbox.push(
-                            point
-                                .iter()
-                                .fold(CELL_SALT, |key, value| mix(key ^ (value + 0.0).to_bits())),
-                            Role::Vertex,
-                            vertex,
-                            0,
-                            false,
-                        );
-                    }
-                }
-            });
-        }
+    pub fn finish(self, crew: &Crew<'_>) {
         grouping::groups(crew, &self.exchange, |group, found| self.judge(group, found));
+        crew.means.record(self.early.into_inner());
     }
 
     fn judge(&self, group: &[Keyed], found: &mut Tallies) {
@@ -245,38 +247,53 @@ impl<'a> Faces<'a> {
                 format!("{name} repeats {}", mesh.describe(first.index()).1)
             });
         }
-        if let [first, second, ..] = of(Role::Vertex) {
-            found.item(Rule::VERTEX_COINCIDENT, &mesh.path, second.index(), || {
-                format!("vertex {} is at vertex {}", second.index() + 1, first.index() + 1)
-            });
-        }
     }
 }
 
 impl FaceOutbox<'_, '_> {
-    #[inline]
-    pub fn push(&mut self, key: u64, role: Role, index: u64, side: usize, covered: bool) {
-        let key = if role == Role::Cell { key.wrapping_add(CELL_SALT) } else { key };
-        self.outbox.scatter(
-            key,
-            Keyed {
-                key,
-                tag: (role as u64) << ROLE_SHIFT
-                    | index << INDEX_SHIFT
-                    | (u64::from(covered) * COVERED)
-                    | side as u64,
-            },
-        );
+    #[inline(always)]
+    pub fn push(&mut self, face: Face, role: Role, index: u64, side: usize, covered: bool) {
+        let key = if role == Role::Cell { face.key.wrapping_add(CELL_SALT) } else { face.key };
+        let tag = (role as u64) << ROLE_SHIFT
+            | index << INDEX_SHIFT
+            | (u64::from(covered) * COVERED)
+            | side as u64;
+        match self.division {
+            Some(division) => {
+                self.outbox.push(division.region(face.least_corner), Keyed { key, tag })
+            }
+            None => self.outbox.scatter(key, Keyed { key, tag }),
+        }
     }
 
+    /// Takes the piece with this number, and judges the regions that it completes.
     pub fn add(
+        &mut self,
+        piece: usize,
+        elements: &Elements<i64>,
+        state: State,
+        parents: Option<&Parents>,
+    ) {
+        let faces = self.faces;
+        faces.regions.iter().for_each(|regions| self.outbox.expect(regions.used_by(piece).len()));
+        self.add_elements(&faces.mesh.pieces[piece], elements, state, parents);
+        let Some(regions) = &faces.regions else { return };
+        self.outbox.close(regions.used_by(piece).iter().copied());
+        let mut found = Tallies::default();
+        for region in regions.completed_by(piece) {
+            self.sorter.group(&faces.exchange, region, |group| faces.judge(group, &mut found));
+        }
+        faces.early.lock().absorb(found);
+    }
+
+    fn add_elements(
         &mut self,
         piece: &Piece<'_>,
         elements: &Elements<i64>,
         state: State,
         parents: Option<&Parents>,
     ) {
-        let mesh = self.mesh;
+        let mesh = self.faces.mesh;
         for (k, (element_type, numbers)) in
             elements.iter().enumerate().filter(|_| elements.section_type != ElementType::Nface)
         {
@@ -308,19 +325,27 @@ impl FaceOutbox<'_, '_> {
 
     #[inline]
     fn add_volume<const N: usize>(&mut self, index: u64, corners: &[i64]) {
-        let hashes: [u64; N] = std::array::from_fn(|corner| mix(corners[corner] as u64));
-        let by_vertex =
-            matches!(self.mesh.cover, Some(Cover::Unstructured { vertices: Some(_), .. }));
-        let face = |side: usize| const { faces_of(N) }.get(side).copied().unwrap_or_default();
-        let keys: [u64; 6] = std::array::from_fn(|side| {
-            face(side).iter().fold(0u64, |sum, &corner| sum.wrapping_add(hashes[corner]))
+        let mesh = self.faces.mesh;
+        let points: [Face; N] = std::array::from_fn(|corner| Face {
+            key: mix(corners[corner] as u64),
+            least_corner: corners[corner],
         });
-        for (side, key) in keys.into_iter().enumerate().take(faces_of(N).len()) {
+        let join = |a: Face, b: Face| Face {
+            key: a.key.wrapping_add(b.key),
+            least_corner: a.least_corner.min(b.least_corner),
+        };
+        let nothing = Face { key: 0, least_corner: i64::MAX };
+        let by_vertex = matches!(mesh.cover, Some(Cover::Unstructured { vertices: Some(_), .. }));
+        let face = |side: usize| const { faces_of(N) }.get(side).copied().unwrap_or_default();
+        let sides: [Face; 6] = std::array::from_fn(|side| {
+            face(side).iter().map(|&corner| points[corner]).fold(nothing, join)
+        });
+        for (side, whole) in sides.into_iter().enumerate().take(faces_of(N).len()) {
             let covered =
-                by_vertex && self.mesh.covers_all(face(side).iter().map(|&corner| corners[corner]));
-            self.push(key, Role::Side, index, side + 1, covered);
+                by_vertex && mesh.covers_all(face(side).iter().map(|&corner| corners[corner]));
+            self.push(whole, Role::Side, index, side + 1, covered);
         }
-        self.push(hashes.into_iter().fold(0, u64::wrapping_add), Role::Cell, index, 0, false);
+        self.push(points.into_iter().fold(nothing, join), Role::Cell, index, 0, false);
     }
 
     fn add_collapsed_volume(&mut self, index: u64, corners: &[i64]) {
@@ -331,7 +356,7 @@ impl FaceOutbox<'_, '_> {
                 &face.iter().map(|&corner| corners[corner]).collect::<Vec<_>>(),
             );
         }
-        self.push(key_of(corners).0, Role::Cell, index, 0, false);
+        self.push(Face::of(corners).0, Role::Cell, index, 0, false);
     }
 
     /// A polygon, whose sides are its edges, or a line, whose sides are its ends.
@@ -341,28 +366,34 @@ impl FaceOutbox<'_, '_> {
             self.add_side(
                 index,
                 if numbered { position + 1 } else { 0 },
-                &edge[..self.mesh.dimension],
+                &edge[..self.faces.mesh.dimension],
             );
         }
-        self.push(key_of(corners).0, Role::Cell, index, 0, false);
+        self.push(Face::of(corners).0, Role::Cell, index, 0, false);
     }
 
     /// A side that has collapsed to a line or a point is none.
     fn add_side(&mut self, index: u64, side: usize, corners: &[i64]) {
-        let (key, distinct) = key_of(corners);
-        if distinct >= self.mesh.dimension {
-            self.push(key, Role::Side, index, side, self.mesh.covers_all(corners.iter().copied()));
+        let (face, distinct) = Face::of(corners);
+        if distinct >= self.faces.mesh.dimension {
+            self.push(
+                face,
+                Role::Side,
+                index,
+                side,
+                self.faces.mesh.covers_all(corners.iter().copied()),
+            );
         }
     }
 
     fn add_boundary(&mut self, index: u64, corners: &[i64], parents: Option<(&Parents, usize)>) {
-        let (mesh, (key, distinct)) = (self.mesh, key_of(corners));
+        let (mesh, (face, distinct)) = (self.faces.mesh, Face::of(corners));
         if distinct < mesh.dimension {
             return;
         }
         let listed = matches!(mesh.cover, Some(Cover::Unstructured { elements, .. }) if elements.contains(index));
         self.push(
-            key,
+            face,
             Role::Boundary,
             index,
             0,
@@ -376,7 +407,7 @@ impl FaceOutbox<'_, '_> {
         {
             let side = sides.as_ref().map_or(0, |sides| sides[[k, column]].clamp(0, 7) as usize);
             self.push(
-                key,
+                face,
                 Role::Parent,
                 mesh.parent_index(cells[[k, column]]).unwrap_or(NOTHING),
                 side,

@@ -4,7 +4,7 @@
 
 use bytemuck::{Pod, Zeroable};
 
-use super::crew::Crew;
+use super::crew::{Crew, Means};
 use super::exchange::Exchange;
 use crate::check::findings::Tallies;
 
@@ -24,8 +24,8 @@ pub(super) struct Keyed {
 }
 
 /// The records of a bucket that a thread holds at once.
-fn bucket_len(crew: &Crew<'_>) -> u64 {
-    (crew.means.memory / crew.means.threads as u64 / 8 / size_of::<Keyed>() as u64).min(1 << 20)
+pub(super) fn bucket_len(means: &Means<'_>) -> u64 {
+    (means.memory / means.threads as u64 / 8 / size_of::<Keyed>() as u64).min(1 << 20)
 }
 
 /// An exchange for about this many records. Collective.
@@ -34,7 +34,7 @@ pub(super) fn exchange<'p>(crew: &Crew<'p>, records: u64) -> Exchange<'p, Keyed>
     let least = (records >> 17)
         .min(256)
         .max(u64::from(records > 1 << 17) * 2 * (crew.team.size() * crew.threads()) as u64);
-    let mut buckets = [records.div_ceil(bucket_len(crew) / 4 * 3).max(least) as i64];
+    let mut buckets = [records.div_ceil(bucket_len(crew.means) / 4 * 3).max(least) as i64];
     crew.team.max(&mut buckets);
     Exchange::new(crew, buckets[0] as u64)
 }
@@ -48,31 +48,43 @@ pub(super) fn groups(
     each: impl Fn(&[Keyed], &mut Tallies) + Sync,
 ) {
     exchange.deliver(crew);
-    let most_a_part = 2 * bucket_len(crew) as usize / PARTS;
+    let means = crew.means;
     crew.deal_out(exchange.len(), |_, buckets, found| {
-        let mut sorter = Sorter::default();
-        for bucket in buckets {
-            exchange.drain(bucket, |block| sorter.add(block, most_a_part));
-            sorter.visit(|group| each(group, found));
-        }
+        let mut sorter = Sorter::new(means);
+        buckets.for_each(|bucket| sorter.group(exchange, bucket, |group| each(group, found)));
     });
 }
 
 /// Scratch space for one thread.
-#[derive(Default)]
-struct Sorter {
-    parts: Vec<Vec<Keyed>>,
+pub(super) struct Sorter {
+    parts: [Vec<Keyed>; PARTS],
+    most_a_part: usize,
     slots: Vec<u64>,
 }
 
 impl Sorter {
-    /// Splits by the keys' low bits, since the high ones chose the bucket, so that a part fits in cache.
-    fn add(&mut self, block: &[Keyed], most_a_part: usize) {
-        self.parts.resize(PARTS, Vec::new());
+    pub fn new(means: &Means<'_>) -> Self {
+        let most_a_part = 2 * bucket_len(means) as usize / PARTS;
+        Self { parts: Default::default(), most_a_part, slots: Vec::new() }
+    }
+
+    /// Does what [`groups`] does, for one bucket that has all its records.
+    pub fn group(
+        &mut self,
+        exchange: &Exchange<'_, Keyed>,
+        bucket: usize,
+        each: impl FnMut(&[Keyed]),
+    ) {
+        exchange.drain(bucket, |block| self.add(block));
+        self.visit(each);
+    }
+
+    /// Splits by the keys' low bits, since the high ones may have chosen the bucket, so that a part fits in cache.
+    fn add(&mut self, block: &[Keyed]) {
         for record in block {
             let part = &mut self.parts[record.key as usize % PARTS];
             if part.len() == part.capacity() {
-                if part.len() >= most_a_part {
+                if part.len() >= self.most_a_part {
                     sort_and_thin(part);
                 }
                 part.reserve_exact(part.len() / 4 + 16);

@@ -10,8 +10,9 @@ use super::faces::Faces;
 use super::geometry::Geometry;
 use super::points::Cover;
 use super::polyhedra::Polyhedra;
+use super::regions::Regions;
 use super::vertices::Grid;
-use super::{cells, faces};
+use super::{cells, coincident, faces};
 use crate::check::numbering::{Numbering, SectionPlan};
 use crate::check::tree::{compare_cell_count, has_implied_cells};
 use crate::check::{Level, Rule};
@@ -94,8 +95,16 @@ pub(super) fn check(
             .sections
             .iter()
             .any(|section| section.header.element_type == ElementType::Nface);
-    let faces = (usable && mesh.dimension > 0 && crew.means.level >= Level::Topology)
-        .then(|| Faces::new(crew, &mesh, grid));
+    let matches_faces = usable && mesh.dimension > 0 && crew.means.level >= Level::Topology;
+    // Other ranks, and polyhedra, bring their faces only after the pass.
+    let regions = (matches_faces && crew.team.size() == 1 && !has_polyhedra)
+        .then(|| Regions::survey(crew, &mesh))
+        .flatten();
+    let mut order: Vec<usize> = (0..mesh.pieces.len()).collect();
+    if let Some(regions) = &regions {
+        order.sort_by_key(|&piece| regions.used_by(piece).first());
+    }
+    let faces = matches_faces.then(|| Faces::new(crew, &mesh, regions));
     let polyhedra =
         (usable && has_polyhedra && mesh.dimension == 3).then(|| Polyhedra::new(crew, &mesh));
     let geometry =
@@ -108,10 +117,10 @@ pub(super) fn check(
     crew.share_out(mesh.pieces.len(), |own, jobs, found| {
         let (mut elements, mut measurer) = (Elements::default(), geometry.worker(own));
         let (mut face_outbox, mut references) = (
-            faces.as_ref().map(Faces::outbox),
+            faces.as_ref().map(|faces| faces.outbox(means)),
             polyhedra.as_ref().map(Polyhedra::reference_outbox),
         );
-        for job in jobs {
+        for job in jobs.map(|job| order[job]) {
             let piece = &mesh.pieces[job];
             let read = found.read(
                 Rule::CONNECTIVITY_INVALID,
@@ -128,7 +137,7 @@ pub(super) fn check(
             let parents = faces::parents(own, piece, found).filter(|_| read.is_some());
             face_outbox
                 .iter_mut()
-                .for_each(|outbox| outbox.add(piece, &elements, state, parents.as_ref()));
+                .for_each(|outbox| outbox.add(job, &elements, state, parents.as_ref()));
             references
                 .iter_mut()
                 .for_each(|outbox| outbox.add(piece, &elements, parents.as_ref(), found));
@@ -152,7 +161,8 @@ pub(super) fn check(
         crew.conclude(|found| compare_cell_count(zone, count, found));
     }
     if let Some(faces) = faces.filter(|_| cell_count > 0 || mesh.implied_cells.is_some()) {
-        faces.finish(crew, grid);
+        faces.finish(crew);
+        grid.iter().for_each(|grid| coincident::check(crew, &mesh.path, grid));
     }
 }
 

@@ -3,6 +3,7 @@
 mod bits;
 mod cells;
 mod checksums;
+mod coincident;
 mod crew;
 mod exchange;
 mod faces;
@@ -12,6 +13,7 @@ mod grouping;
 mod mesh;
 mod points;
 mod polyhedra;
+mod regions;
 mod shapes;
 mod structured;
 mod values;

@@ -9,7 +9,7 @@ use bytemuck::{Pod, Zeroable};
 
 use super::crew::Crew;
 use super::exchange::{Exchange, Outbox};
-use super::faces::{Faces, Parents, Role, key_of};
+use super::faces::{Face, Faces, Parents, Role, key_of};
 use super::mesh::{Mesh, Piece};
 use super::shapes::{Facet, Turns, Verdict};
 use crate::check::Rule;
@@ -196,8 +196,10 @@ impl<'a> Polyhedra<'a> {
             }
         });
         sides.deliver(crew);
+        let means = crew.means;
         crew.deal_out(sides.len(), |_, buckets, found| {
-            let (mut all, mut outbox) = (Vec::<Polygon>::new(), faces.map(Faces::outbox));
+            let (mut all, mut outbox) =
+                (Vec::<Polygon>::new(), faces.map(|faces| faces.outbox(means)));
             for bucket in buckets {
                 all.clear();
                 sides.drain(bucket, |sides| all.extend_from_slice(sides));
@@ -207,11 +209,13 @@ impl<'a> Polyhedra<'a> {
                     self.judge(cell, found);
                     count.fetch_add(1, Relaxed);
                     let Some(outbox) = &mut outbox else { continue };
-                    cell.iter()
-                        .filter(|side| side.key != 0)
-                        .for_each(|side| outbox.push(side.key, Role::Side, side.index, 0, false));
+                    cell.iter().filter(|side| side.key != 0).for_each(|side| {
+                        outbox.push(Face::anywhere(side.key), Role::Side, side.index, 0, false)
+                    });
                     outbox.push(
-                        cell.iter().fold(0, |sum: u64, side| sum.wrapping_add(mix(side.key))),
+                        Face::anywhere(
+                            cell.iter().fold(0, |sum: u64, side| sum.wrapping_add(mix(side.key))),
+                        ),
                         Role::Cell,
                         cell[0].index,
                         0,
