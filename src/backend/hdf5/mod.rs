@@ -45,6 +45,9 @@ impl Handle {
             access.use_mpi(mpi, &options.hints(team.host_count()), subfiled)?;
             name = options.driver.clone().into();
         }
+        if handle.parking.is_none() && mode == Mode::Create {
+            access.start_with_small_cache()?;
+        }
         name.push(path);
         let parallel = handle.parking.is_some() && !subfiled;
         handle.file = Some(handle.blocking("inside HDF5, opening the file", || {

@@ -12,7 +12,7 @@ use std::ptr::null_mut;
 use std::rc::Rc;
 
 use hdf5_metno_sys::h5i::hid_t;
-use hdf5_metno_sys::{h5d, h5f, h5g, h5o, h5p};
+use hdf5_metno_sys::{h5ac, h5d, h5f, h5g, h5o, h5p};
 use lru::LruCache;
 
 use super::templates::Templates;
@@ -23,6 +23,8 @@ use crate::values::DataType;
 
 /// Node headers are gathered in blocks of this size, so that a scan needs few reads.
 const METADATA_BLOCK: u64 = 32 << 10;
+/// Nodes take far more memory than this count of their bytes. HDF5's own 2 MiB overflow a processor's cache.
+const FIRST_CACHE_SIZE: usize = 128 << 10;
 const MOST_GROUPS: NonZeroUsize = NonZeroUsize::new(8).unwrap();
 
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -52,6 +54,19 @@ impl Access {
             h5!(ACTION, h5p::H5Pset_meta_block_size(list.0, METADATA_BLOCK))?;
         }
         Ok(Self(list))
+    }
+
+    /// For one process that creates nodes. libhdf5 enlarges the cache if it misses too often.
+    pub fn start_with_small_cache(&self) -> Result<()> {
+        const ACTION: &str = "cannot be opened with these options";
+        let mut cache = h5ac::H5AC_cache_config_t {
+            version: h5ac::H5AC__CURR_CACHE_CONFIG_VERSION,
+            ..Default::default()
+        };
+        h5!(ACTION, h5p::H5Pget_mdc_config(self.0.0, &mut cache))?;
+        (cache.set_initial_size, cache.initial_size, cache.min_size) =
+            (1, FIRST_CACHE_SIZE, FIRST_CACHE_SIZE);
+        h5!(ACTION, h5p::H5Pset_mdc_config(self.0.0, &raw mut cache)).map(drop)
     }
 
     #[cfg(feature = "mpi")]
