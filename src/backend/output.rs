@@ -15,6 +15,8 @@ use crate::tree::{Draft, NodeId, Place};
 use crate::values::checksum::Tally;
 use crate::values::{ByteSource, Source, Staging, zeroed};
 
+const LEAST_RESERVED: u64 = 1 << 20;
+
 /// One array's part in a write.
 pub(crate) struct Write<'a> {
     pub node: NodeId,
@@ -233,6 +235,9 @@ impl Core {
             _ => STAGED_ROUND,
         };
         self.store.watch.at_node(&self.store.tree().path(node));
+        if let Place::Contiguous(start) = place {
+            self.reserve(start, &selection, stored.size())?;
+        }
         let mut staging = Staging::default();
         for span in Rounds::new(selection.len(), stored.size(), round).over(0..selection.len()) {
             let part = selection.part(span.clone());
@@ -252,6 +257,22 @@ impl Core {
                     rest.split_off(..(extent.end - extent.start) as usize).unwrap_or_default(),
                 )?;
             }
+        }
+        Ok(())
+    }
+
+    /// Only what is about to be written is reserved, so that a sparse file stays so.
+    fn reserve(&self, start: u64, selection: &Selection, value_size: usize) -> Result<()> {
+        if !self.options.file_system.favours_reserving {
+            return Ok(());
+        }
+        for extent in selection
+            .byte_extents(value_size)?
+            .take_while(|extent| extent.end - extent.start >= LEAST_RESERVED)
+        {
+            self.store.file(0).iter().for_each(|file| {
+                file.disk.reserve(start + extent.start, extent.end - extent.start)
+            });
         }
         Ok(())
     }

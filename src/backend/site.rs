@@ -42,6 +42,7 @@ pub(crate) fn probe(path: &Path, new: bool) -> FileSystem {
         if libc::statfs(place.as_ptr(), &mut system) == 0 {
             (found.kind, found.block_size) =
                 (FileSystemKind::of(system.f_type as u32), system.f_bsize as u64);
+            found.favours_reserving = system.f_type == libc::EXT4_SUPER_MAGIC;
         }
         if found.kind == FileSystemKind::Lustre {
             let mut attribute = vec![0u8; 64 << 10];

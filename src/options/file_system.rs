@@ -51,6 +51,8 @@ pub(crate) struct Component {
 pub(crate) struct FileSystem {
     pub kind: Kind,
     pub block_size: u64,
+    /// Whether long writes are known to be faster if their space is reserved first.
+    pub favours_reserving: bool,
     /// The file's, or else the one that its folder gives to new files.
     pub layout: Vec<Component>,
     /// The size of the file, if there is one.

@@ -142,6 +142,15 @@ impl Disk {
             .map_err(failed)
     }
 
+    /// Allocates blocks at once, instead of page by page. The write that follows reports any failure.
+    #[cfg(feature = "write")]
+    pub fn reserve(&self, offset: u64, len: u64) {
+        let flags = rustix::fs::FallocateFlags::empty();
+        let _ = self
+            .watch
+            .during(Phase::Io("writing"), || rustix::fs::fallocate(&self.file, flags, offset, len));
+    }
+
     /// In pieces, so that the watchdog sees progress.
     #[cfg(feature = "write")]
     pub fn copy_to(&self, copy: &mut File) -> std::io::Result<()> {
