@@ -17,6 +17,8 @@ use crate::read::Elements;
 const USES_A_REGION: u64 = 1 << 16;
 /// With more than this on average, a piece has too few faces for each to be worth a block.
 const REGIONS_A_PIECE: usize = 256;
+/// What each thread keeps for a region. The exchange keeps twice that.
+const BYTES_A_REGION: usize = 32;
 /// A smaller mesh gains less than the survey costs.
 const LEAST_REGIONS: u64 = 4;
 
@@ -47,7 +49,7 @@ pub(super) struct Regions {
 }
 
 impl Regions {
-    /// Reads the connectivity, unless it proves too scattered or too uneven for this.
+    /// Reads the connectivity, unless it proves too scattered, too uneven or too large for this.
     pub fn survey(crew: &Crew<'_>, mesh: &Mesh<'_>) -> Option<Self> {
         let stored = mesh.numbering.sections.iter().filter_map(|section| section.stored);
         let wanted = stored.fold(1, u64::saturating_add).div_ceil(USES_A_REGION);
@@ -57,9 +59,11 @@ impl Regions {
         let wanted = wanted.min(LEAST_REGIONS * mesh.pieces.len() as u64).max(1);
         let shift = (mesh.vertex_count / wanted).max(1).ilog2();
         let division = Division { shift, last: mesh.vertex_count >> shift };
+        let (allowed, threads) = (crew.means.memory as usize / 8, crew.means.threads);
+        let spare = allowed.checked_sub(division.len() * BYTES_A_REGION * (2 + threads))?;
         let used = vec![OnceLock::new(); mesh.pieces.len()];
         let uses: Vec<AtomicU64> = (0..division.len()).map(|_| 0.into()).collect();
-        let room = AtomicUsize::new(REGIONS_A_PIECE * used.len());
+        let room = AtomicUsize::new((REGIONS_A_PIECE * used.len()).min(spare / size_of::<usize>()));
         crew.share_out(used.len(), |own, jobs, _| {
             let (mut elements, mut counts) = (Elements::default(), vec![0; division.len()]);
             for job in jobs {
@@ -107,5 +111,6 @@ fn count_uses(numbers: &[i64], division: Division, counts: &mut [u64]) -> Vec<us
         counts[region] += 1;
     }
     regions.sort_unstable();
+    regions.shrink_to_fit();
     regions
 }
