@@ -12,7 +12,7 @@ mod table;
 
 use std::path::Path;
 
-use measure::{Bench, Sample, best_of, reclaim_memory};
+use measure::{Bench, best_of, reclaim_memory};
 use table::{Found, row};
 
 const DIRECT: &str = "backend=direct,sync=off,checksums=off";
@@ -61,7 +61,7 @@ fn arrays(bench: &Bench) {
         let on = |stored: &Path, run: &dyn Fn(&Path) -> Found| match mode {
             "read" => run(stored),
             _ => {
-                reclaim_memory();
+                reclaim_memory(3);
                 (run(&scratch), std::fs::remove_file(&scratch)).0
             }
         };
@@ -232,12 +232,11 @@ fn check(bench: &Bench) {
         )
     };
     let spilling = |words: &str, file: &Path| {
-        reclaim_memory();
+        reclaim_memory(6);
         ours(words, file)
     };
     let cgnscheck =
         std::env::var_os("CGNS_REFERENCE").map(|prefix| Path::new(&prefix).join("bin/cgnscheck"));
-    let mut in_order: Option<Sample> = None;
     for (mode, order, most) in
         [("write-shuffled", "shuffled", 0.2), ("write-cube", "in order", 1.0 / 15.0)]
     {
@@ -263,13 +262,10 @@ fn check(bench: &Bench) {
             small_spilled,
             Some(12.0),
         );
-        in_order = all;
     }
     // Synced, so that the file's own way to the disk is not measured.
     bench.job("backend=direct", "write-cube", &tenfold, "431");
-    row("Check 80 million hexahedra, in order", ours("", &tenfold)).against(
-        "8 million",
-        in_order,
-        Some(12.0),
-    );
+    let [eight, eighty] = best_of([&|| spilling("", &file), &|| spilling("", &tenfold)]);
+    row("Check 80 million hexahedra, in order", eighty).against("8 million", eight, Some(12.0));
+    row("… its memory", eighty).memory("at the peak", 600.0);
 }

@@ -34,9 +34,8 @@ pub fn best_of<const N: usize>(
 
 /// A virtual machine may hand free memory back to its host, and a run that has to fetch it again
 /// takes several times as long. So one that fills the page cache starts with memory just in use.
-pub fn reclaim_memory() {
-    const BYTES: usize = 2 << 30;
-    let mut memory = memmap2::MmapMut::map_anon(BYTES).expect("there is memory to spare");
+pub fn reclaim_memory(gibibytes: usize) {
+    let mut memory = memmap2::MmapMut::map_anon(gibibytes << 30).expect("there is memory to spare");
     let _ = memory.advise(memmap2::Advice::HugePage);
     memory.chunks_mut(4096).for_each(|page| page[0] = 1);
     std::hint::black_box(&memory);
