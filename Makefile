@@ -15,7 +15,7 @@ PREFIX ?= $(HOME)/.local
 TARGET := $(or $(CARGO_TARGET_DIR),target)
 CHECKPOINT := $(TARGET)/release/examples/checkpoint
 
-.PHONY: demo test test-large test-petsc test-mpich test-subfiling test-install test-faults fixtures interface documentation lint bench pictures install build-tools test-tools
+.PHONY: demo test test-large test-petsc test-mpich test-subfiling test-install test-faults fixtures interface documentation clippy lint bench pictures install build-tools test-tools
 
 demo: build-tools
 	cargo build --release --example checkpoint
@@ -53,17 +53,20 @@ test-faults: test-tools
 fixtures: test-tools
 	PARCGNS_RENEW_FIXTURES=1 cargo test --test suite each_rule_has_a_broken_file
 
+# With --tests, the tools are those that `make test` builds.
 documentation: build-tools
 	RUSTDOCFLAGS="-D warnings" cargo doc --no-deps
-	cargo build --bins
+	cargo build --bins --tests
 
 interface: documentation
 	scripts/interface.py $(TARGET) --record
 
-lint: documentation
+lint: documentation clippy
 	cargo fmt --check
 	scripts/interface.py $(TARGET)
 	scripts/c-interface.py --check
+
+clippy: build-tools
 	cargo clippy --all-targets -- -D warnings
 	for features in '' cli write write,cli mpi capi cli,capi32; do \
 	    cargo clippy --no-default-features --features "$$features" -- -D warnings || exit; \
