@@ -73,7 +73,7 @@ pub(super) fn point(coordinates: &[f64], axes: usize, vertex: usize) -> Point {
     std::array::from_fn(|axis| if axis < axes { coordinates[vertex * axes + axis] } else { 0.0 })
 }
 
-pub(super) fn mean(points: &[Point]) -> Point {
+pub(crate) fn mean(points: &[Point]) -> Point {
     points.iter().copied().fold([0.0; 3], plus).map(|sum| sum / points.len() as f64)
 }
 

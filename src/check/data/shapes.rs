@@ -4,7 +4,7 @@ use super::vertices::Point;
 use crate::check::Rule;
 use crate::check::findings::Tallies;
 pub(super) use crate::mesh::faces::faces_of;
-use crate::mesh::faces::{area_vector, cross, dot, minus, plus};
+use crate::mesh::faces::{area_vector, cross, dot, length, mean, minus, plus};
 
 /// A size this far below that of the cell's bounding box is rounding.
 const FLAT: f64 = 1e-13;
@@ -13,7 +13,7 @@ const FLAT: f64 = 1e-13;
 const CLOSED: f64 = 1e-3;
 
 pub(super) fn distance(a: Point, b: Point) -> f64 {
-    dot(minus(a, b), minus(a, b)).sqrt()
+    length(minus(a, b))
 }
 
 /// A polygon, as far as volumes and closure depend on it.
@@ -29,10 +29,7 @@ pub(super) struct Facet {
 
 impl Facet {
     pub fn of(corners: &[Point]) -> Self {
-        let (centre, area) = (
-            corners.iter().copied().fold([0.0; 3], plus).map(|sum| sum / corners.len() as f64),
-            area_vector(corners),
-        );
+        let (centre, area) = (mean(corners), area_vector(corners));
         let moment =
             corners.iter().zip(corners.iter().cycle().skip(1)).fold([0.0; 3], |sum, (from, to)| {
                 let (from, to) = (minus(*from, centre), minus(*to, centre));
