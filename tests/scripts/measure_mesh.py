@@ -45,11 +45,17 @@ def elements(section: h5py.Group) -> Iterator[tuple[int, int, list[int]]]:
         yield (first + at, row[0], row[1:]) if code == MIXED else (first + at, code, row)
 
 
-def area(points: np.ndarray) -> float:
-    if len(points) < 3:
-        return float(np.linalg.norm(points[-1] - points[0])) if len(points) == 2 else 1.0
-    spokes = points - points.mean(axis=0)
-    return float(np.linalg.norm(np.cross(spokes, np.roll(spokes, -1, axis=0)).sum(axis=0))) / 2
+def area(xyz: np.ndarray, faces: list[Corners]) -> float:
+    """The sum over the faces, in which an edge counts with its length and a point as 1."""
+    total = 0.0
+    for size in {len(face) for face in faces}:
+        points = xyz[np.array([face for face in faces if len(face) == size])]
+        if size < 3:
+            total += np.linalg.norm(points[:, 1] - points[:, 0], axis=1).sum() if size == 2 else len(points)
+        else:
+            spokes = points - points.mean(axis=1, keepdims=True)
+            total += np.linalg.norm(np.cross(spokes, np.roll(spokes, -1, axis=1)).sum(axis=1), axis=1).sum() / 2
+    return float(total)
 
 
 def volume(xyz: np.ndarray, cells: list[list[Corners]]) -> float:
@@ -107,9 +113,9 @@ def measure(zone: h5py.Group, dimension: int) -> dict:
              if number not in named and not (by_faces and uses[frozenset(face)] > 1)]
     for section in dict.fromkeys(sections[number] for number in loose):
         boundaries.append((section, [faces[number] for number in loose if sections[number] == section]))
-    size = volume(xyz, cells) if dimension == 3 else sum(area(xyz[list(corners)]) for corners in corners_of)
+    size = volume(xyz, cells) if dimension == 3 else area(xyz, corners_of)
     return {"cells": len(cells), "volume": size, "boundaries": sorted(
-        [name, len(listed), sum(area(xyz[list(face)]) for face in listed)] for name, listed in boundaries)}
+        [name, len(listed), area(xyz, listed)] for name, listed in boundaries)}
 
 
 with h5py.File(sys.argv[1]) as file:

@@ -57,8 +57,9 @@ impl Run {
             ] {
                 command.env(format!("OMPI_{name}"), "1");
             }
-            // Open MPI would otherwise spend most of a short job probing for networks.
+            // Open MPI would otherwise spend most of a short job probing for networks and devices.
             command
+                .env("HWLOC_COMPONENTS", "-pci,-linuxio,-opencl,-gl")
                 .env("OMPI_MCA_pml", "ob1")
                 .env("OMPI_MCA_btl", "self,vader")
                 .env("OMPI_MCA_hwloc_base_binding_policy", "none");
