@@ -1,5 +1,8 @@
-#![cfg_attr(feature = "mpi", doc = include_str!("../docs/guide.md"))]
-#![cfg_attr(not(feature = "mpi"), doc = "Reads CGNS meshes and solutions. Start with [`Reader`].")]
+#![cfg_attr(feature = "mpi-direct", doc = include_str!("../docs/guide.md"))]
+#![cfg_attr(
+    not(feature = "mpi-direct"),
+    doc = "Reads CGNS meshes and solutions. Start with [`Reader`]."
+)]
 
 #[cfg(not(target_pointer_width = "64"))]
 compile_error!("parcgns needs a 64-bit target");
@@ -12,21 +15,21 @@ pub mod check;
 mod comm;
 pub mod device;
 mod error;
+mod format;
 pub mod mesh;
 mod options;
 mod plan;
 mod read;
-mod scan;
 mod sids;
+mod storage;
 #[cfg(feature = "cli")]
 #[doc(hidden)]
 pub mod tools;
 mod tree;
 mod values;
-#[cfg(feature = "write")]
 mod write;
 
-#[cfg(feature = "mpi")]
+#[cfg(feature = "mpi-direct")]
 pub use mpi;
 pub use {ndarray, num_complex};
 
@@ -46,7 +49,6 @@ pub use sids::time::Step;
 pub use sids::{ElementType, Location, ZoneKind};
 pub use tree::Link;
 pub use values::{DataType, Integer, Value};
-#[cfg(feature = "write")]
 pub use write::{Condition, Connectivity, Points, Writable, Writer};
 
 /// Units, data classes and dimensional exponents.
@@ -57,7 +59,7 @@ pub mod units {
     };
 }
 
-#[cfg(all(doctest, feature = "mpi"))]
+#[cfg(all(doctest, feature = "mpi-direct"))]
 #[doc = include_str!("../README.md")]
 struct ReadmeCompiles;
 

@@ -6,10 +6,11 @@ use std::path::{Path, PathBuf};
 use super::hdf5::{Handle, Mode};
 use super::names::{Names, Temporary};
 use super::{Core, Ledger, Output, Store, replicate};
-use crate::comm::{Phase, Team};
+use crate::comm::Team;
 use crate::error::{Error, Result, ensure, error, warn};
+use crate::format::{Follow, scan};
 use crate::options::{Aggregation, Backend, Compression, FileSystem, Options};
-use crate::scan::{Follow, scan};
+use crate::storage::Phase;
 use crate::tree::{FileInfo, Format, Link, NodeId, Tree};
 
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -247,7 +248,7 @@ fn create_with_stripes(team: &Team, names: &Names, options: &Options) -> Result<
 }
 
 /// A modification works on a copy, so that a failure or a kill leaves the original whole.
-fn copy_for_modification(mut scanned: crate::scan::Scan, names: &Names) -> Result<Tree> {
+fn copy_for_modification(mut scanned: crate::format::Scan, names: &Names) -> Result<Tree> {
     scanned.faults.into_iter().next().map_or(Ok(()), Err)?;
     let file = &mut scanned.tree.files[0];
     ensure!(

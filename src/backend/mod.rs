@@ -56,11 +56,12 @@ pub(crate) use {
 #[cfg(feature = "write")]
 pub(crate) use {commit::Opening, ledger::Ledger};
 
-use crate::comm::{Phase, Team};
+use crate::comm::Team;
 use crate::error::{Error, Result, ensure, warn};
+use crate::format::{Follow, Quirk, Scan, scan};
 use crate::options::{Backend, Options};
 use crate::plan::{Rounds, Selection};
-use crate::scan::{Follow, Quirk, Scan, scan};
+use crate::storage::Phase;
 use crate::tree::{NodeId, Tree};
 use crate::values::DataType;
 

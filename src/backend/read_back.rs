@@ -6,9 +6,9 @@ use std::path::Path;
 
 use super::{Core, Store, replicate};
 use crate::error::{Error, Result, error};
+use crate::format::{Follow, scan};
 use crate::options::Backend;
 use crate::plan::{Selection, volume};
-use crate::scan::{Follow, scan};
 use crate::tree::{NodeId, Place, ROOT, Tree};
 use crate::values::checksum::{Blocks, HASHED_PIECE};
 

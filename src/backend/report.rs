@@ -7,9 +7,9 @@ use serde::{Deserialize, Serialize};
 
 use super::Core;
 use super::summary::{ArrayReport, Report, Times};
-use crate::comm::Usage;
 use crate::error::{Error, warn};
 use crate::options::Reporting;
+use crate::storage::Usage;
 use crate::tree::NodeId;
 
 /// Why each rank moved its own bytes.

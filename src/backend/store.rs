@@ -10,10 +10,11 @@ use lru::LruCache;
 use parking_lot::{Mutex, RwLock, RwLockReadGuard};
 
 use super::Landmarks;
-use crate::comm::Watch;
 use crate::error::{Error, Result, ensure, error};
+use crate::format::{StoredArray, Unpacked};
 use crate::plan::{LARGEST_ROUND, Rounds, Selection};
-use crate::scan::{Disk, StoredArray, Unpacked};
+use crate::storage::Disk;
+use crate::storage::Watchdog;
 use crate::tree::{NodeId, Place, Tree};
 use crate::values::checksum::{Blocks, Cover, HASHED_PIECE, Tally};
 use crate::values::{DataType, Sink, Staging};
@@ -32,7 +33,7 @@ pub(super) struct OpenFile {
 
 pub(crate) struct Store {
     pub(super) tree: RwLock<Tree>,
-    pub watch: Watch,
+    pub watch: Watchdog,
     /// The first file, once it is open here. It stays open, so a later rename cannot take it away.
     first: Mutex<Option<Arc<OpenFile>>>,
     linked: Mutex<LruCache<usize, Arc<OpenFile>>>,
@@ -41,7 +42,7 @@ pub(crate) struct Store {
 }
 
 impl Store {
-    pub fn new(tree: Tree, scanned: Option<Arc<Disk>>, watch: &Watch) -> Self {
+    pub fn new(tree: Tree, scanned: Option<Arc<Disk>>, watch: &Watchdog) -> Self {
         let first = scanned.map(|disk| Arc::new(OpenFile { disk, unpacked: Unpacked::default() }));
         Self {
             tree: RwLock::new(tree),

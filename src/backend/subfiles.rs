@@ -6,7 +6,7 @@ use std::fs::{self, File};
 use std::path::{Path, PathBuf};
 
 use crate::error::{Error, Result, error};
-use crate::scan::subfiling_configuration;
+use crate::format::subfiling_configuration;
 
 pub(crate) struct Subfiles {
     configuration: PathBuf,
@@ -151,9 +151,13 @@ pub(crate) fn fuse(
     };
     team.settle(if team.rank() < subfiles.parts.len() { copy() } else { Ok(()) })?;
     team.on_root(|| {
-        let scanned =
-            crate::scan::scan(path, team.watch(), crate::scan::Follow::LinksWithinTheFile, options)
-                .and_then(|scanned| scanned.faults.into_iter().next().map_or(Ok(()), Err));
+        let scanned = crate::format::scan(
+            path,
+            team.watch(),
+            crate::format::Follow::LinksWithinTheFile,
+            options,
+        )
+        .and_then(|scanned| scanned.faults.into_iter().next().map_or(Ok(()), Err));
         scanned.map_err(|fault| {
             error!(
                 Damaged,

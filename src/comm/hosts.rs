@@ -100,7 +100,7 @@ impl Comm for Hosted {
         self.all.parked()
     }
 
-    #[cfg(feature = "mpi")]
+    #[cfg(feature = "mpi-direct")]
     fn mpi(&self) -> Option<&super::mpi::Mpi> {
         self.all.mpi()
     }

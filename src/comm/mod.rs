@@ -1,15 +1,17 @@
 //! The ranks of a call: a small trait of our own, and agreement on top of it.
 
-#[cfg_attr(not(any(test, feature = "mpi")), expect(dead_code, reason = "one process has one host"))]
+#[cfg_attr(
+    not(any(test, feature = "mpi-direct")),
+    expect(dead_code, reason = "one process has one host")
+)]
 mod hosts;
-#[cfg(feature = "mpi")]
+#[cfg(feature = "mpi-direct")]
 pub(crate) mod mpi;
 mod parked;
 mod route;
 #[cfg(test)]
 pub(crate) mod simulated;
 mod team;
-mod watch;
 mod watched;
 
 use std::rc::Rc;
@@ -17,7 +19,6 @@ use std::rc::Rc;
 pub(crate) use parked::Parked;
 pub(crate) use route::{Ragged, Route, pick, put};
 pub(crate) use team::Team;
-pub(crate) use watch::{Phase, Usage, Watch};
 
 /// What the library needs of a group of ranks. A failure of the network itself ends the job.
 pub trait Comm {
@@ -41,7 +42,7 @@ pub trait Comm {
     /// Exchanges bytes with other ranks that know the lengths.
     fn swap(&self, outgoing: &[(usize, &[u8])], incoming: &mut [(usize, &mut [u8])]);
     fn parked(&self) -> &Parked;
-    #[cfg(feature = "mpi")]
+    #[cfg(feature = "mpi-direct")]
     fn mpi(&self) -> Option<&mpi::Mpi> {
         None
     }

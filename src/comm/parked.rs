@@ -14,10 +14,9 @@ pub struct Parked {
     closers: RefCell<BTreeMap<u64, Box<dyn FnOnce()>>>,
 }
 
-#[cfg(feature = "write")]
 impl Parked {
     /// A number for a handle that is opened now. All ranks draw in step, so all get the same.
-    #[cfg(feature = "mpi")]
+    #[cfg(feature = "mpi-direct")]
     pub(crate) fn ticket(&self) -> u64 {
         self.tickets.replace(self.tickets.get() + 1)
     }

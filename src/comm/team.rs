@@ -7,8 +7,9 @@ use serde::Serialize;
 use serde::de::DeserializeOwned;
 
 use super::watched::Watched;
-use super::{Alone, Comm, Ranks, Watch};
+use super::{Alone, Comm, Ranks};
 use crate::error::{Error, Result, error};
+use crate::storage::Watchdog;
 
 /// Numbers that ride on an agreement; each comes back as the largest that any rank gave.
 pub(crate) type Maxima = [u64; 3];
@@ -20,7 +21,7 @@ pub(crate) struct Team {
     named_rank: usize,
     host: Rc<str>,
     /// The watchdog of the file that the team works on, and the ranks without it.
-    watch: Option<(Watch, Rc<dyn Comm>)>,
+    watch: Option<(Watchdog, Rc<dyn Comm>)>,
 }
 
 impl std::ops::Deref for Team {
@@ -54,8 +55,9 @@ impl Team {
     }
 
     fn part(&self, bare: &Rc<dyn Comm>) -> Self {
-        let watched =
-            |(watch, _): &(Watch, _)| Rc::new(Watched(bare.clone(), watch.clone())) as Rc<dyn Comm>;
+        let watched = |(watch, _): &(Watchdog, _)| {
+            Rc::new(Watched(bare.clone(), watch.clone())) as Rc<dyn Comm>
+        };
         let watch = self.watch.clone().map(|(watch, _)| (watch, bare.clone()));
         Self { comm: self.watch.as_ref().map_or(bare.clone(), watched), watch, ..self.clone() }
     }
@@ -83,7 +85,8 @@ impl Team {
 
     /// The same ranks, under a new watchdog for the file at `path`. Local.
     pub fn watched(&self, path: &std::path::Path, options: &crate::options::Options) -> Self {
-        let (watch, bare) = (Watch::start(path, self.named_rank, &self.host, options), self.comm());
+        let (watch, bare) =
+            (Watchdog::start(path, self.named_rank, &self.host, options), self.comm());
         Self {
             comm: Rc::new(Watched(bare.clone(), watch.clone())),
             watch: Some((watch, bare)),
@@ -102,7 +105,7 @@ impl Team {
     }
 
     /// For a team that came from [`watched`](Self::watched).
-    pub fn watch(&self) -> &Watch {
+    pub fn watch(&self) -> &Watchdog {
         &self.watch.as_ref().expect("a team that touches files is watched").0
     }
 
@@ -110,11 +113,10 @@ impl Team {
         self.watch.as_ref().map_or(&self.comm, |(_, bare)| bare).clone()
     }
 
-    #[cfg(feature = "write")]
     pub fn has_communicator(&self) -> bool {
-        #[cfg(feature = "mpi")]
+        #[cfg(feature = "mpi-direct")]
         return self.mpi().is_some();
-        #[cfg(not(feature = "mpi"))]
+        #[cfg(not(feature = "mpi-direct"))]
         false
     }
 

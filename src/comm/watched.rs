@@ -2,9 +2,10 @@
 
 use std::rc::Rc;
 
-use super::{Comm, Parked, Phase, Watch};
+use super::{Comm, Parked};
+use crate::storage::{Phase, Watchdog};
 
-pub(super) struct Watched(pub Rc<dyn Comm>, pub Watch);
+pub(super) struct Watched(pub Rc<dyn Comm>, pub Watchdog);
 
 impl Comm for Watched {
     fn rank(&self) -> usize {
@@ -55,7 +56,7 @@ impl Comm for Watched {
         self.0.parked()
     }
 
-    #[cfg(feature = "mpi")]
+    #[cfg(feature = "mpi-direct")]
     fn mpi(&self) -> Option<&super::mpi::Mpi> {
         self.0.mpi()
     }

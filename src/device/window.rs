@@ -133,7 +133,6 @@ impl Sink for DeviceWindow {
     }
 }
 
-#[cfg(feature = "write")]
 impl crate::values::Source for DeviceWindow {
     fn data_type(&self) -> DataType {
         self.data_type

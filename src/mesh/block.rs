@@ -2,7 +2,6 @@
 
 use std::ops::Range;
 
-#[cfg(feature = "write")]
 use ndarray::ArrayViewD;
 use ndarray::{ArrayViewMutD, IxDyn, ShapeBuilder};
 
@@ -361,7 +360,6 @@ impl Block {
     }
 
     /// Writes the owned part of the local box to a declared array without rind. Collective.
-    #[cfg(feature = "write")]
     pub fn write<T: Value>(
         &self,
         location: Location,
@@ -372,7 +370,6 @@ impl Block {
         array.write_at(share, owned)
     }
 
-    #[cfg(feature = "write")]
     pub(crate) fn owned_part<'v, T: Value>(
         &self,
         location: Location,

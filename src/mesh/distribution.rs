@@ -231,7 +231,6 @@ impl Distribution {
     }
 
     /// Writes a declared array from the local order. Each value comes from its owner. Collective.
-    #[cfg(feature = "write")]
     pub fn write<T: Value>(
         &self,
         array: &crate::write::Writable<Array<'_>>,
@@ -247,7 +246,6 @@ impl Distribution {
     }
 
     /// Declares a field of a solution, and [writes](Self::write) it. Collective.
-    #[cfg(feature = "write")]
     pub fn write_field<T: Value>(
         &self,
         fields: &crate::write::Writable<crate::read::Fields<'_>>,
@@ -290,7 +288,6 @@ impl Distribution {
     }
 
     /// This rank's even share of the values, in the file's order. Collective.
-    #[cfg(feature = "write")]
     pub(crate) fn collect<T: Pod>(&self, width: usize, values: &[T]) -> Vec<T> {
         self.homes.deliver(&self.team, width, &values[..self.owned * width])
     }

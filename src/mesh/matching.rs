@@ -122,10 +122,8 @@ pub(super) struct Group {
 
 /// Brings together the sides that have the same key, wherever they are.
 pub(super) struct Meeting {
-    #[cfg(feature = "write")]
     route: Route,
     /// For each arrival, the first of its group.
-    #[cfg(feature = "write")]
     firsts: Vec<u32>,
     pub groups: Vec<Group>,
 }
@@ -148,17 +146,10 @@ impl Meeting {
                     (Group { size: group.len() as u32, place }, group[0].1);
             }
         }
-        Self {
-            groups: route.backward(team, 1, &groups),
-            #[cfg(feature = "write")]
-            route,
-            #[cfg(feature = "write")]
-            firsts,
-        }
+        Self { groups: route.backward(team, 1, &groups), route, firsts }
     }
 
     /// Gives each side the value of the first of its group. Collective.
-    #[cfg(feature = "write")]
     pub fn of_the_first(&self, team: &Team, values: &[u64]) -> Vec<u64> {
         self.route.backward(
             team,

@@ -18,11 +18,9 @@ mod matching;
 mod orient;
 mod partition;
 mod pile;
-#[cfg(feature = "write")]
 mod save;
-#[cfg(feature = "write")]
 mod save_boundaries;
-#[cfg(all(test, feature = "write"))]
+#[cfg(test)]
 mod tests;
 
 pub use block::{Block, Interface};

@@ -10,7 +10,7 @@ use std::time::Duration;
 use serde::{Deserialize, Serialize};
 
 pub(crate) use file_system::{FileSystem, Kind as FileSystemKind, lustre_layout};
-#[cfg(all(feature = "cli", feature = "write"))]
+#[cfg(feature = "cli")]
 pub(crate) use spelling::duration;
 #[cfg(any(feature = "cli", feature = "mpi"))]
 pub(crate) use spelling::size;

@@ -21,7 +21,6 @@ impl Options {
     }
 
     /// With the striping to ask for when the file is created. A folder that has its own keeps it.
-    #[cfg_attr(not(any(feature = "write", feature = "cli")), allow(dead_code))]
     pub(crate) fn striped(&self, hosts: u64) -> Self {
         let (size, layout) = (self.size_to_expect(hosts), &self.file_system.layout);
         let unstriped = layout.len() <= 1 && layout.iter().all(|part| part.stripe_count == Some(1));

@@ -209,7 +209,6 @@ impl<'a> Node<'a> {
     }
 
     /// The child that has just been created as `id`.
-    #[cfg(feature = "write")]
     pub(crate) fn created(&self, id: NodeId) -> Self {
         Self::under(&Rc::new(self.clone()), id)
     }

@@ -8,7 +8,6 @@ pub(crate) struct Dialect(pub u32);
 
 impl Dialect {
     /// The stamp of new files: the one that releases 3.4.0 and 4.x both read with offsets.
-    #[cfg(feature = "write")]
     pub const CURRENT: Self = Self(3400);
     /// How a file without a stamp is read.
     pub const UNSTAMPED: Self = Self(3200);
@@ -27,7 +26,6 @@ impl Dialect {
     }
 
     /// The code to store, if files of this stamp have one for the type.
-    #[cfg(feature = "write")]
     pub fn code(self, element_type: ElementType) -> Option<i32> {
         let newest = match self.0 {
             ..3000 => 20,

@@ -158,7 +158,6 @@ impl<I: Integer> Sink for Unpacker<'_, I> {
         None
     }
 
-    #[cfg(feature = "write")]
     fn can_repeat(&self) -> bool {
         false
     }

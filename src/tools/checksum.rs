@@ -19,14 +19,12 @@ pub(super) struct Arguments {
     /// A CGNS file
     file: PathBuf,
     /// Give every array of 64 KiB or more the checksums of what it holds now. Works on a copy
-    #[cfg(feature = "write")]
     #[arg(long)]
     update: bool,
 }
 
 /// Returns whether any array is damaged.
 pub(super) fn run(team: &Team, arguments: &Arguments, out: &mut Printer) -> Result<bool> {
-    #[cfg(feature = "write")]
     if arguments.update {
         let count = update(team, &arguments.file)?;
         out.line(format_args!("{}: {count} arrays have new checksums", arguments.file.display()));
@@ -68,7 +66,6 @@ pub(super) fn run(team: &Team, arguments: &Arguments, out: &mut Printer) -> Resu
     file.close().map(|()| damaged > 0)
 }
 
-#[cfg(feature = "write")]
 fn update(team: &Team, path: &std::path::Path) -> Result<usize> {
     let file = crate::write::Writer::modify(team, path)?;
     crate::error::ensure!(

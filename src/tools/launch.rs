@@ -8,9 +8,9 @@ use crate::comm::{Ranks, Serial, Team};
 
 /// Parses the command line and runs `tool`, which returns the exit status.
 pub(super) fn run<A: Parser>(tool: impl FnOnce(&Team, A) -> u8) -> ExitCode {
-    #[cfg(feature = "write")]
+    #[cfg(feature = "hdf5")]
     crate::backend::skip_cleanup_at_exit();
-    #[cfg(feature = "mpi")]
+    #[cfg(feature = "mpi-direct")]
     if let Some(universe) =
         launched().then(|| mpi::initialize_with_threading(threading())).flatten()
     {
@@ -23,7 +23,7 @@ pub(super) fn run<A: Parser>(tool: impl FnOnce(&Team, A) -> u8) -> ExitCode {
     run_on(&Serial, tool)
 }
 
-#[cfg(feature = "mpi")]
+#[cfg(feature = "mpi-direct")]
 fn threading() -> mpi::Threading {
     let subfiling = crate::options::Options::default()
         .overridden_by_environment()
@@ -32,7 +32,7 @@ fn threading() -> mpi::Threading {
 }
 
 /// Starting MPI without a launcher is slow, and fails on many login nodes.
-#[cfg(feature = "mpi")]
+#[cfg(feature = "mpi-direct")]
 fn launched() -> bool {
     let set_by_launchers = [
         "OMPI_COMM_WORLD_SIZE",

@@ -2,13 +2,10 @@
 
 mod check;
 mod checksum;
-#[cfg(feature = "write")]
 mod clean;
-#[cfg(feature = "write")]
 mod convert;
 mod diff;
 mod digest;
-#[cfg(feature = "write")]
 mod fuse;
 mod info;
 mod launch;
@@ -20,7 +17,6 @@ mod plan;
 mod show;
 mod stream;
 mod tree;
-#[cfg(feature = "write")]
 mod tune;
 
 use std::process::ExitCode;
@@ -54,15 +50,11 @@ enum Command {
     Show(show::Arguments),
     Diff(diff::Arguments),
     Mesh(mesh::Arguments),
-    #[cfg(feature = "write")]
     Convert(convert::Arguments),
     Checksum(checksum::Arguments),
-    #[cfg(feature = "write")]
     Clean(clean::Arguments),
-    #[cfg(feature = "write")]
     Fuse(fuse::Arguments),
     Plan(plan::Arguments),
-    #[cfg(feature = "write")]
     Tune(tune::Arguments),
     Manuals(manuals::Arguments),
 }
@@ -77,9 +69,7 @@ pub fn parcgns() -> ExitCode {
             Command::Info(arguments) => info::run(team, &arguments, out).map(|()| 0),
             Command::Mesh(arguments) => mesh::run(team, &arguments, out).map(|()| 0),
             Command::Plan(arguments) => plan::run(team, &arguments, out).map(|()| 0),
-            #[cfg(feature = "write")]
             Command::Fuse(arguments) => fuse::run(team, &arguments).map(|()| 0),
-            #[cfg(feature = "write")]
             Command::Tune(arguments) => tune::run(team, &arguments, out).map(|()| 0),
             Command::Manuals(arguments) => {
                 manuals::run(team, &arguments, [Arguments::command(), check::Arguments::command()])
@@ -88,10 +78,8 @@ pub fn parcgns() -> ExitCode {
             Command::Tree(arguments) => tree::run(team, &arguments, out).map(|()| 0),
             Command::Show(arguments) => show::run(team, &arguments, out).map(|()| 0),
             Command::Diff(arguments) => diff::run(team, &arguments, out).map(u8::from),
-            #[cfg(feature = "write")]
             Command::Convert(arguments) => convert::run(team, &arguments).map(|()| 0),
             Command::Checksum(arguments) => checksum::run(team, &arguments, out).map(u8::from),
-            #[cfg(feature = "write")]
             Command::Clean(arguments) => clean::run(team, &arguments, out).map(|()| 0),
         };
         let flushed = out.finish();

@@ -1,6 +1,5 @@
 //! Nodes as stored: a few flat buffers that one rank fills and every rank holds.
 
-#[cfg(feature = "write")]
 mod draft;
 mod place;
 mod wire;
@@ -14,7 +13,6 @@ use bytemuck::{Pod, Zeroable};
 use hashbrown::{DefaultHashBuilder, HashTable};
 use serde::{Deserialize, Serialize};
 
-#[cfg(feature = "write")]
 pub(crate) use draft::{Content, Draft};
 pub use place::Link;
 pub(crate) use place::{Chunk, Chunked, Filter, Place};
@@ -210,7 +208,6 @@ impl Tree {
     }
 
     /// Detaches a node, with everything under it.
-    #[cfg(feature = "write")]
     pub fn remove(&mut self, id: NodeId) {
         let Record { parent, next_sibling, .. } = *self.record(id);
         if let Ok(entry) = self.index.find_entry(self.key_hash(id), |&other| other == id) {
@@ -227,7 +224,6 @@ impl Tree {
     }
 
     /// Whether neither the node nor an ancestor has been removed.
-    #[cfg(feature = "write")]
     pub fn is_attached(&self, id: NodeId) -> bool {
         self.parent(id).is_none_or(|parent| {
             self.child(parent, self.name(id)) == Some(id) && self.is_attached(parent)
@@ -305,7 +301,6 @@ impl Tree {
     }
 
     /// The link, with its target filled in if that is a plain node of the first file.
-    #[cfg(feature = "write")]
     pub fn resolved_here(&self, link: &Link) -> Link {
         let target = link
             .path()

@@ -45,7 +45,6 @@ pub(crate) trait Sink {
     fn put(&mut self, span: Range<u64>, values: &[u8]) -> Result<()>;
 
     /// Whether the values may be given a second time, from the start.
-    #[cfg(feature = "write")]
     fn can_repeat(&self) -> bool {
         true
     }
@@ -57,7 +56,6 @@ pub(crate) trait Sink {
 }
 
 /// Where values that are written come from.
-#[cfg(feature = "write")]
 pub(crate) trait Source {
     fn data_type(&self) -> DataType;
     /// The whole buffer, if it lies in file order.
@@ -94,10 +92,8 @@ impl<T: Value> Sink for ViewSink<'_, T> {
 }
 
 /// A view whose logical order, last axis fastest, is file order.
-#[cfg(feature = "write")]
 pub(crate) struct ViewSource<'a, T>(pub ArrayViewD<'a, T>);
 
-#[cfg(feature = "write")]
 impl<T: Value> Source for ViewSource<'_, T> {
     fn data_type(&self) -> DataType {
         T::TYPE
@@ -119,10 +115,8 @@ impl<T: Value> Source for ViewSource<'_, T> {
 }
 
 /// Takes values as bytes of their stored type, so it needs no alignment.
-#[cfg(feature = "write")]
 pub(crate) struct ByteSink<'a>(pub DataType, pub &'a mut [u8]);
 
-#[cfg(feature = "write")]
 impl Sink for ByteSink<'_> {
     fn data_type(&self) -> DataType {
         self.0
@@ -139,10 +133,8 @@ impl Sink for ByteSink<'_> {
 }
 
 /// Values that are bytes of their stored type already.
-#[cfg(feature = "write")]
 pub(crate) struct ByteSource<'a>(pub DataType, pub &'a [u8]);
 
-#[cfg(feature = "write")]
 impl Source for ByteSource<'_> {
     fn data_type(&self) -> DataType {
         self.0
@@ -236,7 +228,6 @@ impl Staging {
     }
 
     /// The bytes to store for `span` of the source.
-    #[cfg(feature = "write")]
     pub fn drain<'a>(
         &'a mut self,
         source: &'a mut dyn Source,

@@ -66,7 +66,6 @@ impl Checksums {
         Some(Self { blocks, crcs: crcs.to_vec() })
     }
 
-    #[cfg(feature = "write")]
     pub fn encode(&self) -> Vec<u32> {
         [&[FORMAT_VERSION, self.blocks.log2], &self.crcs[..]].concat()
     }
@@ -128,7 +127,6 @@ impl Tally {
     }
 
     /// Adds a range without its bytes, to learn beforehand how a transfer covers the blocks.
-    #[cfg(feature = "write")]
     pub fn add_place(&mut self, bytes: Range<u64>) {
         self.add_with(bytes, |_| 0);
     }
@@ -153,7 +151,6 @@ impl Tally {
             .for_each(|(block, sum)| self.sums.entry(block).or_default().absorb(sum));
     }
 
-    #[cfg(feature = "write")]
     pub fn joined(mut self, other: Self) -> Self {
         self.absorb(other);
         self

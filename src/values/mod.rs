@@ -5,7 +5,6 @@ pub(crate) mod checksum;
 mod convert;
 mod data_type;
 
-#[cfg(feature = "write")]
 pub(crate) use buffer::{ByteSink, ByteSource, Source, ViewSource};
 pub(crate) use buffer::{Sink, Staging, ViewSink, reserve, resize, zeroed};
 #[cfg(feature = "cli")]

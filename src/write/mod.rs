@@ -34,9 +34,9 @@ pub(crate) use {links::relative_name, section::array_drafts};
 use crate::backend::{Core, Opening};
 use crate::comm::{Ranks, Team};
 use crate::error::{Result, ensure};
+use crate::format::Follow;
 use crate::options::Options;
 use crate::read::{Base, Handle, Node, Reader, Zone};
-use crate::scan::Follow;
 use crate::sids::Dialect;
 use crate::tree::{Content, Draft};
 

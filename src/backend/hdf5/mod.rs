@@ -14,9 +14,10 @@ pub(super) use ffi::has_subfiling;
 pub(crate) use ffi::skip_cleanup_at_exit;
 pub(super) use nodes::is_compact;
 
-use crate::comm::{Phase, Team, Watch};
+use crate::comm::Team;
 use crate::error::Result;
 use crate::options::Options;
+use crate::storage::{Phase, Watchdog};
 
 const PAGE: u64 = 4096;
 /// Aligning smaller arrays would waste more space than it saves time.
@@ -26,7 +27,7 @@ const LEAST_ALIGNED: u64 = 64 << 10;
 pub(super) struct Handle {
     file: Option<ffi::File>,
     parking: Option<(Team, u64)>,
-    watch: Watch,
+    watch: Watchdog,
 }
 
 impl Handle {

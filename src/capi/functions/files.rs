@@ -8,7 +8,7 @@ use crate::capi::closing::{close, watch_for_the_end};
 use crate::capi::file::Mode;
 use crate::capi::library::with_library;
 use crate::comm::{Serial, Team, mpi::Borrowed};
-use crate::scan::Recognised;
+use crate::format::Recognised;
 use crate::tree::Format;
 
 pub(super) const FILE_NONE: c_int = 0;

@@ -3,8 +3,8 @@
 use crate::check::Rule;
 use crate::check::findings::Tallies;
 use crate::error::Error;
+use crate::format::Quirk;
 use crate::read::{Node, Reader};
-use crate::scan::Quirk;
 use crate::sids::View;
 use crate::tree::{NodeId, name_fault};
 use crate::values::DataType;

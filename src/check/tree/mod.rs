@@ -16,8 +16,8 @@ pub(super) use zones::{compare_cell_count, has_implied_cells};
 use super::Rule;
 use super::findings::Tallies;
 use crate::error::Error;
+use crate::format::Quirk;
 use crate::read::{Base, Reader};
-use crate::scan::Quirk;
 use crate::tree::NodeId;
 
 /// Returns whether the tree, with its links followed, is small enough to go on with.

@@ -5,8 +5,8 @@ use std::path::Path;
 
 use crate::check::Rule;
 use crate::check::findings::Tallies;
+use crate::format::Quirk;
 use crate::read::{Base, Node, Reader};
-use crate::scan::Quirk;
 use crate::sids::boundary::{self, BoundaryKind};
 use crate::sids::{Dialect, Location, SectionHeader, View, ZoneKind, ZoneShape};
 use crate::tree::{Format, NodeId, ROOT};

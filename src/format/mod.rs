@@ -2,7 +2,6 @@
 
 mod adf;
 mod cache;
-mod disk;
 mod hdf5;
 mod links;
 mod stored;
@@ -12,14 +11,13 @@ use std::path::Path;
 use std::sync::Arc;
 
 use cache::BlockCache;
-pub(crate) use disk::Disk;
 pub(crate) use stored::{StoredArray, Unpacked, sieve};
 
 use walk::Container;
 
-use crate::comm::Watch;
 use crate::error::{Error, Result, error};
 use crate::options::Options;
+use crate::storage::{Disk, Watchdog};
 use crate::tree::{FileInfo, Format, NodeId, Tree};
 
 /// A scanned file. The scan goes on past a fault, so the tree holds whatever could be read.
@@ -51,7 +49,6 @@ pub(crate) enum Quirk {
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub(crate) enum Follow {
     AllLinks,
-    #[cfg_attr(not(feature = "write"), expect(dead_code))]
     LinksWithinTheFile,
 }
 
@@ -66,7 +63,7 @@ pub(crate) struct Recognised {
 #[cfg(feature = "capi")]
 impl Recognised {
     /// Reads only what tells the format, and whether the file is all there.
-    pub fn open(path: &Path, watch: &Watch) -> Result<Self> {
+    pub fn open(path: &Path, watch: &Watchdog) -> Result<Self> {
         let shown = path.display().to_string();
         let disk = Disk::open(path, watch).map_err(|error| error.in_file(&shown))?;
         let format = with_container(&disk, &shown, |container, format| {
@@ -81,7 +78,12 @@ impl Recognised {
 }
 
 /// Scans a file and those it links to. Fails only if there is no tree at all.
-pub(crate) fn scan(path: &Path, watch: &Watch, follow: Follow, options: &Options) -> Result<Scan> {
+pub(crate) fn scan(
+    path: &Path,
+    watch: &Watchdog,
+    follow: Follow,
+    options: &Options,
+) -> Result<Scan> {
     let disk = Disk::open(path, watch).map_err(|error| error.in_file(path.display()))?;
     scan_disk(Arc::new(disk), &path.display().to_string(), follow, options)
 }

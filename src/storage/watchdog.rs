@@ -58,7 +58,7 @@ impl Usage {
 
 /// One rank's view of one file. Clones share it, and the last one stops the thread.
 #[derive(Clone)]
-pub(crate) struct Watch(Arc<Owner>);
+pub(crate) struct Watchdog(Arc<Owner>);
 
 struct Owner {
     shared: Arc<Shared>,
@@ -93,7 +93,7 @@ struct State {
     usage: Usage,
 }
 
-impl Watch {
+impl Watchdog {
     pub fn start(path: &Path, rank: usize, host: &str, options: &Options) -> Self {
         let mut hasher = DefaultHasher::new();
         std::path::absolute(path).ok().hash(&mut hasher);
@@ -158,14 +158,13 @@ impl Watch {
     }
 
     /// The file to remove before the process is ended.
-    #[cfg(feature = "write")]
     pub fn guard_temporary(&self, path: &Path) {
         self.state().temporary = Some(path.to_owned());
     }
 
     /// Runs a call that may block. Such calls do not nest, and the end of one is progress.
     pub fn during<T>(&self, phase: Phase, call: impl FnOnce() -> T) -> T {
-        struct Leave<'w>(&'w Watch, u64);
+        struct Leave<'w>(&'w Watchdog, u64);
         impl Drop for Leave<'_> {
             fn drop(&mut self) {
                 let State { blocked, usage, .. } = &mut *self.0.state();

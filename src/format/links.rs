@@ -5,9 +5,10 @@ use std::path::{Path, PathBuf};
 
 use petgraph::graphmap::DiGraphMap;
 
-use super::{Disk, Follow, scan_file};
-use crate::comm::Watch;
+use super::{Follow, scan_file};
 use crate::error::{Result, ensure, error};
+use crate::storage::Disk;
+use crate::storage::Watchdog;
 use crate::tree::{Data, Link, NodeId, ROOT, Tree};
 
 /// The most links that may be passed on the way to one target.
@@ -16,7 +17,7 @@ const LONGEST_CHAIN: usize = 100;
 struct Resolver<'a> {
     tree: &'a mut Tree,
     follow: Follow,
-    watch: &'a Watch,
+    watch: &'a Watchdog,
     search_path: Vec<PathBuf>,
     /// The root of each file met so far, by device and inode, so that none is scanned twice.
     roots: HashMap<(u64, u64), Result<NodeId>>,

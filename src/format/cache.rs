@@ -7,8 +7,8 @@ use hdf5_reader::storage::StorageBuffer;
 use lru::LruCache;
 use parking_lot::Mutex;
 
-use super::Disk;
 use crate::error::{Result, ensure, error};
+use crate::storage::Disk;
 
 const BLOCK: u64 = 16 << 10;
 /// Threads lock a shard, not the cache. Together the shards hold 4 MiB: touching

@@ -7,7 +7,7 @@ use std::path::{Path, PathBuf};
 use std::sync::OnceLock;
 use std::time::Duration;
 
-use crate::comm::{Phase, Watch};
+use super::{Phase, Watchdog};
 use crate::error::{Error, Result, ensure};
 
 /// What a network file system returns while a server or a link recovers.
@@ -30,15 +30,15 @@ pub(crate) struct Disk {
     reopened: OnceLock<File>,
     path: PathBuf,
     metadata: Metadata,
-    pub watch: Watch,
+    pub watch: Watchdog,
 }
 
 impl Disk {
-    pub fn open(path: &Path, watch: &Watch) -> Result<Self> {
+    pub fn open(path: &Path, watch: &Watchdog) -> Result<Self> {
         Self::open_as(path, false, watch)
     }
 
-    pub fn open_as(path: &Path, writable: bool, watch: &Watch) -> Result<Self> {
+    pub fn open_as(path: &Path, writable: bool, watch: &Watchdog) -> Result<Self> {
         let failed = |cause: std::io::Error| Error::io("cannot be opened", &cause);
         watch.count(|usage| &mut usage.opens);
         watch.during(Phase::Io("opening the file"), || {
@@ -133,7 +133,6 @@ impl Disk {
     }
 
     /// A write is never retried: after a failure, nothing is known of the earlier ones.
-    #[cfg(feature = "write")]
     pub fn write(&self, offset: u64, bytes: &[u8]) -> Result<()> {
         self.watch.count(|usage| &mut usage.requests);
         let failed = |cause| Error::io(format_args!("cannot be written at byte {offset}"), &cause);
@@ -143,7 +142,6 @@ impl Disk {
     }
 
     /// Allocates blocks at once, instead of page by page. The write that follows reports any failure.
-    #[cfg(feature = "write")]
     pub fn reserve(&self, offset: u64, len: u64) {
         let flags = rustix::fs::FallocateFlags::empty();
         let _ = self
@@ -152,7 +150,6 @@ impl Disk {
     }
 
     /// In pieces, so that the watchdog sees progress.
-    #[cfg(feature = "write")]
     pub fn copy_to(&self, copy: &mut File) -> std::io::Result<()> {
         use std::io::Read;
         let mut piece = || std::io::copy(&mut (&self.file).take(crate::plan::LARGEST_ROUND), copy);
@@ -160,7 +157,6 @@ impl Disk {
         Ok(())
     }
 
-    #[cfg(feature = "write")]
     pub fn sync(&self) -> Result<()> {
         let synced = self.watch.during(Phase::Io("syncing"), || self.file.sync_all());
         synced.map_err(|cause| Error::io("cannot be synced", &cause))
