@@ -234,20 +234,12 @@ fn print_rate(world: &SimpleCommunicator, verb: &str, values: usize, start: Inst
 }
 
 fn main() -> ExitCode {
-    let universe = parcgns::mpi::initialize().expect("MPI starts once");
-    let (world, arguments) = (universe.world(), std::env::args().skip(1).collect::<Vec<_>>());
-    let outcome = match arguments.iter().map(String::as_str).collect::<Vec<_>>()[..] {
-        ["write", path] => write(&world, path, Cube { side: 60 }),
-        ["write", path, side] => {
-            side.parse().map_err(Box::from).and_then(|side| write(&world, path, Cube { side }))
-        }
-        ["restart", path] => restart(&world, path),
-        ["read", path] => read(&world, path),
+    let arguments: Vec<String> = std::env::args().skip(1).collect();
+    parcgns::run(|world| match arguments.iter().map(String::as_str).collect::<Vec<_>>()[..] {
+        ["write", path] => write(world, path, Cube { side: 60 }),
+        ["write", path, side] => write(world, path, Cube { side: side.parse()? }),
+        ["restart", path] => restart(world, path),
+        ["read", path] => read(world, path),
         _ => Err("usage: checkpoint write FILE [CELLS_A_SIDE] | restart FILE | read FILE".into()),
-    };
-    // All ranks have the same error, so one prints it.
-    if let (Err(error), 0) = (&outcome, world.rank()) {
-        eprintln!("checkpoint: {error}");
-    }
-    ExitCode::from(u8::from(outcome.is_err()))
+    })
 }

@@ -137,17 +137,9 @@ pub fn solve(world: &SimpleCommunicator, input: &str, output: &str, steps: i64) 
 }
 
 fn main() -> ExitCode {
-    let universe = parcgns::mpi::initialize().expect("MPI starts once");
-    let (world, arguments) = (universe.world(), std::env::args().skip(1).collect::<Vec<_>>());
-    let outcome = match &arguments[..] {
-        [mesh, out, steps] => {
-            steps.parse().map_err(Box::from).and_then(|steps| solve(&world, mesh, out, steps))
-        }
+    let arguments: Vec<String> = std::env::args().skip(1).collect();
+    parcgns::run(|world| match &arguments[..] {
+        [mesh, out, steps] => solve(world, mesh, out, steps.parse()?),
         _ => Err("usage: heat MESH OUT STEPS".into()),
-    };
-    // All ranks have the same error, so one prints it.
-    if let (Err(error), 0) = (&outcome, world.rank()) {
-        eprintln!("heat: {error}");
-    }
-    ExitCode::from(u8::from(outcome.is_err()))
+    })
 }

@@ -1,6 +1,7 @@
 //! The one error type: a stable kind, a cause, and where it happened.
 
 use std::borrow::Cow;
+use std::cell::RefCell;
 use std::fmt;
 
 use serde::{Deserialize, Serialize};
@@ -31,7 +32,7 @@ pub enum ErrorKind {
     InvalidOption,
     /// A value does not fit the type it is converted to.
     Conversion,
-    /// The ranks made different collective calls, or passed different names or sizes.
+    /// The ranks made different collective calls, or passed different names or sizes, or one has left.
     Mismatch,
     /// The file was replaced or resized after it was opened.
     Changed,
@@ -64,6 +65,11 @@ struct Context {
     /// The child of `node` that the cause keeps from being read.
     lost_child: Option<String>,
     origin: Option<(usize, String)>,
+}
+
+thread_local! {
+    /// What a rank that leaves tells the others.
+    static LAST: RefCell<Option<Error>> = const { RefCell::new(None) };
 }
 
 impl Error {
@@ -101,6 +107,26 @@ impl Error {
             lost_child: None,
             origin: None,
         }))
+        .remembered()
+    }
+
+    /// An error for other ranks, which does not count as this one's last.
+    #[cfg(feature = "mpi-direct")]
+    pub(crate) fn of_rank(kind: ErrorKind, cause: String, rank: usize, host: String) -> Self {
+        let origin = Some((rank, host));
+        Self(Box::new(Context { kind, cause, file: None, node: None, lost_child: None, origin }))
+    }
+
+    /// Makes this the thread's last error. Making an error, or giving it a place, does so too.
+    pub(crate) fn remembered(self) -> Self {
+        // The thread may be ending.
+        let _ = LAST.try_with(|last| last.replace(Some(self.clone())));
+        self
+    }
+
+    #[cfg(feature = "mpi-direct")]
+    pub(crate) fn last() -> Option<Self> {
+        LAST.try_with(|last| last.borrow().clone()).ok().flatten()
     }
 
     pub(crate) fn io(action: impl fmt::Display, error: &std::io::Error) -> Self {
@@ -131,17 +157,17 @@ impl Error {
     // The innermost context is the most exact, so none of these replaces an earlier one.
     pub(crate) fn in_file(mut self, file: impl fmt::Display) -> Self {
         self.0.file.get_or_insert_with(|| file.to_string());
-        self
+        self.remembered()
     }
 
     pub(crate) fn at_node(mut self, path: impl Into<String>) -> Self {
         self.0.node.get_or_insert_with(|| path.into());
-        self
+        self.remembered()
     }
 
     pub(crate) fn on_rank(mut self, rank: usize, host: &str) -> Self {
         self.0.origin.get_or_insert_with(|| (rank, host.to_owned()));
-        self
+        self.remembered()
     }
 }
 
@@ -193,6 +219,18 @@ pub(crate) fn printable(text: &str) -> Cow<'_, str> {
     }
     let escape = |c: char| if c.is_control() { c.escape_default().to_string() } else { c.into() };
     Cow::Owned(text.chars().map(escape).collect())
+}
+
+/// Cuts the middle out of a message of `room` bytes or more, since its end holds the cause and the rank.
+#[cfg(feature = "mpi-direct")]
+pub(crate) fn shortened(mut message: String, room: usize) -> String {
+    let kept = room / 2 - 8;
+    if message.len() >= room {
+        let cut =
+            message.floor_char_boundary(kept)..message.ceil_char_boundary(message.len() - kept);
+        message.replace_range(cut, " ... ");
+    }
+    message
 }
 
 /// A "did you mean" clause for the candidate nearest to `word`, or nothing if none is near.

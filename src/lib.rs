@@ -34,6 +34,8 @@ pub use mpi;
 pub use {ndarray, num_complex};
 
 pub use backend::{ArrayReport, Report, Times};
+#[cfg(feature = "mpi-direct")]
+pub use comm::mpi::run;
 pub use comm::{Ranks, Serial};
 pub use error::{Error, ErrorKind, Result};
 pub use options::{Aggregation, Backend, Compression, OnStall, Options, Reporting};

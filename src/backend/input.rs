@@ -39,6 +39,7 @@ impl Core {
             let read = |read: Read<'_>| self.read_alone(read.node, &read.selection, read.sink);
             return self.alone.settle(reads.and_then(|reads| reads.into_iter().try_for_each(read)));
         }
+        let reads = Ok(self.team.settle(reads)?);
         #[cfg(feature = "write")]
         if self.output.is_none() && self.backend == crate::options::Backend::Hdf5 {
             return self.read_through_hdf5(reads);
@@ -136,7 +137,9 @@ impl Core {
         let any =
             |pieces: &[(NodeId, Tally)]| pieces.iter().any(|(_, tally)| !tally.is_empty()).into();
         let (pieces, [shared, ..]) = self.team.settle_with_maxima(
-            pieces.map(|pieces| (any(&pieces), pieces)).map(|(any, pieces)| (pieces, [any, 0, 0])),
+            pieces
+                .map(|pieces| (any(&pieces), pieces))
+                .map(|(any, pieces)| (pieces, [any, 0, 0, 0, 0])),
         )?;
         if shared == 0 {
             return Ok(());

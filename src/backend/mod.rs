@@ -80,6 +80,8 @@ pub(crate) struct Core {
     journal: RefCell<report::Journal>,
     /// The sections whose landmarks all ranks have sought together.
     pub surveyed: RefCell<HashSet<NodeId>>,
+    /// Values that came with the tree, in this machine's byte order; see `read/carried.rs`.
+    pub carried: RefCell<std::collections::HashMap<NodeId, Result<Vec<u8>>>>,
     team: Team,
     alone: Team,
     unfinished: input::Unfinished,
@@ -102,6 +104,7 @@ impl Core {
             backend,
             journal: RefCell::default(),
             surveyed: RefCell::default(),
+            carried: RefCell::default(),
             team: team.clone(),
             alone: team.alone(),
             unfinished: input::Unfinished::default(),

@@ -184,6 +184,7 @@ impl Core {
         independent: bool,
         writes: Result<Vec<Write<'_>>>,
     ) -> Result<()> {
+        let writes = self.team(independent).settle(writes)?;
         let through_hdf5 = !independent && self.backend == Backend::Hdf5;
         if through_hdf5 && (self.options.compression != Compression::None || self.options.subfiling)
         {
@@ -191,18 +192,15 @@ impl Core {
             self.write_queued()?;
         }
         if let Some(handle) = output.handle.borrow().as_ref().filter(|_| through_hdf5) {
-            return self.write_through_hdf5(handle, writes);
+            return self.write_through_hdf5(handle, Ok(writes));
         }
         let alone = |write: Write<'_>| {
             let node = write.node;
             self.write_alone(output, write).map_err(|error| self.store.locate(node, error))
         };
         if independent || !self.may_aggregate(true) {
-            return self
-                .team(independent)
-                .settle(writes.and_then(|writes| writes.into_iter().try_for_each(alone)));
+            return self.team(independent).settle(writes.into_iter().try_for_each(alone));
         }
-        let writes = self.team.settle(writes)?;
         if self.are_trifles(writes.iter().map(|write| write.node)) {
             return self.team.settle(writes.into_iter().try_for_each(alone));
         }

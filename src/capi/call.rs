@@ -5,7 +5,8 @@ use std::panic::{AssertUnwindSafe, catch_unwind};
 
 use super::file::OpenFile;
 use super::library::{self, with_library};
-use crate::error::{Error, ErrorKind, Result, error};
+use crate::comm::mpi;
+use crate::error::{Error, ErrorKind, Result, error, shortened};
 
 const OK: c_int = 0;
 const ERROR: c_int = 1;
@@ -68,15 +69,22 @@ pub(super) fn run(
     outcome.map_or_else(|error| report(function, error), |()| OK)
 }
 
+/// Turns a panic into an error, or ends the job if other ranks may be inside the call.
 pub(super) fn guarded<T>(body: impl FnOnce() -> Result<T>) -> Result<T> {
-    catch_unwind(AssertUnwindSafe(body))
-        .unwrap_or_else(|_| Err(error!(Io, "parcgns has met a fault of its own; please report it")))
+    let agreements_before = mpi::agreements();
+    catch_unwind(AssertUnwindSafe(body)).unwrap_or_else(|_| {
+        if mpi::agreements() != agreements_before {
+            mpi::end_job(&format!("{}, in a collective call", mpi::last_panic()));
+        }
+        Err(error!(Io, "parcgns has met a fault of its own; please report it"))
+    })
 }
 
 /// Makes a body that may return early on one rank end alike on all.
 ///
-/// The first thing that a body does with other ranks is an agreement, so a rank that fails before
-/// that meets them there. An error that came out of an agreement is known to all already.
+/// The first thing that a body does with other ranks is an agreement, and it changes nothing
+/// before. That agreement compares the functions too, and a rank that fails earlier meets the others
+/// there. An error that came out of an agreement is known to all already.
 fn together(
     function: &str,
     role: Role,
@@ -86,15 +94,14 @@ fn together(
     let team = file.team(matches!(role, Role::Read | Role::Write) && library::is_independent());
     let reads = matches!(role, Role::Read | Role::Gather);
     let usable = if reads { Ok(()) } else { file.check_changeable() };
-    let outcome =
-        team.agree(&format!("call {function} on {}", file.shown), usable).and_then(|()| {
-            match guarded(body) {
-                Err(error) if error.rank().is_some() || error.kind() == ErrorKind::Mismatch => {
-                    Err(error)
-                }
-                outcome => team.settle(outcome.map_err(|error| error.in_file(&file.shown))),
-            }
-        });
+    team.describe(&format!("call {function} on {}", file.shown));
+    let known_to_all = |error: &Error| {
+        !team.has_yet_to_agree() && (error.rank().is_some() || error.kind() == ErrorKind::Mismatch)
+    };
+    let outcome = match usable.and_then(|()| guarded(body)) {
+        Err(error) if known_to_all(&error) => Err(error),
+        outcome => team.settle(outcome.map_err(|error| error.in_file(&file.shown))),
+    };
     if let Some(error) = outcome.as_ref().err().filter(|_| !reads) {
         file.note_failure(error, role == Role::Write);
     }
@@ -120,26 +127,16 @@ fn report(function: &str, error: Error) -> c_int {
         _ => ERROR,
     };
     let text = |text: Option<&str>| CString::new(text.unwrap_or("")).unwrap_or_default();
-    let message = text(Some(&shortened(format!("{function}: {error}"))));
+    let message = text(Some(&shortened(format!("{function}: {error}"), MESSAGE_ROOM)));
     let mut for_handler = message.clone().into_bytes_with_nul();
     let handler = with_library(|library| {
         let [file, node, host] = [error.file(), error.node(), error.host()].map(text);
-        library.last_error = LastError { error: Some(error), message, file, node, host };
+        library.last_error =
+            LastError { error: Some(error.remembered()), message, file, node, host };
         library.settings.handler
     });
     if let Some(handler) = handler {
         handler(1, for_handler.as_mut_ptr().cast());
     }
     status
-}
-
-/// Cuts the middle out of a long message, since its end holds the cause and the rank.
-fn shortened(mut message: String) -> String {
-    const KEPT: usize = MESSAGE_ROOM / 2 - 8;
-    if message.len() >= MESSAGE_ROOM {
-        let cut =
-            message.floor_char_boundary(KEPT)..message.ceil_char_boundary(message.len() - KEPT);
-        message.replace_range(cut, " ... ");
-    }
-    message
 }

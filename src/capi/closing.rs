@@ -7,7 +7,7 @@ use std::sync::{Once, OnceLock};
 use super::call::guarded;
 use super::file::{Contents, Mode, OpenFile};
 use super::library::{self, with_library};
-use crate::comm::mpi::at_finalize;
+use crate::comm::mpi::{at_finalize, leave_at_finalize};
 use crate::error::{Error, ErrorKind, Result, error, warn};
 
 impl OpenFile {
@@ -113,13 +113,15 @@ pub(super) fn watch_for_the_end(mode: Mode) {
 
 fn finalize() {
     let _turn = library::take_turn();
+    finalize_files(|file| !file.parallel && file.mode != Mode::Read);
+    // A rank that is still at work gets an error for each call, and so comes here in the end.
+    leave_at_finalize();
+    finalize_files(|file| file.parallel);
+}
+
+fn finalize_files(chosen: fn(&OpenFile) -> bool) {
     let numbers: Vec<c_int> = with_library(|library| {
-        library
-            .files
-            .iter()
-            .filter(|(_, file)| file.parallel || file.mode != Mode::Read)
-            .map(|(number, _)| *number)
-            .collect()
+        library.files.iter().filter(|(_, file)| chosen(file)).map(|(number, _)| *number).collect()
     });
     for file in numbers.into_iter().filter_map(|number| take(number).ok()) {
         let team = file.team(false).clone();
@@ -132,11 +134,8 @@ fn finalize() {
 }
 
 fn finalize_file(file: OpenFile) -> Result<()> {
-    let (team, call) = (file.team(false), format!("finalise MPI with {} open", file.shown));
-    // A rank that is still at work gets an error for each call, and so comes here in the end.
-    while let Err(error) = team.agree(&call, Ok(())) {
-        file.note_failure(&error, false);
-    }
+    let team = file.team(false);
+    team.agree(&format!("finalise MPI with {} open", file.shown), Ok(()))?;
     if file.mode == Mode::Read {
         return Ok(());
     }

@@ -73,7 +73,9 @@ impl Change<'_> {
         match *self {
             Self::Add(draft) => node.store_all(Ok(vec![(node.id, draft.clone())])).map(drop),
             Self::Remove(name) => node.remove_child(name),
-            Self::ReplaceValues(content) => node.replace_values(content),
+            Self::ReplaceValues(content) => {
+                node.replace_values(content).inspect(|()| node.forget_carried())
+            }
         }
     }
 }

@@ -76,7 +76,9 @@ impl OpenFile {
         let contents = match mode {
             Mode::Read if parallel => {
                 let scan = |options: &Options| scan(path, team.watch(), Follow::AllLinks, options);
-                Contents::Read(Reader { core: Core::open_scanned(&team, options, scan)? })
+                let reader = Reader { core: Core::open_scanned(&team, options, scan)? };
+                reader.carry_tables();
+                Contents::Read(reader)
             }
             Mode::Read => Contents::Unread(
                 team.settle(Recognised::open(path, team.watch()))?,
@@ -123,11 +125,18 @@ impl OpenFile {
         if independent { &self.alone } else { &self.team }
     }
 
-    /// Once ranks write alone, none can tell whether an old array's checksums still hold.
+    /// Once ranks write alone, none can tell whether an old array's checksums still hold, or
+    /// the values that came with the tree.
     pub fn expect_independent_writes(&self) {
         if let Contents::Written(writer) = &self.contents {
             writer.core.output.iter().for_each(|output| output.unaware.set(self.team.size() > 1));
+            writer.core.carried.take();
         }
+    }
+
+    /// Whether a node was in the file when it was opened.
+    pub fn is_old(&self, node: NodeId) -> bool {
+        (node as usize) < self.old_nodes
     }
 
     pub fn reader(&self) -> Result<&Reader> {

@@ -314,14 +314,15 @@ pub(super) fn several_given(
 }
 
 impl<'f> At<'f> {
-    fn agree_on<W>(
+    /// The ranks compare this in the agreement with which a transfer begins.
+    fn describe_transfer<W>(
         &self,
         verb: &str,
         parts: &[(Node<'f>, Selection, W)],
         independent: bool,
-    ) -> Result<()> {
+    ) {
         let names: Vec<String> = parts.iter().map(|(array, ..)| array.name()).collect();
-        self.file.team(independent).agree(&self.call(&format!("{verb} {names:?} of")), Ok(()))
+        self.file.team(independent).describe(&self.call(&format!("{verb} {names:?} of")));
     }
 
     /// Reads arrays at or under this node.
@@ -342,7 +343,14 @@ impl<'f> At<'f> {
                 )));
             }
         }
-        self.agree_on("read", &parts, independent)?;
+        if independent
+            && let [(array, selection, sink)] = &mut parts[..]
+            && selection.len() == View::len(array)
+            && let Some(outcome) = array.read_carried(sink)
+        {
+            return outcome;
+        }
+        self.describe_transfer("read", &parts, independent);
         let reads = parts.iter_mut().map(|(array, selection, sink)| Read {
             node: array.id,
             selection: selection.clone(),
@@ -364,7 +372,13 @@ impl<'f> At<'f> {
         parts: Vec<(Node<'f>, Selection, Given<'_>)>,
         independent: bool,
     ) -> Result<()> {
-        self.agree_on("write", &parts, independent)?;
+        self.describe_transfer("write", &parts, independent);
+        // Opening a step's file, or making an old array writable, acts before the transfer begins.
+        if self.file.step_files().is_some()
+            || parts.iter().any(|(array, ..)| self.file.is_old(array.id))
+        {
+            self.file.team(independent).settle(Ok(()))?;
+        }
         let written = parts
             .iter()
             .try_for_each(|(array, ..)| self.beside(array.clone()).make_writable(independent))
@@ -407,6 +421,7 @@ pub(super) fn write_parts(
 ) -> Result<()> {
     let writes = parts.iter_mut().map(|(array, selection, source)| {
         owner.core.allow_overwriting(array.id);
+        array.forget_carried();
         owner.planned(array.id, Ok(selection.clone()), source)
     });
     owner.core.write(independent, writes.collect())

@@ -2,7 +2,7 @@
 
 use std::rc::Rc;
 
-use super::{Comm, Parked};
+use super::{Comm, Common};
 
 /// How the ranks lie on their hosts. A host's lowest rank is its leader, and hosts are in their leaders' order.
 pub struct Hosts {
@@ -96,8 +96,8 @@ impl Comm for Hosted {
         self.all.swap(outgoing, incoming);
     }
 
-    fn parked(&self) -> &Parked {
-        self.all.parked()
+    fn common(&self) -> &Common {
+        self.all.common()
     }
 
     #[cfg(feature = "mpi-direct")]

@@ -14,11 +14,26 @@ pub(crate) mod simulated;
 mod team;
 mod watched;
 
+use std::cell::RefCell;
 use std::rc::Rc;
 
 pub(crate) use parked::Parked;
 pub(crate) use route::{Ragged, Route, pick, put};
 pub(crate) use team::Team;
+
+use crate::error::{Error, Result};
+use crate::options::Options;
+use crate::storage::Watchdog;
+
+/// What all teams of one communicator have in common.
+#[derive(Default)]
+pub struct Common {
+    parked: Parked,
+    /// The lines that describe the call under way, until an agreement has compared them.
+    described: RefCell<String>,
+    /// For calls without a file: one for each way of treating a stall.
+    watchdogs: RefCell<Vec<Watchdog>>,
+}
 
 /// What the library needs of a group of ranks. A failure of the network itself ends the job.
 pub trait Comm {
@@ -30,6 +45,22 @@ pub trait Comm {
     }
     /// Replaces each value by the largest that any rank has in its position.
     fn max(&self, values: &mut [i64]);
+    /// Like [`max`](Self::max), but it fails if a rank has left. It is the reduction of an agreement.
+    fn max_unless_left(&self, values: &mut [i64]) -> Result<()> {
+        #[cfg(feature = "mpi-direct")]
+        if let Some(membership) = self.mpi().and_then(mpi::Mpi::membership) {
+            return membership.max(values);
+        }
+        self.max(values);
+        Ok(())
+    }
+    /// The error that says which rank has left, once an agreement has shown that one has.
+    fn departure(&self) -> Option<Error> {
+        #[cfg(feature = "mpi-direct")]
+        return self.mpi()?.membership()?.departure();
+        #[cfg(not(feature = "mpi-direct"))]
+        None
+    }
     /// Replaces each value by the sum over all ranks.
     fn sum(&self, values: &mut [u64]);
     /// Replaces each value by the sum over the lower ranks.
@@ -41,7 +72,10 @@ pub trait Comm {
     fn announce(&self, outgoing: &[(usize, u64)]) -> Vec<(usize, u64)>;
     /// Exchanges bytes with other ranks that know the lengths.
     fn swap(&self, outgoing: &[(usize, &[u8])], incoming: &mut [(usize, &mut [u8])]);
-    fn parked(&self) -> &Parked;
+    fn common(&self) -> &Common;
+    fn parked(&self) -> &Parked {
+        &self.common().parked
+    }
     #[cfg(feature = "mpi-direct")]
     fn mpi(&self) -> Option<&mpi::Mpi> {
         None
@@ -50,7 +84,8 @@ pub trait Comm {
 
 mod sealed {
     pub trait Connect {
-        fn connect(&self) -> crate::error::Result<std::rc::Rc<dyn super::Comm>>;
+        /// The options say how to treat a stall of the first connection, which is collective.
+        fn connect(&self, options: &super::Options) -> super::Result<super::Rc<dyn super::Comm>>;
     }
 }
 
@@ -64,19 +99,21 @@ impl<T: sealed::Connect> Ranks for T {}
 pub struct Serial;
 
 impl sealed::Connect for Serial {
-    fn connect(&self) -> crate::error::Result<Rc<dyn Comm>> {
+    fn connect(&self, _: &Options) -> Result<Rc<dyn Comm>> {
         Ok(Rc::new(Alone::default()))
     }
 }
 
 impl sealed::Connect for Team {
-    fn connect(&self) -> crate::error::Result<Rc<dyn Comm>> {
+    fn connect(&self, _: &Options) -> Result<Rc<dyn Comm>> {
         Ok(self.comm())
     }
 }
 
 #[derive(Default)]
-struct Alone(Parked);
+struct Alone {
+    common: Common,
+}
 
 impl Comm for Alone {
     fn rank(&self) -> usize {
@@ -111,7 +148,7 @@ impl Comm for Alone {
 
     fn swap(&self, _: &[(usize, &[u8])], _: &mut [(usize, &mut [u8])]) {}
 
-    fn parked(&self) -> &Parked {
-        &self.0
+    fn common(&self) -> &Common {
+        &self.common
     }
 }

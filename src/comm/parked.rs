@@ -22,6 +22,8 @@ impl Parked {
     }
 
     pub(crate) fn park(&self, ticket: u64, close: Box<dyn FnOnce()>) {
+        #[cfg(feature = "mpi-direct")]
+        super::mpi::leave_before_hdf5();
         self.closers.borrow_mut().insert(ticket, close);
     }
 }
@@ -30,7 +32,7 @@ impl Team {
     /// Closes the handles that all ranks have parked. Collective.
     pub fn close_parked(&self) {
         let parked = self.parked();
-        if parked.tickets.get() == 0 {
+        if parked.tickets.get() == 0 || self.departure().is_some() {
             return;
         }
         let tickets: Vec<u64> = self.share(0, || parked.closers.borrow().keys().copied().collect());

@@ -10,7 +10,7 @@ use std::rc::Rc;
 use corosensei::stack::DefaultStack;
 use corosensei::{Coroutine, Yielder};
 
-use super::{Comm, Parked, Team, hosts::on_hosts, sealed};
+use super::{Comm, Common, Team, hosts::on_hosts, sealed};
 
 /// What one rank has cost.
 #[derive(Clone, Copy, Debug, Default)]
@@ -81,13 +81,13 @@ struct Simulated {
     group: u8,
     members: Rc<[usize]>,
     rank: usize,
-    parked: Parked,
+    common: Common,
 }
 
 struct Joined(Rc<dyn Comm>);
 
 impl sealed::Connect for Joined {
-    fn connect(&self) -> crate::error::Result<Rc<dyn Comm>> {
+    fn connect(&self, _: &crate::options::Options) -> crate::error::Result<Rc<dyn Comm>> {
         Ok(self.0.clone())
     }
 }
@@ -122,7 +122,7 @@ pub(crate) fn on_placed_ranks<T>(host_of: &[usize], body: impl Fn(&Team) -> T) -
                 group,
                 members: members.clone(),
                 rank,
-                parked: Parked::default(),
+                common: Common::default(),
             }))
         };
         let ranks = on_hosts(
@@ -287,7 +287,7 @@ impl Comm for Simulated {
         incoming.iter_mut().for_each(|(from, bytes)| bytes.copy_from_slice(&self.receive(*from)));
     }
 
-    fn parked(&self) -> &Parked {
-        &self.parked
+    fn common(&self) -> &Common {
+        &self.common
     }
 }

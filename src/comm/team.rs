@@ -9,10 +9,11 @@ use serde::de::DeserializeOwned;
 use super::watched::Watched;
 use super::{Alone, Comm, Ranks};
 use crate::error::{Error, Result, error};
+use crate::options::Options;
 use crate::storage::Watchdog;
 
 /// Numbers that ride on an agreement; each comes back as the largest that any rank gave.
-pub(crate) type Maxima = [u64; 3];
+pub(crate) type Maxima = [u64; 5];
 
 /// The ranks of a call, and who this one is in messages.
 #[derive(Clone)]
@@ -20,7 +21,7 @@ pub(crate) struct Team {
     comm: Rc<dyn Comm>,
     named_rank: usize,
     host: Rc<str>,
-    /// The watchdog of the file that the team works on, and the ranks without it.
+    /// The watchdog of the team's file or mesh, and the ranks without it.
     watch: Option<(Watchdog, Rc<dyn Comm>)>,
 }
 
@@ -35,7 +36,12 @@ impl std::ops::Deref for Team {
 impl Team {
     /// Collective the first time that a communicator is used.
     pub fn of(ranks: &impl Ranks) -> Result<Self> {
-        let comm = ranks.connect()?;
+        Self::with_options(ranks, &Options::default())
+    }
+
+    /// Like [`of`](Self::of), with the caller's options for a stall in that first use.
+    pub fn with_options(ranks: &impl Ranks, options: &Options) -> Result<Self> {
+        let comm = ranks.connect(options)?;
         Ok(Self {
             named_rank: comm.rank(),
             comm,
@@ -56,7 +62,7 @@ impl Team {
 
     fn part(&self, bare: &Rc<dyn Comm>) -> Self {
         let watched = |(watch, _): &(Watchdog, _)| {
-            Rc::new(Watched(bare.clone(), watch.clone())) as Rc<dyn Comm>
+            Rc::new(Watched { ranks: bare.clone(), watch: watch.clone() }) as Rc<dyn Comm>
         };
         let watch = self.watch.clone().map(|(watch, _)| (watch, bare.clone()));
         Self { comm: self.watch.as_ref().map_or(bare.clone(), watched), watch, ..self.clone() }
@@ -84,11 +90,33 @@ impl Team {
     }
 
     /// The same ranks, under a new watchdog for the file at `path`. Local.
-    pub fn watched(&self, path: &std::path::Path, options: &crate::options::Options) -> Self {
-        let (watch, bare) =
-            (Watchdog::start(path, self.named_rank, &self.host, options), self.comm());
+    pub fn watched(&self, path: &std::path::Path, options: &Options) -> Self {
+        self.under(Watchdog::start(path, self.named_rank, &self.host, options))
+    }
+
+    /// The same ranks, for calls that have no file. Local.
+    ///
+    /// Teams with the same options share a watchdog, so a thousand meshes need one thread.
+    pub fn watched_without_file(&self, options: &Options) -> Self {
+        if self.size() == 1 {
+            return Self { watch: None, ..self.unhurried() };
+        }
+        let mut watchdogs = self.common().watchdogs.borrow_mut();
+        let known = watchdogs.iter().find(|watch| {
+            let theirs = watch.stall_options();
+            theirs.stall_timeout == options.stall_timeout && theirs.on_stall == options.on_stall
+        });
+        self.under(known.cloned().unwrap_or_else(|| {
+            let watch = Watchdog::without_file(self.named_rank, &self.host, options);
+            watchdogs.push(watch.clone());
+            watch
+        }))
+    }
+
+    fn under(&self, watch: Watchdog) -> Self {
+        let bare = self.comm();
         Self {
-            comm: Rc::new(Watched(bare.clone(), watch.clone())),
+            comm: Rc::new(Watched { ranks: bare.clone(), watch: watch.clone() }),
             watch: Some((watch, bare)),
             ..self.clone()
         }
@@ -99,9 +127,14 @@ impl Team {
         Self { comm: self.comm(), ..self.clone() }
     }
 
-    /// The same ranks, for work that outlives the file.
-    pub fn unwatched(&self) -> Self {
-        Self { watch: None, ..self.unhurried() }
+    /// The same ranks, for work that outlives the file, and with its options for a stall.
+    ///
+    /// A team that has no watchdog takes those options from the environment.
+    pub fn without_file(&self) -> Self {
+        self.watched_without_file(&match &self.watch {
+            Some((watch, _)) => watch.stall_options(),
+            None => Options::default().overridden_by_environment().unwrap_or_default(),
+        })
     }
 
     /// For a team that came from [`watched`](Self::watched).
@@ -128,13 +161,31 @@ impl Team {
         &self.host
     }
 
-    /// Checks that all ranks make the same call and that none has failed, in one reduction.
+    /// Checks that all ranks make the same call and that none has failed or left, in one reduction.
     ///
     /// Every collective call starts here, so different calls meet in the same reduction and do
     /// not hang. `call` may have several lines; a mismatch shows the first that differs.
     pub fn agree<T>(&self, call: &str, local: Result<T>) -> Result<T> {
         self.agree_on_maxima(call, local.map(|value| (value, Maxima::default())))
             .map(|(value, _)| value)
+    }
+
+    /// Adds a line to the description of the call under way. Local.
+    ///
+    /// The next agreement on this communicator, be it an `agree` or a `settle`, compares it too.
+    /// Until then the caller must neither change anything nor talk to other ranks.
+    #[cfg(any(test, feature = "capi"))]
+    pub fn describe(&self, call: &str) {
+        self.watch.iter().for_each(|(watch, _)| watch.begin_call(call));
+        if self.size() > 1 {
+            self.common().described.borrow_mut().extend([call, "\n"]);
+        }
+    }
+
+    /// Whether a [description](Self::describe) still waits for its agreement.
+    #[cfg(any(test, feature = "capi"))]
+    pub fn has_yet_to_agree(&self) -> bool {
+        !self.common().described.borrow().is_empty()
     }
 
     /// Ends a step that the ranks have begun together.
@@ -161,22 +212,31 @@ impl Team {
         if self.size() == 1 {
             return local;
         }
+        let described = self.common().described.take();
         let mut hasher = DefaultHasher::new();
-        call.hash(&mut hasher);
+        (&described, call).hash(&mut hasher);
         let print = (hasher.finish() >> 1) as i64;
-        let [a, b, c] =
-            local.as_ref().map_or([0; 3], |(_, maxima)| maxima.map(|value| value as i64));
-        let mut reduced = [self.bid(local.is_err()), print, -print, a, b, c];
-        self.max(&mut reduced);
-        let [failure, highest, negated_lowest, a, b, c] = reduced;
+        let own = local.as_ref().map_or(Maxima::default(), |(_, maxima)| *maxima);
+        let mut reduced = [0; 3 + size_of::<Maxima>() / size_of::<u64>()];
+        reduced[..3].copy_from_slice(&[self.bid(local.is_err()), print, -print]);
+        reduced[3..].copy_from_slice(&own.map(|value| value as i64));
+        self.max_unless_left(&mut reduced).map_err(Error::remembered)?;
+        let [failure, highest, negated_lowest, maxima @ ..] = reduced;
         if let Some(rank) = self.winner(failure) {
             let error: Option<Error> = self.share(rank, || local.err());
-            return Err(error.expect("the rank that reported a failure has one"));
+            return Err(error.expect("the rank that reported a failure has one").remembered());
         }
         if highest != -negated_lowest {
-            return Err(self.explain_mismatch(call));
+            return Err(self.explain_mismatch(&(described + call)));
         }
-        local.map(|(value, _)| (value, [a, b, c].map(|value| value as u64)))
+        local.map(|(value, _)| (value, maxima.map(|value| value as u64)))
+    }
+
+    /// Collective.
+    pub(super) fn lowest_rank_where(&self, holds: bool) -> Option<usize> {
+        let mut bid = [self.bid(holds)];
+        self.max(&mut bid);
+        self.winner(bid[0])
     }
 
     /// A value whose maximum over the ranks identifies the lowest rank for which `holds` is true.
@@ -199,9 +259,7 @@ impl Team {
             (text, format!("rank {rank} on {host}{others}"))
         };
         let (first, first_ranks) = side(0);
-        let mut differing = [self.bid(first != call)];
-        self.max(&mut differing);
-        let (second, second_ranks) = side(self.winner(differing[0]).unwrap_or(0));
+        let (second, second_ranks) = side(self.lowest_rank_where(first != call).unwrap_or(0));
         let same = first.lines().zip(second.lines()).take_while(|(a, b)| a == b).count();
         let [first, second] =
             [&first, &second].map(|text| text.lines().nth(same).unwrap_or("do no more"));
@@ -235,6 +293,7 @@ impl Team {
         act: impl FnOnce() -> Result<T>,
     ) -> Result<T> {
         self.share(0, || act().map_err(|error| error.on_rank(self.named_rank, &self.host)))
+            .map_err(Error::remembered)
     }
 
     /// Folds the ranks' values in rank order, along a binomial tree, and gives all the result.
@@ -340,6 +399,19 @@ mod tests {
         {
             assert!(errors[0].cause().contains(part), "{}", errors[0]);
         }
+    }
+
+    #[test]
+    fn a_description_rides_on_the_next_agreement_and_on_no_later_one() {
+        let errors = on_ranks(3, |team| {
+            team.describe(if team.rank() == 1 { "write A" } else { "write B" });
+            assert!(team.has_yet_to_agree());
+            let error = team.settle(Ok(())).unwrap_err();
+            team.settle(Ok(())).unwrap();
+            error
+        });
+        assert!(errors.iter().all(|error| error == &errors[0]));
+        assert!(errors[0].cause().contains("tried to write B, but rank 1 on"), "{}", errors[0]);
     }
 
     #[test]

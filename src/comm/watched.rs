@@ -2,62 +2,83 @@
 
 use std::rc::Rc;
 
-use super::{Comm, Parked};
+use super::{Comm, Common};
+use crate::error::Result;
 use crate::storage::{Phase, Watchdog};
 
-pub(super) struct Watched(pub Rc<dyn Comm>, pub Watchdog);
+pub(super) struct Watched {
+    pub ranks: Rc<dyn Comm>,
+    pub watch: Watchdog,
+}
+
+impl Watched {
+    /// Runs a step that needs all ranks to be there, and in the same call.
+    fn after_agreement<T>(&self, phase: Phase, step: impl FnOnce() -> T) -> T {
+        debug_assert_eq!(*self.common().described.borrow(), "", "the ranks have not agreed yet");
+        // The step could never end, and has no way to fail.
+        #[cfg(feature = "mpi-direct")]
+        if let Some(departure) = self.departure() {
+            super::mpi::end_job(&format!("cannot finish a call, since {departure}"));
+        }
+        self.watch.during(phase, step)
+    }
+}
 
 impl Comm for Watched {
     fn rank(&self) -> usize {
-        self.0.rank()
+        self.ranks.rank()
     }
 
     fn size(&self) -> usize {
-        self.0.size()
+        self.ranks.size()
     }
 
     fn hosts(&self) -> Option<&super::hosts::Hosts> {
-        self.0.hosts()
+        self.ranks.hosts()
     }
 
     fn max(&self, values: &mut [i64]) {
-        self.1.during(Phase::Waiting, || self.0.max(values));
+        self.after_agreement(Phase::Waiting, || self.ranks.max(values));
+    }
+
+    fn max_unless_left(&self, values: &mut [i64]) -> Result<()> {
+        self.watch.during(Phase::Waiting, || self.ranks.max_unless_left(values))
     }
 
     fn sum(&self, values: &mut [u64]) {
-        self.1.during(Phase::Waiting, || self.0.sum(values));
+        self.after_agreement(Phase::Waiting, || self.ranks.sum(values));
     }
 
     fn sum_before(&self, values: &mut [u64]) {
-        self.1.during(Phase::Waiting, || self.0.sum_before(values));
+        self.after_agreement(Phase::Waiting, || self.ranks.sum_before(values));
     }
 
     fn broadcast(&self, root: usize, bytes: &mut [u8]) {
-        self.1.during(Phase::Waiting, || self.0.broadcast(root, bytes));
+        self.after_agreement(Phase::Waiting, || self.ranks.broadcast(root, bytes));
     }
 
     fn send(&self, to: usize, bytes: &[u8]) {
-        self.1.during(Phase::Waiting, || self.0.send(to, bytes));
+        self.after_agreement(Phase::Waiting, || self.ranks.send(to, bytes));
     }
 
     fn receive(&self, from: usize) -> Vec<u8> {
-        self.1.during(Phase::Waiting, || self.0.receive(from))
+        self.after_agreement(Phase::Waiting, || self.ranks.receive(from))
     }
 
     fn announce(&self, outgoing: &[(usize, u64)]) -> Vec<(usize, u64)> {
-        self.1.during(Phase::Exchanging, || self.0.announce(outgoing))
+        self.after_agreement(Phase::Exchanging, || self.ranks.announce(outgoing))
     }
 
     fn swap(&self, outgoing: &[(usize, &[u8])], incoming: &mut [(usize, &mut [u8])]) {
-        self.1.during(Phase::Exchanging, || self.0.swap(outgoing, incoming));
+        self.after_agreement(Phase::Exchanging, || self.ranks.swap(outgoing, incoming));
     }
 
-    fn parked(&self) -> &Parked {
-        self.0.parked()
+    fn common(&self) -> &Common {
+        self.ranks.common()
     }
 
     #[cfg(feature = "mpi-direct")]
     fn mpi(&self) -> Option<&super::mpi::Mpi> {
-        self.0.mpi()
+        self.ranks.mpi()
     }
 }

@@ -253,9 +253,9 @@ pub(super) fn from_parts(
         let end = |ids: &[u64]| {
             ids.iter().max().map_or(0, |most| most.saturating_add(1).min(i64::MAX as u64))
         };
-        Ok(((), [end(cell_ids), end(vertex_ids), 0]))
+        Ok(((), [end(cell_ids), end(vertex_ids), 0, 0, 0]))
     };
-    let ((), [cell_end, vertex_total, _]) =
+    let ((), [cell_end, vertex_total, ..]) =
         team.agree_on_maxima(&format!("make a mesh of dimension {dimension}"), own())?;
     let axes = super::distribution::agree_on_width(
         team,

@@ -264,7 +264,7 @@ impl Block {
         let mut block = Self {
             vertices: Layout::new(team, &grid, zone.vertex_shape(), owned_vertices, local_vertices),
             cells: Layout::new(team, &grid, cells, owned, local),
-            team: team.unwatched(),
+            team: team.without_file(),
             grid,
             coordinates: Vec::new(),
             physical_dimension: coordinates.components(),

@@ -116,13 +116,13 @@ pub(super) fn agree_on_width(
         Ok((
             (),
             if items == 0 {
-                [0; 3]
+                [0; 5]
             } else {
-                [width as u64, u32::MAX.saturating_sub(width as u32).into(), 1]
+                [width as u64, u32::MAX.saturating_sub(width as u32).into(), 1, 0, 0]
             },
         ))
     };
-    let ((), [most, below_limit, any]) = team.agree_on_maxima(call, own())?;
+    let ((), [most, below_limit, any, ..]) = team.agree_on_maxima(call, own())?;
     let least = u64::from(u32::MAX) - below_limit;
     ensure!(
         any == 0 || least == most,
@@ -159,7 +159,7 @@ impl Distribution {
         // Only a loaded mesh has copies of cells, and there the owned ids are in order.
         let halo = Halo::new(team, copies, |id| ids[..owned].partition_point(|&other| other < id));
         Self {
-            team: team.unwatched(),
+            team: team.without_file(),
             homes: Homes::of(team, &ids[..owned], total),
             ids,
             owned,

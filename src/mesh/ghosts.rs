@@ -63,7 +63,7 @@ impl Draft {
                 "cells or vertices",
             );
             let ((), [longest_front, ..]) =
-                team.settle_with_maxima(counted.map(|()| ((), [front.len() as u64, 0, 0])))?;
+                team.settle_with_maxima(counted.map(|()| ((), [front.len() as u64, 0, 0, 0, 0])))?;
             if longest_front == 0 {
                 break;
             }

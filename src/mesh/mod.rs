@@ -73,8 +73,18 @@ impl Mesh {
         vertex_ids: &[u64],
         coordinates: &[f64],
     ) -> Result<(Self, Vec<usize>)> {
-        let mesh =
-            assemble::from_parts(&Team::of(ranks)?, cells, cell_ids, vertex_ids, coordinates)?;
+        Self::on_team(&Team::of(ranks)?.without_file(), cells, cell_ids, vertex_ids, coordinates)
+    }
+
+    /// Like [`new`](Self::new), under the team's watchdog.
+    pub(crate) fn on_team(
+        team: &Team,
+        cells: Cells,
+        cell_ids: &[u64],
+        vertex_ids: &[u64],
+        coordinates: &[f64],
+    ) -> Result<(Self, Vec<usize>)> {
+        let mesh = assemble::from_parts(team, cells, cell_ids, vertex_ids, coordinates)?;
         let numbers = vertex_ids.iter().filter_map(|&id| mesh.find_vertex(id)).collect();
         Ok((mesh, numbers))
     }

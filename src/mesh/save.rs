@@ -70,10 +70,12 @@ impl Mesh {
                     any(|cell| cell.element_type() == ElementType::Nface),
                     any(|cell| cell.element_type() == ElementType::Ngon),
                     curved,
+                    0,
+                    0,
                 ],
             ))
         };
-        let ((), [polyhedra, polygons, curved]) = team.agree_on_maxima(
+        let ((), [polyhedra, polygons, curved, ..]) = team.agree_on_maxima(
             &base.call(&format!("save the mesh {name:?} in")),
             fits().map_err(|error| base.locate(error)),
         )?;

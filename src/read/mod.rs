@@ -4,6 +4,7 @@ mod annotations;
 mod array;
 mod base;
 mod boundary;
+mod carried;
 mod connection;
 mod elements;
 mod fields;
@@ -54,7 +55,10 @@ impl Reader {
         path: impl AsRef<Path>,
         options: &Options,
     ) -> Result<Self> {
-        Core::open(&Team::of(ranks)?, path.as_ref(), options).map(|core| Self { core })
+        let team = Team::with_options(ranks, options)?;
+        let reader = Self { core: Core::open(&team, path.as_ref(), options)? };
+        reader.carry_tables();
+        Ok(reader)
     }
 
     /// Opens a file in this process alone, without MPI. Local.

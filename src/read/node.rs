@@ -176,7 +176,12 @@ impl<'a> Node<'a> {
                 .map_err(|error| self.core.store.locate(self.id, error));
         }
         let sink = &mut ViewSink(ndarray::aview_mut1(&mut values).into_dyn());
-        self.core.read_alone(self.id, &Selection::range(&self.shape(), 0..len)?, sink)?;
+        match self.read_carried(sink) {
+            Some(outcome) => outcome?,
+            None => {
+                self.core.read_alone(self.id, &Selection::range(&self.shape(), 0..len)?, sink)?
+            }
+        }
         Ok(values)
     }
 
@@ -276,7 +281,7 @@ impl<'a> Node<'a> {
             .map_err(|error| self.locate(error));
         let (selection, [counted, ..]) = team.agree_on_maxima(
             call,
-            selection.map(|selection| (selection, [count.is_some().into(), 0, 0])),
+            selection.map(|selection| (selection, [count.is_some().into(), 0, 0, 0, 0])),
         )?;
         if counted == 0 {
             return Ok(selection);

@@ -7,6 +7,7 @@ pub(crate) mod connection;
 mod dialect;
 mod element_type;
 pub(crate) mod fields;
+pub(crate) mod lookups;
 pub(crate) mod points;
 pub(crate) mod schema;
 mod section;

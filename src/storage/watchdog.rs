@@ -2,9 +2,11 @@
 //!
 //! It calls neither MPI nor HDF5, since the rank that it watches may be stuck inside them.
 
+mod abort;
+
 use std::hash::{DefaultHasher, Hash, Hasher};
 use std::os::unix::net::UnixDatagram;
-use std::path::{Path, PathBuf};
+use std::path::Path;
 use std::sync::{Arc, OnceLock};
 use std::thread::JoinHandle;
 use std::time::{Duration, Instant};
@@ -16,8 +18,6 @@ use crate::options::{OnStall, Options};
 
 /// How many ranks of a host may speak about one file: stalled or failed, and merely waiting.
 const SPEAKERS: [usize; 2] = [4, 1];
-/// Between a report and the end of the process, so that other ranks' reports get out too.
-const GRACE: Duration = Duration::from_secs(1);
 /// `EX_IOERR`.
 const ABORT_STATUS: i32 = 74;
 
@@ -25,6 +25,9 @@ const ABORT_STATUS: i32 = 74;
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub(crate) enum Phase {
     Io(&'static str),
+    /// A collective call of another library, in which a rank may be working or waiting.
+    #[cfg_attr(not(feature = "hdf5"), allow(dead_code))]
+    Collective(&'static str),
     Waiting,
     Exchanging,
 }
@@ -67,6 +70,7 @@ struct Owner {
 }
 
 struct Shared {
+    /// Empty for calls that have no file.
     file: String,
     /// Ranks of one host find each other by it.
     key: u64,
@@ -83,7 +87,7 @@ struct State {
     retries: u32,
     call: String,
     node: String,
-    temporary: Option<PathBuf>,
+    temporary: Option<Arc<Path>>,
     /// The blocking calls under way, oldest first, each with a serial number.
     blocked: Vec<(u64, Phase, Instant)>,
     serial: u64,
@@ -95,14 +99,23 @@ struct State {
 
 impl Watchdog {
     pub fn start(path: &Path, rank: usize, host: &str, options: &Options) -> Self {
+        Self::new(path.display().to_string(), std::path::absolute(path).ok(), rank, host, options)
+    }
+
+    /// For calls that have no file, such as those of a mesh.
+    pub fn without_file(rank: usize, host: &str, options: &Options) -> Self {
+        // A job's ranks on one host have the same parent.
+        Self::new(String::new(), std::os::unix::process::parent_id(), rank, host, options)
+    }
+
+    fn new(file: String, key: impl Hash, rank: usize, host: &str, options: &Options) -> Self {
         let mut hasher = DefaultHasher::new();
-        std::path::absolute(path).ok().hash(&mut hasher);
-        let (file, host) = (path.display().to_string(), host.to_owned());
+        key.hash(&mut hasher);
         let shared = Arc::new(Shared {
             file,
             key: hasher.finish(),
             rank,
-            host,
+            host: host.to_owned(),
             state: Mutex::default(),
             changed: Condvar::new(),
         });
@@ -134,6 +147,24 @@ impl Watchdog {
         }
     }
 
+    /// Options that would make a watchdog treat stalls as this one does.
+    pub fn stall_options(&self) -> Options {
+        let state = self.state();
+        Options { stall_timeout: state.timeout, on_stall: state.on_stall, ..Options::default() }
+    }
+
+    /// Gives an abort the means to have the launcher end all ranks, with an exit status.
+    #[cfg(feature = "mpi-direct")]
+    pub fn end_jobs_with(tell_launcher: fn(i32)) {
+        abort::set_launcher(tell_launcher);
+    }
+
+    /// Prints a message, removes this process's temporary files, and aborts all ranks.
+    #[cfg(feature = "mpi-direct")]
+    pub fn end_job(message: String) -> ! {
+        abort::end_job(Some(message), libc::EXIT_FAILURE)
+    }
+
     pub fn usage(&self) -> Usage {
         self.state().usage
     }
@@ -159,7 +190,7 @@ impl Watchdog {
 
     /// The file to remove before the process is ended.
     pub fn guard_temporary(&self, path: &Path) {
-        self.state().temporary = Some(path.to_owned());
+        self.state().temporary = Some(abort::guard_temporary(path));
     }
 
     /// Runs a call that may block. Such calls do not nest, and the end of one is progress.
@@ -170,7 +201,7 @@ impl Watchdog {
                 let State { blocked, usage, .. } = &mut *self.0.state();
                 for (_, phase, since) in blocked.extract_if(.., |(serial, ..)| *serial == self.1) {
                     *match phase {
-                        Phase::Io(_) => &mut usage.io,
+                        Phase::Io(_) | Phase::Collective(_) => &mut usage.io,
                         Phase::Waiting => &mut usage.waiting,
                         Phase::Exchanging => &mut usage.exchanging,
                     } += since.elapsed().as_secs_f64();
@@ -196,6 +227,8 @@ impl Watchdog {
             } else {
                 error.clone().at_node(&state.node)
             };
+            // Printing may block, and the thread must still be able to end the job.
+            drop(state);
             warn(format_args!(
                 "{}; {consequence}",
                 error.in_file(&shared.file).on_rank(shared.rank, &shared.host)
@@ -212,34 +245,50 @@ impl Drop for Owner {
     }
 }
 
+/// A stall that has been noticed, and this rank's turn if it has spoken of it.
+struct Stall {
+    serial: u64,
+    turn: Option<Turn>,
+}
+
+impl Phase {
+    fn is_waiting(self) -> bool {
+        matches!(self, Self::Waiting | Self::Exchanging)
+    }
+}
+
 impl Shared {
     fn patrol(&self) {
-        let (mut state, mut reported) = (self.state.lock(), None::<(u64, Option<Turn>)>);
+        let mut state = self.state.lock();
+        let mut stall: Option<Stall> = None;
         while !state.ended {
             let Some(timeout) = state.timeout else {
                 self.changed.wait(&mut state);
                 continue;
             };
             let oldest = state.blocked.first().copied();
-            if let Some((_, Some(_))) =
-                reported.take_if(|(serial, _)| oldest.is_none_or(|oldest| oldest.0 != *serial))
-            {
-                warn(format_args!(
-                    "{}: rank {} on {} is going on again",
-                    self.file, self.rank, self.host
-                ));
+            let past = stall.take_if(|stall| oldest.is_none_or(|oldest| oldest.0 != stall.serial));
+            if past.is_some_and(|past| past.turn.is_some()) {
+                let Self { rank, host, .. } = self;
+                warn(self.about_file(format!("rank {rank} on {host} is going on again")));
             }
             // The rank that is stuck should be heard before those that wait for it.
-            let overdue = |&(_, phase, since): &(u64, Phase, Instant)| {
-                since.elapsed() >= timeout * if matches!(phase, Phase::Io(_)) { 1 } else { 2 }
-            };
-            if let Some((serial, phase, since)) =
-                oldest.filter(overdue).filter(|_| reported.is_none())
+            if let Some((serial, phase, since)) = oldest
+                && stall.is_none()
+                && since.elapsed() >= timeout * if phase.is_waiting() { 2 } else { 1 }
             {
-                reported = Some((serial, self.report(&state, phase, since.elapsed())));
+                let turn = if phase.is_waiting() {
+                    Turn::take(self.key, "waiting", SPEAKERS[1])
+                } else {
+                    Turn::take(self.key, "stalled", SPEAKERS[0])
+                };
+                let report = turn.is_some().then(|| self.report(&state, phase, since.elapsed()));
                 if state.on_stall == OnStall::Abort {
-                    abort(state.temporary.take());
+                    // The state stays locked, so a call that returns now cannot go on to commit.
+                    abort::end_job(report, ABORT_STATUS);
                 }
+                report.into_iter().for_each(warn);
+                stall = Some(Stall { serial, turn });
             }
             self.changed.wait_for(
                 &mut state,
@@ -248,34 +297,35 @@ impl Shared {
         }
     }
 
-    fn report(&self, state: &State, phase: Phase, waited: Duration) -> Option<Turn> {
-        let (what, turn) = match phase {
-            Phase::Io(what) => (what, Turn::take(self.key, "stalled", SPEAKERS[0])?),
-            Phase::Waiting | Phase::Exchanging => {
-                ("waiting for the other ranks", Turn::take(self.key, "waiting", SPEAKERS[1])?)
-            }
-        };
-        let Self { file, rank, host, .. } = self;
+    fn report(&self, state: &State, phase: Phase, waited: Duration) -> String {
+        let Self { rank, host, .. } = self;
+        let seconds = waited.as_secs_f64();
+        let call = &state.call;
         let node =
             if state.node.is_empty() { String::new() } else { format!(" at {}", state.node) };
+        let stalled = |what: &str| {
+            format!(
+                "rank {rank} on {host} has stalled for {seconds:.1} s{node}, {what}, in the call to {call}"
+            )
+        };
+        let finding = match phase {
+            Phase::Io(what) => stalled(what),
+            Phase::Collective(what) => stalled(what) + "; it may only be waiting for another rank",
+            Phase::Waiting | Phase::Exchanging => format!(
+                "another rank has stalled in the call to {call}, or has not made it; rank {rank} on \
+                 {host} is not the cause, and has been waiting for the other ranks for {seconds:.1} s"
+            ),
+        };
         let next = match state.on_stall {
             OnStall::Abort => "ending the process, as on_stall=abort asks",
             _ => "still waiting; on_stall=abort would end the job",
         };
-        let (seconds, call) = (waited.as_secs_f64(), &state.call);
-        warn(format_args!(
-            "{file}: rank {rank} on {host} has stalled for {seconds:.1} s{node}, {what}, in the call to {call}; {next}"
-        ));
-        Some(turn)
+        self.about_file(format!("{finding}; {next}"))
     }
-}
 
-fn abort(temporary: Option<PathBuf>) -> ! {
-    // The file system may be what hangs, so the removal gets a thread and a deadline.
-    let _ = std::thread::Builder::new().spawn(move || temporary.map(std::fs::remove_file));
-    std::thread::sleep(GRACE);
-    // Exit handlers would enter MPI and HDF5.
-    signal_hook::low_level::exit(ABORT_STATUS)
+    fn about_file(&self, message: String) -> String {
+        if self.file.is_empty() { message } else { format!("{}: {message}", self.file) }
+    }
 }
 
 /// The right to speak, which only a few processes of a host hold at a time.

@@ -12,7 +12,7 @@ pub(super) fn run<A: Parser>(tool: impl FnOnce(&Team, A) -> u8) -> ExitCode {
     crate::backend::skip_cleanup_at_exit();
     #[cfg(feature = "mpi-direct")]
     if let Some(universe) =
-        launched().then(|| mpi::initialize_with_threading(threading())).flatten()
+        launched().then(|| mpi::initialize_with_threading(crate::comm::mpi::threading())).flatten()
     {
         use mpi::topology::Communicator;
         let world = universe.0.world();
@@ -21,14 +21,6 @@ pub(super) fn run<A: Parser>(tool: impl FnOnce(&Team, A) -> u8) -> ExitCode {
             .unwrap_or_else(|_| world.abort(2));
     }
     run_on(&Serial, tool)
-}
-
-#[cfg(feature = "mpi-direct")]
-fn threading() -> mpi::Threading {
-    let subfiling = crate::options::Options::default()
-        .overridden_by_environment()
-        .is_ok_and(|options| options.subfiling);
-    if subfiling { mpi::Threading::Multiple } else { mpi::Threading::Funneled }
 }
 
 /// Starting MPI without a launcher is slow, and fails on many login nodes.

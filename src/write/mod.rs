@@ -109,7 +109,12 @@ impl Writer {
         path: impl AsRef<Path>,
         options: &Options,
     ) -> Result<Self> {
-        let writer = Self::begin(&Team::of(ranks)?, path.as_ref(), options, Opening::Create)?;
+        let writer = Self::begin(
+            &Team::with_options(ranks, options)?,
+            path.as_ref(),
+            options,
+            Opening::Create,
+        )?;
         writer.add_stamp().map(|()| writer.with_reminder())
     }
 
@@ -128,7 +133,7 @@ impl Writer {
         options: &Options,
     ) -> Result<Self> {
         Self::begin(
-            &Team::of(ranks)?,
+            &Team::with_options(ranks, options)?,
             path.as_ref(),
             options,
             Opening::Modify(Follow::LinksWithinTheFile),
@@ -155,7 +160,9 @@ impl Writer {
         options: &Options,
         opening: Opening,
     ) -> Result<Self> {
-        Core::begin_writing(team, path, options.clone(), opening).map(Self::around)
+        let writer = Self::around(Core::begin_writing(team, path, options.clone(), opening)?);
+        writer.reader.carry_tables();
+        Ok(writer)
     }
 
     #[cfg(feature = "capi")]

@@ -20,6 +20,7 @@ mod hosts;
 mod injection;
 mod integrity;
 mod large;
+mod leaving;
 mod many_zones;
 mod matrix;
 mod meshes;

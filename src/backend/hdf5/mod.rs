@@ -62,8 +62,10 @@ impl Handle {
     /// If the call is collective and fails here, the other ranks may never come out of it. So the
     /// failure is printed now, before this rank waits for them.
     fn blocking<T>(&self, phase: &'static str, call: impl FnOnce() -> Result<T>) -> Result<T> {
-        self.watch.during(Phase::Io(phase), call).inspect_err(|error| {
-            if self.parking.as_ref().is_some_and(|(team, _)| team.size() > 1) {
+        let collective = self.parking.as_ref().is_some_and(|(team, _)| team.size() > 1);
+        let phase = if collective { Phase::Collective(phase) } else { Phase::Io(phase) };
+        self.watch.during(phase, call).inspect_err(|error| {
+            if collective {
                 self.watch.tell(
                     error,
                     format_args!("other ranks may be stuck inside that collective call"),

@@ -28,9 +28,9 @@ impl Core {
             let longest = reads.iter().map(|read| read.selection.len()).max().unwrap_or(0);
             let staged =
                 reads.iter_mut().any(|read| !read.sink.takes_directly(self.stored_type(read.node)));
-            (reads, [longest, staged.into(), 0])
+            (reads, [longest, staged.into(), 0, 0, 0])
         });
-        let (reads, [longest, staged, _]) = self.team.settle_with_maxima(measured)?;
+        let (reads, [longest, staged, ..]) = self.team.settle_with_maxima(measured)?;
         for Read { node, selection, sink } in reads {
             let (data, format) =
                 (self.store.tree().data(node), self.store.tree().file(node).format);
@@ -174,9 +174,9 @@ impl Core {
             let staged = writes
                 .iter()
                 .any(|write| !write.source.gives_directly(self.stored_type(write.node)));
-            (writes, [longest, staged.into(), 0])
+            (writes, [longest, staged.into(), 0, 0, 0])
         });
-        let (writes, [longest, staged, _]) = self.team.settle_with_maxima(measured)?;
+        let (writes, [longest, staged, ..]) = self.team.settle_with_maxima(measured)?;
         for Write { node, selection, source } in writes {
             let dataset = self.team.settle(self.dataset(handle, node))?;
             let buffered =

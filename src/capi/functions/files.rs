@@ -22,14 +22,19 @@ fn file_type(format: Format) -> c_int {
 fn open(parallel: bool, path: Input<c_char>, mode: c_int, number: Output<c_int>) -> Result<()> {
     let (options, communicator) =
         with_library(|library| (library.settings.options.clone(), library.settings.communicator));
-    let team = if parallel { Team::of(&Borrowed(communicator))? } else { Team::of(&Serial)? };
+    let team = if parallel {
+        Team::with_options(&Borrowed(communicator), &options)?
+    } else {
+        Team::of(&Serial)?
+    };
     let arguments = number.set(0).and_then(|()| {
         let known = usize::try_from(mode)
             .ok()
             .and_then(|mode| [Mode::Read, Mode::Write, Mode::Modify].get(mode).copied());
         Ok((path.path()?, known.ok_or_else(|| crate::capi::codes::unusable("mode", mode))?))
     });
-    let (path, mode) = team.agree("open a file", arguments)?;
+    let stall_options = options.overridden_by_environment().unwrap_or_default();
+    let (path, mode) = team.watched_without_file(&stall_options).agree("open a file", arguments)?;
     let file = Rc::new(OpenFile::open(team, parallel, Path::new(&path), mode, &options)?);
     watch_for_the_end(mode);
     if crate::capi::library::is_independent() {

@@ -250,8 +250,13 @@ export! {
         vertex_ids: In<Size>, coordinates: In<f64>, local_numbers: Room<Size>, mesh: Room<c_int>,
     ) {
         let ranks = Borrowed(with_library(|library| library.settings.communicator));
-        let team =
-            if crate::comm::mpi::is_running() { Team::of(&ranks) } else { Team::of(&Serial) }?;
+        let options = with_library(|library| library.settings.options.clone());
+        let team = if crate::comm::mpi::is_running() {
+            Team::with_options(&ranks, &options)?
+        } else {
+            Team::of(&Serial)?
+        };
+        let team = team.watched_without_file(&options.overridden_by_environment().unwrap_or_default());
         let own = || {
             mesh.set(0)?;
             let (cell_count, vertex_count): (u64, u64) =
@@ -274,7 +279,7 @@ export! {
         };
         let (cells, cell_ids, vertex_ids, coordinates) =
             team.agree("call parcgns_mesh_create", own())?;
-        let (made, numbers) = Mesh::new(&team, cells, &cell_ids, &vertex_ids, coordinates)?;
+        let (made, numbers) = Mesh::on_team(&team, cells, &cell_ids, &vertex_ids, coordinates)?;
         mesh.set(Held::of(made)?.keep())?;
         local_numbers.fill(numbers)
     }

@@ -6,9 +6,13 @@
 
 #![allow(unsafe_code)]
 
+mod leaving;
+mod line;
+mod program;
 mod sparse;
 mod variables;
 
+use std::cell::OnceCell;
 use std::collections::BTreeMap;
 use std::ffi::{CStr, CString, c_char, c_int, c_void};
 use std::mem::MaybeUninit;
@@ -19,12 +23,20 @@ use std::sync::OnceLock;
 use mpi::ffi::{self, MPI_Comm, MPI_Datatype, MPI_File, MPI_Info, MPI_Op};
 use mpi::topology::Communicator;
 
+pub(crate) use leaving::{Membership, end_job, leave_before_hdf5};
+#[cfg(feature = "capi")]
+pub(crate) use leaving::{agreements, last_panic, leave_at_finalize};
+pub use program::run;
+#[cfg(feature = "cli")]
+pub(crate) use program::threading;
 pub(crate) use variables::set_variable;
 
 use super::hosts::on_hosts;
-use super::{Comm, Parked, sealed};
+use super::{Comm, Common, sealed};
 use crate::error::{Result, ensure, error};
+use crate::options::Options;
 use crate::plan::LARGEST_ROUND;
+use crate::storage::{Phase, Watchdog};
 
 const SUCCESS: c_int = 0;
 const TAG: c_int = 0;
@@ -36,12 +48,14 @@ pub struct Mpi {
     size: usize,
 
     odd_turn: std::cell::Cell<bool>,
-    parked: Parked,
+    common: Common,
+    /// Only for the whole of a host program's communicator, and if it has several ranks.
+    membership: OnceCell<Membership>,
 }
 
 impl<C: Communicator> sealed::Connect for C {
-    fn connect(&self) -> Result<Rc<dyn Comm>> {
-        Borrowed(Some(self.as_raw())).connect()
+    fn connect(&self, options: &Options) -> Result<Rc<dyn Comm>> {
+        Borrowed(Some(self.as_raw())).connect(options)
     }
 }
 
@@ -72,12 +86,12 @@ impl Borrowed {
 }
 
 impl sealed::Connect for Borrowed {
-    fn connect(&self) -> Result<Rc<dyn Comm>> {
+    fn connect(&self, options: &Options) -> Result<Rc<dyn Comm>> {
         let (host, mut found, mut cached) = (self.check()?, 0, null_mut::<c_void>());
         // SAFETY: MPI is running, `host` is a live communicator, and the outputs are locals.
         unsafe { ffi::MPI_Comm_get_attr(host, cache_key(), (&raw mut cached).cast(), &mut found) };
         if found == 0 {
-            cached = Box::into_raw(Box::new(Mpi::duplicate(host)?)).cast();
+            cached = Box::into_raw(Box::new(Mpi::duplicate_watched(host, options)?)).cast();
             // SAFETY: as above. The attribute owns this reference until `release` drops it.
             unsafe { ffi::MPI_Comm_set_attr(host, cache_key(), cached) };
         }
@@ -87,7 +101,6 @@ impl sealed::Connect for Borrowed {
 }
 
 /// Runs `hook` when `MPI_Finalize` begins, while MPI can still be used. MPI is running.
-#[cfg(feature = "capi")]
 pub(crate) fn at_finalize(hook: fn()) {
     unsafe extern "C" fn run(_: MPI_Comm, _: c_int, hook: *mut c_void, _: *mut c_void) -> c_int {
         // SAFETY: MPI passes back the function that `at_finalize` stored.
@@ -155,6 +168,24 @@ fn text_of(bytes: &[u8]) -> String {
 }
 
 impl Mpi {
+    /// No farewell can reach ranks that are still connecting, so only a watchdog ends that wait.
+    fn duplicate_watched(host: MPI_Comm, options: &Options) -> Result<Rc<dyn Comm>> {
+        let [mut rank, mut size] = [0; 2];
+        // SAFETY: `host` is a live communicator, and the outputs are locals.
+        unsafe {
+            ffi::MPI_Comm_rank(host, &mut rank);
+            ffi::MPI_Comm_size(host, &mut size);
+        }
+        if size == 1 {
+            return Self::duplicate(host);
+        }
+        Watchdog::end_jobs_with(leaving::abort);
+        let options = options.overridden_by_environment().unwrap_or_default();
+        let watch = Watchdog::without_file(rank as usize, &leaving::host_name(), &options);
+        watch.begin_call("use a communicator for the first time");
+        watch.during(Phase::Waiting, || Self::duplicate(host))
+    }
+
     fn duplicate(host: MPI_Comm) -> Result<Rc<dyn Comm>> {
         // SAFETY: `host` is a live communicator on which all ranks make these calls, and every
         // output is a local. Each new communicator is adopted once, and inherits the error handler.
@@ -178,9 +209,12 @@ impl Mpi {
                     &mut between,
                 );
             }
-            let between =
-                (between != ffi::RSMPI_COMM_NULL).then(|| Self::adopt(between) as Rc<dyn Comm>);
-            Ok(on_hosts(all, within, between))
+            let between = (between != ffi::RSMPI_COMM_NULL).then(|| Self::adopt(between));
+            if all.size > 1 {
+                let line = line::Line::new(&all, &within, between.as_deref());
+                all.membership.get_or_init(|| Membership::new(line));
+            }
+            Ok(on_hosts(all, within, between.map(|leaders| leaders as Rc<dyn Comm>)))
         }
     }
 
@@ -198,8 +232,13 @@ impl Mpi {
             rank: rank as usize,
             size: size as usize,
             odd_turn: false.into(),
-            parked: Parked::default(),
+            common: Common::default(),
+            membership: OnceCell::new(),
         })
+    }
+
+    pub(crate) fn membership(&self) -> Option<&Membership> {
+        self.membership.get()
     }
 
     pub(crate) fn raw(&self) -> MPI_Comm {
@@ -353,8 +392,8 @@ impl Comm for Mpi {
         self.swap_in_rounds(outgoing, incoming);
     }
 
-    fn parked(&self) -> &Parked {
-        &self.parked
+    fn common(&self) -> &Common {
+        &self.common
     }
 
     fn mpi(&self) -> Option<&Mpi> {

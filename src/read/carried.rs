@@ -1,0 +1,108 @@
+//! Step tables and texts that are too long for the tree, and are sent along with it.
+//!
+//! Local calls look them up. If each rank read them from the file, one rank could fail alone.
+//! The tree still says where they are stored, so the C library can overwrite them in place.
+
+use std::collections::HashSet;
+
+use super::{Node, Reader};
+use crate::error::Result;
+use crate::plan::{Selection, volume};
+use crate::sids::View;
+use crate::sids::lookups::{holds_step_tables, is_text};
+use crate::tree::{LARGEST_INLINE, NodeId, Tree};
+use crate::values::{ByteSink, Sink, Staging, zeroed};
+
+/// The most bytes that are carried for one file and the files that it links to.
+const MOST_CARRIED: u64 = 16 << 20;
+/// A longer text is a document, which few programs read.
+const LONGEST_TEXT: u64 = 64 << 10;
+
+impl Reader {
+    /// Has rank 0 read the tables and texts for all ranks. Collective.
+    ///
+    /// A failure to read one is kept, and given to every rank that asks for those values.
+    pub(crate) fn carry_tables(&self) {
+        let team = self.core.team(false);
+        if team.size() == 1 {
+            return;
+        }
+        let nodes = nodes_to_carry(&self.core.store.tree());
+        if nodes.is_empty() {
+            return;
+        }
+        let values: Vec<Result<Vec<u8>>> =
+            team.share(0, || nodes.iter().map(|&node| self.stored_bytes(node)).collect());
+        self.core.carried.borrow_mut().extend(nodes.into_iter().zip(values));
+    }
+
+    fn stored_bytes(&self, node: NodeId) -> Result<Vec<u8>> {
+        let data = self.core.store.tree().data(node);
+        let Some(stored) = data.data_type else { return Ok(Vec::new()) };
+        let len = volume(&data.shape)?;
+        let size = len as usize * stored.size();
+        // Words are aligned for any type.
+        let mut words: Vec<u64> = zeroed(size.div_ceil(8) as u64)?;
+        let bytes = &mut bytemuck::cast_slice_mut(&mut words)[..size];
+        let all = Selection::range(&data.shape, 0..len)?;
+        self.core.read_alone(node, &all, &mut ByteSink(stored, bytes))?;
+        Ok(bytes.to_vec())
+    }
+}
+
+/// The tables of bases come first, then those of zones, and then texts, as far as there is room.
+fn nodes_to_carry(tree: &Tree) -> Vec<NodeId> {
+    let size = |node: NodeId| {
+        let value_size = tree.data_type(node).map_or(0, |stored| stored.size() as u64);
+        volume(tree.shape(node)).unwrap_or(u64::MAX).saturating_mul(value_size)
+    };
+    let mut tables = Vec::new();
+    let mut texts = Vec::new();
+    for node in 0..tree.len() as NodeId {
+        let label = tree.label(node);
+        if holds_step_tables(label) {
+            tables.push(node);
+        } else if tree.data_type(node).is_some_and(|stored| is_text(label, stored))
+            && (LARGEST_INLINE + 1..=LONGEST_TEXT).contains(&size(node))
+        {
+            texts.push(node);
+        }
+    }
+    tables.sort_by_key(|&holder| tree.label(holder) != "BaseIterativeData_t");
+    let tables = tables.into_iter().flat_map(|holder| tree.children(holder));
+    let mut seen = HashSet::new();
+    let mut room = MOST_CARRIED;
+    let mut chosen = Vec::new();
+    for node in tables.filter_map(|table| tree.follow(table).ok()).chain(texts) {
+        if (LARGEST_INLINE + 1..=room).contains(&size(node)) && seen.insert(node) {
+            room -= size(node);
+            chosen.push(node);
+        }
+    }
+    chosen
+}
+
+impl Node<'_> {
+    /// Gives `sink` all the values, if they came with the tree.
+    pub(crate) fn read_carried(&self, sink: &mut dyn Sink) -> Option<Result<()>> {
+        let carried = self.core.carried.borrow();
+        let values = match carried.get(&self.id)? {
+            Ok(values) => values,
+            Err(error) => return Some(Err(error.clone().remembered())),
+        };
+        let copy = |bytes: &mut [u8]| {
+            bytes.copy_from_slice(values);
+            Ok(())
+        };
+        let swapped = false;
+        let outcome =
+            Staging::default().fill(sink, 0..View::len(self), (self.data_type()?, swapped), copy);
+        Some(outcome.map_err(|error| self.core.store.locate(self.id, error)))
+    }
+
+    /// For a node whose values are about to change on all ranks.
+    #[cfg(feature = "capi")]
+    pub(crate) fn forget_carried(&self) {
+        self.core.carried.borrow_mut().remove(&self.id);
+    }
+}
