@@ -15,6 +15,7 @@ pub mod check;
 mod comm;
 pub mod device;
 mod error;
+mod file;
 mod format;
 pub mod mesh;
 mod options;
@@ -33,11 +34,11 @@ mod write;
 pub use mpi;
 pub use {ndarray, num_complex};
 
-pub use backend::{ArrayReport, Report, Times};
 #[cfg(feature = "mpi-direct")]
 pub use comm::mpi::run;
 pub use comm::{Ranks, Serial};
 pub use error::{Error, ErrorKind, Result};
+pub use file::{ArrayReport, Report, Times};
 pub use options::{Aggregation, Backend, Compression, OnStall, Options, Reporting};
 pub use plan::{Share, ZonePart, assign_zones};
 pub use read::{

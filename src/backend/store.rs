@@ -7,14 +7,13 @@ use std::path::Path;
 use std::sync::Arc;
 
 use lru::LruCache;
-use parking_lot::{Mutex, RwLock, RwLockReadGuard};
+use parking_lot::{Mutex, RwLock, RwLockReadGuard, RwLockWriteGuard};
 
-use super::Landmarks;
-use crate::error::{Error, Result, ensure, error};
+use super::Site;
+use crate::error::{Error, Result, error};
 use crate::format::{StoredArray, Unpacked};
 use crate::plan::{LARGEST_ROUND, Rounds, Selection};
-use crate::storage::Disk;
-use crate::storage::Watchdog;
+use crate::storage::{Disk, Watchdog, WrittenFile};
 use crate::tree::{NodeId, Place, Tree};
 use crate::values::checksum::{Blocks, Cover, HASHED_PIECE, Tally};
 use crate::values::{DataType, Sink, Staging};
@@ -26,31 +25,77 @@ const CHUNKED_ROUND: u64 = 32 << 20;
 /// A series may link to more files than a process can hold open.
 const MOST_OPEN: NonZeroUsize = NonZeroUsize::new(64).unwrap();
 
-pub(super) struct OpenFile {
-    pub disk: Arc<Disk>,
+/// For elements stored without offsets: some element numbers, and where each starts.
+pub(crate) type OffsetIndex = Arc<[(u64, u64)]>;
+
+/// One of the tree's files, open on this rank.
+pub(super) struct StoredFile {
+    contents: Contents,
     unpacked: Unpacked,
 }
 
+enum Contents {
+    Scanned(Arc<Disk>),
+    Written(Arc<WrittenFile>),
+}
+
+impl StoredFile {
+    fn new(contents: Contents) -> Arc<Self> {
+        Arc::new(Self { contents, unpacked: Unpacked::default() })
+    }
+
+    pub fn read(&self, offset: u64, bytes: &mut [u8]) -> Result<()> {
+        match &self.contents {
+            Contents::Scanned(disk) => disk.read_values(offset, bytes),
+            Contents::Written(file) => file.read(offset, bytes),
+        }
+    }
+}
+
 pub(crate) struct Store {
-    pub(super) tree: RwLock<Tree>,
+    tree: RwLock<Tree>,
     pub watch: Watchdog,
+    site: Site,
     /// The first file, once it is open here. It stays open, so a later rename cannot take it away.
-    first: Mutex<Option<Arc<OpenFile>>>,
-    linked: Mutex<LruCache<usize, Arc<OpenFile>>>,
+    first: Mutex<Option<Arc<StoredFile>>>,
+    linked: Mutex<LruCache<usize, Arc<StoredFile>>>,
+    /// Where the chunks are, so far, of the arrays that are being compressed.
+    chunks_so_far: Mutex<HashMap<NodeId, Place>>,
     /// By section.
-    pub landmarks: Mutex<HashMap<NodeId, Landmarks>>,
+    pub offset_indexes: Mutex<HashMap<NodeId, OffsetIndex>>,
 }
 
 impl Store {
-    pub fn new(tree: Tree, scanned: Option<Arc<Disk>>, watch: &Watchdog) -> Self {
-        let first = scanned.map(|disk| Arc::new(OpenFile { disk, unpacked: Unpacked::default() }));
+    pub fn new(tree: Tree, site: Site, watch: &Watchdog) -> Self {
         Self {
             tree: RwLock::new(tree),
             watch: watch.clone(),
-            first: Mutex::new(first),
+            site,
+            first: Mutex::default(),
             linked: Mutex::new(LruCache::new(MOST_OPEN)),
-            landmarks: Mutex::default(),
+            chunks_so_far: Mutex::default(),
+            offset_indexes: Mutex::default(),
         }
+    }
+
+    /// On the rank that has scanned the first file, and has it open still.
+    pub fn with_scanned(self, disk: Option<Arc<Disk>>) -> Self {
+        Self {
+            first: Mutex::new(disk.map(|disk| StoredFile::new(Contents::Scanned(disk)))),
+            ..self
+        }
+    }
+
+    pub fn with_written(self, file: Arc<WrittenFile>) -> Self {
+        Self { first: Mutex::new(Some(StoredFile::new(Contents::Written(file)))), ..self }
+    }
+
+    pub fn tree_mut(&self) -> RwLockWriteGuard<'_, Tree> {
+        self.tree.write()
+    }
+
+    pub(super) fn set_chunks_so_far(&self, id: NodeId, place: Place) {
+        self.chunks_so_far.lock().insert(id, place);
     }
 
     pub fn tree(&self) -> RwLockReadGuard<'_, Tree> {
@@ -62,11 +107,9 @@ impl Store {
     }
 
     /// A rank opens a file when it first needs it, so idle ranks never trouble the file system.
-    pub(super) fn file(&self, number: usize) -> Result<Arc<OpenFile>> {
+    pub(super) fn file(&self, number: usize) -> Result<Arc<StoredFile>> {
         let open = || {
-            self.open_checked(number).map(|disk| {
-                Arc::new(OpenFile { disk: Arc::new(disk), unpacked: Unpacked::default() })
-            })
+            self.open_checked(number).map(|disk| StoredFile::new(Contents::Scanned(disk.into())))
         };
         if number > 0 {
             return self.linked.lock().try_get_or_insert(number, open).cloned();
@@ -78,23 +121,15 @@ impl Store {
         })
     }
 
-    #[cfg(feature = "write")]
-    pub(super) fn take_first(&self) -> Option<Arc<OpenFile>> {
-        self.first.lock().take()
-    }
-
     /// Opens a file, and fails unless it is still the one that was scanned.
     pub(super) fn open_checked(&self, number: usize) -> Result<Disk> {
         let tree = self.tree();
         let file = &tree.files[number];
-        let disk = Disk::open_as(Path::new(&file.path), file.identity.is_none(), &self.watch)?;
-        let same = file.identity.is_none_or(|scanned| scanned == disk.identity());
-        ensure!(
-            same,
-            Changed,
-            "cannot be read: the file was replaced or resized after it was opened"
-        );
-        Ok(disk)
+        let path = Path::new(&file.path);
+        match &file.identity {
+            Some(scanned) => self.site.open(path, scanned, &self.watch),
+            None => Disk::open(path, &self.watch),
+        }
     }
 
     /// Runs `act` with the means to read an array's stored bytes, and with their type and order.
@@ -104,7 +139,13 @@ impl Store {
         any: bool,
         act: impl FnOnce(&StoredArray<'_>, DataType, bool) -> Result<T>,
     ) -> Result<T> {
-        let (data, number) = (self.tree().data(id), self.tree().file_number(id));
+        let mut data = self.tree().data(id);
+        let number = self.tree().file_number(id);
+        if matches!(data.place, Place::Compressing)
+            && let Some(place) = self.chunks_so_far.lock().get(&id)
+        {
+            data.place = place.clone();
+        }
         let run = || {
             let stored = data.data_type.ok_or_else(|| error!(InvalidNode, "has no values"))?;
             let in_file = any
@@ -117,7 +158,7 @@ impl Store {
             }
             let file = in_file.then(|| self.file(number)).transpose()?;
             let read_at = |offset: u64, bytes: &mut [u8]| {
-                file.as_ref().map_or(Ok(()), |file| file.disk.read_values(offset, bytes))
+                file.as_ref().map_or(Ok(()), |file| file.read(offset, bytes))
             };
             let unused = Unpacked::default();
             let unpacked = file.as_ref().map_or(&unused, |file| &file.unpacked);

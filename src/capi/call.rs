@@ -3,7 +3,7 @@
 use std::ffi::{CString, c_char, c_int};
 use std::panic::{AssertUnwindSafe, catch_unwind};
 
-use super::file::OpenFile;
+use super::file::NumberedFile;
 use super::library::{self, with_library};
 use crate::comm::mpi;
 use crate::error::{Error, ErrorKind, Result, error, shortened};
@@ -88,7 +88,7 @@ pub(super) fn guarded<T>(body: impl FnOnce() -> Result<T>) -> Result<T> {
 fn together(
     function: &str,
     role: Role,
-    file: &OpenFile,
+    file: &NumberedFile,
     body: impl FnOnce() -> Result<()>,
 ) -> Result<()> {
     let team = file.team(matches!(role, Role::Read | Role::Write) && library::is_independent());

@@ -5,18 +5,16 @@ use std::rc::Rc;
 use std::sync::{Once, OnceLock};
 
 use super::call::guarded;
-use super::file::{Contents, Mode, OpenFile};
+use super::file::{Contents, Mode, NumberedFile};
 use super::library::{self, with_library};
 use crate::comm::mpi::{at_finalize, leave_at_finalize};
 use crate::error::{Error, ErrorKind, Result, error, warn};
 
-impl OpenFile {
+impl NumberedFile {
     /// Records a failure after which the file cannot be committed.
     pub fn lose(&self, error: &Error) {
         match &self.contents {
-            Contents::Written(writer) => {
-                writer.core.output.iter().for_each(|output| output.fail(error))
-            }
+            Contents::Written(writer) => writer.open_file.spoil(error),
             Contents::InSteps(_, files) => files.fail(error),
             _ => {}
         }
@@ -30,7 +28,7 @@ impl OpenFile {
             return Ok(());
         };
         let complete = match &self.contents {
-            Contents::Written(writer) => writer.core.is_complete(),
+            Contents::Written(writer) => writer.open_file.is_complete(),
             Contents::InSteps(_, files) => files.is_complete(),
             _ => true,
         };
@@ -69,7 +67,7 @@ impl OpenFile {
     }
 }
 
-fn take(number: c_int) -> Result<OpenFile> {
+fn take(number: c_int) -> Result<NumberedFile> {
     let file = with_library(|library| library.files.remove(&number)).and_then(Rc::into_inner);
     file.ok_or_else(|| error!(InvalidArgument, "file number {number} is in use"))
 }
@@ -119,7 +117,7 @@ fn finalize() {
     finalize_files(|file| file.parallel);
 }
 
-fn finalize_files(chosen: fn(&OpenFile) -> bool) {
+fn finalize_files(chosen: fn(&NumberedFile) -> bool) {
     let numbers: Vec<c_int> = with_library(|library| {
         library.files.iter().filter(|(_, file)| chosen(file)).map(|(number, _)| *number).collect()
     });
@@ -133,7 +131,7 @@ fn finalize_files(chosen: fn(&OpenFile) -> bool) {
     }
 }
 
-fn finalize_file(file: OpenFile) -> Result<()> {
+fn finalize_file(file: NumberedFile) -> Result<()> {
     let team = file.team(false);
     team.agree(&format!("finalise MPI with {} open", file.shown), Ok(()))?;
     if file.mode == Mode::Read {
@@ -148,7 +146,7 @@ pub(super) fn discard_all() {
     let Some(_turn) = library::try_turn() else { return };
     for (_, file) in with_library(|library| std::mem::take(&mut library.files)) {
         match &file.contents {
-            Contents::Written(writer) => writer.core.remove_temporary(),
+            Contents::Written(writer) => writer.open_file.remove_temporary(),
             Contents::InSteps(_, files) => files.remove_temporaries(),
             _ => {}
         }

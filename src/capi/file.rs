@@ -8,9 +8,9 @@ use std::path::Path;
 
 use super::splice::Piece;
 use super::step_files::StepFiles;
-use crate::backend::{Core, Opening, begin};
 use crate::comm::Team;
 use crate::error::{Error, Result, error};
+use crate::file::{OpenFile, Opening, Purpose, agree_to_open};
 use crate::format::{Follow, Recognised, scan};
 use crate::options::Options;
 use crate::read::{Node, Reader, could_be_labelled};
@@ -35,7 +35,7 @@ pub(super) enum Contents {
     InSteps(Writer, StepFiles),
 }
 
-pub(super) struct OpenFile {
+pub(super) struct NumberedFile {
     pub shown: String,
     pub mode: Mode,
     pub parallel: bool,
@@ -62,7 +62,7 @@ struct Numbered {
     last_seen: Option<NodeId>,
 }
 
-impl OpenFile {
+impl NumberedFile {
     /// Collective.
     pub fn open(
         team: Team,
@@ -71,12 +71,16 @@ impl OpenFile {
         mode: Mode,
         options: &Options,
     ) -> Result<Self> {
-        let verb = ["open", "create", "modify"][mode as usize];
-        let (team, options, path) = begin(&team, verb, path, options)?;
+        let purpose = match mode {
+            Mode::Read => Purpose::Read("open"),
+            Mode::Write => Purpose::Create,
+            Mode::Modify => Purpose::Modify,
+        };
+        let (team, options, path) = agree_to_open(&team, purpose, path, options)?;
         let contents = match mode {
             Mode::Read if parallel => {
                 let scan = |options: &Options| scan(path, team.watch(), Follow::AllLinks, options);
-                let reader = Reader { core: Core::open_scanned(&team, options, scan)? };
+                let reader = Reader { open_file: OpenFile::open_scanned(&team, options, scan)? };
                 reader.carry_tables();
                 Contents::Read(reader)
             }
@@ -125,12 +129,9 @@ impl OpenFile {
         if independent { &self.alone } else { &self.team }
     }
 
-    /// Once ranks write alone, none can tell whether an old array's checksums still hold, or
-    /// the values that came with the tree.
     pub fn expect_independent_writes(&self) {
         if let Contents::Written(writer) = &self.contents {
-            writer.core.output.iter().for_each(|output| output.unaware.set(self.team.size() > 1));
-            writer.core.carried.take();
+            writer.open_file.expect_independent_writes();
         }
     }
 
@@ -143,8 +144,10 @@ impl OpenFile {
         match &self.contents {
             Contents::Unread(file, options, reader) => {
                 let scan = || {
-                    Core::open_scanned(&self.team, options.clone(), |options| file.scan(options))
-                        .map(|core| Reader { core })
+                    OpenFile::open_scanned(&self.team, options.clone(), |options| {
+                        file.scan(options)
+                    })
+                    .map(|open_file| Reader { open_file })
                 };
                 reader.get_or_init(scan).as_ref().map_err(Error::clone)
             }
@@ -159,7 +162,7 @@ impl OpenFile {
 
     pub fn check_changeable(&self) -> Result<()> {
         match &self.contents {
-            Contents::Written(writer) => writer.core.output()?.check_sound(),
+            Contents::Written(writer) => writer.open_file.check_sound(),
             Contents::InSteps(_, files) => files.check_sound(),
             _ => Err(error!(InvalidArgument, "is open for reading only").in_file(&self.shown)),
         }
@@ -188,7 +191,7 @@ impl OpenFile {
 /// A node of an open file.
 #[derive(Clone)]
 pub(super) struct At<'f> {
-    pub file: &'f OpenFile,
+    pub file: &'f NumberedFile,
     pub node: Node<'f>,
 }
 
@@ -207,7 +210,7 @@ impl<'f> At<'f> {
 
     /// The child of this name, even if it is a link that cannot be followed.
     pub fn listed(&self, name: &str) -> Option<Self> {
-        let entry = self.core.store.tree().child(self.id, name);
+        let entry = self.open_file.tree().child(self.id, name);
         entry.map(|entry| self.beside(self.created(entry)))
     }
 
@@ -256,7 +259,7 @@ impl<'f> At<'f> {
     /// Children are numbered as they were created, but zones that were there at opening by name.
     fn numbered<T>(&self, label: &str, ask: impl FnOnce(&[NodeId]) -> T) -> Result<T> {
         self.check_followed()?;
-        let (tree, mut numbering) = (self.core.store.tree(), self.file.numbering.borrow_mut());
+        let (tree, mut numbering) = (self.open_file.tree(), self.file.numbering.borrow_mut());
         let known = numbering.entry(self.id).or_default().entry(label.to_owned()).or_default();
         let (mut found, mut last_seen) = (Vec::new(), known.last_seen);
         for entry in tree.children_after(self.id, known.last_seen) {

@@ -10,7 +10,7 @@ use mpi::ffi::MPI_Comm;
 use parking_lot::{ReentrantMutex, ReentrantMutexGuard};
 
 use super::call::{Handler, LastError};
-use super::file::OpenFile;
+use super::file::NumberedFile;
 use crate::device::{DeviceCopy, MemorySpace};
 use crate::error::{Result, error};
 use crate::options::Options;
@@ -57,7 +57,7 @@ impl DeviceCopy for OwnCopy {
 
 #[derive(Default)]
 pub(super) struct Library {
-    pub files: BTreeMap<c_int, Rc<OpenFile>>,
+    pub files: BTreeMap<c_int, Rc<NumberedFile>>,
     /// Numbers are never reused, so that a stale one cannot reach another file.
     pub last_number: c_int,
     pub meshes: BTreeMap<c_int, Rc<RefCell<super::mesh::Held>>>,
@@ -69,7 +69,7 @@ pub(super) struct Library {
 }
 
 impl Library {
-    pub fn file(&self, number: c_int) -> Result<Rc<OpenFile>> {
+    pub fn file(&self, number: c_int) -> Result<Rc<NumberedFile>> {
         let state = if (1..=self.last_number).contains(&number) {
             "has been closed"
         } else {

@@ -8,7 +8,7 @@ use std::os::unix::ffi::OsStrExt;
 use std::path::PathBuf;
 use std::rc::Rc;
 
-use super::file::OpenFile;
+use super::file::NumberedFile;
 use super::library::with_library;
 use crate::error::{Result, ensure, error};
 use crate::plan::volume;
@@ -58,9 +58,9 @@ plain_arguments!(
 pub(super) struct File(c_int);
 
 impl Argument for File {
-    type Accepted = Rc<OpenFile>;
+    type Accepted = Rc<NumberedFile>;
 
-    fn accept(self, _: &'static str) -> Result<Rc<OpenFile>> {
+    fn accept(self, _: &'static str) -> Result<Rc<NumberedFile>> {
         with_library(|library| library.file(self.0))
     }
 

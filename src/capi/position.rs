@@ -4,7 +4,7 @@ use std::ffi::c_int;
 use std::rc::Rc;
 
 use super::codes::{Coded, DataKind};
-use super::file::{At, OpenFile};
+use super::file::{At, NumberedFile};
 use super::library::with_library;
 use crate::error::{ErrorKind, Result, ensure, error};
 use crate::sids::{View, schema};
@@ -15,7 +15,7 @@ pub(super) const DEEPEST: usize = 20;
 /// A label with a number from 1, or a name with 0.
 pub(super) type Move = (String, c_int);
 
-pub(super) fn current_file() -> Result<Rc<OpenFile>> {
+pub(super) fn current_file() -> Result<Rc<NumberedFile>> {
     with_library(|library| library.file(library.current)).map_err(|_| no_position())
 }
 
@@ -26,7 +26,7 @@ fn no_position() -> crate::error::Error {
     )
 }
 
-impl OpenFile {
+impl NumberedFile {
     pub fn here(&self) -> Result<At<'_>> {
         let position = self.position.borrow().clone().ok_or_else(no_position)?;
         position.into_iter().try_fold(self.root()?, |at, entry| {

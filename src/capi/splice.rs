@@ -5,7 +5,7 @@
 
 use super::edit::New;
 use super::elements::{CONNECTIVITY, Elements, OFFSETS, given_span, range_draft};
-use super::file::{At, OpenFile};
+use super::file::{At, NumberedFile};
 use super::pointers::{Input, Void};
 use super::transfer::ARRAY;
 use super::window::Given;
@@ -179,7 +179,7 @@ impl At<'_> {
     }
 }
 
-impl OpenFile {
+impl NumberedFile {
     pub fn splice_all(&self) -> Result<()> {
         let paths: Vec<String> = self.pieces.borrow().keys().cloned().collect();
         for path in paths {

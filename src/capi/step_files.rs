@@ -11,14 +11,15 @@ use std::path::{Path, PathBuf};
 use super::edit::Change;
 use super::transfer::write_parts;
 use super::window::Given;
-use crate::backend::{Opening, final_name};
 use crate::comm::Team;
 use crate::error::{Error, Result, ensure};
+use crate::file::Opening;
 use crate::format::Follow;
 use crate::options::Options;
 use crate::plan::Selection;
 use crate::read::Node;
 use crate::sids::View;
+use crate::storage::final_name;
 use crate::tree::{Content, Draft, Link, NodeId, Place};
 use crate::write::Writer;
 
@@ -75,7 +76,7 @@ fn is_frame(node: &Node<'_>) -> bool {
 }
 
 fn bare_draft(node: &Node<'_>) -> Draft {
-    let tree = node.core.store.tree();
+    let tree = node.open_file.tree();
     let data = tree.data(node.entry);
     let content = match (data.place, data.data_type) {
         (Place::Link(link), _) => Content::Link(Link::new(link.file().unwrap_or(""), link.path())),
@@ -123,7 +124,7 @@ impl StepFiles {
             names.map_err(|error| error.in_file(shown.display()))
         })?;
         let tree = Writer::without_file(team, shown, options.clone())?;
-        let (path, folder, team) = (path.into(), folder.into(), tree.core.team(false).clone());
+        let (path, folder, team) = (path.into(), folder.into(), tree.open_file.team(false).clone());
         Ok((
             tree,
             Self {
@@ -144,15 +145,15 @@ impl StepFiles {
 
     pub fn check_sound(&self) -> Result<()> {
         self.failure.get().cloned().map_or(Ok(()), Err)?;
-        self.parts.borrow().open.values().try_for_each(|part| part.core.output()?.check_sound())
+        self.parts.borrow().open.values().try_for_each(|part| part.open_file.check_sound())
     }
 
     pub fn is_complete(&self) -> bool {
-        self.parts.borrow().open.values().all(|part| part.core.is_complete())
+        self.parts.borrow().open.values().all(|part| part.open_file.is_complete())
     }
 
     pub fn remove_temporaries(&self) {
-        self.parts.borrow().open.values().for_each(|part| part.core.remove_temporary());
+        self.parts.borrow().open.values().for_each(|part| part.open_file.remove_temporary());
     }
 
     fn part_path(&self, number: usize) -> PathBuf {
@@ -234,7 +235,7 @@ impl StepFiles {
             steps.earlier.truncate(REMEMBERED_STEPS);
             steps.zones = HashSet::from([zone]);
             if !self.parts.borrow().open.is_empty() && self.is_complete() {
-                self.publish_without(&Node::root(solution.core), Some(solution.id))?;
+                self.publish_without(&Node::root(solution.open_file), Some(solution.id))?;
             }
         }
         Ok(())
@@ -277,11 +278,11 @@ impl StepFiles {
 
     fn publish_if_finished(&self, solution: &Node<'_>) -> Result<()> {
         let zones = solution.enclosing("CGNSBase_t").map_or(0, |base| {
-            let tree = base.core.store.tree();
+            let tree = base.open_file.tree();
             tree.children(base.id).filter(|&child| tree.label(child) == "Zone_t").count()
         });
         let finished = self.steps.borrow().looks_finished(zones) && self.is_complete();
-        if finished { self.publish(&Node::root(solution.core)) } else { Ok(()) }
+        if finished { self.publish(&Node::root(solution.open_file)) } else { Ok(()) }
     }
 
     /// Commits the open parts, and then the file of links.
@@ -303,7 +304,7 @@ impl StepFiles {
             let mut tops: Vec<Draft> =
                 root.children()?.iter().map(|top| draft_of(top, &link)).collect();
             if let Some(begun) = begun {
-                leave_out(&mut tops, &root.core.store.tree().path(begun)[1..]);
+                leave_out(&mut tops, &root.open_file.tree().path(begun)[1..]);
             }
             self.team.on_root(|| {
                 // Only the first replacement has a previous file worth keeping.

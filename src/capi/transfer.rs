@@ -8,8 +8,8 @@ use super::file::At;
 use super::library::{is_independent, with_library};
 use super::pointers::{Argument, In, Input, Output, Room, Size, Void};
 use super::window::{Frame, Given, Wanted, boxed};
-use crate::backend::Read;
 use crate::error::{Result, ensure, error};
+use crate::file::Read;
 use crate::plan::{Selection, even, volume};
 use crate::read::Node;
 use crate::sids::{View, fields};
@@ -335,7 +335,7 @@ impl<'f> At<'f> {
             let stored = array.data_type().ok_or_else(|| array.invalid("has no values"))?;
             check_convertible(stored, window.data_type).map_err(|error| array.locate(error))?;
             if self.file.step_files().is_some()
-                && !matches!(array.core.store.tree().data(array.id).place, Place::Inline(_))
+                && !matches!(array.open_file.tree().data(array.id).place, Place::Inline(_))
             {
                 return Err(array.locate(error!(
                     Unsupported,
@@ -356,7 +356,7 @@ impl<'f> At<'f> {
             selection: selection.clone(),
             sink,
         });
-        self.core.read(independent, Ok(reads.collect()))
+        self.open_file.read(independent, Ok(reads.collect()))
     }
 
     /// Reads all of this node's values on this rank alone.
@@ -391,7 +391,7 @@ impl<'f> At<'f> {
 
     /// An array in a header, in chunks or in the other byte order is first stored anew.
     fn make_writable(&self, independent: bool) -> Result<()> {
-        let Some(stored) = self.data_type().filter(|_| !self.core.can_write_in_place(self.id))
+        let Some(stored) = self.data_type().filter(|_| !self.open_file.can_write_in_place(self.id))
         else {
             return Ok(());
         };
@@ -407,7 +407,7 @@ impl<'f> At<'f> {
         let size = share.len() as usize * stored.size();
         let mut words: Vec<u64> = zeroed(size.div_ceil(8) as u64)?;
         let bytes = &mut bytemuck::cast_slice_mut(&mut words)[..size];
-        team.settle(self.core.read_alone(self.id, &share, &mut ByteSink(stored, bytes)))?;
+        team.settle(self.open_file.read_alone(self.id, &share, &mut ByteSink(stored, bytes)))?;
         self.change(Change::ReplaceValues(&Content::Declared(stored, shape)))?;
         self.write(vec![(self.node.clone(), share, Given::of_bytes(stored, bytes)?)], false)
     }
@@ -420,9 +420,9 @@ pub(super) fn write_parts(
     independent: bool,
 ) -> Result<()> {
     let writes = parts.iter_mut().map(|(array, selection, source)| {
-        owner.core.allow_overwriting(array.id);
+        owner.open_file.allow_overwriting(array.id);
         array.forget_carried();
         owner.planned(array.id, Ok(selection.clone()), source)
     });
-    owner.core.write(independent, writes.collect())
+    owner.open_file.write(independent, writes.collect())
 }

@@ -21,9 +21,9 @@ use std::path::{Path, PathBuf};
 pub use findings::Finding;
 pub use rules::{Level, Rule, Severity};
 
-use crate::backend::Core;
 use crate::comm::{Ranks, Team};
 use crate::error::{ErrorKind, Result, ensure};
+use crate::file::{OpenFile, Purpose, agree_to_open};
 use crate::read::Reader;
 use findings::Tallies;
 
@@ -62,7 +62,7 @@ pub(crate) fn check_with_progress(
     progress: &(dyn Fn(u64, u64) + Sync),
 ) -> Result<Vec<Finding>> {
     let (watched, options, path) =
-        crate::backend::begin(team, "check", path, &crate::options::Options::default())?;
+        agree_to_open(team, Purpose::Read("check"), path, &crate::options::Options::default())?;
     // Ranks wait long for each other here, so only their reads are watched.
     let team = &watched.unhurried();
     let settings = team.share(0, || settings.clone());
@@ -74,9 +74,9 @@ pub(crate) fn check_with_progress(
         LEAST_MEMORY >> 20
     );
     let mut found = Tallies::default();
-    match Core::open_damaged(team, path, &options) {
-        Ok((core, (faults, quirks))) => {
-            let file = Reader { core };
+    match OpenFile::open_damaged(team, path, &options) {
+        Ok((open_file, (faults, quirks))) => {
+            let file = Reader { open_file };
             let unfolds;
             (unfolds, found) = team.share(0, || {
                 (tree::check(&file, &faults, &quirks, &mut found), std::mem::take(&mut found))

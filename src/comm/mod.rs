@@ -19,7 +19,7 @@ use std::rc::Rc;
 
 pub(crate) use parked::Parked;
 pub(crate) use route::{Ragged, Route, pick, put};
-pub(crate) use team::Team;
+pub(crate) use team::{Maxima, Team};
 
 use crate::error::{Error, Result};
 use crate::options::Options;

@@ -287,6 +287,14 @@ impl Team {
         own.unwrap_or_else(|| decode(&bytes))
     }
 
+    /// Gives every rank the tree of rank 0.
+    pub fn replicate(&self, tree: &mut crate::tree::Tree) -> Result<()> {
+        if self.size() == 1 {
+            return Ok(());
+        }
+        self.settle(tree.replicate(self.is_root(), |bytes| self.broadcast(0, bytes)))
+    }
+
     /// Runs `act` on rank 0, and gives every rank its outcome.
     pub fn on_root<T: Serialize + DeserializeOwned>(
         &self,

@@ -1,4 +1,6 @@
-//! From a file to a [`Tree`]: each group is listed once and verified, and no bulk data is read.
+//! From a file to a [`Tree`], and back.
+//!
+//! A scan lists each group once and verifies it, and reads no bulk data.
 
 mod adf;
 mod cache;
@@ -11,14 +13,18 @@ use std::path::Path;
 use std::sync::Arc;
 
 use cache::BlockCache;
+pub(crate) use hdf5::record::CommitRecord;
+pub(crate) use hdf5::write::{ChunkGrid, Edits, LARGEST_COMPACT, SUPERBLOCK_SIZE, write_structure};
+#[cfg(feature = "hdf5")]
+pub(crate) use hdf5::{mapping, record::ATTRIBUTE as RECORD_ATTRIBUTE};
 pub(crate) use stored::{StoredArray, Unpacked, sieve};
 
 use walk::Container;
 
 use crate::error::{Error, Result, error};
 use crate::options::Options;
-use crate::storage::{Disk, Watchdog};
-use crate::tree::{FileInfo, Format, NodeId, Tree};
+use crate::storage::{Disk, Watchdog, subfiling_configuration};
+use crate::tree::{FileInfo, Format, Identity, NodeId, StoredRecord, Tree};
 
 /// A scanned file. The scan goes on past a fault, so the tree holds whatever could be read.
 pub(crate) struct Scan {
@@ -26,6 +32,8 @@ pub(crate) struct Scan {
     pub faults: Vec<Error>,
     /// Of the first file only.
     pub quirks: Vec<(NodeId, Quirk)>,
+    /// Why only libhdf5 can change the first file, if that is so.
+    pub obstacle: Option<&'static str>,
     /// The open file. Holding it keeps its inode from being reused.
     pub disk: Arc<Disk>,
 }
@@ -77,6 +85,11 @@ impl Recognised {
     }
 }
 
+/// The record of a file's last commit, which needs no scan.
+pub(crate) fn commit_record(disk: &Disk) -> Result<Option<StoredRecord>> {
+    with_container(disk, "", |container, _| Ok(container.commit_record()))
+}
+
 /// Scans a file and those it links to. Fails only if there is no tree at all.
 pub(crate) fn scan(
     path: &Path,
@@ -93,13 +106,19 @@ fn scan_disk(disk: Arc<Disk>, shown: &str, follow: Follow, options: &Options) ->
     let mut walked = scan_file(&mut tree, &disk, shown)?;
     links::resolve(&mut tree, &disk, follow, &options.link_path);
     walked.report_dangling_links(&tree);
-    Ok(Scan { tree, faults: walked.faults, quirks: walked.quirks, disk })
+    Ok(Scan { tree, faults: walked.faults, quirks: walked.quirks, obstacle: walked.obstacle, disk })
 }
 
 /// Adds one file's nodes to the tree, with its links unresolved.
 fn scan_file(tree: &mut Tree, disk: &Disk, shown: &str) -> Result<walk::Walked> {
     with_container(disk, shown, |container, format| {
-        let (path, identity) = (disk.path().into(), Some(disk.identity()));
+        let path = disk.path().into();
+        let identity = Some(Identity {
+            inode: disk.inode(),
+            size: disk.len(),
+            modified: disk.modified(),
+            record: container.commit_record(),
+        });
         let root =
             tree.add_file(FileInfo { path, shown: shown.to_owned(), format, root: 0, identity });
         Ok(walk::walk(container, tree, root))
@@ -131,16 +150,6 @@ fn with_container<T>(
         }
     });
     outcome.map_err(|error| error.at_node("/").in_file(shown))
-}
-
-/// The list of the parts that HDF5's subfiling driver has made of this file, if it has.
-pub(crate) fn subfiling_configuration(stub: &Path) -> Option<std::path::PathBuf> {
-    let mut name = stub.as_os_str().to_owned();
-    name.push(format!(
-        ".subfile_{}.config",
-        std::os::unix::fs::MetadataExt::ino(&stub.metadata().ok()?)
-    ));
-    Path::new(&name).exists().then(|| name.into())
 }
 
 /// Says what a file that is neither HDF5 nor ADF is, from its first bytes.

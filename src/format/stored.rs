@@ -50,7 +50,7 @@ impl StoredArray<'_> {
             Place::Unreadable(reason) => Err(error!(Unsupported, "{reason}")),
             Place::Compressing => Err(error!(
                 Unsupported,
-                "is compressed or in subfiles, and cannot be read while it is being written"
+                "is compressed or in subfiles, and libhdf5 has not finished writing it"
             )),
             Place::Nowhere | Place::Link(_) => Err(error!(InvalidNode, "has no values")),
         }
@@ -193,7 +193,7 @@ impl StoredArray<'_> {
 
 impl Chunked {
     /// The number of chunks along each axis.
-    pub(super) fn grid(&self) -> Vec<u64> {
+    pub(in crate::format) fn grid(&self) -> Vec<u64> {
         self.shape
             .iter()
             .zip(&self.chunk_shape)

@@ -7,7 +7,7 @@ use rayon::prelude::*;
 
 use super::Quirk;
 use crate::error::{Error, ErrorKind, Result, error};
-use crate::tree::{DEEPEST, Data, Link, NodeId, Tree, join};
+use crate::tree::{DEEPEST, Data, Link, NodeId, StoredRecord, Tree, join};
 
 /// Children opened at a time: enough to keep threads busy, few enough to stay in the cache.
 const BATCH: usize = 1024;
@@ -20,6 +20,15 @@ pub(super) trait Container: Sync {
     fn open(&self, address: u64) -> Result<Opened>;
     /// A fault of the file as a whole that does not stop the walk.
     fn fault(&self) -> Option<Error>;
+
+    fn commit_record(&self) -> Option<StoredRecord> {
+        None
+    }
+
+    /// What in the file's form keeps parcgns from changing its structure.
+    fn obstacle(&self) -> Option<&'static str> {
+        None
+    }
 }
 
 #[derive(Default)]
@@ -57,6 +66,7 @@ pub(super) struct Walked {
     pub root: NodeId,
     pub faults: Vec<Error>,
     pub quirks: Vec<(NodeId, Quirk)>,
+    pub obstacle: Option<&'static str>,
     bare_links: Vec<NodeId>,
 }
 
@@ -69,7 +79,13 @@ struct Walk<'a> {
 
 /// Adds the container's nodes under `root`. Ids and faults do not depend on the thread count.
 pub(super) fn walk(container: &dyn Container, tree: &mut Tree, root: NodeId) -> Walked {
-    let walked = Walked { root, faults: Vec::new(), quirks: Vec::new(), bare_links: Vec::new() };
+    let walked = Walked {
+        root,
+        faults: Vec::new(),
+        quirks: Vec::new(),
+        obstacle: container.obstacle(),
+        bare_links: Vec::new(),
+    };
     let mut walk = Walk { tree, walked, seen: HashMap::new(), waiting: Vec::new() };
     container.fault().into_iter().for_each(|fault| walk.fault(root, fault));
     match open(container, container.root()) {
@@ -170,6 +186,7 @@ impl Walk<'_> {
         };
         match self.seen.get(&address).map(|&first| self.tree.path(first)) {
             Some(first) if opened.shared => {
+                self.walked.obstacle = Some("a group that several hard links lead to");
                 self.tree.add(group.id, &entry.name, "", Data::link(Link::new("", &first)));
             }
             Some(first) => {

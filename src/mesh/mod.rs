@@ -1,7 +1,7 @@
 //! Distributed meshes: a zone's cells spread over the ranks, with their vertices, neighbours and
 //! boundary conditions.
 //!
-#![cfg_attr(feature = "mpi", doc = include_str!("../../docs/mesh.md"))]
+#![cfg_attr(feature = "mpi-direct", doc = include_str!("../../docs/mesh.md"))]
 
 mod assemble;
 mod block;

@@ -13,27 +13,74 @@ pub(crate) enum Kind {
     Beegfs,
     Panfs,
     Nfs,
+    Moosefs,
+    Glusterfs,
+    /// Any other that is mounted through FUSE.
+    Fuse,
+    /// Any other that is not known to be a local disk.
+    Unknown,
 }
+
+/// The `f_type` of ext2 to ext4, XFS, Btrfs, ZFS, tmpfs, ramfs, overlayfs, F2FS, bcachefs, JFS,
+/// ReiserFS, SquashFS, EROFS, ISO 9660, FAT, exFAT and NTFS.
+#[rustfmt::skip]
+const LOCAL_DISKS: [u32; 17] = [
+    0xef53, 0x5846_5342, 0x9123_683e, 0x2fc1_2fc1, 0x0102_1994, 0x8584_58f6, 0x794c_7630,
+    0xf2f5_2010, 0xca45_1a4e, 0x3153_464a, 0x5265_4973, 0x7371_7368, 0xe0f5_e1e2, 0x9660, 0x4d44,
+    0x2011_bab0, 0x7366_746e,
+];
 
 impl Kind {
     /// From `statfs`'s `f_type`.
-    pub fn of(magic: u32) -> Self {
+    pub fn of_magic(magic: u32) -> Self {
         match magic {
             0x0bd0_0bd0 => Self::Lustre,
             0x4750_4653 => Self::Gpfs,
             0x1983_0326 => Self::Beegfs,
             0xaad7_aaea => Self::Panfs,
             0x6969 => Self::Nfs,
-            _ => Self::Local,
+            0x6573_5546 => Self::Fuse,
+            _ if LOCAL_DISKS.contains(&magic) => Self::Local,
+            _ => Self::Unknown,
         }
     }
 
-    pub fn name(self) -> &'static str {
-        ["local", "Lustre", "GPFS", "BeeGFS", "PanFS", "NFS"][self as usize]
+    /// From the type and the source of a mount, if it is one of NFS or FUSE.
+    pub fn of_mount(mount_type: &str, source: &str) -> Option<Self> {
+        Some(match mount_type {
+            "nfs" | "nfs4" => Self::Nfs,
+            "fuse.glusterfs" => Self::Glusterfs,
+            "fuse.mfs" => Self::Moosefs,
+            "fuse" if source.starts_with("mfs") => Self::Moosefs,
+            "fuseblk" | "fuse.fuse-overlayfs" => Self::Local,
+            _ if mount_type.starts_with("fuse") => Self::Fuse,
+            _ => return None,
+        })
     }
 
+    pub fn name(self) -> &'static str {
+        match self {
+            Self::Local => "local",
+            Self::Lustre => "Lustre",
+            Self::Gpfs => "GPFS",
+            Self::Beegfs => "BeeGFS",
+            Self::Panfs => "PanFS",
+            Self::Nfs => "NFS",
+            Self::Moosefs => "MooseFS",
+            Self::Glusterfs => "GlusterFS",
+            Self::Fuse => "FUSE",
+            Self::Unknown => "unknown",
+        }
+    }
+
+    /// Whether it spreads a file over servers in stripes, and MPI-IO is tuned for it.
     pub fn is_parallel(self) -> bool {
-        !matches!(self, Self::Local | Self::Nfs)
+        matches!(self, Self::Lustre | Self::Gpfs | Self::Beegfs | Self::Panfs)
+    }
+
+    /// Whether every host that sees a file also sees at once what another has written to it.
+    pub fn is_coherent(self) -> bool {
+        matches!(self, Self::Local | Self::Lustre | Self::Gpfs)
     }
 }
 

@@ -12,25 +12,28 @@ use serde::{Deserialize, Serialize};
 pub(crate) use file_system::{FileSystem, Kind as FileSystemKind, lustre_layout};
 #[cfg(feature = "cli")]
 pub(crate) use spelling::duration;
-#[cfg(any(feature = "cli", feature = "mpi"))]
+#[cfg(any(feature = "cli", feature = "mpi-direct"))]
 pub(crate) use spelling::size;
-#[cfg(feature = "mpi")]
+#[cfg(feature = "mpi-direct")]
 pub(crate) use spelling::switch;
 pub(crate) use tuning::{BUFFER, MOST_WRITERS_A_TARGET};
 
 /// MPI implementations keep hint values in a C `int`.
 const LARGEST_HINT: u64 = i32::MAX as u64;
 
+/// The largest stripe count. Lustre gives a file no more stripes than it has targets.
+const ALL_TARGETS: u64 = 2000;
+
 /// What moves the bytes of an array.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "lowercase")]
 #[non_exhaustive]
 pub enum Backend {
-    /// `Hdf5` for compressed writes, and on several hosts for writes and for reads that checksums
-    /// cover; otherwise `Direct`.
+    /// `Direct`, unless the file needs MPI-IO: for a driver prefix, for subfiling, or for MPI-IO
+    /// transfer hints on a parallel file system.
     #[default]
     Auto,
-    /// Positioned reads and writes between the caller's buffer and the file.
+    /// Positioned reads and writes between the caller's buffer and the file. It needs no libhdf5.
     Direct,
     /// libhdf5, with collective MPI-IO when there is a communicator.
     Hdf5,
@@ -141,6 +144,9 @@ pub struct Options {
     pub read_back: bool,
     /// Whether a replaced file is kept, with `.previous` added to its name. Default: false.
     pub keep_previous: bool,
+    /// Whether each host may have its own copy of another program's file, under the same path.
+    /// Opening then reads each copy whole, to compare them. Default: false.
+    pub local_copies: bool,
     /// How often a read is tried again after an error that may pass. Default: 3.
     pub retries: u32,
     /// How long a blocking call may last before the watchdog reports it. Default: 5 minutes.
@@ -173,6 +179,7 @@ impl Default for Options {
             checksums: true,
             read_back: true,
             keep_previous: false,
+            local_copies: false,
             retries: 3,
             stall_timeout: Some(Duration::from_secs(300)),
             on_stall: OnStall::Report,

@@ -9,7 +9,17 @@ use crate::error::{Error, Result, ensure, error, suggestion};
 const VARIABLE: &str = "PARCGNS_OPTIONS";
 const HINT_PREFIX: &str = "mpi_hint.";
 const VARIABLE_PREFIX: &str = "mpi_cvar.";
-const KEYS: [&str; 23] = [
+/// Past its own limits, `MPI_Info_set` ends the job. Open MPI counts the final NUL in them.
+#[cfg(feature = "mpi-direct")]
+const LONGEST_HINT_NAME: usize = mpi::ffi::MPI_MAX_INFO_KEY as usize - 1;
+#[cfg(feature = "mpi-direct")]
+const LONGEST_HINT_VALUE: usize = mpi::ffi::MPI_MAX_INFO_VAL as usize - 1;
+/// Without MPI, the limits are MPICH's, so that the settings of any job are accepted.
+#[cfg(not(feature = "mpi-direct"))]
+const LONGEST_HINT_NAME: usize = 254;
+#[cfg(not(feature = "mpi-direct"))]
+const LONGEST_HINT_VALUE: usize = 1023;
+const KEYS: [&str; 24] = [
     "backend",
     "alignment",
     "alignment_threshold",
@@ -23,6 +33,7 @@ const KEYS: [&str; 23] = [
     "checksums",
     "read_back",
     "keep_previous",
+    "local_copies",
     "retries",
     "stall_timeout",
     "on_stall",
@@ -107,9 +118,8 @@ impl Options {
             "alignment" => self.alignment = unless_auto(size)?,
             "alignment_threshold" => self.alignment_threshold = unless_auto(size)?,
             "stripe_size" => self.stripe_size = unless_auto(size)?,
-            // Lustre gives a file no more stripes than it has targets.
             "stripe_count" if matches!(&value.to_lowercase()[..], "-1" | "all") => {
-                self.stripe_count = Some(2000)
+                self.stripe_count = Some(super::ALL_TARGETS)
             }
             "stripe_count" => self.stripe_count = unless_auto(count)?,
             "aggregators" => self.aggregators = unless_auto(count)?,
@@ -130,6 +140,7 @@ impl Options {
             "checksums" => self.checksums = switch(&key, value)?,
             "read_back" => self.read_back = switch(&key, value)?,
             "keep_previous" => self.keep_previous = switch(&key, value)?,
+            "local_copies" => self.local_copies = switch(&key, value)?,
             "retries" => self.retries = count(&key, value)?,
             "stall_timeout" => self.stall_timeout = duration(&key, value)?,
             "on_stall" => {
@@ -223,14 +234,13 @@ impl Options {
             InvalidOption,
             "stall_timeout must be from 1 ms to 30 years, or off"
         );
-        // The limits are Open MPI's, the strictest; past them MPI_Info_set ends the job.
         for (name, value) in &self.mpi_hints {
             let fits =
                 |text: &str, most: usize| (1..=most).contains(&text.len()) && !text.contains('\0');
             ensure!(
-                fits(name, 35) && fits(value, 255),
+                fits(name, LONGEST_HINT_NAME) && fits(value, LONGEST_HINT_VALUE),
                 InvalidOption,
-                "{HINT_PREFIX}{name} needs a name of 1 to 35 bytes and a value of 1 to 255"
+                "{HINT_PREFIX}{name} needs a name of 1 to {LONGEST_HINT_NAME} bytes and a value of 1 to {LONGEST_HINT_VALUE}"
             );
         }
         Ok(())

@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 
 use super::file_system::Kind;
-use super::{LARGEST_HINT, Options};
+use super::{ALL_TARGETS, LARGEST_HINT, Options};
 
 const MEBIBYTE: u64 = 1 << 20;
 /// Less than this on a storage target does not repay its locks and its connection.
@@ -14,7 +14,66 @@ const MOST_TARGETS: u64 = 160;
 pub(crate) const MOST_WRITERS_A_TARGET: u64 = 4;
 pub(crate) const BUFFER: u64 = 16 * MEBIBYTE;
 
+/// Lustre's stripe sizes are multiples of this.
+const LUSTRE_STRIPE_UNIT: u64 = 64 << 10;
+/// The hints for a new file's layout, in the spellings of ROMIO and of OMPIO.
+const STRIPE_SIZE_HINTS: [&str; 2] = ["striping_unit", "stripe_size"];
+const STRIPE_COUNT_HINTS: [&str; 2] = ["striping_factor", "stripe_width"];
+
+fn is_layout_hint(name: &str) -> bool {
+    STRIPE_SIZE_HINTS.contains(&name) || STRIPE_COUNT_HINTS.contains(&name)
+}
+
 impl Options {
+    /// Whether the user has told MPI-IO how to move the bytes, and not just how to stripe the file.
+    pub(crate) fn has_transfer_hints(&self) -> bool {
+        self.mpi_hints.keys().any(|name| !is_layout_hint(name))
+    }
+
+    /// The multiple of bytes at which large arrays start, and the size from which an array is large.
+    pub(crate) fn alignment_and_threshold(&self) -> (u64, u64) {
+        const PAGE: u64 = 4096;
+        // Aligning smaller arrays would waste more space than it saves time.
+        const LEAST_ALIGNED: u64 = 64 << 10;
+        let alignment = self.alignment.or(self.stripe_size).unwrap_or(PAGE);
+        (alignment, self.alignment_threshold.unwrap_or(alignment.max(LEAST_ALIGNED)))
+    }
+
+    /// Whether the user has asked for a layout.
+    pub(crate) fn asks_for_stripes(&self) -> bool {
+        self.stripe_size.or(self.stripe_count).is_some()
+            || self.mpi_hints.keys().any(|name| is_layout_hint(name))
+    }
+
+    /// With the user's layout hints as settings, and a stripe size that Lustre takes.
+    pub(crate) fn for_lustre(mut self) -> Self {
+        let hint = |names: [&str; 2]| {
+            let value = names.iter().find_map(|name| self.mpi_hints.get(*name))?;
+            match value.trim().parse::<i32>().ok()? {
+                -1 => Some(ALL_TARGETS),
+                number => u64::try_from(number).ok().filter(|&number| number > 0),
+            }
+        };
+        let largest = LARGEST_HINT / LUSTRE_STRIPE_UNIT * LUSTRE_STRIPE_UNIT;
+        let size = hint(STRIPE_SIZE_HINTS).or(self.stripe_size);
+        self.stripe_count = hint(STRIPE_COUNT_HINTS).or(self.stripe_count);
+        self.stripe_size = size.map(|size| size.next_multiple_of(LUSTRE_STRIPE_UNIT).min(largest));
+        self
+    }
+
+    /// The hints for opening a file that has been created already.
+    ///
+    /// On Lustre they leave out the layout, since MPI-IO would put one component's striping in
+    /// place of a progressive layout. It asks the file for its stripes by itself.
+    #[cfg(feature = "mpi")]
+    pub(crate) fn hints_for_opening(&self, hosts: u64) -> BTreeMap<String, String> {
+        let mut hints = self.hints(hosts);
+        if self.file_system.kind == Kind::Lustre {
+            hints.retain(|name, _| !is_layout_hint(name));
+        }
+        hints
+    }
+
     /// What the user expects, or the size of the file that is there, or else 1 GiB a host.
     fn size_to_expect(&self, hosts: u64) -> u64 {
         self.expected_size.or(self.file_system.file_size).unwrap_or(hosts << 30)
@@ -40,10 +99,6 @@ impl Options {
     /// With the settings that suit the layout that the file has.
     pub(crate) fn tuned(&self, hosts: u64) -> Self {
         let (found, mut tuned) = (&self.file_system, self.clone());
-        if found.kind == Kind::Nfs {
-            // Its clients' caches do not see each other.
-            tuned.aggregators.get_or_insert(1);
-        }
         if !found.kind.is_parallel() {
             return tuned;
         }
@@ -65,7 +120,7 @@ impl Options {
     }
 
     /// The MPI-IO hints, in the spellings of ROMIO, OMPIO and Cray MPICH.
-    #[cfg_attr(not(any(feature = "mpi", feature = "cli")), allow(dead_code))]
+    #[cfg_attr(not(any(feature = "mpi-direct", feature = "cli")), allow(dead_code))]
     pub(crate) fn hints(&self, hosts: u64) -> BTreeMap<String, String> {
         let a_target = self
             .aggregators

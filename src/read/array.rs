@@ -8,9 +8,9 @@ use ndarray::{
 
 use super::Node;
 use super::node::handle;
-use crate::backend::Read;
 use crate::device::{DeviceBuffer, DeviceWindow};
 use crate::error::{Result, ensure, error};
+use crate::file::Read;
 use crate::plan::{Rounds, Selection, Share, volume};
 use crate::sids::View;
 use crate::sids::points::{PointRange, PointSet};
@@ -199,7 +199,7 @@ impl<'a> Array<'a> {
     }
 
     pub(crate) fn begin(&self, verb: &str, share: Result<&Share>) -> Result<Selection> {
-        let tree = self.core.store.tree();
+        let tree = self.open_file.tree();
         let others: Vec<&str> = self
             .columns
             .iter()
@@ -213,7 +213,7 @@ impl<'a> Array<'a> {
 
     /// The values of one column that belong to the selected items.
     pub(crate) fn stored_part(&self, column: &Column, items: &Selection) -> Result<Selection> {
-        let shape = self.core.store.tree().shape(column.node).to_vec();
+        let shape = self.open_file.tree().shape(column.node).to_vec();
         if shape == self.items && self.width == 1 {
             return Ok(items.clone());
         }
@@ -246,13 +246,13 @@ impl<'a> Array<'a> {
         let reads = sinks.and_then(|sinks| {
             let wanted = sinks.first().map_or(DataType::B1, Sink::data_type);
             let read = |(column, sink): (&Column, _)| {
-                let stored = self.core.store.tree().data_type(column.node).unwrap_or(wanted);
+                let stored = self.open_file.tree().data_type(column.node).unwrap_or(wanted);
                 let selection = check_convertible(stored, wanted)
                     .and_then(|()| self.stored_part(column, items));
                 Ok(Read {
                     node: column.node,
                     selection: selection
-                        .map_err(|error| self.core.store.locate(column.node, error))?,
+                        .map_err(|error| self.open_file.locate(column.node, error))?,
                     sink,
                 })
             };
@@ -262,7 +262,7 @@ impl<'a> Array<'a> {
                 .map(read)
                 .collect()
         });
-        self.core.read(self.independent, reads)
+        self.open_file.read(self.independent, reads)
     }
 
     fn list(&self, range: &PointRange, items: &Selection, sink: &mut dyn Sink) -> Result<()> {

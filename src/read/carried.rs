@@ -23,21 +23,21 @@ impl Reader {
     ///
     /// A failure to read one is kept, and given to every rank that asks for those values.
     pub(crate) fn carry_tables(&self) {
-        let team = self.core.team(false);
+        let team = self.open_file.team(false);
         if team.size() == 1 {
             return;
         }
-        let nodes = nodes_to_carry(&self.core.store.tree());
+        let nodes = nodes_to_carry(&self.open_file.tree());
         if nodes.is_empty() {
             return;
         }
         let values: Vec<Result<Vec<u8>>> =
             team.share(0, || nodes.iter().map(|&node| self.stored_bytes(node)).collect());
-        self.core.carried.borrow_mut().extend(nodes.into_iter().zip(values));
+        self.open_file.carried.borrow_mut().extend(nodes.into_iter().zip(values));
     }
 
     fn stored_bytes(&self, node: NodeId) -> Result<Vec<u8>> {
-        let data = self.core.store.tree().data(node);
+        let data = self.open_file.tree().data(node);
         let Some(stored) = data.data_type else { return Ok(Vec::new()) };
         let len = volume(&data.shape)?;
         let size = len as usize * stored.size();
@@ -45,7 +45,7 @@ impl Reader {
         let mut words: Vec<u64> = zeroed(size.div_ceil(8) as u64)?;
         let bytes = &mut bytemuck::cast_slice_mut(&mut words)[..size];
         let all = Selection::range(&data.shape, 0..len)?;
-        self.core.read_alone(node, &all, &mut ByteSink(stored, bytes))?;
+        self.open_file.read_alone(node, &all, &mut ByteSink(stored, bytes))?;
         Ok(bytes.to_vec())
     }
 }
@@ -85,7 +85,7 @@ fn nodes_to_carry(tree: &Tree) -> Vec<NodeId> {
 impl Node<'_> {
     /// Gives `sink` all the values, if they came with the tree.
     pub(crate) fn read_carried(&self, sink: &mut dyn Sink) -> Option<Result<()>> {
-        let carried = self.core.carried.borrow();
+        let carried = self.open_file.carried.borrow();
         let values = match carried.get(&self.id)? {
             Ok(values) => values,
             Err(error) => return Some(Err(error.clone().remembered())),
@@ -97,12 +97,12 @@ impl Node<'_> {
         let swapped = false;
         let outcome =
             Staging::default().fill(sink, 0..View::len(self), (self.data_type()?, swapped), copy);
-        Some(outcome.map_err(|error| self.core.store.locate(self.id, error)))
+        Some(outcome.map_err(|error| self.open_file.locate(self.id, error)))
     }
 
     /// For a node whose values are about to change on all ranks.
     #[cfg(feature = "capi")]
     pub(crate) fn forget_carried(&self) {
-        self.core.carried.borrow_mut().remove(&self.id);
+        self.open_file.carried.borrow_mut().remove(&self.id);
     }
 }

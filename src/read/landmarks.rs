@@ -8,8 +8,8 @@ use std::ops::Range;
 
 use super::section::read_values;
 use super::{Node, Section};
-use crate::backend::Landmarks;
 use crate::error::{Result, ensure, error};
+use crate::file::OffsetIndex;
 use crate::sids::View;
 
 /// Values that a rank holds at a time.
@@ -22,12 +22,8 @@ impl<'a> Section<'a> {
         connectivity: &Node<'a>,
         wanted: &Range<u64>,
     ) -> Result<(u64, Range<u64>)> {
-        // What one rank has found alone, the others may lack.
-        let trusted = self.team().size() == 1 || self.core.surveyed.borrow().contains(&self.id);
-        let known = self.core.store.landmarks.lock().get(&self.id).cloned().filter(|_| trusted);
-        let landmarks = known.map_or_else(|| self.survey(connectivity), Ok)?;
-        self.core.store.landmarks.lock().insert(self.id, landmarks.clone());
-        self.core.surveyed.borrow_mut().extend((!self.independent).then_some(self.id));
+        let landmarks =
+            self.open_file.offset_index(self.id, self.team(), || self.survey(connectivity))?;
         if wanted.is_empty() {
             return Ok((0, 0..0));
         }
@@ -37,7 +33,7 @@ impl<'a> Section<'a> {
         Ok((element, start..end))
     }
 
-    fn survey(&self, connectivity: &Node<'a>) -> Result<Landmarks> {
+    fn survey(&self, connectivity: &Node<'a>) -> Result<OffsetIndex> {
         let (team, len) = (self.team(), View::len(connectivity));
         let block = len.div_ceil(team.size() as u64).clamp(1, LARGEST_BLOCK);
         let (mut reached, mut landmarks, mut values) = ((0, 0), Vec::new(), Vec::new());

@@ -28,9 +28,9 @@ pub use zone::Zone;
 #[cfg(feature = "capi")]
 pub(crate) use {node::could_be_labelled, section::read_values};
 
-use crate::backend::{Core, Report};
 use crate::comm::{Ranks, Serial, Team};
 use crate::error::Result;
+use crate::file::{OpenFile, Report};
 use crate::options::Options;
 use crate::sids::View;
 
@@ -40,7 +40,7 @@ use crate::sids::View;
 /// is then local. Reading an array is collective again, unless its handle is
 /// [`independent`](Node::independent).
 pub struct Reader {
-    pub(crate) core: Core,
+    pub(crate) open_file: OpenFile,
 }
 
 impl Reader {
@@ -56,7 +56,7 @@ impl Reader {
         options: &Options,
     ) -> Result<Self> {
         let team = Team::with_options(ranks, options)?;
-        let reader = Self { core: Core::open(&team, path.as_ref(), options)? };
+        let reader = Self { open_file: OpenFile::open(&team, path.as_ref(), options)? };
         reader.carry_tables();
         Ok(reader)
     }
@@ -71,12 +71,12 @@ impl Reader {
     /// Dropping a reader is fine too, and never blocks. If libhdf5 holds the file open through
     /// MPI-IO, the next open on the same communicator closes it, or else `MPI_Finalize`.
     pub fn close(self) -> Result<()> {
-        self.core.close()
+        self.open_file.close()
     }
 
     /// The node above the bases.
     pub fn root(&self) -> Node<'_> {
-        Node::root(&self.core)
+        Node::root(&self.open_file)
     }
 
     /// Any node, by a path such as `Base/Wing/ZoneBC`. Local.
@@ -108,12 +108,15 @@ impl Reader {
     ///
     /// It fails only if the ranks make different calls.
     pub fn report(&self) -> Result<Report> {
-        self.core.team(false).agree("report on a file", Ok(())).map(|()| self.core.report())
+        self.open_file
+            .team(false)
+            .agree("report on a file", Ok(()))
+            .map(|()| self.open_file.report())
     }
 }
 
 impl std::fmt::Debug for Reader {
     fn fmt(&self, out: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
-        out.debug_tuple("Reader").field(&self.core.store.tree().files[0].shown).finish()
+        out.debug_tuple("Reader").field(&self.open_file.tree().files[0].shown).finish()
     }
 }

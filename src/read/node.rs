@@ -3,9 +3,9 @@
 use std::fmt;
 use std::rc::Rc;
 
-use crate::backend::Core;
 use crate::comm::Team;
 use crate::error::{Error, Result, ensure, error, suggestion};
+use crate::file::OpenFile;
 use crate::plan::{Selection, Share, volume};
 use crate::sids::{Dialect, View};
 use crate::tree::LARGEST_INLINE;
@@ -33,7 +33,7 @@ pub(crate) fn could_be_labelled(broken_link: &str, label: &str) -> bool {
 /// Every typed handle dereferences to its node. Finding and inspecting nodes is local.
 #[derive(Clone)]
 pub struct Node<'a> {
-    pub(crate) core: &'a Core,
+    pub(crate) open_file: &'a OpenFile,
     /// The node as its parent lists it, which may be a link.
     pub(crate) entry: NodeId,
     /// The link's target, or `entry` again.
@@ -105,12 +105,12 @@ impl<'a> Handle<'a> for Node<'a> {
 impl<'a> Node<'a> {
     /// The name in its parent. The root's is empty.
     pub fn name(&self) -> String {
-        self.core.store.tree().name(self.entry).to_owned()
+        self.open_file.tree().name(self.entry).to_owned()
     }
 
     /// The kind of node, such as `Zone_t`.
     pub fn label(&self) -> String {
-        self.core.store.tree().label(self.id).to_owned()
+        self.open_file.tree().label(self.id).to_owned()
     }
 
     /// The path along which the node was reached.
@@ -120,37 +120,31 @@ impl<'a> Node<'a> {
 
     /// The stored type, or `None` for a node without values.
     pub fn data_type(&self) -> Option<DataType> {
-        self.core.store.tree().data_type(self.id)
+        self.open_file.tree().data_type(self.id)
     }
 
     /// The stored shape, first index fastest. It is empty for a node without values.
     pub fn shape(&self) -> Vec<u64> {
-        self.core.store.tree().shape(self.id).to_vec()
+        self.open_file.tree().shape(self.id).to_vec()
     }
 
     /// Where the node points, if it is a link.
     pub fn link(&self) -> Option<Link> {
-        self.core.store.tree().link(self.entry).cloned()
+        self.open_file.tree().link(self.entry).cloned()
     }
 
     /// The children, in file order. Broken links are listed, and fail when they are used. Local.
     pub fn children(&self) -> Result<Vec<Node<'a>>> {
         self.check_followed()?;
         let this = Rc::new(self.clone());
-        Ok(self
-            .core
-            .store
-            .tree()
-            .children(self.id)
-            .map(|entry| Self::under(&this, entry))
-            .collect())
+        Ok(self.open_file.tree().children(self.id).map(|entry| Self::under(&this, entry)).collect())
     }
 
     /// A child, or a deeper node by a path such as `Flow/Density`. Local.
     pub fn child(&self, path: &str) -> Result<Node<'a>> {
         path.split('/').filter(|name| !name.is_empty()).try_fold(self.clone(), |node, name| {
             node.find(name)?.ok_or_else(|| {
-                let tree = node.core.store.tree();
+                let tree = node.open_file.tree();
                 let nearest =
                     suggestion(name, tree.children(node.id).map(|child| tree.name(child)));
                 node.locate(error!(NotFound, "has no child {name:?}{nearest}"))
@@ -164,23 +158,23 @@ impl<'a> Node<'a> {
         let len = View::len(self);
         let mut values = zeroed(len).map_err(|error| self.locate(error))?;
         if let Some((bytes, stored)) =
-            self.core.store.tree().inline(self.id).zip(self.data_type()).filter(
-                |(bytes, stored)| {
-                    bytes.len() as u64 == len * stored.size() as u64
-                        && (1..=LARGEST_INLINE).contains(&(bytes.len() as u64))
-                },
-            )
+            self.open_file.tree().inline(self.id).zip(self.data_type()).filter(|(bytes, stored)| {
+                bytes.len() as u64 == len * stored.size() as u64
+                    && (1..=LARGEST_INLINE).contains(&(bytes.len() as u64))
+            })
         {
             return convert_few(stored, bytes, &mut values)
                 .map(|()| values)
-                .map_err(|error| self.core.store.locate(self.id, error));
+                .map_err(|error| self.open_file.locate(self.id, error));
         }
         let sink = &mut ViewSink(ndarray::aview_mut1(&mut values).into_dyn());
         match self.read_carried(sink) {
             Some(outcome) => outcome?,
-            None => {
-                self.core.read_alone(self.id, &Selection::range(&self.shape(), 0..len)?, sink)?
-            }
+            None => self.open_file.read_alone(
+                self.id,
+                &Selection::range(&self.shape(), 0..len)?,
+                sink,
+            )?,
         }
         Ok(values)
     }
@@ -198,14 +192,14 @@ impl<'a> Node<'a> {
         Self { independent: true, ..self.clone() }
     }
 
-    pub(crate) fn root(core: &'a Core) -> Self {
-        Self { core, entry: ROOT, id: ROOT, parent: None, independent: false }
+    pub(crate) fn root(open_file: &'a OpenFile) -> Self {
+        Self { open_file, entry: ROOT, id: ROOT, parent: None, independent: false }
     }
 
     fn under(parent: &Rc<Self>, entry: NodeId) -> Self {
-        let id = parent.core.store.tree().follow(entry).unwrap_or(entry);
+        let id = parent.open_file.tree().follow(entry).unwrap_or(entry);
         Self {
-            core: parent.core,
+            open_file: parent.open_file,
             entry,
             id,
             parent: Some(parent.clone()),
@@ -220,7 +214,7 @@ impl<'a> Node<'a> {
 
     /// Why the values cannot be read, if the scan could tell.
     pub(crate) fn unreadable(&self) -> Option<String> {
-        if let Place::Unreadable(reason) = self.core.store.tree().data(self.id).place {
+        if let Place::Unreadable(reason) = self.open_file.tree().data(self.id).place {
             Some(reason)
         } else {
             None
@@ -228,7 +222,7 @@ impl<'a> Node<'a> {
     }
 
     pub(crate) fn check_followed(&self) -> Result<()> {
-        let followed = self.core.store.tree().link(self.id).map_or(Ok(self.id), Link::follow);
+        let followed = self.open_file.tree().link(self.id).map_or(Ok(self.id), Link::follow);
         followed.map(drop).map_err(|error| self.locate(error))
     }
 
@@ -259,12 +253,12 @@ impl<'a> Node<'a> {
     }
 
     pub(crate) fn team(&self) -> &'a Team {
-        self.core.team(self.independent)
+        self.open_file.team(self.independent)
     }
 
     /// How a call on this node reads in a message about ranks that disagree.
     pub(crate) fn call(&self, verb: &str) -> String {
-        format!("{verb} {} in {}", self.path(), self.core.store.tree().files[0].shown)
+        format!("{verb} {} in {}", self.path(), self.open_file.tree().files[0].shown)
     }
 
     /// Starts a transfer: the ranks agree on `call`, and each learns its part of `items`.
@@ -325,8 +319,7 @@ impl View for Node<'_> {
     fn find(&self, name: &str) -> Result<Option<Self>> {
         self.check_followed()?;
         let child = self
-            .core
-            .store
+            .open_file
             .tree()
             .child(self.id, name)
             .map(|entry| Self::under(&Rc::new(self.clone()), entry));
@@ -334,7 +327,7 @@ impl View for Node<'_> {
     }
 
     fn labelled(&self, label: &str) -> Vec<Result<Self>> {
-        let (tree, this) = (self.core.store.tree(), Rc::new(self.clone()));
+        let (tree, this) = (self.open_file.tree(), Rc::new(self.clone()));
         let could_be = |&entry: &NodeId| match tree.link(entry).map_or(Ok(entry), Link::follow) {
             Ok(target) => tree.label(target) == label,
             Err(_) => could_be_labelled(tree.name(entry), label),
@@ -354,10 +347,10 @@ impl View for Node<'_> {
     }
 
     fn stamp(&self) -> u32 {
-        let tree = self.core.store.tree();
+        let tree = self.open_file.tree();
         let stamp = tree
             .child(tree.file(self.id).root, "CGNSLibraryVersion")
-            .map(|entry| Self::under(&Rc::new(Self::root(self.core)), entry));
+            .map(|entry| Self::under(&Rc::new(Self::root(self.open_file)), entry));
         let stamp = stamp
             .and_then(|node| node.few::<f64>(&[1]).ok())
             .map(|values| (values[0] * 1000.0).round() as u32);
@@ -365,7 +358,7 @@ impl View for Node<'_> {
     }
 
     fn locate(&self, error: Error) -> Error {
-        error.at_node(self.path()).in_file(&self.core.store.tree().files[0].shown)
+        error.at_node(self.path()).in_file(&self.open_file.tree().files[0].shown)
     }
 }
 

@@ -6,8 +6,8 @@ use ndarray::aview_mut1;
 
 use super::node::handle;
 use super::{Array, Elements, Node};
-use crate::backend::Read;
 use crate::error::{Result, ensure, error};
+use crate::file::Read;
 use crate::plan::{Selection, Share};
 use crate::sids::{ElementType, Packing, SectionHeader, Unpacked, Unpacker, View};
 use crate::values::{Integer, Sink, Value, ViewSink, check_convertible, resize};
@@ -226,7 +226,7 @@ fn read_span(array: &Node<'_>, span: Result<Range<u64>>, sink: &mut dyn Sink) ->
         .and(span)
         .and_then(|span| Selection::range(&array.shape(), span))
         .map_err(|error| array.locate(error));
-    array.core.read(
+    array.open_file.read(
         array.independent,
         selection.map(|selection| vec![Read { node: array.id, selection, sink }]),
     )

@@ -28,7 +28,7 @@ impl Reader {
 
     /// A few links to links can unfold to more nodes than any tool could visit.
     pub(crate) fn check_unfolded_size(&self) -> Result<()> {
-        unfold(&self.core.store.tree(), ROOT, 0, &mut HashMap::new())
+        unfold(&self.open_file.tree(), ROOT, 0, &mut HashMap::new())
             .map(drop)
             .map_err(|error| self.root().locate(error))
     }

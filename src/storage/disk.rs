@@ -7,7 +7,7 @@ use std::path::{Path, PathBuf};
 use std::sync::OnceLock;
 use std::time::Duration;
 
-use super::{Phase, Watchdog};
+use super::{Phase, Watchdog, retry_while_stale, system};
 use crate::error::{Error, Result, ensure};
 
 /// What a network file system returns while a server or a link recovers.
@@ -20,6 +20,7 @@ const PASSING: [i32; 7] = [
     libc::ENOTCONN,
     libc::ESHUTDOWN,
 ];
+const OPENING: Phase = Phase::Io("opening the file");
 const FIRST_PAUSE: Duration = Duration::from_millis(50);
 const LONGEST_PAUSE: Duration = Duration::from_secs(10);
 
@@ -33,24 +34,45 @@ pub(crate) struct Disk {
     pub watch: Watchdog,
 }
 
+/// What a file is opened for.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(crate) enum Access {
+    Read,
+    Write,
+    /// Like `Write`, and the file is created if it is missing.
+    Create,
+}
+
 impl Disk {
     pub fn open(path: &Path, watch: &Watchdog) -> Result<Self> {
-        Self::open_as(path, false, watch)
+        Self::open_for(Access::Read, path, watch)
     }
 
-    pub fn open_as(path: &Path, writable: bool, watch: &Watchdog) -> Result<Self> {
-        let failed = |cause: std::io::Error| Error::io("cannot be opened", &cause);
+    pub fn open_for(access: Access, path: &Path, watch: &Watchdog) -> Result<Self> {
+        let action =
+            if access == Access::Create { "cannot be created" } else { "cannot be opened" };
+        let failed = |cause: std::io::Error| Error::io(action, &cause);
+        let open = || {
+            let file = File::options()
+                .read(true)
+                .write(access != Access::Read)
+                .create(access == Access::Create)
+                .open(path)?;
+            file.metadata().map(|metadata| (file, metadata))
+        };
         watch.count(|usage| &mut usage.opens);
-        watch.during(Phase::Io("opening the file"), || {
-            // Looked at before opening, since opening a pipe would block.
-            let kind = path.metadata().map_err(failed)?.file_type();
-            ensure!(!kind.is_dir(), NotCgns, "is a directory, not a CGNS file");
-            ensure!(kind.is_file(), NotCgns, "is a pipe or a device, not a regular file");
-            let file = File::options().read(true).write(writable).open(path).map_err(failed)?;
-            let (metadata, path) =
-                (file.metadata().map_err(failed)?, std::path::absolute(path).map_err(failed)?);
-            Ok(Self { file, reopened: OnceLock::new(), path, metadata, watch: watch.clone() })
-        })
+        // Opening a pipe would block.
+        if access == Access::Read
+            && let Ok(found) = watch.during(OPENING, || path.metadata())
+        {
+            ensure!(!found.is_dir(), NotCgns, "is a directory, not a CGNS file");
+            ensure!(found.is_file(), NotCgns, "is a pipe or a device, not a regular file");
+        }
+        let is_stale = |cause: &std::io::Error| cause.raw_os_error() == Some(libc::ESTALE);
+        let opened = retry_while_stale(path, watch, is_stale, || watch.during(OPENING, open));
+        let (file, metadata) = opened.map_err(failed)?;
+        let path = std::path::absolute(path).map_err(failed)?;
+        Ok(Self { file, reopened: OnceLock::new(), path, metadata, watch: watch.clone() })
     }
 
     /// Absolute, so that it means the same on every rank and after a change of directory.
@@ -63,9 +85,14 @@ impl Disk {
         self.metadata.len()
     }
 
-    /// What every host sees alike: the inode and the size. Device numbers differ between hosts.
-    pub fn identity(&self) -> (u64, u64) {
-        (self.metadata.ino(), self.len())
+    /// Hosts that share a file see the same inode number, though not the same device.
+    pub fn inode(&self) -> u64 {
+        self.metadata.ino()
+    }
+
+    /// The time of the last change before the file was opened, in nanoseconds.
+    pub fn modified(&self) -> i128 {
+        i128::from(self.metadata.mtime()) * 1_000_000_000 + i128::from(self.metadata.mtime_nsec())
     }
 
     /// What tells files apart on one host.
@@ -125,11 +152,31 @@ impl Disk {
             );
             if cause.raw_os_error() == Some(libc::ESTALE)
                 && let Ok(again) = Self::open(&self.path, &self.watch)
-                && again.identity() == self.identity()
+                && again.inode() == self.inode()
+                && again.len() == self.len()
             {
                 let _ = self.reopened.set(again.file);
             }
         }
+    }
+
+    /// The size as this host sees it now.
+    pub fn current_len(&self) -> Result<u64> {
+        let found = self.watch.during(Phase::Io("reading"), || self.file.metadata());
+        found.map(|found| found.len()).map_err(|cause| Error::io("cannot be read", &cause))
+    }
+
+    /// The CRC-32C of the whole file.
+    pub fn crc(&self) -> Result<u64> {
+        const PIECE: u64 = 4 << 20;
+        let mut digest = crc_fast::Digest::new(crc_fast::CrcAlgorithm::Crc32Iscsi);
+        let mut piece = Vec::new();
+        for offset in (0..self.len()).step_by(PIECE as usize) {
+            piece.resize(PIECE.min(self.len() - offset) as usize, 0);
+            self.read(offset, &mut piece)?;
+            digest.update(&piece);
+        }
+        Ok(digest.finalize())
     }
 
     /// A write is never retried: after a failure, nothing is known of the earlier ones.
@@ -149,16 +196,37 @@ impl Disk {
             .during(Phase::Io("writing"), || rustix::fs::fallocate(&self.file, flags, offset, len));
     }
 
-    /// In pieces, so that the watchdog sees progress.
-    pub fn copy_to(&self, copy: &mut File) -> std::io::Result<()> {
+    /// Copies all of this file into an empty one, in pieces so that the watchdog sees progress.
+    pub fn copy_to(&self, copy: &Self) -> std::io::Result<()> {
         use std::io::Read;
-        let mut piece = || std::io::copy(&mut (&self.file).take(crate::plan::LARGEST_ROUND), copy);
+        let mut piece =
+            || std::io::copy(&mut (&self.file).take(crate::plan::LARGEST_ROUND), &mut &copy.file);
         while self.watch.during(Phase::Io("copying the file"), &mut piece)? > 0 {}
         Ok(())
     }
 
+    /// Sends what this host has written to the servers, and reports what they refuse.
+    pub fn flush(&self) -> Result<()> {
+        let flushed = self.watch.during(Phase::Io("flushing"), || self.file.sync_data());
+        flushed.map_err(|cause| Error::io("cannot be written", &cause))
+    }
+
+    /// Makes a client drop what it has cached of a file that it has just opened again.
+    ///
+    /// Opening is enough for NFS and MooseFS. GlusterFS keeps its cache unless the file changes.
+    pub fn touch(&self) -> Result<()> {
+        let touched = self.watch.during(OPENING, || system::touch(&self.file));
+        touched.map_err(|cause| Error::io("cannot be refreshed", &cause))
+    }
+
+    /// Waits until the file is on stable storage.
     pub fn sync(&self) -> Result<()> {
         let synced = self.watch.during(Phase::Io("syncing"), || self.file.sync_all());
         synced.map_err(|cause| Error::io("cannot be synced", &cause))
+    }
+
+    pub fn close(self) -> Result<()> {
+        let closed = self.watch.during(Phase::Io("closing the file"), || system::close(self.file));
+        closed.map_err(|cause| Error::io("cannot be closed", &cause))
     }
 }

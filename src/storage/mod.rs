@@ -1,7 +1,26 @@
-//! The operating system's side of a file: system calls, retries and the watchdog.
+//! The operating system's side of a file: system calls, retries, names and the watchdog.
 
 mod disk;
+mod lustre;
+mod names;
+mod probe;
+mod stale;
+mod subfiles;
+mod system;
 mod watchdog;
+mod written;
 
-pub(crate) use disk::Disk;
+pub(crate) use disk::{Access, Disk};
+pub(crate) use lustre::create_striped;
+#[cfg(feature = "capi")]
+pub(crate) use names::final_name;
+#[cfg(feature = "cli")]
+pub(crate) use names::writer_of;
+pub(crate) use names::{Names, Temporary};
+pub(crate) use probe::{Place as ProbedPlace, probe, probe_cheaply, split_driver};
+pub(crate) use stale::{forget_cached_name, retry_while_stale};
+#[cfg(feature = "cli")]
+pub(crate) use subfiles::Subfiles;
+pub(crate) use subfiles::subfiling_configuration;
 pub(crate) use watchdog::{Phase, Usage, Watchdog};
+pub(crate) use written::{BLOCK, WrittenFile};

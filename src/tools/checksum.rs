@@ -31,7 +31,7 @@ pub(super) fn run(team: &Team, arguments: &Arguments, out: &mut Printer) -> Resu
         return Ok(false);
     }
     let file = Reader::open(team, &arguments.file)?;
-    let (store, tree) = (&file.core.store, file.core.store.tree());
+    let tree = file.open_file.tree();
     let blocks: Vec<_> = tree
         .checked_arrays()
         .flat_map(|(node, sums)| (0..sums.crcs.len()).map(move |block| (node, sums, block)))
@@ -39,7 +39,7 @@ pub(super) fn run(team: &Team, arguments: &Arguments, out: &mut Printer) -> Resu
     let own = crate::plan::even(blocks.len() as u64, team.rank(), team.size());
     let failed =
         blocks[own.start as usize..own.end as usize].iter().filter_map(|&(node, sums, block)| {
-            store
+            file.open_file
                 .crc(node, sums.blocks, block)
                 .map(|crc| (crc != sums.crcs[block]).then_some((node, block)))
                 .transpose()
@@ -48,7 +48,7 @@ pub(super) fn run(team: &Team, arguments: &Arguments, out: &mut Printer) -> Resu
         team.fold(team.settle(failed.collect())?, |lower: Vec<_>, higher| [lower, higher].concat());
     let arrays = failed.chunk_by(|a, b| a.0 == b.0).filter_map(|array| {
         let numbers: Vec<usize> = array.iter().map(|(_, block)| *block).collect();
-        store.damage(array[0].0, tree.checksums(array[0].0)?.blocks, &numbers)
+        file.open_file.damage(array[0].0, tree.checksums(array[0].0)?.blocks, &numbers)
     });
     let damaged = arrays.inspect(|damage| out.line(format_args!("{damage}"))).count();
     match tree.checked_arrays().count() {
@@ -69,13 +69,13 @@ pub(super) fn run(team: &Team, arguments: &Arguments, out: &mut Printer) -> Resu
 fn update(team: &Team, path: &std::path::Path) -> Result<usize> {
     let file = crate::write::Writer::modify(team, path)?;
     crate::error::ensure!(
-        file.core.options.checksums,
+        file.open_file.options().checksums,
         InvalidOption,
         "checksums=off in PARCGNS_OPTIONS contradicts --update"
     );
     let mut count = 0;
     for node in 0..file.old_nodes as NodeId {
-        count += usize::from(file.core.renew_checksums(node)?);
+        count += usize::from(file.open_file.renew_checksums(node)?);
     }
     file.commit().map(|_| count)
 }

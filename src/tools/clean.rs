@@ -6,9 +6,9 @@ use std::time::Duration;
 use indicatif::{HumanBytes, HumanDuration};
 
 use super::output::Printer;
-use crate::backend::writer_of;
 use crate::comm::Team;
 use crate::error::{Error, Result};
+use crate::storage::writer_of;
 
 /// Lists the temporary files that dead runs have left in a folder, and on request removes them.
 ///

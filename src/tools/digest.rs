@@ -50,7 +50,7 @@ fn all_nodes(file: &Reader) -> Result<Vec<Node<'_>>> {
 }
 
 pub(super) fn nodes(file: &Reader) -> Result<Vec<String>> {
-    let (nodes, team) = (all_nodes(file)?, file.core.team(false));
+    let (nodes, team) = (all_nodes(file)?, file.open_file.team(false));
     let progress = Progress::new(team, nodes.iter().map(View::len).fold(0, u64::saturating_add));
     let mut shares = vec![Crc::default(); nodes.len()];
     for (node, crc) in nodes.iter().zip(&mut shares) {
@@ -72,7 +72,7 @@ pub(super) fn nodes(file: &Reader) -> Result<Vec<String>> {
 pub(super) fn sections(file: &Reader) -> Result<Vec<String>> {
     let sections =
         all_nodes(file)?.into_iter().filter(|node| node.label() == "Elements_t").map(Section::new);
-    let (sections, team) = (sections.collect::<Result<Vec<_>>>()?, file.core.team(false));
+    let (sections, team) = (sections.collect::<Result<Vec<_>>>()?, file.open_file.team(false));
     let progress =
         Progress::new(team, sections.iter().map(Section::len).fold(0, u64::saturating_add));
     let mut shares = vec![[Crc::default(); 2]; sections.len()];

@@ -2,9 +2,9 @@
 
 use std::path::PathBuf;
 
-use crate::backend::{begin, fuse};
 use crate::comm::Team;
 use crate::error::Result;
+use crate::file::{Purpose, agree_to_open, fuse};
 use crate::options::Options;
 
 /// Makes one ordinary file of the parts that subfiling=on has written.
@@ -23,6 +23,7 @@ pub(super) struct Arguments {
 }
 
 pub(super) fn run(team: &Team, arguments: &Arguments) -> Result<()> {
-    let (team, options, stub) = begin(team, "fuse", &arguments.file, &Options::default())?;
+    let (team, options, stub) =
+        agree_to_open(team, Purpose::Read("fuse"), &arguments.file, &Options::default())?;
     fuse(&team.unhurried(), stub, arguments.output.as_deref().unwrap_or(stub), &options)
 }

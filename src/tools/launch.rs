@@ -9,7 +9,7 @@ use crate::comm::{Ranks, Serial, Team};
 /// Parses the command line and runs `tool`, which returns the exit status.
 pub(super) fn run<A: Parser>(tool: impl FnOnce(&Team, A) -> u8) -> ExitCode {
     #[cfg(feature = "hdf5")]
-    crate::backend::skip_cleanup_at_exit();
+    crate::file::skip_cleanup_at_exit();
     #[cfg(feature = "mpi-direct")]
     if let Some(universe) =
         launched().then(|| mpi::initialize_with_threading(crate::comm::mpi::threading())).flatten()

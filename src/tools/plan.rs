@@ -7,12 +7,13 @@ use indicatif::HumanBytes;
 use serde::Serialize;
 
 use super::output::{Format, Printer, counted};
-use crate::backend::{choose, probe, stripes};
 use crate::comm::Team;
 use crate::error::{Result, ensure};
+use crate::file::Forecast;
 use crate::options::{Aggregation, FileSystemKind, Options, size};
-use crate::plan::{Load, Stripes, volume};
+use crate::plan::{Load, volume};
 use crate::read::Reader;
+use crate::storage::{ProbedPlace, probe};
 use crate::tree::{NodeId, Tree};
 
 const MOST_SHOWN: usize = 12;
@@ -88,16 +89,16 @@ fn plan_array(
     path: String,
     (len, value_size): (u64, u64),
     ranks: u64,
-    options: &Options,
-    stripes: Stripes,
+    forecast: &Forecast<'_>,
 ) -> ArrayPlan {
+    let stripes = forecast.stripes;
     let (bytes, share_bytes, busy) = (
         len.saturating_mul(value_size),
         len.div_ceil(ranks).saturating_mul(value_size),
         ranks.min(len),
     );
     let load = Load { bytes, pieces: busy, span: bytes, most_bytes: share_bytes, most_pieces: 1 };
-    match choose(options, stripes, &load, true).ok().filter(|_| ranks > 1) {
+    match forecast.schedule(&load).filter(|_| ranks > 1) {
         Some(schedule) => ArrayPlan {
             path,
             bytes,
@@ -110,7 +111,7 @@ fn plan_array(
             steps: schedule.steps().count(),
         },
         None => {
-            let request_bytes = share_bytes.min(crate::backend::direct_round(options, bytes));
+            let request_bytes = share_bytes.min(forecast.round_in_place(bytes));
             let rounds = share_bytes.div_ceil(request_bytes);
             ArrayPlan {
                 path,
@@ -140,13 +141,13 @@ fn arrays(tree: &Tree) -> impl Iterator<Item = (NodeId, (u64, u64))> {
 pub(super) fn run(team: &Team, arguments: &Arguments, out: &mut Printer) -> Result<()> {
     let &Arguments { ranks, stripe_size, stripe_count, .. } = arguments;
     let (file, per_host) = (Reader::open(team, &arguments.file)?, arguments.per_host.min(ranks));
-    let (tree, hosts) = (file.core.store.tree(), ranks.div_ceil(per_host));
+    let (tree, hosts) = (file.open_file.tree(), ranks.div_ceil(per_host));
     let bytes = arrays(&tree)
         .fold(0u64, |sum, (_, (len, size))| sum.saturating_add(len.saturating_mul(size)));
     ensure!(bytes < 1 << 62, Limit, "{} claims to hold {bytes} bytes", arguments.file.display());
 
     let mut options = Options::default().overridden_by_environment()?;
-    options.file_system = probe(&arguments.file, true);
+    options.file_system = probe(&arguments.file, ProbedPlace::Folder);
     let implied = stripe_size
         .or(stripe_count)
         .map(|_| FileSystemKind::Lustre)
@@ -157,11 +158,15 @@ pub(super) fn run(team: &Team, arguments: &Arguments, out: &mut Printer) -> Resu
         (stripe_size.or(options.stripe_size), stripe_count.or(options.stripe_count));
     options.expected_size.get_or_insert(bytes);
     options.validate()?;
+    if options.file_system.kind == FileSystemKind::Lustre {
+        options = options.for_lustre();
+    }
     let options = options.striped(hosts).tuned(hosts);
-    let stripes = stripes(&options, hosts, per_host);
+    let forecast = Forecast::new(&options, hosts, per_host);
+    let stripes = forecast.stripes;
 
     let mut arrays: Vec<ArrayPlan> = arrays(&tree)
-        .map(|(node, size)| plan_array(tree.path(node), size, ranks, &options, stripes))
+        .map(|(node, size)| plan_array(tree.path(node), size, ranks, &forecast))
         .collect();
     arrays.sort_by_key(|array| std::cmp::Reverse(array.bytes));
     let chosen = [

@@ -53,7 +53,7 @@ pub(super) fn values<T: Value>(
 
 /// A piece that cuts through a layer of chunks unpacks them all, so it is made as thick as one.
 fn values_a_piece(array: &Array<'_>, value_size: usize) -> u64 {
-    let Place::Chunked(layout) = array.core.store.tree().data(array.id).place else { return PIECE };
+    let Place::Chunked(layout) = array.open_file.tree().data(array.id).place else { return PIECE };
     let thickness = layout.chunk_shape.iter().rposition(|&size| size > 1).unwrap_or(0);
     let layer = layout.shape[..thickness]
         .iter()

@@ -52,7 +52,7 @@ pub(super) fn describe(node: &Node<'_>) -> String {
     let mut parts = vec![node.name(), node.label()];
     if let Some(data_type) = node.data_type() {
         parts.push(format!("{data_type} {}", shape_text(&node.shape())));
-        let at_hand = matches!(node.core.store.tree().data(node.id).place, Place::Inline(_));
+        let at_hand = matches!(node.open_file.tree().data(node.id).place, Place::Inline(_));
         parts.extend(match (data_type, node.shape().len(), View::len(node)) {
             _ if !at_hand => None,
             (DataType::C1, 1, ..=64) => node.text().ok().map(|text| format!("{text:?}")),

@@ -4,11 +4,12 @@ use std::path::{Path, PathBuf};
 use std::time::Instant;
 
 use super::output::{Printer, counted};
-use crate::backend::{Opening, begin_with, probe};
 use crate::comm::Team;
 use crate::error::{Error, Result, ensure};
+use crate::file::{Opening, Purpose, agree_on_options};
 use crate::options::{FileSystemKind, Options, size};
 use crate::sids::Location;
+use crate::storage::{ProbedPlace, probe};
 use crate::write::Writer;
 
 const FIELDS: [&str; 8] = ["A", "B", "C", "D", "E", "F", "G", "H"];
@@ -36,7 +37,7 @@ pub(super) struct Arguments {
 fn trial(team: &Team, path: &Path, options: Options, values: &[f64]) -> Result<f64> {
     team.max(&mut [0]);
     let start = Instant::now();
-    let (watched, options, path) = begin_with(team, "create", path, Ok(options))?;
+    let (watched, options, path) = agree_on_options(team, Purpose::Create, path, Ok(options))?;
     let out = Writer::begin_with(&watched, path, &options, Opening::Create)?;
     out.add_stamp()?;
     let flow = out
@@ -70,7 +71,7 @@ pub(super) fn run(team: &Team, arguments: &Arguments, out: &mut Printer) -> Resu
             ));
             Ok((
                 Options::default().overridden_by_environment()?,
-                probe(&path, true).kind,
+                probe(&path, ProbedPlace::Folder).kind,
                 path.into(),
             ))
         })?;

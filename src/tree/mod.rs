@@ -56,8 +56,25 @@ pub(crate) struct FileInfo {
     pub shown: String,
     pub format: Format,
     pub root: NodeId,
-    /// Inode and size, or nothing for a file that is being written.
-    pub identity: Option<(u64, u64)>,
+    /// Nothing for a file that is being written.
+    pub identity: Option<Identity>,
+}
+
+/// What tells a file, as it was scanned, from another of the same name.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub(crate) struct Identity {
+    pub inode: u64,
+    pub size: u64,
+    pub modified: i128,
+    /// For a file that parcgns wrote.
+    pub record: Option<StoredRecord>,
+}
+
+/// The bytes of the last commit's record, and where they lie in the file.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub(crate) struct StoredRecord {
+    pub offset: u64,
+    pub bytes: Vec<u8>,
 }
 
 /// A node's type and shape, and where its values are.
@@ -183,10 +200,7 @@ impl Tree {
     }
 
     pub fn set_data(&mut self, id: NodeId, data: Data) {
-        match data.checksums {
-            Some(checksums) => self.checksums.insert(id, checksums),
-            None => self.checksums.remove(&id),
-        };
+        self.set_checksums(id, data.checksums);
         let record = &mut self.records[id as usize];
         record.data_type = data.data_type.map_or(u8::MAX, |data_type| data_type as u8);
         record.swapped = data.swapped.into();
@@ -260,26 +274,42 @@ impl Tree {
             .then(|| &self.values[record.place as usize..][..record.inline_len as usize])
     }
 
-    pub fn data(&self, id: NodeId) -> Data {
+    /// The size of the values in bytes. Shapes are checked before they enter the tree.
+    pub fn size(&self, id: NodeId) -> u64 {
+        let value_size = self.data_type(id).map_or(0, DataType::size) as u64;
+        self.shape(id).iter().fold(value_size, |size, &len| size.saturating_mul(len))
+    }
+
+    pub fn place(&self, id: NodeId) -> Place {
         let record = self.record(id);
         let at = record.place as usize;
-        let place = match record.place_kind {
+        match record.place_kind {
             NOWHERE => Place::Nowhere,
             INLINE => Place::Inline(self.values[at..][..record.inline_len as usize].to_vec()),
             CONTIGUOUS => Place::Contiguous(record.place),
             _ => self.rare_places[at].clone(),
-        };
+        }
+    }
+
+    pub fn data(&self, id: NodeId) -> Data {
         Data {
             data_type: self.data_type(id),
             shape: self.shape(id).to_vec(),
-            swapped: record.swapped != 0,
-            place,
+            swapped: self.record(id).swapped != 0,
+            place: self.place(id),
             checksums: self.checksums(id),
         }
     }
 
     pub fn checksums(&self, id: NodeId) -> Option<Arc<Checksums>> {
         self.checksums.get(&id).cloned()
+    }
+
+    pub fn set_checksums(&mut self, id: NodeId, checksums: Option<Arc<Checksums>>) {
+        match checksums {
+            Some(checksums) => self.checksums.insert(id, checksums),
+            None => self.checksums.remove(&id),
+        };
     }
 
     /// The arrays that have checksums.

@@ -19,7 +19,7 @@ pub(crate) enum Place {
     /// These ranges of the file, end to end.
     Pieces(Arc<Vec<Range<u64>>>),
     Chunked(Arc<Chunked>),
-    /// A compressed dataset that is being written; only libhdf5 knows where its chunks are.
+    /// A compressed dataset that is being written; only the backend knows where its chunks are.
     Compressing,
     /// The node is sound enough to list, but reading its values fails for this reason.
     Unreadable(String),
@@ -49,7 +49,7 @@ pub(crate) struct Chunk {
     pub skipped_filters: u32,
 }
 
-#[derive(Debug, Serialize, Deserialize)]
+#[derive(Clone, Debug, Serialize, Deserialize)]
 pub(crate) struct Filter {
     pub id: u16,
     pub parameters: Vec<u32>,

@@ -4,6 +4,7 @@ mod buffer;
 pub(crate) mod checksum;
 mod convert;
 mod data_type;
+mod patches;
 
 pub(crate) use buffer::{ByteSink, ByteSource, Source, ViewSource};
 pub(crate) use buffer::{Sink, Staging, ViewSink, reserve, resize, zeroed};
@@ -13,3 +14,4 @@ pub(crate) use convert::{check_convertible, convert_few};
 #[cfg(any(feature = "cli", feature = "capi"))]
 pub(crate) use data_type::with_type;
 pub use data_type::{DataType, Integer, Value};
+pub(crate) use patches::Patches;

@@ -5,8 +5,8 @@ use std::ops::Range;
 use ndarray::{ArrayView, ArrayViewD, Dimension};
 
 use super::Writable;
-use crate::backend::Write;
 use crate::error::{Result, ensure};
+use crate::file::Write;
 use crate::plan::{Selection, Share};
 use crate::read::{Array, Node};
 use crate::sids::View;
@@ -102,9 +102,9 @@ impl Array<'_> {
     ) -> Result<()> {
         let items = Selection::range(self.item_shape(), items)?;
         let fresh = self.columns.iter().try_for_each(|column| {
-            self.core
+            self.open_file
                 .check_fresh(column.node)
-                .map_err(|error| self.core.store.locate(column.node, error))
+                .map_err(|error| self.open_file.locate(column.node, error))
         });
         self.store(&items, fresh.and_then(|()| self.split(values, &items, ArrayViewD::split_at)))
     }
@@ -134,7 +134,7 @@ impl Array<'_> {
                     .map(|(node, selection, source)| self.planned(node, selection, source))
                     .collect()
             });
-        self.core.write(self.independent, writes)
+        self.open_file.write(self.independent, writes)
     }
 }
 
@@ -146,15 +146,15 @@ impl Node<'_> {
         selection: Result<Selection>,
         source: &'s mut dyn Source,
     ) -> Result<Write<'s>> {
-        let stored = self.core.store.tree().data_type(node).unwrap_or(source.data_type());
+        let stored = self.open_file.tree().data_type(node).unwrap_or(source.data_type());
         let checked = self
-            .core
+            .open_file
             .check_writable(node)
             .and_then(|()| check_convertible(source.data_type(), stored))
             .and(selection);
         Ok(Write {
             node,
-            selection: checked.map_err(|error| self.core.store.locate(node, error))?,
+            selection: checked.map_err(|error| self.open_file.locate(node, error))?,
             source,
         })
     }

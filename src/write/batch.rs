@@ -6,9 +6,7 @@ use serde::{Deserialize, Serialize};
 
 use super::Writer;
 use super::nodes::Additions;
-use crate::backend::{Core, Output, Store};
 use crate::error::{Result, error};
-use crate::options::Backend;
 use crate::sids::View;
 use crate::tree::{Content, Draft, join};
 
@@ -34,23 +32,13 @@ impl Writer {
     /// here: fill them afterwards through [`independent`](crate::Writable::independent) handles.
     /// If `declare` fails on any rank, nothing is created.
     pub fn batch(&self, declare: impl FnOnce(&Writer) -> Result<()>) -> Result<()> {
-        let (team, root) = (self.core.team(false), self.reader.root());
+        let (team, root) = (self.open_file.team(false), self.reader.root());
         team.agree(&root.call("declare a batch under"), Ok(()))?;
-        self.core.write_queued()?;
-        let mut scratch = Core::new(
-            &team.alone(),
-            Store::new(self.core.store.tree().clone(), None, team.watch()),
-            self.core.options.clone(),
-            Backend::Direct,
-        );
-        scratch.output = Some(Output::recorder());
-        let scratch = Writer::around(scratch);
+        let scratch = Writer::around(self.open_file.for_batch());
         team.agree(&root.call("end a batch under"), declare(&scratch))?;
 
         let mut own = Vec::new();
-        for (parent, draft) in
-            scratch.core.output()?.recorded.iter().flat_map(|recorded| recorded.take())
-        {
+        for (parent, draft) in scratch.open_file.take_batch() {
             flatten(parent, draft, team.rank(), &mut own);
         }
         let all = team.fold(Ok(own), |lower, higher| merge(lower?, higher?));

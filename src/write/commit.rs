@@ -1,8 +1,8 @@
 //! What is checked before a file is given its name.
 
 use super::Writer;
-use crate::backend::{Ledger, Report};
 use crate::error::{Result, error, warn};
+use crate::file::{Report, WriteCoverage};
 use crate::read::Section;
 use crate::sids::View;
 use crate::tree::NodeId;
@@ -13,47 +13,47 @@ impl Writer {
     /// A part of an array that no rank wrote is an error. After a failure, the old file is in
     /// place and no temporary file is left.
     pub fn commit(self) -> Result<Report> {
-        let ledger = self.prepare_commit()?;
-        self.core.unwritten(&ledger).map_or(Ok(()), Err)?;
-        self.core.commit(&ledger)?;
-        let report = self.core.report();
-        self.core.publish(&report);
+        let coverage = self.prepare_commit()?;
+        self.open_file.unwritten(&coverage).map_or(Ok(()), Err)?;
+        self.open_file.commit(&coverage)?;
+        let report = self.open_file.report();
+        self.open_file.publish(&report);
         Ok(report)
     }
 
     /// Like `commit`, but what no rank wrote is only a warning, as programs in C expect.
     #[cfg(feature = "capi")]
     pub(crate) fn commit_as_it_is(self) -> Result<()> {
-        let ledger = self.prepare_commit()?;
-        self.core
-            .unwritten(&ledger)
-            .filter(|_| self.core.team(false).is_root())
+        let coverage = self.prepare_commit()?;
+        self.open_file
+            .unwritten(&coverage)
+            .filter(|_| self.open_file.team(false).is_root())
             .into_iter()
             .for_each(warn);
-        self.core.commit(&ledger).map(|()| self.core.report_if_asked())
+        self.open_file.commit(&coverage).map(|()| self.open_file.report_if_asked())
     }
 
-    fn prepare_commit(&self) -> Result<Ledger> {
+    fn prepare_commit(&self) -> Result<WriteCoverage> {
         self.reminder.0.take();
-        let team = self.core.team(false);
+        let team = self.open_file.team(false);
         team.agree(
-            &format!("commit {}", self.core.store.tree().files[0].shown),
-            self.core.output()?.check_sound(),
+            &format!("commit {}", self.open_file.tree().files[0].shown),
+            self.open_file.check_sound(),
         )?;
         self.record_steps()?;
-        let ledger = self.core.ledger()?;
+        let coverage = self.open_file.coverage()?;
         if team.is_root() {
-            self.warn_of_overlapping_elements(&ledger);
+            self.warn_of_overlapping_elements(&coverage);
         }
-        Ok(ledger)
+        Ok(coverage)
     }
 
     /// Ranks that write the same elements have usually mistaken their offsets.
-    fn warn_of_overlapping_elements(&self, ledger: &Ledger) {
-        let tree = self.core.store.tree();
+    fn warn_of_overlapping_elements(&self, coverage: &WriteCoverage) {
+        let tree = self.open_file.tree();
         let rewritten = self
-            .core
-            .overwritten(ledger)
+            .open_file
+            .overwritten(coverage)
             .into_iter()
             .find(|&node| tree.name(node) == "ElementConnectivity");
         if let Some(node) = rewritten {

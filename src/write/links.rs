@@ -6,8 +6,8 @@ use std::path::Path;
 use super::nodes::Additions;
 use super::steps::NewStep;
 use super::{Writable, Writer};
-use crate::backend::Core;
 use crate::error::{Error, Result, ensure, error, warn};
+use crate::file::OpenFile;
 use crate::read::{Handle, Node, Reader};
 use crate::sids::{Dialect, View, time};
 use crate::tree::{Content, Draft, Format, Link};
@@ -32,8 +32,8 @@ impl<'a, H: Handle<'a>> Writable<H> {
         let target = || {
             let Some(file) = file.filter(|file| !file.is_empty()) else {
                 // Other readers follow one link only, so the path must not pass through any.
-                let target = node.core.store.tree().path(Node::root(node.core).child(path)?.id);
-                let own = node.core.store.tree().path(node.id);
+                let target = node.open_file.tree().path(Node::root(node.open_file).child(path)?.id);
+                let own = node.open_file.tree().path(node.id);
                 ensure!(
                     !format!("{own}/").starts_with(&crate::tree::join(&target, "")),
                     InvalidArgument,
@@ -54,7 +54,7 @@ impl Node<'_> {
         let (shape, len) = (self.shape(), View::len(self));
         let mut values =
             zeroed(len * data_type.size() as u64).map_err(|error| self.locate(error))?;
-        self.core.read_alone(
+        self.open_file.read_alone(
             self.id,
             &crate::plan::Selection::range(&shape, 0..len)?,
             &mut ByteSink(data_type, &mut values),
@@ -86,7 +86,7 @@ impl Linked {
     /// A link straight to where the node is stored, since other readers follow one link only.
     fn link(&self, name: &str, target: &Node<'_>) -> Result<Draft> {
         target.check_followed()?;
-        let tree = self.reader.core.store.tree();
+        let tree = self.reader.open_file.tree();
         if tree.file(target.id).format == Format::Adf {
             return Err(target.locate(error!(
                 Unsupported,
@@ -147,7 +147,7 @@ impl Writer {
     /// This file must have the same zones, as after [`link_mesh`](Self::link_mesh). The link to a
     /// node `Flow` of step 7 is named `Flow_7`. Particle zones are linked whole, and named likewise.
     pub fn link_steps(&self, file: impl AsRef<Path>) -> Result<()> {
-        let (linked, team) = (self.open_linked(file.as_ref())?, self.core.team(false));
+        let (linked, team) = (self.open_linked(file.as_ref())?, self.open_file.team(false));
         let mut linked_any = false;
         for base in linked.reader.bases() {
             let base = base?;
@@ -206,20 +206,19 @@ impl Writer {
     }
 
     fn open_linked(&self, path: &Path) -> Result<Linked> {
-        let team = self.core.team(false);
+        let team = self.open_file.team(false);
         let options = crate::options::Options {
             backend: crate::options::Backend::Direct,
-            ..self.core.options.clone()
+            ..self.open_file.options().clone()
         };
-        let reader = Reader { core: Core::open(team, path, &options)? };
+        let reader = Reader { open_file: OpenFile::open(team, path, &options)? };
         let names = team.on_root(|| {
             let own = self
-                .core
+                .open_file
                 .final_path()
                 .ok_or_else(|| error!(InvalidArgument, "files cannot be linked inside a batch"))?;
             reader
-                .core
-                .store
+                .open_file
                 .tree()
                 .files
                 .iter()

@@ -31,9 +31,9 @@ pub(crate) use {annotations::name_table, connection::INDEX_TUPLE};
 #[cfg(feature = "cli")]
 pub(crate) use {links::relative_name, section::array_drafts};
 
-use crate::backend::{Core, Opening};
 use crate::comm::{Ranks, Team};
 use crate::error::{Result, ensure};
+use crate::file::{OpenFile, Opening, Purpose, agree_to_open};
 use crate::format::Follow;
 use crate::options::Options;
 use crate::read::{Base, Handle, Node, Reader, Zone};
@@ -148,8 +148,8 @@ impl Writer {
         options: &Options,
         opening: Opening,
     ) -> Result<Self> {
-        let verb = if opening == Opening::Create { "create" } else { "modify" };
-        let (team, options, path) = crate::backend::begin(team, verb, path, options)?;
+        let purpose = if opening == Opening::Create { Purpose::Create } else { Purpose::Modify };
+        let (team, options, path) = agree_to_open(team, purpose, path, options)?;
         Self::begin_with(&team, path, &options, opening)
     }
 
@@ -160,14 +160,14 @@ impl Writer {
         options: &Options,
         opening: Opening,
     ) -> Result<Self> {
-        let writer = Self::around(Core::begin_writing(team, path, options.clone(), opening)?);
+        let writer = Self::around(OpenFile::begin_writing(team, path, options.clone(), opening)?);
         writer.reader.carry_tables();
         Ok(writer)
     }
 
     #[cfg(feature = "capi")]
     pub(crate) fn without_file(team: &Team, shown: &Path, options: Options) -> Result<Self> {
-        let writer = Self::around(Core::without_file(team, shown, options));
+        let writer = Self::around(OpenFile::without_file(team, shown, options));
         writer.add_stamp().map(|()| writer)
     }
 
@@ -175,10 +175,10 @@ impl Writer {
         self.reader.root().add(Ok(stamp(Dialect::CURRENT))).map(drop)
     }
 
-    fn around(core: Core) -> Self {
-        let old_nodes = core.store.tree().len();
+    fn around(open_file: OpenFile) -> Self {
+        let old_nodes = open_file.tree().len();
         Self {
-            reader: Reader { core },
+            reader: Reader { open_file },
             new_steps: RefCell::default(),
             old_nodes,
             reminder: Reminder::default(),
@@ -186,9 +186,9 @@ impl Writer {
     }
 
     fn with_reminder(self) -> Self {
-        self.reminder.0.replace(
-            self.core.team(false).is_root().then(|| self.core.store.tree().files[0].shown.clone()),
-        );
+        self.reminder
+            .0
+            .replace(self.open_file.team(false).is_root().then(|| self.open_file.shown()));
         self
     }
 
@@ -224,7 +224,7 @@ impl Writer {
     /// Makes any handle that was found in this file writable. Local.
     pub fn edit<'a, H: Handle<'a>>(&'a self, handle: H) -> Result<Writable<H>> {
         ensure!(
-            std::ptr::eq(handle.node().core, &self.core),
+            std::ptr::eq(handle.node().open_file, &self.open_file),
             InvalidArgument,
             "{} is in another file than this writer's",
             handle.node().path()

@@ -1,6 +1,7 @@
 //! Creates and removes nodes: validate, agree, act.
 
 use super::Writable;
+use crate::comm::Maxima;
 use crate::error::{Result, ensure, error};
 use crate::plan::volume;
 use crate::read::{Array, Handle, Node};
@@ -21,7 +22,7 @@ impl<'a> Node<'a> {
     pub(super) fn add_all(&self, additions: Result<Additions>) -> Result<Vec<NodeId>> {
         let checked = additions.and_then(|additions| {
             for (parent, draft) in &additions {
-                draft.visit(&self.core.store.tree().path(*parent), &mut |_, draft| {
+                draft.visit(&self.open_file.tree().path(*parent), &mut |_, draft| {
                     draft.check_standard()
                 })?;
             }
@@ -41,17 +42,24 @@ impl<'a> Node<'a> {
                 "is independent here, but nodes are created collectively; declare them first"
             );
             for (parent, draft) in &additions {
-                draft.describe(&self.core.store.tree().path(*parent), &mut call);
-                self.core.check_new(*parent, draft)?;
+                draft.describe(&self.open_file.tree().path(*parent), &mut call);
+                self.open_file.check_new(*parent, draft)?;
             }
             Ok(additions)
         });
         call += &self.call("go on with");
-        let additions = self.team().agree(&call, checked.map_err(|error| self.locate(error)))?;
+        let mut maxima = Maxima::default();
+        maxima[0] = self.open_file.holds_much().into();
+        let checked =
+            checked.map(|additions| (additions, maxima)).map_err(|error| self.locate(error));
+        let (additions, [any_holds_much, ..]) = self.team().agree_on_maxima(&call, checked)?;
+        if any_holds_much > 0 && !self.independent {
+            self.open_file.synchronise()?;
+        }
         if additions.is_empty() {
             return Ok(Vec::new());
         }
-        self.core
+        self.open_file
             .create(&additions.iter().map(|(parent, draft)| (*parent, draft)).collect::<Vec<_>>())
     }
 
@@ -84,7 +92,7 @@ impl<'a> Node<'a> {
 
     /// Types may differ, since values are converted as they are written.
     fn check_like(&self, draft: &Draft) -> Result<()> {
-        let data = self.core.store.tree().data(self.id);
+        let data = self.open_file.tree().data(self.id);
         let same_values = match (&draft.content, &data.place) {
             (Content::Given(data_type, _, values), Place::Inline(stored))
                 if data.data_type == Some(*data_type) && !data.swapped =>
@@ -117,12 +125,12 @@ impl<'a> Node<'a> {
     /// Collective.
     #[cfg(feature = "capi")]
     pub(crate) fn replace_values(&self, content: &Content) -> Result<()> {
-        let own = self.check_followed().and_then(|()| self.core.check_own(self.id));
+        let own = self.check_followed().and_then(|()| self.open_file.check_own(self.id));
         self.team().agree(
             &self.call(&format!("store {} in", content.describe())),
             own.map_err(|error| self.locate(error)),
         )?;
-        self.core.replace_values(self.id, content)
+        self.open_file.replace_values(self.id, content)
     }
 
     pub(crate) fn remove_child(&self, name: &str) -> Result<()> {
@@ -132,9 +140,8 @@ impl<'a> Node<'a> {
                 InvalidArgument,
                 "is independent here, but nodes are removed collectively"
             );
-            self.core.check_own(self.id)?;
-            self.core
-                .store
+            self.open_file.check_own(self.id)?;
+            self.open_file
                 .tree()
                 .child(self.id, name)
                 .ok_or_else(|| error!(NotFound, "has no child {name:?}"))
@@ -143,7 +150,7 @@ impl<'a> Node<'a> {
             &self.call(&format!("remove {name:?} from")),
             found.map_err(|error| self.locate(error)),
         )?;
-        self.core.remove(self.id, child).map_err(|error| self.locate(error))
+        self.open_file.remove(self.id, child).map_err(|error| self.locate(error))
     }
 
     /// The ranks agree on a call, and learn where their items start and how many there are in all.

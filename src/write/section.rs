@@ -205,6 +205,6 @@ impl Writable<Section<'_>> {
                     .collect()
             },
         );
-        self.core.write(self.independent, writes)
+        self.open_file.write(self.independent, writes)
     }
 }

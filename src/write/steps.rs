@@ -69,7 +69,7 @@ impl Writer {
     /// The number of steps that a base has so far. Local.
     pub(super) fn step_count(&self, base: &str) -> Result<usize> {
         ensure!(
-            self.core.output()?.recorded.is_none(),
+            !self.open_file.is_batch(),
             InvalidArgument,
             "a step cannot be added inside a batch"
         );
@@ -120,7 +120,7 @@ impl Writer {
             |_| String::new(),
             |(base, _, step)| format!("add to {base:?} the step {step:?}"),
         );
-        let (base, index, step) = self.core.team(false).agree(&call, checked)?;
+        let (base, index, step) = self.open_file.team(false).agree(&call, checked)?;
         self.new_steps.borrow_mut().entry(base).and_modify(|series| series.new.push(step));
         Ok(index)
     }
@@ -151,12 +151,13 @@ impl Writer {
             );
             replace_tables(&base, fresh.with(arrays), before, count as u64)?;
             if own_child(&base, "SimulationType_t").is_none()
-                && self.core.store.tree().child(base.id, "SimulationType").is_none()
+                && self.open_file.tree().child(base.id, "SimulationType").is_none()
             {
                 base.add(Ok(Draft::text("SimulationType", "SimulationType_t", "TimeAccurate")))?;
             }
             for zone in zones(&base) {
-                let tables = self.core.team(false).settle(zone_tables(&zone, old.len(), &new))?;
+                let tables =
+                    self.open_file.team(false).settle(zone_tables(&zone, old.len(), &new))?;
                 let label = iterative_label(&zone);
                 if !tables.is_empty() {
                     replace_tables(
@@ -183,7 +184,7 @@ fn own_child<'a>(parent: &Node<'a>, label: &str) -> Option<Node<'a>> {
 
 /// A zone's pointer tables over the old and the new steps.
 fn zone_tables(zone: &Node<'_>, old_count: usize, new: &[NewStep]) -> Result<Vec<Draft>> {
-    let has = |name: &str| zone.core.store.tree().child(zone.id, name).is_some();
+    let has = |name: &str| zone.open_file.tree().child(zone.id, name).is_some();
     let old = own_child(zone, iterative_label(zone))
         .map(|data| data.labelled("DataArray_t"))
         .unwrap_or_default();

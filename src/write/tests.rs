@@ -165,7 +165,7 @@ proptest! {
         let folder = tempfile::tempdir().unwrap();
         let path = folder.path().join("random.cgns");
         on_ranks(writers.len(), |team| {
-            let out = Writer::begin(team, &path, &"sync=off".parse().unwrap(), crate::backend::Opening::Create).unwrap();
+            let out = Writer::begin(team, &path, &"sync=off".parse().unwrap(), crate::file::Opening::Create).unwrap();
             out.root().add(Ok(super::stamp(if old_layout { Dialect(3300) } else { Dialect::CURRENT }))).unwrap();
             for (number, mesh) in meshes.iter().enumerate() {
                 write(&out.base("Base", 3, 3).unwrap(), &number.to_string(), mesh, |total| own(&writers, team, total)).unwrap();

@@ -259,7 +259,7 @@ fn c_writes_in_three_reductions_and_can_overwrite_a_step_table() {
     let program = library.sanitized("leaving");
     let folder = tempfile::tempdir().unwrap();
     let run = |scenario, options| program.on(2, folder.path()).arg(scenario).options(options);
-    assert_eq!(run("reductions", "backend=direct,aggregation=off").succeeds(), "passed\n");
+    assert_eq!(run("reductions", "").succeeds(), "passed\n");
     for backend in BACKENDS {
         assert_eq!(run("table", backend).succeeds(), "passed\n");
     }

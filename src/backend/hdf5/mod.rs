@@ -1,115 +1,199 @@
-//! libhdf5: the node structure of every written file, and the transfers of the `hdf5` backend.
+//! The `hdf5` backend: libhdf5 creates the nodes, and moves the arrays through MPI-IO.
 
 mod ffi;
+mod handle;
 mod nodes;
-mod transfer;
+mod read_back;
+mod reader;
+mod writer;
 
-use std::collections::BTreeMap;
-use std::path::Path;
+use std::rc::Rc;
+use std::sync::Arc;
 
-pub(super) use ffi::Mode;
-#[cfg(feature = "mpi")]
-pub(super) use ffi::has_subfiling;
 #[cfg(feature = "cli")]
 pub(crate) use ffi::skip_cleanup_at_exit;
-pub(super) use nodes::is_compact;
 
-use crate::comm::Team;
+use self::ffi::Mode;
+use self::reader::Hdf5Reader;
+use self::writer::Hdf5Writer;
+use super::positioned::PositionedReader;
+use super::{
+    ArrayBlock, Backend, Context, Method, NewChecksums, Outgoing, Read, Reason, open_for_reading,
+};
 use crate::error::Result;
-use crate::options::Options;
-use crate::storage::{Phase, Watchdog};
+use crate::format::CommitRecord;
+use crate::options;
+use crate::plan::LARGEST_ROUND;
+use crate::storage::WrittenFile;
+use crate::tree::{Draft, NodeId};
 
-const PAGE: u64 = 4096;
-/// Aligning smaller arrays would waste more space than it saves time.
-const LEAST_ALIGNED: u64 = 64 << 10;
+/// Bytes a round when any rank converts or reorders, or when libhdf5 buffers for a filter.
+const BUFFERED_ROUND: u64 = 32 << 20;
+const READING: &str = "inside a collective HDF5 read";
 
-/// An open libhdf5 file. If closing it is collective, a drop only parks it.
-pub(super) struct Handle {
-    file: Option<ffi::File>,
-    parking: Option<(Team, u64)>,
-    watch: Watchdog,
+fn round_size(buffered: bool) -> u64 {
+    if buffered { BUFFERED_ROUND } else { LARGEST_ROUND }
 }
 
-impl Handle {
-    /// Opens a file on the ranks of `team`, through MPI-IO if they have a communicator.
-    pub fn open(team: &Team, path: &Path, mode: Mode, options: &Options) -> Result<Self> {
-        let alignment = options.alignment.or(options.stripe_size).unwrap_or(PAGE);
-        let threshold = options.alignment_threshold.unwrap_or(alignment.max(LEAST_ALIGNED));
-        let access = ffi::Access::new(mode, threshold, alignment)?;
-        let subfiled = options.subfiling && mode == Mode::Create;
-        let mut name = std::ffi::OsString::new();
+/// Notes a transfer. `cause` is libhdf5's for not being collective, if MPI-IO was used.
+fn count_transfer(context: &Context, node: NodeId, cause: Option<u32>) {
+    let journal = &context.journal;
+    match cause {
+        Some(0) => {
+            journal.note_method(node, Method::Collective);
+            journal.collective_transfers.update(|count| count + 1);
+        }
+        Some(bits) => {
+            journal.note_method(node, Method::Independent(Reason::Hdf5(bits)));
+            journal.independent_fallbacks.update(|count| count + 1);
+        }
+        None => {}
+    }
+}
 
-        let mut handle = Self { file: None, parking: None, watch: team.watch().clone() };
-        #[cfg(feature = "mpi")]
-        if let Some(mpi) = team.mpi() {
-            handle.parking = Some((team.clone(), team.parked().ticket()));
-            access.use_mpi(mpi, &options.hints(team.host_count()), subfiled)?;
-            name = options.driver.clone().into();
+/// Fails unless this libhdf5 and this MPI can write subfiles.
+pub(crate) fn check_subfiling() -> Result<()> {
+    #[cfg(feature = "mpi")]
+    {
+        ffi::has_subfiling()?;
+        let threads = mpi::environment::threading_support();
+        crate::error::ensure!(
+            threads == mpi::Threading::Multiple,
+            Unsupported,
+            "cannot be written with subfiling=on: the program must start MPI with MPI_THREAD_MULTIPLE, but has {threads:?}"
+        );
+        Ok(())
+    }
+    #[cfg(not(feature = "mpi"))]
+    Err(crate::error::error!(
+        Unsupported,
+        "cannot be written with subfiling=on: that needs parallel HDF5, which the feature \"mpi\" adds"
+    ))
+}
+
+pub(crate) struct Hdf5 {
+    context: Rc<Context>,
+    positioned: PositionedReader,
+    reader: Hdf5Reader,
+    writer: Option<Hdf5Writer>,
+}
+
+impl Hdf5 {
+    pub fn reading(context: &Rc<Context>) -> Self {
+        Self {
+            context: context.clone(),
+            positioned: PositionedReader::new(context),
+            reader: Hdf5Reader::new(context),
+            writer: None,
         }
-        if handle.parking.is_none() && mode == Mode::Create {
-            access.start_with_small_cache()?;
-        }
-        name.push(path);
-        let parallel = handle.parking.is_some() && !subfiled;
-        handle.file = Some(handle.blocking("inside HDF5, opening the file", || {
-            ffi::File::open(name.as_ref(), mode, &access, parallel)
-        })?);
-        Ok(handle)
     }
 
-    /// Runs a call into libhdf5 under the watchdog.
-    ///
-    /// If the call is collective and fails here, the other ranks may never come out of it. So the
-    /// failure is printed now, before this rank waits for them.
-    fn blocking<T>(&self, phase: &'static str, call: impl FnOnce() -> Result<T>) -> Result<T> {
-        let collective = self.parking.as_ref().is_some_and(|(team, _)| team.size() > 1);
-        let phase = if collective { Phase::Collective(phase) } else { Phase::Io(phase) };
-        self.watch.during(phase, call).inspect_err(|error| {
-            if collective {
-                self.watch.tell(
-                    error,
-                    format_args!("other ranks may be stuck inside that collective call"),
-                );
+    /// Begins a new file, or goes on with a copy that has `copied_size` bytes. Collective.
+    pub fn writing(
+        context: &Rc<Context>,
+        file: &Arc<WrittenFile>,
+        copied_size: Option<u64>,
+    ) -> Result<Self> {
+        let mode = if copied_size.is_some() { Mode::Modify } else { Mode::Create };
+        Ok(Self { writer: Some(Hdf5Writer::open(context, file, mode)?), ..Self::reading(context) })
+    }
+
+    fn writer(&self) -> Result<&Hdf5Writer> {
+        self.writer.as_ref().ok_or_else(open_for_reading)
+    }
+}
+
+impl Backend for Hdf5 {
+    fn kind(&self) -> options::Backend {
+        options::Backend::Hdf5
+    }
+
+    fn read_together(&self, reads: Result<Vec<Read<'_>>>) -> Result<()> {
+        let Some(writer) = &self.writer else {
+            return self.reader.read_together(&self.positioned, reads);
+        };
+        let (reads, [any_independent]) =
+            self.context.settle_with(reads, |_| [writer.has_independent_writes().into()])?;
+        if any_independent > 0 {
+            writer.synchronise()?;
+        }
+        self.positioned.read_together(reads)
+    }
+
+    fn read_alone(&self, read: Read<'_>) -> Result<()> {
+        self.positioned.read_alone(read)
+    }
+
+    fn create(&self, drafts: &[(NodeId, &Draft)]) -> Result<Vec<Option<u64>>> {
+        self.writer()?.change_structure(|handle| {
+            let mut starts = Vec::new();
+            for &(parent, draft) in drafts {
+                let parent = self.context.tree().path(parent);
+                handle.create(&parent, draft, &self.context.options, &mut starts)?;
             }
+            Ok(starts)
         })
     }
 
-    fn file(&self) -> &ffi::File {
-        self.file.as_ref().expect("only closing takes the file")
+    #[cfg(feature = "capi")]
+    fn replace_values(&self, node: NodeId, content: &crate::tree::Content) -> Result<Option<u64>> {
+        let path = self.context.tree().path(node);
+        // libhdf5 gives the old values' space to others, so nothing may be on its way there.
+        self.writer()?.synchronise()?;
+        self.writer()?
+            .change_structure(|handle| handle.replace_values(&path, content, &self.context.options))
     }
 
-    pub fn hints(&self) -> BTreeMap<String, String> {
-        self.file().hints().unwrap_or_default()
+    fn remove(&self, parent: NodeId, node: NodeId) -> Result<()> {
+        let parent = self.context.tree().path(parent);
+        let name = self.context.tree().name(node).to_owned();
+        self.writer()?.synchronise()?;
+        self.writer()?.change_structure(|handle| handle.remove(&parent, &name))
     }
 
-    /// Meets any failure to write before closing does.
-    ///
-    /// Not over MPI-IO: there a flush is a collective sync, in which one rank's failure hangs the rest.
-    pub fn flush(&self) -> Result<()> {
-        if self.parking.is_some() {
-            Ok(())
-        } else {
-            self.blocking("inside HDF5, flushing the file", || self.file().flush())
+    fn write_together(&self, writes: Result<&mut [Outgoing<'_>]>) -> Result<()> {
+        self.writer()?.write_together(writes)
+    }
+
+    fn write_alone(&self, write: &mut Outgoing<'_>) -> Result<()> {
+        self.writer()?.write_alone(write)
+    }
+
+    fn holds_much(&self) -> bool {
+        self.writer.as_ref().is_some_and(Hdf5Writer::holds_much)
+    }
+
+    fn synchronise(&self) -> Result<()> {
+        self.writer()?.synchronise()
+    }
+
+    fn read_back(&self, blocks: &[ArrayBlock]) -> Result<Vec<u32>> {
+        let mut crcs = Vec::new();
+        for array in blocks.chunk_by(|first, second| first.node == second.node) {
+            crcs.extend(match self.context.is_compressing(array[0].node) {
+                true => self.writer()?.read_back_compressed(array)?,
+                false => self.positioned.crcs(array)?,
+            });
         }
+        Ok(crcs)
     }
 
-    pub fn close(mut self) -> Result<()> {
-        let file = self.file.take();
-        self.blocking("inside HDF5, closing the file", || file.map_or(Ok(()), ffi::File::close))
+    fn store_tree(&self, checksums: Vec<NewChecksums>, record: &CommitRecord) -> Result<()> {
+        let writer = self.writer()?;
+        writer.change_structure(|handle| {
+            for NewChecksums { node, checksums } in &checksums {
+                handle.set_checksums(&self.context.tree().path(*node), checksums.as_ref())?;
+            }
+            handle.set_commit_record(record)
+        })?;
+        writer.close()
     }
-}
 
-impl Drop for Handle {
-    fn drop(&mut self) {
-        let Some(file) = self.file.take() else { return };
-        let (watch, on_one_rank) = (self.watch.clone(), self.parking.is_none());
-        let close = move || {
-            watch
-                .during(Phase::Io("inside HDF5, discarding the file"), || file.discard(on_one_rank))
-        };
-        match &self.parking {
-            Some((team, ticket)) => team.parked().park(*ticket, Box::new(close)),
-            None => close(),
-        }
+    fn close(&self) -> Result<()> {
+        self.reader.close()
+    }
+
+    fn needs_read_back(&self) -> bool {
+        self.writer.as_ref().is_some_and(Hdf5Writer::needs_read_back)
     }
 }

@@ -8,7 +8,7 @@ use crate::sids::boundary::{self, BoundaryKind};
 use crate::sids::{Dimensions, ZoneKind, ZoneShape};
 use crate::write::INDEX_TUPLE;
 
-fn condition(file: &OpenFile, base: c_int, zone: c_int, number: c_int) -> Result<At<'_>> {
+fn condition(file: &NumberedFile, base: c_int, zone: c_int, number: c_int) -> Result<At<'_>> {
     let zone = file.zone(base, zone)?;
     zone.optional("ZoneBC", "ZoneBC_t")?.unwrap_or(zone).nth("BC_t", number)
 }

@@ -32,7 +32,7 @@ pub(super) fn active<'f>(zone: &At<'f>) -> Result<At<'f>> {
 }
 
 pub(super) fn member<'f>(
-    file: &'f OpenFile,
+    file: &'f NumberedFile,
     base: c_int,
     zone: c_int,
     label: &str,

@@ -6,11 +6,11 @@ use crate::sids::Dimensions;
 
 const GRID: &str = "GridCoordinates_t";
 
-fn main_grid(file: &OpenFile, base: c_int, zone: c_int) -> Result<Arrays<'_>> {
+fn main_grid(file: &NumberedFile, base: c_int, zone: c_int) -> Result<Arrays<'_>> {
     Ok(Arrays(file.zone(base, zone)?.needed("GridCoordinates", GRID)?, Shaped::ByZone))
 }
 
-fn new_grid(file: &OpenFile, base: c_int, zone: c_int) -> Result<Arrays<'_>> {
+fn new_grid(file: &NumberedFile, base: c_int, zone: c_int) -> Result<Arrays<'_>> {
     Ok(Arrays(file.zone(base, zone)?.holder("GridCoordinates")?, Shaped::ByZone))
 }
 

@@ -9,7 +9,7 @@ const PART: &str = "GeometryEntity_t";
 /// A path of nested families.
 const PATH_ROOM: usize = crate::capi::position::DEEPEST * NAME_ROOM + 1;
 
-fn family_of(file: &OpenFile, base: c_int, family: c_int) -> Result<At<'_>> {
+fn family_of(file: &NumberedFile, base: c_int, family: c_int) -> Result<At<'_>> {
     file.base(base)?.nth(FAMILY, family)
 }
 

@@ -35,7 +35,7 @@ fn open(parallel: bool, path: Input<c_char>, mode: c_int, number: Output<c_int>)
     });
     let stall_options = options.overridden_by_environment().unwrap_or_default();
     let (path, mode) = team.watched_without_file(&stall_options).agree("open a file", arguments)?;
-    let file = Rc::new(OpenFile::open(team, parallel, Path::new(&path), mode, &options)?);
+    let file = Rc::new(NumberedFile::open(team, parallel, Path::new(&path), mode, &options)?);
     watch_for_the_end(mode);
     if crate::capi::library::is_independent() {
         file.expect_independent_writes();
@@ -51,7 +51,7 @@ export! {
     Local fn cg_is_cgns(path: In<c_char>, file_type_out: Out<c_int>) {
         file_type_out.set(FILE_NONE)?;
         let (path, options) = (path.path()?, crate::options::Options::default());
-        let path = crate::backend::split_driver(&path).1;
+        let path = crate::storage::split_driver(&path).1;
         file_type_out.set(file_type(
             Recognised::open(path, Team::of(&Serial)?.watched(path, &options).watch())?.format,
         ))
@@ -82,7 +82,7 @@ export! {
     }
 
     Local fn cg_get_file_type(file: File, file_type_out: Out<c_int>) {
-        file_type_out.set(file_type(file.reader()?.core.store.tree().files[0].format))
+        file_type_out.set(file_type(file.reader()?.open_file.tree().files[0].format))
     }
 
     Local fn cg_precision(file: File, bits: Out<c_int>) {

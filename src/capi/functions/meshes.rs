@@ -80,7 +80,7 @@ fn cells_or_vertices(location: Location) -> Result<Location> {
 }
 
 fn solution_of(
-    file: &OpenFile,
+    file: &NumberedFile,
     base: c_int,
     zone: c_int,
     solution: c_int,

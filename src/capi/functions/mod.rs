@@ -27,7 +27,7 @@ mod prelude {
     pub(super) use crate::capi::call::export;
     pub(super) use crate::capi::codes::{Code, SetKind};
     pub(super) use crate::capi::edit::{New, word};
-    pub(super) use crate::capi::file::{At, OpenFile};
+    pub(super) use crate::capi::file::{At, NumberedFile};
     pub(super) use crate::capi::pointers::*;
     pub(super) use crate::capi::transfer::{
         ARRAY, Arrays, Corners, Memory, Shaped, several_given, several_wanted,

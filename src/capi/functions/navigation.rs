@@ -26,7 +26,11 @@ fn moves(depth: c_int, labels: Input<In<c_char>>, numbers: Input<c_int>) -> Resu
     Ok(moves)
 }
 
-fn go_from_base(file: &std::rc::Rc<OpenFile>, base: c_int, moves: Result<Vec<Move>>) -> Result<()> {
+fn go_from_base(
+    file: &std::rc::Rc<NumberedFile>,
+    base: c_int,
+    moves: Result<Vec<Move>>,
+) -> Result<()> {
     let start = moves.clone().and_then(|_| file.root()?.step("CGNSBase_t", base));
     file.go(start, &moves.unwrap_or_default())
 }

@@ -6,23 +6,23 @@ const ZONE: &str = "ParticleZone_t";
 const GRID: &str = "ParticleCoordinates_t";
 const SOLUTION: &str = "ParticleSolution_t";
 
-pub(super) fn particle_zone(file: &OpenFile, base: c_int, particles: c_int) -> Result<At<'_>> {
+pub(super) fn particle_zone(file: &NumberedFile, base: c_int, particles: c_int) -> Result<At<'_>> {
     file.base(base)?.nth(ZONE, particles)
 }
 
-fn main_grid(file: &OpenFile, base: c_int, particles: c_int) -> Result<Arrays<'_>> {
+fn main_grid(file: &NumberedFile, base: c_int, particles: c_int) -> Result<Arrays<'_>> {
     Ok(Arrays(
         particle_zone(file, base, particles)?.needed("ParticleCoordinates", GRID)?,
         Shaped::ByZone,
     ))
 }
 
-fn new_grid(file: &OpenFile, base: c_int, particles: c_int) -> Result<Arrays<'_>> {
+fn new_grid(file: &NumberedFile, base: c_int, particles: c_int) -> Result<Arrays<'_>> {
     Ok(Arrays(particle_zone(file, base, particles)?.holder("ParticleCoordinates")?, Shaped::ByZone))
 }
 
 fn solution_of(
-    file: &OpenFile,
+    file: &NumberedFile,
     base: c_int,
     particles: c_int,
     solution: c_int,

@@ -10,12 +10,17 @@ const SECTION: &str = "Elements_t";
 /// Which parent arrays a function moves: `false` for the cells, `true` for their faces.
 const BOTH: &[bool] = &[false, true];
 
-fn elements(file: &OpenFile, base: c_int, zone: c_int, section: c_int) -> Result<Elements<'_>> {
+fn elements(file: &NumberedFile, base: c_int, zone: c_int, section: c_int) -> Result<Elements<'_>> {
     Elements::of(&file.zone(base, zone)?, section)
 }
 
 /// For a partial write, which leaves the parts before it waiting.
-fn unspliced(file: &OpenFile, base: c_int, zone: c_int, section: c_int) -> Result<Elements<'_>> {
+fn unspliced(
+    file: &NumberedFile,
+    base: c_int,
+    zone: c_int,
+    section: c_int,
+) -> Result<Elements<'_>> {
     Elements::as_stored(file.zone(base, zone)?.nth(SECTION, section)?)
 }
 

@@ -5,7 +5,12 @@ use super::regions::{describe_size, fields_draft};
 
 const SOLUTION: &str = "FlowSolution_t";
 
-fn solution_of(file: &OpenFile, base: c_int, zone: c_int, solution: c_int) -> Result<Arrays<'_>> {
+fn solution_of(
+    file: &NumberedFile,
+    base: c_int,
+    zone: c_int,
+    solution: c_int,
+) -> Result<Arrays<'_>> {
     Ok(Arrays(file.zone(base, zone)?.nth(SOLUTION, solution)?, Shaped::ByZone))
 }
 

@@ -1,16 +1,15 @@
 //! The ranks and threads that share a piece of work, and what they may use.
 
-use std::sync::Arc;
 use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
 
 use parking_lot::Mutex;
 
 use super::exchange::Pool;
-use crate::backend::{Core, Store};
 use crate::check::findings::Tallies;
 use crate::check::{LEAST_MEMORY, Level, Rule, Settings};
 use crate::comm::{Serial, Team};
 use crate::error::Result;
+use crate::file::SharedFile;
 use crate::plan::even;
 use crate::read::Reader;
 
@@ -24,7 +23,7 @@ pub(super) struct Means<'a> {
     pub threads: usize,
     pub pool: Pool,
     pub advance: &'a (dyn Fn(u64) + Sync),
-    store: Arc<Store>,
+    file: SharedFile,
     found: Mutex<Tallies>,
 }
 
@@ -32,7 +31,7 @@ impl<'a> Means<'a> {
     /// Collective.
     pub fn new(
         team: &Team,
-        store: Arc<Store>,
+        file: SharedFile,
         settings: &Settings,
         advance: &'a (dyn Fn(u64) + Sync),
     ) -> Result<Self> {
@@ -52,19 +51,15 @@ impl<'a> Means<'a> {
             threads: threads as usize,
             pool,
             advance,
-            store,
+            file,
             found: Mutex::default(),
         })
     }
 
     /// A reader for this thread alone, on the same tree.
     pub fn reader(&self) -> Reader {
-        Reader {
-            core: Core::sharing(
-                &Team::of(&Serial).expect("one process needs no connection"),
-                self.store.clone(),
-            ),
-        }
+        let alone = Team::of(&Serial).expect("one process needs no connection");
+        Reader { open_file: self.file.open(&alone) }
     }
 
     pub fn record(&self, found: Tallies) {

@@ -176,7 +176,7 @@ fn cut_into_pieces<'a>(
     for section in &numbering.sections {
         let (Some(stored), header) = (section.stored, &section.header) else { continue };
         if header.packing != Packing::Bare && !header.has_offsets {
-            let surveyed = crate::read::Node::root(zone.core)
+            let surveyed = crate::read::Node::root(zone.open_file)
                 .child(&section.path)
                 .and_then(Section::new)
                 .and_then(|section| section.read::<i64>(Share::NONE));

@@ -26,7 +26,7 @@ pub(super) struct Scanned {
 pub(super) fn arrays(file: &Reader) -> Result<Vec<Scanned>> {
     let mut seen = HashSet::new();
     let wanted =
-        |node: &Node<'_>| match (node.data_type(), node.core.store.tree().data(node.id).place) {
+        |node: &Node<'_>| match (node.data_type(), node.open_file.tree().data(node.id).place) {
             (None, _) | (_, Place::Unreadable(_)) => false,
             (Some(stored), place) => {
                 stored.is_real() || stored.is_complex() || matches!(place, Place::Chunked(_))

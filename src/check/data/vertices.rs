@@ -35,7 +35,7 @@ impl Grid {
     pub fn of(zone: &Zone<'_>) -> Option<Self> {
         let coordinates =
             zone.coordinates().ok().filter(|coordinates| coordinates.components() <= 3)?;
-        let (group, tree) = (coordinates.fields().ok()?, zone.core.store.tree());
+        let (group, tree) = (coordinates.fields().ok()?, zone.open_file.tree());
         let shape = fields::shape(&*group).ok()??;
         let places: Vec<Place> =
             coordinates.columns.iter().map(|column| tree.data(column.node).place).collect();

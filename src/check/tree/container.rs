@@ -25,7 +25,7 @@ pub(super) fn check_scan(
             (None, node) => found.state(Rule::CONTAINER_DAMAGED, node, fault.cause()),
         }
     }
-    let tree = file.core.store.tree();
+    let tree = file.open_file.tree();
     for (id, quirk) in quirks {
         match quirk {
             Quirk::OtherName(name) => found.state(

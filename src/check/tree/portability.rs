@@ -24,7 +24,7 @@ pub(super) struct Obstacles {
 
 impl Obstacles {
     pub fn of(file: &Reader, quirks: &[(NodeId, Quirk)]) -> Self {
-        let (tree, stamp) = (file.core.store.tree(), file.root().stamp());
+        let (tree, stamp) = (file.open_file.tree(), file.root().stamp());
         let mut obstacles = Self { file: tree.files[0].shown.clone(), met: BTreeMap::new() };
         let untracked: HashSet<NodeId> = quirks
             .iter()
@@ -76,7 +76,7 @@ impl Obstacles {
     }
 
     pub fn look_at(&mut self, node: &Node<'_>) {
-        let (path, tree) = (|| node.path(), node.core.store.tree());
+        let (path, tree) = (|| node.path(), node.open_file.tree());
         if node.link().is_some_and(|link| link.path() != tree.path(node.id)) {
             self.add(
                 &OLD_AND_NEW,

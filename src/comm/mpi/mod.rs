@@ -6,6 +6,7 @@
 
 #![allow(unsafe_code)]
 
+mod files;
 mod leaving;
 mod line;
 mod program;
@@ -23,6 +24,9 @@ use std::sync::OnceLock;
 use mpi::ffi::{self, MPI_Comm, MPI_Datatype, MPI_File, MPI_Info, MPI_Op};
 use mpi::topology::Communicator;
 
+#[cfg(feature = "mpi")]
+pub(crate) use files::MpiIoName;
+pub(crate) use files::create_file;
 pub(crate) use leaving::{Membership, end_job, leave_before_hdf5};
 #[cfg(feature = "capi")]
 pub(crate) use leaving::{agreements, last_panic, leave_at_finalize};
@@ -274,20 +278,6 @@ impl Mpi {
                     self.raw,
                 )
             };
-        }
-    }
-
-    /// Creates an empty file through MPI-IO, on this rank alone, so that striping hints act.
-    pub(crate) fn create_file(path: &CStr, info: &Info) -> Result<()> {
-        let mode = (ffi::MPI_MODE_CREATE | ffi::MPI_MODE_WRONLY) as c_int;
-        // SAFETY: `path` ends in NUL, `info` is live, and the file is closed only if it opened.
-        unsafe {
-            let mut file = ffi::RSMPI_FILE_NULL;
-            check(
-                ffi::MPI_File_open(ffi::RSMPI_COMM_SELF, path.as_ptr(), mode, info.0, &mut file),
-                "cannot be created",
-            )?;
-            check(ffi::MPI_File_close(&mut file), "cannot be created")
         }
     }
 }

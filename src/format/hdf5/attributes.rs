@@ -72,7 +72,7 @@ impl Decoder<'_> {
         Ok(words)
     }
 
-    fn each_attribute(
+    pub fn each_attribute(
         &self,
         messages: &[HdfMessage],
         take: &mut impl FnMut(&AttributeMessage) -> Result<()>,

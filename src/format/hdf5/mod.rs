@@ -9,8 +9,12 @@ mod decoder;
 mod header;
 mod heap;
 mod listing;
+pub(crate) mod mapping;
+pub(super) mod record;
+pub(super) mod write;
 
 use hdf5_reader::error::Error::{InvalidMagic, UnexpectedEof};
+use hdf5_reader::io::Cursor;
 use hdf5_reader::messages::HdfMessage;
 use hdf5_reader::messages::link::{LinkMessage, LinkTarget};
 use hdf5_reader::superblock::Superblock;
@@ -22,7 +26,7 @@ use super::walk::{Container, Entry, Opened, Target};
 use super::{BlockCache, Quirk};
 use crate::error::{Error, Result, ensure, error};
 use crate::plan::volume;
-use crate::tree::{Data, Format, Link};
+use crate::tree::{Data, Format, Link, StoredRecord};
 use crate::values::DataType;
 
 const LONGEST_LINK_TEXT: u64 = 4097;
@@ -37,7 +41,9 @@ pub(super) struct File<'a> {
     root: u64,
     unreversed: bool,
     has_version: bool,
-    new_superblock: bool,
+    superblock_version: u8,
+    /// Whether the superblock has an extension, or information for a special driver.
+    extended: bool,
 }
 
 impl<'a> File<'a> {
@@ -52,7 +58,8 @@ impl<'a> File<'a> {
             root: 0,
             unreversed: false,
             has_version: false,
-            new_superblock: false,
+            superblock_version: 0,
+            extended: false,
         };
         let decoder = Decoder::new(&file);
         let superblock = match Superblock::parse_from_storage(&decoder) {
@@ -75,6 +82,10 @@ impl<'a> File<'a> {
             Damaged,
             "has a superblock with {offset_size}-byte addresses and {length_size}-byte lengths"
         );
+        let further = match superblock.version {
+            0 | 1 => Some(superblock.driver_info_address),
+            _ => superblock.extension_address,
+        };
         file = Self {
             cache,
             base,
@@ -82,7 +93,9 @@ impl<'a> File<'a> {
             length_size,
             end,
             root,
-            new_superblock: superblock.version >= 3,
+            superblock_version: superblock.version,
+            extended: further
+                .is_some_and(|address| !Cursor::is_undefined_offset(address, offset_size)),
             ..file
         };
 
@@ -199,11 +212,25 @@ impl Container for File<'_> {
             (variable_label && !is_root, Quirk::VariableText),
             (!tracked && (is_root || !opened.children.is_empty()), Quirk::Untracked),
             (is_root && !self.has_version, Quirk::NoVersion),
-            (is_root && self.new_superblock, Quirk::NewSuperblock),
+            (is_root && self.superblock_version >= 3, Quirk::NewSuperblock),
         ];
         opened.quirks =
             quirks.into_iter().filter_map(|(holds, quirk)| holds.then_some(quirk)).collect();
         Ok(opened)
+    }
+
+    fn commit_record(&self) -> Option<StoredRecord> {
+        Decoder::new(self).commit_record()
+    }
+
+    fn obstacle(&self) -> Option<&'static str> {
+        if self.offset_size != 8 || self.length_size != 8 {
+            Some("addresses of fewer than 8 bytes")
+        } else if self.extended || self.superblock_version == 1 {
+            Some("settings of its own in its HDF5 superblock")
+        } else {
+            None
+        }
     }
 
     fn fault(&self) -> Option<Error> {

@@ -22,8 +22,10 @@ pub(super) fn run(copies: Vec<Copy<'_>>, out: &Writer) -> Result<()> {
         Copy::Array(node, _) => View::len(node),
         Copy::Section(section, _) => section.len(),
     };
-    let progress =
-        Progress::new(out.core.team(false), copies.iter().map(len).fold(0, u64::saturating_add));
+    let progress = Progress::new(
+        out.open_file.team(false),
+        copies.iter().map(len).fold(0, u64::saturating_add),
+    );
     copies.into_iter().try_for_each(|copy| match copy {
         Copy::Array(node, path) => with_type!(node.data_type().unwrap_or(DataType::B1), T => array::<T>(&node, &path, out, &progress)),
         Copy::Section(source, path) => section(&source, &path, out, &progress),

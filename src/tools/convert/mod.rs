@@ -110,7 +110,7 @@ pub(super) fn run(team: &Team, arguments: &Arguments) -> Result<()> {
     let options = arguments.options()?;
     let source = Reader::open(team, &arguments.input)?;
     source.check_unfolded_size()?;
-    let out = Writer::begin(team, &arguments.output, &options, crate::backend::Opening::Create)?;
+    let out = Writer::begin(team, &arguments.output, &options, crate::file::Opening::Create)?;
     let (mut root, copies) = team.settle(plan::plan(&source, &out, arguments))?;
     if arguments.bc_families {
         root.children

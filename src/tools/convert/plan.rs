@@ -38,8 +38,8 @@ pub(super) fn plan<'s>(
     out: &Writer,
     arguments: &Arguments,
 ) -> Result<(Draft, Vec<Copy<'s>>)> {
-    let link_names = source.core.team(false).share(0, || {
-        let (tree, own) = (source.core.store.tree(), out.core.final_path().unwrap_or_default());
+    let link_names = source.open_file.team(false).share(0, || {
+        let (tree, own) = (source.open_file.tree(), out.open_file.final_path().unwrap_or_default());
         // A link cannot lead to ADF, to the file that is replaced, or to what an upgrade leaves old.
         let linkable = tree
             .files
@@ -101,7 +101,7 @@ impl<'s> Planner<'_, 's> {
         let kept = self.arguments.links == Links::Keep
             && !(self.arguments.upgrade && upgrade::may_change(node));
         let link = node.link().filter(|_| kept)?;
-        let tree = node.core.store.tree();
+        let tree = node.open_file.tree();
         match (node.check_followed(), tree.file_number(node.id)) {
             (Err(_), _) => Some(Link::new(link.file().unwrap_or(""), link.path())),
             (Ok(()), 0) => Some(Link::new("", &tree.path(node.id))),

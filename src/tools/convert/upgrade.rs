@@ -12,7 +12,7 @@ pub(super) fn is_old_donor_group(node: &Node<'_>) -> bool {
 
 /// Whether an upgrade may rename, move or rewrite what a link points to.
 pub(super) fn may_change(link: &Node<'_>) -> bool {
-    let tree = link.core.store.tree();
+    let tree = link.open_file.tree();
     let in_donor_group = std::iter::successors(Some(link.id), |&id| tree.parent(id))
         .any(|id| tree.label(id).ends_with("Donor_t"));
     let is_renewed = matches!(

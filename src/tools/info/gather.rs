@@ -135,20 +135,20 @@ pub(super) fn file(file: &Reader) -> Result<FileSummary> {
         .flat_map(|zone| zone.sections().flatten())
         .filter(|section| section.element_type() == ElementType::Mixed);
     let progress = Progress::new(
-        file.core.team(false),
+        file.open_file.team(false),
         mixed.map(|section| section.len()).fold(0, u64::saturating_add),
     );
     let mut gatherer = Gatherer { problems: Vec::new(), progress };
     let bases = gatherer.each(file.bases(), Gatherer::base);
     let mut seen = std::collections::HashSet::new();
     gatherer.problems.retain(|problem| seen.insert(problem.clone()));
-    let tree = file.core.store.tree();
+    let tree = file.open_file.tree();
     let first = &tree.files[0];
     Ok(FileSummary {
         file: first.shown.clone(),
         container: if first.format == Format::Adf { "ADF" } else { "HDF5" },
         version: file.version(),
-        bytes: first.identity.map_or(0, |(_, size)| size),
+        bytes: first.identity.as_ref().map_or(0, |identity| identity.size),
         nodes: tree.files.get(1).map_or(tree.len() as u64, |second| second.root.into()) - 1,
         linked_files: tree.files[1..].iter().map(|linked| linked.shown.clone()).collect(),
         bases,

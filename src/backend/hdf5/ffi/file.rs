@@ -18,6 +18,7 @@ use lru::LruCache;
 use super::templates::Templates;
 use super::{DEFAULT, Dataset, Group, Id, c_text, datatype, h5, ordered, space};
 use crate::error::Result;
+use crate::options::Options;
 use crate::plan::Selection;
 use crate::values::DataType;
 
@@ -38,7 +39,7 @@ pub(crate) enum Mode {
 pub(in crate::backend::hdf5) struct Access(Id);
 
 impl Access {
-    pub fn new(mode: Mode, threshold: u64, alignment: u64) -> Result<Self> {
+    pub fn new(mode: Mode, options: &Options) -> Result<Self> {
         use h5f::H5F_libver_t::H5F_LIBVER_V18;
         const ACTION: &str = "cannot be opened with these options";
         let list = Id(h5!(ACTION, h5p::H5Pcreate(*h5p::H5P_CLS_FILE_ACCESS))?);
@@ -50,6 +51,7 @@ impl Access {
         if mode != Mode::Read {
             let newest = if mode == Mode::Create { H5F_LIBVER_V18 } else { h5f::H5F_LIBVER_LATEST };
             h5!(ACTION, h5p::H5Pset_libver_bounds(list.0, H5F_LIBVER_V18, newest))?;
+            let (alignment, threshold) = options.alignment_and_threshold();
             h5!(ACTION, h5p::H5Pset_alignment(list.0, threshold, alignment))?;
             h5!(ACTION, h5p::H5Pset_meta_block_size(list.0, METADATA_BLOCK))?;
         }
@@ -58,14 +60,32 @@ impl Access {
 
     /// For one process that creates nodes. libhdf5 enlarges the cache if it misses too often.
     pub fn start_with_small_cache(&self) -> Result<()> {
+        self.change_cache(|cache| {
+            cache.set_initial_size = 1;
+            cache.initial_size = FIRST_CACHE_SIZE;
+            cache.min_size = FIRST_CACHE_SIZE;
+        })
+    }
+
+    /// Lets the cache of the structure grow without bound, so that nothing is written before a flush.
+    pub fn never_evict(&self) -> Result<()> {
+        use hdf5_metno_sys::h5c;
+        self.change_cache(|cache| {
+            cache.evictions_enabled = 0;
+            cache.incr_mode = h5c::H5C_cache_incr_mode::H5C_incr__off;
+            cache.flash_incr_mode = h5c::H5C_cache_flash_incr_mode::H5C_flash_incr__off;
+            cache.decr_mode = h5c::H5C_cache_decr_mode::H5C_decr__off;
+        })
+    }
+
+    fn change_cache(&self, change: impl FnOnce(&mut h5ac::H5AC_cache_config_t)) -> Result<()> {
         const ACTION: &str = "cannot be opened with these options";
         let mut cache = h5ac::H5AC_cache_config_t {
             version: h5ac::H5AC__CURR_CACHE_CONFIG_VERSION,
             ..Default::default()
         };
         h5!(ACTION, h5p::H5Pget_mdc_config(self.0.0, &mut cache))?;
-        (cache.set_initial_size, cache.initial_size, cache.min_size) =
-            (1, FIRST_CACHE_SIZE, FIRST_CACHE_SIZE);
+        change(&mut cache);
         h5!(ACTION, h5p::H5Pset_mdc_config(self.0.0, &raw mut cache)).map(drop)
     }
 

@@ -5,9 +5,10 @@ use std::rc::Rc;
 
 use hdf5_metno_sys::{h5a, h5d, h5g, h5l, h5p, h5s};
 
-use super::templates::{NAME_SIZE, Templates, dataset_list};
+use super::templates::{Templates, dataset_list};
 use super::{DEFAULT, Id, c_text, h5, space};
 use crate::error::{Result, ensure};
+use crate::format::mapping::NAME_SIZE;
 use crate::plan::volume;
 use crate::values::{DataType, Value};
 
@@ -41,8 +42,11 @@ impl Group {
         h5!("cannot be removed", h5l::H5Ldelete(self.0.0, name.as_ptr(), DEFAULT)).map(drop)
     }
 
-    pub fn link(&self, name: &CStr, file: Option<&str>, path: &str) -> Result<()> {
-        let (id, path, name) = (self.0.0, c_text(path)?, name.as_ptr());
+    pub fn link(&self, name: &str, file: Option<&str>, path: &str) -> Result<()> {
+        let id = self.0.0;
+        let path = c_text(path)?;
+        let name = c_text(name)?;
+        let name = name.as_ptr();
         match file.map(c_text).transpose()? {
             Some(file) => h5!(
                 "cannot be linked",
@@ -88,7 +92,8 @@ impl Group {
     }
 
     #[cfg(feature = "capi")]
-    pub fn has_link(&self, name: &CStr) -> Result<bool> {
+    pub fn has_link(&self, name: &str) -> Result<bool> {
+        let name = c_text(name)?;
         h5!("cannot be listed", h5l::H5Lexists(self.0.0, name.as_ptr(), DEFAULT))
             .map(|found| found > 0)
     }
@@ -105,12 +110,13 @@ impl Group {
     /// Returns where the values start in the file, if they are contiguous and not empty.
     pub fn create_dataset(
         &self,
-        name: &CStr,
+        name: &str,
         data_type: DataType,
         shape: &[u64],
         layout: &Layout<'_>,
     ) -> Result<Option<u64>> {
         const ACTION: &str = "cannot be created";
+        let name = c_text(name)?;
         let (datatype, space, own_list) =
             (self.1.datatype(data_type), space(shape)?, std::cell::OnceCell::new());
         let list = match layout {

@@ -26,7 +26,6 @@ pub(crate) use file::Mode;
 pub(in crate::backend) use file::has_subfiling;
 pub(super) use file::{Access, File};
 pub(super) use group::{Group, Layout};
-pub(super) use templates::{CODE_SIZE, NAME_SIZE};
 
 use crate::error::{Result, error};
 use crate::values::DataType;

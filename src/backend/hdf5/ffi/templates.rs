@@ -4,11 +4,10 @@ use hdf5_metno_sys::{h5d, h5p, h5s, h5t};
 
 use super::{Id, datatype, h5, ordered, space};
 use crate::error::Result;
+use crate::format::mapping::{CODE_SIZE, NAME_SIZE};
 use crate::values::DataType;
 
 const ACTION: &str = "cannot be created";
-pub(in crate::backend::hdf5) const NAME_SIZE: usize = 33;
-pub(in crate::backend::hdf5) const CODE_SIZE: usize = 3;
 
 pub(super) struct Templates {
     pub group: Id,

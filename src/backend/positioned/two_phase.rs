@@ -30,7 +30,6 @@ impl Pieces {
         self.starts.last().copied().unwrap_or(0)
     }
 
-    #[cfg(feature = "write")]
     fn place(&self, piece: usize) -> Range<usize> {
         self.starts[piece]..self.starts[piece + 1]
     }
@@ -51,26 +50,26 @@ struct Step {
 }
 
 /// The way that one round's pieces take.
-pub(super) struct Relay {
+pub(super) struct TwoPhaseExchange {
     steps: Vec<Step>,
     /// What this rank is to write or read.
     pub gathered: Pieces,
 }
 
-impl Relay {
+impl TwoPhaseExchange {
     /// Collective.
     pub fn new(team: &Team, schedule: &Schedule, own: Vec<Piece>) -> Self {
-        let mut relay = Self { steps: Vec::new(), gathered: Pieces::new(own) };
+        let mut exchange = Self { steps: Vec::new(), gathered: Pieces::new(own) };
         let stripe_size = schedule.stripes.size;
-        relay.step(&team.within_host(), stripe_size, |_| 0);
+        exchange.step(&team.within_host(), stripe_size, |_| 0);
         if let Some(leaders) = team.between_hosts() {
             for group in schedule.steps() {
-                relay.step(&leaders, stripe_size, |stripe| {
+                exchange.step(&leaders, stripe_size, |stripe| {
                     schedule.next_stop(stripe, leaders.rank() as u64, group) as usize
                 });
             }
         }
-        relay
+        exchange
     }
 
     fn step(&mut self, team: &Team, stripe_size: u64, stop: impl Fn(u64) -> usize) {
@@ -94,7 +93,6 @@ impl Relay {
     }
 
     /// From the bytes of this rank's own pieces to those of the gathered ones. Collective.
-    #[cfg(feature = "write")]
     pub fn forward(&self, own: Vec<u8>) -> Vec<u8> {
         self.steps.iter().enumerate().fold(own, |bytes, (position, step)| {
             let arrived =

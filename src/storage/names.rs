@@ -1,5 +1,6 @@
 //! The names of a written file: the temporary one, the final one, and that of the one it replaces.
 
+use std::cell::Cell;
 use std::ffi::OsString;
 use std::fs::{self, File, Permissions};
 use std::os::unix::fs::{MetadataExt, PermissionsExt};
@@ -9,6 +10,7 @@ use std::time::SystemTime;
 use serde::{Deserialize, Serialize};
 
 use super::subfiles::Subfiles;
+use super::{Phase, Watchdog};
 use crate::error::{Error, Result, ensure, error, warn};
 use crate::options::Options;
 
@@ -16,7 +18,7 @@ const OWNER_READS_AND_WRITES: u32 = 0o600;
 const MARK: &str = ".parcgns-";
 
 #[derive(Clone, Serialize, Deserialize)]
-pub(super) struct Names {
+pub(crate) struct Names {
     pub target: OsString,
     pub temporary: OsString,
     /// The permissions and the group of the file that is replaced.
@@ -24,16 +26,43 @@ pub(super) struct Names {
 }
 
 /// The file under its temporary name. Rank 0 removes it unless it has been renamed.
-pub(super) struct Temporary {
+pub(crate) struct Temporary {
     pub names: Names,
-    pub owned: bool,
+    owned: Cell<bool>,
+    watch: Watchdog,
+}
+
+impl Temporary {
+    pub fn new(names: Names, rank: usize, watch: &Watchdog) -> Self {
+        watch.guard_temporary(Path::new(&names.temporary));
+        Self { names, owned: Cell::new(rank == 0), watch: watch.clone() }
+    }
+
+    pub fn path(&self) -> &Path {
+        Path::new(&self.names.temporary)
+    }
+
+    /// Lets no one see the new file who could not see the old, but keeps it writable.
+    pub fn make_private(&self) -> Result<()> {
+        let set = self.names.set_access(OWNER_READS_AND_WRITES);
+        set.map_err(|cause| Error::io("cannot be created", &cause))
+    }
+
+    /// Gives the file its final name, on rank 0.
+    pub fn publish(&self, options: &Options, host: &str) -> Result<()> {
+        self.watch.during(Phase::Io("renaming the file"), || self.names.rename(options, host))?;
+        self.owned.set(false);
+        Ok(())
+    }
 }
 
 impl Drop for Temporary {
     fn drop(&mut self) {
-        if self.owned {
-            let _ = Subfiles::of(Path::new(&self.names.temporary)).map(|parts| parts.remove());
-            let _ = fs::remove_file(&self.names.temporary);
+        if self.owned.get() {
+            self.watch.during(Phase::Io("removing the unfinished file"), || {
+                let _ = Subfiles::of(self.path()).map(|parts| parts.remove());
+                let _ = fs::remove_file(self.path());
+            });
         }
     }
 }
@@ -90,11 +119,6 @@ impl Names {
         Ok(Self { temporary: temporary_name(&target, host).into(), target: target.into(), access })
     }
 
-    /// Lets no one see the new file who could not see the old, but keeps it writable.
-    pub fn make_private(&self) -> std::io::Result<()> {
-        self.set_access(OWNER_READS_AND_WRITES)
-    }
-
     fn set_access(&self, added: u32) -> std::io::Result<()> {
         let Some((mode, group)) = self.access else { return Ok(()) };
         // Only a member of the group may do this.
@@ -116,7 +140,7 @@ impl Names {
         kept
     }
 
-    pub fn rename(&self, options: &Options, host: &str) -> Result<()> {
+    fn rename(&self, options: &Options, host: &str) -> Result<()> {
         if options.keep_previous && Path::new(&self.target).exists() {
             self.keep_previous(host).map_err(|cause| {
                 Error::io("cannot be replaced, since the previous file cannot be kept", &cause)

@@ -1,4 +1,4 @@
-//! The parts that HDF5's subfiling driver makes of a file, and their fusing into one.
+//! The parts that HDF5's subfiling driver makes of a file.
 //!
 //! Beside a stub `NAME` lie `NAME.subfile_ID_I_of_N` and `NAME.subfile_ID.config`. ID is the stub's inode.
 
@@ -6,7 +6,16 @@ use std::fs::{self, File};
 use std::path::{Path, PathBuf};
 
 use crate::error::{Error, Result, error};
-use crate::format::subfiling_configuration;
+
+/// The list of the parts that HDF5's subfiling driver has made of this file, if it has.
+pub(crate) fn subfiling_configuration(stub: &Path) -> Option<PathBuf> {
+    let mut name = stub.as_os_str().to_owned();
+    name.push(format!(
+        ".subfile_{}.config",
+        std::os::unix::fs::MetadataExt::ino(&stub.metadata().ok()?)
+    ));
+    Path::new(&name).exists().then(|| name.into())
+}
 
 pub(crate) struct Subfiles {
     configuration: PathBuf,
@@ -86,7 +95,7 @@ impl Subfiles {
 
     /// Fails if the stub has another superblock than the parts: it has been overwritten since.
     #[cfg(feature = "cli")]
-    fn belonging_to(self, stub: &Path) -> Result<Self> {
+    pub fn belonging_to(self, stub: &Path) -> Result<Self> {
         use std::io::Read;
         let superblock = |path: &Path| {
             let mut bytes = [0; 48];
@@ -101,6 +110,11 @@ impl Subfiles {
             self.configuration.display()
         );
         Ok(self)
+    }
+
+    #[cfg(feature = "cli")]
+    pub fn count(&self) -> usize {
+        self.parts.len()
     }
 
     /// Copies every so-many-th part to its places in `whole`.
@@ -123,52 +137,4 @@ impl Subfiles {
             })
         })
     }
-}
-
-/// Makes one ordinary file of a stub's parts. It appears whole or not at all. Collective.
-#[cfg(feature = "cli")]
-pub(crate) fn fuse(
-    team: &crate::comm::Team,
-    stub: &Path,
-    target: &Path,
-    options: &crate::options::Options,
-) -> Result<()> {
-    use super::names::{Names, Temporary};
-    let subfiles = Subfiles::of(stub).and_then(|subfiles| subfiles.belonging_to(stub));
-    let subfiles = team.settle(subfiles.map_err(|error| error.in_file(stub.display())))?;
-    let in_file = |error: Error| error.in_file(target.display());
-    let failed = |cause: std::io::Error| in_file(Error::io("cannot be written", &cause));
-    let names = team.on_root(|| Names::choose(target, team.host()).map_err(in_file))?;
-    let temporary = Temporary { names, owned: team.is_root() };
-    let path = Path::new(&temporary.names.temporary);
-    team.on_root(|| {
-        File::create_new(path).and_then(|_| temporary.names.make_private()).map_err(failed)
-    })?;
-    let copy = || {
-        let mut whole = File::options().write(true).open(path).map_err(failed)?;
-        subfiles.copy_into(&mut whole, team.rank(), team.size()).map_err(in_file)?;
-        if options.sync { whole.sync_all().map_err(failed) } else { Ok(()) }
-    };
-    team.settle(if team.rank() < subfiles.parts.len() { copy() } else { Ok(()) })?;
-    team.on_root(|| {
-        let scanned = crate::format::scan(
-            path,
-            team.watch(),
-            crate::format::Follow::LinksWithinTheFile,
-            options,
-        )
-        .and_then(|scanned| scanned.faults.into_iter().next().map_or(Ok(()), Err));
-        scanned.map_err(|fault| {
-            error!(
-                Damaged,
-                "has parts that make no sound file: {} {}",
-                fault.node().unwrap_or("/"),
-                fault.cause()
-            )
-            .in_file(stub.display())
-        })?;
-        let options = crate::options::Options { subfiling: false, ..options.clone() };
-        // Replacing the stub removes its parts.
-        temporary.names.rename(&options, team.host()).map_err(in_file)
-    })
 }

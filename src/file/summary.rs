@@ -23,7 +23,8 @@ pub struct Report {
     pub ranks: usize,
     /// The number of hosts.
     pub hosts: usize,
-    /// `Lustre`, `GPFS`, `BeeGFS`, `PanFS`, `NFS`, or `local` for any other and on one rank.
+    /// `Lustre`, `GPFS`, `BeeGFS`, `PanFS`, `NFS`, `MooseFS`, `GlusterFS`, `FUSE`, `unknown` or
+    /// `local`. One rank alone looks only for NFS and FUSE, and calls the others `local`.
     pub file_system: String,
     /// The stripe size that was set or found.
     pub stripe_size: Option<u64>,

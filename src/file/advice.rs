@@ -24,7 +24,7 @@ pub(super) fn advice(report: &Report, options: &Options, read_back: bool) -> Vec
             times.slowest_rank,
             &times.slowest_host,
         );
-        let cause = if rank == 0 { "It alone reads and creates the nodes. " } else { "" };
+        let cause = if rank == 0 { "It alone reads and writes the structure. " } else { "" };
         advice.push(format!("the ranks spent {share:.0}% of their time waiting, and rank {rank} on {host} did the most work. {cause}Look for uneven shares, a slow host, or ranks that arrive late"));
     }
     let found =

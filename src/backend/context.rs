@@ -1,0 +1,128 @@
+//! What an open file and its backend both work with.
+
+use std::ops::Range;
+use std::sync::Arc;
+
+use parking_lot::RwLockReadGuard;
+
+use super::Store;
+use super::journal::Journal;
+use crate::comm::{Maxima, Team};
+use crate::error::{Error, Result, error};
+use crate::options::Options;
+use crate::plan::{Rounds, Selection};
+use crate::tree::{NodeId, Place, Tree};
+use crate::values::DataType;
+use crate::values::checksum::Checksums;
+
+pub(crate) struct Context {
+    pub store: Arc<Store>,
+    pub options: Options,
+    pub team: Team,
+    /// This rank by itself.
+    pub alone: Team,
+    pub journal: Journal,
+    /// The old arrays that are being overwritten, so that their checksums no longer hold.
+    pub changing: std::cell::RefCell<Changing>,
+}
+
+/// Which old arrays may have been overwritten.
+pub(crate) enum Changing {
+    These(std::collections::HashSet<NodeId>),
+    /// Other ranks write independently, so this one cannot know.
+    #[cfg_attr(not(feature = "capi"), expect(dead_code, reason = "only C overwrites old arrays"))]
+    Any,
+}
+
+impl Context {
+    pub fn new(team: &Team, store: Arc<Store>, options: Options) -> Self {
+        Self {
+            store,
+            options,
+            team: team.clone(),
+            alone: team.alone(),
+            journal: Journal::default(),
+            changing: Changing::These(Default::default()).into(),
+        }
+    }
+
+    pub fn tree(&self) -> RwLockReadGuard<'_, Tree> {
+        self.store.tree()
+    }
+
+    pub fn stored_type(&self, node: NodeId) -> DataType {
+        self.tree().data_type(node).unwrap_or(DataType::B1)
+    }
+
+    pub fn is_compressing(&self, node: NodeId) -> bool {
+        matches!(self.tree().place(node), Place::Compressing)
+    }
+
+    /// Where the array starts in its file, if it is one plain run of bytes.
+    pub fn start_of(&self, node: NodeId) -> Option<u64> {
+        match self.tree().place(node) {
+            Place::Contiguous(start) => Some(start),
+            _ => None,
+        }
+    }
+
+    /// The checksums that reads of this array are held against.
+    pub fn checksums(&self, node: NodeId) -> Option<Arc<Checksums>> {
+        let unchanged = match &*self.changing.borrow() {
+            Changing::These(nodes) => !nodes.contains(&node),
+            Changing::Any => false,
+        };
+        if unchanged && self.options.checksums { self.tree().checksums(node) } else { None }
+    }
+
+    /// Whether every rank sees at once what another has written to the file.
+    pub fn is_coherent(&self) -> bool {
+        self.team.host_count() == 1 || self.options.file_system.kind.is_coherent()
+    }
+
+    /// Names the file in an error that concerns no node.
+    pub fn in_file(&self, error: Error) -> Error {
+        error.in_file(&self.tree().files[0].shown)
+    }
+
+    /// Agrees that no rank has failed, and returns the largest of each of the ranks' numbers.
+    pub fn settle_with<T, const N: usize>(
+        &self,
+        local: Result<T>,
+        numbers: impl FnOnce(&mut T) -> [u64; N],
+    ) -> Result<(T, [u64; N])> {
+        let local = local.map(|mut value| {
+            let mut maxima = Maxima::default();
+            maxima[..N].copy_from_slice(&numbers(&mut value));
+            (value, maxima)
+        });
+        let (value, maxima) = self.team.settle_with_maxima(local)?;
+        Ok((value, std::array::from_fn(|position| maxima[position])))
+    }
+
+    /// Calls `round` with each span of about `bytes`, and again with an empty one if it failed
+    /// before its transfer. So all ranks make as many transfers, whatever happens.
+    pub fn in_rounds(
+        &self,
+        node: NodeId,
+        selection: &Selection,
+        longest: u64,
+        bytes: u64,
+        mut round: impl FnMut(Range<u64>, &mut bool) -> Result<()>,
+    ) -> Result<()> {
+        let rounds = Rounds::new(longest, self.stored_type(node).size(), bytes);
+        let mut outcome = Ok(());
+        for span in rounds.over(0..selection.len()) {
+            let mut transferred = false;
+            outcome = outcome.and_then(|()| round(span, &mut transferred));
+            if !transferred {
+                let _ = round(0..0, &mut transferred);
+            }
+        }
+        outcome.map_err(|error| self.store.locate(node, error))
+    }
+}
+
+pub(crate) fn open_for_reading() -> Error {
+    error!(InvalidArgument, "is in a file that is open for reading")
+}

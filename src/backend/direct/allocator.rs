@@ -1,0 +1,44 @@
+//! Hands out the file's bytes. Every rank makes the same requests, so all get the same offsets.
+
+use std::cell::Cell;
+
+use crate::error::{Result, error};
+use crate::options::Options;
+
+/// Leaves room for the structure below the largest offset that the system takes.
+const LARGEST_END: u64 = i64::MAX as u64 - (1 << 40);
+const WORD: u64 = 8;
+
+pub(super) struct Allocator {
+    end: Cell<u64>,
+    alignment: u64,
+    least_aligned: u64,
+}
+
+impl Allocator {
+    pub fn new(end: u64, options: &Options) -> Self {
+        let (alignment, least_aligned) = options.alignment_and_threshold();
+        Self { end: end.into(), alignment, least_aligned }
+    }
+
+    /// The first byte that has not been handed out.
+    pub fn end(&self) -> u64 {
+        self.end.get()
+    }
+
+    /// Returns where an array of this size starts.
+    pub fn take_aligned(&self, size: u64) -> Result<u64> {
+        let alignment = if size >= self.least_aligned { self.alignment } else { WORD };
+        self.take_from(self.end().next_multiple_of(alignment), size)
+    }
+
+    pub fn take(&self, size: u64) -> Result<u64> {
+        self.take_from(self.end(), size)
+    }
+
+    fn take_from(&self, start: u64, size: u64) -> Result<u64> {
+        let end = start.checked_add(size).filter(|&end| end <= LARGEST_END);
+        self.end.set(end.ok_or_else(|| error!(Limit, "would make the file larger than 8 EiB"))?);
+        Ok(start)
+    }
+}

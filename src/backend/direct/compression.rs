@@ -1,0 +1,395 @@
+//! Compresses arrays that the ranks may share in any way.
+//!
+//! A rank compresses the chunks that it has whole. Its pieces of other chunks go to those chunks'
+//! owners, where they wait as *open* chunks for the rest. All ranks then learn the compressed
+//! sizes, whose running sum gives the offsets. A chunk that is written again gets a new place.
+
+use std::cell::RefCell;
+use std::collections::{BTreeMap, BTreeSet};
+use std::rc::Rc;
+use std::sync::Arc;
+
+use rayon::prelude::*;
+use serde::{Deserialize, Serialize};
+
+use super::allocator::Allocator;
+use crate::backend::positioned::{Parcel, PositionedWriter, send_parcels};
+use crate::backend::{Context, Method, Outgoing, Reason};
+use crate::error::{Error, Result, error};
+use crate::format::ChunkGrid;
+use crate::options::Compression;
+use crate::plan::{Rounds, Selection, mix};
+use crate::tree::{Chunk, Data, NodeId, Place};
+use crate::values::{ByteSink, Patches, Staging};
+
+/// The bytes that a rank offers at a time.
+const ROUND: u64 = 16 << 20;
+const CHUNKS_A_ROUND: usize = 16;
+
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+struct ChunkId {
+    node: NodeId,
+    number: u64,
+}
+
+impl ChunkId {
+    fn hash(self) -> u64 {
+        mix(mix(self.node.into()).wrapping_add(self.number))
+    }
+
+    fn all_of(node: NodeId) -> std::ops::RangeInclusive<Self> {
+        Self { node, number: 0 }..=Self { node, number: u64::MAX }
+    }
+}
+
+/// The known bytes of some chunks, by their offsets in their arrays.
+type Pieces = BTreeMap<ChunkId, Patches>;
+
+/// What a rank has of a chunk after a round. If several have something, the greatest counts.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+enum Offer {
+    Open,
+    /// By its owner, from pieces that may be older than this round.
+    Assembled {
+        rank: usize,
+        size: u64,
+    },
+    Whole {
+        rank: usize,
+        size: u64,
+    },
+}
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum Call {
+    Collective,
+    Independent,
+}
+
+pub(super) struct Compressor {
+    context: Rc<Context>,
+    writer: Rc<PositionedWriter>,
+    allocator: Rc<Allocator>,
+    /// The chunks that are in the file. It is the same on all ranks.
+    stored: RefCell<BTreeMap<ChunkId, Chunk>>,
+    /// The chunks that are open on any rank.
+    all_open: RefCell<BTreeSet<ChunkId>>,
+    own_open: RefCell<Pieces>,
+    /// This rank's independent writes, which wait for a collective call.
+    queued: RefCell<Pieces>,
+    /// The arrays whose stored chunks the store has been told of since they last changed.
+    readable: RefCell<BTreeSet<NodeId>>,
+}
+
+impl Compressor {
+    pub fn new(
+        context: &Rc<Context>,
+        writer: &Rc<PositionedWriter>,
+        allocator: &Rc<Allocator>,
+    ) -> Self {
+        Self {
+            context: context.clone(),
+            writer: writer.clone(),
+            allocator: allocator.clone(),
+            stored: RefCell::default(),
+            all_open: RefCell::default(),
+            own_open: RefCell::default(),
+            queued: RefCell::default(),
+            readable: RefCell::default(),
+        }
+    }
+
+    fn grid(&self, node: NodeId) -> ChunkGrid {
+        ChunkGrid::new(self.context.tree().shape(node), self.context.stored_type(node).size())
+    }
+
+    fn is_whole(&self, id: ChunkId, pieces: &Patches) -> bool {
+        pieces.covers(self.grid(id.node).bytes_of(id.number))
+    }
+
+    /// `longest` is the most values that any rank writes. Collective.
+    pub fn write_together(&self, write: &mut Outgoing<'_>, longest: u64) -> Result<()> {
+        if self.context.team.size() > 1 {
+            self.context.journal.note_method(write.node, Method::Independent(Reason::Compressed));
+        }
+        self.context.store.watch.at_node(&self.context.tree().path(write.node));
+        let rounds = Rounds::new(longest, write.stored.size(), ROUND);
+        for span in rounds.over(0..write.selection.len()) {
+            let mut own = Pieces::new();
+            let cut = self.cut_into_chunks(write, span, &mut own);
+            let stored = self.store_round(cut, own, Call::Collective);
+            stored.map_err(|error| self.context.store.locate(write.node, error))?;
+        }
+        Ok(())
+    }
+
+    pub fn queue(&self, write: &mut Outgoing<'_>) -> Result<()> {
+        let len = write.selection.len();
+        Rounds::new(len, write.stored.size(), ROUND)
+            .over(0..len)
+            .try_for_each(|span| self.cut_into_chunks(write, span, &mut self.queued.borrow_mut()))
+    }
+
+    pub fn has_queued(&self) -> bool {
+        !self.queued.borrow().is_empty()
+    }
+
+    pub fn holds_much(&self) -> bool {
+        self.queued.borrow().len() > 16 * CHUNKS_A_ROUND
+    }
+
+    fn cut_into_chunks(
+        &self,
+        write: &mut Outgoing<'_>,
+        span: std::ops::Range<u64>,
+        pieces: &mut Pieces,
+    ) -> Result<()> {
+        let node = write.node;
+        let grid = self.grid(node);
+        let mut staging = Staging::default();
+        let staged = write.stage(span, &mut staging);
+        let staged = staged.map_err(|error| self.context.store.locate(node, error))?;
+        for (mut offset, mut run) in staged.runs() {
+            while !run.is_empty() {
+                let number = grid.chunk_at(offset);
+                let room = grid.bytes_of(number).end - offset;
+                let piece;
+                (piece, run) = run.split_at(run.len().min(room as usize));
+                pieces.entry(ChunkId { node, number }).or_default().insert(offset, piece);
+                offset += piece.len() as u64;
+            }
+        }
+        Ok(())
+    }
+
+    /// Sends every rank's independent writes to the owners of their chunks. Collective.
+    pub fn store_queued(&self) -> Result<()> {
+        if self.context.options.compression == Compression::None {
+            return Ok(());
+        }
+        let mut queued = self.queued.take();
+        queued.retain(|id, _| self.context.tree().is_attached(id.node));
+        let mut rounds = [queued.values().map(Patches::memory).sum::<u64>().div_ceil(ROUND) as i64];
+        self.context.team.max(&mut rounds);
+        // All pieces of a chunk go in one round, so that its owner can compare them.
+        let mut by_round = vec![Pieces::new(); rounds[0] as usize];
+        for (id, pieces) in queued {
+            by_round[(mix(id.hash()) % rounds[0] as u64) as usize].insert(id, pieces);
+        }
+        by_round.into_iter().try_for_each(|own| self.store_round(Ok(()), own, Call::Independent))
+    }
+
+    /// Stores the chunks that are still incomplete, on top of what the file has of them. Collective.
+    pub fn store_open_chunks(&self) -> Result<()> {
+        while !self.all_open.borrow().is_empty() {
+            let ids: Vec<ChunkId> =
+                self.own_open.borrow().keys().take(CHUNKS_A_ROUND).copied().collect();
+            self.store(Ok(()), Pieces::new(), &ids, &[])?;
+        }
+        Ok(())
+    }
+
+    /// Collective. A rank that has failed passes its error.
+    fn store_round(&self, prepared: Result<()>, own: Pieces, call: Call) -> Result<()> {
+        let (whole, partial): (Pieces, Pieces) = own
+            .into_iter()
+            .partition(|(id, pieces)| call == Call::Collective && self.is_whole(*id, pieces));
+        let (arrived, conflict) = self.send_to_owners(&partial);
+        drop(partial);
+        let conflict = match conflict {
+            Some(conflict) if call == Call::Independent => Err(conflict),
+            _ => Ok(()),
+        };
+        let mut complete = Vec::new();
+        let mut still_open = Vec::new();
+        for (id, pieces) in arrived {
+            let mut own_open = self.own_open.borrow_mut();
+            let known = own_open.entry(id).or_default();
+            known.absorb(&pieces);
+            if self.is_whole(id, known) { complete.push(id) } else { still_open.push(id) }
+        }
+        self.store(prepared.and(conflict), whole, &complete, &still_open)
+    }
+
+    /// Returns what has arrived, and an error if two ranks have sent different values. Collective.
+    fn send_to_owners(&self, own: &Pieces) -> (Pieces, Option<Error>) {
+        let team = &self.context.team;
+        let mut parcels = Vec::new();
+        for (id, pieces) in own {
+            let owner = (id.hash() % team.size() as u64) as usize;
+            let key = |offset: u64| [id.node.into(), id.number, offset];
+            parcels.extend(pieces.runs().map(|(at, bytes)| Parcel { owner, key: key(at), bytes }));
+        }
+        let mut arrived = Pieces::new();
+        let mut conflict = None;
+        send_parcels(team, &parcels, |[node, number, offset], bytes| {
+            let id = ChunkId { node: node as NodeId, number };
+            let pieces = arrived.entry(id).or_default();
+            conflict = conflict.or(pieces.first_difference(offset, bytes).map(|at| (id.node, at)));
+            pieces.insert(offset, bytes);
+        });
+        (arrived, conflict.map(|(node, offset)| self.conflict(node, offset)))
+    }
+
+    fn conflict(&self, node: NodeId, offset: u64) -> Error {
+        let value = offset / self.context.stored_type(node).size() as u64;
+        let cause = error!(
+            Mismatch,
+            "was given different values by two ranks' independent writes, at the value {value}. It is compressed, so only a collective call in between can order such writes"
+        );
+        self.context.store.locate(node, cause)
+    }
+
+    /// Compresses and writes this rank's `whole` chunks, and those `finished` of its open ones.
+    fn store(
+        &self,
+        prepared: Result<()>,
+        whole: Pieces,
+        finished: &[ChunkId],
+        still_open: &[ChunkId],
+    ) -> Result<()> {
+        let Context { team, alone, .. } = &*self.context;
+        let rank = team.rank();
+        let compressed = prepared.and_then(|()| {
+            let own_open = self.own_open.borrow();
+            let assembled = finished.iter().map(|id| (id, &own_open[id]));
+            self.compress(assembled.chain(&whole).collect())
+        });
+        let mut offers: BTreeMap<ChunkId, Offer> = BTreeMap::new();
+        offers.extend(still_open.iter().chain(finished).map(|id| (*id, Offer::Open)));
+        for (id, bytes) in compressed.iter().flatten() {
+            let size = bytes.len() as u64;
+            let is_whole = whole.contains_key(id);
+            let offer = if is_whole {
+                Offer::Whole { rank, size }
+            } else {
+                Offer::Assembled { rank, size }
+            };
+            offers.insert(*id, offer);
+        }
+        // The offers count even after a failure, since all ranks must know which chunks are open.
+        let failure = alone.settle(compressed.as_ref().map(drop).map_err(Error::clone)).err();
+        let (offers, failure) =
+            team.merge((offers, failure), |(mut offers, first), (more, second)| {
+                for (id, offer) in more {
+                    offers.entry(id).and_modify(|best| *best = offer.max(*best)).or_insert(offer);
+                }
+                (offers, first.or(second))
+            });
+        let own = self.give_places(offers, &compressed.unwrap_or_default())?;
+        let written = self.writer.write_runs_together(&own);
+        failure.map_or(written, Err)
+    }
+
+    /// Returns the bytes that this rank is to write, by their offsets in the file.
+    fn give_places(
+        &self,
+        offers: BTreeMap<ChunkId, Offer>,
+        compressed: &BTreeMap<ChunkId, Vec<u8>>,
+    ) -> Result<Patches> {
+        let mut own = Patches::default();
+        for (id, offer) in offers {
+            let (Offer::Assembled { rank, size } | Offer::Whole { rank, size }) = offer else {
+                self.all_open.borrow_mut().insert(id);
+                continue;
+            };
+            let offset = self.allocator.take(size)?;
+            if rank == self.context.team.rank() {
+                own.insert(offset, &compressed[&id]);
+            }
+            let chunk = Chunk { number: id.number, offset, size, skipped_filters: 0 };
+            self.stored.borrow_mut().insert(id, chunk);
+            self.all_open.borrow_mut().remove(&id);
+            self.own_open.borrow_mut().remove(&id);
+            self.readable.borrow_mut().remove(&id.node);
+        }
+        Ok(own)
+    }
+
+    /// If a chunk comes twice, the later one counts.
+    fn compress(&self, chunks: Vec<(&ChunkId, &Patches)>) -> Result<BTreeMap<ChunkId, Vec<u8>>> {
+        let level = self.context.options.compression_level;
+        let mut compressed = BTreeMap::new();
+        for batch in chunks.chunks(CHUNKS_A_ROUND) {
+            let fill = |&(&id, pieces): &(&ChunkId, &Patches)| {
+                Ok((id, self.grid(id.node), self.values_of(id, pieces)?))
+            };
+            let batch: Vec<_> = batch.iter().map(fill).collect::<Result<_>>()?;
+            let compress = |(id, grid, values): &(ChunkId, ChunkGrid, Vec<u8>)| {
+                (*id, grid.compress(values, level))
+            };
+            match &batch[..] {
+                [only] => compressed.extend([compress(only)]),
+                _ => compressed.extend(batch.par_iter().map(compress).collect::<Vec<_>>()),
+            }
+        }
+        Ok(compressed)
+    }
+
+    /// All bytes of a chunk: the pieces, on top of what the file has of it.
+    fn values_of(&self, id: ChunkId, pieces: &Patches) -> Result<Vec<u8>> {
+        let bytes = self.grid(id.node).bytes_of(id.number);
+        let mut values = vec![0; (bytes.end - bytes.start) as usize];
+        if !pieces.covers(bytes.clone()) && self.stored.borrow().contains_key(&id) {
+            let stored = self.context.stored_type(id.node);
+            let size = stored.size() as u64;
+            let range = bytes.start / size..bytes.end / size;
+            let selection = Selection::range(self.context.tree().shape(id.node), range)?;
+            self.tell_store(id.node);
+            let sink = &mut ByteSink(stored, &mut values);
+            self.context.store.read(id.node, &selection, sink, None)?;
+        }
+        pieces.apply(bytes.start, &mut values);
+        Ok(values)
+    }
+
+    fn place_of(&self, node: NodeId) -> Place {
+        let chunks = self.stored.borrow().range(ChunkId::all_of(node)).map(|(_, at)| *at).collect();
+        let level = self.context.options.compression_level;
+        Place::Chunked(Arc::new(self.grid(node).layout(level, chunks)))
+    }
+
+    fn tell_store(&self, node: NodeId) {
+        if self.readable.borrow_mut().insert(node) {
+            self.context.store.set_chunks_so_far(node, self.place_of(node));
+        }
+    }
+
+    /// Fails unless the file has all that this rank knows to have been written to the array.
+    pub fn prepare_read(&self, node: NodeId) -> Result<()> {
+        let is_open = self.all_open.borrow().range(ChunkId::all_of(node)).next().is_some();
+        let is_queued = self.queued.borrow().range(ChunkId::all_of(node)).next().is_some();
+        if is_open || is_queued {
+            let cause = error!(
+                Unsupported,
+                "is compressed, and has parts that only a collective read can bring into the file"
+            );
+            return Err(self.context.store.locate(node, cause));
+        }
+        self.tell_store(node);
+        Ok(())
+    }
+
+    /// For an array that gets other values, and perhaps another shape.
+    #[cfg(feature = "capi")]
+    pub fn forget(&self, node: NodeId) {
+        let all = || ChunkId::all_of(node);
+        self.stored.borrow_mut().extract_if(all(), |_, _| true).for_each(drop);
+        self.all_open.borrow_mut().extract_if(all(), |_| true).for_each(drop);
+        self.own_open.borrow_mut().extract_if(all(), |_, _| true).for_each(drop);
+        self.queued.borrow_mut().extract_if(all(), |_, _| true).for_each(drop);
+        self.readable.borrow_mut().remove(&node);
+    }
+
+    /// Gives every compressed array its final place, for the commit.
+    pub fn enter_chunks_in_tree(&self) {
+        if self.context.options.compression == Compression::None {
+            return;
+        }
+        let nodes = self.context.tree().len() as NodeId;
+        for node in (0..nodes).filter(|&node| self.context.is_compressing(node)) {
+            let data = Data { place: self.place_of(node), ..self.context.tree().data(node) };
+            self.context.store.tree_mut().set_data(node, data);
+        }
+    }
+}

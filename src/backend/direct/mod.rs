@@ -1,0 +1,238 @@
+//! The `direct` backend: positioned I/O for the arrays, and our own encoder for the structure.
+//!
+//! Until the commit, creating and removing nodes changes only the tree, on every rank alike.
+
+mod allocator;
+mod compression;
+
+use std::cell::RefCell;
+use std::path::Path;
+use std::rc::Rc;
+use std::sync::Arc;
+
+use self::allocator::Allocator;
+use self::compression::Compressor;
+use super::positioned::{PositionedReader, PositionedWriter};
+use super::{
+    ArrayBlock, Backend, Context, NewChecksums, Outgoing, Read, Storage, open_for_reading,
+};
+use crate::error::Result;
+use crate::format::{CommitRecord, Edits, SUPERBLOCK_SIZE, write_structure};
+use crate::options;
+use crate::storage::{Disk, WrittenFile};
+use crate::tree::{Content, Draft, NodeId, join};
+
+pub(crate) struct Direct {
+    context: Rc<Context>,
+    reader: PositionedReader,
+    output: Option<Output>,
+}
+
+struct Output {
+    writer: Rc<PositionedWriter>,
+    allocator: Rc<Allocator>,
+    compressor: Compressor,
+    /// For a file that is modified.
+    edits: Option<RefCell<Edits>>,
+}
+
+impl Direct {
+    pub fn reading(context: &Rc<Context>) -> Self {
+        Self { context: context.clone(), reader: PositionedReader::new(context), output: None }
+    }
+
+    /// Begins a new file, or goes on with a copy that has `copied_size` bytes. Collective.
+    pub fn writing(
+        context: &Rc<Context>,
+        file: &Arc<WrittenFile>,
+        copied_size: Option<u64>,
+    ) -> Result<Self> {
+        let writer = Rc::new(PositionedWriter::new(context, file));
+        if copied_size.is_some() {
+            writer.publish(Ok(()))?;
+        }
+        let end = copied_size.unwrap_or(SUPERBLOCK_SIZE);
+        let allocator = Rc::new(Allocator::new(end, &context.options));
+        let output = Output {
+            compressor: Compressor::new(context, &writer, &allocator),
+            edits: copied_size.map(|_| Edits::none(&context.tree()).into()),
+            writer,
+            allocator,
+        };
+        Ok(Self { output: Some(output), ..Self::reading(context) })
+    }
+
+    fn output(&self) -> Result<&Output> {
+        self.output.as_ref().ok_or_else(open_for_reading)
+    }
+
+    fn place(&self, content: &Content) -> Result<Option<u64>> {
+        if Storage::of(content, &self.context.options)? != Storage::Contiguous {
+            return Ok(None);
+        }
+        let output = self.output()?;
+        let end = output.allocator.end();
+        let start = output.allocator.take_aligned(content.bytes()?)?;
+        output.writer.note_padding(end..start);
+        Ok(Some(start))
+    }
+
+    fn place_all(&self, draft: &Draft, starts: &mut Vec<Option<u64>>) -> Result<()> {
+        starts.push(self.place(&draft.content)?);
+        draft.children.iter().try_for_each(|child| self.place_all(child, starts))
+    }
+
+    /// Writes the structure after the arrays. It runs on rank 0.
+    fn write_structure(&self, output: &Output, record: &CommitRecord) -> Result<()> {
+        let tree = self.context.tree();
+        let file = output.writer.file();
+        file.refresh()?;
+        let edits = output.edits.as_ref().map(RefCell::borrow);
+        let open_copy = || Disk::open(Path::new(&tree.files[0].path), &self.context.store.watch);
+        let copy = edits.is_some().then(open_copy).transpose()?;
+        let original = copy.as_ref().zip(edits.as_deref());
+        let start = output.allocator.end().next_multiple_of(8);
+        write_structure(&tree, record, original, start, &|offset, bytes| file.write(offset, bytes))
+    }
+}
+
+impl Output {
+    fn edit(&self, change: impl FnOnce(&mut Edits)) {
+        if let Some(edits) = &self.edits {
+            change(&mut edits.borrow_mut());
+        }
+    }
+
+    fn has_independent_writes(&self) -> bool {
+        self.writer.has_unsynchronised() || self.compressor.has_queued()
+    }
+
+    /// Collective.
+    fn finish_independent_writes(&self) -> Result<()> {
+        self.writer.synchronise()?;
+        self.compressor.store_queued()
+    }
+}
+
+impl Backend for Direct {
+    fn kind(&self) -> options::Backend {
+        options::Backend::Direct
+    }
+
+    fn read_together(&self, reads: Result<Vec<Read<'_>>>) -> Result<()> {
+        let has_independent = self.output.as_ref().is_some_and(Output::has_independent_writes);
+        let (reads, [any_independent]) =
+            self.context.settle_with(reads, |_| [has_independent.into()])?;
+        if let Some(output) = &self.output {
+            if any_independent > 0 {
+                output.finish_independent_writes()?;
+            }
+            for read in reads.iter().filter(|read| self.context.is_compressing(read.node)) {
+                output.compressor.store_open_chunks()?;
+                output.compressor.prepare_read(read.node)?;
+            }
+        }
+        self.reader.read_together(reads)
+    }
+
+    fn read_alone(&self, read: Read<'_>) -> Result<()> {
+        if let Some(output) = &self.output
+            && self.context.is_compressing(read.node)
+        {
+            output.compressor.prepare_read(read.node)?;
+        }
+        self.reader.read_alone(read)
+    }
+
+    fn create(&self, drafts: &[(NodeId, &Draft)]) -> Result<Vec<Option<u64>>> {
+        let tree = self.context.tree();
+        let mut starts = Vec::new();
+        for &(parent, draft) in drafts {
+            self.place_all(draft, &mut starts).map_err(|error| {
+                self.context.in_file(error.at_node(join(&tree.path(parent), &draft.name)))
+            })?;
+            self.output()?.edit(|edits| edits.change_children(&tree, parent));
+        }
+        Ok(starts)
+    }
+
+    #[cfg(feature = "capi")]
+    fn replace_values(&self, node: NodeId, content: &Content) -> Result<Option<u64>> {
+        let output = self.output()?;
+        let start = self.place(content).map_err(|error| self.context.store.locate(node, error))?;
+        output.compressor.forget(node);
+        output.edit(|edits| edits.change_values(&self.context.tree(), node));
+        Ok(start)
+    }
+
+    fn remove(&self, parent: NodeId, _: NodeId) -> Result<()> {
+        self.output()?.edit(|edits| edits.change_children(&self.context.tree(), parent));
+        Ok(())
+    }
+
+    fn write_together(&self, writes: Result<&mut [Outgoing<'_>]>) -> Result<()> {
+        let output = self.output()?;
+        let (writes, [any_independent, fragmented, longest]) =
+            self.context.settle_with(writes, |writes| {
+                let longest = writes.iter().map(|write| write.selection.len()).max();
+                let fragmented = output.writer.is_fragmented(writes);
+                [output.has_independent_writes().into(), fragmented.into(), longest.unwrap_or(0)]
+            })?;
+        if any_independent > 0 {
+            output.finish_independent_writes()?;
+        }
+        let (compressed, contiguous): (Vec<_>, Vec<_>) =
+            writes.iter_mut().partition(|write| self.context.is_compressing(write.node));
+        for write in compressed {
+            output.compressor.write_together(write, longest)?;
+        }
+        output.writer.write_together(contiguous, fragmented > 0)
+    }
+
+    fn write_alone(&self, write: &mut Outgoing<'_>) -> Result<()> {
+        let output = self.output()?;
+        if !self.context.is_compressing(write.node) {
+            output.writer.write_alone(write)
+        } else if self.context.team.size() == 1 {
+            output.compressor.write_together(write, write.selection.len())
+        } else {
+            output.compressor.queue(write)
+        }
+    }
+
+    fn holds_much(&self) -> bool {
+        let holds_much =
+            |output: &Output| output.writer.holds_much() || output.compressor.holds_much();
+        self.output.as_ref().is_some_and(holds_much)
+    }
+
+    fn synchronise(&self) -> Result<()> {
+        let output = self.output()?;
+        output.finish_independent_writes()?;
+        output.compressor.store_open_chunks()
+    }
+
+    fn read_back(&self, blocks: &[ArrayBlock]) -> Result<Vec<u32>> {
+        for block in blocks.iter().filter(|block| self.context.is_compressing(block.node)) {
+            self.output()?.compressor.prepare_read(block.node)?;
+        }
+        self.reader.crcs(blocks)
+    }
+
+    fn store_tree(&self, checksums: Vec<NewChecksums>, record: &CommitRecord) -> Result<()> {
+        let output = self.output()?;
+        if !self.context.team.is_root() {
+            return output.writer.close(Ok(()));
+        }
+        output.compressor.enter_chunks_in_tree();
+        for NewChecksums { node, checksums } in checksums {
+            self.context.store.tree_mut().set_checksums(node, checksums.map(Arc::new));
+            output.edit(|edits| edits.change_checksums(&self.context.tree(), node));
+        }
+        output.writer.close(self.write_structure(output, record))
+    }
+
+    fn close(&self) -> Result<()> {
+        Ok(())
+    }
+}

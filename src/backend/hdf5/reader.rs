@@ -1,0 +1,224 @@
+//! Collective reads through libhdf5. Every rank makes the same rounds, with an empty selection once it fails.
+
+use std::cell::RefCell;
+use std::path::Path;
+use std::rc::Rc;
+
+use super::ffi::{Dataset, Mode};
+use super::handle::Handle;
+use super::{READING, count_transfer, round_size};
+use crate::backend::positioned::PositionedReader;
+use crate::backend::{Context, Method, Read, Reason};
+use crate::error::{ErrorKind, Result, error, warn};
+use crate::plan::Selection;
+use crate::tree::{Format, NodeId, Place};
+use crate::values::checksum::{Cover, Tally};
+use crate::values::{Sink, Staging};
+
+const MOST_OPEN: usize = 4;
+
+pub(super) struct Hdf5Reader {
+    context: Rc<Context>,
+    /// The files that were used last, by their numbers in the tree, with the latest at the end.
+    handles: RefCell<Vec<(usize, Handle)>>,
+}
+
+impl Hdf5Reader {
+    pub fn new(context: &Rc<Context>) -> Self {
+        Self { context: context.clone(), handles: RefCell::default() }
+    }
+
+    /// Collective.
+    pub fn close(&self) -> Result<()> {
+        let close = |(_, handle): (usize, Handle)| self.context.team.settle(handle.close());
+        self.handles.take().into_iter().try_for_each(close)
+    }
+
+    /// What libhdf5 cannot read, or cannot be trusted with, goes to `positioned`. Collective.
+    pub fn read_together(
+        &self,
+        positioned: &PositionedReader,
+        reads: Result<Vec<Read<'_>>>,
+    ) -> Result<()> {
+        let (reads, [longest, staged]) = self.context.settle_with(reads, |reads| {
+            let longest = reads.iter().map(|read| read.selection.len()).max().unwrap_or(0);
+            let staged = reads
+                .iter_mut()
+                .any(|read| !read.sink.takes_directly(self.context.stored_type(read.node)));
+            [longest, staged.into()]
+        })?;
+        for Read { node, selection, sink } in reads {
+            let (data, format) =
+                (self.context.tree().data(node), self.context.tree().file(node).format);
+            let plain_dataset = match &data.place {
+                Place::Chunked(layout) => layout.shape == data.shape && data.shape != [1],
+                place => matches!(place, Place::Contiguous(_)) && data.shape != [1],
+            };
+            // ADF arrays and values in headers have no hyperslabs that MPI-IO could read.
+            let suits = format == Format::Hdf5
+                && plain_dataset
+                && longest > 0
+                && self.would_be_verified(node, &selection, sink);
+            let opened =
+                suits.then(|| self.unless_refused(self.input_dataset(node))).transpose()?.flatten();
+            let buffered = staged > 0 || matches!(data.place, Place::Chunked(_));
+            let failure = match opened.map(|dataset| {
+                let read = Read { node, selection: selection.clone(), sink };
+                self.read_dataset(positioned, dataset, read, longest, buffered)
+            }) {
+                Some(Err(error)) if self.context.checksums(node).is_some() => Some(error),
+                Some(outcome) => {
+                    outcome?;
+                    continue;
+                }
+                None => None,
+            };
+            let reason = if suits {
+                Reason::Refused
+            } else if plain_dataset {
+                Reason::Unverifiable
+            } else {
+                Reason::NotPlain
+            };
+            self.context.journal.note_method(node, Method::Independent(reason));
+            // This either heals the failure, or shows the rank and the system's error.
+            positioned.read_together(vec![Read { node, selection, sink }])?;
+            if let Some(failure) = failure.filter(|_| self.context.team.is_root()) {
+                let cause = if failure.kind() == ErrorKind::Checksum {
+                    "failed its checksum"
+                } else {
+                    failure.cause()
+                };
+                warn(self.context.store.locate(
+                    node,
+                    error!(Io, "was read again, directly, and is sound; through MPI-IO it {cause}"),
+                ));
+            }
+        }
+        Ok(())
+    }
+
+    /// MPI-IO can hide a failure. So in a file with checksums, it reads only what they would verify.
+    fn would_be_verified(&self, node: NodeId, selection: &Selection, sink: &dyn Sink) -> bool {
+        let Some(sums) = self.context.checksums(node).filter(|_| sink.can_repeat()) else {
+            return !self.context.options.checksums
+                || self.context.tree().checked_arrays().next().is_none();
+        };
+        let mut own = Tally::new(sums.blocks);
+        selection
+            .byte_extents(self.context.stored_type(node).size())
+            .into_iter()
+            .flatten()
+            .for_each(|bytes| own.add_place(bytes));
+        own.take_finished();
+        let mut all = self.context.team.merge(own, Tally::joined);
+        all.take_finished().iter().all(|(_, cover)| matches!(cover, Cover::Exact(_)))
+            && all.is_empty()
+    }
+
+    fn read_dataset(
+        &self,
+        positioned: &PositionedReader,
+        dataset: Dataset,
+        Read { node, selection, sink }: Read<'_>,
+        longest: u64,
+        buffered: bool,
+    ) -> Result<()> {
+        let (stored, mut staging) = (
+            (self.context.stored_type(node), self.context.tree().data(node).swapped),
+            Staging::default(),
+        );
+        let (inputs, mut tally) = (
+            self.handles.borrow(),
+            self.context.checksums(node).map(|sums| Tally::new(sums.blocks)),
+        );
+        let (_, handle) = inputs.last().expect("the dataset's file was used last");
+        let outcome = self.context.in_rounds(
+            node,
+            &selection,
+            longest,
+            round_size(buffered),
+            |span, transferred| {
+                let part = selection.part(span.clone());
+                staging.fill(sink, span, stored, |bytes| {
+                    *transferred = true;
+                    count_transfer(
+                        &self.context,
+                        node,
+                        handle.blocking(READING, || dataset.read(&part, bytes))?,
+                    );
+                    tally.as_mut().map_or(Ok(()), |tally| {
+                        part.byte_extents(stored.0.size())
+                            .map(|extents| tally.add_all(extents, bytes))
+                    })
+                })
+            },
+        );
+        drop(dataset);
+        let verify = |mut tally: Tally| {
+            positioned
+                .verify_finished(node, tally.take_finished(), |_| true)
+                .map(|()| (node, tally))
+        };
+        positioned.verify_afresh(outcome.and_then(|()| tally.into_iter().map(verify).collect()))
+    }
+
+    /// libhdf5 refuses some sound files, such as those of a newer release. They are read without it.
+    fn unless_refused(&self, opened: Result<Dataset>) -> Result<Option<Dataset>> {
+        match opened {
+            Err(refusal) if refusal.kind() == ErrorKind::Io => {
+                if self.context.team.is_root()
+                    && self.context.journal.independent_fallbacks.get() == 0
+                {
+                    warn(format_args!("{refusal}; such arrays are read directly instead"));
+                }
+                self.context.journal.independent_fallbacks.update(|count| count + 1);
+                Ok(None)
+            }
+            opened => opened.map(Some),
+        }
+    }
+
+    /// Opens a node's dataset, and its file if that is not among the last few used. Collective.
+    fn input_dataset(&self, node: NodeId) -> Result<Dataset> {
+        let (number, file) =
+            (self.context.tree().file_number(node), self.context.tree().file(node).clone());
+        let mut inputs = self.handles.borrow_mut();
+        let known = inputs
+            .iter()
+            .position(|(open, _)| *open == number)
+            .map(|position| inputs.remove(position).1);
+        let handle = match known {
+            Some(handle) => handle,
+            None => {
+                if inputs.len() == MOST_OPEN {
+                    self.context.team.settle(inputs.remove(0).1.close())?;
+                }
+                let located = |error| self.context.store.locate(node, error);
+                let open_checked =
+                    || self.context.store.open_checked(number).map(drop).map_err(located);
+                // MPI-IO hangs if a stale name lets only some hosts open the file.
+                if self.context.team.host_count() > 1 {
+                    self.context.team.settle(
+                        self.context.team.between_hosts().map_or(Ok(()), |_| open_checked()),
+                    )?;
+                }
+                let opened = Handle::open(
+                    &self.context.team,
+                    Path::new(&file.path),
+                    Mode::Read,
+                    &self.context.options,
+                );
+                let opened = self.context.team.settle(opened.map_err(located));
+                // Checked again after opening, so that no rename can come between the two.
+                self.context.team.on_root(open_checked)?;
+                let handle = opened?;
+                self.context.journal.hints.replace(handle.hints());
+                handle
+            }
+        };
+        let dataset = handle.dataset(&self.context, node);
+        inputs.push((number, handle));
+        self.context.team.settle(dataset)
+    }
+}

@@ -1,0 +1,322 @@
+//! A file that libhdf5 writes. Every rank makes the same rounds, with an empty selection once it fails.
+
+use std::cell::RefCell;
+use std::collections::BTreeMap;
+use std::path::Path;
+use std::rc::Rc;
+use std::sync::Arc;
+
+use serde::Serialize;
+use serde::de::DeserializeOwned;
+
+use super::ffi::{Dataset, Mode};
+use super::handle::Handle;
+use super::{BUFFERED_ROUND, READING, count_transfer, read_back, round_size};
+use crate::backend::positioned::PositionedWriter;
+use crate::backend::{ArrayBlock, Context, Method, Outgoing, Reason, Staged};
+use crate::error::{Result, ensure, error};
+use crate::options::Compression;
+use crate::plan::{LARGEST_ROUND, Rounds, Selection, even, volume};
+use crate::storage::WrittenFile;
+use crate::tree::NodeId;
+use crate::values::checksum::{Cover, Tally};
+use crate::values::{ByteSource, Staging};
+
+const WRITING: &str = "inside a collective HDF5 write";
+
+/// How the ranks take part.
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum Ranks {
+    /// All have the file open in libhdf5, and write through it.
+    All,
+    /// Likewise, but their hosts do not see each other's caches. MPI-IO expects that they do, so
+    /// every transfer is flushed and checked.
+    AllWithoutCoherence,
+    /// Only rank 0 has it open, for the structure. The arrays move by positioned I/O.
+    Root,
+}
+
+impl Ranks {
+    fn for_file(context: &Context) -> Self {
+        let Context { team, options, .. } = context;
+        let has_mpi_io = cfg!(feature = "mpi") && team.has_communicator();
+        // These drivers reach the servers by their own ways, past the hosts' caches.
+        let bypasses_caches = options.subfiling || options.driver == "daos:";
+        if team.size() > 1 && !has_mpi_io {
+            Self::Root
+        } else if context.is_coherent() || bypasses_caches {
+            Self::All
+        } else if options.file_system.kind.is_parallel() || !options.driver.is_empty() {
+            Self::AllWithoutCoherence
+        } else {
+            Self::Root
+        }
+    }
+}
+
+pub(super) struct Hdf5Writer {
+    context: Rc<Context>,
+    ranks: Ranks,
+    handle: RefCell<Option<Handle>>,
+    positioned: PositionedWriter,
+    /// Independent writes to compressed arrays, kept for the next collective call.
+    queued: RefCell<BTreeMap<NodeId, Vec<(Selection, Vec<u8>)>>>,
+}
+
+impl Hdf5Writer {
+    /// Collective.
+    pub fn open(context: &Rc<Context>, file: &Arc<WrittenFile>, mode: Mode) -> Result<Self> {
+        let Context { team, options, .. } = &**context;
+        let ranks = Ranks::for_file(context);
+        ensure!(
+            ranks == Ranks::All || options.compression == Compression::None,
+            Unsupported,
+            "cannot be compressed by libhdf5 from these ranks, which needs MPI-IO and hosts that see each other's caches; the file system is {}. backend=direct can",
+            options.file_system.kind.name()
+        );
+        let mut writer = Self {
+            context: context.clone(),
+            ranks,
+            handle: RefCell::default(),
+            positioned: PositionedWriter::new(context, file),
+            queued: RefCell::default(),
+        };
+        if mode == Mode::Modify {
+            writer.positioned.publish(Ok(()))?;
+            if ranks == Ranks::AllWithoutCoherence {
+                team.settle(file.refresh())?;
+            }
+        }
+        let path = context.tree().files[0].path.clone();
+        let open = || {
+            let handle = match ranks {
+                Ranks::Root if !team.is_root() => return Ok(None),
+                Ranks::Root => Handle::open_for_structure(team, Path::new(&path), mode, options)?,
+                _ => Handle::open(team, Path::new(&path), mode, options)?,
+            };
+            Ok(Some(handle))
+        };
+        *writer.handle.get_mut() = team.settle(open().map_err(|error| context.in_file(error)))?;
+        let hints = || writer.handle.borrow().as_ref().map(Handle::hints).unwrap_or_default();
+        context.journal.hints.replace(team.share(0, hints));
+        if mode == Mode::Create {
+            writer.change_structure(Handle::initialise_root)?;
+        }
+        if !context.is_coherent() && ranks != Ranks::All {
+            // Opening has written the superblock, in a page that it shares with arrays.
+            writer.positioned.publish(if team.is_root() { file.mark_dirty() } else { Ok(()) })?;
+        }
+        Ok(writer)
+    }
+
+    pub fn needs_read_back(&self) -> bool {
+        const ROMIOS_OWN_HINT: &str = "ind_wr_buffer_size";
+        let Context { team, options, journal, .. } = &*self.context;
+        let is_romio = journal.hints.borrow().contains_key(ROMIOS_OWN_HINT)
+            && !options.mpi_hints.contains_key(ROMIOS_OWN_HINT);
+        let through_mpi_io = cfg!(feature = "mpi") && team.has_communicator() && !options.subfiling;
+        let is_doubtful = match self.ranks {
+            Ranks::All => through_mpi_io && !is_romio && options.checksums,
+            Ranks::AllWithoutCoherence => true,
+            Ranks::Root => false,
+        };
+        is_doubtful && options.read_back
+    }
+
+    /// Runs `change` wherever the file is open in libhdf5, and gives all ranks its result.
+    pub fn change_structure<T: Serialize + DeserializeOwned>(
+        &self,
+        change: impl FnOnce(&Handle) -> Result<T>,
+    ) -> Result<T> {
+        let change = || self.with_handle(change).map_err(|error| self.context.in_file(error));
+        match self.ranks {
+            Ranks::Root => self.context.team.on_root(change),
+            _ => self.context.team.settle(change()),
+        }
+    }
+
+    fn with_handle<T>(&self, act: impl FnOnce(&Handle) -> Result<T>) -> Result<T> {
+        act(self.handle.borrow().as_ref().ok_or_else(|| error!(Io, "is closed already"))?)
+    }
+
+    pub fn has_independent_writes(&self) -> bool {
+        self.positioned.has_unsynchronised() || !self.queued.borrow().is_empty()
+    }
+
+    pub fn holds_much(&self) -> bool {
+        self.positioned.holds_much()
+    }
+
+    pub fn write_alone(&self, write: &mut Outgoing<'_>) -> Result<()> {
+        let node = write.node;
+        if !self.context.is_compressing(node) {
+            return self.positioned.write_alone(write);
+        }
+        let len = write.selection.len();
+        let mut staging = Staging::default();
+        for span in Rounds::new(len, write.stored.size(), LARGEST_ROUND).over(0..len) {
+            let staged = write.stage(span, &mut staging);
+            let Staged { part, bytes, .. } =
+                staged.map_err(|error| self.context.store.locate(node, error))?;
+            self.queued.borrow_mut().entry(node).or_default().push((part, bytes.to_vec()));
+        }
+        Ok(())
+    }
+
+    pub fn write_together(&self, writes: Result<&mut [Outgoing<'_>]>) -> Result<()> {
+        let (writes, [any_independent, longest, staged, fragmented]) =
+            self.context.settle_with(writes, |writes| {
+                let longest = writes.iter().map(|write| write.selection.len()).max();
+                let staged = writes.iter().any(|write| !write.source.gives_directly(write.stored));
+                let fragmented = self.ranks == Ranks::Root && self.positioned.is_fragmented(writes);
+                let has_independent = self.has_independent_writes();
+                [has_independent.into(), longest.unwrap_or(0), staged.into(), fragmented.into()]
+            })?;
+        // What was written independently must not land on top of this.
+        if any_independent > 0 {
+            self.synchronise()?;
+        }
+        if self.ranks == Ranks::Root {
+            return self.positioned.write_together(writes.iter_mut().collect(), fragmented > 0);
+        }
+        writes.iter_mut().try_for_each(|write| self.write_array(write, longest, staged > 0))
+    }
+
+    fn write_array(&self, write: &mut Outgoing<'_>, longest: u64, staged: bool) -> Result<()> {
+        let context = &*self.context;
+        let node = write.node;
+        let dataset = context.team.settle(self.dataset(node))?;
+        let round = round_size(staged || context.is_compressing(node));
+        let selection = write.selection.clone();
+        let mut staging = Staging::default();
+        let outcome = context.in_rounds(node, &selection, longest, round, |span, transferred| {
+            let staged = write.stage(span, &mut staging)?;
+            *transferred = true;
+            self.transfer(&dataset, node, &staged)
+        });
+        drop(dataset);
+        context.team.settle(outcome)
+    }
+
+    /// One round of a write. Collective, but the outcome is this rank's own.
+    fn transfer(&self, dataset: &Dataset, node: NodeId, staged: &Staged<'_>) -> Result<()> {
+        let context = &*self.context;
+        let file = self.positioned.file();
+        let lacks_coherence = self.ranks == Ranks::AllWithoutCoherence;
+        // Any rank may be an aggregator of MPI-IO, and may be at work while another has returned.
+        let wait_for_all = || context.team.max(&mut [0]);
+        let mut prepared = Ok(());
+        if lacks_coherence {
+            prepared = file.mark_dirty();
+            wait_for_all();
+        }
+        let write = |handle: &Handle| {
+            handle.blocking(WRITING, || dataset.write(&staged.part, staged.bytes))
+        };
+        let mut written = self.with_handle(write).and_then(|cause| prepared.map(|()| cause));
+        if lacks_coherence || self.needs_read_back() {
+            wait_for_all();
+        }
+        if lacks_coherence {
+            written = file.flush().and(written);
+            wait_for_all();
+            file.mark_stale();
+        }
+        count_transfer(context, node, written?);
+        if context.options.subfiling {
+            context.journal.note_method(node, Method::Independent(Reason::Subfiled));
+        }
+        match context.start_of(node) {
+            Some(start) if self.needs_read_back() => read_back::check(context, file, start, staged),
+            _ => Ok(()),
+        }
+    }
+
+    fn dataset(&self, node: NodeId) -> Result<Dataset> {
+        self.with_handle(|handle| handle.dataset(&self.context, node))
+    }
+
+    /// Collective.
+    pub fn synchronise(&self) -> Result<()> {
+        self.positioned.synchronise()?;
+        let options = &self.context.options;
+        if options.compression == Compression::None && !options.subfiling {
+            return Ok(());
+        }
+        let mut queued = self.queued.take();
+        let counts: BTreeMap<NodeId, usize> =
+            queued.iter().map(|(node, parts)| (*node, parts.len())).collect();
+        let longest_queues = self.context.team.merge(counts, |mut most, others| {
+            for (node, count) in others {
+                most.entry(node).and_modify(|most| *most = count.max(*most)).or_insert(count);
+            }
+            most
+        });
+        for (node, count) in longest_queues {
+            let stored = self.context.stored_type(node);
+            let nothing = Selection::range(self.context.tree().shape(node), 0..0)?;
+            let mut parts = queued.remove(&node).unwrap_or_default();
+            parts.resize(count, (nothing, Vec::new()));
+            for (selection, bytes) in parts {
+                let ((), [longest]) = self.context.settle_with(Ok(()), |()| [selection.len()])?;
+                let source = &mut ByteSource(stored, &bytes);
+                // These bytes were added to the checksums when they were queued.
+                let mut write = Outgoing { node, selection, stored, source, tally: None };
+                self.write_array(&mut write, longest, false)?;
+            }
+        }
+        Ok(())
+    }
+
+    /// The CRCs of some blocks of one compressed array, which is read whole. Collective.
+    pub fn read_back_compressed(&self, wanted: &[ArrayBlock]) -> Result<Vec<u32>> {
+        let context = &*self.context;
+        let team = &context.team;
+        let ArrayBlock { node, blocks, .. } = wanted[0];
+        let shape = context.tree().shape(node).to_vec();
+        let len = volume(&shape)?;
+        let value_size = context.stored_type(node).size();
+        let share = Selection::range(&shape, even(len, team.rank(), team.size()))?;
+        let longest = len.div_ceil(team.size() as u64);
+        let dataset = team.settle(self.dataset(node))?;
+        let mut tally = Tally::new(blocks);
+        let mut bytes = Vec::new();
+        let read = context.in_rounds(node, &share, longest, BUFFERED_ROUND, |span, transferred| {
+            let part = share.part(span);
+            bytes.resize(part.len() as usize * value_size, 0);
+            *transferred = true;
+            self.with_handle(|handle| {
+                handle.blocking(READING, || dataset.read(&part, &mut bytes))
+            })?;
+            part.byte_extents(value_size).map(|extents| tally.add_all(extents, &bytes))
+        });
+        drop(dataset);
+        team.settle(read)?;
+        let tally = team.merge(tally, Tally::joined);
+        let crc = |block: &ArrayBlock| match tally.cover(block.number) {
+            Some(Cover::Exact(crc)) => Ok(crc),
+            _ => Err(context.store.locate(node, error!(Io, "could not be read back whole"))),
+        };
+        wanted.iter().map(crc).collect()
+    }
+
+    /// Has libhdf5 write what it has cached, and closes the file. Collective.
+    pub fn close(&self) -> Result<()> {
+        let Context { team, options, .. } = &*self.context;
+        let file = self.positioned.file();
+        team.close_parked();
+        let handle = self.handle.take();
+        // Any rank with a handle may write as an aggregator, and its host then has dirty pages.
+        let must_flush =
+            handle.is_some() && (options.sync || !options.file_system.kind.is_coherent());
+        let mark_dirty = || if must_flush { file.mark_dirty() } else { Ok(()) };
+        let flushed = mark_dirty().and_then(|()| handle.as_ref().map_or(Ok(()), Handle::flush));
+        team.settle(flushed.map_err(|error| self.context.in_file(error)))?;
+        self.positioned.close(handle.map_or(Ok(()), Handle::close))?;
+        if self.needs_read_back() {
+            read_back::check_closed_file(&self.context, file)
+        } else {
+            Ok(())
+        }
+    }
+}

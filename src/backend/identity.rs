@@ -1,0 +1,110 @@
+//! Every rank reads the version of a file that rank 0 scanned, or none.
+
+use std::path::Path;
+
+use crate::comm::Team;
+use crate::error::{Error, ErrorKind, Result, ensure, error};
+use crate::options::FileSystemKind;
+use crate::storage::{Disk, Watchdog, forget_cached_name, retry_while_stale};
+use crate::tree::{FileInfo, Identity, Tree};
+
+/// Where this rank is, seen from the rank that scanned the file.
+#[derive(Clone, Copy, Default)]
+pub(crate) struct Site {
+    on_another_host: bool,
+    file_system: FileSystemKind,
+}
+
+impl Site {
+    /// Collective.
+    pub fn of(team: &Team, file_system: FileSystemKind) -> Self {
+        let on_another_host =
+            team.host_count() > 1 && team.within_host().share(0, || !team.is_root());
+        Self { on_another_host, file_system }
+    }
+
+    /// Whether the same path may lead to another disk here.
+    fn has_own_disk(self) -> bool {
+        self.on_another_host && self.file_system == FileSystemKind::Local
+    }
+
+    /// Opens a file, and fails unless it is the one that was scanned.
+    pub(super) fn open(self, path: &Path, scanned: &Identity, watch: &Watchdog) -> Result<Disk> {
+        let open = || {
+            let disk = Disk::open(path, watch)?;
+            if self.is_same(&disk, scanned)? { Ok(disk) } else { Err(self.mismatch(scanned)) }
+        };
+        if self.file_system.is_coherent() || !self.on_another_host {
+            return open();
+        }
+        forget_cached_name(path, watch);
+        let may_be_stale = |error: &Error| {
+            matches!(error.kind(), ErrorKind::Changed | ErrorKind::NotFound | ErrorKind::Damaged)
+        };
+        retry_while_stale(path, watch, may_be_stale, open)
+    }
+
+    fn is_same(self, disk: &Disk, scanned: &Identity) -> Result<bool> {
+        let same_inode = disk.inode() == scanned.inode;
+        if disk.len() != scanned.size {
+            return Ok(false);
+        }
+        let Some(record) = &scanned.record else {
+            // Hosts that were set up alike number the files of their disks alike.
+            return Ok(same_inode && (!self.has_own_disk() || disk.modified() == scanned.modified));
+        };
+        let mut found = vec![0; record.bytes.len()];
+        disk.read(record.offset, &mut found)?;
+        // Another program's changes leave the record as it was, so the inode counts where it can.
+        Ok(found == record.bytes && (same_inode || self.on_another_host))
+    }
+
+    fn mismatch(self, scanned: &Identity) -> Error {
+        const REPLACED: &str = "the file was replaced or resized after it was opened";
+        match scanned.record {
+            _ if !self.has_own_disk() => error!(Changed, "cannot be read: {REPLACED}"),
+            Some(_) => error!(
+                Changed,
+                "cannot be read: this host has another version of the file than the host of rank 0, or {REPLACED}"
+            ),
+            None => error!(
+                Changed,
+                "cannot be read: {REPLACED}, or this host has a copy of its own. With local_copies=on, equal copies are read as one file"
+            ),
+        }
+    }
+}
+
+/// Lets each host read its own copy of other programs' files, once it has proved equal. Collective.
+pub(crate) fn adopt_local_copies(team: &Team, tree: &mut Tree) -> Result<()> {
+    for file in &mut tree.files {
+        let is_foreign = file.identity.as_ref().is_some_and(|scanned| scanned.record.is_none());
+        if is_foreign {
+            let own = compare_copies(team, file).map_err(|error| error.in_file(&file.shown));
+            let own = team.settle(own)?;
+            file.identity = team.within_host().share(0, || own);
+        }
+    }
+    Ok(())
+}
+
+/// On each host's leader, returns the identity of the host's copy.
+fn compare_copies(team: &Team, file: &FileInfo) -> Result<Option<Identity>> {
+    let (Some(leaders), Some(scanned)) = (team.between_hosts(), &file.identity) else {
+        return Ok(None);
+    };
+    let path = Path::new(&file.path);
+    let opened = match leaders.is_root() {
+        true => Site::default().open(path, scanned, team.watch()),
+        false => Disk::open(path, team.watch()),
+    };
+    let own = opened.and_then(|disk| Ok((disk.crc()?, disk)));
+    let first_crc = leaders.share(0, || own.as_ref().ok().map(|(crc, _)| *crc));
+    let (crc, disk) = own?;
+    ensure!(
+        disk.len() == scanned.size && Some(crc) == first_crc,
+        Changed,
+        "cannot be read: this host has another version of the file than the host of rank 0"
+    );
+    Ok(Some(Identity { inode: disk.inode(), modified: disk.modified(), ..scanned.clone() }))
+}

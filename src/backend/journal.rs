@@ -1,0 +1,118 @@
+//! Keeps account of each transfer, for the report.
+
+use std::cell::{Cell, RefCell};
+use std::collections::BTreeMap;
+
+use serde::{Deserialize, Serialize};
+
+use crate::storage::Usage;
+use crate::tree::NodeId;
+
+/// Why each rank moved its own bytes.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+pub(crate) enum Reason {
+    NotGathered,
+    OnItsOwn,
+    NotPlain,
+    Overlapping,
+    Unverifiable,
+    Refused,
+    Subfiled,
+    Compressed,
+    /// With the bits of `H5Pget_mpio_no_collective_cause`.
+    Hdf5(u32),
+}
+
+/// If an array moved in several ways, the last of these counts.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+pub(crate) enum Method {
+    Collective,
+    Aggregated,
+    Independent(Reason),
+}
+
+impl Reason {
+    pub fn text(self) -> String {
+        const CAUSES: [&str; 7] = [
+            "independent I/O was asked for",
+            "a type is converted",
+            "data is transformed",
+            "HDF5_MPI_OPT_TYPES is off",
+            "the dataspace is not simple",
+            "the layout is not contiguous or chunked",
+            "a filter is in use",
+        ];
+        match self {
+            Self::NotGathered => "aggregation was off or would not pay",
+            Self::OnItsOwn => "the call was independent, or on one rank",
+            Self::NotPlain => "it is not stored as one plain run of bytes",
+            Self::Overlapping => "the ranks' shares overlap",
+            Self::Unverifiable => "its checksums would not show a failure that MPI-IO hides",
+            Self::Refused => "libhdf5 could not open or read it",
+            Self::Subfiled => "the subfiling driver gathers the bytes itself",
+            Self::Compressed => "each chunk is written by the rank that compresses it",
+            Self::Hdf5(bits) => {
+                let causes: Vec<&str> = (0..)
+                    .zip(CAUSES)
+                    .filter(|(bit, _)| bits >> bit & 1 == 1)
+                    .map(|(_, cause)| cause)
+                    .collect();
+                return format!("libhdf5 gives the cause {bits:#x}: {}", causes.join(", "));
+            }
+        }
+        .to_owned()
+    }
+}
+
+/// What one rank has spent on something, or several ranks.
+#[derive(Clone, Default, Serialize, Deserialize)]
+pub(crate) struct Account {
+    pub bytes: u64,
+    pub ranks: u64,
+    /// Summed over the ranks.
+    pub usage: Usage,
+    /// The longest of any rank.
+    pub seconds: f64,
+    /// The time that the slowest rank did not spend waiting, the rank, and its host.
+    pub slowest: (f64, usize, String),
+    pub method: Option<Method>,
+}
+
+impl Account {
+    pub fn absorb(&mut self, other: Self) {
+        if other.slowest.0 > self.slowest.0 || self.ranks == 0 {
+            self.slowest = other.slowest;
+        }
+        self.bytes += other.bytes;
+        self.ranks += other.ranks;
+        self.seconds = self.seconds.max(other.seconds);
+        self.method = self.method.max(other.method);
+        self.usage = self.usage.plus(&other.usage, 1.0);
+    }
+}
+
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+pub(crate) enum Direction {
+    Read,
+    Write,
+}
+
+/// What this rank has done with one file.
+#[derive(Default)]
+pub(crate) struct Journal {
+    pub hints: RefCell<BTreeMap<String, String>>,
+    pub collective_transfers: Cell<u64>,
+    pub independent_fallbacks: Cell<u64>,
+    pub arrays: RefCell<BTreeMap<(NodeId, Direction), Account>>,
+    /// How the arrays of the call that is under way have moved.
+    pub methods: RefCell<BTreeMap<NodeId, Method>>,
+}
+
+impl Journal {
+    /// The first way that is noted for an array in a call stands, unless a later one is more telling.
+    pub fn note_method(&self, node: NodeId, method: Method) {
+        let mut methods = self.methods.borrow_mut();
+        let known = methods.entry(node).or_insert(method);
+        *known = if method == Method::Aggregated { method } else { method.max(*known) };
+    }
+}

@@ -1,0 +1,25 @@
+//! Sends runs of bytes to the ranks that own their places.
+
+use bytemuck::Pod;
+
+use crate::comm::{Route, Team};
+
+/// A run of bytes, with a key that says where it belongs.
+pub(in crate::backend) struct Parcel<'b, K> {
+    pub owner: usize,
+    pub key: K,
+    pub bytes: &'b [u8],
+}
+
+/// Calls `receive` with each parcel that arrives here, in the order of the senders. Collective.
+pub(in crate::backend) fn send_parcels<K: Pod>(
+    team: &Team,
+    parcels: &[Parcel<'_, K>],
+    mut receive: impl FnMut(K, &[u8]),
+) {
+    let route = Route::to(team, parcels.iter().map(|parcel| parcel.owner));
+    let keys: Vec<K> = parcels.iter().map(|parcel| parcel.key).collect();
+    let keys = route.forward(team, 1, &keys);
+    let arrived = route.forward_lists(team, |parcel| parcels[parcel].bytes);
+    keys.into_iter().zip(arrived.rows()).for_each(|(key, bytes)| receive(key, bytes));
+}

@@ -1,0 +1,156 @@
+//! Reads planned selections, and verifies every block that the ranks together cover.
+
+use std::cell::RefCell;
+use std::collections::HashMap;
+use std::rc::Rc;
+
+use super::{aggregation, choice};
+use crate::backend::{ArrayBlock, Context, Direction, Read};
+use crate::error::{ErrorKind, Result};
+use crate::plan::Schedule;
+use crate::tree::NodeId;
+use crate::values::checksum::{Cover, Tally};
+
+/// Blocks of which only a part has been read so far. A later call may bring the rest.
+type Unfinished = RefCell<HashMap<NodeId, Tally>>;
+
+pub(in crate::backend) struct PositionedReader {
+    context: Rc<Context>,
+    unfinished_together: Unfinished,
+    unfinished_alone: Unfinished,
+}
+
+impl PositionedReader {
+    pub fn new(context: &Rc<Context>) -> Self {
+        Self {
+            context: context.clone(),
+            unfinished_together: Unfinished::default(),
+            unfinished_alone: Unfinished::default(),
+        }
+    }
+
+    /// Runs reads that every rank has prepared. Collective.
+    pub fn read_together(&self, reads: Vec<Read<'_>>) -> Result<()> {
+        let mut plans = Vec::new();
+        if choice::may_aggregate_reads(&self.context) {
+            let parts: Vec<_> = reads.iter().map(|read| (read.node, &read.selection)).collect();
+            plans = choice::plans(&self.context, &parts, Direction::Read);
+        }
+        // A rank that has failed still takes part in the later arrays.
+        let mut outcomes = Vec::new();
+        for (position, read) in reads.into_iter().enumerate() {
+            let node = read.node;
+            let schedule = plans.get(position).and_then(|plan| plan.schedule.as_ref());
+            let tally = self.read_tallied(read, schedule).transpose();
+            outcomes.extend(tally.map(|tally| Ok((node, tally?))));
+        }
+        self.verify_together(outcomes.into_iter().collect(), &self.unfinished_together)
+    }
+
+    /// Ends a read whose pieces make whole blocks by themselves. Collective.
+    #[cfg(feature = "hdf5")]
+    pub fn verify_afresh(&self, pieces: Result<Vec<(NodeId, Tally)>>) -> Result<()> {
+        self.verify_together(pieces, &Unfinished::default())
+    }
+
+    pub fn read_alone(&self, read: Read<'_>) -> Result<()> {
+        let node = read.node;
+        let Some(tally) = self.read_tallied(read, None)? else { return Ok(()) };
+        self.verify_finished(node, carry_over(&self.unfinished_alone, node, tally), |_| true)
+    }
+
+    /// The CRCs of some blocks, which the ranks read in turn. Collective.
+    pub fn crcs(&self, blocks: &[ArrayBlock]) -> Result<Vec<u32>> {
+        let Context { store, team, .. } = &*self.context;
+        let crc = |(job, block): (usize, &ArrayBlock)| match choice::takes_job(&self.context, job) {
+            true => store.crc(block.node, block.blocks, block.number).map(u64::from),
+            false => Ok(0),
+        };
+        let mut crcs: Vec<u64> = team.settle(blocks.iter().enumerate().map(crc).collect())?;
+        team.sum(&mut crcs);
+        Ok(crcs.into_iter().map(|crc| crc as u32).collect())
+    }
+
+    /// Verifies the blocks that this rank has whole, and returns its pieces of the others.
+    fn read_tallied(&self, read: Read<'_>, schedule: Option<&Schedule>) -> Result<Option<Tally>> {
+        let node = read.node;
+        let mut tally = self.context.checksums(node).map(|sums| Tally::new(sums.blocks));
+        let outcome = match schedule {
+            Some(schedule) => aggregation::read(&self.context, schedule, read, tally.as_mut()),
+            None => self.context.store.read(node, &read.selection, read.sink, tally.as_mut()),
+        };
+        let Some(mut tally) = tally else { return outcome.map(|()| None) };
+        if outcome.as_ref().is_err_and(|error| {
+            matches!(error.kind(), ErrorKind::Conversion | ErrorKind::InvalidNode)
+        }) {
+            // A value that makes no sense may be a damaged one.
+            let touched = (0..tally.blocks.count()).filter(|&block| tally.cover(block).is_some());
+            self.verify_finished(
+                node,
+                touched.map(|block| (block, Cover::Overlapping)).collect(),
+                |_| true,
+            )?;
+        }
+        outcome?;
+        self.verify_finished(node, tally.take_finished(), |_| true).map(|()| Some(tally))
+    }
+
+    /// Ends a read, given each rank's pieces of the arrays that have checksums. Collective.
+    fn verify_together(
+        &self,
+        pieces: Result<Vec<(NodeId, Tally)>>,
+        earlier: &Unfinished,
+    ) -> Result<()> {
+        let (pieces, [shared]) = self.context.settle_with(pieces, |pieces| {
+            [pieces.iter().any(|(_, tally)| !tally.is_empty()).into()]
+        })?;
+        if shared == 0 {
+            return Ok(());
+        }
+        let all = self.context.team.merge(pieces, |mut lower, higher| {
+            lower.iter_mut().zip(higher).for_each(|((_, lower), (_, higher))| lower.absorb(higher));
+            lower
+        });
+        let finished: Vec<_> =
+            all.into_iter().map(|(node, tally)| (node, carry_over(earlier, node, tally))).collect();
+        let own = |block: usize| choice::takes_job(&self.context, block);
+        self.context.team.settle(
+            finished
+                .into_iter()
+                .try_for_each(|(node, blocks)| self.verify_finished(node, blocks, own)),
+        )
+    }
+
+    /// Pieces that overlap do not add up, so such a block is read again, by the rank that `owns` it.
+    pub fn verify_finished(
+        &self,
+        node: NodeId,
+        blocks: Vec<(usize, Cover)>,
+        owns: impl Fn(usize) -> bool,
+    ) -> Result<()> {
+        let Some(sums) = self.context.checksums(node) else { return Ok(()) };
+        let mut damaged = Vec::new();
+        for (block, cover) in blocks {
+            let crc = match cover {
+                Cover::Exact(crc) => crc,
+                _ if owns(block) => self.context.store.crc(node, sums.blocks, block)?,
+                _ => continue,
+            };
+            damaged.extend((crc != sums.crcs[block]).then_some(block));
+        }
+        self.context.store.damage(node, sums.blocks, &damaged).map_or(Ok(()), Err)
+    }
+}
+
+/// Adds pieces to those of earlier calls, and returns the blocks that are finished now.
+fn carry_over(earlier: &Unfinished, node: NodeId, mut tally: Tally) -> Vec<(usize, Cover)> {
+    let mut earlier = earlier.borrow_mut();
+    if let Some(before) = earlier.remove(&node) {
+        tally.absorb(before);
+    }
+    let finished = tally.take_finished();
+    if !tally.is_empty() {
+        earlier.insert(node, tally);
+    }
+    finished
+}

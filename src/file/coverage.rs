@@ -1,0 +1,191 @@
+//! What has been written to each array, and the checksums that follow from it.
+
+use std::collections::BTreeMap;
+use std::ops::Range;
+
+use rangemap::RangeSet;
+use serde::{Deserialize, Serialize};
+
+use super::OpenFile;
+use crate::backend::{ArrayBlock, NewChecksums};
+use crate::error::{Error, Result, error};
+use crate::plan::{Selection, volume};
+use crate::tree::NodeId;
+use crate::values::checksum::{Blocks, Checksums, Cover, Tally};
+
+/// One rank's writes to an array, or those of all.
+#[derive(Clone, Default, Serialize, Deserialize)]
+pub(super) struct Written {
+    /// Positions of values.
+    pub ranges: RangeSet<u64>,
+    pub count: u64,
+    /// The pieces since the array's last collective write began. They lie on top of the earlier ones.
+    pub latest: Option<Tally>,
+    pub earlier: Option<Tally>,
+    /// Whether the array had its values before the file was opened.
+    pub inherited: bool,
+    /// Whether its checksums are to be made anew from all that it holds.
+    pub renewed: bool,
+}
+
+fn add_tally(sum: &mut Option<Tally>, more: Option<Tally>) {
+    match (sum.as_mut(), more) {
+        (Some(sum), Some(more)) => sum.absorb(more),
+        (None, more) => *sum = more,
+        (_, None) => {}
+    }
+}
+
+impl Written {
+    #[cfg(any(feature = "capi", feature = "cli"))]
+    pub fn inherited() -> Self {
+        Self { inherited: true, ..Self::default() }
+    }
+
+    pub fn begin_collective_write(&mut self) {
+        add_tally(&mut self.earlier, self.latest.take());
+    }
+
+    pub fn note_write(&mut self, selection: &Selection, tally: Option<Tally>) {
+        self.ranges.extend(selection.extents());
+        self.count = self.count.saturating_add(selection.len());
+        add_tally(&mut self.latest, tally);
+    }
+
+    /// Some of a failed write's bytes may be in the file, so only reading back gives the checksums.
+    pub fn note_failed_write(&mut self, tally: Option<Tally>) {
+        self.renewed |= tally.is_some_and(|tally| !tally.is_empty());
+    }
+
+    fn absorb(&mut self, other: Self) {
+        self.ranges.extend(other.ranges);
+        self.count = self.count.saturating_add(other.count);
+        self.inherited |= other.inherited;
+        self.renewed |= other.renewed;
+        add_tally(&mut self.latest, other.latest);
+        add_tally(&mut self.earlier, other.earlier);
+    }
+
+    /// The CRC of each block, where the callers' values or the `old` checksums give it.
+    fn known_crcs(&self, blocks: Blocks, old: Option<&Checksums>) -> Vec<Option<u32>> {
+        let mut all = self.earlier.clone();
+        add_tally(&mut all, self.latest.clone());
+        let cover = |tally: &Option<Tally>, block: usize| tally.as_ref()?.cover(block);
+        let crc = |block: usize| match (cover(&self.latest, block), cover(&all, block)) {
+            _ if self.renewed => None,
+            (Some(Cover::Exact(crc)), _) | (_, Some(Cover::Exact(crc))) => Some(crc),
+            (_, None) => old.map(|old| old.crcs[block]),
+            _ => None,
+        };
+        (0..blocks.count()).map(crc).collect()
+    }
+}
+
+/// The writes of all ranks to the arrays that are still in the tree.
+pub(crate) struct WriteCoverage(BTreeMap<NodeId, Written>);
+
+impl OpenFile {
+    /// Collective.
+    pub fn coverage(&self) -> Result<WriteCoverage> {
+        let team = &self.context.team;
+        let mut own = self.output()?.written.borrow().clone();
+        // Every rank knows the declared arrays, so those without writes travel from one.
+        own.retain(|node, written| {
+            (written.count > 0 || written.renewed || team.is_root())
+                && self.tree().is_attached(*node)
+        });
+        Ok(WriteCoverage(team.merge(own, |mut lower, higher| {
+            higher
+                .into_iter()
+                .for_each(|(node, other)| lower.entry(node).or_default().absorb(other));
+            lower
+        })))
+    }
+
+    /// Whether every declared array has all its values. Collective.
+    #[cfg(feature = "capi")]
+    pub fn is_complete(&self) -> bool {
+        self.coverage().is_ok_and(|coverage| self.unwritten(&coverage).is_none())
+    }
+
+    fn gaps(&self, node: NodeId, written: &Written) -> Vec<Range<u64>> {
+        let all = 0..volume(self.tree().shape(node)).unwrap_or(0);
+        if written.inherited || all.is_empty() {
+            Vec::new()
+        } else {
+            written.ranges.gaps(&all).collect()
+        }
+    }
+
+    /// Names the first part of an array that no rank wrote, if there is one.
+    pub fn unwritten(&self, coverage: &WriteCoverage) -> Option<Error> {
+        let mut incomplete = coverage
+            .0
+            .iter()
+            .map(|(&node, written)| (node, self.gaps(node, written)))
+            .filter(|(_, gaps)| !gaps.is_empty());
+        let (node, gaps) = incomplete.next()?;
+        let (Range { start, end }, len) =
+            (gaps[0].clone(), volume(self.tree().shape(node)).unwrap_or(0));
+        let more = |count: usize, what: &str| {
+            if count == 0 { String::new() } else { format!(", nor {count} more {what}") }
+        };
+        let (ranges, arrays) =
+            (more(gaps.len() - 1, "of its ranges"), more(incomplete.count(), "arrays in full"));
+        let cause = error!(
+            Incomplete,
+            "is incomplete: no rank wrote the values {start}..{end} of its {len}, counted from 0{ranges}{arrays}"
+        );
+        Some(self.locate(node, cause))
+    }
+
+    /// The new arrays of which some value was written more than once.
+    pub fn overwritten(&self, coverage: &WriteCoverage) -> Vec<NodeId> {
+        let distinct = |written: &Written| {
+            written.ranges.iter().map(|range| range.end - range.start).sum::<u64>()
+        };
+        coverage
+            .0
+            .iter()
+            .filter(|(_, written)| !written.inherited && written.count > distinct(written))
+            .map(|(node, _)| *node)
+            .collect()
+    }
+
+    /// How a written array is cut, if it is to have checksums.
+    pub(super) fn blocks_of(&self, node: NodeId) -> Option<Blocks> {
+        if self.options().checksums { Blocks::of(self.tree().size(node)) } else { None }
+    }
+
+    /// The checksums of all that was written, and the removal of those that no longer hold. Collective.
+    pub(super) fn new_checksums(&self, coverage: &WriteCoverage) -> Result<Vec<NewChecksums>> {
+        let mut changes = Vec::new();
+        let mut known = Vec::new();
+        let mut unknown = Vec::new();
+        for (&node, written) in &coverage.0 {
+            if written.count == 0 && !written.renewed {
+                continue;
+            }
+            let old = self.tree().checksums(node);
+            match self.blocks_of(node) {
+                Some(blocks) if self.gaps(node, written).is_empty() => {
+                    let crcs = written.known_crcs(blocks, old.as_deref());
+                    let numbers = (0..crcs.len()).filter(|&number| crcs[number].is_none());
+                    unknown.extend(numbers.map(|number| ArrayBlock { node, blocks, number }));
+                    known.push((node, blocks, crcs));
+                }
+                _ if old.is_some() => changes.push(NewChecksums { node, checksums: None }),
+                _ => {}
+            }
+        }
+        let read_back =
+            if unknown.is_empty() { Vec::new() } else { self.backend.read_back(&unknown)? };
+        let mut read_back = read_back.into_iter();
+        for (node, blocks, crcs) in known {
+            let crcs =
+                crcs.into_iter().filter_map(|crc| crc.or_else(|| read_back.next())).collect();
+            changes.push(NewChecksums { node, checksums: Some(Checksums { blocks, crcs }) });
+        }
+        Ok(changes)
+    }
+}

@@ -1,0 +1,223 @@
+//! A file that is being written, and the one place that all its arrays' bytes pass.
+
+use std::cell::RefCell;
+use std::collections::BTreeMap;
+
+use super::OpenFile;
+use super::coverage::Written;
+use crate::backend::{Direction, Outgoing, open_for_reading};
+use crate::error::{Error, ErrorKind, Result, ensure};
+use crate::format::CommitRecord;
+use crate::plan::Selection;
+use crate::storage::Temporary;
+use crate::tree::{Draft, NodeId};
+use crate::values::Source;
+use crate::values::checksum::Tally;
+
+/// One array's part in a write.
+pub(crate) struct Write<'a> {
+    pub node: NodeId,
+    pub selection: Selection,
+    pub source: &'a mut dyn Source,
+}
+
+/// Where new nodes go, besides the tree.
+pub(super) enum Destination {
+    File {
+        temporary: Temporary,
+        record: CommitRecord,
+    },
+    /// Into a list, each with its parent's path.
+    Batch(RefCell<Vec<(String, Draft)>>),
+    #[cfg(feature = "capi")]
+    Nowhere,
+}
+
+pub(super) struct Output {
+    pub destination: Destination,
+    /// The arrays that can be written, and what this rank has written to each.
+    pub written: RefCell<BTreeMap<NodeId, Written>>,
+    /// The first failure after which the file's contents are unknown.
+    failure: RefCell<Option<Error>>,
+}
+
+impl Output {
+    pub fn new(destination: Destination) -> Self {
+        Self { destination, written: RefCell::default(), failure: RefCell::default() }
+    }
+
+    pub fn has_file(&self) -> bool {
+        matches!(self.destination, Destination::File { .. })
+    }
+}
+
+impl OpenFile {
+    pub(super) fn output(&self) -> Result<&Output> {
+        self.output.as_ref().ok_or_else(open_for_reading)
+    }
+
+    /// Fails unless the file is being written, and nothing has spoilt it.
+    pub fn check_sound(&self) -> Result<()> {
+        self.output()?.failure.borrow().clone().map_or(Ok(()), Err)
+    }
+
+    /// Records a failure after which the file cannot be committed.
+    pub fn spoil(&self, error: &Error) {
+        if let Some(output) = &self.output {
+            output.failure.borrow_mut().get_or_insert_with(|| error.clone());
+        }
+    }
+
+    /// After a failure of I/O, or of writes that had been accepted, the contents are unknown.
+    pub(super) fn spoil_if_lost<T>(&self, outcome: Result<T>) -> Result<T> {
+        outcome.inspect_err(|error| {
+            let is_conflict = error.kind() == ErrorKind::Mismatch && error.node().is_some();
+            if error.kind() == ErrorKind::Io || is_conflict {
+                self.spoil(error);
+            }
+        })
+    }
+
+    pub fn is_batch(&self) -> bool {
+        self.output().is_ok_and(|output| matches!(output.destination, Destination::Batch(_)))
+    }
+
+    /// The nodes that were declared in a batch, each with its parent's path.
+    pub fn take_batch(&self) -> Vec<(String, Draft)> {
+        match self.output().map(|output| &output.destination) {
+            Ok(Destination::Batch(declared)) => declared.take(),
+            _ => Vec::new(),
+        }
+    }
+
+    /// How many values of an array this rank has written, or nothing if it cannot be written.
+    fn written_count(&self, node: NodeId) -> Option<u64> {
+        self.output().ok()?.written.borrow().get(&node).map(|written| written.count)
+    }
+
+    /// Fails unless values can be written to this array now.
+    pub fn check_writable(&self, node: NodeId) -> Result<()> {
+        self.output()?;
+        ensure!(
+            !self.is_batch(),
+            InvalidArgument,
+            "cannot be filled inside a batch; declare it there, and write it afterwards"
+        );
+        ensure!(self.tree().is_attached(node), NotFound, "was removed");
+        ensure!(
+            self.written_count(node).is_some(),
+            AlreadyExists,
+            "has its values already; remove it to write it anew"
+        );
+        self.check_sound()
+    }
+
+    /// Fails if this rank has written to the array before.
+    pub fn check_fresh(&self, node: NodeId) -> Result<()> {
+        let fresh = self.written_count(node).is_none_or(|count| count == 0);
+        ensure!(fresh, AlreadyExists, "was written already; `write_at` writes over it");
+        Ok(())
+    }
+
+    /// Whether an array is declared, or is an old one whose bytes can simply be overwritten.
+    #[cfg(feature = "capi")]
+    pub fn can_write_in_place(&self, node: NodeId) -> bool {
+        if self.written_count(node).is_some() {
+            return true;
+        }
+        let data = self.tree().data(node);
+        let is_plain = self.context.start_of(node).is_some() && !data.swapped && data.shape != [1];
+        is_plain && self.tree().file_number(node) == 0
+    }
+
+    #[cfg(feature = "capi")]
+    pub fn allow_overwriting(&self, node: NodeId) {
+        if let Some(output) = &self.output
+            && self.written_count(node).is_none()
+            && self.can_write_in_place(node)
+        {
+            output.written.borrow_mut().insert(node, Written::inherited());
+            if let crate::backend::Changing::These(nodes) = &mut *self.context.changing.borrow_mut()
+            {
+                nodes.insert(node);
+            }
+        }
+    }
+
+    /// Once ranks write alone, none can tell whether an old array's checksums still hold, or
+    /// the values that came with the tree.
+    #[cfg(feature = "capi")]
+    pub fn expect_independent_writes(&self) {
+        if self.context.team.size() > 1 {
+            self.context.changing.replace(crate::backend::Changing::Any);
+        }
+        self.carried.take();
+    }
+
+    /// Has the commit make an old array's checksums anew, and says whether it gets any. Collective.
+    #[cfg(feature = "cli")]
+    pub fn renew_checksums(&self, node: NodeId) -> Result<bool> {
+        use crate::tree::Place::{Chunked, Contiguous, Pieces};
+        let is_readable = matches!(self.tree().place(node), Contiguous(_) | Pieces(_) | Chunked(_));
+        let renewed = is_readable && self.blocks_of(node).is_some();
+        if renewed {
+            let written = Written { renewed, ..Written::inherited() };
+            self.output()?.written.borrow_mut().insert(node, written);
+        }
+        Ok(renewed)
+    }
+
+    /// Runs the writes of one call, in which all ranks list the same nodes.
+    ///
+    /// A rank that failed to prepare passes its error, and all return it.
+    pub fn write(&self, independent: bool, writes: Result<Vec<Write<'_>>>) -> Result<()> {
+        let output = self.output()?;
+        let has_values = |write: &Write<'_>| self.tree().size(write.node) > 0;
+        let mut writes: Result<Vec<Outgoing<'_>>> = writes.map(|writes| {
+            writes.into_iter().filter(has_values).map(|write| self.outgoing(write)).collect()
+        });
+        let parts =
+            writes.iter().flatten().map(|write| (write.node, write.selection.len())).collect();
+        let outcome = self.accounted(independent, Direction::Write, parts, || {
+            let writes = writes.as_deref_mut().map_err(|error| error.clone());
+            if !independent {
+                return self.backend.write_together(writes);
+            }
+            let write_all =
+                || writes?.iter_mut().try_for_each(|write| self.backend.write_alone(write));
+            self.context.alone.settle(write_all())
+        });
+        for write in writes.into_iter().flatten() {
+            let mut all = output.written.borrow_mut();
+            let written = all.entry(write.node).or_default();
+            if outcome.is_err() {
+                written.note_failed_write(write.tally);
+                continue;
+            }
+            if !independent {
+                written.begin_collective_write();
+            }
+            written.note_write(&write.selection, write.tally);
+        }
+        self.spoil_if_lost(outcome)
+    }
+
+    fn outgoing<'a>(&self, Write { node, selection, source }: Write<'a>) -> Outgoing<'a> {
+        let stored = self.context.stored_type(node);
+        Outgoing { node, selection, stored, source, tally: self.blocks_of(node).map(Tally::new) }
+    }
+
+    /// Whether this rank's independent writes fill so much memory that synchronising is due. Local.
+    pub fn holds_much(&self) -> bool {
+        self.backend.holds_much()
+    }
+
+    /// Brings all that has been written into the file, where every rank can read it. Collective.
+    pub fn synchronise(&self) -> Result<()> {
+        if self.output()?.has_file() {
+            self.spoil_if_lost(self.backend.synchronise())
+        } else {
+            Ok(())
+        }
+    }
+}

@@ -1,0 +1,155 @@
+//! Times each transfer, and gathers the accounts of all ranks into a report.
+
+use std::collections::BTreeMap;
+use std::time::Instant;
+
+use super::OpenFile;
+use super::advice::advice;
+use super::summary::{ArrayReport, Report, Times};
+use crate::backend::{Account, Context, Direction, Method, Reason};
+use crate::error::{Error, warn};
+use crate::options::Reporting;
+use crate::storage::Usage;
+use crate::tree::NodeId;
+
+fn times(account: Account) -> Times {
+    let Usage { waiting, exchanging, io, .. } = account.usage;
+    let ranks = account.ranks as f64;
+    let (_, slowest_rank, slowest_host) = account.slowest;
+    Times {
+        seconds: account.seconds,
+        waiting_seconds: waiting / ranks,
+        exchanging_seconds: exchanging / ranks,
+        io_seconds: io / ranks,
+        slowest_rank,
+        slowest_host,
+    }
+}
+
+impl OpenFile {
+    /// Runs a call that moves so many values of each array. They share its time by their sizes.
+    pub(super) fn accounted<T>(
+        &self,
+        independent: bool,
+        direction: Direction,
+        parts: Vec<(NodeId, u64)>,
+        call: impl FnOnce() -> T,
+    ) -> T {
+        let Context { store, journal, .. } = &*self.context;
+        let start = Instant::now();
+        let before = store.watch.usage();
+        let outcome = call();
+        let seconds = start.elapsed().as_secs_f64();
+        let spent = store.watch.usage().plus(&before, -1.0);
+
+        let all: u64 = parts.iter().map(|(_, len)| len + 1).sum();
+        let methods = journal.methods.take();
+        let is_alone = self.team(independent).size() == 1;
+        let plainly =
+            Method::Independent(if is_alone { Reason::OnItsOwn } else { Reason::NotGathered });
+        let mut arrays = journal.arrays.borrow_mut();
+        for (node, len) in parts {
+            let account = arrays.entry((node, direction)).or_default();
+            let share = (len + 1) as f64 / all as f64;
+            account.bytes += len * self.context.stored_type(node).size() as u64;
+            account.seconds += seconds * share;
+            account.usage = account.usage.plus(&spent, share);
+            account.method =
+                account.method.max(Some(methods.get(&node).copied().unwrap_or(plainly)));
+        }
+        outcome
+    }
+
+    /// The account of the whole file and those of its arrays, over all ranks. Collective.
+    fn accounts(&self) -> (Account, BTreeMap<(NodeId, Direction), Account>) {
+        let Context { store, journal, team, .. } = &*self.context;
+        let arrays = journal.arrays.borrow();
+        let usage = store.watch.usage();
+        let signed = |account: &Account| {
+            let at_work = account.seconds - account.usage.waiting - account.usage.exchanging;
+            let slowest = (at_work, team.rank(), team.host().to_owned());
+            Account { ranks: 1, slowest, ..account.clone() }
+        };
+        // Conversions and copies show only in the arrays' own times.
+        let unseen = |account: &Account| (account.seconds - account.usage.seconds()).max(0.0);
+        let seconds = usage.seconds() + arrays.values().map(unseen).sum::<f64>();
+        let whole = signed(&Account { usage, seconds, ..Account::default() });
+        let arrays: BTreeMap<_, _> = arrays.iter().map(|(key, own)| (*key, signed(own))).collect();
+        team.merge((whole, arrays), |(mut whole, mut arrays), (other, others)| {
+            whole.absorb(other);
+            for (key, account) in others {
+                arrays.entry(key).or_default().absorb(account);
+            }
+            (whole, arrays)
+        })
+    }
+
+    /// Collective.
+    pub fn report(&self) -> Report {
+        let Context { journal, team, options, .. } = &*self.context;
+        let (whole, arrays) = self.accounts();
+        let array = |((node, direction), account): ((NodeId, Direction), Account)| ArrayReport {
+            path: self.tree().path(node),
+            written: direction == Direction::Write,
+            bytes: account.bytes,
+            bytes_per_second: account.bytes as f64 / account.seconds.max(1e-9),
+            requests: account.usage.requests.round() as u64,
+            collective: account.method == Some(Method::Collective),
+            aggregated: account.method == Some(Method::Aggregated),
+            why_independent: match account.method {
+                Some(Method::Independent(reason)) => Some(reason.text()),
+                _ => None,
+            },
+            times: times(account),
+        };
+        let mut report = Report {
+            file: self.shown(),
+            backend: self.backend.kind(),
+            ranks: team.size(),
+            hosts: team.host_count() as usize,
+            file_system: options.file_system.kind.name().to_owned(),
+            stripe_size: options.stripe_size,
+            stripe_count: options.stripe_count,
+            aggregators: options.aggregators,
+            hints: journal.hints.borrow().clone(),
+            collective_transfers: journal.collective_transfers.get(),
+            independent_fallbacks: journal.independent_fallbacks.get(),
+            opens: whole.usage.opens.round() as u64,
+            times: times(whole),
+            arrays: arrays.into_iter().map(array).collect(),
+            advice: Vec::new(),
+        };
+        report.advice = advice(&report, options, self.backend.needs_read_back());
+        report
+    }
+
+    /// Prints or stores the report, as the options ask. Local.
+    pub fn publish(&self, report: &Report) {
+        if !self.context.team.is_root() {
+            return;
+        }
+        match &self.options().report {
+            Reporting::Text => {
+                let text = report.to_string();
+                let _ = std::io::Write::write_all(&mut std::io::stderr(), text.as_bytes());
+            }
+            Reporting::Json(pattern) => {
+                let name = std::path::Path::new(&report.file).file_name().unwrap_or_default();
+                let path = pattern.to_string_lossy().replace("%f", &name.to_string_lossy());
+                if let Err(cause) = std::fs::write(&path, report.to_json() + "\n") {
+                    warn(
+                        Error::io("cannot be written, so there is no report", &cause).in_file(path),
+                    );
+                }
+            }
+            Reporting::Off => {}
+        }
+    }
+
+    /// Gathers and publishes the report, if the options ask for one. Collective.
+    pub fn report_if_asked(&self) {
+        if self.options().report != Reporting::Off {
+            self.publish(&self.report());
+        }
+    }
+}

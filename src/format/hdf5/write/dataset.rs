@@ -1,0 +1,100 @@
+//! The header of a dataset: its type, its shape, and where its values are.
+
+use super::chunk_index;
+use super::messages::{Header, kind, put_dataspace, put_datatype};
+use super::region::{Put, Region, UNDEFINED};
+use crate::error::{Result, error};
+use crate::tree::{Chunked, Data, Place};
+use crate::values::DataType;
+use crate::values::checksum::{ATTRIBUTE, Checksums};
+
+/// The most bytes of values that a header holds. HDF5 allows 65,531.
+pub(crate) const LARGEST_COMPACT: usize = 64_000;
+
+/// The message flag that libhdf5 sets on what never changes.
+const CONSTANT: u8 = 1;
+const LAYOUT_VERSION: u8 = 3;
+const COMPACT: u8 = 0;
+const CONTIGUOUS: u8 = 1;
+const CHUNKED: u8 = 2;
+
+const FILL_VERSION: u8 = 3;
+const ALLOCATED_EARLY: u8 = 1;
+const ALLOCATED_BY_CHUNK: u8 = 3;
+const NEVER_FILLED: u8 = 1 << 2;
+
+/// Returns the dataset's address.
+pub(super) fn write(region: &mut Region<'_>, data_type: DataType, data: &Data) -> Result<u64> {
+    let mut header = Header::new();
+    header.add(kind::DATASPACE, |body| put_dataspace(body, &data.shape));
+    header.add_flagged(kind::DATATYPE, CONSTANT, |body| put_datatype(body, data_type));
+    let filling = match data.place {
+        Place::Chunked(_) => ALLOCATED_BY_CHUNK,
+        _ => ALLOCATED_EARLY | NEVER_FILLED,
+    };
+    header.add_flagged(kind::FILL_VALUE, CONSTANT, |body| body.extend([FILL_VERSION, filling]));
+    let size = data.shape.iter().product::<u64>() * data_type.size() as u64;
+    match &data.place {
+        _ if size == 0 => add_contiguous_layout(&mut header, UNDEFINED, 0),
+        Place::Inline(values) => header.add(kind::LAYOUT, |body| {
+            body.extend([LAYOUT_VERSION, COMPACT]);
+            body.put_u16(values.len() as u16);
+            body.extend_from_slice(values);
+        }),
+        Place::Contiguous(start) => {
+            add_contiguous_layout(&mut header, region.address_of(*start), size)
+        }
+        Place::Chunked(layout) => add_chunked_layout(&mut header, region, layout)?,
+        _ => return Err(error!(Io, "has values that were never given a place")),
+    }
+    add_checksums(&mut header, data.checksums.as_deref());
+    header.write(region)
+}
+
+/// A dataset of characters that ends in NUL.
+pub(super) fn write_text(region: &mut Region<'_>, text: &str) -> Result<u64> {
+    let bytes = [text.as_bytes(), &[0]].concat();
+    let shape = vec![bytes.len() as u64];
+    write(region, DataType::C1, &Data { shape, place: Place::Inline(bytes), ..Data::default() })
+}
+
+pub(super) fn add_checksums(header: &mut Header, checksums: Option<&Checksums>) {
+    if let Some(checksums) = checksums {
+        header.add_list_attribute(ATTRIBUTE, &checksums.encode());
+    }
+}
+
+fn add_contiguous_layout(header: &mut Header, address: u64, size: u64) {
+    header.add(kind::LAYOUT, |body| {
+        body.extend([LAYOUT_VERSION, CONTIGUOUS]);
+        body.put_u64(address);
+        body.put_u64(size);
+    });
+}
+
+fn add_chunked_layout(
+    header: &mut Header,
+    region: &mut Region<'_>,
+    layout: &Chunked,
+) -> Result<()> {
+    const FILTERS_VERSION: u8 = 2;
+    const OPTIONAL: u16 = 1;
+    header.add_flagged(kind::FILTERS, CONSTANT, |body| {
+        body.extend([FILTERS_VERSION, layout.filters.len() as u8]);
+        for filter in &layout.filters {
+            body.put_u16(filter.id);
+            body.put_u16(OPTIONAL);
+            body.put_u16(filter.parameters.len() as u16);
+            filter.parameters.iter().for_each(|&parameter| body.put_u32(parameter));
+        }
+    });
+    let index = chunk_index::write(region, layout)?;
+    header.add(kind::LAYOUT, |body| {
+        // The bytes of a value count as one more axis.
+        body.extend([LAYOUT_VERSION, CHUNKED, layout.shape.len() as u8 + 1]);
+        body.put_u64(index);
+        layout.chunk_shape.iter().rev().for_each(|&size| body.put_u32(size as u32));
+        body.put_u32(layout.value_size as u32);
+    });
+    Ok(())
+}

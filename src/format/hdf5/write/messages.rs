@@ -1,0 +1,157 @@
+//! Object headers of version 2, and the messages that groups and datasets have in common.
+
+use std::ffi::CStr;
+
+use super::region::{Put, Region, UNDEFINED};
+use crate::error::Result;
+use crate::values::{DataType, Value};
+
+/// The types of header messages.
+pub(super) mod kind {
+    pub const PADDING: u8 = 0x00;
+    pub const DATASPACE: u8 = 0x01;
+    pub const LINK_INFO: u8 = 0x02;
+    pub const DATATYPE: u8 = 0x03;
+    pub const FILL_VALUE: u8 = 0x05;
+    pub const LINK: u8 = 0x06;
+    pub const LAYOUT: u8 = 0x08;
+    pub const GROUP_INFO: u8 = 0x0a;
+    pub const FILTERS: u8 = 0x0b;
+    pub const ATTRIBUTE: u8 = 0x0c;
+    pub const CONTINUATION: u8 = 0x10;
+    pub const SYMBOL_TABLE: u8 = 0x11;
+    pub const ATTRIBUTE_INFO: u8 = 0x15;
+    pub const REFERENCE_COUNT: u8 = 0x16;
+}
+
+/// The messages of one object's header.
+pub(super) struct Header {
+    messages: Vec<u8>,
+    has_attributes: bool,
+}
+
+impl Header {
+    pub fn new() -> Self {
+        Self { messages: Vec::with_capacity(512), has_attributes: false }
+    }
+
+    /// Adds a message, whose body `encode` appends. A body has at most 65,535 bytes.
+    pub fn add(&mut self, kind: u8, encode: impl FnOnce(&mut Vec<u8>)) {
+        self.add_flagged(kind, 0, encode);
+    }
+
+    pub fn add_flagged(&mut self, kind: u8, flags: u8, encode: impl FnOnce(&mut Vec<u8>)) {
+        self.has_attributes |= kind == kind::ATTRIBUTE;
+        self.messages.extend([kind, 0, 0, flags]);
+        let start = self.messages.len();
+        encode(&mut self.messages);
+        let size =
+            u16::try_from(self.messages.len() - start).expect("callers bound their messages");
+        self.messages[start - 3..start - 1].copy_from_slice(&size.to_le_bytes());
+    }
+
+    /// Adds a scalar string of `size` bytes, filled with NULs.
+    pub fn add_text_attribute(&mut self, name: &CStr, text: &str, size: usize) {
+        const STRING_CLASS: u8 = 0x13;
+        const SCALAR_SPACE: [u8; 4] = [2, 0, 0, 0];
+        let datatype = [STRING_CLASS, 0, 0, 0, size as u8, 0, 0, 0];
+        let mut value = text.as_bytes().to_vec();
+        value.resize(size, 0);
+        self.add_attribute(name, &datatype, &SCALAR_SPACE, &value);
+    }
+
+    pub fn add_list_attribute<T: Value>(&mut self, name: &CStr, values: &[T]) {
+        let mut datatype = Vec::new();
+        put_datatype(&mut datatype, T::TYPE);
+        let mut dataspace = Vec::new();
+        put_dataspace(&mut dataspace, &[values.len() as u64]);
+        self.add_attribute(name, &datatype, &dataspace, bytemuck::cast_slice(values));
+    }
+
+    fn add_attribute(&mut self, name: &CStr, datatype: &[u8], dataspace: &[u8], value: &[u8]) {
+        const VERSION: u8 = 3;
+        const ASCII: u8 = 0;
+        let parts = [name.to_bytes_with_nul(), datatype, dataspace];
+        self.add(kind::ATTRIBUTE, |body| {
+            body.extend([VERSION, 0]);
+            parts.iter().for_each(|part| body.put_u16(part.len() as u16));
+            body.push(ASCII);
+            parts.iter().for_each(|part| body.extend_from_slice(part));
+            body.extend_from_slice(value);
+        });
+    }
+
+    /// Returns the object's address.
+    pub fn write(mut self, region: &mut Region<'_>) -> Result<u64> {
+        // libhdf5 counts a header's attributes only if this says that none is stored elsewhere.
+        if self.has_attributes {
+            const NEVER_SHARED: u8 = 4;
+            self.add_flagged(kind::ATTRIBUTE_INFO, NEVER_SHARED, |body| {
+                body.extend([0, 0]);
+                body.put_u64(UNDEFINED);
+                body.put_u64(UNDEFINED);
+            });
+        }
+        let size = self.messages.len() as u64;
+        let width_code = if size <= u16::MAX.into() { 1 } else { 3 };
+        let mut bytes = Vec::with_capacity(self.messages.len() + 18);
+        bytes.extend(b"OHDR\x02");
+        bytes.push(width_code);
+        bytes.put_uint(size, 1 << width_code);
+        bytes.extend(self.messages);
+        bytes.put_checksum();
+        region.append(&bytes)
+    }
+}
+
+/// HDF5 lists the slowest axis first.
+pub(super) fn put_dataspace(out: &mut Vec<u8>, shape: &[u64]) {
+    const VERSION: u8 = 2;
+    const SIMPLE: u8 = 1;
+    out.extend([VERSION, shape.len() as u8, 0, SIMPLE]);
+    shape.iter().rev().for_each(|&size| out.put_u64(size));
+}
+
+/// The type in this machine's byte order.
+pub(super) fn put_datatype(out: &mut Vec<u8>, data_type: DataType) {
+    const INTEGER_CLASS: u8 = 0x10;
+    const FLOAT_CLASS: u8 = 0x11;
+    const COMPOUND_CLASS: u8 = 0x36;
+    const SIGNED: u8 = 0x08;
+    const IMPLIED_LEADING_BIT: u8 = 0x20;
+    let byte_order = u8::from(cfg!(target_endian = "big"));
+    let size = data_type.size() as u8;
+    let bits = size * 8;
+    match data_type {
+        DataType::X4 | DataType::X8 => {
+            let part = if data_type == DataType::X4 { DataType::R4 } else { DataType::R8 };
+            let members = 2;
+            out.extend([COMPOUND_CLASS, members, 0, 0]);
+            out.put_u32(size.into());
+            for (name, offset) in [(b'r', 0), (b'i', size / 2)] {
+                out.extend([name, 0, offset]);
+                put_datatype(out, part);
+            }
+        }
+        DataType::R4 | DataType::R8 => {
+            let exponent_bits = if data_type == DataType::R4 { 8 } else { 11 };
+            let sign_position = bits - 1;
+            let mantissa_bits = sign_position - exponent_bits;
+            let bias = (1 << (exponent_bits - 1)) - 1;
+            out.extend([FLOAT_CLASS, IMPLIED_LEADING_BIT | byte_order, sign_position, 0]);
+            out.put_u32(size.into());
+            out.put_u16(0);
+            out.put_u16(bits.into());
+            out.extend([mantissa_bits, exponent_bits, 0, mantissa_bits]);
+            out.put_u32(bias);
+        }
+        _ => {
+            let is_signed = matches!(data_type, DataType::I4 | DataType::I8 | DataType::C1);
+            let sign = if is_signed { SIGNED } else { 0 };
+            out.extend([INTEGER_CLASS, sign | byte_order, 0, 0]);
+            out.put_u32(size.into());
+            out.put_u16(0);
+            out.put_u16(bits.into());
+        }
+    }
+}

@@ -1,0 +1,179 @@
+//! Reads an old object's header as it is stored, so that a new copy keeps what it does not replace.
+
+use std::collections::VecDeque;
+use std::ffi::CStr;
+
+use hdf5_reader::error::Result as Decoded;
+use hdf5_reader::io::Cursor;
+use hdf5_reader::messages::link::LinkMessage;
+use hdf5_reader::messages::{HdfMessage, attribute_info};
+
+use super::group::Order;
+use super::messages::{Header, kind};
+use crate::error::{Result, ensure, error};
+use crate::format::hdf5::decoder::Decoder;
+use crate::format::hdf5::heap::Heap;
+
+/// No sound header comes near this; it ends a cycle of continuations.
+const MOST_BLOCKS: usize = 1 << 16;
+
+struct Message {
+    kind: u8,
+    flags: u8,
+    body: Vec<u8>,
+}
+
+/// How a header spells the start of each message.
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum Form {
+    Version1,
+    Version2,
+    Version2WithOrder,
+}
+
+/// A run of messages in the file.
+struct Block {
+    address: u64,
+    len: u64,
+}
+
+impl Decoder<'_> {
+    /// A group's links in their order, and what it knows of that order.
+    pub(super) fn ordered_links(&self, address: u64) -> Result<(Order, Vec<LinkMessage>)> {
+        let messages = self.header(address)?.messages;
+        let order = messages.iter().find_map(|message| match message {
+            HdfMessage::LinkInfo(info) if info.creation_order_indexed => Some(Order::Indexed),
+            HdfMessage::LinkInfo(info) if info.creation_order_tracked => Some(Order::Tracked),
+            _ => None,
+        });
+        Ok((order.unwrap_or(Order::Untracked), self.list(messages, &mut Vec::new())?))
+    }
+
+    /// An object's messages, without its links and without the attribute that is to be `replaced`.
+    pub(super) fn copy_header(&self, address: u64, replaced: Option<&CStr>) -> Result<Header> {
+        let mut header = Header::new();
+        let is_replaced = |body: &[u8]| replaced.is_some() && attribute_name(body) == replaced;
+        for Message { kind, flags, body } in self.stored_messages(address)? {
+            match kind {
+                kind::LINK | kind::LINK_INFO | kind::GROUP_INFO | kind::SYMBOL_TABLE => {}
+                kind::PADDING | kind::CONTINUATION | kind::REFERENCE_COUNT => {}
+                kind::ATTRIBUTE if is_replaced(&body) => {}
+                kind::ATTRIBUTE_INFO => {
+                    for attribute in self.attributes_in_heap(&body)? {
+                        if !is_replaced(&attribute) {
+                            header.add(kind::ATTRIBUTE, |copy| copy.extend(attribute));
+                        }
+                    }
+                }
+                _ => header.add_flagged(kind, flags, |copy| copy.extend(body)),
+            }
+        }
+        Ok(header)
+    }
+
+    /// The attributes that an attribute info message says are stored outside the header.
+    fn attributes_in_heap(&self, info: &[u8]) -> Result<Vec<Vec<u8>>> {
+        let parsed = attribute_info::parse(&mut Cursor::new(info), 8, 8, info.len());
+        let info = self.check("header", parsed)?;
+        if !self.is_defined(info.fractal_heap_address) {
+            return Ok(Vec::new());
+        }
+        let mut heap = Heap::open(self, "attribute heap", info.fractal_heap_address)?;
+        let attribute = |id: Vec<u8>| {
+            let body = heap.object(&id)?;
+            ensure!(
+                body.len() <= u16::MAX.into(),
+                Unsupported,
+                "has an HDF5 attribute of {} bytes, which only backend=hdf5 can keep",
+                body.len()
+            );
+            Ok(body)
+        };
+        let ids = self.index("attribute index", info.btree_name_index_address)?;
+        ids.into_iter().map(attribute).collect()
+    }
+
+    fn stored_messages(&self, address: u64) -> Result<Vec<Message>> {
+        let prefix = self.bytes("header", address, LONGEST_PREFIX.min(self.room_at(address)))?;
+        let (form, first) = self.check("header", first_block(address, &prefix))?;
+        let mut blocks = VecDeque::from([first]);
+        let mut messages = Vec::new();
+        for _ in 0..MOST_BLOCKS {
+            let Some(block) = blocks.pop_front() else { return Ok(messages) };
+            let bytes = self.bytes("header", block.address, block.len as usize)?;
+            self.check("header", split_block(form, &bytes, &mut messages, &mut blocks))?;
+        }
+        Err(error!(Damaged, "has a header without an end at byte {}", self.offset(address)))
+    }
+
+    fn room_at(&self, address: u64) -> usize {
+        self.file.cache.disk.len().saturating_sub(self.offset(address)) as usize
+    }
+}
+
+const LONGEST_PREFIX: usize = 34;
+
+fn first_block(address: u64, prefix: &[u8]) -> Decoded<(Form, Block)> {
+    const SIZE_WIDTH: u8 = 0x03;
+    const HAS_ORDER: u8 = 0x04;
+    const HAS_ATTRIBUTE_LIMITS: u8 = 0x10;
+    const HAS_TIMES: u8 = 0x20;
+    let mut cursor = Cursor::new(prefix);
+    if !prefix.starts_with(b"OHDR") {
+        cursor.skip(8)?;
+        let len = cursor.read_u32_le()?.into();
+        return Ok((Form::Version1, Block { address: address + 16, len }));
+    }
+    cursor.skip(5)?;
+    let flags = cursor.read_u8()?;
+    if flags & HAS_TIMES != 0 {
+        cursor.skip(16)?;
+    }
+    if flags & HAS_ATTRIBUTE_LIMITS != 0 {
+        cursor.skip(4)?;
+    }
+    let len = cursor.read_uvar(1 << (flags & SIZE_WIDTH))?;
+    let form = if flags & HAS_ORDER != 0 { Form::Version2WithOrder } else { Form::Version2 };
+    Ok((form, Block { address: address + cursor.position(), len }))
+}
+
+/// Adds a block's messages, and the blocks in which they continue.
+fn split_block(
+    form: Form,
+    bytes: &[u8],
+    messages: &mut Vec<Message>,
+    further: &mut VecDeque<Block>,
+) -> Decoded<()> {
+    let (kind_width, padding) = match form {
+        Form::Version1 => (2, 3),
+        Form::Version2 => (1, 0),
+        Form::Version2WithOrder => (1, 2),
+    };
+    let prefix_size = kind_width + 3 + padding;
+    let mut cursor = Cursor::new(bytes);
+    while bytes.len() - cursor.position() as usize >= prefix_size {
+        let kind = cursor.read_uvar(kind_width)? as u8;
+        let len = cursor.read_u16_le()?;
+        let flags = cursor.read_u8()?;
+        cursor.skip(padding)?;
+        let body = cursor.read_bytes(len.into())?.to_vec();
+        if kind == kind::CONTINUATION {
+            let mut fields = Cursor::new(&body);
+            let mut block = Block { address: fields.read_u64_le()?, len: fields.read_u64_le()? };
+            if form != Form::Version1 {
+                // These blocks have a signature before their messages, and a checksum after them.
+                block.address = block.address.saturating_add(4);
+                block.len = block.len.saturating_sub(8);
+            }
+            further.push_back(block);
+        }
+        messages.push(Message { kind, flags, body });
+    }
+    Ok(())
+}
+
+/// From version 3 on, a byte for the character set precedes the name.
+fn attribute_name(body: &[u8]) -> Option<&CStr> {
+    let start = if *body.first()? >= 3 { 9 } else { 8 };
+    CStr::from_bytes_until_nul(body.get(start..)?).ok()
+}

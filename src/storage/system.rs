@@ -1,0 +1,60 @@
+//! The system calls that Rust's standard library lacks.
+//!
+//! They go through the C library, so that profilers see them and tests can replace them.
+
+#![allow(unsafe_code)]
+
+use std::ffi::{CStr, CString, c_int};
+use std::fs::File;
+use std::io;
+use std::os::fd::{AsRawFd, IntoRawFd};
+use std::os::unix::ffi::OsStrExt;
+use std::path::Path;
+
+fn check(status: c_int) -> io::Result<()> {
+    if status < 0 { Err(io::Error::last_os_error()) } else { Ok(()) }
+}
+
+fn c_path(path: &Path) -> io::Result<CString> {
+    Ok(CString::new(path.as_os_str().as_bytes())?)
+}
+
+/// Dropping a `File` ignores the failure of `close`, where network file systems report lost writes.
+pub(super) fn close(file: File) -> io::Result<()> {
+    // SAFETY: the descriptor is open, and nothing owns it any more.
+    check(unsafe { libc::close(file.into_raw_fd()) })
+}
+
+/// Sets the file's times to the present, which anyone who may write to it can do.
+pub(super) fn touch(file: &File) -> io::Result<()> {
+    // SAFETY: the descriptor is open, and a null pointer stands for the present.
+    check(unsafe { libc::futimens(file.as_raw_fd(), std::ptr::null()) })
+}
+
+pub(super) fn statfs(path: &Path) -> io::Result<libc::statfs> {
+    let path = c_path(path)?;
+    // SAFETY: the name ends in NUL, and the output is a local that may be all zeros.
+    unsafe {
+        let mut system: libc::statfs = std::mem::zeroed();
+        check(libc::statfs(path.as_ptr(), &mut system)).map(|()| system)
+    }
+}
+
+pub(super) fn extended_attribute(path: &Path, name: &CStr) -> io::Result<Vec<u8>> {
+    const LARGEST: usize = 64 << 10;
+    let path = c_path(path)?;
+    let mut value = vec![0u8; LARGEST];
+    // SAFETY: the names end in NUL, and the buffer has the length that is passed.
+    let len =
+        unsafe { libc::getxattr(path.as_ptr(), name.as_ptr(), value.as_mut_ptr().cast(), LARGEST) };
+    check(len as c_int)?;
+    value.truncate(len as usize);
+    Ok(value)
+}
+
+/// Lustre's `LL_IOC_LOV_SETSTRIPE`, given a `lov_user_md_v1`.
+pub(super) fn set_lustre_layout(file: &File, layout: &mut [u8; 32]) -> io::Result<()> {
+    let request = libc::_IOW::<libc::c_long>(b'f'.into(), 154);
+    // SAFETY: the descriptor is open, and for this version of the layout Lustre reads 32 bytes.
+    check(unsafe { libc::ioctl(file.as_raw_fd(), request, layout.as_mut_ptr()) })
+}
