@@ -15,7 +15,7 @@ PREFIX ?= $(HOME)/.local
 TARGET := $(or $(CARGO_TARGET_DIR),target)
 CHECKPOINT := $(TARGET)/release/examples/checkpoint
 
-.PHONY: demo test test-large test-petsc test-mpich test-subfiling test-install test-faults fixtures interface documentation clippy lint bench pictures install build-tools test-tools
+.PHONY: demo demo-cluster test test-cluster test-large test-petsc test-mpich test-subfiling test-install test-faults fixtures interface documentation clippy lint bench pictures install build-tools test-tools cluster-tools
 
 demo: build-tools
 	cargo build --release --example checkpoint
@@ -26,9 +26,20 @@ else
 	mpirun -n 5 $(CHECKPOINT) restart $(TARGET)/demo.cgns
 endif
 
+demo-cluster: cluster-tools
+	cargo build --release --example checkpoint
+	scripts/cluster.sh with scripts/demo-cluster.sh $(CHECKPOINT)
+
 test: test-tools
 	PROFILE=dev scripts/install.sh $(TARGET)/test-prefix library
 	PARCGNS_PREFIX=$(abspath $(TARGET)/test-prefix) cargo test --locked
+
+# ONLY picks tests by a part of their names, such as `::short_` or `cluster::faults`.
+test-cluster: cluster-tools test-tools
+	PROFILE=dev scripts/install.sh $(TARGET)/test-prefix library
+	cargo build --locked --example checkpoint --test suite
+	PARCGNS_PREFIX=$(abspath $(TARGET)/test-prefix) scripts/cluster.sh with \
+	    cargo test --locked --test suite -- --ignored --test-threads=1 $(or $(ONLY),cluster::)
 
 test-large: test-tools
 	cargo test --release --test suite -- --ignored large::
@@ -68,14 +79,20 @@ lint: documentation clippy
 
 clippy: build-tools
 	cargo clippy --all-targets -- -D warnings
-	for features in '' cli write write,cli mpi capi cli,capi32; do \
+	for features in '' cli hdf5 mpi-direct mpi-direct,cli capi cli,capi32; do \
 	    cargo clippy --no-default-features --features "$$features" -- -D warnings || exit; \
 	done
+
+# The cluster needs root, so it starts only if ONLY names it.
+ifneq ($(filter cluster,$(ONLY)),)
+bench: cluster-tools
+bench: WITH_CLUSTER := CLUSTER_SPACE=3g scripts/cluster.sh with
+endif
 
 bench: test-tools
 	scripts/install.sh $(TARGET)/release-prefix library
 	PARCGNS_PLEX=$(abspath $(TARGET)/petsc/plex) PARCGNS_PREFIX=$(abspath $(TARGET)/release-prefix) \
-	    cargo bench --bench speed -- $(ONLY)
+	    $(WITH_CLUSTER) cargo bench --bench speed -- $(ONLY)
 
 pictures: test-tools
 	$(PARCGNS_PYTHON) -m pip install --quiet matplotlib
@@ -90,6 +107,11 @@ install: build-tools
 
 build-tools:
 	@scripts/install-tools.sh build
+	@scripts/find-hdf5.sh >/dev/null
+
+cluster-tools:
+	@scripts/cluster.sh usable
+	@scripts/install-tools.sh cluster
 	@scripts/find-hdf5.sh >/dev/null
 
 test-tools:

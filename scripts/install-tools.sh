@@ -1,10 +1,11 @@
 #!/usr/bin/env bash
-# Installs what a job needs and this machine lacks: install-tools.sh build|test|petsc
+# Installs what a job needs and this machine lacks: install-tools.sh build|test|petsc|cluster
 set -euo pipefail
 
 packages=(build-essential pkg-config libclang-dev libopenmpi-dev openmpi-bin libhdf5-openmpi-dev)
 [[ $1 == test ]] && packages+=(cgns-convert python3-venv strace time cmake)
 [[ $1 == petsc ]] && packages+=(python3-venv libblas-dev liblapack-dev zlib1g-dev)
+[[ $1 == cluster ]] && packages+=(iproute2 procps fuse3 moosefs-{master,chunkserver,client} glusterfs-{server,client})
 command -v cargo >/dev/null || packages+=(ca-certificates curl)
 
 if command -v apt-get >/dev/null; then

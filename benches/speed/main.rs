@@ -1,10 +1,14 @@
 //! Every target of speed and memory, beside the floor and the reference library in one run.
 //!
-//!     make bench [ONLY="arrays zones sections aggregation mesh tools check"]
+//!     make bench [ONLY="arrays write-zones zones small-files reductions sections aggregation mesh tools check cluster"]
+//!
+//! `make` starts the cluster, which needs root, only if `ONLY` names it.
 //!
 //! The floor and the reference's workload are compiled from `PARCGNS_SHARED`, the latter against
 //! the install under `CGNS_REFERENCE`. Files go to `TMPDIR`, and are read from the page cache.
 
+mod calls;
+mod cluster;
 mod cube;
 mod jobs;
 mod measure;
@@ -29,12 +33,16 @@ fn main() {
     let bench = Bench::prepare();
     let groups = [
         ("arrays", arrays as fn(&Bench)),
+        ("write-zones", write_zones),
         ("zones", zones),
+        ("small-files", calls::small_files),
+        ("reductions", calls::reductions),
         ("sections", sections),
         ("aggregation", aggregation),
         ("mesh", mesh),
         ("tools", tools),
         ("check", check),
+        ("cluster", cluster::cluster),
     ];
     table::print_header();
     for (_, group) in
@@ -95,24 +103,36 @@ fn arrays(bench: &Bench) {
     }
 }
 
-fn zones(bench: &Bench) {
-    let [few, many, theirs, scratch] =
-        ["1000.cgns", "10000.cgns", "reference.cgns", "scratch"].map(|name| bench.file(name));
-    let [peer, direct, hdf5, thousand, tenfold] = best_of([
-        &|| bench.reference("write-zones", &theirs, "1000"),
-        &|| bench.in_c(DIRECT_CHECKED, "write-zones", &scratch, "1000"),
-        &|| bench.in_c(HDF5, "write-zones", &scratch, "1000"),
-        &|| bench.job(DIRECT, "write-zones", &few, "1000"),
-        &|| bench.job(DIRECT, "write-zones", &many, "10000"),
+fn write_zones(bench: &Bench) {
+    // Each run makes a new file, so that none pays for removing the last one's.
+    let new_file = || {
+        bench.clear();
+        bench.file("zones.cgns")
+    };
+    let [peer, direct, hdf5, tenfold, in_rust, tenfold_in_rust] = best_of([
+        &|| bench.reference("write-zones", &new_file(), "1000"),
+        &|| bench.in_c(DIRECT_CHECKED, "write-zones", &new_file(), "1000"),
+        &|| bench.in_c(HDF5, "write-zones", &new_file(), "1000"),
+        &|| bench.in_c(DIRECT_CHECKED, "write-zones", &new_file(), "10000"),
+        &|| bench.job(DIRECT, "write-zones", &new_file(), "1000"),
+        &|| bench.job(DIRECT, "write-zones", &new_file(), "10000"),
     ]);
     row("Write 1,000 zones, C, `direct`", direct).beside(peer, None).against(
         "peer",
         peer,
-        Some(0.5),
+        Some(1.0 / 20.0),
     );
     row("Write 1,000 zones, C, `hdf5`", hdf5).beside(peer, None).against("peer", peer, Some(1.0));
-    row("Write 10,000 zones", tenfold).against("1,000", thousand, Some(12.0));
+    row("Write 10,000 zones, C, `direct`", tenfold).against("1,000", direct, Some(11.0));
+    row("Write 10,000 zones", tenfold_in_rust).against("1,000", in_rust, Some(11.0));
+}
 
+fn zones(bench: &Bench) {
+    let [few, many, theirs] =
+        ["1000.cgns", "10000.cgns", "reference.cgns"].map(|name| bench.file(name));
+    bench.reference("write-zones", &theirs, "1000");
+    bench.job(DIRECT, "write-zones", &few, "1000");
+    bench.job(DIRECT, "write-zones", &many, "10000");
     let [peer, direct, hdf5, walk, open, thousand, tenfold] = best_of([
         &|| bench.reference("open", &theirs, ""),
         &|| bench.in_c(DIRECT_CHECKED, "open", &theirs, ""),

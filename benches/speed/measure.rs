@@ -8,6 +8,9 @@ use std::time::Instant;
 const MOST_RUNS: usize = 9;
 /// A candidate that has taken this many seconds is not run again.
 const PATIENCE: f64 = 8.0;
+/// The two C libraries: the variable that holds each one's prefix, and its name.
+pub const LIBRARIES: [(&str, &str); 2] =
+    [("CGNS_REFERENCE", "reference"), ("PARCGNS_PREFIX", "parcgns")];
 
 #[derive(Clone, Copy)]
 pub struct Sample {
@@ -15,6 +18,14 @@ pub struct Sample {
     pub seconds: f64,
     /// What else the job counts, such as its peak memory.
     pub count: Option<u64>,
+}
+
+impl Sample {
+    /// Runs a C program, which prints its mode and then its seconds.
+    pub fn printed_by(command: &mut Command) -> Option<Self> {
+        let (out, _) = output(command);
+        Some(Self { seconds: out.split_whitespace().nth(1)?.parse().ok()?, count: None })
+    }
 }
 
 /// The best run of each candidate. They take turns, so that a busy moment hurts all alike.
@@ -47,7 +58,7 @@ pub struct Bench {
 }
 
 /// Returns standard output and standard error.
-fn output(command: &mut Command) -> (String, String) {
+pub fn output(command: &mut Command) -> (String, String) {
     let output =
         command.output().unwrap_or_else(|cause| panic!("{command:?} cannot start: {cause}"));
     let [out, err] =
@@ -56,7 +67,7 @@ fn output(command: &mut Command) -> (String, String) {
     (out, err)
 }
 
-fn launched(ranks: usize, program: impl AsRef<OsStr>) -> Command {
+pub fn launched(ranks: usize, program: impl AsRef<OsStr>) -> Command {
     let mut command = Command::new("timeout");
     command.arg("1800");
     if ranks > 0 {
@@ -73,28 +84,33 @@ impl Bench {
             files: tempfile::tempdir().expect("TMPDIR is writable"),
         };
         let Some(shared) = std::env::var_os("PARCGNS_SHARED") else { return bench };
-        let compile = |source: &str, name: &str, flags: &str| {
-            let source = Path::new(&shared).join(format!("yardstick/{source}.c"));
-            output(
-                Command::new("mpicc")
-                    .arg("-O2")
-                    .arg(source)
-                    .arg("-o")
-                    .arg(bench.programs.path().join(name))
-                    .args(flags.split_whitespace()),
-            );
-        };
-        compile("floor", "floor", "");
-        for (variable, name) in [("CGNS_REFERENCE", "reference"), ("PARCGNS_PREFIX", "parcgns")] {
-            if let Ok(prefix) = std::env::var(variable) {
-                compile(
-                    "workload",
-                    name,
-                    &format!("-I{prefix}/include -L{prefix}/lib -Wl,-rpath,{prefix}/lib -lcgns"),
-                );
-            }
+        let yardsticks = Path::new(&shared).join("yardstick");
+        bench.compile(&yardsticks.join("floor.c"), "floor", "");
+        for (variable, name) in LIBRARIES {
+            bench.compile_against(variable, &yardsticks.join("workload.c"), name);
         }
         bench
+    }
+
+    pub fn compile(&self, source: &Path, name: &str, flags: &str) -> PathBuf {
+        let program = self.programs.path().join(name);
+        let mut command = Command::new("mpicc");
+        output(
+            command.arg("-O2").arg(source).arg("-o").arg(&program).args(flags.split_whitespace()),
+        );
+        program
+    }
+
+    /// Compiles against the C library whose prefix is in `variable`, if that is set.
+    pub fn compile_against(&self, variable: &str, source: &Path, name: &str) -> Option<PathBuf> {
+        let prefix = std::env::var(variable).ok()?;
+        let flags = format!("-I{prefix}/include -L{prefix}/lib -Wl,-rpath,{prefix}/lib -lcgns");
+        Some(self.compile(source, name, &flags))
+    }
+
+    /// A program that was compiled under this name.
+    pub fn program(&self, name: &str) -> Option<PathBuf> {
+        Some(self.programs.path().join(name)).filter(|program| program.exists())
     }
 
     pub fn file(&self, name: &str) -> PathBuf {
@@ -132,15 +148,13 @@ impl Bench {
         file: &Path,
         argument: &str,
     ) -> Option<Sample> {
-        let program = Some(self.programs.path().join(name)).filter(|program| program.exists())?;
-        let (out, _) = output(
-            launched(2, program)
+        Sample::printed_by(
+            launched(2, self.program(name)?)
                 .arg(mode)
                 .arg(file)
                 .args(argument.split_whitespace())
                 .env("PARCGNS_OPTIONS", options),
-        );
-        Some(Sample { seconds: out.split_whitespace().nth(1)?.parse().ok()?, count: None })
+        )
     }
 
     pub fn job(&self, options: &str, mode: &str, file: &Path, argument: &str) -> Option<Sample> {

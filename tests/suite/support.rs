@@ -162,6 +162,27 @@ pub fn job<F: FnOnce(&SimpleCommunicator, &Path)>(ranks: usize, folder: &Path, b
         .env(JOB_FOLDER, folder)
 }
 
+/// Like [`job`], for a test that has a launcher of its own. Make it first: the ranks get no further.
+pub struct Job {
+    test: String,
+}
+
+impl Job {
+    pub fn new(body: impl FnOnce(&SimpleCommunicator, &Path)) -> Self {
+        job(0, Path::new(""), body);
+        Self { test: std::thread::current().name().expect("a test names its thread").to_owned() }
+    }
+
+    /// `launcher` is a command that lacks only the program to start.
+    pub fn through(&self, launcher: Run, folder: &Path) -> Run {
+        launcher
+            .arg(std::env::current_exe().unwrap())
+            .words("--exact --nocapture --include-ignored")
+            .arg(&self.test)
+            .env(JOB_FOLDER, folder)
+    }
+}
+
 /// Runs `body` on `ranks` ranks, once for each set of variables. Returns the last run's folder.
 pub fn on_ranks_with(
     ranks: usize,
