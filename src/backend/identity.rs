@@ -13,6 +13,8 @@ use crate::tree::{FileInfo, Identity, Tree};
 pub(crate) struct Site {
     on_another_host: bool,
     file_system: FileSystemKind,
+    /// Whether hosts may disagree for a while on what a name leads to.
+    names_may_be_stale: bool,
 }
 
 impl Site {
@@ -20,7 +22,8 @@ impl Site {
     pub fn of(team: &Team, file_system: FileSystemKind) -> Self {
         let on_another_host =
             team.host_count() > 1 && team.within_host().share(0, || !team.is_root());
-        Self { on_another_host, file_system }
+        let names_may_be_stale = team.host_count() > 1 && !file_system.is_coherent();
+        Self { on_another_host, file_system, names_may_be_stale }
     }
 
     /// Whether the same path may lead to another disk here.
@@ -34,7 +37,7 @@ impl Site {
             let disk = Disk::open(path, watch)?;
             if self.is_same(&disk, scanned)? { Ok(disk) } else { Err(self.mismatch(scanned)) }
         };
-        if self.file_system.is_coherent() || !self.on_another_host {
+        if !self.names_may_be_stale {
             return open();
         }
         forget_cached_name(path, watch);

@@ -354,6 +354,13 @@ mod tests {
     }
 
     #[test]
+    fn a_hint_may_have_the_longest_name_that_this_mpi_takes() {
+        let parse = |len: usize| format!("mpi_hint.{}=1", "x".repeat(len)).parse::<Options>();
+        assert!(parse(LONGEST_HINT_NAME).is_ok());
+        assert!(parse(LONGEST_HINT_NAME + 1).is_err());
+    }
+
+    #[test]
     fn mistakes_are_named_with_the_nearest_word() {
         for (typed, expected) in [
             ("strip_size=1M", "\"strip_size\"; did you mean \"stripe_size\"?"),

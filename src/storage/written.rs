@@ -33,6 +33,8 @@ struct View {
     stale: bool,
     /// Whether this host may have bytes that the servers lack.
     dirty: bool,
+    /// Whether this host may have cached any of the file.
+    was_opened: bool,
     /// Whether the end of the commit has anything to wait for.
     changed: bool,
 }
@@ -103,6 +105,7 @@ impl WrittenFile {
             disk.touch()?;
         }
         view.stale = false;
+        view.was_opened = true;
         Ok(view.disk.insert(Arc::new(disk)).clone())
     }
 
@@ -190,6 +193,16 @@ impl WrittenFile {
             && view.changed
         {
             disk.sync()?;
+        }
+        view.close()
+    }
+
+    /// Drops what this host has cached of the finished file, which its readers would otherwise get.
+    pub fn drop_cache(&self) -> Result<()> {
+        let mut view = self.view.lock();
+        if view.was_opened {
+            view.stale = true;
+            self.fresh(&mut view)?;
         }
         view.close()
     }

@@ -3,16 +3,20 @@
  *   PRETEND_HOSTS=0101        the host of each rank, in turn
  *   PRETEND_MAGIC=0x0BD00BD0  the type of every file system
  *   PRETEND_STRIPES="65536 4" the stripe size and count of every Lustre layout
+ *   PRETEND_PROGRESSIVE=1     every Lustre layout is that of `lfs setstripe -E 16G -c 1 -E -1 -c 32`
  *   PRETEND_LOG=FILE          gets "RANK read|write OFFSET BYTES" for each request on a CGNS file
+ *   PRETEND_LAYOUT_LOG=FILE   gets a line for each layout that is asked of Lustre or of MPI-IO
  */
 #define _GNU_SOURCE
 #include <dlfcn.h>
 #include <fcntl.h>
 #include <mpi.h>
+#include <stdarg.h>
 #include <stdint.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/ioctl.h>
 #include <sys/vfs.h>
 #include <sys/xattr.h>
 #include <unistd.h>
@@ -44,13 +48,59 @@ int statfs(const char *path, struct statfs *system) {
   return status;
 }
 
+static ssize_t progressive_layout(void *value) {
+  uint32_t layout[48] = {
+      0x0BD60BD0, [3] = 2 << 16,                                       /* two entries */
+      [13] = 4, [14] = 128,                                            /* up to 16 GiB */
+      [23] = 4, [24] = UINT32_MAX, [25] = UINT32_MAX, [26] = 160,      /* from there on */
+      [32] = 0x0BD10BD0, 1, [38] = 1 << 20, 1,
+      [40] = 0x0BD10BD0, 1, [46] = 1 << 20, 32};
+  memcpy(value, layout, sizeof layout);
+  return sizeof layout;
+}
+
 ssize_t getxattr(const char *path, const char *name, void *value, size_t room) {
+  if (getenv("PRETEND_PROGRESSIVE") && !strcmp(name, "lustre.lov")) return progressive_layout(value);
   uint32_t layout[8] = {0x0BD10BD0, 1};
   const char *stripes = getenv("PRETEND_STRIPES");
   if (!stripes || strcmp(name, "lustre.lov")) return NEXT(getxattr)(path, name, value, room);
   sscanf(stripes, "%u %u", &layout[6], &layout[7]);
   memcpy(value, layout, sizeof layout);
   return sizeof layout;
+}
+
+static void log_layout(const char *format, ...) {
+  va_list values;
+  if (!getenv("PRETEND_LAYOUT_LOG")) return;
+  int log = open(getenv("PRETEND_LAYOUT_LOG"), O_WRONLY | O_APPEND | O_CREAT, 0600);
+  va_start(values, format);
+  vdprintf(log, format, values);
+  va_end(values);
+  close(log);
+}
+
+int ioctl(int file, unsigned long request, ...) {
+  va_list rest;
+  va_start(rest, request);
+  uint32_t *layout = va_arg(rest, uint32_t *);
+  va_end(rest);
+  if (request != _IOW('f', 154, long)) return NEXT(ioctl)(file, request, layout);
+  /* Without O_LOV_DELAY_CREATE, of which only this bit lasts, Lustre would have chosen a layout by now. */
+  int is_delayed = fcntl(file, F_GETFL) & O_ASYNC;
+  uint16_t *counts = (uint16_t *)&layout[7];
+  if (!is_delayed || layout[0] != 0x0BD10BD0 || counts[1] != 0xffff) return -1;
+  log_layout("Lustre: %u stripes of %u\n", counts[0], layout[6]);
+  return 0;
+}
+
+int MPI_File_open(MPI_Comm ranks, const char *name, int mode, MPI_Info info, MPI_File *file) {
+  const char *keys[] = {"striping_factor", "striping_unit", "stripe_width", "stripe_size"};
+  for (int key = 0, found; key < 4 && info != MPI_INFO_NULL; key++) {
+    char value[32];
+    PMPI_Info_get(info, keys[key], sizeof value - 1, value, &found);
+    if (found) log_layout("MPI-IO: %s=%s\n", keys[key], value);
+  }
+  return PMPI_File_open(ranks, name, mode, info, file);
 }
 
 static void log_request(int file, const char *verb, off64_t offset, size_t bytes) {

@@ -1,4 +1,7 @@
-"""Copies a CGNS file in each of the spellings that HDF5 allows: respell.py SOURCE FOLDER."""
+"""Copies a CGNS file in each of the spellings that HDF5 allows: respell.py SOURCE FOLDER [narrow].
+
+It also writes two groups with very many children, unless `narrow` is given.
+"""
 
 import sys
 from dataclasses import dataclass, field
@@ -82,5 +85,6 @@ if __name__ == "__main__":
         for title, each in SPELLINGS.items():
             with h5py.File(folder / f"{title}.cgns", "w", track_order=each.tracked, **each.file) as copied:
                 copy(original, copied, each)
-    wide(folder / "wide-tracked.h5", 30_000, track_order=True)
-    wide(folder / "wide-untracked.h5", 30_000, libver="earliest")
+    if "narrow" not in sys.argv:
+        wide(folder / "wide-tracked.h5", 30_000, track_order=True)
+        wide(folder / "wide-untracked.h5", 30_000, libver="earliest")

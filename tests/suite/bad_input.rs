@@ -174,9 +174,16 @@ fn a_failed_write_leaves_the_old_file_and_no_other() {
     write_serially(&path, &["Block"]);
     let old = std::fs::read(&path).unwrap();
     // The limit on a file's size stands in for a full disk, at every stage of the write.
-    for (blocks, backend) in [0, 1, 3, 8, 30, 64, 100, 150].into_iter().flat_map(|blocks| {
-        [BACKENDS[0], BACKENDS[1], "compression=deflate"].map(|backend| (blocks, backend))
-    }) {
+    let stages = |backend: &'static str| {
+        let whole = tempfile::NamedTempFile::new().unwrap();
+        parcgns(0, "convert").arg(&source).arg(whole.path()).options(backend).succeeds();
+        let last_block = (whole.path().metadata().unwrap().len() - 1) / 512;
+        [0, 1, 3, last_block / 8, last_block / 2, last_block - 8, last_block]
+            .map(|blocks| (blocks, backend))
+    };
+    for (blocks, backend) in
+        [BACKENDS[0], BACKENDS[1], "compression=deflate"].into_iter().flat_map(stages)
+    {
         let limited = Run::on(0, "sh")
             .arg("-c")
             .arg(format!("trap '' XFSZ; ulimit -f {blocks}; exec \"$@\""))

@@ -89,7 +89,8 @@ fn a_flipped_bit_never_panics_or_loses_a_node_in_silence() {
     let (whole, nodes) =
         (std::fs::read(&path).unwrap(), count(&Reader::open_serial(&path).unwrap().root()));
     let mut refused = 0;
-    for position in (0..10_000).step_by(7) {
+    // The superblock starts the file, and the nodes end it.
+    for position in (0..48).chain(whole.len() - 6_000..whole.len()).step_by(7) {
         let mut bytes = whole.clone();
         bytes[position] ^= 1 << (position % 8);
         std::fs::write(&path, bytes).unwrap();

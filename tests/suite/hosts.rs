@@ -158,7 +158,9 @@ fn each_file_system_gets_its_settings_and_the_users_win() {
         on(LUSTRE, "stripe_size=1MiB,aggregators=2", "Lustre Some(1048576) Some(2)"),
         on("0x47504653", "", "GPFS Some(4194304) Some(4)"),
         on("0x19830326", "", "BeeGFS Some(4194304) Some(4)"),
-        on("0x6969", "", "NFS None Some(1)"),
+        on("0x6969", "", "NFS None None"),
+        on("0x65735546", "", "FUSE None None"),
+        on("0x00C36400", "", "unknown None None"),
     ];
     pretending(&runs, |world, folder| {
         let report = Writer::create(world, folder.join("a.cgns")).unwrap().commit().unwrap();
@@ -166,12 +168,81 @@ fn each_file_system_gets_its_settings_and_the_users_win() {
             format!("{} {:?} {:?}", report.file_system, report.stripe_size, report.aggregators),
             std::env::var("EXPECTED").unwrap()
         );
+        assert_eq!(report.backend, Backend::Direct);
+        let mut options = options(Backend::Auto);
+        options.mpi_hints.insert("striping_unit".into(), "2097152".into());
+        let commit = |options: &Options| {
+            Writer::create_with(world, folder.join("a.cgns"), options).unwrap().commit().unwrap()
+        };
+        assert_eq!(commit(&options).backend, Backend::Direct);
+        // Only on a parallel file system does a hint for transfers ask for MPI-IO.
+        options.mpi_hints.insert("romio_cb_write".into(), "enable".into());
+        let report = commit(&options);
+        if report.aggregators.is_none() {
+            return assert_eq!(report.backend, Backend::Direct);
+        }
         // ROMIO is not deceived about the hosts, so it has only one to put an aggregator on.
         let (hint, value) = match report.hints.contains_key("ind_wr_buffer_size") {
             true => ("cb_config_list", "*:1".to_owned()),
             false => ("cb_nodes", report.aggregators.unwrap().to_string()),
         };
         assert_eq!((report.backend, &report.hints[hint]), (Backend::Hdf5, &value));
+    });
+}
+
+/// What a job with these variables asks of Lustre and of MPI-IO when it creates a file.
+fn layouts_asked_for(job: &Job, variables: &[(&str, &str)]) -> String {
+    let folder = tempfile::tempdir().unwrap();
+    let log = folder.path().join("log");
+    let libraries = [pretence()];
+    let launcher = Run::on(2, "env").arg(crate::incoherent::preload(&libraries));
+    let run = job.through(launcher, folder.path()).env("PRETEND_MAGIC", LUSTRE);
+    let run = run.env("PRETEND_HOSTS", "01").env("PRETEND_LAYOUT_LOG", &log);
+    variables.iter().fold(run, |run, (name, value)| run.env(name, value)).succeeds();
+    std::fs::read_to_string(log).unwrap_or_default()
+}
+
+#[test]
+fn a_lustre_layout_is_set_without_mpi_io_and_a_progressive_one_is_kept() {
+    let job = Job::new(|world, folder| {
+        Writer::create(world, folder.join("a.cgns")).unwrap().commit().unwrap();
+    });
+    let unstriped = ("PRETEND_STRIPES", "1048576 1");
+    for (options, expected) in [
+        ("", "Lustre: 2 stripes of 16777216\n"),
+        ("backend=hdf5,stripe_count=8,stripe_size=100KiB", "Lustre: 8 stripes of 131072\n"),
+        ("mpi_hint.striping_factor=5,expected_size=1MiB", "Lustre: 5 stripes of 1048576\n"),
+    ] {
+        assert_eq!(layouts_asked_for(&job, &[unstriped, ("PARCGNS_OPTIONS", options)]), expected);
+    }
+    for backend in BACKENDS {
+        let variables = [("PRETEND_PROGRESSIVE", "1"), ("PARCGNS_OPTIONS", backend)];
+        assert_eq!(layouts_asked_for(&job, &variables), "");
+    }
+}
+
+#[test]
+fn mpi_io_takes_a_folder_with_a_colon_and_a_prefix_that_it_does_not_know() {
+    let layers: [&[_]; 2] = [&[("OMPI_MCA_io", "ompio")], &[("OMPI_MCA_io", "^ompio")]];
+    on_ranks_with(2, &layers, |world, folder| {
+        let folder = folder.join("run_12:30");
+        std::fs::create_dir_all(&folder).unwrap();
+        let is_ompio = std::env::var("OMPI_MCA_io").unwrap() == "ompio"
+            && mpi::environment::library_version().unwrap().contains("Open MPI");
+        for prefix in ["", if is_ompio { "lustre:" } else { "ufs:" }] {
+            let name = format!("{prefix}{}/a.cgns", folder.display());
+            let out = Writer::create_with(world, &name, &options(Backend::Hdf5)).unwrap();
+            write_zone(&out.base("Base", 3, 3).unwrap(), KINDS[0], Owner::of(world)).unwrap();
+            assert!(out.commit().unwrap().collective_transfers > 0);
+            let file = Reader::open_with(world, &name, &options(Backend::Hdf5)).unwrap();
+            check_zone(&file, KINDS[0], Owner::of(world)).unwrap();
+            let report = file.report().unwrap();
+            assert!(
+                report.collective_transfers > 0 && report.independent_fallbacks == 0,
+                "{report}"
+            );
+            file.close().unwrap();
+        }
     });
 }
 

@@ -92,7 +92,7 @@ fn failures(job: &Job, variable: &str, value: &str, reads_before_closing: bool) 
 
 #[track_caller]
 fn assert_values_are_damaged(failures: &str) {
-    let signs = [WRONG_VALUE, "with Checksum", "with Damaged"];
+    let signs = [WRONG_VALUE, "with Checksum", "with Damaged", "was given different values"];
     assert!(signs.iter().any(|sign| failures.contains(sign)), "{failures}");
 }
 

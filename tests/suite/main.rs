@@ -31,6 +31,7 @@ mod random;
 mod release;
 mod series;
 mod solver_file;
+mod structure;
 mod subfiling;
 mod support;
 mod tools;

@@ -317,6 +317,10 @@ impl PositionedWriter {
             true => self.file.sync_and_close(),
             false => self.file.close(),
         });
-        self.context.team.settle(closed.map_err(|error| self.context.in_file(error)))
+        let settle = |outcome: Result<()>| {
+            self.context.team.settle(outcome.map_err(|error| self.context.in_file(error)))
+        };
+        settle(closed)?;
+        if self.context.is_coherent() { Ok(()) } else { settle(self.file.drop_cache()) }
     }
 }

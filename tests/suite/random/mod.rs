@@ -5,7 +5,7 @@
 //!
 //! `PARCGNS_SEEDS=40..41` runs other seeds than a test's own. A failure prints the rank's steps.
 
-mod dice;
+pub mod dice;
 mod model;
 mod reading;
 mod region;
