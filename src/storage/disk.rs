@@ -7,6 +7,9 @@ use std::path::{Path, PathBuf};
 use std::sync::OnceLock;
 use std::time::Duration;
 
+use rustix::fs::FallocateFlags;
+use rustix::io::Errno;
+
 use super::{Phase, Watchdog, retry_while_stale, system};
 use crate::error::{Error, Result, ensure};
 
@@ -188,12 +191,27 @@ impl Disk {
             .map_err(failed)
     }
 
-    /// Allocates blocks at once, instead of page by page. The write that follows reports any failure.
-    pub fn reserve(&self, offset: u64, len: u64) {
-        let flags = rustix::fs::FallocateFlags::empty();
-        let _ = self
-            .watch
-            .during(Phase::Io("writing"), || rustix::fs::fallocate(&self.file, flags, offset, len));
+    /// Allocates blocks at once, instead of page by page. Only a lack of space is an error.
+    pub fn reserve(&self, offset: u64, len: u64) -> Result<()> {
+        self.fallocate(FallocateFlags::empty(), offset, len)
+    }
+
+    /// Fails if so many more bytes would not fit. `end` is past all that the file is to hold.
+    #[cfg(feature = "hdf5")]
+    pub fn check_room(&self, end: u64, len: u64) -> Result<()> {
+        let reserved = self.fallocate(FallocateFlags::KEEP_SIZE, end, len);
+        let _ = self.fallocate(FallocateFlags::KEEP_SIZE | FallocateFlags::PUNCH_HOLE, end, len);
+        reserved
+    }
+
+    fn fallocate(&self, flags: FallocateFlags, offset: u64, len: u64) -> Result<()> {
+        let allocate = || rustix::fs::fallocate(&self.file, flags, offset, len);
+        match self.watch.during(Phase::Io("writing"), allocate) {
+            Err(cause @ (Errno::NOSPC | Errno::DQUOT)) => {
+                Err(Error::io(format_args!("cannot be written at byte {offset}"), &cause.into()))
+            }
+            _ => Ok(()),
+        }
     }
 
     /// Copies all of this file into an empty one, in pieces so that the watchdog sees progress.
@@ -217,6 +235,13 @@ impl Disk {
     pub fn touch(&self) -> Result<()> {
         let touched = self.watch.during(OPENING, || system::touch(&self.file));
         touched.map_err(|cause| Error::io("cannot be refreshed", &cause))
+    }
+
+    /// Makes GlusterFS's `quick-read` drop its copy of a file that was under 64 KiB when it looked.
+    ///
+    /// It ignores a change of the times, but not an allocation, even one that changes nothing.
+    pub fn drop_small_copy(&self) {
+        let _ = self.fallocate(FallocateFlags::KEEP_SIZE, 0, 1);
     }
 
     /// Waits until the file is on stable storage.

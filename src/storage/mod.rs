@@ -22,5 +22,7 @@ pub(crate) use stale::{forget_cached_name, retry_while_stale};
 #[cfg(feature = "cli")]
 pub(crate) use subfiles::Subfiles;
 pub(crate) use subfiles::subfiling_configuration;
+#[cfg(feature = "hdf5")]
+pub(crate) use system::redirect_to_memory;
 pub(crate) use watchdog::{Phase, Usage, Watchdog};
 pub(crate) use written::{BLOCK, WrittenFile};

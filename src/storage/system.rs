@@ -58,3 +58,23 @@ pub(super) fn set_lustre_layout(file: &File, layout: &mut [u8; 32]) -> io::Resul
     // SAFETY: the descriptor is open, and for this version of the layout Lustre reads 32 bytes.
     check(unsafe { libc::ioctl(file.as_raw_fd(), request, layout.as_mut_ptr()) })
 }
+
+/// Makes this process's descriptors of a file lead to memory instead, where writing cannot fail.
+///
+/// It is for a file that is given up while a library still has it open.
+#[cfg(feature = "hdf5")]
+pub(crate) fn redirect_to_memory(path: &Path) -> io::Result<()> {
+    let memory = rustix::fs::memfd_create("parcgns-discarded", rustix::fs::MemfdFlags::CLOEXEC)?;
+    for entry in std::fs::read_dir("/proc/self/fd")? {
+        let entry = entry?;
+        let target = std::fs::read_link(entry.path()).unwrap_or_default();
+        // The kernel adds " (deleted)" once rank 0 has removed the file.
+        let is_the_file = target.as_os_str().as_bytes().starts_with(path.as_os_str().as_bytes());
+        let descriptor = entry.file_name().to_str().and_then(|number| number.parse().ok());
+        if is_the_file && let Some(descriptor) = descriptor {
+            // SAFETY: the descriptor stays open for its owner, and only leads to another file.
+            check(unsafe { libc::dup3(memory.as_raw_fd(), descriptor, libc::O_CLOEXEC) })?;
+        }
+    }
+    Ok(())
+}

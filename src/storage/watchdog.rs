@@ -312,8 +312,8 @@ impl Shared {
             Phase::Io(what) => stalled(what),
             Phase::Collective(what) => stalled(what) + "; it may only be waiting for another rank",
             Phase::Waiting | Phase::Exchanging => format!(
-                "another rank has stalled in the call to {call}, or has not made it; rank {rank} on \
-                 {host} is not the cause, and has been waiting for the other ranks for {seconds:.1} s"
+                "another rank has stalled in the call to {call}, or has not made it, or the network is \
+                 cut; rank {rank} on {host} has only been waiting for the others, for {seconds:.1} s"
             ),
         };
         let next = match state.on_stall {

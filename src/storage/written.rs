@@ -102,6 +102,9 @@ impl WrittenFile {
         view.close()?;
         let disk = self.open()?;
         if view.stale {
+            if self.file_system == FileSystemKind::Glusterfs {
+                disk.drop_small_copy();
+            }
             disk.touch()?;
         }
         view.stale = false;
@@ -154,7 +157,13 @@ impl WrittenFile {
     }
 
     pub fn reserve(&self, bytes: Range<u64>) -> Result<()> {
-        self.for_writing().map(|disk| disk.reserve(bytes.start, bytes.end - bytes.start))
+        self.for_writing()?.reserve(bytes.start, bytes.end - bytes.start)
+    }
+
+    /// Fails if so many more bytes would not fit. `end` is past all that the file is to hold.
+    #[cfg(feature = "hdf5")]
+    pub fn check_room(&self, end: u64, len: u64) -> Result<()> {
+        self.for_writing()?.check_room(end, len)
     }
 
     /// Reads what the file will hold. What nobody has written yet is zeros.

@@ -201,7 +201,7 @@ fn the_watchdog_covers_calls_without_a_file_and_blames_no_waiting_rank() {
         let job = program(2, folder.path(), scenario).options("stall_timeout=1s,on_stall=abort");
         assert_says(
             job.fails(74),
-            &[&format!("another rank has stalled in the call to {call}"), "is not the cause"],
+            &[&format!("another rank has stalled in the call to {call}"), "has only been waiting"],
         );
         assert_eq!(names_in(folder.path()), ["mesh.cgns"]);
     }

@@ -16,6 +16,7 @@ mod distributed;
 mod fault_matrix;
 mod fault_sweep;
 mod faults;
+mod full_disk;
 mod hdf5_backend;
 mod hosts;
 mod incoherent;

@@ -69,6 +69,20 @@ impl Run {
         Self(command)
     }
 
+    /// The same command, as the last arguments of another.
+    pub fn wrapped_in(self, words: &[&str]) -> Self {
+        let mut outer = Command::new(words[0]);
+        outer.args(&words[1..]).arg(self.0.get_program()).args(self.0.get_args());
+        for (name, value) in self.0.get_envs() {
+            match value {
+                Some(value) => outer.env(name, value),
+                None => outer.env_remove(name),
+            };
+        }
+        outer.stdin(std::process::Stdio::null());
+        Self(outer)
+    }
+
     pub fn arg(mut self, argument: impl AsRef<OsStr>) -> Self {
         self.0.arg(argument);
         self

@@ -1,7 +1,7 @@
 //! A file that is open in libhdf5, under the watchdog.
 
 use std::collections::BTreeMap;
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
 use super::ffi::{self, Dataset, Mode};
 use crate::backend::Context;
@@ -9,7 +9,7 @@ use crate::comm::Team;
 use crate::error::Result;
 use crate::format::mapping;
 use crate::options::Options;
-use crate::storage::{Phase, Watchdog};
+use crate::storage::{Phase, Watchdog, redirect_to_memory};
 use crate::tree::{NodeId, join};
 
 const OPENING: &str = "inside HDF5, opening the file";
@@ -19,6 +19,8 @@ pub(super) struct Handle {
     file: Option<ffi::File>,
     parking: Option<(Team, u64)>,
     pub watch: Watchdog,
+    /// The file, if it is written through MPI-IO as one.
+    written: Option<PathBuf>,
     #[cfg(feature = "mpi")]
     name: Option<crate::comm::mpi::MpiIoName>,
 }
@@ -37,6 +39,7 @@ impl Handle {
             let open = || ffi::File::open(name.name.as_ref(), mode, &access, !subfiled);
             handle.file = Some(handle.blocking(OPENING, open)?);
             handle.name = Some(name);
+            handle.written = (mode != Mode::Read && !subfiled).then(|| path.to_owned());
             return Ok(handle);
         }
         if mode == Mode::Create {
@@ -70,6 +73,7 @@ impl Handle {
         Self {
             file: None,
             parking: None,
+            written: None,
             watch: team.watch().clone(),
             #[cfg(feature = "mpi")]
             name: None,
@@ -130,6 +134,11 @@ impl Handle {
 impl Drop for Handle {
     fn drop(&mut self) {
         let Some(file) = self.file.take() else { return };
+        // If closing met the full disk on some ranks only, the others would never come out of it.
+        if let Some(path) = &self.written {
+            let _ =
+                self.watch.during(Phase::Io("discarding the file"), || redirect_to_memory(path));
+        }
         let (watch, on_one_rank) = (self.watch.clone(), self.parking.is_none());
         let close = move || {
             watch

@@ -109,14 +109,46 @@ impl Hdf5Writer {
         Ok(writer)
     }
 
-    pub fn needs_read_back(&self) -> bool {
+    fn is_romio(&self) -> bool {
         const ROMIOS_OWN_HINT: &str = "ind_wr_buffer_size";
-        let Context { team, options, journal, .. } = &*self.context;
-        let is_romio = journal.hints.borrow().contains_key(ROMIOS_OWN_HINT)
-            && !options.mpi_hints.contains_key(ROMIOS_OWN_HINT);
-        let through_mpi_io = cfg!(feature = "mpi") && team.has_communicator() && !options.subfiling;
+        self.context.journal.hints.borrow().contains_key(ROMIOS_OWN_HINT)
+            && !self.context.options.mpi_hints.contains_key(ROMIOS_OWN_HINT)
+    }
+
+    /// Whether to meet a full disk beforehand. If ROMIO meets it on some ranks only, the others hang.
+    fn reserves_space(&self) -> bool {
+        self.uses_mpi_io() && self.ranks == Ranks::All && self.context.options.driver != "daos:"
+    }
+
+    fn uses_mpi_io(&self) -> bool {
+        let Context { team, options, .. } = &*self.context;
+        cfg!(feature = "mpi") && team.has_communicator() && !options.subfiling
+    }
+
+    /// Has rank 0 allocate the part of an array that the ranks are about to fill. Collective.
+    fn reserve(&self, write: &Outgoing<'_>, longest: u64) -> Result<()> {
+        let context = &*self.context;
+        let Some(start) = context.start_of(write.node) else { return Ok(()) };
+        let own = write.selection.bounds();
+        let mut bounds =
+            if own.is_empty() { [i64::MIN, 0] } else { [-(own.start as i64), own.end as i64] };
+        context.team.max(&mut bounds);
+        let [first, end] = bounds.map(i64::unsigned_abs);
+        // A few values far apart leave the file sparse.
+        if end <= first || end - first > longest.saturating_mul(context.team.size() as u64) {
+            return Ok(());
+        }
+        let offset = |position: u64| start + position * write.stored.size() as u64;
+        context.team.on_root(|| {
+            let reserved = self.positioned.file().reserve(offset(first)..offset(end));
+            reserved.map_err(|error| context.store.locate(write.node, error))
+        })
+    }
+
+    pub fn needs_read_back(&self) -> bool {
+        let options = &self.context.options;
         let is_doubtful = match self.ranks {
-            Ranks::All => through_mpi_io && !is_romio && options.checksums,
+            Ranks::All => self.uses_mpi_io() && !self.is_romio() && options.checksums,
             Ranks::AllWithoutCoherence => true,
             Ranks::Root => false,
         };
@@ -185,6 +217,9 @@ impl Hdf5Writer {
     fn write_array(&self, write: &mut Outgoing<'_>, longest: u64, staged: bool) -> Result<()> {
         let context = &*self.context;
         let node = write.node;
+        if self.reserves_space() {
+            self.reserve(write, longest)?;
+        }
         let dataset = context.team.settle(self.dataset(node))?;
         let round = round_size(staged || context.is_compressing(node));
         let selection = write.selection.clone();
@@ -305,6 +340,15 @@ impl Hdf5Writer {
         let Context { team, options, .. } = &*self.context;
         let file = self.positioned.file();
         team.close_parked();
+        if self.reserves_space() {
+            let check_room = |handle: &Handle| {
+                // The structure lies in scattered pieces, each of which may take a page more.
+                file.check_room(handle.file().size()?, 2 * handle.file().cached_structure()?)
+            };
+            team.on_root(|| {
+                self.with_handle(check_room).map_err(|error| self.context.in_file(error))
+            })?;
+        }
         let handle = self.handle.take();
         // Any rank with a handle may write as an aggregator, and its host then has dirty pages.
         let must_flush =

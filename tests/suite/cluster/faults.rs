@@ -141,7 +141,7 @@ fn a_cut_link_is_reported_as_a_stall() {
     let Some(cluster) = Cluster::take() else { return };
     for file_system in FILE_SYSTEMS {
         Scene::new(&cluster, &job, file_system)
-            .assert_job_ends_saying("link h3 down", &["a.cgns", "rank 2 on h3 has stalled"]);
+            .assert_job_ends_saying("link h3 down", &["a.cgns", "stalled", "the network is cut"]);
     }
 }
 

@@ -180,6 +180,22 @@ impl File {
         Ok(Self { id, parallel, writable: mode != Mode::Read, kept })
     }
 
+    /// The end of all the space that libhdf5 has handed out.
+    pub fn size(&self) -> Result<u64> {
+        let mut size = 0;
+        h5!("has no size", h5f::H5Fget_filesize(self.id, &mut size)).map(|_| size)
+    }
+
+    /// The bytes of structure that are in libhdf5's cache, and may be yet to be written.
+    pub fn cached_structure(&self) -> Result<u64> {
+        let mut size = 0;
+        h5!(
+            "has no cache",
+            h5f::H5Fget_mdc_size(self.id, null_mut(), null_mut(), &mut size, null_mut())
+        )?;
+        Ok(size as u64)
+    }
+
     pub fn flush(&self) -> Result<()> {
         h5!("cannot be written", h5f::H5Fflush(self.id, h5f::H5F_scope_t::H5F_SCOPE_LOCAL))
             .map(drop)
