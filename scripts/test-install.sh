@@ -31,6 +31,8 @@ HDF5_DIR=/nowhere MPICC=false cargo install --quiet --debug --locked --root tool
 if ldd tools/bin/* | grep 'hdf5\|mpi'; then exit 1; fi
 tools/bin/cgns-check a.cgns
 tools/bin/parcgns info a.cgns | grep Cube
+tools/bin/parcgns convert --compression deflate a.cgns packed.cgns
+tools/bin/parcgns diff a.cgns packed.cgns
 
 for bits in 64 32; do
     echo "== The C library, with $bits-bit indices"

@@ -94,7 +94,7 @@ fn together(
     let team = file.team(matches!(role, Role::Read | Role::Write) && library::is_independent());
     let reads = matches!(role, Role::Read | Role::Gather);
     let usable = if reads { Ok(()) } else { file.check_changeable() };
-    team.describe(&format!("call {function} on {}", file.shown));
+    team.describe(&["call ", function, " on ", &file.shown].concat());
     let known_to_all = |error: &Error| {
         !team.has_yet_to_agree() && (error.rank().is_some() || error.kind() == ErrorKind::Mismatch)
     };

@@ -83,6 +83,9 @@ impl Change<'_> {
 /// All are collective.
 impl At<'_> {
     pub fn change(&self, change: Change<'_>) -> Result<()> {
+        if !matches!(change, Change::Add(draft) if draft.label == super::transfer::ARRAY) {
+            self.file.last_array_shape.take();
+        }
         change.apply(self)?;
         if matches!(change, Change::Remove(_)) {
             self.renumber_children();
@@ -132,7 +135,7 @@ impl At<'_> {
 
     /// The child that holds others of one kind, which is created if it is missing.
     pub fn holder(&self, name: &str) -> Result<Self> {
-        let label = format!("{name}_t");
+        let label = [name, "_t"].concat();
         match self.find(name)?.filter(|child| child.label() == label) {
             Some(child) => Ok(self.beside(child)),
             None if !name.ends_with("Coordinates") && self.count(&label)? > 0 => {
@@ -145,7 +148,9 @@ impl At<'_> {
     /// Adds a node to a holder. A node that is refused leaves no empty holder behind.
     pub fn add_within<'m>(&self, holder: &str, new: impl Into<New<'m>>) -> Result<Self> {
         let new = new.into();
-        self.check_new(&new)?;
+        if self.listed(holder).is_none() {
+            self.check_new(&new)?;
+        }
         self.holder(holder)?.add(new)
     }
 
@@ -155,29 +160,39 @@ impl At<'_> {
         Ok(())
     }
 
-    /// Nothing is removed until all ranks know that its replacement is sound.
+    /// Has the ranks agree on a node and its values, before anything else is changed for its sake.
     fn check_new(&self, New { draft, values }: &New<'_>) -> Result<()> {
-        let mut call = String::new();
+        let mut crcs = Vec::new();
         if self.team().size() > 1 {
-            draft.describe(&self.path(), &mut call);
-            for (path, given) in values {
-                call += &format!(
-                    "give {}/{path} a whole value with CRC {:08x}\n",
-                    draft.name,
-                    given.crc()?
-                );
-            }
+            crcs = values.iter().map(|(_, given)| given.crc()).collect::<Result<_>>()?;
         }
-        let sound = draft.visit(&self.path(), &mut |_, draft| {
+        let describe = || {
+            let mut lines = String::new();
+            draft.describe(&self.path(), &mut lines);
+            for ((path, _), crc) in values.iter().zip(&crcs) {
+                lines += &format!("give {}/{path} a whole value with CRC {crc:08x}\n", draft.name);
+            }
+            lines
+        };
+        let sound = draft.check_all(&|| self.path(), |draft| {
             draft.check_standard().and_then(|()| draft.check_storable())
         });
-        self.team().agree(&call, sound.map_err(|error| self.locate(error)))
+        let sound = sound.map(|()| ((), Default::default())).map_err(|error| self.locate(error));
+        let call = self.call("prepare a node under");
+        self.team().agree_in_detail(&call, &(draft, &crcs), describe, sound).map(drop)
     }
 
     fn create(&self, new: New<'_>, overwrite: bool) -> Result<Self> {
-        self.check_new(&new)?;
+        let old = if overwrite { self.listed(&new.draft.name) } else { None };
+        if old.is_some() || !new.values.is_empty() {
+            self.check_new(&new)?;
+        } else {
+            // Adding the node begins with an agreement, which covers the rest.
+            let standard = new.draft.check_all(&|| self.path(), Draft::check_standard);
+            standard.map_err(|error| self.locate(error))?;
+        }
         let New { draft, values } = new;
-        match self.listed(&draft.name).filter(|_| overwrite) {
+        match old {
             Some(old) if old.link().is_some() || matches!(draft.content, Content::Link(_)) => {
                 self.remove(&draft.name)?;
                 self.change(Change::Add(&draft))?;

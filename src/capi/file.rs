@@ -1,10 +1,12 @@
 //! An open file, and the numbers by which C names its nodes.
 
 use std::cell::{OnceCell, RefCell};
-use std::collections::{BTreeMap, HashMap};
+use std::collections::BTreeMap;
 use std::ffi::c_int;
 use std::ops::Deref;
 use std::path::Path;
+
+use hashbrown::HashMap;
 
 use super::splice::Piece;
 use super::step_files::StepFiles;
@@ -45,6 +47,8 @@ pub(super) struct NumberedFile {
     /// Nodes with lower ids were in the file when it was opened.
     old_nodes: usize,
     numbering: RefCell<HashMap<NodeId, HashMap<String, Numbered>>>,
+    /// The node whose arrays were used last, and their shape. Every call on an array needs that.
+    pub last_array_shape: RefCell<Option<ArrayShape>>,
     /// The nodes on the way from the root to the one that `cg_goto` chose.
     pub position: RefCell<Option<Vec<NodeId>>>,
     /// For a zone, the number of the `ZoneGridConnectivity_t` that its functions use.
@@ -54,6 +58,13 @@ pub(super) struct NumberedFile {
     /// The first call that failed to change the file, and the first that failed to write values.
     pub failed_change: OnceCell<Error>,
     pub failed_write: OnceCell<Error>,
+}
+
+pub(super) struct ArrayShape {
+    /// A node may be linked into several zones, so its parent counts too.
+    holder: NodeId,
+    parent: Option<NodeId>,
+    shape: Option<Vec<u64>>,
 }
 
 #[derive(Default)]
@@ -117,6 +128,7 @@ impl NumberedFile {
             contents,
             old_nodes,
             numbering: RefCell::default(),
+            last_array_shape: RefCell::default(),
             position: RefCell::default(),
             active_connections: RefCell::default(),
             pieces: RefCell::default(),
@@ -252,6 +264,25 @@ impl<'f> At<'f> {
         Ok(position.map_or(0, |position| position + 1))
     }
 
+    /// The shape of this node's arrays, rind included, if the standard fixes one.
+    pub fn array_shape(&self) -> Result<Option<Vec<u64>>> {
+        let holder = self.entry;
+        let parent = self.parent().map(|parent| parent.entry);
+        if let Some(last) = &*self.file.last_array_shape.borrow()
+            && last.holder == holder
+            && last.parent == parent
+        {
+            return Ok(last.shape.clone());
+        }
+        let shape = crate::sids::fields::shape(&self.node)?;
+        self.file.last_array_shape.replace(Some(ArrayShape {
+            holder,
+            parent,
+            shape: shape.clone(),
+        }));
+        Ok(shape)
+    }
+
     pub fn renumber_children(&self) {
         self.file.numbering.borrow_mut().remove(&self.id);
     }
@@ -260,7 +291,7 @@ impl<'f> At<'f> {
     fn numbered<T>(&self, label: &str, ask: impl FnOnce(&[NodeId]) -> T) -> Result<T> {
         self.check_followed()?;
         let (tree, mut numbering) = (self.open_file.tree(), self.file.numbering.borrow_mut());
-        let known = numbering.entry(self.id).or_default().entry(label.to_owned()).or_default();
+        let known = numbering.entry(self.id).or_default().entry_ref(label).or_default();
         let (mut found, mut last_seen) = (Vec::new(), known.last_seen);
         for entry in tree.children_after(self.id, known.last_seen) {
             match tree.link(entry).map_or(Some(Ok(entry)), |link| link.target.clone()) {

@@ -39,7 +39,7 @@ pub(super) struct Arrays<'f>(pub At<'f>, pub Shaped);
 
 impl<'f> Arrays<'f> {
     fn shape_of(&self, array: &Node<'f>) -> Result<Vec<u64>> {
-        let expected = if self.1 == Shaped::ByZone { fields::shape(&self.0.node)? } else { None };
+        let expected = if self.1 == Shaped::ByZone { self.0.array_shape()? } else { None };
         array.data_type().ok_or_else(|| array.invalid("has no values"))?;
         expected
             .map_or(Ok(array.shape()), |shape| fields::check_size(array, &shape).map(|()| shape))
@@ -168,7 +168,8 @@ impl<'f> Arrays<'f> {
         if !allowed {
             return Err(self.0.locate(error!(InvalidArgument, "cannot hold {stored} arrays")));
         }
-        fields::shape(&self.0.node)?
+        self.0
+            .array_shape()?
             .ok_or_else(|| self.0.invalid("has a location that gives its arrays no size"))
     }
 
@@ -321,8 +322,10 @@ impl<'f> At<'f> {
         parts: &[(Node<'f>, Selection, W)],
         independent: bool,
     ) {
-        let names: Vec<String> = parts.iter().map(|(array, ..)| array.name()).collect();
-        self.file.team(independent).describe(&self.call(&format!("{verb} {names:?} of")));
+        let team = self.file.team(independent);
+        for (array, ..) in parts {
+            team.describe(&array.call(verb));
+        }
     }
 
     /// Reads arrays at or under this node.

@@ -16,11 +16,12 @@ pub struct Parked {
 
 impl Parked {
     /// A number for a handle that is opened now. All ranks draw in step, so all get the same.
-    #[cfg(feature = "mpi-direct")]
+    #[cfg(feature = "mpi")]
     pub(crate) fn ticket(&self) -> u64 {
         self.tickets.replace(self.tickets.get() + 1)
     }
 
+    #[cfg(feature = "hdf5")]
     pub(crate) fn park(&self, ticket: u64, close: Box<dyn FnOnce()>) {
         #[cfg(feature = "mpi-direct")]
         super::mpi::leave_before_hdf5();

@@ -1,6 +1,6 @@
 //! Agreement: a collective call succeeds on all ranks, or returns the same error on all.
 
-use std::hash::{DefaultHasher, Hash, Hasher};
+use std::hash::{BuildHasher, Hash};
 use std::rc::Rc;
 
 use serde::Serialize;
@@ -195,7 +195,7 @@ impl Team {
     }
 
     pub fn settle_with_maxima<T>(&self, local: Result<(T, Maxima)>) -> Result<(T, Maxima)> {
-        self.reduce("finish a call", local)
+        self.reduce(&"finish a call", || "finish a call".into(), local)
     }
 
     pub fn agree_on_maxima<T>(
@@ -203,19 +203,37 @@ impl Team {
         call: &str,
         local: Result<(T, Maxima)>,
     ) -> Result<(T, Maxima)> {
-        self.watch.iter().for_each(|(watch, _)| watch.begin_call(call));
-        self.reduce(call, local)
+        self.agree_in_detail(call, &(), String::new, local)
     }
 
-    fn reduce<T>(&self, call: &str, local: Result<(T, Maxima)>) -> Result<(T, Maxima)> {
+    /// Like [`agree_on_maxima`](Self::agree_on_maxima), for a call with `details` to compare too.
+    ///
+    /// Only a mismatch needs them as lines of text, which `describe` gives.
+    pub fn agree_in_detail<T>(
+        &self,
+        call: &str,
+        details: &impl Hash,
+        describe: impl FnOnce() -> String,
+        local: Result<(T, Maxima)>,
+    ) -> Result<(T, Maxima)> {
+        self.watch.iter().for_each(|(watch, _)| watch.begin_call(call));
+        self.reduce(&(call, details), || describe() + call, local)
+    }
+
+    fn reduce<T>(
+        &self,
+        call: &impl Hash,
+        describe: impl FnOnce() -> String,
+        local: Result<(T, Maxima)>,
+    ) -> Result<(T, Maxima)> {
         let local = local.map_err(|error| error.on_rank(self.named_rank, &self.host));
         if self.size() == 1 {
             return local;
         }
-        let described = self.common().described.take();
-        let mut hasher = DefaultHasher::new();
-        (&described, call).hash(&mut hasher);
-        let print = (hasher.finish() >> 1) as i64;
+        let described = self.common().described.replace(String::with_capacity(256));
+        // The seed is fixed, so that all ranks hash alike.
+        let hash = foldhash::quality::FixedState::default().hash_one((&described, call));
+        let print = (hash >> 1) as i64;
         let own = local.as_ref().map_or(Maxima::default(), |(_, maxima)| *maxima);
         let mut reduced = [0; 3 + size_of::<Maxima>() / size_of::<u64>()];
         reduced[..3].copy_from_slice(&[self.bid(local.is_err()), print, -print]);
@@ -227,7 +245,7 @@ impl Team {
             return Err(error.expect("the rank that reported a failure has one").remembered());
         }
         if highest != -negated_lowest {
-            return Err(self.explain_mismatch(&(described + call)));
+            return Err(self.explain_mismatch(&(described + &describe())));
         }
         local.map(|(value, _)| (value, maxima.map(|value| value as u64)))
     }

@@ -88,12 +88,14 @@ impl OpenFile {
     /// Collective.
     pub fn coverage(&self) -> Result<WriteCoverage> {
         let team = &self.context.team;
-        let mut own = self.output()?.written.borrow().clone();
         // Every rank knows the declared arrays, so those without writes travel from one.
-        own.retain(|node, written| {
+        let travels = |(node, written): &(&NodeId, &Written)| {
             (written.count > 0 || written.renewed || team.is_root())
-                && self.tree().is_attached(*node)
-        });
+                && self.tree().is_attached(**node)
+        };
+        let all = self.output()?.written.borrow();
+        let own: BTreeMap<NodeId, Written> =
+            all.iter().filter(travels).map(|(node, written)| (*node, written.clone())).collect();
         Ok(WriteCoverage(team.merge(own, |mut lower, higher| {
             higher
                 .into_iter()

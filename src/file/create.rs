@@ -29,22 +29,17 @@ impl OpenFile {
     pub fn check_new(&self, parent: NodeId, draft: &Draft) -> Result<()> {
         self.check_sound()?;
         let tree = self.tree();
-        let parent_path = tree.path(parent);
-        let path = join(&parent_path, &draft.name);
+        let path = || join(&tree.path(parent), &draft.name);
         self.check_own(parent)?;
         if tree.child(parent, &draft.name).is_some() {
-            return Err(error!(AlreadyExists, "exists already").at_node(path));
+            return Err(error!(AlreadyExists, "exists already").at_node(path()));
         }
-        tree.check_room(draft.len()).map_err(|error| error.at_node(path))?;
-        draft.visit(&parent_path, &mut |path, draft| {
-            draft.check_storable()?;
-            ensure!(
-                path.matches('/').count() <= DEEPEST,
-                Limit,
-                "would be nested deeper than {DEEPEST} levels, the limit"
-            );
-            Ok(())
-        })
+        tree.check_room(draft.len()).map_err(|error| error.at_node(path()))?;
+        if tree.depth(parent) + draft.height() > DEEPEST {
+            let cause = error!(Limit, "would be nested deeper than {DEEPEST} levels, the limit");
+            return Err(cause.at_node(path()));
+        }
+        draft.check_all(&|| tree.path(parent), Draft::check_storable)
     }
 
     /// Creates nodes that the ranks have checked and agreed on, and returns their ids. Collective.

@@ -1,6 +1,7 @@
 //! A set of an array's values, as hyperslabs and as merged extents.
 
 use std::ops::Range;
+use std::sync::Arc;
 
 use crate::error::{Result, ensure, error};
 
@@ -55,9 +56,15 @@ impl Slab {
 /// A run of the values of a box within an array. A plain range is a run of the whole array.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub(crate) struct Selection {
+    /// Shared, since a transfer takes a part for each of its rounds.
+    geometry: Arc<Geometry>,
+    span: Range<u64>,
+}
+
+#[derive(Debug, PartialEq, Eq)]
+struct Geometry {
     shape: Vec<u64>,
     frame: Slab,
-    span: Range<u64>,
 }
 
 impl Selection {
@@ -74,11 +81,8 @@ impl Selection {
             "has {total} items, but was given the range {range:?}"
         );
         let frame = Slab { start: vec![0; shape.len()], count: shape.to_vec() };
-        Ok(Self {
-            shape: shape.to_vec(),
-            frame,
-            span: range.start.min(total)..range.end.min(total),
-        })
+        let geometry = Arc::new(Geometry { shape: shape.to_vec(), frame });
+        Ok(Self { geometry, span: range.start.min(total)..range.end.min(total) })
     }
 
     pub fn boxed(shape: &[u64], ranges: &[Range<u64>]) -> Result<Self> {
@@ -93,11 +97,12 @@ impl Selection {
         let start = ranges.iter().map(|range| range.start).collect();
         let count = ranges.iter().map(|range| range.end - range.start).collect();
         let frame = Slab { start, count };
-        Ok(Self { shape: shape.to_vec(), span: 0..frame.len(), frame })
+        let span = 0..frame.len();
+        Ok(Self { geometry: Arc::new(Geometry { shape: shape.to_vec(), frame }), span })
     }
 
     pub fn shape(&self) -> &[u64] {
-        &self.shape
+        &self.geometry.shape
     }
 
     pub fn len(&self) -> u64 {
@@ -106,7 +111,7 @@ impl Selection {
 
     /// The size along each axis, if the selection is a box or the whole array.
     pub fn box_shape(&self) -> Option<&[u64]> {
-        (self.len() == self.frame.len()).then_some(&self.frame.count)
+        (self.len() == self.geometry.frame.len()).then_some(&self.geometry.frame.count)
     }
 
     /// The selected values numbered `part`, counting from the selection's first.
@@ -116,8 +121,8 @@ impl Selection {
 
     /// The smallest range of the array that holds the selection.
     pub fn bounds(&self) -> Range<u64> {
-        if self.frame.count == self.shape {
-            return self.span.clone();
+        if let Some(run) = self.as_run() {
+            return run;
         }
         let Some(last) = self.len().checked_sub(1) else { return 0..0 };
         let position =
@@ -127,7 +132,7 @@ impl Selection {
 
     /// The selection as fewer than two boxes an axis, in file order.
     pub fn slabs(&self) -> Vec<Slab> {
-        let (size, origin) = (&self.frame.count, &self.frame.start);
+        let (size, origin) = (&self.geometry.frame.count, &self.geometry.frame.start);
         let strides = strides(size);
         let mut slabs = Vec::new();
         let mut at = self.span.start;
@@ -153,8 +158,14 @@ impl Selection {
 
     /// The selection as runs of adjacent values, in file order; no two runs touch.
     pub fn extents(&self) -> impl Iterator<Item = Range<u64>> + use<> {
-        let shape = self.shape.clone();
-        let mut runs = self.slabs().into_iter().flat_map(move |slab| slab.runs(&shape)).peekable();
+        // Most selections are one run, which needs no hyperslabs.
+        let only = self.as_run();
+        let (shape, slabs) = match only {
+            Some(_) => Default::default(),
+            None => (self.geometry.shape.clone(), self.slabs()),
+        };
+        let runs = slabs.into_iter().flat_map(move |slab| slab.runs(&shape));
+        let mut runs = only.into_iter().chain(runs).filter(|run| !run.is_empty()).peekable();
         std::iter::from_fn(move || {
             let mut extent = runs.next()?;
             while let Some(next) = runs.next_if(|next| next.start == extent.end) {
@@ -164,13 +175,21 @@ impl Selection {
         })
     }
 
+    /// The selection as one range of the array, if it is plainly that.
+    fn as_run(&self) -> Option<Range<u64>> {
+        match self.geometry.frame.start[..] {
+            [first] => Some(first + self.span.start..first + self.span.end),
+            _ => (self.geometry.frame.count == self.geometry.shape).then(|| self.span.clone()),
+        }
+    }
+
     /// [`extents`](Self::extents), in bytes from the start of the array.
     pub fn byte_extents(
         &self,
         value_size: usize,
     ) -> Result<impl Iterator<Item = Range<u64>> + use<>> {
         let size = value_size as u64;
-        volume(&[volume(&self.shape)?, size])?;
+        volume(&[volume(&self.geometry.shape)?, size])?;
         Ok(self.extents().map(move |extent| extent.start * size..extent.end * size))
     }
 }

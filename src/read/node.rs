@@ -9,7 +9,7 @@ use crate::file::OpenFile;
 use crate::plan::{Selection, Share, volume};
 use crate::sids::{Dialect, View};
 use crate::tree::LARGEST_INLINE;
-use crate::tree::{Link, NodeId, Place, ROOT, join};
+use crate::tree::{Link, NodeId, PATH_ROOM, Place, ROOT, Tree};
 use crate::values::{DataType, Value, ViewSink, convert_few, zeroed};
 
 /// Names that the standard reserves, with their labels: a broken link so named is nothing else.
@@ -115,7 +115,16 @@ impl<'a> Node<'a> {
 
     /// The path along which the node was reached.
     pub fn path(&self) -> String {
-        self.parent.as_ref().map_or_else(|| "/".into(), |parent| join(&parent.path(), &self.name()))
+        let mut path = String::with_capacity(PATH_ROOM);
+        self.append_path(&self.open_file.tree(), &mut path);
+        if path.is_empty() { "/".into() } else { path }
+    }
+
+    fn append_path(&self, tree: &Tree, path: &mut String) {
+        if let Some(parent) = &self.parent {
+            parent.append_path(tree, path);
+            path.extend(["/", tree.name(self.entry)]);
+        }
     }
 
     /// The stored type, or `None` for a node without values.
@@ -258,7 +267,7 @@ impl<'a> Node<'a> {
 
     /// How a call on this node reads in a message about ranks that disagree.
     pub(crate) fn call(&self, verb: &str) -> String {
-        format!("{verb} {} in {}", self.path(), self.open_file.tree().files[0].shown)
+        [verb, " ", &self.path(), " in ", &self.open_file.tree().files[0].shown].concat()
     }
 
     /// Starts a transfer: the ranks agree on `call`, and each learns its part of `items`.
@@ -308,6 +317,19 @@ impl View for Node<'_> {
 
     fn shape(&self) -> Vec<u64> {
         self.shape()
+    }
+
+    fn len(&self) -> u64 {
+        let tree = self.open_file.tree();
+        tree.data_type(self.id).map_or(0, |_| volume(tree.shape(self.id)).unwrap_or(0))
+    }
+
+    fn enclosing(&self, label: &str) -> Option<Self> {
+        let tree = self.open_file.tree();
+        let mut ancestors =
+            std::iter::successors(self.parent.as_ref(), |node| node.parent.as_ref());
+        let found = ancestors.find(|node| tree.label(node.id) == label)?;
+        Some(Self { independent: self.independent, ..Self::clone(found) })
     }
 
     fn parent(&self) -> Option<Self> {

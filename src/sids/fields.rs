@@ -86,7 +86,9 @@ pub(crate) fn location(node: &impl View) -> Result<Location> {
 pub(crate) fn shape(node: &impl View) -> Result<Option<Vec<u64>>> {
     let with_rind = |mut shape: Vec<u64>| {
         let axes = shape.len();
-        for (position, layers) in rind(node)?.into_iter().enumerate() {
+        let has_rind = node.single("Rind", "Rind_t")?.is_some();
+        let rind = if has_rind { rind(node)? } else { Vec::new() };
+        for (position, layers) in rind.into_iter().enumerate() {
             let size = &mut shape[(position / 2).min(axes - 1)];
             *size = size.saturating_add(layers);
         }

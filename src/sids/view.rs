@@ -2,7 +2,6 @@
 
 use super::Word;
 use crate::error::{Error, Result, error};
-use crate::plan::volume;
 use crate::values::{DataType, Value};
 
 pub(crate) trait View: Sized {
@@ -10,8 +9,12 @@ pub(crate) trait View: Sized {
     fn label(&self) -> String;
     fn data_type(&self) -> Option<DataType>;
     fn shape(&self) -> Vec<u64>;
+    /// The number of values.
+    fn len(&self) -> u64;
     /// The node through which this one was reached.
     fn parent(&self) -> Option<Self>;
+    /// The nearest ancestor with this label.
+    fn enclosing(&self, label: &str) -> Option<Self>;
     fn find(&self, name: &str) -> Result<Option<Self>>;
     /// The children with this label. A broken link, whose label is unknown, is an error among them.
     fn labelled(&self, label: &str) -> Vec<Result<Self>>;
@@ -25,10 +28,6 @@ pub(crate) trait View: Sized {
         self.locate(error!(InvalidNode, "{cause}"))
     }
 
-    fn len(&self) -> u64 {
-        self.data_type().map_or(0, |_| volume(&self.shape()).unwrap_or(0))
-    }
-
     fn require(&self, name: &str) -> Result<Self> {
         self.find(name)?.ok_or_else(|| self.invalid(format_args!("lacks its child {name}")))
     }
@@ -36,11 +35,6 @@ pub(crate) trait View: Sized {
     /// The child of a kind that occurs once: by its usual name, or else by its label.
     fn single(&self, name: &str, label: &str) -> Result<Option<Self>> {
         Ok(self.find(name)?.or_else(|| self.labelled(label).into_iter().flatten().next()))
-    }
-
-    /// The nearest ancestor with this label.
-    fn enclosing(&self, label: &str) -> Option<Self> {
-        std::iter::successors(self.parent(), Self::parent).find(|node| node.label() == label)
     }
 
     /// The values of a node that must hold one of these numbers of them.
@@ -96,5 +90,6 @@ pub(crate) trait View: Sized {
 }
 
 fn unpadded(bytes: &[u8]) -> String {
-    String::from_utf8_lossy(bytes).split('\0').next().unwrap_or("").trim().to_owned()
+    let end = memchr::memchr(0, bytes).unwrap_or(bytes.len());
+    String::from_utf8_lossy(&bytes[..end]).trim().to_owned()
 }

@@ -196,9 +196,10 @@ impl Disk {
         self.fallocate(FallocateFlags::empty(), offset, len)
     }
 
-    /// Fails if so many more bytes would not fit. `end` is past all that the file is to hold.
+    /// Fails if so many more bytes would not fit. No rank may be writing meanwhile.
     #[cfg(feature = "hdf5")]
-    pub fn check_room(&self, end: u64, len: u64) -> Result<()> {
+    pub fn check_room(&self, len: u64) -> Result<()> {
+        let end = self.current_len()?;
         let reserved = self.fallocate(FallocateFlags::KEEP_SIZE, end, len);
         let _ = self.fallocate(FallocateFlags::KEEP_SIZE | FallocateFlags::PUNCH_HOLE, end, len);
         reserved
@@ -217,9 +218,9 @@ impl Disk {
     /// Copies all of this file into an empty one, in pieces so that the watchdog sees progress.
     pub fn copy_to(&self, copy: &Self) -> std::io::Result<()> {
         use std::io::Read;
-        let mut piece =
+        let piece =
             || std::io::copy(&mut (&self.file).take(crate::plan::LARGEST_ROUND), &mut &copy.file);
-        while self.watch.during(Phase::Io("copying the file"), &mut piece)? > 0 {}
+        while self.watch.during(Phase::Io("copying the file"), piece)? > 0 {}
         Ok(())
     }
 

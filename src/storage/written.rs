@@ -160,10 +160,10 @@ impl WrittenFile {
         self.for_writing()?.reserve(bytes.start, bytes.end - bytes.start)
     }
 
-    /// Fails if so many more bytes would not fit. `end` is past all that the file is to hold.
+    /// Fails if so many more bytes would not fit. No rank may be writing meanwhile.
     #[cfg(feature = "hdf5")]
-    pub fn check_room(&self, end: u64, len: u64) -> Result<()> {
-        self.for_writing()?.check_room(end, len)
+    pub fn check_room(&self, len: u64) -> Result<()> {
+        self.for_writing()?.check_room(len)
     }
 
     /// Reads what the file will hold. What nobody has written yet is zeros.

@@ -1,6 +1,7 @@
 //! Nodes that are yet to be created.
 
 use std::fmt::Write;
+use std::hash::{Hash, Hasher};
 
 use serde::{Deserialize, Serialize};
 
@@ -70,8 +71,19 @@ impl Content {
     }
 }
 
+impl Hash for Content {
+    fn hash<H: Hasher>(&self, hasher: &mut H) {
+        (std::mem::discriminant(self), self.array()).hash(hasher);
+        match self {
+            Self::Given(_, _, bytes) => crc32fast::hash(bytes).hash(hasher),
+            Self::Link(link) => (link.file(), link.path()).hash(hasher),
+            Self::Empty | Self::Declared(..) => {}
+        }
+    }
+}
+
 /// A node to create, with its children.
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Debug, PartialEq, Hash, Serialize, Deserialize)]
 pub(crate) struct Draft {
     pub name: String,
     pub label: String,
@@ -110,15 +122,20 @@ impl Draft {
         1 + self.children.iter().map(Self::len).sum::<usize>()
     }
 
-    /// Calls `each` with every node and its path, parents first.
-    pub fn visit(
+    /// The number of levels, this node's included.
+    pub fn height(&self) -> usize {
+        1 + self.children.iter().map(Self::height).max().unwrap_or(0)
+    }
+
+    /// Applies `check` to every node, parents first. Only a failure needs the parent's path.
+    pub fn check_all(
         &self,
-        parent: &str,
-        each: &mut impl FnMut(&str, &Draft) -> Result<()>,
+        parent: &dyn Fn() -> String,
+        check: fn(&Draft) -> Result<()>,
     ) -> Result<()> {
-        let path = join(parent, &self.name);
-        each(&path, self).map_err(|error| error.at_node(&path))?;
-        self.children.iter().try_for_each(|child| child.visit(&path, each))
+        let path = || join(&parent(), &self.name);
+        check(self).map_err(|error| error.at_node(path()))?;
+        self.children.iter().try_for_each(|child| child.check_all(&path, check))
     }
 
     /// Appends a line a node, for the ranks to compare.
@@ -169,7 +186,9 @@ impl Draft {
             );
         }
         let mut names = std::collections::HashSet::new();
-        if let Some(twice) = self.children.iter().find(|child| !names.insert(&child.name)) {
+        if self.children.len() > 1
+            && let Some(twice) = self.children.iter().find(|child| !names.insert(&child.name))
+        {
             return Err(error!(AlreadyExists, "would have two children named {:?}", twice.name));
         }
         self.content.bytes().map(drop)

@@ -35,6 +35,8 @@ pub(crate) const DEEPEST: usize = 256;
 pub(crate) const MOST_AXES: usize = 12;
 /// The size of a CGNS name or label, without its NUL.
 const LONGEST_NAME: usize = 32;
+/// Enough for most paths, so that building one allocates once.
+pub(crate) const PATH_ROOM: usize = 96;
 /// Values of up to this many bytes travel in the tree.
 pub(crate) const LARGEST_INLINE: u64 = 256;
 
@@ -136,6 +138,7 @@ pub(crate) struct Tree {
     /// Finds a child by parent and name, so that wide groups cost no more than narrow ones.
     index: HashTable<NodeId>,
     hasher: DefaultHashBuilder,
+    has_lost_nodes: bool,
 }
 
 impl Tree {
@@ -223,6 +226,7 @@ impl Tree {
 
     /// Detaches a node, with everything under it.
     pub fn remove(&mut self, id: NodeId) {
+        self.has_lost_nodes = true;
         let Record { parent, next_sibling, .. } = *self.record(id);
         if let Ok(entry) = self.index.find_entry(self.key_hash(id), |&other| other == id) {
             entry.remove();
@@ -239,9 +243,10 @@ impl Tree {
 
     /// Whether neither the node nor an ancestor has been removed.
     pub fn is_attached(&self, id: NodeId) -> bool {
-        self.parent(id).is_none_or(|parent| {
-            self.child(parent, self.name(id)) == Some(id) && self.is_attached(parent)
-        })
+        !self.has_lost_nodes
+            || self.parent(id).is_none_or(|parent| {
+                self.child(parent, self.name(id)) == Some(id) && self.is_attached(parent)
+            })
     }
 
     fn record(&self, id: NodeId) -> &Record {
@@ -371,10 +376,21 @@ impl Tree {
 
     /// The node's path within its own file.
     pub fn path(&self, id: NodeId) -> String {
-        let ancestors = std::iter::successors(Some(id), |&id| self.parent(id));
-        let mut names: Vec<&str> = ancestors.map(|id| self.name(id)).collect();
-        names.reverse();
-        if names.len() == 1 { "/".into() } else { names.join("/") }
+        let mut path = String::with_capacity(PATH_ROOM);
+        self.append_path(id, &mut path);
+        if path.is_empty() { "/".into() } else { path }
+    }
+
+    fn append_path(&self, id: NodeId, path: &mut String) {
+        if let Some(parent) = self.parent(id) {
+            self.append_path(parent, path);
+            path.extend(["/", self.name(id)]);
+        }
+    }
+
+    /// The level of a node, which is 0 for a root.
+    pub fn depth(&self, id: NodeId) -> usize {
+        std::iter::successors(self.parent(id), |&id| self.parent(id)).count()
     }
 
     /// Names the node and its file in an error.
@@ -389,7 +405,7 @@ fn present(id: NodeId) -> Option<NodeId> {
 
 /// The path of the child `name` of the node at `parent`.
 pub(crate) fn join(parent: &str, name: &str) -> String {
-    format!("{}/{name}", parent.trim_end_matches('/'))
+    [parent.trim_end_matches('/'), "/", name].concat()
 }
 
 /// Why the standard forbids a name, if it does.

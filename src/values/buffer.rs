@@ -45,6 +45,10 @@ pub(crate) trait Sink {
     fn put(&mut self, span: Range<u64>, values: &[u8]) -> Result<()>;
 
     /// Whether the values may be given a second time, from the start.
+    #[cfg_attr(
+        not(feature = "hdf5"),
+        allow(dead_code, reason = "only a read through MPI-IO is repeated")
+    )]
     fn can_repeat(&self) -> bool {
         true
     }

@@ -127,6 +127,7 @@ impl Tally {
     }
 
     /// Adds a range without its bytes, to learn beforehand how a transfer covers the blocks.
+    #[cfg(feature = "hdf5")]
     pub fn add_place(&mut self, bytes: Range<u64>) {
         self.add_with(bytes, |_| 0);
     }
@@ -151,6 +152,7 @@ impl Tally {
             .for_each(|(block, sum)| self.sums.entry(block).or_default().absorb(sum));
     }
 
+    #[cfg(feature = "hdf5")]
     pub fn joined(mut self, other: Self) -> Self {
         self.absorb(other);
         self

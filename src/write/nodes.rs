@@ -22,9 +22,7 @@ impl<'a> Node<'a> {
     pub(super) fn add_all(&self, additions: Result<Additions>) -> Result<Vec<NodeId>> {
         let checked = additions.and_then(|additions| {
             for (parent, draft) in &additions {
-                draft.visit(&self.open_file.tree().path(*parent), &mut |_, draft| {
-                    draft.check_standard()
-                })?;
+                draft.check_all(&|| self.open_file.tree().path(*parent), Draft::check_standard)?;
             }
             Ok(additions)
         });
@@ -33,7 +31,6 @@ impl<'a> Node<'a> {
 
     /// Creates whatever the container can store, as a copy must. Collective.
     pub(crate) fn store_all(&self, additions: Result<Additions>) -> Result<Vec<NodeId>> {
-        let mut call = String::new();
         let checked = additions.and_then(|additions| {
             self.check_followed()?;
             ensure!(
@@ -42,17 +39,26 @@ impl<'a> Node<'a> {
                 "is independent here, but nodes are created collectively; declare them first"
             );
             for (parent, draft) in &additions {
-                draft.describe(&self.open_file.tree().path(*parent), &mut call);
                 self.open_file.check_new(*parent, draft)?;
             }
             Ok(additions)
         });
-        call += &self.call("go on with");
+        let listed = checked.as_deref().unwrap_or_default();
+        let describe = || {
+            let mut lines = String::new();
+            for (parent, draft) in listed {
+                draft.describe(&self.open_file.tree().path(*parent), &mut lines);
+            }
+            lines
+        };
         let mut maxima = Maxima::default();
         maxima[0] = self.open_file.holds_much().into();
-        let checked =
-            checked.map(|additions| (additions, maxima)).map_err(|error| self.locate(error));
-        let (additions, [any_holds_much, ..]) = self.team().agree_on_maxima(&call, checked)?;
+        let local =
+            checked.as_ref().map(|_| ((), maxima)).map_err(|error| self.locate(error.clone()));
+        let call = self.call("create nodes under");
+        let ((), [any_holds_much, ..]) =
+            self.team().agree_in_detail(&call, &listed, describe, local)?;
+        let additions = checked?;
         if any_holds_much > 0 && !self.independent {
             self.open_file.synchronise()?;
         }

@@ -146,6 +146,32 @@ fn random_writes_and_reads_are_right() {
 }
 
 #[test]
+fn independent_writes_of_different_values_fail_on_all_ranks() {
+    let job = Job::new(|world, _| {
+        let write = || {
+            let len: u64 = std::env::var("OVERLAP").unwrap().parse().unwrap();
+            let out = parcgns::Writer::create(world, file_of_job())?;
+            let array = out.node("")?.declare_values::<f64>("A", "DataArray_t", &[50_000])?;
+            array.write(&vec![0.0; if world.rank() == 0 { 50_000 } else { 0 }])?;
+            let own = vec![f64::from(world.rank()); len as usize];
+            // Rank 2 only looks on.
+            if world.rank() < 2 {
+                array.independent().write_at(parcgns::Share::Range(1_000..1_000 + len), &own)?;
+            }
+            out.commit().map(drop)
+        };
+        tell(world, write());
+    });
+    // A few values that are held back, whole blocks that are written at once, and compressed chunks.
+    for (overlap, options) in [("3", ""), ("40000", ""), ("3", "compression=deflate")] {
+        let stand_in = StandIn::new();
+        let ran = stand_in.start(&job, RANKS).env("OVERLAP", overlap).options(options).finish();
+        assert_says(error_of_all(&ran, RANKS), &["a.cgns: /A was given different values", "1000"]);
+        assert_eq!(names_in(&stand_in.files), [""; 0]);
+    }
+}
+
+#[test]
 fn rule_1_hosts_must_not_share_a_page() {
     let job = Job::new(random::run);
     assert_values_are_damaged(&failures(&job, "CACHE_FLAW", "large-pages", true));

@@ -10,10 +10,15 @@ use crate::support::*;
 
 #[test]
 fn files_that_a_release_wrote_open_whole() {
-    let folder = Path::new(env!("CARGO_MANIFEST_DIR")).join("fixtures/release-0.1");
+    for release in ["release-0.1", "release-0.1.1"] {
+        check_files_of(&Path::new(env!("CARGO_MANIFEST_DIR")).join("fixtures").join(release));
+    }
+}
+
+fn check_files_of(folder: &Path) {
     let files: Vec<_> =
-        names_in(&folder).into_iter().filter(|name| name.ends_with(".cgns")).collect();
-    assert!(files.len() >= 8);
+        names_in(folder).into_iter().filter(|name| name.ends_with(".cgns")).collect();
+    assert!(files.len() >= 5);
     for file in files.iter().map(|name| folder.join(name)) {
         let expected = std::fs::read_to_string(file.with_extension("tree")).unwrap();
         for (ranks, backend) in [(0, BACKENDS[0]), (2, BACKENDS[1])] {
@@ -25,6 +30,14 @@ fn files_that_a_release_wrote_open_whole() {
         }
     }
     assert_says(parcgns(0, "checksum").arg(folder.join("checksums.cgns")).succeeds(), &["1 array"]);
+
+    let scratch = tempfile::tempdir().unwrap();
+    let copy = scratch.path().join("solver.cgns");
+    std::fs::copy(folder.join("solver.cgns"), &copy).unwrap();
+    for backend in [Backend::Direct, Backend::Hdf5] {
+        Writer::modify_with(&Serial, &copy, &options(backend)).unwrap().commit().unwrap();
+        assert!(digest(&copy) == digest(&folder.join("solver.cgns")));
+    }
 }
 
 /// A release runs this once, for a folder of its own, and adds some files of the programs in `tests/c`.

@@ -54,13 +54,16 @@ impl Ranks {
     }
 }
 
+/// Some values of an array, as the file is to store them.
+type Queued = (Selection, Vec<u8>);
+
 pub(super) struct Hdf5Writer {
     context: Rc<Context>,
     ranks: Ranks,
     handle: RefCell<Option<Handle>>,
     positioned: PositionedWriter,
     /// Independent writes to compressed arrays, kept for the next collective call.
-    queued: RefCell<BTreeMap<NodeId, Vec<(Selection, Vec<u8>)>>>,
+    queued: RefCell<BTreeMap<NodeId, Vec<Queued>>>,
 }
 
 impl Hdf5Writer {
@@ -343,7 +346,7 @@ impl Hdf5Writer {
         if self.reserves_space() {
             let check_room = |handle: &Handle| {
                 // The structure lies in scattered pieces, each of which may take a page more.
-                file.check_room(handle.file().size()?, 2 * handle.file().cached_structure()?)
+                file.check_room(2 * handle.file().cached_structure()?)
             };
             team.on_root(|| {
                 self.with_handle(check_room).map_err(|error| self.context.in_file(error))

@@ -164,6 +164,7 @@ pub(crate) fn leave_at_finalize() {
 }
 
 /// Has this rank leave before libhdf5, which has just been used, closes its files collectively.
+#[cfg(feature = "hdf5")]
 pub(crate) fn leave_before_hdf5() {
     static HOOK: Once = Once::new();
     if super::is_running() && !HAS_LEFT.load(Relaxed) {

@@ -15,19 +15,21 @@ mod variables;
 
 use std::cell::OnceCell;
 use std::collections::BTreeMap;
-use std::ffi::{CStr, CString, c_char, c_int, c_void};
+use std::ffi::{CStr, CString, c_int, c_void};
 use std::mem::MaybeUninit;
 use std::ptr::null_mut;
 use std::rc::Rc;
 use std::sync::OnceLock;
 
-use mpi::ffi::{self, MPI_Comm, MPI_Datatype, MPI_File, MPI_Info, MPI_Op};
+use mpi::ffi::{self, MPI_Comm, MPI_Datatype, MPI_Info, MPI_Op};
 use mpi::topology::Communicator;
 
 #[cfg(feature = "mpi")]
 pub(crate) use files::MpiIoName;
 pub(crate) use files::create_file;
-pub(crate) use leaving::{Membership, end_job, leave_before_hdf5};
+#[cfg(feature = "hdf5")]
+pub(crate) use leaving::leave_before_hdf5;
+pub(crate) use leaving::{Membership, end_job};
 #[cfg(feature = "capi")]
 pub(crate) use leaving::{agreements, last_panic, leave_at_finalize};
 pub use program::run;
@@ -245,6 +247,7 @@ impl Mpi {
         self.membership.get()
     }
 
+    #[cfg(feature = "mpi")]
     pub(crate) fn raw(&self) -> MPI_Comm {
         self.raw
     }
@@ -418,7 +421,8 @@ impl Info {
     ///
     /// # Safety
     /// `file` is open.
-    pub unsafe fn in_force(file: MPI_File) -> Result<BTreeMap<String, String>> {
+    #[cfg(feature = "mpi")]
+    pub unsafe fn in_force(file: ffi::MPI_File) -> Result<BTreeMap<String, String>> {
         // SAFETY: the file is open, and the output is a local.
         unsafe {
             let mut raw = ffi::RSMPI_INFO_NULL;
@@ -430,6 +434,7 @@ impl Info {
 
     /// # Safety
     /// `info` is live, or `MPI_INFO_NULL`.
+    #[cfg(feature = "mpi")]
     pub unsafe fn entries(info: MPI_Info) -> BTreeMap<String, String> {
         const LONGEST: usize = 1024;
         let (mut hints, mut count) = (BTreeMap::new(), 0);
@@ -440,7 +445,7 @@ impl Info {
             }
             for index in 0..count {
                 let (mut name, mut value, mut found) = ([0u8; LONGEST], [0u8; LONGEST], 0);
-                let name_start: *mut c_char = name.as_mut_ptr().cast();
+                let name_start: *mut std::ffi::c_char = name.as_mut_ptr().cast();
                 ffi::MPI_Info_get_nthkey(info, index, name_start);
                 ffi::MPI_Info_get(
                     info,

@@ -180,12 +180,6 @@ impl File {
         Ok(Self { id, parallel, writable: mode != Mode::Read, kept })
     }
 
-    /// The end of all the space that libhdf5 has handed out.
-    pub fn size(&self) -> Result<u64> {
-        let mut size = 0;
-        h5!("has no size", h5f::H5Fget_filesize(self.id, &mut size)).map(|_| size)
-    }
-
     /// The bytes of structure that are in libhdf5's cache, and may be yet to be written.
     pub fn cached_structure(&self) -> Result<u64> {
         let mut size = 0;

@@ -4,6 +4,7 @@ use std::ffi::CStr;
 
 use super::region::{Put, Region, UNDEFINED};
 use crate::error::Result;
+use crate::format::hdf5::mapping::NAME_SIZE;
 use crate::values::{DataType, Value};
 
 /// The types of header messages.
@@ -24,15 +25,21 @@ pub(super) mod kind {
     pub const REFERENCE_COUNT: u8 = 0x16;
 }
 
-/// The messages of one object's header.
+/// Signature, version 2, and the flags which say that a size of 4 bytes follows.
+const PREFIX: &[u8; 10] = b"OHDR\x02\x02\0\0\0\0";
+
+/// One object's header.
 pub(super) struct Header {
+    /// After the prefix.
     messages: Vec<u8>,
     has_attributes: bool,
 }
 
 impl Header {
     pub fn new() -> Self {
-        Self { messages: Vec::with_capacity(512), has_attributes: false }
+        let mut messages = Vec::with_capacity(1000);
+        messages.extend(PREFIX);
+        Self { messages, has_attributes: false }
     }
 
     /// Adds a message, whose body `encode` appends. A body has at most 65,535 bytes.
@@ -43,11 +50,8 @@ impl Header {
     pub fn add_flagged(&mut self, kind: u8, flags: u8, encode: impl FnOnce(&mut Vec<u8>)) {
         self.has_attributes |= kind == kind::ATTRIBUTE;
         self.messages.extend([kind, 0, 0, flags]);
-        let start = self.messages.len();
-        encode(&mut self.messages);
-        let size =
-            u16::try_from(self.messages.len() - start).expect("callers bound their messages");
-        self.messages[start - 3..start - 1].copy_from_slice(&size.to_le_bytes());
+        let size_at = self.messages.len() - 3;
+        put_sized(&mut self.messages, size_at, encode);
     }
 
     /// Adds a scalar string of `size` bytes, filled with NULs.
@@ -55,28 +59,38 @@ impl Header {
         const STRING_CLASS: u8 = 0x13;
         const SCALAR_SPACE: [u8; 4] = [2, 0, 0, 0];
         let datatype = [STRING_CLASS, 0, 0, 0, size as u8, 0, 0, 0];
-        let mut value = text.as_bytes().to_vec();
-        value.resize(size, 0);
-        self.add_attribute(name, &datatype, &SCALAR_SPACE, &value);
+        let mut value = [0; NAME_SIZE];
+        value[..text.len()].copy_from_slice(text.as_bytes());
+        let put_datatype = |body: &mut Vec<u8>| body.extend(datatype);
+        self.add_attribute(name, put_datatype, |body| body.extend(SCALAR_SPACE), &value[..size]);
     }
 
     pub fn add_list_attribute<T: Value>(&mut self, name: &CStr, values: &[T]) {
-        let mut datatype = Vec::new();
-        put_datatype(&mut datatype, T::TYPE);
-        let mut dataspace = Vec::new();
-        put_dataspace(&mut dataspace, &[values.len() as u64]);
-        self.add_attribute(name, &datatype, &dataspace, bytemuck::cast_slice(values));
+        self.add_attribute(
+            name,
+            |body| put_datatype(body, T::TYPE),
+            |body| put_dataspace(body, &[values.len() as u64]),
+            bytemuck::cast_slice(values),
+        );
     }
 
-    fn add_attribute(&mut self, name: &CStr, datatype: &[u8], dataspace: &[u8], value: &[u8]) {
+    fn add_attribute(
+        &mut self,
+        name: &CStr,
+        put_datatype: impl FnOnce(&mut Vec<u8>),
+        put_dataspace: impl FnOnce(&mut Vec<u8>),
+        value: &[u8],
+    ) {
         const VERSION: u8 = 3;
         const ASCII: u8 = 0;
-        let parts = [name.to_bytes_with_nul(), datatype, dataspace];
         self.add(kind::ATTRIBUTE, |body| {
             body.extend([VERSION, 0]);
-            parts.iter().for_each(|part| body.put_u16(part.len() as u16));
-            body.push(ASCII);
-            parts.iter().for_each(|part| body.extend_from_slice(part));
+            // The sizes of the name, the type and the shape are filled in once they are known.
+            let sizes = body.len();
+            body.extend([0, 0, 0, 0, 0, 0, ASCII]);
+            put_sized(body, sizes, |body| body.extend_from_slice(name.to_bytes_with_nul()));
+            put_sized(body, sizes + 2, put_datatype);
+            put_sized(body, sizes + 4, put_dataspace);
             body.extend_from_slice(value);
         });
     }
@@ -92,16 +106,20 @@ impl Header {
                 body.put_u64(UNDEFINED);
             });
         }
-        let size = self.messages.len() as u64;
-        let width_code = if size <= u16::MAX.into() { 1 } else { 3 };
-        let mut bytes = Vec::with_capacity(self.messages.len() + 18);
-        bytes.extend(b"OHDR\x02");
-        bytes.push(width_code);
-        bytes.put_uint(size, 1 << width_code);
-        bytes.extend(self.messages);
-        bytes.put_checksum();
-        region.append(&bytes)
+        let size = (self.messages.len() - PREFIX.len()) as u32;
+        self.messages[PREFIX.len() - size_of::<u32>()..PREFIX.len()]
+            .copy_from_slice(&size.to_le_bytes());
+        self.messages.put_checksum();
+        region.append(&self.messages)
     }
+}
+
+/// Appends what `encode` does, and stores its size in the two bytes at `size_at`.
+fn put_sized(out: &mut Vec<u8>, size_at: usize, encode: impl FnOnce(&mut Vec<u8>)) {
+    let start = out.len();
+    encode(out);
+    let size = u16::try_from(out.len() - start).expect("callers bound their messages");
+    out[size_at..size_at + 2].copy_from_slice(&size.to_le_bytes());
 }
 
 /// HDF5 lists the slowest axis first.

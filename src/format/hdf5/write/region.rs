@@ -6,7 +6,7 @@ use crate::error::Result;
 
 /// The address of nothing.
 pub(super) const UNDEFINED: u64 = u64::MAX;
-const WRITTEN_AT_ONCE: usize = 4 << 20;
+const WRITTEN_AT_ONCE: usize = 1 << 20;
 
 /// Appends little-endian numbers. Addresses and lengths have 8 bytes.
 pub(super) trait Put {
