@@ -18,6 +18,8 @@ use std::cell::RefCell;
 use std::rc::Rc;
 
 pub(crate) use parked::Parked;
+#[cfg(feature = "hdf5")]
+pub(crate) use parked::Ticket;
 pub(crate) use route::{Ragged, Route, pick, put};
 pub(crate) use team::{Maxima, Team};
 

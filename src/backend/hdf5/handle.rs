@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 
 use super::ffi::{self, Dataset, Mode};
 use crate::backend::Context;
-use crate::comm::Team;
+use crate::comm::{Team, Ticket};
 use crate::error::Result;
 use crate::format::mapping;
 use crate::options::Options;
@@ -17,7 +17,7 @@ const OPENING: &str = "inside HDF5, opening the file";
 /// If closing the file is collective, a drop only parks it.
 pub(super) struct Handle {
     file: Option<ffi::File>,
-    parking: Option<(Team, u64)>,
+    parking: Option<(Team, Ticket)>,
     pub watch: Watchdog,
     /// The file, if it is written through MPI-IO as one.
     written: Option<PathBuf>,

@@ -163,13 +163,17 @@ pub(crate) fn leave_at_finalize() {
     }
 }
 
-/// Has this rank leave before libhdf5, which has just been used, closes its files collectively.
-#[cfg(feature = "hdf5")]
-pub(crate) fn leave_before_hdf5() {
+/// Has this rank leave, and close its parked files, before libhdf5 and MPI-IO shut down.
+#[cfg(feature = "mpi")]
+pub(crate) fn close_parked_at_finalize() {
+    fn hook() {
+        leave_at_finalize();
+        crate::comm::parked::close_all_parked();
+    }
     static HOOK: Once = Once::new();
     if super::is_running() && !HAS_LEFT.load(Relaxed) {
-        // The last hook runs first.
-        HOOK.call_once(|| at_finalize(leave_at_finalize));
+        // The last hook runs first, and both have set theirs by the time that a file is open.
+        HOOK.call_once(|| at_finalize(hook));
     }
 }
 

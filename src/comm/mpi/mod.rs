@@ -27,8 +27,8 @@ use mpi::topology::Communicator;
 #[cfg(feature = "mpi")]
 pub(crate) use files::MpiIoName;
 pub(crate) use files::create_file;
-#[cfg(feature = "hdf5")]
-pub(crate) use leaving::leave_before_hdf5;
+#[cfg(feature = "mpi")]
+pub(crate) use leaving::close_parked_at_finalize;
 pub(crate) use leaving::{Membership, end_job};
 #[cfg(feature = "capi")]
 pub(crate) use leaving::{agreements, last_panic, leave_at_finalize};
