@@ -1,5 +1,6 @@
 //! What an open file and its backend both work with.
 
+use std::cell::RefCell;
 use std::ops::Range;
 use std::sync::Arc;
 
@@ -23,7 +24,9 @@ pub(crate) struct Context {
     pub alone: Team,
     pub journal: Journal,
     /// The old arrays that are being overwritten, so that their checksums no longer hold.
-    pub changing: std::cell::RefCell<Changing>,
+    pub changing: RefCell<Changing>,
+    /// The first failure after which the file's contents are unknown.
+    failure: RefCell<Option<Error>>,
 }
 
 /// Which old arrays may have been overwritten.
@@ -43,7 +46,23 @@ impl Context {
             alone: team.alone(),
             journal: Journal::default(),
             changing: Changing::These(Default::default()).into(),
+            failure: RefCell::default(),
         }
+    }
+
+    /// Fails if the file's contents are unknown, so that it must not be committed.
+    pub fn check_sound(&self) -> Result<()> {
+        self.failure.borrow().clone().map_or(Ok(()), Err)
+    }
+
+    /// Records a failure after which the file cannot be committed.
+    pub fn spoil(&self, error: &Error) {
+        self.failure.borrow_mut().get_or_insert_with(|| error.clone());
+    }
+
+    /// For a step that stores values which earlier calls have accepted. If it fails, they are lost.
+    pub fn spoil_on_failure(&self, outcome: Result<()>) -> Result<()> {
+        outcome.inspect_err(|error| self.spoil(error))
     }
 
     pub fn tree(&self) -> RwLockReadGuard<'_, Tree> {

@@ -59,7 +59,13 @@ impl Site {
         let mut found = vec![0; record.bytes.len()];
         disk.read(record.offset, &mut found)?;
         // Another program's changes leave the record as it was, so the inode counts where it can.
-        Ok(found == record.bytes && (same_inode || self.on_another_host))
+        Ok(found == record.bytes && (same_inode || self.may_number_files_itself()))
+    }
+
+    /// Whether one file, or a copy of it, may have another inode here than on the host of rank 0.
+    fn may_number_files_itself(self) -> bool {
+        use FileSystemKind::{Fuse, Local, Unknown};
+        self.on_another_host && matches!(self.file_system, Local | Fuse | Unknown)
     }
 
     fn mismatch(self, scanned: &Identity) -> Error {

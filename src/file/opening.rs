@@ -12,6 +12,8 @@ use crate::options::{self, FileSystem, FileSystemKind, Options};
 use crate::storage::{Phase, ProbedPlace, forget_cached_name, probe, probe_cheaply, split_driver};
 use crate::tree::{NodeId, Tree};
 
+const ASKING: Phase = Phase::Io("asking the file system");
+
 /// The faults and the quirks that a scan met.
 pub(crate) type Oddities = (Vec<Error>, Vec<(NodeId, Quirk)>);
 
@@ -52,18 +54,21 @@ pub(crate) fn agree_on_options<'p>(
     let team = team.watched(path, own.as_ref().unwrap_or(&Options::default()));
     team.agree(&format!("{verb} {name:?}"), Ok(()))?;
     team.close_parked();
-    let options = team.on_root(|| {
+    let mut options = team.on_root(|| {
         let own = own?;
         let file_system = find_file_system(&team, purpose, path, &own);
         Ok(suit_to_file_system(Options { file_system, driver: driver.to_lowercase(), ..own }))
     })?;
     team.watch().configure(&options);
+    if options.file_system.kind == FileSystemKind::Local && team.host_count() > 1 {
+        options.file_system.kind = kind_on_other_hosts(&team, path);
+    }
     set_mpi_variables(&team, &options)?;
     Ok((team, options, path))
 }
 
 fn find_file_system(team: &Team, purpose: Purpose, path: &Path, options: &Options) -> FileSystem {
-    let found = team.watch().during(Phase::Io("asking the file system"), || match purpose {
+    let found = team.watch().during(ASKING, || match purpose {
         Purpose::Read(_) if team.size() > 1 => probe(path, ProbedPlace::File),
         Purpose::Create | Purpose::Modify if team.size() > 1 || options.asks_for_stripes() => {
             probe(path, ProbedPlace::Folder)
@@ -74,6 +79,18 @@ fn find_file_system(team: &Team, purpose: Purpose, path: &Path, options: &Option
         forget_cached_name(path, team.watch());
     }
     found
+}
+
+/// The host of rank 0 may serve its local disk to the others, as a head node does. Collective.
+fn kind_on_other_hosts(team: &Team, path: &Path) -> FileSystemKind {
+    let mut kind = FileSystemKind::Local;
+    if team.between_hosts().is_some() {
+        kind = team.watch().during(ASKING, || probe(path, ProbedPlace::Folder)).kind;
+    }
+    team.merge(
+        kind,
+        |lower, higher| if lower.is_coherent() && !higher.is_coherent() { higher } else { lower },
+    )
 }
 
 fn suit_to_file_system(options: Options) -> Options {

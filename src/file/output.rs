@@ -37,13 +37,11 @@ pub(super) struct Output {
     pub destination: Destination,
     /// The arrays that can be written, and what this rank has written to each.
     pub written: RefCell<BTreeMap<NodeId, Written>>,
-    /// The first failure after which the file's contents are unknown.
-    failure: RefCell<Option<Error>>,
 }
 
 impl Output {
     pub fn new(destination: Destination) -> Self {
-        Self { destination, written: RefCell::default(), failure: RefCell::default() }
+        Self { destination, written: RefCell::default() }
     }
 
     pub fn has_file(&self) -> bool {
@@ -58,14 +56,13 @@ impl OpenFile {
 
     /// Fails unless the file is being written, and nothing has spoilt it.
     pub fn check_sound(&self) -> Result<()> {
-        self.output()?.failure.borrow().clone().map_or(Ok(()), Err)
+        self.output()?;
+        self.context.check_sound()
     }
 
     /// Records a failure after which the file cannot be committed.
     pub fn spoil(&self, error: &Error) {
-        if let Some(output) = &self.output {
-            output.failure.borrow_mut().get_or_insert_with(|| error.clone());
-        }
+        self.context.spoil(error);
     }
 
     /// After a failure of I/O, or of writes that had been accepted, the contents are unknown.
@@ -214,10 +211,6 @@ impl OpenFile {
 
     /// Brings all that has been written into the file, where every rank can read it. Collective.
     pub fn synchronise(&self) -> Result<()> {
-        if self.output()?.has_file() {
-            self.spoil_if_lost(self.backend.synchronise())
-        } else {
-            Ok(())
-        }
+        if self.output()?.has_file() { self.backend.synchronise() } else { Ok(()) }
     }
 }

@@ -8,6 +8,7 @@ use std::path::Path;
 
 use parking_lot::Mutex;
 
+use super::names::final_name;
 use super::system;
 use crate::options::{FileSystem, FileSystemKind, lustre_layout};
 
@@ -36,9 +37,9 @@ pub(crate) enum Place {
     Folder,
 }
 
-/// Asks the file system what it is. What cannot be learnt counts as a local disk.
+/// Asks the file system what it is. A missing folder counts as a local disk.
 pub(crate) fn probe(path: &Path, place: Place) -> FileSystem {
-    let path = path.canonicalize().or_else(|_| std::path::absolute(path)).unwrap_or_default();
+    let path = final_name(path).or_else(|_| std::path::absolute(path)).unwrap_or_default();
     let folder = path.parent().unwrap_or(&path);
     let place = if place == Place::File { &path } else { folder };
     let mut found = FileSystem {
@@ -46,8 +47,10 @@ pub(crate) fn probe(path: &Path, place: Place) -> FileSystem {
         ..FileSystem::default()
     };
     // The file's name may be stale on this host, and then only its folder answers.
-    let Ok(system) = system::statfs(place).or_else(|_| system::statfs(folder)) else {
-        return found;
+    let system = match system::statfs(place).or_else(|_| system::statfs(folder)) {
+        Ok(system) => system,
+        Err(cause) if cause.kind() == std::io::ErrorKind::NotFound => return found,
+        Err(_) => return FileSystem { kind: FileSystemKind::Unknown, ..found },
     };
     found.kind = match FileSystemKind::of_magic(system.f_type as u32) {
         FileSystemKind::Fuse => mounted_at(folder).unwrap_or(FileSystemKind::Fuse),
@@ -96,6 +99,14 @@ fn find_mount(table: &str, device: &str) -> Option<FileSystemKind> {
 #[cfg(test)]
 mod tests {
     use super::*;
+
+    #[test]
+    fn a_link_to_a_file_that_is_yet_to_be_written_leads_to_its_file_system() {
+        let folder = tempfile::tempdir().unwrap();
+        let link = folder.path().join("a.cgns");
+        std::os::unix::fs::symlink("/proc/a.cgns", &link).unwrap();
+        assert_eq!(probe(&link, Place::Folder).kind, FileSystemKind::Unknown);
+    }
 
     #[test]
     fn the_mount_table_tells_network_file_systems_apart() {

@@ -2,6 +2,7 @@
  *
  *   PRETEND_HOSTS=0101        the host of each rank, in turn
  *   PRETEND_MAGIC=0x0BD00BD0  the type of every file system
+ *   PRETEND_SERVER=1          but rank 0 sees the true type, as if its host served the disk to the others
  *   PRETEND_STRIPES="65536 4" the stripe size and count of every Lustre layout
  *   PRETEND_PROGRESSIVE=1     every Lustre layout is that of `lfs setstripe -E 16G -c 1 -E -1 -c 32`
  *   PRETEND_LOG=FILE          gets "RANK read|write OFFSET BYTES" for each request on a CGNS file
@@ -43,6 +44,7 @@ static int is_library(void *caller) {
 
 int statfs(const char *path, struct statfs *system) {
   int status = NEXT(statfs)(path, system);
+  if (getenv("PRETEND_SERVER") && rank == 0) return status;
   if (getenv("PRETEND_MAGIC") && is_library(__builtin_return_address(0)))
     system->f_type = strtol(getenv("PRETEND_MAGIC"), NULL, 0), system->f_bsize = 4 << 20;
   return status;

@@ -9,7 +9,7 @@ use std::path::PathBuf;
 use std::time::SystemTime;
 
 use parcgns::mpi::traits::{Communicator, CommunicatorCollectives};
-use parcgns::{ErrorKind, Serial};
+use parcgns::{ErrorKind, Handle, Serial};
 use tempfile::TempDir;
 
 use crate::c_support::*;
@@ -158,6 +158,10 @@ fn independent_writes_of_different_values_fail_on_all_ranks() {
             if world.rank() < 2 {
                 array.independent().write_at(parcgns::Share::Range(1_000..1_000 + len), &own)?;
             }
+            if std::env::var("READ").unwrap() == "yes" {
+                // A program that goes on after the error must not get a mix committed.
+                out.node("A")?.node().array()?.read::<f64>(parcgns::Share::Even).unwrap_err();
+            }
             out.commit().map(drop)
         };
         tell(world, write());
@@ -165,10 +169,22 @@ fn independent_writes_of_different_values_fail_on_all_ranks() {
     // A few values that are held back, whole blocks that are written at once, and compressed chunks.
     for (overlap, options) in [("3", ""), ("40000", ""), ("3", "compression=deflate")] {
         let stand_in = StandIn::new();
-        let ran = stand_in.start(&job, RANKS).env("OVERLAP", overlap).options(options).finish();
-        assert_says(error_of_all(&ran, RANKS), &["a.cgns: /A was given different values", "1000"]);
-        assert_eq!(names_in(&stand_in.files), [""; 0]);
+        for read in ["no", "yes"] {
+            let run = stand_in.start(&job, RANKS).env("OVERLAP", overlap).env("READ", read);
+            let error = error_of_all(&run.options(options).finish(), RANKS);
+            assert_says(error, &["a.cgns: /A was given different values", "1000"]);
+            assert_eq!(names_in(&stand_in.files), [""; 0]);
+        }
     }
+}
+
+#[test]
+fn a_disk_that_the_host_of_rank_0_serves_to_the_others_is_not_coherent() {
+    let job = Job::new(random::run);
+    let stand_in = StandIn::new();
+    let plan = stand_in.plan(SEEDS);
+    plan.give_to(stand_in.start(&job, RANKS)).env("PRETEND_SERVER", "1").succeeds();
+    stand_in.assert_finished(&plan);
 }
 
 #[test]

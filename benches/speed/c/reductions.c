@@ -1,5 +1,6 @@
 /* Preloaded, this counts the reductions and scans between MPI_Pcontrol(1) and MPI_Pcontrol(0).
  *
+ * parcgns makes its reductions of MPI_Sendrecv calls, one on two ranks, so those count too.
  * Rank 0 prints "reductions COUNT" to standard error.
  */
 #include <mpi.h>
@@ -36,3 +37,9 @@ COUNT_ROOTLESS(Exscan, Iexscan)
 COUNT_ROOTLESS(Reduce_scatter_block, Ireduce_scatter_block)
 COUNT(Reduce, Ireduce, (const void *from, void *to, int count, MPI_Datatype type, MPI_Op op, int root, MPI_Comm ranks),
       (from, to, count, type, op, root, ranks))
+
+int MPI_Sendrecv(const void *from, int count, MPI_Datatype type, int receiver, int tag, void *to, int room,
+                 MPI_Datatype to_type, int sender, int to_tag, MPI_Comm ranks, MPI_Status *status) {
+  reductions++;
+  return PMPI_Sendrecv(from, count, type, receiver, tag, to, room, to_type, sender, to_tag, ranks, status);
+}

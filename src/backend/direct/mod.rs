@@ -66,6 +66,12 @@ impl Direct {
         self.output.as_ref().ok_or_else(open_for_reading)
     }
 
+    /// Collective.
+    fn finish_independent_writes(&self, output: &Output) -> Result<()> {
+        let finished = output.writer.synchronise().and_then(|()| output.compressor.store_queued());
+        self.context.spoil_on_failure(finished)
+    }
+
     fn place(&self, content: &Content) -> Result<Option<u64>> {
         if Storage::of(content, &self.context.options)? != Storage::Contiguous {
             return Ok(None);
@@ -106,12 +112,6 @@ impl Output {
     fn has_independent_writes(&self) -> bool {
         self.writer.has_unsynchronised() || self.compressor.has_queued()
     }
-
-    /// Collective.
-    fn finish_independent_writes(&self) -> Result<()> {
-        self.writer.synchronise()?;
-        self.compressor.store_queued()
-    }
 }
 
 impl Backend for Direct {
@@ -125,10 +125,10 @@ impl Backend for Direct {
             self.context.settle_with(reads, |_| [has_independent.into()])?;
         if let Some(output) = &self.output {
             if any_independent > 0 {
-                output.finish_independent_writes()?;
+                self.finish_independent_writes(output)?;
             }
             for read in reads.iter().filter(|read| self.context.is_compressing(read.node)) {
-                output.compressor.store_open_chunks()?;
+                self.context.spoil_on_failure(output.compressor.store_open_chunks())?;
                 output.compressor.prepare_read(read.node)?;
             }
         }
@@ -179,7 +179,7 @@ impl Backend for Direct {
                 [output.has_independent_writes().into(), fragmented.into(), longest.unwrap_or(0)]
             })?;
         if any_independent > 0 {
-            output.finish_independent_writes()?;
+            self.finish_independent_writes(output)?;
         }
         let (compressed, contiguous): (Vec<_>, Vec<_>) =
             writes.iter_mut().partition(|write| self.context.is_compressing(write.node));
@@ -208,8 +208,8 @@ impl Backend for Direct {
 
     fn synchronise(&self) -> Result<()> {
         let output = self.output()?;
-        output.finish_independent_writes()?;
-        output.compressor.store_open_chunks()
+        self.finish_independent_writes(output)?;
+        self.context.spoil_on_failure(output.compressor.store_open_chunks())
     }
 
     fn read_back(&self, blocks: &[ArrayBlock]) -> Result<Vec<u32>> {

@@ -258,6 +258,9 @@ impl Hdf5Writer {
         if lacks_coherence {
             written = file.flush().and(written);
             wait_for_all();
+        }
+        // Reads go through this host's cache, even if the driver has written past it.
+        if !context.is_coherent() {
             file.mark_stale();
         }
         count_transfer(context, node, written?);
@@ -276,7 +279,11 @@ impl Hdf5Writer {
 
     /// Collective.
     pub fn synchronise(&self) -> Result<()> {
-        self.positioned.synchronise()?;
+        let finished = self.positioned.synchronise().and_then(|()| self.write_queued());
+        self.context.spoil_on_failure(finished)
+    }
+
+    fn write_queued(&self) -> Result<()> {
         let options = &self.context.options;
         if options.compression == Compression::None && !options.subfiling {
             return Ok(());
