@@ -235,7 +235,10 @@ impl Disk {
     /// Opening is enough for NFS and MooseFS. GlusterFS keeps its cache unless the file changes.
     pub fn touch(&self) -> Result<()> {
         let touched = self.watch.during(OPENING, || system::touch(&self.file));
-        touched.map_err(|cause| Error::io("cannot be refreshed", &cause))
+        touched.map_err(|cause| Error::io("cannot be refreshed", &cause))?;
+        // GlusterFS tells the kernel to drop its pages from another thread, which a read can overtake.
+        let _ = rustix::fs::fadvise(&self.file, 0, None, rustix::fs::Advice::DontNeed);
+        Ok(())
     }
 
     /// Makes GlusterFS's `quick-read` drop its copy of a file that was under 64 KiB when it looked.
