@@ -187,9 +187,11 @@ enum {
   PARCGNS_ERROR_MISPLACED
 };
 
-/* The parts of the last failure. A part that it lacks is "", or -1 for the rank. The texts stay
- * valid until another call fails. */
+/* The parts of the last failure. A part that it lacks is "", -1 for the rank, or 0 for the
+ * operating system's error number. The texts stay valid until another call fails. */
 int parcgns_error_kind(void);
+const char *parcgns_error_cause(void);
+int parcgns_error_os_code(void);
 const char *parcgns_error_file(void);
 const char *parcgns_error_node(void);
 int parcgns_error_rank(void);

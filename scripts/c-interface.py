@@ -15,17 +15,17 @@ END = "/* End of the prototypes. */\n"
 TABLE = "| Topic | Functions |\n"
 
 PLAIN = {
-    "c_int": "int", "File": "int", "f32": "float", "c_char": "char", "Size": "cgsize_t",
+    "c_int": "int", "FileNumber": "int", "f32": "float", "c_char": "char", "Size": "cgsize_t",
     "Text": "const char *", "Name": "const char *", "Data": "const void *", "Buffer": "void *",
-    "MPI_Comm": "MPI_Comm", "MPI_Info": "MPI_Info", "TransferMode": "PIOmode_t",
+    "MPI_Comm": "MPI_Comm", "MPI_Info": "MPI_Info", "PioMode": "PIOmode_t",
 }
 ENUMERATIONS = {
-    "Amount": "SubstanceAmountUnits", "Angle": "AngleUnits", "Area": "AreaType",
+    "Amount": "SubstanceAmountUnits", "Angle": "AngleUnits", "AreaKind": "AreaType",
     "ArbitraryMotion": "ArbitraryGridMotionType", "Average": "AverageInterfaceType",
     "BoundaryKind": "BCType", "ConnectionKind": "GridConnectivityType",
     "Current": "ElectricCurrentUnits", "DataKind": "BCDataType",
     "Intensity": "LuminousIntensityUnits", "Length": "LengthUnits", "Location": "GridLocation",
-    "Mass": "MassUnits", "RigidMotion": "RigidGridMotionType", "SetKind": "PointSetType",
+    "Mass": "MassUnits", "RigidMotion": "RigidGridMotionType", "PointSetKind": "PointSetType",
     "Simulation": "SimulationType", "Temperature": "TemperatureUnits", "Time": "TimeUnits",
     "WallFunction": "WallFunctionType", "ZoneKind": "ZoneType",
 }
@@ -70,7 +70,7 @@ def generate() -> dict[Path, str]:
     for source in sorted((ROOT / "src/capi/functions").glob("*.rs")):
         text = source.read_text()
         topic = text.splitlines()[0].removeprefix("//! ")
-        found = re.findall(r"^    (?:Local|Change|Gather|Read|Write) fn (cgp?_\w+)\(([^)]*)\)", text, re.M)
+        found = re.findall(r"^    (?:Local|Change|Load|Read|Write) fn (cgp?_\w+)\(([^)]*)\)", text, re.M)
         for prefix in headers:
             own = "".join(prototype(*function) for function in found if function[0].startswith(prefix))
             headers[prefix] += f"\n/* {topic} */\n{own}" if own else ""

@@ -46,7 +46,8 @@ pub use read::{
     Particles, Reader, Section, Zone,
 };
 pub use sids::boundary::BoundaryKind;
-pub use sids::connection::{ConnectionKind, Periodic};
+pub use sids::connection::ConnectionKind;
+pub use sids::connection_property::Periodic;
 pub use sids::points::PointRange;
 pub use sids::time::Step;
 pub use sids::{ElementType, Location, ZoneKind};

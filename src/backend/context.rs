@@ -51,18 +51,18 @@ impl Context {
     }
 
     /// Fails if the file's contents are unknown, so that it must not be committed.
-    pub fn check_sound(&self) -> Result<()> {
+    pub fn check_usable(&self) -> Result<()> {
         self.failure.borrow().clone().map_or(Ok(()), Err)
     }
 
     /// Records a failure after which the file cannot be committed.
-    pub fn spoil(&self, error: &Error) {
+    pub fn forbid_commit(&self, error: &Error) {
         self.failure.borrow_mut().get_or_insert_with(|| error.clone());
     }
 
     /// For a step that stores values which earlier calls have accepted. If it fails, they are lost.
-    pub fn spoil_on_failure(&self, outcome: Result<()>) -> Result<()> {
-        outcome.inspect_err(|error| self.spoil(error))
+    pub fn discard_on_failure(&self, outcome: Result<()>) -> Result<()> {
+        outcome.inspect_err(|error| self.forbid_commit(error))
     }
 
     pub fn tree(&self) -> RwLockReadGuard<'_, Tree> {
@@ -105,7 +105,7 @@ impl Context {
     }
 
     /// Agrees that no rank has failed, and returns the largest of each of the ranks' numbers.
-    pub fn settle_with<T, const N: usize>(
+    pub fn agree_on_largest<T, const N: usize>(
         &self,
         local: Result<T>,
         numbers: impl FnOnce(&mut T) -> [u64; N],
@@ -115,7 +115,7 @@ impl Context {
             maxima[..N].copy_from_slice(&numbers(&mut value));
             (value, maxima)
         });
-        let (value, maxima) = self.team.settle_with_maxima(local)?;
+        let (value, maxima) = self.team.agree_on_result_and_maxima(local)?;
         Ok((value, std::array::from_fn(|position| maxima[position])))
     }
 

@@ -21,7 +21,7 @@ impl Site {
     /// Collective.
     pub fn of(team: &Team, file_system: FileSystemKind) -> Self {
         let on_another_host =
-            team.host_count() > 1 && team.within_host().share(0, || !team.is_root());
+            team.host_count() > 1 && team.within_host().broadcast_from(0, || !team.is_root());
         let names_may_be_stale = team.host_count() > 1 && !file_system.is_coherent();
         Self { on_another_host, file_system, names_may_be_stale }
     }
@@ -90,8 +90,8 @@ pub(crate) fn adopt_local_copies(team: &Team, tree: &mut Tree) -> Result<()> {
         let is_foreign = file.identity.as_ref().is_some_and(|scanned| scanned.record.is_none());
         if is_foreign {
             let own = compare_copies(team, file).map_err(|error| error.in_file(&file.shown));
-            let own = team.settle(own)?;
-            file.identity = team.within_host().share(0, || own);
+            let own = team.agree_on_result(own)?;
+            file.identity = team.within_host().broadcast_from(0, || own);
         }
     }
     Ok(())
@@ -108,7 +108,7 @@ fn compare_copies(team: &Team, file: &FileInfo) -> Result<Option<Identity>> {
         false => Disk::open(path, team.watch()),
     };
     let own = opened.and_then(|disk| Ok((disk.crc()?, disk)));
-    let first_crc = leaders.share(0, || own.as_ref().ok().map(|(crc, _)| *crc));
+    let first_crc = leaders.broadcast_from(0, || own.as_ref().ok().map(|(crc, _)| *crc));
     let (crc, disk) = own?;
     ensure!(
         disk.len() == scanned.size && Some(crc) == first_crc,

@@ -5,45 +5,20 @@ use std::marker::PhantomData;
 
 use super::pointers::{Argument, Holds};
 use crate::error::{Error, Result, error};
-use crate::sids::{ElementType, Word, words};
+use crate::sids::{ElementType, Word};
 use crate::values::DataType;
 
-words! {
-    /// `SimulationType_t`.
-    Simulation "" { TimeAccurate, NonTimeAccurate, Null, UserDefined }
-}
-words! {
-    /// `PointSetType_t`. Each is also the name of its node.
-    SetKind "" { PointList, PointListDonor, PointRange, PointRangeDonor, ElementRange, ElementList, CellListDonor, Null, UserDefined }
-}
-words! {
-    /// `BCDataType_t`.
-    DataKind "" { Dirichlet, Neumann, Null, UserDefined }
-}
-words! {
-    /// `RigidGridMotionType_t`.
-    RigidMotion "" { ConstantRate, VariableRate, Null, UserDefined }
-}
-words! {
-    /// `ArbitraryGridMotionType_t`.
-    ArbitraryMotion "" { NonDeformingGrid, DeformingGrid, Null, UserDefined }
-}
-words! {
-    /// `WallFunctionType_t`.
-    WallFunction "" { Generic, Null, UserDefined }
-}
-words! {
-    /// `AreaType_t`.
-    Area "" { Bleed = "BleedArea", Capture = "CaptureArea", Null, UserDefined }
-}
-words! {
-    /// `AverageInterfaceType_t`.
-    Average "Average" { All, Circumferential, Radial, I, J, K, Null = "Null", UserDefined = "UserDefined" }
-}
+/// Every enumeration starts with these two. Its other values follow in their order.
+const NULL: c_int = 0;
+const USER_DEFINED: c_int = 1;
+const FIRST_CODE: c_int = 2;
 
 /// A value of an enumeration, as its number.
 #[repr(transparent)]
-pub(super) struct Code<W>(c_int, PhantomData<W>);
+pub(super) struct Code<W> {
+    number: c_int,
+    of: PhantomData<W>,
+}
 
 pub(super) trait Coded: Sized {
     fn code(self) -> Option<c_int>;
@@ -54,7 +29,7 @@ impl<W: Coded> Argument for Code<W> {
     type Accepted = W;
 
     fn accept(self, name: &'static str) -> Result<W> {
-        W::decode(self.0).ok_or_else(|| unusable(name, self.0))
+        W::decode(self.number).ok_or_else(|| unusable(name, self.number))
     }
 }
 
@@ -65,34 +40,35 @@ pub(super) fn unusable(name: &str, code: c_int) -> Error {
 /// What has no code is `UserDefined`.
 impl<W: Coded> Holds<W> for Code<W> {
     fn hold(value: W) -> Result<Self> {
-        Ok(Self(value.code().unwrap_or(1), PhantomData))
+        Ok(Self { number: value.code().unwrap_or(USER_DEFINED), of: PhantomData })
     }
 }
 
 /// Nothing is `Null`.
 impl<W: Coded> Holds<Option<W>> for Code<W> {
     fn hold(value: Option<W>) -> Result<Self> {
-        value.map_or(Ok(Self(0, PhantomData)), Self::hold)
+        value.map_or(Ok(Self { number: NULL, of: PhantomData }), Self::hold)
     }
 }
 
 /// For an argument that the function ignores, or decodes only if it needs it.
 #[repr(transparent)]
-pub(super) struct Unchecked<W>(Code<W>);
+pub(super) struct Unchecked<W> {
+    code: Code<W>,
+}
 
 impl<W: Coded> Argument for Unchecked<W> {
     type Accepted = Result<W>;
 
     fn accept(self, name: &'static str) -> Result<Result<W>> {
-        Ok(self.0.accept(name))
+        Ok(self.code.accept(name))
     }
 }
 
-/// C numbers `Null` 0 and `UserDefined` 1, and the other words in their order from 2.
 fn coded<W: Word>() -> impl Iterator<Item = (W, c_int)> {
-    W::ALL.iter().zip(2..).map(|(&(value, word), code)| match word {
-        "Null" => (value, 0),
-        "UserDefined" => (value, 1),
+    W::ALL.iter().zip(FIRST_CODE..).map(|(&(value, word), code)| match word {
+        "Null" => (value, NULL),
+        "UserDefined" => (value, USER_DEFINED),
         _ => (value, code),
     })
 }
@@ -125,17 +101,17 @@ impl Coded for DataType {
             Self::U4 | Self::U8 => Self::I8,
             other => other,
         };
-        DATA_TYPES.iter().zip(2..).find(|(known, _)| **known == offered).map(|(_, code)| code)
+        DATA_TYPES.iter().zip(FIRST_CODE..).find(|(known, _)| **known == offered).map(|(_, code)| code)
     }
 
     fn decode(code: c_int) -> Option<Self> {
-        DATA_TYPES.get(usize::try_from(code).ok()?.checked_sub(2)?).copied()
+        DATA_TYPES.get(usize::try_from(code.checked_sub(FIRST_CODE)?).ok()?).copied()
     }
 }
 
 /// The type in which C gets values that are stored as `stored`, unless it asks for another.
-pub(super) fn offered(stored: DataType) -> DataType {
-    Coded::code(stored).and_then(DataType::decode).unwrap_or(stored)
+pub(super) fn offered(stored: Option<DataType>) -> DataType {
+    stored.and_then(Coded::code).and_then(DataType::decode).unwrap_or(DataType::C1)
 }
 
 impl Coded for ElementType {

@@ -1,197 +1,178 @@
-//! Changes to the tree, with C's rule for a name that is taken: only modifying overwrites.
+//! Adds and removes nodes, with C's rule for a name that is taken: only modifying overwrites.
 
 use std::ffi::c_int;
 
-use super::file::{At, Mode};
+use super::change::Change;
+use super::file::Mode;
+use super::node::FileNode;
 use super::pointers::Output;
-use super::window::Given;
-use crate::error::{Result, ensure, error};
-use crate::plan::{Selection, even, volume};
-use crate::read::Node;
-use crate::sids::View;
-use crate::tree::{Content, Draft, LARGEST_INLINE};
-use crate::values::{DataType, check_convertible};
+use super::user_buffer::InputBuffer;
+use crate::error::{Result, error};
+use crate::sids::{Label, View};
+use crate::tree::{Content, Draft, LARGEST_INLINE, join};
+use crate::values::check_convertible;
 
-/// A node to create, with the values of its larger arrays by their paths under it.
-pub(super) struct New<'m> {
+/// A node to create, with the values that every rank brings for its larger arrays.
+pub(super) struct NewNode<'m> {
     pub draft: Draft,
-    values: Vec<(String, Given<'m>)>,
+    /// Each with the name of its child, which is empty for the node itself.
+    values: Vec<(String, InputBuffer<'m>)>,
 }
 
-impl From<Draft> for New<'_> {
-    fn from(draft: Draft) -> Self {
-        Self { draft, values: Vec::new() }
+/// A draft, a [`NewNode`], or what a builder has returned for either.
+pub(super) trait IntoNewNode<'m>: Sized {
+    fn into_new(self) -> Result<NewNode<'m>>;
+
+    /// Gives the node, which is a declared array, all its values.
+    fn filled(self, values: InputBuffer<'m>) -> Result<NewNode<'m>> {
+        self.with_filled("", values)
     }
-}
 
-impl<'m> New<'m> {
-    /// An array whose whole value every rank brings.
-    pub fn array(
-        name: &str,
-        label: &str,
-        stored: DataType,
-        shape: &[u64],
-        values: Given<'m>,
-    ) -> Result<Self> {
+    /// Gives the child of this name, which is a declared array, all its values.
+    fn with_filled(self, child: &str, values: InputBuffer<'m>) -> Result<NewNode<'m>> {
+        let mut new = self.into_new()?;
+        let array = match child {
+            "" => &mut new.draft,
+            _ => new.draft.child_mut(child).expect("the builder has declared this child"),
+        };
+        let (stored, shape) = array.content.array().expect("the builder has declared an array");
         check_convertible(values.data_type, stored)?;
-        if volume(&[values.len(), stored.size() as u64])? <= LARGEST_INLINE {
-            return Ok(Draft::new(
-                name,
-                label,
-                Content::Given(stored, shape.to_vec(), values.stored_as(stored)?),
-            )
-            .into());
+        if array.content.bytes()? <= LARGEST_INLINE {
+            array.content = Content::Given(stored, shape.to_vec(), values.stored_as(stored)?);
+        } else {
+            new.values.push((child.to_owned(), values));
         }
-        let draft = Draft::new(name, label, Content::Declared(stored, shape.to_vec()));
-        Ok(Self { draft, values: vec![(String::new(), values)] })
-    }
-
-    pub fn with(mut self, children: impl IntoIterator<Item = impl Into<Self>>) -> Self {
-        for Self { draft, values } in children.into_iter().map(Into::into) {
-            self.values.extend(
-                values.into_iter().map(|(path, given)| (format!("{}/{path}", draft.name), given)),
-            );
-            self.draft.children.push(draft);
-        }
-        self
+        Ok(new)
     }
 }
 
-pub(super) fn word(name: &str, label: &str, word: impl ToString) -> Draft {
-    Draft::text(name, label, &word.to_string())
+impl<'m> IntoNewNode<'m> for NewNode<'m> {
+    fn into_new(self) -> Result<Self> {
+        Ok(self)
+    }
 }
 
-pub(super) enum Change<'d> {
-    Add(&'d Draft),
-    Remove(&'d str),
-    ReplaceValues(&'d Content),
+impl<'m> IntoNewNode<'m> for Draft {
+    fn into_new(self) -> Result<NewNode<'m>> {
+        Ok(NewNode { draft: self, values: Vec::new() })
+    }
 }
 
-impl Change<'_> {
-    /// Collective.
-    pub fn apply(&self, node: &Node<'_>) -> Result<()> {
-        match *self {
-            Self::Add(draft) => node.store_all(Ok(vec![(node.id, draft.clone())])).map(drop),
-            Self::Remove(name) => node.remove_child(name),
-            Self::ReplaceValues(content) => {
-                node.replace_values(content).inspect(|()| node.forget_carried())
-            }
-        }
+impl<'m, T: IntoNewNode<'m>> IntoNewNode<'m> for Result<T> {
+    fn into_new(self) -> Result<NewNode<'m>> {
+        self?.into_new()
     }
 }
 
 /// All are collective.
-impl At<'_> {
-    pub fn change(&self, change: Change<'_>) -> Result<()> {
-        if !matches!(change, Change::Add(draft) if draft.label == super::transfer::ARRAY) {
-            self.file.last_array_shape.take();
-        }
-        change.apply(self)?;
-        if matches!(change, Change::Remove(_)) {
-            self.renumber_children();
-        }
-        self.file.step_files().map_or(Ok(()), |files| files.follow(self, &change))
+impl FileNode<'_> {
+    fn accept<'m>(&self, new: impl IntoNewNode<'m>) -> Result<NewNode<'m>> {
+        new.into_new().map_err(|error| self.locate(error))
     }
 
     /// Creates a child. One of that name is overwritten if the file is being modified.
-    pub fn add<'m>(&self, new: impl Into<New<'m>>) -> Result<Self> {
-        self.create(new.into(), self.file.mode == Mode::Modify)
+    pub fn add<'m>(&self, new: impl IntoNewNode<'m>) -> Result<Self> {
+        if self.file.mode == Mode::Modify { self.set(new) } else { self.create(self.accept(new)?, None) }
     }
 
     /// Creates a child, or overwrites it in any mode.
-    pub fn set<'m>(&self, new: impl Into<New<'m>>) -> Result<Self> {
-        self.create(new.into(), true)
+    pub fn set<'m>(&self, new: impl IntoNewNode<'m>) -> Result<Self> {
+        let new = self.accept(new)?;
+        let old = self.listed(&new.draft.name);
+        self.create(new, old)
     }
 
-    pub fn add_numbered<'m>(&self, new: impl Into<New<'m>>, number: Output<c_int>) -> Result<()> {
+    /// Like [`add`](Self::add), and tells the program the child's number.
+    pub fn add_numbered<'m>(&self, new: impl IntoNewNode<'m>, number: Output<c_int>) -> Result<()> {
         number.set(self.add(new)?.number()?)
     }
 
     /// Adds a child at the position of `cg_goto`, if the standard allows it there.
-    pub fn annotate<'m>(&self, new: impl Into<New<'m>>) -> Result<Self> {
-        let new = new.into();
-        self.check_place(&new.draft.label).and_then(|()| self.add(new))
+    pub fn add_if_allowed<'m>(&self, new: impl IntoNewNode<'m>) -> Result<Self> {
+        let new = self.accept(new)?;
+        self.check_place(Label::of(&new.draft.label))?;
+        self.add(new)
     }
 
     /// Adds a child of a kind that occurs once, whatever an earlier one is named.
-    pub fn add_only<'m>(&self, new: impl Into<New<'m>>) -> Result<()> {
-        let new = new.into();
-        self.check_new(&new)?;
-        let other = self
-            .optional(&new.draft.name, &new.draft.label)?
-            .filter(|old| old.name() != new.draft.name);
-        if let Some(old) = other {
+    pub fn add_only<'m>(&self, new: impl IntoNewNode<'m>) -> Result<()> {
+        let new = self.accept(new)?;
+        self.agree_on(&new)?;
+        if let Some(old) = self.single_named(&new.draft.name, Label::of(&new.draft.label))?
+            && old.name() != new.draft.name
+        {
             if self.file.mode != Mode::Modify {
-                return Err(old.locate(error!(
-                    AlreadyExists,
-                    "is a {} already, and there can be only one",
-                    old.label()
-                )));
+                let cause = error!(AlreadyExists, "is a {} already, and there can be only one", old.label());
+                return Err(old.locate(cause));
             }
             self.remove(&old.name())?;
         }
-        self.annotate(new).map(drop)
+        self.add_if_allowed(new).map(drop)
     }
 
-    /// The child that holds others of one kind, which is created if it is missing.
-    pub fn holder(&self, name: &str) -> Result<Self> {
-        let label = [name, "_t"].concat();
-        match self.find(name)?.filter(|child| child.label() == label) {
-            Some(child) => Ok(self.beside(child)),
-            None if !name.ends_with("Coordinates") && self.count(&label)? > 0 => {
-                self.nth(&label, 1)
-            }
-            None => self.add(Draft::group(name, &label)),
+    /// The child of this kind that has its usual name. It is created if it is missing.
+    pub fn main_group(&self, label: Label) -> Result<Self> {
+        match self.find(label.usual_name())? {
+            Some(group) if group.is(label) => Ok(self.to(group)),
+            _ => self.add(label.group()),
         }
     }
 
-    /// Adds a node to a holder. A node that is refused leaves no empty holder behind.
-    pub fn add_within<'m>(&self, holder: &str, new: impl Into<New<'m>>) -> Result<Self> {
-        let new = new.into();
-        if self.listed(holder).is_none() {
-            self.check_new(&new)?;
+    /// Adds a node to a group such as `ZoneBC`. A node that is refused leaves no empty group behind.
+    pub fn add_within<'m>(&self, group: Label, new: impl IntoNewNode<'m>) -> Result<Self> {
+        let new = self.accept(new)?;
+        let usual = self.listed(group.usual_name());
+        if usual.is_none() {
+            self.agree_on(&new)?;
         }
-        self.holder(holder)?.add(new)
+        let has_other_name = !usual.is_some_and(|usual| usual.is(group)) && self.count(group)? > 0;
+        let group = if has_other_name { self.nth(group, 1)? } else { self.main_group(group)? };
+        group.add(new)
     }
 
     pub fn remove(&self, name: &str) -> Result<()> {
         self.change(Change::Remove(name))?;
-        self.drop_pieces_under(name);
+        self.drop_pending_under(name);
         Ok(())
     }
 
+    fn drop_pending_under(&self, name: &str) {
+        let removed = join(&self.path(), name);
+        self.file.pending.borrow_mut().retain(|path, _| !std::path::Path::new(path).starts_with(&removed));
+    }
+
     /// Has the ranks agree on a node and its values, before anything else is changed for its sake.
-    fn check_new(&self, New { draft, values }: &New<'_>) -> Result<()> {
+    fn agree_on(&self, NewNode { draft, values }: &NewNode<'_>) -> Result<()> {
         let mut crcs = Vec::new();
         if self.team().size() > 1 {
-            crcs = values.iter().map(|(_, given)| given.crc()).collect::<Result<_>>()?;
+            crcs = values.iter().map(|(_, buffer)| buffer.crc()).collect::<Result<_>>()?;
         }
         let describe = || {
             let mut lines = String::new();
             draft.describe(&self.path(), &mut lines);
-            for ((path, _), crc) in values.iter().zip(&crcs) {
-                lines += &format!("give {}/{path} a whole value with CRC {crc:08x}\n", draft.name);
+            for ((child, _), crc) in values.iter().zip(&crcs) {
+                lines += &format!("give {}/{child} a whole value with CRC {crc:08x}\n", draft.name);
             }
             lines
         };
-        let sound = draft.check_all(&|| self.path(), |draft| {
+        let valid = draft.check_all(&|| self.path(), |draft| {
             draft.check_standard().and_then(|()| draft.check_storable())
         });
-        let sound = sound.map(|()| ((), Default::default())).map_err(|error| self.locate(error));
+        let valid = valid.map(|()| ((), Default::default())).map_err(|error| self.locate(error));
         let call = self.call("prepare a node under");
-        self.team().agree_in_detail(&call, &(draft, &crcs), describe, sound).map(drop)
+        self.team().agree_in_detail(&call, &(draft, &crcs), describe, valid).map(drop)
     }
 
-    fn create(&self, new: New<'_>, overwrite: bool) -> Result<Self> {
-        let old = if overwrite { self.listed(&new.draft.name) } else { None };
+    /// Creates a child, in the place of `old` if that is given.
+    fn create(&self, new: NewNode<'_>, old: Option<Self>) -> Result<Self> {
         if old.is_some() || !new.values.is_empty() {
-            self.check_new(&new)?;
+            self.agree_on(&new)?;
         } else {
             // Adding the node begins with an agreement, which covers the rest.
             let standard = new.draft.check_all(&|| self.path(), Draft::check_standard);
             standard.map_err(|error| self.locate(error))?;
         }
-        let New { draft, values } = new;
+        let NewNode { draft, values } = new;
         match old {
             Some(old) if old.link().is_some() || matches!(draft.content, Content::Link(_)) => {
                 self.remove(&draft.name)?;
@@ -199,42 +180,23 @@ impl At<'_> {
             }
             Some(old) if old.label() == draft.label => {
                 old.overwrite(&draft)?;
-                self.drop_pieces_under(&draft.name);
+                self.drop_pending_under(&draft.name);
             }
             _ => self.change(Change::Add(&draft))?,
         }
-        let created = self.step(&draft.name, 0)?;
-        values
-            .into_iter()
-            .try_for_each(|(path, given)| self.beside(created.child(&path)?).write_whole(&given))?;
+        let created = self.listed(&draft.name).expect("the child has just been created");
+        for (child, buffer) in values {
+            self.to(created.child(&child)?).write_whole(&buffer)?;
+        }
         Ok(created)
     }
 
     /// The node keeps its place, and so its number. An array also keeps its units and the like.
     fn overwrite(&self, draft: &Draft) -> Result<()> {
         self.change(Change::ReplaceValues(&draft.content))?;
-        if draft.label != "DataArray_t" {
+        if draft.label != Label::DataArray {
             self.children()?.iter().try_for_each(|child| self.remove(&child.name()))?;
         }
         draft.children.iter().try_for_each(|child| self.change(Change::Add(child)))
-    }
-
-    /// Every rank has the whole value, so each writes a share.
-    pub fn write_whole(&self, values: &Given<'_>) -> Result<()> {
-        ensure!(
-            values.len() == View::len(&self.node),
-            InvalidArgument,
-            "{} needs {} values, not {}",
-            self.path(),
-            View::len(&self.node),
-            values.len()
-        );
-        let share = even(values.len(), self.team().rank(), self.team().size());
-        let part = (
-            self.node.clone(),
-            Selection::range(&self.shape(), share.clone())?,
-            values.part(share),
-        );
-        self.write(vec![part], false)
     }
 }

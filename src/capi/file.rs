@@ -1,22 +1,21 @@
-//! An open file, and the numbers by which C names its nodes.
+//! An open file, with the state that the standard interface keeps for it.
 
-use std::cell::{OnceCell, RefCell};
+use std::cell::{Cell, OnceCell, RefCell};
 use std::collections::BTreeMap;
 use std::ffi::c_int;
-use std::ops::Deref;
 use std::path::Path;
 
 use hashbrown::HashMap;
 
-use super::splice::Piece;
+use super::settings;
 use super::step_files::StepFiles;
 use crate::comm::Team;
 use crate::error::{Error, Result, error};
-use crate::file::{OpenFile, Opening, Purpose, agree_to_open};
+use crate::file::{OpenFile, Opening, Purpose, TransferMode, agree_to_open};
 use crate::format::{Follow, Recognised, scan};
 use crate::options::Options;
-use crate::read::{Node, Reader, could_be_labelled};
-use crate::sids::View;
+use crate::read::Reader;
+use crate::sids::Label;
 use crate::tree::NodeId;
 use crate::write::Writer;
 
@@ -27,121 +26,173 @@ pub(super) enum Mode {
     Modify,
 }
 
-#[expect(clippy::large_enum_variant, reason = "there is one a file")]
+/// Which function has opened a file.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(super) enum Access {
+    /// `cg_open`.
+    Serial,
+    /// `cgp_open`.
+    Parallel,
+}
+
 pub(super) enum Contents {
-    /// Scanned on first use, since many programs open a file on all ranks and read it on one.
-    Unread(Recognised, Options, OnceCell<Result<Reader>>),
+    /// It is scanned on first use, since many programs open a file on all ranks and read it on one.
+    Unread { file: Box<Recognised>, options: Box<Options>, reader: OnceCell<Result<Reader>> },
     Read(Reader),
     Written(Writer),
-    /// The writer holds only the tree.
-    InSteps(Writer, StepFiles),
+    /// With `step_files=on`, the writer holds only the tree.
+    InSteps { tree: Writer, files: Box<StepFiles> },
 }
 
 pub(super) struct NumberedFile {
+    pub number: c_int,
+    /// The name for messages.
     pub shown: String,
     pub mode: Mode,
-    pub parallel: bool,
+    access: Access,
     pub contents: Contents,
     team: Team,
-    alone: Team,
+    this_rank: Team,
     /// Nodes with lower ids were in the file when it was opened.
     old_nodes: usize,
-    numbering: RefCell<HashMap<NodeId, HashMap<String, Numbered>>>,
-    /// The node whose arrays were used last, and their shape. Every call on an array needs that.
+    independent_choices_seen: Cell<u64>,
+    /// For a node and a label, the children that have been given numbers.
+    pub numbering: RefCell<HashMap<NodeId, HashMap<Label, NumberedChildren>>>,
+    /// The group whose arrays were used last, and their shape. Every call on an array needs that.
     pub last_array_shape: RefCell<Option<ArrayShape>>,
     /// The nodes on the way from the root to the one that `cg_goto` chose.
     pub position: RefCell<Option<Vec<NodeId>>>,
     /// For a zone, the number of the `ZoneGridConnectivity_t` that its functions use.
     pub active_connections: RefCell<HashMap<NodeId, c_int>>,
-    /// Parts of sections that wait to be spliced in, by the path of their section.
-    pub pieces: RefCell<BTreeMap<String, Vec<Piece>>>,
+    /// The partial writes that wait to be spliced into a section, by the section's path.
+    pub pending: RefCell<BTreeMap<String, PendingElements>>,
     /// The first call that failed to change the file, and the first that failed to write values.
     pub failed_change: OnceCell<Error>,
     pub failed_write: OnceCell<Error>,
 }
 
+#[derive(Default)]
+pub(super) struct NumberedChildren {
+    pub ids: Vec<NodeId>,
+    /// The last child, of any label, that has been looked at.
+    pub last_seen: Option<NodeId>,
+}
+
 pub(super) struct ArrayShape {
-    /// A node may be linked into several zones, so its parent counts too.
-    holder: NodeId,
-    parent: Option<NodeId>,
-    shape: Option<Vec<u64>>,
+    pub group: NodeId,
+    /// A group may be linked into several zones, so its parent counts too.
+    pub parent: Option<NodeId>,
+    pub shape: Option<Vec<u64>>,
 }
 
 #[derive(Default)]
-struct Numbered {
-    ids: Vec<NodeId>,
-    last_seen: Option<NodeId>,
+pub(super) struct PendingElements {
+    /// Whether the section's arrays are only declared, and hold no elements yet.
+    pub is_blank: bool,
+    pub runs: Vec<ElementRun>,
+}
+
+/// Elements with consecutive numbers. Those of a fixed size have no offsets.
+pub(super) struct ElementRun {
+    pub first: i64,
+    pub offsets: Vec<i64>,
+    pub values: Vec<i64>,
+}
+
+impl Contents {
+    fn open(team: &Team, access: Access, path: &Path, mode: Mode, options: Options) -> Result<Self> {
+        Ok(match mode {
+            Mode::Read if access == Access::Parallel => {
+                let scan = |options: &Options| scan(path, team.watch(), Follow::AllLinks, options);
+                let reader = Reader::new(OpenFile::open_scanned(team, options, scan)?);
+                reader.replicate_tables();
+                Self::Read(reader)
+            }
+            Mode::Read => Self::Unread {
+                file: team.agree_on_result(Recognised::open(path, team.watch()))?.into(),
+                options: options.into(),
+                reader: OnceCell::new(),
+            },
+            Mode::Modify => Self::Written(Writer::begin_with(team, path, &options, Opening::Modify(Follow::AllLinks))?),
+            Mode::Write if options.step_files => {
+                let (tree, files) = StepFiles::begin(team, path, options)?;
+                Self::InSteps { tree, files: files.into() }
+            }
+            Mode::Write => {
+                let writer = Writer::begin_with(team, path, &options, Opening::Create)?;
+                writer.add_version()?;
+                Self::Written(writer)
+            }
+        })
+    }
 }
 
 impl NumberedFile {
     /// Collective.
-    pub fn open(
-        team: Team,
-        parallel: bool,
-        path: &Path,
-        mode: Mode,
-        options: &Options,
-    ) -> Result<Self> {
+    pub fn open(team: &Team, access: Access, path: &Path, mode: Mode, options: &Options) -> Result<Self> {
         let purpose = match mode {
             Mode::Read => Purpose::Read("open"),
             Mode::Write => Purpose::Create,
             Mode::Modify => Purpose::Modify,
         };
-        let (team, options, path) = agree_to_open(&team, purpose, path, options)?;
-        let contents = match mode {
-            Mode::Read if parallel => {
-                let scan = |options: &Options| scan(path, team.watch(), Follow::AllLinks, options);
-                let reader = Reader { open_file: OpenFile::open_scanned(&team, options, scan)? };
-                reader.carry_tables();
-                Contents::Read(reader)
-            }
-            Mode::Read => Contents::Unread(
-                team.settle(Recognised::open(path, team.watch()))?,
-                options,
-                OnceCell::new(),
-            ),
-            Mode::Modify => Contents::Written(Writer::begin_with(
-                &team,
-                path,
-                &options,
-                Opening::Modify(Follow::AllLinks),
-            )?),
-            Mode::Write if options.step_files => {
-                let (tree, files) = StepFiles::begin(&team, path, options)?;
-                Contents::InSteps(tree, files)
-            }
-            Mode::Write => {
-                let writer = Writer::begin_with(&team, path, &options, Opening::Create)?;
-                writer.add_stamp().map(|()| Contents::Written(writer))?
-            }
-        };
+        let (team, options, path) = agree_to_open(team, purpose, path, options)?;
+        let contents = Contents::open(&team, access, path, mode, options)?;
         let old_nodes = match &contents {
-            Contents::Written(writer) | Contents::InSteps(writer, _) => writer.old_nodes,
+            Contents::Written(writer) | Contents::InSteps { tree: writer, .. } => writer.old_nodes,
             _ => usize::MAX,
         };
-        Ok(Self {
+        let file = Self {
+            number: 0,
             shown: path.display().to_string(),
             mode,
-            parallel,
-            alone: team.alone(),
+            access,
+            this_rank: team.alone(),
             team,
             contents,
             old_nodes,
+            independent_choices_seen: settings::independent_choices().into(),
             numbering: RefCell::default(),
             last_array_shape: RefCell::default(),
             position: RefCell::default(),
             active_connections: RefCell::default(),
-            pieces: RefCell::default(),
+            pending: RefCell::default(),
             failed_change: OnceCell::new(),
             failed_write: OnceCell::new(),
-        })
+        };
+        if settings::transfer_mode() == TransferMode::Independent {
+            file.expect_independent_writes();
+        }
+        Ok(file)
     }
 
-    pub fn team(&self, independent: bool) -> &Team {
-        if independent { &self.alone } else { &self.team }
+    pub fn numbered(self, number: c_int) -> Self {
+        Self { number, ..self }
     }
 
-    pub fn expect_independent_writes(&self) {
+    pub fn is_parallel(&self) -> bool {
+        self.access == Access::Parallel
+    }
+
+    pub fn team(&self) -> &Team {
+        &self.team
+    }
+
+    pub fn team_for(&self, mode: TransferMode) -> &Team {
+        match mode {
+            TransferMode::Collective => &self.team,
+            TransferMode::Independent => &self.this_rank,
+        }
+    }
+
+    /// Catches up with `cgp_pio_mode`, which does not wait for the locks of files.
+    pub fn notice_transfer_mode(&self) {
+        let choices = settings::independent_choices();
+        if self.independent_choices_seen.replace(choices) != choices {
+            self.expect_independent_writes();
+        }
+    }
+
+    fn expect_independent_writes(&self) {
         if let Contents::Written(writer) = &self.contents {
             writer.open_file.expect_independent_writes();
         }
@@ -154,162 +205,43 @@ impl NumberedFile {
 
     pub fn reader(&self) -> Result<&Reader> {
         match &self.contents {
-            Contents::Unread(file, options, reader) => {
-                let scan = || {
-                    OpenFile::open_scanned(&self.team, options.clone(), |options| {
-                        file.scan(options)
-                    })
-                    .map(|open_file| Reader { open_file })
-                };
-                reader.get_or_init(scan).as_ref().map_err(Error::clone)
+            Contents::Unread { file, options, reader } => {
+                let scan = |options: &Options| file.scan(options);
+                let open = || OpenFile::open_scanned(&self.team, Options::clone(options), scan).map(Reader::new);
+                reader.get_or_init(open).as_ref().map_err(Error::clone)
             }
             Contents::Read(reader) => Ok(reader),
-            Contents::Written(writer) | Contents::InSteps(writer, _) => Ok(writer),
+            Contents::Written(writer) | Contents::InSteps { tree: writer, .. } => Ok(writer),
         }
     }
 
     pub fn step_files(&self) -> Option<&StepFiles> {
-        if let Contents::InSteps(_, files) = &self.contents { Some(files) } else { None }
+        if let Contents::InSteps { files, .. } = &self.contents { Some(files) } else { None }
     }
 
     pub fn check_changeable(&self) -> Result<()> {
         match &self.contents {
-            Contents::Written(writer) => writer.open_file.check_sound(),
-            Contents::InSteps(_, files) => files.check_sound(),
+            Contents::Written(writer) => writer.open_file.check_usable(),
+            Contents::InSteps { files, .. } => files.check_usable(),
             _ => Err(error!(InvalidArgument, "is open for reading only").in_file(&self.shown)),
         }
     }
 
-    pub fn note_failure(&self, error: &Error, with_values: bool) {
+    /// Records a failure after which the file cannot be committed.
+    pub fn forbid_commit(&self, error: &Error) {
+        match &self.contents {
+            Contents::Written(writer) => writer.open_file.forbid_commit(error),
+            Contents::InSteps { files, .. } => files.forbid_commit(error),
+            _ => {}
+        }
+    }
+
+    pub fn note_failed_change(&self, error: &Error) {
         self.failed_change.get_or_init(|| error.clone());
-        if with_values {
-            self.failed_write.get_or_init(|| error.clone());
-        }
     }
 
-    pub fn root(&self) -> Result<At<'_>> {
-        Ok(At { file: self, node: self.reader()?.root() })
-    }
-
-    pub fn base(&self, base: c_int) -> Result<At<'_>> {
-        self.root()?.nth("CGNSBase_t", base)
-    }
-
-    pub fn zone(&self, base: c_int, zone: c_int) -> Result<At<'_>> {
-        self.base(base)?.nth("Zone_t", zone)
-    }
-}
-
-/// A node of an open file.
-#[derive(Clone)]
-pub(super) struct At<'f> {
-    pub file: &'f NumberedFile,
-    pub node: Node<'f>,
-}
-
-impl<'f> Deref for At<'f> {
-    type Target = Node<'f>;
-
-    fn deref(&self) -> &Node<'f> {
-        &self.node
-    }
-}
-
-impl<'f> At<'f> {
-    pub fn beside(&self, node: Node<'f>) -> Self {
-        Self { file: self.file, node }
-    }
-
-    /// The child of this name, even if it is a link that cannot be followed.
-    pub fn listed(&self, name: &str) -> Option<Self> {
-        let entry = self.open_file.tree().child(self.id, name);
-        entry.map(|entry| self.beside(self.created(entry)))
-    }
-
-    /// The only child of a kind, by its usual name or else by its label.
-    pub fn optional(&self, name: &str, label: &str) -> Result<Option<Self>> {
-        Ok(self.single(name, label)?.map(|node| self.beside(node)))
-    }
-
-    /// Like [`optional`](Self::optional). Its absence is `CG_NODE_NOT_FOUND`.
-    pub fn needed(&self, name: &str, label: &str) -> Result<Self> {
-        self.optional(name, label)?.ok_or_else(|| self.lacks(label))
-    }
-
-    pub fn lacks(&self, what: &str) -> Error {
-        self.locate(error!(NotFound, "has no {what}"))
-    }
-
-    pub fn count(&self, label: &str) -> Result<usize> {
-        self.numbered(label, <[NodeId]>::len)
-    }
-
-    /// The child with this label and this number, from 1.
-    pub fn nth(&self, label: &str, number: c_int) -> Result<Self> {
-        let position = usize::try_from(number).unwrap_or(0).checked_sub(1);
-        let entry = self.numbered(label, |ids| {
-            position.and_then(|position| ids.get(position).copied()).ok_or(ids.len())
-        })?;
-        entry.map(|entry| self.beside(self.created(entry))).map_err(|count| {
-            self.locate(error!(InvalidArgument, "has no {label} number {number}; it has {count}"))
-        })
-    }
-
-    /// This node's number among its parent's children with the same label.
-    pub fn number(&self) -> Result<usize> {
-        let Some(parent) = self.parent() else { return Ok(0) };
-        let position = self
-            .beside(parent)
-            .numbered(&self.label(), |ids| ids.iter().rposition(|&id| id == self.entry))?;
-        Ok(position.map_or(0, |position| position + 1))
-    }
-
-    /// The shape of this node's arrays, rind included, if the standard fixes one.
-    pub fn array_shape(&self) -> Result<Option<Vec<u64>>> {
-        let holder = self.entry;
-        let parent = self.parent().map(|parent| parent.entry);
-        if let Some(last) = &*self.file.last_array_shape.borrow()
-            && last.holder == holder
-            && last.parent == parent
-        {
-            return Ok(last.shape.clone());
-        }
-        let shape = crate::sids::fields::shape(&self.node)?;
-        self.file.last_array_shape.replace(Some(ArrayShape {
-            holder,
-            parent,
-            shape: shape.clone(),
-        }));
-        Ok(shape)
-    }
-
-    pub fn renumber_children(&self) {
-        self.file.numbering.borrow_mut().remove(&self.id);
-    }
-
-    /// Children are numbered as they were created, but zones that were there at opening by name.
-    fn numbered<T>(&self, label: &str, ask: impl FnOnce(&[NodeId]) -> T) -> Result<T> {
-        self.check_followed()?;
-        let (tree, mut numbering) = (self.open_file.tree(), self.file.numbering.borrow_mut());
-        let known = numbering.entry(self.id).or_default().entry_ref(label).or_default();
-        let (mut found, mut last_seen) = (Vec::new(), known.last_seen);
-        for entry in tree.children_after(self.id, known.last_seen) {
-            match tree.link(entry).map_or(Some(Ok(entry)), |link| link.target.clone()) {
-                Some(Ok(target)) if tree.label(target) == label => found.push(entry),
-                Some(Err(broken)) if could_be_labelled(tree.name(entry), label) => {
-                    return Err(tree.locate(entry, broken));
-                }
-                // A link to another file that was written just now is followed only after reopening.
-                _ => {}
-            }
-            last_seen = Some(entry);
-        }
-        if matches!(label, "Zone_t" | "ParticleZone_t") {
-            let old = found.partition_point(|&id| (id as usize) < self.file.old_nodes);
-            found[..old].sort_unstable_by_key(|&id| tree.name(id));
-        }
-        known.ids.extend(found);
-        known.last_seen = last_seen;
-        Ok(ask(&known.ids))
+    pub fn note_failed_write(&self, error: &Error) {
+        self.note_failed_change(error);
+        self.failed_write.get_or_init(|| error.clone());
     }
 }

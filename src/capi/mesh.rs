@@ -1,38 +1,30 @@
-//! A distributed mesh behind a number, and the arrays that `parcgns.h` names.
+//! A distributed mesh, and the arrays of it that `parcgns.h` names.
 
-use std::cell::RefCell;
 use std::ffi::c_int;
 use std::ops::Range;
-use std::rc::Rc;
 
-use super::library::with_library;
-use super::pointers::{Argument, Holds, Output, Size};
+use super::constants::*;
+use super::pointers::{Holds, Output, Size};
 use crate::comm::Team;
-use crate::error::{Error, Result, error};
+use crate::error::{Error, Result, ensure, error};
 use crate::mesh::{Block, Boundary, Distribution, Interface, Mesh};
 use crate::sids::Location;
-use crate::sids::points::PointRange;
 
-pub(super) enum Held {
-    /// With its vertices' numbers by rank, so that asking for them is local.
-    Unstructured(Box<Mesh>, Vec<u64>),
+pub(super) enum LoadedMesh {
+    Unstructured {
+        mesh: Box<Mesh>,
+        /// Kept, so that asking for them is local.
+        vertex_numbers_by_rank: Vec<u64>,
+    },
     Structured(Box<Block>),
 }
 
-/// The number of a mesh.
-#[repr(transparent)]
-pub(super) struct MeshNumber(c_int);
-
-impl Argument for MeshNumber {
-    type Accepted = Rc<RefCell<Held>>;
-
-    fn accept(self, _: &'static str) -> Result<Self::Accepted> {
-        with_library(|library| library.meshes.get(&self.0).cloned()).ok_or_else(|| no_mesh(self.0))
-    }
-}
-
-pub(super) fn no_mesh(number: c_int) -> Error {
-    error!(InvalidArgument, "there is no mesh number {number}")
+/// The cells or the vertices of a mesh.
+pub(super) struct Counts {
+    /// On this rank, with the ghosts.
+    pub local: u64,
+    owned: u64,
+    total: u64,
 }
 
 pub(super) fn nth<'l, T>(list: &'l [T], what: &str, number: c_int) -> Result<&'l T> {
@@ -42,27 +34,27 @@ pub(super) fn nth<'l, T>(list: &'l [T], what: &str, number: c_int) -> Result<&'l
     })
 }
 
-/// The room that a getter has for values, where it puts their number, and where it puts them if they are wanted.
-pub(super) struct Answer<T>(pub i64, pub Output<Size>, pub Output<T>);
+/// Where a function puts a list: its length always, and its values unless that pointer is null.
+pub(super) struct ListOutput<T> {
+    pub room: i64,
+    pub count: Output<Size>,
+    pub values: Output<T>,
+}
 
-impl<T> Answer<T> {
-    pub fn give<V>(&self, values: impl IntoIterator<Item = V>) -> Result<()>
+impl<T> ListOutput<T> {
+    pub fn give<V>(&self, list: impl IntoIterator<Item = V>) -> Result<()>
     where
         T: Holds<V>,
     {
-        let (&Self(room, count, buffer), mut values) = (self, values.into_iter());
-        let stored = if buffer.is_null() || room <= 0 {
-            0
-        } else {
-            buffer.fill_counting(values.by_ref().take(room as usize))?
-        };
-        let all = stored + values.count();
+        let Self { room, count, values } = *self;
+        let mut list = list.into_iter();
+        let mut stored = 0;
+        if !values.is_null() && room > 0 {
+            stored = values.fill_counting(list.by_ref().take(room as usize))?;
+        }
+        let all = stored + list.count();
         count.set(all)?;
-        crate::error::ensure!(
-            buffer.is_null() || stored == all,
-            InvalidArgument,
-            "there are {all} values, but room for {room}"
-        );
+        ensure!(values.is_null() || stored == all, InvalidArgument, "there are {all} values, but room for {room}");
         Ok(())
     }
 }
@@ -71,48 +63,34 @@ fn box_ends(ranges: &[Range<u64>]) -> impl Iterator<Item = u64> {
     ranges.iter().map(|range| range.start).chain(ranges.iter().map(|range| range.end))
 }
 
-fn range_ends(range: &PointRange) -> impl Iterator<Item = i64> {
-    range.begin.iter().chain(&range.end).copied()
-}
-
 pub(super) fn distribution(mesh: &Mesh, location: Location) -> &Distribution {
     if location == Location::Vertex { mesh.vertex_distribution() } else { mesh.cell_distribution() }
 }
 
-impl Held {
+impl LoadedMesh {
     /// Collective.
     pub fn of(mesh: Mesh) -> Result<Self> {
-        mesh.vertex_distribution()
-            .numbers_by_rank()
-            .map(|numbers| Self::Unstructured(mesh.into(), numbers))
-    }
-
-    pub fn keep(self) -> c_int {
-        with_library(|library| {
-            // Far from the numbers of files, so that the two cannot be swapped unnoticed.
-            library.last_mesh = library.last_mesh.max(1 << 30) + 1;
-            library.meshes.insert(library.last_mesh, Rc::new(self.into()));
-            library.last_mesh
-        })
+        let vertex_numbers_by_rank = mesh.vertex_distribution().numbers_by_rank()?;
+        Ok(Self::Unstructured { mesh: mesh.into(), vertex_numbers_by_rank })
     }
 
     pub fn team(&self) -> &Team {
         match self {
-            Self::Unstructured(mesh, _) => mesh.team(),
+            Self::Unstructured { mesh, .. } => mesh.team(),
             Self::Structured(block) => &block.team,
         }
     }
 
     pub fn unstructured(&mut self) -> Result<&mut Mesh> {
         match self {
-            Self::Unstructured(mesh, _) => Ok(mesh),
+            Self::Unstructured { mesh, .. } => Ok(mesh),
             Self::Structured(_) => Err(error!(InvalidArgument, "the mesh is structured")),
         }
     }
 
     pub fn boundaries(&self) -> &[Boundary] {
         match self {
-            Self::Unstructured(mesh, _) => mesh.boundaries(),
+            Self::Unstructured { mesh, .. } => mesh.boundaries(),
             Self::Structured(block) => block.boundaries(),
         }
     }
@@ -121,34 +99,39 @@ impl Held {
         if let Self::Structured(block) = self { block.interfaces() } else { &[] }
     }
 
-    /// How many are here, how many of those are owned, and how many the zone has.
-    pub fn counts(&self, location: Location) -> [u64; 3] {
+    pub fn counts(&self, location: Location) -> Counts {
         match self {
-            Self::Unstructured(mesh, _) => {
+            Self::Unstructured { mesh, .. } => {
                 let items = distribution(mesh, location);
-                [items.len() as u64, items.owned() as u64, items.total()]
+                Counts { local: items.len() as u64, owned: items.owned() as u64, total: items.total() }
             }
-            Self::Structured(block) => {
-                let owned =
-                    block.owned(location).iter().map(|range| range.end - range.start).product();
-                [block.len(location) as u64, owned, block.total(location)]
-            }
+            Self::Structured(block) => Counts {
+                local: block.len(location) as u64,
+                owned: block.owned(location).iter().map(|range| range.end - range.start).product(),
+                total: block.total(location),
+            },
         }
     }
 
     pub fn size(&self, what: c_int) -> Result<u64> {
+        let cells = || self.counts(Location::CellCenter);
+        let vertices = || self.counts(Location::Vertex);
         Ok(match (what, self) {
-            (0, Self::Unstructured(mesh, _)) => mesh.cells().dimension() as u64,
-            (0, Self::Structured(block)) => block.owned(Location::Vertex).len() as u64,
-            (1, Self::Unstructured(mesh, _)) => mesh.physical_dimension() as u64,
-            (1, Self::Structured(block)) => block.physical_dimension() as u64,
-            (2, _) => matches!(self, Self::Structured(_)).into(),
-            (3..=5, _) => self.counts(Location::CellCenter)[what as usize - 3],
-            (6..=8, _) => self.counts(Location::Vertex)[what as usize - 6],
-            (9, _) => self.boundaries().len() as u64,
-            (10, Self::Unstructured(mesh, _)) => mesh.neighbours().len() as u64,
-            (10, _) => 0,
-            (11, _) => self.interfaces().len() as u64,
+            (PARCGNS_CELL_DIMENSION, Self::Unstructured { mesh, .. }) => mesh.cells().dimension() as u64,
+            (PARCGNS_CELL_DIMENSION, Self::Structured(block)) => block.owned(Location::Vertex).len() as u64,
+            (PARCGNS_PHYSICAL_DIMENSION, Self::Unstructured { mesh, .. }) => mesh.physical_dimension() as u64,
+            (PARCGNS_PHYSICAL_DIMENSION, Self::Structured(block)) => block.physical_dimension() as u64,
+            (PARCGNS_IS_STRUCTURED, _) => matches!(self, Self::Structured(_)).into(),
+            (PARCGNS_CELLS, _) => cells().local,
+            (PARCGNS_OWNED_CELLS, _) => cells().owned,
+            (PARCGNS_TOTAL_CELLS, _) => cells().total,
+            (PARCGNS_VERTICES, _) => vertices().local,
+            (PARCGNS_OWNED_VERTICES, _) => vertices().owned,
+            (PARCGNS_TOTAL_VERTICES, _) => vertices().total,
+            (PARCGNS_BOUNDARIES, _) => self.boundaries().len() as u64,
+            (PARCGNS_NEIGHBOURS, Self::Unstructured { mesh, .. }) => mesh.neighbours().len() as u64,
+            (PARCGNS_NEIGHBOURS, _) => 0,
+            (PARCGNS_INTERFACES, _) => self.interfaces().len() as u64,
             _ => return Err(self.lacks(what)),
         })
     }
@@ -162,50 +145,50 @@ impl Held {
         )
     }
 
-    pub fn integers(&self, what: c_int, part: c_int, answer: &Answer<Size>) -> Result<()> {
+    pub fn integers(&self, what: c_int, part: c_int, list: &ListOutput<Size>) -> Result<()> {
         let boundary = || nth(self.boundaries(), "boundary", part);
         let interface = || nth(self.interfaces(), "interface", part);
         match (what, self) {
-            (100..=112, Self::Unstructured(mesh, by_rank)) => {
-                of_cells(mesh, by_rank, what, part, answer)
+            (PARCGNS_CELL_TYPES..=PARCGNS_NEIGHBOUR_VERTICES, Self::Unstructured { mesh, vertex_numbers_by_rank }) => {
+                of_cells(mesh, vertex_numbers_by_rank, what, part, list)
             }
-            (200, _) => {
-                answer.give(boundary()?.faces.iter().flat_map(|side| [side.cell, side.face]))
+            (PARCGNS_BOUNDARY_FACES, _) => {
+                list.give(boundary()?.faces.iter().flat_map(|side| [side.cell, side.face]))
             }
-            (201, _) => answer.give(boundary()?.faces.iter().map(|side| side.is_second_side)),
-            (202, _) => answer.give(boundary()?.vertices.iter().copied()),
-            (203, _) => answer.give(boundary()?.edges.as_flattened().iter().copied()),
-            (204, _) => answer.give(boundary()?.cells.iter().copied()),
-            (205, _) => answer.give(boundary()?.range.iter().flat_map(range_ends)),
-            (300, Self::Structured(block)) => {
-                answer.give(box_ends(block.owned(Location::CellCenter)))
+            (PARCGNS_BOUNDARY_SECOND_SIDES, _) => list.give(boundary()?.faces.iter().map(|side| side.is_second_side)),
+            (PARCGNS_BOUNDARY_VERTICES, _) => list.give(boundary()?.vertices.iter().copied()),
+            (PARCGNS_BOUNDARY_EDGES, _) => list.give(boundary()?.edges.as_flattened().iter().copied()),
+            (PARCGNS_BOUNDARY_CELLS, _) => list.give(boundary()?.cells.iter().copied()),
+            (PARCGNS_BOUNDARY_RANGE, _) => list.give(boundary()?.range.iter().flat_map(|range| range.corners())),
+            (PARCGNS_OWNED_CELL_BOX, Self::Structured(block)) => {
+                list.give(box_ends(block.owned(Location::CellCenter)))
             }
-            (301, Self::Structured(block)) => {
-                answer.give(box_ends(block.local(Location::CellCenter)))
+            (PARCGNS_CELL_BOX, Self::Structured(block)) => {
+                list.give(box_ends(block.local(Location::CellCenter)))
             }
-            (302, Self::Structured(block)) => answer.give(box_ends(block.owned(Location::Vertex))),
-            (303, Self::Structured(block)) => answer.give(box_ends(block.local(Location::Vertex))),
-            (400, _) => answer.give(range_ends(&interface()?.range)),
-            (401, _) => answer.give(range_ends(&interface()?.donor_range)),
-            (402, _) => answer.give(interface()?.transform.iter().copied()),
+            (PARCGNS_OWNED_VERTEX_BOX, Self::Structured(block)) => list.give(box_ends(block.owned(Location::Vertex))),
+            (PARCGNS_VERTEX_BOX, Self::Structured(block)) => list.give(box_ends(block.local(Location::Vertex))),
+            (PARCGNS_INTERFACE_RANGE, _) => list.give(interface()?.range.corners()),
+            (PARCGNS_INTERFACE_DONOR_RANGE, _) => list.give(interface()?.donor_range.corners()),
+            (PARCGNS_INTERFACE_TRANSFORM, _) => list.give(interface()?.transform.iter().copied()),
             _ => Err(self.lacks(what)),
         }
     }
 
-    pub fn reals(&self, what: c_int, part: c_int, answer: &Answer<f64>) -> Result<()> {
-        let cells = 0..self.counts(Location::CellCenter)[0] as usize;
+    pub fn reals(&self, what: c_int, part: c_int, list: &ListOutput<f64>) -> Result<()> {
+        let cells = 0..self.counts(Location::CellCenter).local as usize;
         let sides =
             || nth(self.boundaries(), "boundary", part).map(|boundary| boundary.faces.iter());
         match (what, self) {
-            (500, Self::Unstructured(mesh, _)) => answer.give(mesh.coordinates().iter().copied()),
-            (500, Self::Structured(block)) => answer.give(block.coordinates().iter().copied()),
-            (501, Self::Unstructured(mesh, _)) => answer.give(cells.map(|cell| mesh.volume(cell))),
-            (501, Self::Structured(block)) => answer.give(cells.map(|cell| block.volume(cell))),
-            (502, Self::Unstructured(mesh, _)) => {
-                answer.give(sides()?.flat_map(|side| mesh.face_normal(side.cell, side.face)))
+            (PARCGNS_COORDINATES, Self::Unstructured { mesh, .. }) => list.give(mesh.coordinates().iter().copied()),
+            (PARCGNS_COORDINATES, Self::Structured(block)) => list.give(block.coordinates().iter().copied()),
+            (PARCGNS_CELL_VOLUMES, Self::Unstructured { mesh, .. }) => list.give(cells.map(|cell| mesh.volume(cell))),
+            (PARCGNS_CELL_VOLUMES, Self::Structured(block)) => list.give(cells.map(|cell| block.volume(cell))),
+            (PARCGNS_BOUNDARY_OUTWARD_NORMALS, Self::Unstructured { mesh, .. }) => {
+                list.give(sides()?.flat_map(|side| mesh.face_normal(side.cell, side.face)))
             }
-            (502, Self::Structured(block)) => {
-                answer.give(sides()?.flat_map(|side| block.face_normal(side.cell, side.face)))
+            (PARCGNS_BOUNDARY_OUTWARD_NORMALS, Self::Structured(block)) => {
+                list.give(sides()?.flat_map(|side| block.face_normal(side.cell, side.face)))
             }
             _ => Err(self.lacks(what)),
         }
@@ -217,29 +200,32 @@ fn of_cells(
     by_rank: &[u64],
     what: c_int,
     part: c_int,
-    answer: &Answer<Size>,
+    list: &ListOutput<Size>,
 ) -> Result<()> {
     let cells = mesh.cells();
-    let items = if what < 108 { mesh.cell_distribution() } else { mesh.vertex_distribution() };
+    let cell_items = mesh.cell_distribution();
+    let vertex_items = mesh.vertex_distribution();
     let faces = || cells.iter().map(|cell| (0..cell.face_count()).map(move |face| cell.face(face)));
     match what {
-        100 => answer.give(cells.iter().map(|cell| i32::from(cell.element_type().code()))),
-        101 => answer.give(cells.offsets().iter().copied()),
-        102 => answer.give(cells.vertices().iter().copied()),
-        103 => answer.give(cells.vertices().iter().map(|&vertex| by_rank[vertex])),
-        104 => answer.give(std::iter::once(0).chain(faces().scan(0, |end: &mut usize, faces| {
+        PARCGNS_CELL_TYPES => list.give(cells.iter().map(|cell| i32::from(cell.element_type().code()))),
+        PARCGNS_CELL_OFFSETS => list.give(cells.offsets().iter().copied()),
+        PARCGNS_CELL_VERTICES => list.give(cells.vertices().iter().copied()),
+        PARCGNS_CELL_VERTICES_BY_RANK => list.give(cells.vertices().iter().map(|&vertex| by_rank[vertex])),
+        PARCGNS_CELL_FACE_OFFSETS => list.give(std::iter::once(0).chain(faces().scan(0, |end: &mut usize, faces| {
             *end += faces.map(|corners| 1 + corners.count()).sum::<usize>();
             Some(*end)
         }))),
-        105 => answer.give(
+        PARCGNS_CELL_FACES => list.give(
             faces()
                 .flatten()
                 .flat_map(|corners| std::iter::once(corners.clone().count()).chain(corners)),
         ),
-        106 | 108 => answer.give(items.ids().iter().copied()),
-        107 | 109 => answer.give((0..items.len()).map(|item| items.owner(item))),
-        110 => answer.give(by_rank.iter().copied()),
-        111 => answer.give(mesh.neighbours().iter().map(|neighbour| neighbour.rank)),
-        _ => answer.give(nth(mesh.neighbours(), "neighbour", part)?.vertices.iter().copied()),
+        PARCGNS_CELL_IDS => list.give(cell_items.ids().iter().copied()),
+        PARCGNS_CELL_OWNERS => list.give((0..cell_items.len()).map(|cell| cell_items.owner(cell))),
+        PARCGNS_VERTEX_IDS => list.give(vertex_items.ids().iter().copied()),
+        PARCGNS_VERTEX_OWNERS => list.give((0..vertex_items.len()).map(|vertex| vertex_items.owner(vertex))),
+        PARCGNS_VERTEX_NUMBERS_BY_RANK => list.give(by_rank.iter().copied()),
+        PARCGNS_NEIGHBOUR_RANKS => list.give(mesh.neighbours().iter().map(|neighbour| neighbour.rank)),
+        _ => list.give(nth(mesh.neighbours(), "neighbour", part)?.vertices.iter().copied()),
     }
 }

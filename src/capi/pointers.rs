@@ -6,12 +6,11 @@
 use std::ffi::{CStr, OsStr, c_char, c_int, c_void};
 use std::os::unix::ffi::OsStrExt;
 use std::path::PathBuf;
-use std::rc::Rc;
 
-use super::file::NumberedFile;
-use super::library::with_library;
+use super::settings::{CopyFunction, Handler};
 use crate::error::{Result, ensure, error};
 use crate::plan::volume;
+use crate::sids::Caller;
 use crate::values::{DataType, Value};
 
 #[cfg(feature = "capi32")]
@@ -21,8 +20,11 @@ pub(super) type Index = i64;
 
 /// The type in which the library stores numbers of vertices and elements.
 pub(super) const INDEX: DataType = Index::TYPE;
+pub(super) const CALLER: Caller = Caller::Libcgns { index_type: INDEX };
+/// The size of a buffer for a name, with its NUL.
 pub(super) const NAME_ROOM: usize = 33;
 
+/// An argument as C passes it, which is checked and turned into what a function's body gets.
 pub(super) trait Argument: Sized {
     type Accepted;
 
@@ -49,35 +51,21 @@ plain_arguments!(
     f32,
     mpi::ffi::MPI_Comm,
     mpi::ffi::MPI_Info,
-    Option<super::call::Handler>,
-    Option<super::library::CopyFunction>
+    Option<Handler>,
+    Option<CopyFunction>
 );
-
-/// A file number.
-#[repr(transparent)]
-pub(super) struct File(c_int);
-
-impl Argument for File {
-    type Accepted = Rc<NumberedFile>;
-
-    fn accept(self, _: &'static str) -> Result<Rc<NumberedFile>> {
-        with_library(|library| library.file(self.0))
-    }
-
-    fn file_number(&self) -> Option<c_int> {
-        Some(self.0)
-    }
-}
 
 /// `cgsize_t`.
 #[derive(Clone, Copy)]
 #[repr(transparent)]
-pub(super) struct Size(Index);
+pub(super) struct Size {
+    value: Index,
+}
 
 impl Size {
     #[allow(clippy::useless_conversion, reason = "the width depends on the build")]
     fn get(self) -> i64 {
-        self.0.into()
+        self.value.into()
     }
 }
 
@@ -91,25 +79,29 @@ impl Argument for Size {
 
 /// A string that must be there.
 #[repr(transparent)]
-pub(super) struct Text(In<c_char>);
+pub(super) struct Text {
+    start: In<c_char>,
+}
 
 impl Argument for Text {
     type Accepted = &'static [u8];
 
     fn accept(self, name: &'static str) -> Result<&'static [u8]> {
-        self.0.accept(name)?.text().ok_or_else(|| null(name))
+        self.start.accept(name)?.text().ok_or_else(|| null(name))
     }
 }
 
 /// The name or path of a node. Blanks around it do not count.
 #[repr(transparent)]
-pub(super) struct Name(Text);
+pub(super) struct Name {
+    start: In<c_char>,
+}
 
 impl Argument for Name {
     type Accepted = String;
 
     fn accept(self, name: &'static str) -> Result<String> {
-        self.0.0.accept(name)?.name()
+        self.start.accept(name)?.name()
     }
 }
 
@@ -120,34 +112,49 @@ fn null(name: &str) -> crate::error::Error {
 /// Values that the caller gives. Null is an error once any are needed.
 #[derive(Clone, Copy)]
 #[repr(transparent)]
-pub(super) struct In<T>(*const T);
+pub(super) struct In<T> {
+    start: *const T,
+}
 
 /// A place for a result, which must be there.
 #[repr(transparent)]
-pub(super) struct Out<T>(*mut T);
+pub(super) struct Out<T> {
+    start: *mut T,
+}
 
 /// Room for values. Null is an error once any are stored.
 #[derive(Clone, Copy)]
 #[repr(transparent)]
-pub(super) struct Room<T>(*mut T);
+pub(super) struct Ptr<T> {
+    start: *mut T,
+}
 
 pub(super) type Data = In<Void>;
-pub(super) type Buffer = Room<Void>;
+pub(super) type Buffer = Ptr<Void>;
 
 /// `void`, in a form that can be copied.
 #[derive(Clone, Copy)]
 pub(super) struct Void;
 
-#[derive(Clone, Copy)]
+/// An accepted [`In`], with the name of its argument for messages.
 pub(super) struct Input<T> {
     start: *const T,
     name: &'static str,
 }
 
+/// An accepted [`Out`] or [`Ptr`].
 pub(super) struct Output<T> {
     start: *mut T,
     name: &'static str,
 }
+
+impl<T> Clone for Input<T> {
+    fn clone(&self) -> Self {
+        *self
+    }
+}
+
+impl<T> Copy for Input<T> {}
 
 impl<T> Clone for Output<T> {
     fn clone(&self) -> Self {
@@ -161,15 +168,15 @@ impl<T> Argument for In<T> {
     type Accepted = Input<T>;
 
     fn accept(self, name: &'static str) -> Result<Input<T>> {
-        Ok(Input { start: self.0, name })
+        Ok(Input { start: self.start, name })
     }
 }
 
-impl<T> Argument for Room<T> {
+impl<T> Argument for Ptr<T> {
     type Accepted = Output<T>;
 
     fn accept(self, name: &'static str) -> Result<Output<T>> {
-        Ok(Output { start: self.0, name })
+        Ok(Output { start: self.start, name })
     }
 }
 
@@ -177,7 +184,7 @@ impl<T> Argument for Out<T> {
     type Accepted = Output<T>;
 
     fn accept(self, name: &'static str) -> Result<Output<T>> {
-        if self.0.is_null() { Err(null(name)) } else { Room(self.0).accept(name) }
+        if self.start.is_null() { Err(null(name)) } else { Ok(Output { start: self.start, name }) }
     }
 }
 
@@ -275,7 +282,7 @@ macro_rules! holds_numbers {
 
         impl Holds<$rust> for Size {
             fn hold(value: $rust) -> Result<Self> {
-                let narrow = (value as i128).try_into().map(Size);
+                let narrow = (value as i128).try_into().map(|value| Size { value });
                 narrow.map_err(|_| error!(Conversion, "{value} does not fit this build's cgsize_t, {INDEX}"))
             }
         }
@@ -362,7 +369,7 @@ impl<T> Output<T> {
     }
 }
 
-impl<T: Copy + 'static> Output<Room<T>> {
+impl<T: Copy + 'static> Output<Ptr<T>> {
     /// The buffer at this position in a list of them.
     pub fn entry(&self, position: usize) -> Result<Output<T>> {
         self.as_input().slice(position as u64 + 1)?[position].accept(self.name)
@@ -386,13 +393,13 @@ impl Output<c_char> {
     }
 }
 
-impl Output<Room<c_char>> {
+impl Output<Ptr<c_char>> {
     /// Hands over a copy of the text, for the caller to release with `cg_free`.
     pub fn allocate(&self, text: &[u8]) -> Result<()> {
         let ended = [text, &[0]].concat();
         // SAFETY: the text ends in NUL.
         let copy = unsafe { libc::strdup(ended.as_ptr().cast()) };
         ensure!(!copy.is_null(), Limit, "there is no memory for a text of {} bytes", text.len());
-        self.store(vec![Room(copy)])
+        self.store(vec![Ptr { start: copy }])
     }
 }

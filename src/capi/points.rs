@@ -1,120 +1,100 @@
 //! Point sets as C passes them: a kind, a count, and the corners of a range or a list.
 
-use super::codes::{Code, SetKind};
-use super::edit::New;
-use super::file::At;
-use super::pointers::{INDEX, Input, Output, Size};
+use super::codes::Code;
+use super::edit::{IntoNewNode, NewNode};
+use super::node::FileNode;
+use super::pointers::{CALLER, INDEX, Input, Output, Size};
+use super::user_buffer::InputBuffer;
 use crate::error::{Result, ensure};
+use crate::plan::volume;
 use crate::read::Node;
-use crate::sids::points::PointSet;
+use crate::sids::points::{PointRange, PointSet, PointSetKind, list_draft};
 use crate::sids::{Location, View, Word, ZoneShape};
-use crate::tree::{Content, Draft};
+use crate::tree::Draft;
 
-impl SetKind {
-    fn is_range(self) -> bool {
-        matches!(self, Self::PointRange | Self::PointRangeDonor | Self::ElementRange)
+/// The point set of a node that is yet to be created.
+pub(super) struct NewPoints {
+    draft: Draft,
+    /// The points of a list, unless `cgp_ptlist_write_data` is to bring them.
+    list: Option<InputBuffer<'static>>,
+}
+
+impl NewPoints {
+    pub fn draft(&self) -> Draft {
+        self.draft.clone()
+    }
+
+    /// Gives the list its values, in a new node that has this set as a child.
+    pub fn within<'m>(self, parent: impl IntoNewNode<'m>) -> Result<NewNode<'m>> {
+        match self.list {
+            Some(list) => parent.with_filled(&self.draft.name, list),
+            None => parent.into_new(),
+        }
     }
 }
 
-pub(super) fn location_draft(location: Location) -> Option<Draft> {
-    (location != Location::Vertex)
-        .then(|| super::edit::word("GridLocation", "GridLocation_t", location))
+impl<'m> IntoNewNode<'m> for NewPoints {
+    fn into_new(self) -> Result<NewNode<'m>> {
+        match self.list {
+            Some(list) => self.draft.filled(list),
+            None => self.draft.into_new(),
+        }
+    }
 }
 
-impl<'f> At<'f> {
-    /// The number of indices of a point in the zone at or around this node.
-    pub fn index_dimension(&self) -> Result<usize> {
-        let zone = if self.label() == "Zone_t" {
-            Some(ZoneShape::of(&self.node)?)
-        } else {
-            ZoneShape::around(&self.node)?
-        };
-        Ok(zone.map_or(1, |zone| zone.vertices.len()))
-    }
+/// A range of points that have `axes` indices each.
+pub(super) fn range_from(corners: Input<Size>, axes: usize) -> Result<PointRange> {
+    Ok(PointRange::of_corners(&corners.buffer(INDEX, 2 * axes as u64)?.to_vec()?))
+}
 
-    /// A `PointRange` or `PointList` for a node that is to be created at or under this one.
-    pub fn new_points(
-        &self,
-        kind: SetKind,
-        count: i64,
-        points: Input<Size>,
-    ) -> Result<New<'static>> {
+impl<'f> FileNode<'f> {
+    /// A `PointRange` or a `PointList` for a node that is to be created at or under this one.
+    pub fn new_points(&self, kind: PointSetKind, axes: usize, count: i64, points: Input<Size>) -> Result<NewPoints> {
         ensure!(
-            matches!(kind, SetKind::PointRange | SetKind::PointList),
+            matches!(kind, PointSetKind::PointRange | PointSetKind::PointList),
             InvalidArgument,
             "a PointRange or a PointList is needed, not {kind}"
         );
-        self.new_set(kind, self.index_dimension()?, count, points)
+        self.new_points_of_any_kind(kind, axes, count, points)
     }
 
-    /// In a parallel file, a list without points is left for `cgp_ptlist_write_data`.
-    pub fn new_set(
-        &self,
-        kind: SetKind,
-        width: usize,
-        count: i64,
-        points: Input<Size>,
-    ) -> Result<New<'static>> {
-        let sound = if kind.is_range() { count == 2 } else { count > 0 };
-        ensure!(sound, InvalidArgument, "a {kind} cannot have {count} points");
-        let (name, shape) = (kind.to_string(), [width as u64, count as u64]);
-        let label = if kind.is_range() { "IndexRange_t" } else { "IndexArray_t" };
-        if points.is_null() && self.file.parallel && !kind.is_range() {
-            return Ok(Draft::new(&name, label, Content::Declared(INDEX, shape.into())).into());
+    pub fn new_points_of_any_kind(&self, kind: PointSetKind, axes: usize, count: i64, points: Input<Size>) -> Result<NewPoints> {
+        if kind.is_range() {
+            ensure!(count == 2, InvalidArgument, "a {kind} cannot have {count} points; it has 2 corners");
+            let draft = range_from(points, axes)?.draft(kind, axes, CALLER);
+            return Ok(NewPoints { draft: draft.map_err(|error| self.locate(error))?, list: None });
         }
-        New::array(
-            &name,
-            label,
-            INDEX,
-            &shape,
-            points.window(INDEX, crate::plan::volume(&shape)?, None)?,
-        )
-    }
-
-    /// Fails unless the zone at or around this node has such a location.
-    pub fn check_location(&self, location: Location) -> Result<()> {
-        let zone = if self.label() == "Zone_t" {
-            Some(self.node.clone())
-        } else {
-            self.enclosing("Zone_t")
-        };
-        let Some(zone) =
-            zone.filter(|_| !matches!(location, Location::Null | Location::UserDefined))
-        else {
-            return Ok(());
-        };
-        crate::read::Zone::new(zone.clone())?
-            .check_location(location)
-            .map_err(|error| zone.locate(error))
+        ensure!(count > 0, InvalidArgument, "a {kind} cannot have {count} points; it needs at least 1");
+        let draft = list_draft(kind, INDEX, axes, count as u64);
+        if points.is_null() && self.file.is_parallel() {
+            return Ok(NewPoints { draft, list: None });
+        }
+        let list = points.buffer(INDEX, volume(&[axes as u64, count as u64])?)?;
+        Ok(NewPoints { draft, list: Some(list) })
     }
 
     pub fn set_location(&self, location: Location) -> Result<()> {
-        self.check_location(location)?;
-        self.set(super::edit::word("GridLocation", "GridLocation_t", location)).map(drop)
+        let zone = ZoneShape::at_or_around(&self.node)?;
+        let checked = zone.map_or(Ok(()), |zone| zone.check_location(location, CALLER));
+        self.set(checked.map(|()| location.draft())).map(drop)
     }
 
     pub fn points(&self) -> Result<Option<PointSet<Node<'f>>>> {
         PointSet::under(&self.node)
     }
 
-    pub fn describe_points(&self, kind: Output<Code<SetKind>>, count: Output<Size>) -> Result<()> {
+    pub fn describe_points(&self, kind: Output<Code<PointSetKind>>, count: Output<Size>) -> Result<()> {
         describe(self.points()?, kind, count)
     }
 
     pub fn read_points(&self, points: Output<Size>) -> Result<()> {
-        let set = self
-            .points()?
-            .ok_or_else(|| self.invalid("has neither a PointRange nor a PointList"))?;
-        self.beside(set.node).read_all(Some(INDEX), points)
+        let set = self.points()?.ok_or_else(|| self.invalid("has neither a PointRange nor a PointList"))?;
+        self.to(set.node).read_all(Some(INDEX), points)
     }
 }
 
 /// A range counts as its two corners.
-pub(super) fn describe(
-    set: Option<PointSet<Node<'_>>>,
-    kind: Output<Code<SetKind>>,
-    count: Output<Size>,
-) -> Result<()> {
-    kind.set(set.as_ref().map(|set| SetKind::parse(&set.node.name())).transpose()?)?;
+pub(super) fn describe(set: Option<PointSet<Node<'_>>>, kind: Output<Code<PointSetKind>>, count: Output<Size>) -> Result<()> {
+    kind.set(set.as_ref().map(|set| PointSetKind::parse(&set.node.name())).transpose()?)?;
     count.set(set.map_or(0, |set| if set.range.is_some() { 2 } else { set.len }))
 }

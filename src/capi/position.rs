@@ -1,55 +1,60 @@
 //! The node that `cg_goto` and its relatives choose. Each file has its own.
 
 use std::ffi::c_int;
-use std::rc::Rc;
 
-use super::codes::{Coded, DataKind};
-use super::file::{At, NumberedFile};
-use super::library::with_library;
-use crate::error::{ErrorKind, Result, ensure, error};
-use crate::sids::{View, schema};
+use super::codes::Coded;
+use super::file::NumberedFile;
+use super::node::FileNode;
+use super::per_thread::per_thread;
+use super::registry::{self, LockedFile};
+use crate::error::{Error, ErrorKind, Result, ensure, error};
+use crate::sids::boundary::{DataKind, data_set_label};
+use crate::sids::{Label, View};
 
 /// `CG_MAX_GOTO_DEPTH`. The caller of `cg_where` has room for this many levels.
 pub(super) const DEEPEST: usize = 20;
 
-/// A label with a number from 1, or a name with 0.
-pub(super) type Move = (String, c_int);
-
-pub(super) fn current_file() -> Result<Rc<NumberedFile>> {
-    with_library(|library| library.file(library.current)).map_err(|_| no_position())
+/// One level of a way through the tree: a label with a number from 1, or a name with 0.
+#[derive(Clone)]
+pub(super) struct Move {
+    pub word: String,
+    pub number: c_int,
 }
 
-fn no_position() -> crate::error::Error {
-    error!(
-        InvalidArgument,
-        "there is no position; a call of cg_goto on an open file must succeed first"
-    )
+per_thread! {
+    /// The file that `cg_goto` entered last.
+    static CURRENT: c_int;
+}
+
+pub(super) fn current_number() -> Option<c_int> {
+    CURRENT.of_this_thread().filter(|&own| registry::is_open(own)).or_else(|| *CURRENT.latest.lock())
+}
+
+pub(super) fn current_file() -> Result<LockedFile> {
+    current_number().and_then(registry::lock_file_if_open).ok_or_else(no_position)
+}
+
+fn no_position() -> Error {
+    error!(InvalidArgument, "there is no position; a call of cg_goto on an open file must succeed first")
 }
 
 impl NumberedFile {
-    pub fn here(&self) -> Result<At<'_>> {
+    pub fn here(&self) -> Result<FileNode<'_>> {
         let position = self.position.borrow().clone().ok_or_else(no_position)?;
-        position.into_iter().try_fold(self.root()?, |at, entry| {
-            let child = at.beside(at.created(entry));
-            let present = at.listed(&child.name()).is_some_and(|listed| listed.entry == entry);
-            ensure!(present, InvalidArgument, "the position, {}, has been removed", child.path());
+        position.into_iter().try_fold(self.root()?, |parent, entry| {
+            let child = parent.to(parent.child_with_id(entry));
+            let is_present = parent.listed(&child.name()).is_some_and(|listed| listed.entry == entry);
+            ensure!(is_present, InvalidArgument, "the position, {}, has been removed", child.path());
             Ok(child)
         })
     }
 
     /// Moves the position from `start`. After a failure there is none.
-    pub fn go(self: &Rc<Self>, start: Result<At<'_>>, moves: &[Move]) -> Result<()> {
-        with_library(|library| {
-            let number = library.files.iter().find(|(_, file)| Rc::ptr_eq(file, self));
-            library.current = number.map_or(0, |(number, _)| *number);
-        });
+    pub fn go(&self, start: Result<FileNode<'_>>, moves: &[Move]) -> Result<()> {
+        CURRENT.set(self.number);
         self.position.take();
-        let end = moves.iter().try_fold(start?, |at, (word, number)| at.step(word, *number))?;
-        let mut position: Vec<_> = std::iter::successors(Some(end.node.clone()), View::parent)
-            .map(|node| node.entry)
-            .collect();
-        position.pop();
-        position.reverse();
+        let end = moves.iter().try_fold(start?, |node, next| node.step(&next.word, next.number))?;
+        let position = end.route();
         ensure!(
             (1..=DEEPEST + 1).contains(&position.len()),
             InvalidArgument,
@@ -61,51 +66,40 @@ impl NumberedFile {
     }
 }
 
-impl At<'_> {
+impl FileNode<'_> {
     pub fn step(&self, word: &str, number: c_int) -> Result<Self> {
+        let is_name = self.is(Label::Root) || !word.ends_with("_t") || self.listed(word).is_some();
         match (word, number) {
             (".", ..=0) => Ok(self.clone()),
-            ("..", ..=0) => {
-                self.parent().map(|parent| self.beside(parent)).ok_or_else(|| self.lacks("parent"))
-            }
-            (name, 0)
-                if self.parent().is_none()
-                    || !name.ends_with("_t")
-                    || self.listed(name).is_some() =>
-            {
+            ("..", ..=0) => self.parent().map(|parent| self.to(parent)).ok_or_else(|| self.lacks("parent")),
+            (_, 0) if is_name => {
                 self.check_followed()?;
-                self.listed(name).ok_or_else(|| self.lacks(&format!("child {name:?}")))
+                self.listed(word).ok_or_else(|| self.lacks(format_args!("child {word:?}")))
             }
-            ("BCData_t", _) => {
-                let kind = DataKind::decode(number).unwrap_or(DataKind::Null);
-                self.step(&format!("{kind}Data"), 0)
-            }
-            (label, _) => {
-                let label =
-                    if label.ends_with("BCDataSet_t") { self.data_set_label()? } else { label };
-                self.nth(label, number).map_err(|error| match error.kind() {
-                    ErrorKind::InvalidArgument => self
-                        .check_place(label)
-                        .err()
-                        .unwrap_or_else(|| self.locate(error!(NotFound, "{}", error.cause()))),
-                    _ => error,
-                })
-            }
+            _ => match Label::of(word) {
+                Label::BCData => self.step(&DataKind::decode(number).unwrap_or(DataKind::Null).node_name(), 0),
+                Label::BCDataSet | Label::FamilyBCDataSet => self.step_to_nth(data_set_label(&self.node), number),
+                Label::Other | Label::Tuple => self.step_to_unknown(word, number),
+                label => self.step_to_nth(label, number),
+            },
         }
     }
 
-    /// Older files label a family's data sets like those of a condition.
-    pub fn data_set_label(&self) -> Result<&'static str> {
-        let newer = self.label() == "FamilyBC_t" && self.count("BCDataSet_t")? == 0;
-        Ok(if newer { "FamilyBCDataSet_t" } else { "BCDataSet_t" })
+    fn step_to_nth(&self, label: Label, number: c_int) -> Result<Self> {
+        match self.nth(label, number) {
+            Err(error) if error.kind() == ErrorKind::InvalidArgument => {
+                self.check_place(label)?;
+                Err(self.locate(error!(NotFound, "{}", error.cause())))
+            }
+            found => found,
+        }
     }
 
-    /// Fails with `CG_INCORRECT_PATH` unless the standard allows such a child here.
-    pub fn check_place(&self, label: &str) -> Result<()> {
-        let own = self.label();
-        if self.parent().is_none() || schema::may_hold(schema::kind(&own), schema::kind(label)) {
-            return Ok(());
-        }
-        Err(self.locate(error!(Misplaced, "is a {own}, which cannot hold a {label}")))
+    /// For a label that the standard does not have, though a file may.
+    fn step_to_unknown(&self, label: &str, number: c_int) -> Result<Self> {
+        let mut alike = self.children()?.into_iter().filter(|child| child.label() == label);
+        let found = usize::try_from(number).ok().and_then(|number| alike.nth(number.checked_sub(1)?));
+        let misplaced = || error!(Misplaced, "is a {}, which cannot hold a {label}", self.label());
+        found.map(|child| self.to(child)).ok_or_else(|| self.locate(misplaced()))
     }
 }

@@ -8,22 +8,19 @@ use std::cell::{OnceCell, RefCell};
 use std::collections::{BTreeMap, BTreeSet, HashMap, HashSet, VecDeque};
 use std::path::{Path, PathBuf};
 
-use super::edit::Change;
-use super::transfer::write_parts;
-use super::window::Given;
+use super::change::{ArrayPart, Change, write_parts};
+use super::user_buffer::InputBuffer;
 use crate::comm::Team;
 use crate::error::{Error, Result, ensure};
-use crate::file::Opening;
+use crate::file::{Opening, TransferMode};
 use crate::format::Follow;
 use crate::options::Options;
-use crate::plan::Selection;
 use crate::read::Node;
-use crate::sids::View;
+use crate::sids::{Label, View, link};
 use crate::storage::final_name;
 use crate::tree::{Content, Draft, Link, NodeId, Place};
 use crate::write::Writer;
 
-const SOLUTION: &str = "FlowSolution_t";
 /// Solvers write a few kinds of solution in turn.
 const REMEMBERED_STEPS: usize = 8;
 
@@ -42,7 +39,8 @@ struct Parts {
     open: BTreeMap<usize, Writer>,
     /// The part that takes new nodes.
     newest: usize,
-    homes: HashMap<NodeId, usize>,
+    /// For each child of a zone or base that lies in a part, the number of that part.
+    part_of: HashMap<NodeId, usize>,
     published: bool,
 }
 
@@ -63,16 +61,16 @@ impl Steps {
     }
 }
 
-/// The child of a zone or base that holds a node, or is that node.
-fn unit_of<'a>(node: &Node<'a>) -> Option<Node<'a>> {
+/// The child of a zone or base that holds a node, or is that node. One part file has all of it.
+fn stored_whole<'a>(node: &Node<'a>) -> Option<Node<'a>> {
     std::iter::successors(Some(node.clone()), View::parent)
-        .take_while(|node| !is_frame(node))
+        .take_while(|node| !is_in_every_part(node))
         .last()
 }
 
-fn is_frame(node: &Node<'_>) -> bool {
+fn is_in_every_part(node: &Node<'_>) -> bool {
     node.parent().is_none()
-        || (node.link().is_none() && matches!(node.label().as_str(), "CGNSBase_t" | "Zone_t"))
+        || (node.link().is_none() && matches!(node.sids_label(), Label::CGNSBase | Label::Zone))
 }
 
 fn bare_draft(node: &Node<'_>) -> Draft {
@@ -90,13 +88,13 @@ fn bare_draft(node: &Node<'_>) -> Draft {
 /// A node and all under it, but with whatever `stand_in` gives for a node.
 fn draft_of(node: &Node<'_>, stand_in: &impl Fn(&Node<'_>) -> Option<Draft>) -> Draft {
     stand_in(node).unwrap_or_else(|| {
-        let children = node.children().ok().filter(|_| node.link().is_none()).unwrap_or_default();
+        let children = if node.link().is_none() { node.children().unwrap_or_default() } else { Vec::new() };
         bare_draft(node).with(children.iter().map(|child| draft_of(child, stand_in)))
     })
 }
 
-fn has_bulk(draft: &Draft) -> bool {
-    matches!(draft.content, Content::Declared(..)) || draft.children.iter().any(has_bulk)
+fn has_large_arrays(draft: &Draft) -> bool {
+    matches!(draft.content, Content::Declared(..)) || draft.children.iter().any(has_large_arrays)
 }
 
 /// Each run gets a new folder, so that it cannot damage the steps of the file that it replaces.
@@ -124,28 +122,25 @@ impl StepFiles {
             names.map_err(|error| error.in_file(shown.display()))
         })?;
         let tree = Writer::without_file(team, shown, options.clone())?;
-        let (path, folder, team) = (path.into(), folder.into(), tree.open_file.team(false).clone());
-        Ok((
-            tree,
-            Self {
-                team,
-                options,
-                path,
-                folder,
-                parts: RefCell::default(),
-                steps: RefCell::default(),
-                failure: OnceCell::new(),
-            },
-        ))
+        let files = Self {
+            team: tree.open_file.team().clone(),
+            options,
+            path: path.into(),
+            folder: folder.into(),
+            parts: RefCell::default(),
+            steps: RefCell::default(),
+            failure: OnceCell::new(),
+        };
+        Ok((tree, files))
     }
 
-    pub fn fail(&self, error: &Error) {
+    pub fn forbid_commit(&self, error: &Error) {
         self.failure.get_or_init(|| error.clone());
     }
 
-    pub fn check_sound(&self) -> Result<()> {
+    pub fn check_usable(&self) -> Result<()> {
         self.failure.get().cloned().map_or(Ok(()), Err)?;
-        self.parts.borrow().open.values().try_for_each(|part| part.open_file.check_sound())
+        self.parts.borrow().open.values().try_for_each(|part| part.open_file.check_usable())
     }
 
     pub fn is_complete(&self) -> bool {
@@ -162,16 +157,17 @@ impl StepFiles {
 
     /// A committed part is changed as any file is: on a copy.
     fn in_part(&self, number: usize, act: impl FnOnce(&Writer) -> Result<()>) -> Result<()> {
-        let (mut parts, path) = (self.parts.borrow_mut(), self.part_path(number));
+        let mut parts = self.parts.borrow_mut();
+let path = self.part_path(number);
         if !parts.open.contains_key(&number) {
-            let (options, is_new) =
-                (Options { keep_previous: false, ..self.options.clone() }, number == parts.newest);
+            let options = Options { keep_previous: false, ..self.options.clone() };
+let is_new = number == parts.newest;
             let opening =
                 if is_new { Opening::Create } else { Opening::Modify(Follow::LinksWithinTheFile) };
             let part =
                 Writer::begin_with(&self.team.watched(&path, &options), &path, &options, opening)?;
             if is_new {
-                part.add_stamp()?;
+                part.add_version()?;
             }
             parts.open.insert(number, part);
         }
@@ -180,44 +176,46 @@ impl StepFiles {
 
     /// Brings the files in line with a change that the tree has just had.
     pub fn follow(&self, node: &Node<'_>, change: &Change<'_>) -> Result<()> {
-        let followed = || {
-            let (changed, bulky) = match change {
-                Change::Add(draft) => (
-                    node.find(&draft.name).ok().flatten().filter(|child| child.link().is_none()),
-                    has_bulk(draft),
-                ),
-                Change::ReplaceValues(content) => (None, matches!(content, Content::Declared(..))),
-                Change::Remove(_) => (None, false),
-            };
-            let Some(unit) = unit_of(changed.as_ref().unwrap_or(node)) else { return Ok(()) };
-            let added_to_step = changed.filter(|_| unit.label() == SOLUTION);
-            if let Some(added) = &added_to_step {
-                self.note_in_step(&unit, added)?;
-            }
-            let home = self.parts.borrow().homes.get(&unit.id).copied();
-            match home {
-                Some(number) => {
-                    self.in_part(number, |part| change.apply(&*part.node(&node.path())?))?
-                }
-                None if bulky => self.house(&unit)?,
-                None => {}
-            }
-            added_to_step.filter(|_| !bulky).map_or(Ok(()), |_| self.publish_if_finished(&unit))
-        };
-        followed().inspect_err(|error| self.fail(error))
+        self.repeat_in_part(node, change).inspect_err(|error| self.forbid_commit(error))
     }
 
-    fn house(&self, unit: &Node<'_>) -> Result<()> {
+    fn repeat_in_part(&self, node: &Node<'_>, change: &Change<'_>) -> Result<()> {
+        let added = match change {
+            Change::Add(draft) => node.find(&draft.name).ok().flatten().filter(|child| child.link().is_none()),
+            _ => None,
+        };
+        let is_large = match change {
+            Change::Add(draft) => has_large_arrays(draft),
+            Change::ReplaceValues(content) => matches!(content, Content::Declared(..)),
+            Change::Remove(_) => false,
+        };
+        let Some(unit) = stored_whole(added.as_ref().unwrap_or(node)) else { return Ok(()) };
+        let is_solution = unit.is(Label::FlowSolution);
+        if is_solution && let Some(added) = &added {
+            self.note_in_step(&unit, added)?;
+        }
+        let part = self.parts.borrow().part_of.get(&unit.id).copied();
+        match part {
+            Some(number) => self.in_part(number, |part| change.apply(&*part.node(&node.path())?))?,
+            None if is_large => self.move_into_newest_part(&unit)?,
+            None => {}
+        }
+        if is_solution && added.is_some() && !is_large { self.publish_if_finished(&unit) } else { Ok(()) }
+    }
+
+    fn move_into_newest_part(&self, unit: &Node<'_>) -> Result<()> {
         let number = self.parts.borrow().newest;
-        self.parts.borrow_mut().homes.insert(unit.id, number);
+        self.parts.borrow_mut().part_of.insert(unit.id, number);
         self.in_part(number, |part| {
-            let (mut draft, mut node) = (draft_of(unit, &|_| None), unit.clone());
+            let mut draft = draft_of(unit, &|_| None);
+let mut node = unit.clone();
             while let Some(parent) = node.parent() {
                 if let Ok(present) = part.node(&parent.path()) {
                     return Change::Add(&draft).apply(&present);
                 }
-                let zone_type = parent.find("ZoneType")?.map(|zone_type| bare_draft(&zone_type));
-                (draft, node) = (bare_draft(&parent).with(zone_type).with([draft]), parent);
+                let zone_type = parent.find(Label::ZoneType.usual_name())?.map(|zone_type| bare_draft(&zone_type));
+                draft = bare_draft(&parent).with(zone_type).with([draft]);
+node = parent;
             }
             Ok(())
         })
@@ -225,8 +223,8 @@ impl StepFiles {
 
     /// A second solution in a zone begins a new step, so the one before is finished if it is whole.
     fn note_in_step(&self, solution: &Node<'_>, added: &Node<'_>) -> Result<()> {
-        let (zone, mut steps) =
-            (solution.parent().map_or(0, |zone| zone.id), self.steps.borrow_mut());
+        let zone = solution.parent().map_or(0, |zone| zone.id);
+let mut steps = self.steps.borrow_mut();
         if added.id != solution.id {
             steps.nodes.insert((zone, added.path().split_off(solution.path().len())));
         } else if !steps.zones.insert(zone) {
@@ -244,42 +242,32 @@ impl StepFiles {
     pub fn write(
         &self,
         owner: &Node<'_>,
-        arrays: Vec<(Node<'_>, Selection, Given<'_>)>,
-        independent: bool,
+        arrays: Vec<ArrayPart<'_, InputBuffer<'_>>>,
+        mode: TransferMode,
     ) -> Result<()> {
-        let Some(unit) = arrays.first().and_then(|(array, ..)| unit_of(array)) else {
-            return Ok(());
-        };
-        let number = self.parts.borrow().homes[&unit.id];
-        let reachable =
-            !independent || self.team.size() == 1 || self.parts.borrow().open.contains_key(&number);
+        let Some(unit) = arrays.first().and_then(|part| stored_whole(&part.array)) else { return Ok(()) };
+        let number = self.parts.borrow().part_of[&unit.id];
+        let is_collective = mode == TransferMode::Collective;
         ensure!(
-            reachable,
+            is_collective || self.team.size() == 1 || self.parts.borrow().open.contains_key(&number),
             Unsupported,
             "{} is in a finished step, which only a collective write can change",
             owner.path()
         );
         self.in_part(number, |part| {
-            let there = |(array, selection, given): (Node<'_>, _, _)| {
-                Ok((part.root().child(&array.path())?, selection, given))
-            };
-            write_parts(
-                &part.root(),
-                arrays.into_iter().map(there).collect::<Result<_>>()?,
-                independent,
-            )
+            let mut in_part = Vec::new();
+            for ArrayPart { array, selection, buffer } in arrays {
+                in_part.push(ArrayPart { array: part.root().child(&array.path())?, selection, buffer });
+            }
+            write_parts(&part.root(), in_part, mode)
         })?;
-        if independent || unit.label() != SOLUTION {
-            Ok(())
-        } else {
-            self.publish_if_finished(&unit)
-        }
+        if is_collective && unit.is(Label::FlowSolution) { self.publish_if_finished(&unit) } else { Ok(()) }
     }
 
     fn publish_if_finished(&self, solution: &Node<'_>) -> Result<()> {
-        let zones = solution.enclosing("CGNSBase_t").map_or(0, |base| {
+        let zones = solution.enclosing(Label::CGNSBase).map_or(0, |base| {
             let tree = base.open_file.tree();
-            tree.children(base.id).filter(|&child| tree.label(child) == "Zone_t").count()
+            tree.children(base.id).filter(|&child| tree.label(child) == Label::Zone).count()
         });
         let finished = self.steps.borrow().looks_finished(zones) && self.is_complete();
         if finished { self.publish(&Node::root(solution.open_file)) } else { Ok(()) }
@@ -293,13 +281,14 @@ impl StepFiles {
     fn publish_without(&self, root: &Node<'_>, begun: Option<NodeId>) -> Result<()> {
         let publish = || {
             let mut parts = self.parts.borrow_mut();
-            let first = !std::mem::replace(&mut parts.published, true);
+            let first = !parts.published;
+parts.published = true;
             parts.newest += usize::from(parts.open.contains_key(&parts.newest));
             std::mem::take(&mut parts.open).into_values().try_for_each(Writer::commit_as_it_is)?;
             let link = |node: &Node<'_>| {
-                let part = self.part_path(*parts.homes.get(&node.entry)?);
+                let part = self.part_path(*parts.part_of.get(&node.entry)?);
                 let name = part.strip_prefix(self.folder.parent()?).ok()?.to_string_lossy();
-                Some(Draft::new(&node.name(), "", Content::Link(Link::new(&name, &node.path()))))
+                Some(link::draft(&node.name(), &name, &node.path()))
             };
             let mut tops: Vec<Draft> =
                 root.children()?.iter().map(|top| draft_of(top, &link)).collect();
@@ -322,7 +311,7 @@ impl StepFiles {
                 index.commit_as_it_is()
             })
         };
-        publish().inspect_err(|error| self.fail(error))
+        publish().inspect_err(|error| self.forbid_commit(error))
     }
 }
 

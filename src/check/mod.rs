@@ -65,7 +65,7 @@ pub(crate) fn check_with_progress(
         agree_to_open(team, Purpose::Read("check"), path, &crate::options::Options::default())?;
     // Ranks wait long for each other here, so only their reads are watched.
     let team = &watched.unhurried();
-    let settings = team.share(0, || settings.clone());
+    let settings = team.broadcast_from(0, || settings.clone());
     let memory = settings.memory.unwrap_or(LEAST_MEMORY);
     ensure!(
         memory >= LEAST_MEMORY,
@@ -78,7 +78,7 @@ pub(crate) fn check_with_progress(
         Ok((open_file, (faults, quirks))) => {
             let file = Reader { open_file };
             let unfolds;
-            (unfolds, found) = team.share(0, || {
+            (unfolds, found) = team.broadcast_from(0, || {
                 (tree::check(&file, &faults, &quirks, &mut found), std::mem::take(&mut found))
             });
             if settings.level > Level::Structure && unfolds {

@@ -61,12 +61,13 @@ pub(super) fn close_all_parked() {
 
 impl Team {
     /// Closes the handles that all ranks have parked. Collective.
-    pub fn close_parked(&self) {
+    pub fn close_deferred(&self) {
         let Parked { tickets, serials } = self.parked();
         if tickets.get() == 0 || self.departure().is_some() {
             return;
         }
-        let numbers: Vec<u64> = self.share(0, || serials.borrow().keys().copied().collect());
+        let numbers: Vec<u64> =
+            self.broadcast_from(0, || serials.borrow().keys().copied().collect());
         let is_in_use = |number: &u64| i64::from(!serials.borrow().contains_key(number));
         let mut in_use: Vec<i64> = numbers.iter().map(is_in_use).collect();
         self.max(&mut in_use);

@@ -172,7 +172,7 @@ impl Team {
 
     /// Adds a line to the description of the call under way. Local.
     ///
-    /// The next agreement on this communicator, be it an `agree` or a `settle`, compares it too.
+    /// The next agreement on this communicator, be it an `agree` or a `agree_on_result`, compares it too.
     /// Until then the caller must neither change anything nor talk to other ranks.
     #[cfg(any(test, feature = "capi"))]
     pub fn describe(&self, call: &str) {
@@ -189,12 +189,12 @@ impl Team {
     }
 
     /// Ends a step that the ranks have begun together.
-    pub fn settle<T>(&self, local: Result<T>) -> Result<T> {
-        self.settle_with_maxima(local.map(|value| (value, Maxima::default())))
+    pub fn agree_on_result<T>(&self, local: Result<T>) -> Result<T> {
+        self.agree_on_result_and_maxima(local.map(|value| (value, Maxima::default())))
             .map(|(value, _)| value)
     }
 
-    pub fn settle_with_maxima<T>(&self, local: Result<(T, Maxima)>) -> Result<(T, Maxima)> {
+    pub fn agree_on_result_and_maxima<T>(&self, local: Result<(T, Maxima)>) -> Result<(T, Maxima)> {
         self.reduce(&"finish a call", || "finish a call".into(), local)
     }
 
@@ -241,7 +241,7 @@ impl Team {
         self.max_unless_left(&mut reduced).map_err(Error::remembered)?;
         let [failure, highest, negated_lowest, maxima @ ..] = reduced;
         if let Some(rank) = self.winner(failure) {
-            let error: Option<Error> = self.share(rank, || local.err());
+            let error: Option<Error> = self.broadcast_from(rank, || local.err());
             return Err(error.expect("the rank that reported a failure has one").remembered());
         }
         if highest != -negated_lowest {
@@ -269,7 +269,7 @@ impl Team {
     fn explain_mismatch(&self, call: &str) -> Error {
         let side = |rank: usize| -> (String, String) {
             let (text, host): (String, String) =
-                self.share(rank, || (call.into(), self.host.to_string()));
+                self.broadcast_from(rank, || (call.into(), self.host.to_string()));
             let mut alike = [u64::from(text == call)];
             self.sum(&mut alike);
             let others =
@@ -288,7 +288,7 @@ impl Team {
     }
 
     /// Gives every rank the value that `make` yields on rank `from`.
-    pub fn share<T: Serialize + DeserializeOwned>(
+    pub fn broadcast_from<T: Serialize + DeserializeOwned>(
         &self,
         from: usize,
         make: impl FnOnce() -> T,
@@ -310,7 +310,7 @@ impl Team {
         if self.size() == 1 {
             return Ok(());
         }
-        self.settle(tree.replicate(self.is_root(), |bytes| self.broadcast(0, bytes)))
+        self.agree_on_result(tree.replicate(self.is_root(), |bytes| self.broadcast(0, bytes)))
     }
 
     /// Runs `act` on rank 0, and gives every rank its outcome.
@@ -318,22 +318,22 @@ impl Team {
         &self,
         act: impl FnOnce() -> Result<T>,
     ) -> Result<T> {
-        self.share(0, || act().map_err(|error| error.on_rank(self.named_rank, &self.host)))
+        self.broadcast_from(0, || act().map_err(|error| error.on_rank(self.named_rank, &self.host)))
             .map_err(Error::remembered)
     }
 
     /// Folds the ranks' values in rank order, along a binomial tree, and gives all the result.
-    pub fn fold<T: Serialize + DeserializeOwned>(
+    pub fn reduce_in_order<T: Serialize + DeserializeOwned>(
         &self,
         value: T,
         combine: impl Fn(T, T) -> T,
     ) -> T {
         let value = self.fold_to_root(value, combine);
-        self.share(0, || value)
+        self.broadcast_from(0, || value)
     }
 
-    /// Like [`fold`](Self::fold) where the order does not matter, so each host's values are joined first.
-    pub fn merge<T: Serialize + DeserializeOwned>(
+    /// Like [`reduce_in_order`](Self::reduce_in_order) where the order does not matter, so each host's values are joined first.
+    pub fn reduce_by_host<T: Serialize + DeserializeOwned>(
         &self,
         value: T,
         combine: impl Fn(T, T) -> T,
@@ -342,7 +342,7 @@ impl Team {
         if let Some(leaders) = self.between_hosts() {
             value = leaders.fold_to_root(value, combine);
         }
-        self.share(0, || value)
+        self.broadcast_from(0, || value)
     }
 
     fn fold_to_root<T: Serialize + DeserializeOwned>(
@@ -365,13 +365,17 @@ impl Team {
     }
 
     /// Passes a value through the ranks in order, each changing it, and gives all the last one.
-    pub fn relay<T: Serialize + DeserializeOwned>(&self, first: T, step: impl FnOnce(T) -> T) -> T {
+    pub fn pass_along<T: Serialize + DeserializeOwned>(
+        &self,
+        first: T,
+        step: impl FnOnce(T) -> T,
+    ) -> T {
         let value =
             step(if self.is_root() { first } else { decode(&self.receive(self.rank() - 1)) });
         if self.rank() + 1 < self.size() {
             self.send(self.rank() + 1, &encode(&value));
         }
-        self.share(self.size() - 1, || value)
+        self.broadcast_from(self.size() - 1, || value)
     }
 
     /// The sums of `counts` over the lower ranks, and over all ranks.
@@ -432,8 +436,8 @@ mod tests {
         let errors = on_ranks(3, |team| {
             team.describe(if team.rank() == 1 { "write A" } else { "write B" });
             assert!(team.has_yet_to_agree());
-            let error = team.settle(Ok(())).unwrap_err();
-            team.settle(Ok(())).unwrap();
+            let error = team.agree_on_result(Ok(())).unwrap_err();
+            team.agree_on_result(Ok(())).unwrap();
             error
         });
         assert!(errors.iter().all(|error| error == &errors[0]));
@@ -443,8 +447,9 @@ mod tests {
     #[test]
     fn folding_keeps_rank_order() {
         for ranks in 1..10 {
-            let folded =
-                on_ranks(ranks, |team| team.fold(vec![team.rank()], |a, b| [a, b].concat()));
+            let folded = on_ranks(ranks, |team| {
+                team.reduce_in_order(vec![team.rank()], |a, b| [a, b].concat())
+            });
             assert!(folded.iter().all(|order| order.iter().copied().eq(0..ranks)));
         }
     }

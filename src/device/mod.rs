@@ -10,7 +10,7 @@ use std::marker::PhantomData;
 use std::sync::Arc;
 
 pub(crate) use runtimes::copier;
-pub(crate) use window::DeviceWindow;
+pub(crate) use window::DeviceSelection;
 
 use crate::error::{Result, ensure};
 use crate::plan::Selection;
@@ -70,7 +70,7 @@ impl<T: Value> DeviceBuffer<T> {
     }
 
     /// A window on each of `columns` arrays that are stored apart, of `len` values each.
-    pub(crate) fn columns(&self, columns: u64, len: u64) -> Result<Vec<DeviceWindow>> {
+    pub(crate) fn columns(&self, columns: u64, len: u64) -> Result<Vec<DeviceSelection>> {
         ensure!(
             columns.checked_mul(len) == Some(self.len as u64),
             InvalidArgument,
@@ -79,7 +79,7 @@ impl<T: Value> DeviceBuffer<T> {
             self.len
         );
         let window = |column: u64| {
-            Ok(DeviceWindow::new(
+            Ok(DeviceSelection::new(
                 self.address,
                 self.copy.clone(),
                 T::TYPE,

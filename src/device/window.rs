@@ -12,7 +12,7 @@ use crate::values::{DataType, Sink};
 const BLOCK: usize = 4 << 20;
 
 /// The memory from the window's first value to its last is cut into blocks.
-pub(crate) struct DeviceWindow {
+pub(crate) struct DeviceSelection {
     address: usize,
     copy: Arc<dyn DeviceCopy>,
     data_type: DataType,
@@ -24,13 +24,13 @@ pub(crate) struct DeviceWindow {
     other: Option<(usize, Background<Vec<u8>>)>,
 }
 
-impl Clone for DeviceWindow {
+impl Clone for DeviceSelection {
     fn clone(&self) -> Self {
         self.part(0..self.values.len())
     }
 }
 
-impl DeviceWindow {
+impl DeviceSelection {
     pub fn new(
         address: usize,
         copy: Arc<dyn DeviceCopy>,
@@ -100,7 +100,7 @@ impl DeviceWindow {
     }
 }
 
-impl Sink for DeviceWindow {
+impl Sink for DeviceSelection {
     fn data_type(&self) -> DataType {
         self.data_type
     }
@@ -133,7 +133,7 @@ impl Sink for DeviceWindow {
     }
 }
 
-impl crate::values::Source for DeviceWindow {
+impl crate::values::Source for DeviceSelection {
     fn data_type(&self) -> DataType {
         self.data_type
     }

@@ -58,7 +58,7 @@ impl OpenFile {
         let watch = team.watch();
         if options.subfiling {
             options.subfiling =
-                team.settle(can_subfile(team, &options, opening).map_err(in_file))?;
+                team.agree_on_result(can_subfile(team, &options, opening).map_err(in_file))?;
         }
         let choose_names = || Names::choose(path, team.host()).map_err(in_file);
         let names = team.on_root(|| watch.during(CREATING, choose_names))?;
@@ -99,7 +99,7 @@ impl OpenFile {
     /// A copy of the tree for this rank alone, which records the nodes that are added to it.
     pub fn for_batch(&self) -> Self {
         let destination = Destination::Batch(Default::default());
-        Self::in_memory(self.team(true), self.tree().clone(), self.options().clone(), destination)
+        Self::in_memory(self.this_rank(), self.tree().clone(), self.options().clone(), destination)
     }
 
     fn in_memory(team: &Team, tree: Tree, options: Options, destination: Destination) -> Self {

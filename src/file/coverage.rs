@@ -96,7 +96,7 @@ impl OpenFile {
         let all = self.output()?.written.borrow();
         let own: BTreeMap<NodeId, Written> =
             all.iter().filter(travels).map(|(node, written)| (*node, written.clone())).collect();
-        Ok(WriteCoverage(team.merge(own, |mut lower, higher| {
+        Ok(WriteCoverage(team.reduce_by_host(own, |mut lower, higher| {
             higher
                 .into_iter()
                 .for_each(|(node, other)| lower.entry(node).or_default().absorb(other));

@@ -2,7 +2,7 @@
 
 use super::coverage::Written;
 use super::output::Destination;
-use super::{OpenFile, Write};
+use super::{OpenFile, TransferMode, Write};
 use crate::error::{Result, ensure, error};
 use crate::plan::{Selection, volume};
 use crate::tree::{Content, DEEPEST, Data, Draft, NodeId, Place, join};
@@ -27,7 +27,7 @@ impl OpenFile {
 
     /// Fails unless `draft` can become a child of `parent`. Local.
     pub fn check_new(&self, parent: NodeId, draft: &Draft) -> Result<()> {
-        self.check_sound()?;
+        self.check_usable()?;
         let tree = self.tree();
         let path = || join(&tree.path(parent), &draft.name);
         self.check_own(parent)?;
@@ -52,7 +52,7 @@ impl OpenFile {
         }
         let mut starts = Vec::new().into_iter();
         if output.has_file() {
-            starts = self.spoil_if_lost(self.backend.create(drafts))?.into_iter();
+            starts = self.discard_if_lost(self.backend.create(drafts))?.into_iter();
         }
         let mut long_values = LongValues::new();
         let enter = |&(parent, draft)| self.enter(parent, draft, &mut starts, &mut long_values);
@@ -66,11 +66,11 @@ impl OpenFile {
         let output = self.output()?;
         let mut start = None;
         if output.has_file() {
-            start = self.spoil_if_lost(self.backend.replace_values(node, content))?;
+            start = self.discard_if_lost(self.backend.replace_values(node, content))?;
         }
         output.written.borrow_mut().remove(&node);
         self.context.store.offset_indexes.lock().clear();
-        self.carried.borrow_mut().remove(&node);
+        self.replicated.borrow_mut().remove(&node);
         let data = self.data_of(content, start)?;
         self.context.store.tree_mut().set_data(node, data);
         let mut long_values = LongValues::new();
@@ -82,7 +82,7 @@ impl OpenFile {
     pub fn remove(&self, parent: NodeId, node: NodeId) -> Result<()> {
         ensure!(!self.is_batch(), InvalidArgument, "cannot be removed inside a batch");
         if self.output()?.has_file() {
-            self.spoil_if_lost(self.backend.remove(parent, node))?;
+            self.discard_if_lost(self.backend.remove(parent, node))?;
         }
         self.context.store.tree_mut().remove(node);
         Ok(())
@@ -145,7 +145,10 @@ impl OpenFile {
             let shape = self.tree().shape(node).to_vec();
             let len = if self.context.team.is_root() { volume(&shape)? } else { 0 };
             let selection = Selection::range(&shape, 0..len)?;
-            self.write(false, Ok(vec![Write { node, selection, source: &mut source }]))?;
+            self.write(
+                TransferMode::Collective,
+                Ok(vec![Write { node, selection, source: &mut source }]),
+            )?;
         }
         Ok(())
     }

@@ -12,7 +12,7 @@ use crate::storage::{Names, Subfiles, Temporary};
 /// The file appears whole or not at all. Collective.
 pub(crate) fn fuse(team: &Team, stub: &Path, target: &Path, options: &Options) -> Result<()> {
     let subfiles = Subfiles::of(stub).and_then(|subfiles| subfiles.belonging_to(stub));
-    let subfiles = team.settle(subfiles.map_err(|error| error.in_file(stub.display())))?;
+    let subfiles = team.agree_on_result(subfiles.map_err(|error| error.in_file(stub.display())))?;
     let in_file = |error: Error| error.in_file(target.display());
     let failed = |cause: std::io::Error| in_file(Error::io("cannot be written", &cause));
     let names = team.on_root(|| Names::choose(target, team.host()).map_err(in_file))?;
@@ -32,7 +32,7 @@ pub(crate) fn fuse(team: &Team, stub: &Path, target: &Path, options: &Options) -
         let must_flush = options.sync || !options.file_system.kind.is_coherent();
         if must_flush { whole.sync_all().map_err(failed) } else { Ok(()) }
     };
-    team.settle(if team.rank() < copiers { copy() } else { Ok(()) })?;
+    team.agree_on_result(if team.rank() < copiers { copy() } else { Ok(()) })?;
 
     team.on_root(|| {
         let scanned = scan(path, team.watch(), Follow::LinksWithinTheFile, options);

@@ -45,6 +45,14 @@ use crate::tree::{NodeId, Tree};
 use crate::values::Sink;
 use crate::values::checksum::Blocks;
 
+/// Whether all ranks of a file take part in a read or a write, or one rank does it alone.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub(crate) enum TransferMode {
+    #[default]
+    Collective,
+    Independent,
+}
+
 /// One open file on one rank: what a `Reader` and a `Writer` share.
 pub(crate) struct OpenFile {
     context: Rc<Context>,
@@ -53,8 +61,8 @@ pub(crate) struct OpenFile {
     output: Option<output::Output>,
     /// The sections whose offset indexes all ranks have made together.
     indexed_together: RefCell<HashSet<NodeId>>,
-    /// Values that came with the tree, in this machine's byte order; see `read/carried.rs`.
-    pub carried: RefCell<HashMap<NodeId, Result<Vec<u8>>>>,
+    /// Values that came with the tree, in this machine's byte order; see `read/replicated.rs`.
+    pub replicated: RefCell<HashMap<NodeId, Result<Vec<u8>>>>,
 }
 
 /// A file that is open for reading, in a form from which other threads can open it too.
@@ -77,7 +85,7 @@ impl OpenFile {
             backend,
             output: None,
             indexed_together: RefCell::default(),
-            carried: RefCell::default(),
+            replicated: RefCell::default(),
         }
     }
 
@@ -98,9 +106,22 @@ impl OpenFile {
         self.tree().files[0].shown.clone()
     }
 
-    /// The ranks of a call on this file.
-    pub fn team(&self, independent: bool) -> &Team {
-        if independent { &self.context.alone } else { &self.context.team }
+    /// All the ranks that have this file open.
+    pub fn team(&self) -> &Team {
+        &self.context.team
+    }
+
+    /// A team of this rank alone.
+    pub fn this_rank(&self) -> &Team {
+        &self.context.alone
+    }
+
+    /// The ranks that take part in a transfer.
+    pub fn team_for(&self, mode: TransferMode) -> &Team {
+        match mode {
+            TransferMode::Collective => self.team(),
+            TransferMode::Independent => self.this_rank(),
+        }
     }
 
     /// Names a node and its file in an error.
@@ -111,14 +132,14 @@ impl OpenFile {
     /// Runs the reads of one call, in which all ranks list the same nodes.
     ///
     /// A rank that failed to prepare passes its error, and all return it.
-    pub fn read(&self, independent: bool, reads: Result<Vec<Read<'_>>>) -> Result<()> {
+    pub fn read(&self, mode: TransferMode, reads: Result<Vec<Read<'_>>>) -> Result<()> {
         let parts = reads.iter().flatten().map(|read| (read.node, read.selection.len())).collect();
-        self.accounted(independent, Direction::Read, parts, || {
-            if !independent {
+        self.accounted(mode, Direction::Read, parts, || {
+            if mode == TransferMode::Collective {
                 return self.backend.read_together(reads);
             }
             let read_all = || reads?.into_iter().try_for_each(|read| self.backend.read_alone(read));
-            self.context.alone.settle(read_all())
+            self.context.alone.agree_on_result(read_all())
         })
     }
 
@@ -167,7 +188,7 @@ impl OpenFile {
     /// Closes a file that was opened for reading. Collective.
     pub fn close(&self) -> Result<()> {
         self.context.team.agree("close a file", Ok(()))?;
-        self.context.team.close_parked();
+        self.context.team.close_deferred();
         self.backend.close()?;
         self.report_if_asked();
         Ok(())

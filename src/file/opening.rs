@@ -53,7 +53,7 @@ pub(crate) fn agree_on_options<'p>(
     };
     let team = team.watched(path, own.as_ref().unwrap_or(&Options::default()));
     team.agree(&format!("{verb} {name:?}"), Ok(()))?;
-    team.close_parked();
+    team.close_deferred();
     let mut options = team.on_root(|| {
         let own = own?;
         let file_system = find_file_system(&team, purpose, path, &own);
@@ -87,10 +87,9 @@ fn kind_on_other_hosts(team: &Team, path: &Path) -> FileSystemKind {
     if team.between_hosts().is_some() {
         kind = team.watch().during(ASKING, || probe(path, ProbedPlace::Folder)).kind;
     }
-    team.merge(
-        kind,
-        |lower, higher| if lower.is_coherent() && !higher.is_coherent() { higher } else { lower },
-    )
+    team.reduce_by_host(kind, |lower, higher| {
+        if lower.is_coherent() && !higher.is_coherent() { higher } else { lower }
+    })
 }
 
 fn suit_to_file_system(options: Options) -> Options {
@@ -114,7 +113,7 @@ fn set_mpi_variables(team: &Team, options: &Options) -> Result<()> {
     #[cfg(feature = "mpi-direct")]
     if !options.mpi_cvars.is_empty() && crate::comm::mpi::is_running() {
         let set = |(name, value): (&String, &String)| crate::comm::mpi::set_variable(name, value);
-        return team.settle(options.mpi_cvars.iter().try_for_each(set));
+        return team.agree_on_result(options.mpi_cvars.iter().try_for_each(set));
     }
     for name in options.mpi_cvars.keys() {
         warn(format_args!("mpi_cvar.{name} does nothing, since MPI is not running"));

@@ -3,8 +3,8 @@
 use std::cell::RefCell;
 use std::collections::BTreeMap;
 
-use super::OpenFile;
 use super::coverage::Written;
+use super::{OpenFile, TransferMode};
 use crate::backend::{Direction, Outgoing, open_for_reading};
 use crate::error::{Error, ErrorKind, Result, ensure};
 use crate::format::CommitRecord;
@@ -55,22 +55,22 @@ impl OpenFile {
     }
 
     /// Fails unless the file is being written, and nothing has spoilt it.
-    pub fn check_sound(&self) -> Result<()> {
+    pub fn check_usable(&self) -> Result<()> {
         self.output()?;
-        self.context.check_sound()
+        self.context.check_usable()
     }
 
     /// Records a failure after which the file cannot be committed.
-    pub fn spoil(&self, error: &Error) {
-        self.context.spoil(error);
+    pub fn forbid_commit(&self, error: &Error) {
+        self.context.forbid_commit(error);
     }
 
     /// After a failure of I/O, or of writes that had been accepted, the contents are unknown.
-    pub(super) fn spoil_if_lost<T>(&self, outcome: Result<T>) -> Result<T> {
+    pub(super) fn discard_if_lost<T>(&self, outcome: Result<T>) -> Result<T> {
         outcome.inspect_err(|error| {
             let is_conflict = error.kind() == ErrorKind::Mismatch && error.node().is_some();
             if error.kind() == ErrorKind::Io || is_conflict {
-                self.spoil(error);
+                self.forbid_commit(error);
             }
         })
     }
@@ -106,7 +106,7 @@ impl OpenFile {
             AlreadyExists,
             "has its values already; remove it to write it anew"
         );
-        self.check_sound()
+        self.check_usable()
     }
 
     /// Fails if this rank has written to the array before.
@@ -148,7 +148,7 @@ impl OpenFile {
         if self.context.team.size() > 1 {
             self.context.changing.replace(crate::backend::Changing::Any);
         }
-        self.carried.take();
+        self.replicated.take();
     }
 
     /// Has the commit make an old array's checksums anew, and says whether it gets any. Collective.
@@ -167,7 +167,7 @@ impl OpenFile {
     /// Runs the writes of one call, in which all ranks list the same nodes.
     ///
     /// A rank that failed to prepare passes its error, and all return it.
-    pub fn write(&self, independent: bool, writes: Result<Vec<Write<'_>>>) -> Result<()> {
+    pub fn write(&self, mode: TransferMode, writes: Result<Vec<Write<'_>>>) -> Result<()> {
         let output = self.output()?;
         let has_values = |write: &Write<'_>| self.tree().size(write.node) > 0;
         let mut writes: Result<Vec<Outgoing<'_>>> = writes.map(|writes| {
@@ -175,14 +175,14 @@ impl OpenFile {
         });
         let parts =
             writes.iter().flatten().map(|write| (write.node, write.selection.len())).collect();
-        let outcome = self.accounted(independent, Direction::Write, parts, || {
+        let outcome = self.accounted(mode, Direction::Write, parts, || {
             let writes = writes.as_deref_mut().map_err(|error| error.clone());
-            if !independent {
+            if mode == TransferMode::Collective {
                 return self.backend.write_together(writes);
             }
             let write_all =
                 || writes?.iter_mut().try_for_each(|write| self.backend.write_alone(write));
-            self.context.alone.settle(write_all())
+            self.context.alone.agree_on_result(write_all())
         });
         for write in writes.into_iter().flatten() {
             let mut all = output.written.borrow_mut();
@@ -191,12 +191,12 @@ impl OpenFile {
                 written.note_failed_write(write.tally);
                 continue;
             }
-            if !independent {
+            if mode == TransferMode::Collective {
                 written.begin_collective_write();
             }
             written.note_write(&write.selection, write.tally);
         }
-        self.spoil_if_lost(outcome)
+        self.discard_if_lost(outcome)
     }
 
     fn outgoing<'a>(&self, Write { node, selection, source }: Write<'a>) -> Outgoing<'a> {

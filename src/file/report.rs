@@ -3,9 +3,9 @@
 use std::collections::BTreeMap;
 use std::time::Instant;
 
-use super::OpenFile;
 use super::advice::advice;
 use super::summary::{ArrayReport, Report, Times};
+use super::{OpenFile, TransferMode};
 use crate::backend::{Account, Context, Direction, Method, Reason};
 use crate::error::{Error, warn};
 use crate::options::Reporting;
@@ -30,7 +30,7 @@ impl OpenFile {
     /// Runs a call that moves so many values of each array. They share its time by their sizes.
     pub(super) fn accounted<T>(
         &self,
-        independent: bool,
+        mode: TransferMode,
         direction: Direction,
         parts: Vec<(NodeId, u64)>,
         call: impl FnOnce() -> T,
@@ -44,7 +44,7 @@ impl OpenFile {
 
         let all: u64 = parts.iter().map(|(_, len)| len + 1).sum();
         let methods = journal.methods.take();
-        let is_alone = self.team(independent).size() == 1;
+        let is_alone = self.team_for(mode).size() == 1;
         let plainly =
             Method::Independent(if is_alone { Reason::OnItsOwn } else { Reason::NotGathered });
         let mut arrays = journal.arrays.borrow_mut();
@@ -75,7 +75,7 @@ impl OpenFile {
         let seconds = usage.seconds() + arrays.values().map(unseen).sum::<f64>();
         let whole = signed(&Account { usage, seconds, ..Account::default() });
         let arrays: BTreeMap<_, _> = arrays.iter().map(|(key, own)| (*key, signed(own))).collect();
-        team.merge((whole, arrays), |(mut whole, mut arrays), (other, others)| {
+        team.reduce_by_host((whole, arrays), |(mut whole, mut arrays), (other, others)| {
             whole.absorb(other);
             for (key, account) in others {
                 arrays.entry(key).or_default().absorb(account);

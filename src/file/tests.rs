@@ -94,9 +94,7 @@ fn costs_do_not_grow_with_the_ranks_or_depend_on_their_placement() {
     let [sparse, small] = ["sparse.cgns", "small.cgns"].map(|name| folder.path().join(name));
     write_sparse(&sparse);
     let open = |team: &Team| {
-        requests_and_opens(
-            Reader::open_with(team, &sparse, &options("")).unwrap().open_file.team(false),
-        )
+        requests_and_opens(Reader::open_with(team, &sparse, &options("")).unwrap().open_file.team())
     };
     let read_samples = |team: &Team| {
         let file = Reader::open_with(
@@ -122,7 +120,7 @@ fn costs_do_not_grow_with_the_ranks_or_depend_on_their_placement() {
                     .all(|&value| value == if written { vertices.start as f64 } else { 0.0 })
         );
         assert_eq!(elements.vertices(), [if written { cells.start as i64 + 1 } else { 0 }; 108]);
-        requests_and_opens(file.open_file.team(false))
+        requests_and_opens(file.open_file.team())
     };
     let write_and_read_small = |team: &Team| {
         let out = Writer::create_with(team, &small, &options("aggregation=on")).unwrap();
@@ -131,7 +129,7 @@ fn costs_do_not_grow_with_the_ranks_or_depend_on_their_placement() {
         let values: Vec<f64> =
             even(18_432 * 16, team.rank(), team.size()).map(|at| at as f64).collect();
         zone.solution("Flow", Location::Vertex).unwrap().write("Density", &values).unwrap();
-        let written = requests_and_opens(out.open_file.team(false));
+        let written = requests_and_opens(out.open_file.team());
         out.commit().unwrap();
         let file = Reader::open_with(team, &small, &options("aggregation=on")).unwrap();
         assert!(

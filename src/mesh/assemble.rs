@@ -97,7 +97,7 @@ impl Draft {
         let mut seen = Seen::default();
         seen.renumber(&mut cells.vertices.values);
         also.iter().for_each(|&id| seen.renumber(&mut [id as usize]));
-        team.settle(check_local_count(
+        team.agree_on_result(check_local_count(
             cells.len().max(seen.ids.len()) as u64,
             "cells or vertices",
         ))?;
@@ -286,13 +286,13 @@ pub(super) fn from_parts(
     );
 
     let given = Homes::of(team, vertex_ids, vertex_total);
-    team.settle(check_all_there(&given, "vertex"))?;
+    team.agree_on_result(check_all_there(&given, "vertex"))?;
     let at_home = given.deliver(team, axes, coordinates);
     cells.vertices.values.iter_mut().for_each(|vertex| *vertex = vertex_ids[*vertex] as usize);
     let (mut mesh, _) =
         Draft::new(team, cells, cell_ids.to_vec(), cell_total, vertex_total, vertex_ids)?
             .finish(axes);
-    team.settle(check_all_there(&mesh.cell_distribution.homes, "cell"))?;
+    team.agree_on_result(check_all_there(&mesh.cell_distribution.homes, "cell"))?;
     mesh.set_coordinates(&at_home);
     Ok(mesh)
 }

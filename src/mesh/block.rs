@@ -13,7 +13,7 @@ use crate::error::{Result, ensure};
 use crate::plan::{Share, Slab, even, holder, strides};
 use crate::read::{Array, Zone};
 use crate::sids::points::PointRange;
-use crate::sids::{Location, View, ZoneKind, fields};
+use crate::sids::{Label, Location, View, ZoneKind, fields};
 use crate::values::Value;
 
 /// One rank's box of a structured zone, with layers of ghost cells around it inside the zone.
@@ -175,7 +175,7 @@ impl Layout {
 
     /// A box of the zone as one of an array, which may have rind.
     fn share(&self, array: &Array<'_>, ranges: &[Range<u64>]) -> Result<Share> {
-        let group = if array.data_type().is_some() && array.label() == "DataArray_t" {
+        let group = if array.data_type().is_some() && array.is(Label::DataArray) {
             array.parent()
         } else {
             Some((**array).clone())
@@ -273,7 +273,7 @@ impl Block {
         };
         block.coordinates = block.read(Location::Vertex, &coordinates)?;
         (block.boundaries, block.interfaces) =
-            (block.load_boundaries(zone)?, team.settle(block.cut_interfaces(zone))?);
+            (block.load_boundaries(zone)?, team.agree_on_result(block.cut_interfaces(zone))?);
         Ok(block)
     }
 
@@ -335,9 +335,9 @@ impl Block {
 
     /// Reads an array over the whole zone into the local box, ghosts included. Collective.
     pub fn read<T: Value>(&self, location: Location, array: &Array<'_>) -> Result<Vec<T>> {
-        let mut values = array
-            .team()
-            .settle(crate::values::zeroed((self.len(location) * array.components()) as u64))?;
+        let mut values = array.team().agree_on_result(crate::values::zeroed(
+            (self.len(location) * array.components()) as u64,
+        ))?;
         self.read_into(location, array, &mut values).map(|()| values)
     }
 

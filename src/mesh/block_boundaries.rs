@@ -10,9 +10,9 @@ use crate::comm::Route;
 use crate::error::Result;
 use crate::plan::even;
 use crate::read::{self, Zone};
-use crate::sids::connection::{ONE_TO_ONE, donor_shift};
+use crate::sids::connection::donor_shift;
 use crate::sids::points::PointRange;
-use crate::sids::{Location, View};
+use crate::sids::{Label, Location, View};
 
 /// An index from 0, padded to three axes, and then the point's position in its condition.
 type Placed = [u64; 4];
@@ -55,7 +55,7 @@ impl Block {
             .connections()
             .collect::<Result<Vec<_>>>()?
             .iter()
-            .filter(|connection| connection.label() == ONE_TO_ONE)
+            .filter(|connection| connection.is(Label::GridConnectivity1to1))
         {
             let [whole, theirs] = ["PointRange", "PointRangeDonor"]
                 .map(|name| PointRange::of(&connection.require(name)?));
@@ -116,7 +116,7 @@ impl Block {
             }
             Ok((Boundary::of(condition)?, condition.location()?, points))
         };
-        let (mut boundary, location, points) = team.settle(header())?;
+        let (mut boundary, location, points) = team.agree_on_result(header())?;
         let indices = read_at_home::<i64>(&points)?;
         let place = |(index, point): (&[i64], u64)| {
             if index.iter().zip(cells).any(|(&at, &size)| (at as u64).wrapping_sub(1) > size) {
@@ -128,7 +128,7 @@ impl Block {
                 if axis == 3 { point } else { index.get(axis).map_or(0, |&at| at as u64 - 1) }
             }))
         };
-        let placed: Vec<Placed> = team.settle(
+        let placed: Vec<Placed> = team.agree_on_result(
             indices
                 .chunks(cells.len())
                 .zip(even(points.len(), team.rank(), team.size()))

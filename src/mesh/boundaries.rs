@@ -39,7 +39,7 @@ pub(super) fn load(
     let (team, conditions) = (zone.team(), zone.boundaries().collect::<Result<Vec<_>>>()?);
     let sections = pile.sections.iter().map(|placed| Ok(Boundary::empty(placed.section.name())));
     let boundaries: Vec<Boundary> =
-        team.settle(conditions.iter().map(Boundary::of).chain(sections).collect())?;
+        team.agree_on_result(conditions.iter().map(Boundary::of).chain(sections).collect())?;
     let mut loader = Loader {
         team,
         mesh,
@@ -51,8 +51,9 @@ pub(super) fn load(
 
     let (mut elements, mut vertices) = (Vec::<(i64, Tag)>::new(), Vec::<(i64, Tag)>::new());
     for (condition, number) in loader.conditions.iter().zip(0..) {
-        let (points, location) =
-            team.settle(condition.points().and_then(|points| Ok((points, condition.location()?))))?;
+        let (points, location) = team.agree_on_result(
+            condition.points().and_then(|points| Ok((points, condition.location()?))),
+        )?;
         // A range can be far longer than the file.
         let most = if location == Location::Vertex {
             users.total
@@ -102,7 +103,7 @@ impl Loader<'_, '_> {
                 _ => vertices.push((answer[1] as i64 + 1, tag)),
             }
         }
-        self.team.settle(stray)?;
+        self.team.agree_on_result(stray)?;
         // Between polyhedra every face is an element, so only the outer ones make a boundary.
         let is_loose = |(_, lower): &(usize, &super::pile::Lower)| {
             [face_dimension, BY_PARENT].contains(&lower.dimension)
@@ -140,7 +141,7 @@ impl Loader<'_, '_> {
             let section = &pile.sections[pile.section_of(number).unwrap_or(0)].section;
             section.invalid(format_args!("is not sound: element {number}{named} has the corners {corners:?}, and is a face of no cell"))
         });
-        self.team.settle(lost.map_or(Ok(()), Err))?;
+        self.team.agree_on_result(lost.map_or(Ok(()), Err))?;
         sides.sort_unstable_by_key(|&(arrival, side)| (tags[arrival], side));
         for (arrival, side) in sides {
             self.enter(tags[arrival], Location::FaceCenter).faces.push(side);
@@ -167,7 +168,7 @@ impl Loader<'_, '_> {
             _ => Err(lost(number)),
         };
         let named: Vec<_> =
-            self.team.settle(faces.iter().zip(answers.rows()).map(find).collect())?;
+            self.team.agree_on_result(faces.iter().zip(answers.rows()).map(find).collect())?;
         let (all, mut sound) = (&self.mesh.cell_distribution, Ok(()));
         for (cell, arrived) in
             self.hand_over(&named, &all.ids()[..all.owned()], all.total()).rows().enumerate()
@@ -180,7 +181,7 @@ impl Loader<'_, '_> {
                 self.enter([boundary, point], Location::FaceCenter).faces.push(side);
             }
         }
-        self.team.settle(sound)
+        self.team.agree_on_result(sound)
     }
 
     fn place_edges(&mut self, edges: &[(&[usize], Tag)]) {
@@ -248,7 +249,7 @@ impl Loader<'_, '_> {
     fn place_vertices(&mut self, named: &[(i64, Tag)]) -> Result<()> {
         let (mesh, total) = (self.mesh, self.users.total);
         let stray = named.iter().find(|(number, _)| (*number as u64).wrapping_sub(1) >= total);
-        self.team.settle(stray.map_or(Ok(()), |(number, tag)| {
+        self.team.agree_on_result(stray.map_or(Ok(()), |(number, tag)| {
             Err(self.conditions[tag[0] as usize]
                 .invalid(format_args!("names vertex {number} of {total}")))
         }))?;

@@ -224,7 +224,7 @@ impl Boundary {
                 (array.components(), array.path().split_off(condition.path().len() + 1));
             let values = match array.len() == total {
                 true => homes.fetch(team, components, &read_at_home(array)?),
-                false => team.settle(View::values::<f64>(&**array))?.repeat(points.len()),
+                false => team.agree_on_result(View::values::<f64>(&**array))?.repeat(points.len()),
             };
             self.data.push(BoundaryData { path, components, values });
         }

@@ -54,7 +54,7 @@ impl Homes {
 pub(super) fn read_at_home<T: Value>(array: &Array<'_>) -> Result<Vec<T>> {
     let (team, width) = (array.team(), array.components());
     let share = even(array.len(), team.rank(), team.size());
-    let mut values = team.settle(
+    let mut values = team.agree_on_result(
         zeroed((share.end - share.start) * width as u64).map_err(|error| array.locate(error)),
     )?;
     let rows = ndarray::ArrayViewMut2::from_shape(

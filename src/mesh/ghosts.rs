@@ -62,8 +62,9 @@ impl Draft {
                 self.cells.len().max(self.seen.ids.len()) as u64,
                 "cells or vertices",
             );
-            let ((), [longest_front, ..]) =
-                team.settle_with_maxima(counted.map(|()| ((), [front.len() as u64, 0, 0, 0, 0])))?;
+            let ((), [longest_front, ..]) = team.agree_on_result_and_maxima(
+                counted.map(|()| ((), [front.len() as u64, 0, 0, 0, 0])),
+            )?;
             if longest_front == 0 {
                 break;
             }

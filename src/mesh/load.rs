@@ -54,7 +54,7 @@ fn load(zone: &Zone<'_>, partition: Partition<'_>, ghost_layers: usize) -> Resul
     let (axes, vertex_count) = (coordinates.components(), coordinates.len());
 
     let (mut pile, read) = Pile::read(zone, vertex_count)?;
-    team.settle(check_local_count(read.cells.len() as u64, "cells"))?;
+    team.agree_on_result(check_local_count(read.cells.len() as u64, "cells"))?;
     let at_home: Vec<f64> = read_at_home(&coordinates)?;
     let ranks = partition.ranks(team, &read, &at_home, axes, vertex_count)?;
     let mut any_moves = [ranks.iter().any(|&rank| rank as usize != team.rank()).into()];

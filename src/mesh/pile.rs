@@ -136,7 +136,7 @@ impl<'a> Pile<'a> {
             {
                 let reserved =
                     cells.vertices.values.try_reserve((share.end - share.start) as usize * size);
-                pile.team.settle(reserved.map_err(|_| {
+                pile.team.agree_on_result(reserved.map_err(|_| {
                     section.locate(error!(Limit, "needs more memory than there is"))
                 }))?;
             }
@@ -146,7 +146,7 @@ impl<'a> Pile<'a> {
                 section.read_into(piece.clone(), &mut elements)?;
                 let parents = parents_of_blank_faces(&section, &elements, piece)?;
                 let sorted = pile.sort(&elements, &parents, &mut cells, vertex_count, dimension_of);
-                pile.team.settle(sorted.map_err(|error| section.locate(error)))?;
+                pile.team.agree_on_result(sorted.map_err(|error| section.locate(error)))?;
             }
         }
         if only_faces {
@@ -331,7 +331,7 @@ impl<'a> Pile<'a> {
                     .collect::<Result<Vec<_>>>()?;
                 cells.push_polyhedron(faces).map_err(|error| fault(error.cause()))
             });
-            self.team.settle(built)?;
+            self.team.agree_on_result(built)?;
         }
         Ok(cells)
     }
@@ -366,7 +366,7 @@ impl<'a> Pile<'a> {
             }
         }
         let absurd = count > 2 * self.totals[0];
-        self.team.settle(if absurd {
+        self.team.agree_on_result(if absurd {
             Err(zone.invalid(format_args!("has {count} cells, but too few faces for them")))
         } else {
             stray

@@ -5,8 +5,8 @@ use super::{Cells, Mesh};
 use crate::comm::Ragged;
 use crate::error::{Result, ensure};
 use crate::read::{Base, Zone};
-use crate::sids::{ElementType, View};
-use crate::write::{Connectivity, Writable, choose_family};
+use crate::sids::{ElementType, View, family};
+use crate::write::{Connectivity, Writable};
 
 /// The cells at home, in the order of their ids, with vertex ids.
 pub(super) struct AtHome {
@@ -102,7 +102,7 @@ impl Mesh {
         let boundaries =
             || self.boundaries.iter().filter(|boundary| Some(boundary.name.as_str()) != implied);
         let unused = |stem: &str| {
-            choose_family(stem, |name| boundaries().all(|boundary| boundary.name != name))
+            family::choose_name(stem, |name| boundaries().all(|boundary| boundary.name != name))
         };
         if polyhedra > 0 {
             let faces = write_faces(&zone, &unused(implied.unwrap_or("Faces")), &home)?;

@@ -9,7 +9,7 @@ use crate::error::Result;
 use crate::plan::holder;
 use crate::read::{self, Zone};
 use crate::sids::boundary::BoundaryKind;
-use crate::sids::{ElementType, Location, View};
+use crate::sids::{ElementType, Location, View, family};
 use crate::write::{Condition, Points, Writable};
 
 impl Mesh {
@@ -71,7 +71,7 @@ impl Mesh {
         }
 
         let in_a_section = |types: Vec<ElementType>, ids: Ragged<usize>| {
-            let name = crate::write::choose_family(&boundary.name, |name| {
+            let name = family::choose_name(&boundary.name, |name| {
                 !["ZoneBC", "ZoneType"].contains(&name) && matches!(zone.find(name), Ok(None))
             });
             write_elements(zone, &name, &types, &ids)
@@ -135,10 +135,9 @@ impl Mesh {
         };
         // A family has one type, though conditions of several may name it.
         let taken = |family: &str| {
-            let found = crate::sids::boundary::find_family(&***zone, family).ok().flatten();
+            let found = family::find(&***zone, family).ok().flatten();
             found.is_some_and(|family| {
-                crate::sids::boundary::family_kind(&family)
-                    .is_ok_and(|has| has.is_some_and(|has| has != kind))
+                family::boundary_kind(&family).is_ok_and(|has| has.is_some_and(|has| has != kind))
             })
         };
         let condition = if matches!(condition, Condition::InFamily(family, _) if taken(family)) {

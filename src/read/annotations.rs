@@ -3,52 +3,50 @@
 use super::{Fields, Node};
 use crate::error::Result;
 use crate::sids::units::{DataClass, Exponents, Units, inherited};
-use crate::sids::{View, boundary};
+use crate::sids::{Label, View, family};
 
 impl<'a> Node<'a> {
     /// The name and text of each `Descriptor_t` child. Local.
     pub fn descriptors(&self) -> Result<Vec<(String, String)>> {
-        self.each("Descriptor_t", |child| Ok((child.name(), child.text()?))).collect()
+        self.each(Label::Descriptor, |child| Ok((child.name(), child.text()?))).collect()
     }
 
     /// The `UserDefinedData_t` children. Local.
     pub fn user_data(&self) -> impl Iterator<Item = Result<Fields<'a>>> + use<'a> {
-        self.each("UserDefinedData_t", Fields::new)
+        self.each(Label::UserDefinedData, Fields::new)
     }
 
     /// The units that apply here: the node's own, or those of its nearest ancestor with any. Local.
     pub fn units(&self) -> Result<Option<Units>> {
-        inherited(self, "DimensionalUnits")?.map(|node| Units::of(&node)).transpose()
+        inherited(self, Label::DimensionalUnits)?.map(|node| Units::of(&node)).transpose()
     }
 
     /// The data class that applies here, inherited like the units. Local.
     pub fn data_class(&self) -> Result<Option<DataClass>> {
-        inherited(self, "DataClass")?.map(|node| node.word()).transpose()
+        inherited(self, Label::DataClass)?.map(|node| node.word()).transpose()
     }
 
     /// An array's dimensional exponents. Local.
     pub fn exponents(&self) -> Result<Option<Exponents>> {
-        self.single("DimensionalExponents", "DimensionalExponents_t")?
-            .map(|node| Exponents::of(&node))
-            .transpose()
+        self.single(Label::DimensionalExponents)?.map(|node| Exponents::of(&node)).transpose()
     }
 
     /// An array's scale and offset: the raw value is the stored one times the scale, plus the offset. Local.
     pub fn conversion(&self) -> Result<Option<(f64, f64)>> {
-        self.single("DataConversion", "DataConversion_t")?
-            .map(|node| node.few(&[2]).map(|both| (both[0], both[1])))
+        self.single(Label::DataConversion)?
+            .map(|node| node.expect_values(&[2]).map(|both| (both[0], both[1])))
             .transpose()
     }
 
     /// The families that the node belongs to, the main one first: names in its base, or paths. Local.
     pub fn family_names(&self) -> Result<Vec<String>> {
-        let main = if self.label() == "Family_t" {
-            self.each("FamilyName_t", |child| child.short_text()).collect()
+        let main = if self.is(Label::Family) {
+            self.each(Label::FamilyName, |child| child.short_text()).collect()
         } else {
-            boundary::family_name(self).map(Vec::from_iter)
+            family::main_name(self).map(Vec::from_iter)
         };
         let more = self
-            .labelled("AdditionalFamilyName_t")
+            .labelled(Label::AdditionalFamilyName)
             .into_iter()
             .flatten()
             .map(|child| child.short_text());

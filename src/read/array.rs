@@ -8,7 +8,7 @@ use ndarray::{
 
 use super::Node;
 use super::node::handle;
-use crate::device::{DeviceBuffer, DeviceWindow};
+use crate::device::{DeviceBuffer, DeviceSelection};
 use crate::error::{Result, ensure, error};
 use crate::file::Read;
 use crate::plan::{Rounds, Selection, Share, volume};
@@ -94,7 +94,8 @@ impl<'a> Array<'a> {
     /// Reads this rank's share, converted to `T`. Collective.
     pub fn read<T: Value>(&self, share: Share) -> Result<Part<T>> {
         let selection = self.begin("read", Ok(&share))?;
-        let boxed = selection.box_shape().filter(|_| matches!(share, Share::Box(_) | Share::All));
+        let boxed =
+            if matches!(share, Share::Box(_) | Share::All) { selection.box_shape() } else { None };
         let mut shape: Vec<usize> =
             boxed.unwrap_or(&[selection.len()]).iter().map(|&size| size as usize).collect();
         shape.extend(self.has_component_axis.then_some(self.components()));
@@ -157,7 +158,7 @@ impl<'a> Array<'a> {
         &self,
         buffer: &DeviceBuffer<T>,
         items: &Selection,
-    ) -> Result<Vec<DeviceWindow>> {
+    ) -> Result<Vec<DeviceSelection>> {
         buffer.columns(self.columns.len() as u64, items.len() * self.width)
     }
 
@@ -241,7 +242,7 @@ impl<'a> Array<'a> {
             let listed = sinks.and_then(|sinks| {
                 self.list(range, items, &mut sinks[0]).map_err(|error| self.locate(error))
             });
-            return self.team().settle(listed);
+            return self.team().agree_on_result(listed);
         }
         let reads = sinks.and_then(|sinks| {
             let wanted = sinks.first().map_or(DataType::B1, Sink::data_type);
@@ -262,12 +263,13 @@ impl<'a> Array<'a> {
                 .map(read)
                 .collect()
         });
-        self.open_file.read(self.independent, reads)
+        self.open_file.read(self.mode, reads)
     }
 
     fn list(&self, range: &PointRange, items: &Selection, sink: &mut dyn Sink) -> Result<()> {
-        let (first, len, mut staging) =
-            (items.bounds().start * self.width, items.len() * self.width, Staging::default());
+        let first = items.bounds().start * self.width;
+        let len = items.len() * self.width;
+        let mut staging = Staging::default();
         Rounds::new(len, 8, 1 << 20).over(0..len).try_for_each(|span| {
             staging.fill(sink, span.clone(), (DataType::I8, false), |bytes| {
                 range.expand(first + span.start, bytemuck::cast_slice_mut(bytes));
@@ -290,8 +292,9 @@ impl<'a> Array<'a> {
         if self.columns.len() == 1 {
             return self.each_in_file_order([buffer], items);
         }
-        check_shape(buffer.shape(), items, self.columns.len() as u64, false)?;
-        let (last, thickness) = (Axis(buffer.ndim() - 1), usize::from(!buffer.is_empty()));
+        check_shape(buffer.shape(), items, self.columns.len() as u64, Components::Separate)?;
+        let last = Axis(buffer.ndim() - 1);
+        let thickness = usize::from(!buffer.is_empty());
         let mut rest = Some(buffer);
         let next = || {
             let (column, others) = split_at(rest.take()?, last, thickness);
@@ -307,7 +310,7 @@ impl<'a> Array<'a> {
         items: &Selection,
     ) -> Result<Vec<ArrayBase<S, IxDyn>>> {
         let in_order = |buffer: ArrayBase<S, IxDyn>| {
-            check_shape(buffer.shape(), items, self.width, true)?;
+            check_shape(buffer.shape(), items, self.width, Components::SideBySide)?;
             Ok(if self.width == 1 { buffer.reversed_axes() } else { buffer })
         };
         let buffers = buffers.into_iter().map(in_order).collect::<Result<Vec<_>>>()?;
@@ -322,15 +325,22 @@ impl<'a> Array<'a> {
     }
 }
 
-/// With `stored_together`, a flat buffer also does, since the order of its values is not in doubt.
+/// How the file stores the components of an item.
+#[derive(PartialEq)]
+enum Components {
+    /// In one array. A flat buffer then does too, since the order of its values is not in doubt.
+    SideBySide,
+    Separate,
+}
+
 fn check_shape(
     shape: &[usize],
     items: &Selection,
     components: u64,
-    stored_together: bool,
+    stored: Components,
 ) -> Result<()> {
-    let (shape, len): (Vec<u64>, u64) =
-        (shape.iter().map(|&size| size as u64).collect(), items.len());
+    let shape: Vec<u64> = shape.iter().map(|&size| size as u64).collect();
+    let len = items.len();
     let holds_items = |shape: &[u64]| {
         shape == [len]
             || Some(shape) == items.box_shape()
@@ -339,7 +349,7 @@ fn check_shape(
     let fits =
         shape.split_last().is_some_and(|(last, rest)| *last == components && holds_items(rest))
             || (components == 1 && holds_items(&shape))
-            || (stored_together && shape == [len * components])
+            || (stored == Components::SideBySide && shape == [len * components])
             || (len == 0 && volume(&shape)? == 0);
     let mut needed = items.box_shape().map_or(vec![len], <[u64]>::to_vec);
     needed.extend((components > 1).then_some(components));

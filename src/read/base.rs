@@ -3,9 +3,9 @@
 use super::node::handle;
 use super::{Array, DataSet, Fields, Node, Zone};
 use crate::error::{Result, error};
-use crate::sids::boundary::{self, BoundaryKind};
+use crate::sids::boundary::BoundaryKind;
 use crate::sids::time::{self, Step};
-use crate::sids::{Dimensions, View};
+use crate::sids::{Dimensions, Label, View, family};
 
 /// A `CGNSBase_t`: zones of one dimension, with their families and steps.
 #[derive(Clone, Debug)]
@@ -33,33 +33,33 @@ impl<'a> Base<'a> {
 
     /// The zones, in file order. One that cannot be interpreted is an error among the others. Local.
     pub fn zones(&self) -> impl Iterator<Item = Result<Zone<'a>>> + use<'a> {
-        self.each("Zone_t", Zone::new)
+        self.each(Label::Zone, Zone::new)
     }
 
     /// The zone of this name. Local.
     pub fn zone(&self, name: &str) -> Result<Zone<'a>> {
-        self.child_labelled(name, &["Zone_t"]).and_then(Zone::new)
+        self.child_labelled(name, &[Label::Zone]).and_then(Zone::new)
     }
 
     /// The particle zones, in file order. Local.
     pub fn particle_zones(&self) -> impl Iterator<Item = Result<Particles<'a>>> + use<'a> {
-        self.each("ParticleZone_t", Particles::new)
+        self.each(Label::ParticleZone, Particles::new)
     }
 
     /// The particle zone of this name. Local.
     pub fn particle_zone(&self, name: &str) -> Result<Particles<'a>> {
-        self.child_labelled(name, &["ParticleZone_t"]).and_then(Particles::new)
+        self.child_labelled(name, &[Label::ParticleZone]).and_then(Particles::new)
     }
 
     /// The families at the top level, in file order. Local.
     pub fn families(&self) -> impl Iterator<Item = Result<Family<'a>>> + use<'a> {
-        self.each("Family_t", Family::new)
+        self.each(Label::Family, Family::new)
     }
 
     /// A family, by a name from [`Node::family_names`]: `Walls`, `Walls/Wing` or `/Base/Walls/Wing`. Local.
     pub fn family(&self, name: &str) -> Result<Family<'a>> {
-        let start = self.parent().filter(|_| name.starts_with('/'));
-        start.as_ref().unwrap_or(self).child_labelled(name, &["Family_t"]).and_then(Family::new)
+        let start = if name.starts_with('/') { self.parent() } else { None };
+        start.as_ref().unwrap_or(self).child_labelled(name, &[Label::Family]).and_then(Family::new)
     }
 
     /// The steps of the base's series; none if it is steady. Local.
@@ -81,11 +81,9 @@ impl<'a> Base<'a> {
         let time = time
             .min(steps.iter().map(|(at, _)| *at).fold(f64::MIN, f64::max))
             .max(steps.iter().map(|(at, _)| *at).fold(f64::MAX, f64::min));
-        let nearest =
-            steps.into_iter().min_by(|a, b| (a.0 - time).abs().total_cmp(&(b.0 - time).abs()));
-        nearest
-            .map(|(_, step)| step)
-            .ok_or_else(|| self.locate(error!(NotFound, "has no steps with a time")))
+        let distance = |(at, _): &(f64, Step)| (at - time).abs();
+        let nearest = steps.iter().min_by(|one, other| distance(one).total_cmp(&distance(other)));
+        nearest.map(|(_, step)| *step).ok_or_else(|| self.lacks("steps with a time"))
     }
 }
 
@@ -104,22 +102,22 @@ impl<'a> Family<'a> {
 
     /// The type of the family's boundary condition, if it has one. Local.
     pub fn boundary_kind(&self) -> Result<Option<BoundaryKind>> {
-        boundary::family_kind(&self.node)
+        family::boundary_kind(&self.node)
     }
 
     /// The data sets of the family's boundary condition. Local.
     pub fn data_sets(&self) -> impl Iterator<Item = Result<DataSet<'a>>> + use<'a> {
         let both_labels = |condition: Node<'a>| {
             condition
-                .each("FamilyBCDataSet_t", DataSet::new)
-                .chain(condition.each("BCDataSet_t", DataSet::new))
+                .each(Label::FamilyBCDataSet, DataSet::new)
+                .chain(condition.each(Label::BCDataSet, DataSet::new))
         };
-        boundary::family_condition(&self.node).into_iter().flat_map(both_labels)
+        self.first(Label::FamilyBC).into_iter().flat_map(both_labels)
     }
 
     /// The families nested in this one. Local.
     pub fn families(&self) -> impl Iterator<Item = Result<Family<'a>>> + use<'a> {
-        self.each("Family_t", Family::new)
+        self.each(Label::Family, Family::new)
     }
 }
 
@@ -134,7 +132,7 @@ handle!(Particles);
 
 impl<'a> Particles<'a> {
     pub(crate) fn new(node: Node<'a>) -> Result<Self> {
-        Ok(Self { count: node.counts(&[1])?[0], node })
+        Ok(Self { count: node.expect_sizes(&[1])?[0], node })
     }
 
     /// The number of particles.
@@ -149,16 +147,19 @@ impl<'a> Particles<'a> {
 
     /// The solutions, in file order. Local.
     pub fn solutions(&self) -> impl Iterator<Item = Result<Fields<'a>>> + use<'a> {
-        self.each("ParticleSolution_t", Fields::new)
+        self.each(Label::ParticleSolution, Fields::new)
     }
 
     /// The solution of this name. Local.
     pub fn solution(&self, name: &str) -> Result<Fields<'a>> {
-        self.child_labelled(name, &["ParticleSolution_t"]).and_then(Fields::new)
+        self.child_labelled(name, &[Label::ParticleSolution]).and_then(Fields::new)
     }
 
     /// The solutions of the step with this index. Local.
     pub fn solutions_at(&self, step: usize) -> Result<Vec<Fields<'a>>> {
-        time::nodes_at(&self.node, step, "ParticleSolution")?.into_iter().map(Fields::new).collect()
+        time::nodes_at(&self.node, step, Label::ParticleSolution)?
+            .into_iter()
+            .map(Fields::new)
+            .collect()
     }
 }

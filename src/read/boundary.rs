@@ -3,8 +3,8 @@
 use super::node::handle;
 use super::{Array, Fields, Node};
 use crate::error::Result;
-use crate::sids::boundary::{self, BoundaryKind};
-use crate::sids::{Dimensions, Location, View};
+use crate::sids::boundary::{self, BoundaryKind, DataKind};
+use crate::sids::{Dimensions, Label, Location, View};
 
 /// A `BC_t`: a condition on a set of vertices or faces.
 #[derive(Clone, Debug)]
@@ -43,17 +43,17 @@ impl<'a> Boundary<'a> {
                 Dimensions::around(&self.node)?.physical as u64,
             )
         };
-        self.find("InwardNormalList")?.map(rows).transpose()
+        self.find(boundary::NORMAL_LIST)?.map(rows).transpose()
     }
 
     /// In a structured zone, the index direction that points inward. Local.
     pub fn normal_index(&self) -> Result<Option<Vec<i32>>> {
-        self.find("InwardNormalIndex")?.map(|index| index.few(&[1, 2, 3])).transpose()
+        self.find(boundary::NORMAL_INDEX)?.map(|index| index.expect_values(&[1, 2, 3])).transpose()
     }
 
     /// The data sets, in file order. Local.
     pub fn data_sets(&self) -> impl Iterator<Item = Result<DataSet<'a>>> + use<'a> {
-        self.each("BCDataSet_t", DataSet::new)
+        self.each(Label::BCDataSet, DataSet::new)
     }
 }
 
@@ -77,11 +77,11 @@ impl<'a> DataSet<'a> {
 
     /// The imposed values. Each array has one value for each point, or one for all. Local.
     pub fn dirichlet(&self) -> Result<Option<Fields<'a>>> {
-        self.find("DirichletData")?.map(Fields::new).transpose()
+        self.find(&DataKind::Dirichlet.node_name())?.map(Fields::new).transpose()
     }
 
     /// The imposed normal derivatives, sized like the imposed values. Local.
     pub fn neumann(&self) -> Result<Option<Fields<'a>>> {
-        self.find("NeumannData")?.map(Fields::new).transpose()
+        self.find(&DataKind::Neumann.node_name())?.map(Fields::new).transpose()
     }
 }

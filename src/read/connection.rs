@@ -3,7 +3,8 @@
 use super::node::handle;
 use super::{Array, Node};
 use crate::error::Result;
-use crate::sids::connection::{self, ConnectionKind, Periodic};
+use crate::sids::connection::{self, ConnectionKind};
+use crate::sids::connection_property::Periodic;
 use crate::sids::{Location, View, boundary};
 
 /// A `GridConnectivity1to1_t` or `GridConnectivity_t`: where a zone meets a donor zone.
@@ -31,7 +32,7 @@ impl<'a> Connection<'a> {
 
     /// What the points are. Local.
     pub fn location(&self) -> Result<Location> {
-        Ok(Location::of(&self.node)?.unwrap_or(Location::Vertex))
+        Location::or_vertex(&self.node)
     }
 
     /// The points in this zone. Local.
@@ -52,7 +53,7 @@ impl<'a> Connection<'a> {
             let len = self.points()?.len();
             Array::of_rows(&array, len, (View::len(&array) / len.max(1)).max(1))
         };
-        connection::donor_array(&self.node, &["InterpolantsDonor"])?.map(rows).transpose()
+        connection::donor_array(&self.node, &[connection::INTERPOLANTS])?.map(rows).transpose()
     }
 
     /// For a structured one-to-one interface, the signed donor axis along which each own axis runs. Local.
@@ -62,6 +63,6 @@ impl<'a> Connection<'a> {
 
     /// The motion onto the donor, if the interface is periodic. Local.
     pub fn periodic(&self) -> Result<Option<Periodic>> {
-        connection::periodic(&self.node)
+        Periodic::of(&self.node)
     }
 }

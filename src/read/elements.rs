@@ -84,8 +84,8 @@ impl<I: Integer> Elements<I> {
 
     /// Each element's type and vertices.
     pub fn iter(&self) -> impl ExactSizeIterator<Item = (ElementType, &[I])> {
-        let (Unpacked { types, offsets, vertices }, size) =
-            (&self.stored, self.section_type.vertex_count());
+        let Unpacked { types, offsets, vertices } = &self.stored;
+        let size = self.section_type.vertex_count();
         (0..self.len()).map(move |k| {
             let span =
                 size.map_or_else(|| offsets[k]..offsets[k + 1], |size| k * size..(k + 1) * size);

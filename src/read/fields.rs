@@ -3,7 +3,7 @@
 use super::node::handle;
 use super::{Array, Node};
 use crate::error::{Result, error};
-use crate::sids::{Dimensions, Location, View, fields};
+use crate::sids::{Dimensions, Label, Location, View, fields, grid};
 
 /// Arrays over the same points: a solution, grid or subregion, or discrete, boundary or user data.
 #[derive(Clone, Debug)]
@@ -44,7 +44,7 @@ impl<'a> Fields<'a> {
     pub fn names(&self) -> Vec<String> {
         let children = self.children().unwrap_or_default().into_iter();
         children
-            .filter(|child| child.label() == "DataArray_t" || child.check_followed().is_err())
+            .filter(|child| child.is(Label::DataArray) || child.check_followed().is_err())
             .map(|child| child.name())
             .collect()
     }
@@ -76,7 +76,7 @@ impl<'a> Fields<'a> {
 
     /// For a grid, its coordinates: x, y and z, or those of another system in the standard's order. Local.
     pub fn coordinates(&self) -> Result<Array<'a>> {
-        self.select(&fields::coordinate_names(
+        self.select(&grid::coordinate_names(
             &self.names(),
             Dimensions::around(&self.node)?.physical,
         ))

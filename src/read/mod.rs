@@ -4,12 +4,12 @@ mod annotations;
 mod array;
 mod base;
 mod boundary;
-mod carried;
 mod connection;
 mod elements;
 mod fields;
-mod landmarks;
 mod node;
+mod offset_index;
+mod replicated;
 mod section;
 mod walk;
 mod zone;
@@ -32,7 +32,7 @@ use crate::comm::{Ranks, Serial, Team};
 use crate::error::Result;
 use crate::file::{OpenFile, Report};
 use crate::options::Options;
-use crate::sids::View;
+use crate::sids::{Label, View};
 
 /// A CGNS file that is open for reading.
 ///
@@ -57,7 +57,7 @@ impl Reader {
     ) -> Result<Self> {
         let team = Team::with_options(ranks, options)?;
         let reader = Self { open_file: OpenFile::open(&team, path.as_ref(), options)? };
-        reader.carry_tables();
+        reader.replicate_tables();
         Ok(reader)
     }
 
@@ -86,32 +86,29 @@ impl Reader {
 
     /// The bases, in file order. Local.
     pub fn bases(&self) -> impl Iterator<Item = Result<Base<'_>>> {
-        self.root().each("CGNSBase_t", Base::new)
+        self.root().each(Label::CGNSBase, Base::new)
     }
 
     /// The base of this name. Local.
     pub fn base(&self, name: &str) -> Result<Base<'_>> {
-        self.root().child_labelled(name, &["CGNSBase_t"]).and_then(Base::new)
+        self.root().child_labelled(name, &[Label::CGNSBase]).and_then(Base::new)
     }
 
     /// A zone, by a path such as `Base/Wing`. Local.
     pub fn zone(&self, path: &str) -> Result<Zone<'_>> {
-        self.root().child_labelled(path, &["Zone_t"]).and_then(Zone::new)
+        self.root().child_labelled(path, &[Label::Zone]).and_then(Zone::new)
     }
 
     /// The file's `CGNSLibraryVersion`, such as 3.4. A file without one reads as 3.2.
     pub fn version(&self) -> f64 {
-        f64::from(self.root().stamp()) / 1000.0
+        self.root().format_version().number()
     }
 
     /// What all ranks have done with the file so far, and how fast. Collective.
     ///
     /// It fails only if the ranks make different calls.
     pub fn report(&self) -> Result<Report> {
-        self.open_file
-            .team(false)
-            .agree("report on a file", Ok(()))
-            .map(|()| self.open_file.report())
+        self.open_file.team().agree("report on a file", Ok(())).map(|()| self.open_file.report())
     }
 }
 

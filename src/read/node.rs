@@ -5,27 +5,27 @@ use std::rc::Rc;
 
 use crate::comm::Team;
 use crate::error::{Error, Result, ensure, error, suggestion};
-use crate::file::OpenFile;
+use crate::file::{OpenFile, TransferMode};
 use crate::plan::{Selection, Share, volume};
-use crate::sids::{Dialect, View};
+use crate::sids::{FormatVersion, Label, View};
 use crate::tree::LARGEST_INLINE;
 use crate::tree::{Link, NodeId, PATH_ROOM, Place, ROOT, Tree};
 use crate::values::{DataType, Value, ViewSink, convert_few, zeroed};
 
 /// Names that the standard reserves, with their labels: a broken link so named is nothing else.
-const RESERVED: [(&str, &str); 8] = [
-    ("GridCoordinates", "GridCoordinates_t"),
-    ("ZoneBC", "ZoneBC_t"),
-    ("ZoneType", "ZoneType_t"),
-    ("ZoneGridConnectivity", "ZoneGridConnectivity_t"),
-    ("ReferenceState", "ReferenceState_t"),
-    ("FlowEquationSet", "FlowEquationSet_t"),
-    ("FamilyName", "FamilyName_t"),
-    ("CGNSLibraryVersion", "CGNSLibraryVersion_t"),
+const RESERVED: [Label; 8] = [
+    Label::GridCoordinates,
+    Label::ZoneBC,
+    Label::ZoneType,
+    Label::ZoneGridConnectivity,
+    Label::ReferenceState,
+    Label::FlowEquationSet,
+    Label::FamilyName,
+    Label::CGNSLibraryVersion,
 ];
 
-pub(crate) fn could_be_labelled(broken_link: &str, label: &str) -> bool {
-    RESERVED.iter().all(|(name, its_label)| *name != broken_link || *its_label == label)
+pub(crate) fn could_be_labelled(broken_link: &str, label: Label) -> bool {
+    RESERVED.iter().all(|&reserved| reserved.usual_name() != broken_link || reserved == label)
 }
 
 /// A node of a file: a name, a label, perhaps values, and children. Links are followed.
@@ -39,7 +39,7 @@ pub struct Node<'a> {
     /// The link's target, or `entry` again.
     pub(crate) id: NodeId,
     parent: Option<Rc<Node<'a>>>,
-    pub(crate) independent: bool,
+    pub(crate) mode: TransferMode,
 }
 
 mod sealed {
@@ -81,7 +81,7 @@ macro_rules! handle {
             /// The same handle, for transfers by this rank alone; see [`Node::independent`].
             pub fn independent(&self) -> Self {
                 let mut handle = self.clone();
-                handle.node.independent = true;
+                handle.node.mode = crate::file::TransferMode::Independent;
                 handle
             }
         }
@@ -177,7 +177,7 @@ impl<'a> Node<'a> {
                 .map_err(|error| self.open_file.locate(self.id, error));
         }
         let sink = &mut ViewSink(ndarray::aview_mut1(&mut values).into_dyn());
-        match self.read_carried(sink) {
+        match self.read_replicated(sink) {
             Some(outcome) => outcome?,
             None => self.open_file.read_alone(
                 self.id,
@@ -198,11 +198,11 @@ impl<'a> Node<'a> {
     /// Ranks can then read or write different arrays at the same time. Handles found through it
     /// are independent too, and to them this rank is the only one: [`Share::Even`] is everything.
     pub fn independent(&self) -> Self {
-        Self { independent: true, ..self.clone() }
+        Self { mode: TransferMode::Independent, ..self.clone() }
     }
 
     pub(crate) fn root(open_file: &'a OpenFile) -> Self {
-        Self { open_file, entry: ROOT, id: ROOT, parent: None, independent: false }
+        Self { open_file, entry: ROOT, id: ROOT, parent: None, mode: TransferMode::Collective }
     }
 
     fn under(parent: &Rc<Self>, entry: NodeId) -> Self {
@@ -212,7 +212,7 @@ impl<'a> Node<'a> {
             entry,
             id,
             parent: Some(parent.clone()),
-            independent: parent.independent,
+            mode: parent.mode,
         }
     }
 
@@ -235,23 +235,25 @@ impl<'a> Node<'a> {
         followed.map(drop).map_err(|error| self.locate(error))
     }
 
-    pub(crate) fn child_labelled(&self, path: &str, labels: &[&str]) -> Result<Self> {
+    /// Like [`child`](Self::child), for a node that must have one of these labels.
+    pub(crate) fn child_labelled(&self, path: &str, labels: &[Label]) -> Result<Self> {
         let child = self.child(path)?;
-        let label = child.label();
-        if !labels.contains(&label.as_str()) {
-            return Err(child.locate(error!(
-                InvalidArgument,
-                "is labelled {label:?}, not {}",
-                labels.join(" or ")
-            )));
+        if labels.contains(&child.sids_label()) {
+            return Ok(child);
         }
-        Ok(child)
+        let expected: Vec<&str> = labels.iter().map(|label| label.text()).collect();
+        let found = child.label();
+        Err(child.locate(error!(
+            InvalidArgument,
+            "is labelled {found:?}, not {}",
+            expected.join(" or ")
+        )))
     }
 
     /// The children with a label, as typed handles.
     pub(crate) fn each<H>(
         &self,
-        label: &str,
+        label: Label,
         typed: fn(Self) -> Result<H>,
     ) -> std::vec::IntoIter<Result<H>> {
         self.labelled(label)
@@ -261,8 +263,12 @@ impl<'a> Node<'a> {
             .into_iter()
     }
 
+    pub(crate) fn is_independent(&self) -> bool {
+        self.mode == TransferMode::Independent
+    }
+
     pub(crate) fn team(&self) -> &'a Team {
-        self.open_file.team(self.independent)
+        self.open_file.team_for(self.mode)
     }
 
     /// How a call on this node reads in a message about ranks that disagree.
@@ -289,7 +295,8 @@ impl<'a> Node<'a> {
         if counted == 0 {
             return Ok(selection);
         }
-        let (([start], [total]), len) = (team.offsets([count.unwrap_or(0)]), volume(items)?);
+        let ([start], [total]) = team.offsets([count.unwrap_or(0)]);
+        let len = volume(items)?;
         let place = || {
             ensure!(
                 total <= len,
@@ -307,8 +314,11 @@ impl View for Node<'_> {
         self.name()
     }
 
-    fn label(&self) -> String {
-        self.label()
+    fn sids_label(&self) -> Label {
+        match self.parent {
+            Some(_) => Label::of(self.open_file.tree().label(self.id)),
+            None => Label::Root,
+        }
     }
 
     fn data_type(&self) -> Option<DataType> {
@@ -324,18 +334,16 @@ impl View for Node<'_> {
         tree.data_type(self.id).map_or(0, |_| volume(tree.shape(self.id)).unwrap_or(0))
     }
 
-    fn enclosing(&self, label: &str) -> Option<Self> {
+    fn enclosing(&self, label: Label) -> Option<Self> {
         let tree = self.open_file.tree();
         let mut ancestors =
             std::iter::successors(self.parent.as_ref(), |node| node.parent.as_ref());
         let found = ancestors.find(|node| tree.label(node.id) == label)?;
-        Some(Self { independent: self.independent, ..Self::clone(found) })
+        Some(Self { mode: self.mode, ..Self::clone(found) })
     }
 
     fn parent(&self) -> Option<Self> {
-        self.parent
-            .as_ref()
-            .map(|parent| Self { independent: self.independent, ..Self::clone(parent) })
+        self.parent.as_ref().map(|parent| Self { mode: self.mode, ..Self::clone(parent) })
     }
 
     fn find(&self, name: &str) -> Result<Option<Self>> {
@@ -348,8 +356,9 @@ impl View for Node<'_> {
         child.map(|child| child.check_followed().map(|()| child)).transpose()
     }
 
-    fn labelled(&self, label: &str) -> Vec<Result<Self>> {
-        let (tree, this) = (self.open_file.tree(), Rc::new(self.clone()));
+    fn labelled(&self, label: Label) -> Vec<Result<Self>> {
+        let tree = self.open_file.tree();
+        let this = Rc::new(self.clone());
         let could_be = |&entry: &NodeId| match tree.link(entry).map_or(Ok(entry), Link::follow) {
             Ok(target) => tree.label(target) == label,
             Err(_) => could_be_labelled(tree.name(entry), label),
@@ -368,15 +377,12 @@ impl View for Node<'_> {
         self.values()
     }
 
-    fn stamp(&self) -> u32 {
+    fn format_version(&self) -> FormatVersion {
         let tree = self.open_file.tree();
-        let stamp = tree
-            .child(tree.file(self.id).root, "CGNSLibraryVersion")
-            .map(|entry| Self::under(&Rc::new(Self::root(self.open_file)), entry));
-        let stamp = stamp
-            .and_then(|node| node.few::<f64>(&[1]).ok())
-            .map(|values| (values[0] * 1000.0).round() as u32);
-        stamp.unwrap_or(Dialect::UNSTAMPED.0)
+        let entry = tree.child(tree.file(self.id).root, Label::CGNSLibraryVersion.usual_name());
+        let node = entry.map(|entry| Self::root(self.open_file).created(entry));
+        let stated = node.and_then(|node| node.expect_values::<f64>(&[1]).ok());
+        stated.map_or(FormatVersion::UNSTATED, |values| FormatVersion::new(values[0]))
     }
 
     fn locate(&self, error: Error) -> Error {

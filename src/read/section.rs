@@ -9,6 +9,7 @@ use super::{Array, Elements, Node};
 use crate::error::{Result, ensure, error};
 use crate::file::Read;
 use crate::plan::{Selection, Share};
+use crate::sids::section::Parents;
 use crate::sids::{ElementType, Packing, SectionHeader, Unpacked, Unpacker, View};
 use crate::values::{Integer, Sink, Value, ViewSink, check_convertible, resize};
 
@@ -43,7 +44,7 @@ impl<'a> Section<'a> {
 
     /// The elements' numbers in the zone.
     pub fn numbers(&self) -> RangeInclusive<i64> {
-        self.header.first..=self.header.first + (self.header.len as i64 - 1)
+        self.header.first..=self.header.last()
     }
 
     /// Reads this rank's share of the elements. Collective.
@@ -100,15 +101,15 @@ impl<'a> Section<'a> {
 
     /// The two cells on either side of each face, as two components; 0 stands for none. Local.
     pub fn parents(&self) -> Result<Option<Array<'a>>> {
-        self.parent_array(false)
+        self.parent_array(Parents::Cells)
     }
 
     /// Which face of each of its [`parents`](Self::parents) an element is, from 1. Local.
     pub fn parent_faces(&self) -> Result<Option<Array<'a>>> {
-        self.parent_array(true)
+        self.parent_array(Parents::Faces)
     }
 
-    fn parent_array(&self, faces: bool) -> Result<Option<Array<'a>>> {
+    fn parent_array(&self, which: Parents) -> Result<Option<Array<'a>>> {
         let columns = |(array, start): (Node<'a>, u64)| {
             Array::of_columns(
                 &array,
@@ -116,7 +117,7 @@ impl<'a> Section<'a> {
                 vec![self.len()],
             )
         };
-        Ok(self.header.parents(&self.node, faces)?.map(columns))
+        Ok(self.header.parents(&self.node, which)?.map(columns))
     }
 
     fn read_by_offsets<I: Integer>(
@@ -149,21 +150,24 @@ impl<'a> Section<'a> {
         range: &Range<u64>,
         stored_len: u64,
     ) -> Result<Range<u64>> {
-        let (Some(&start), Some(&end)) = (offsets.first(), offsets.last()) else {
+        let Some(&start) = offsets.first() else {
             offsets.push(0);
             return Ok(0..0);
         };
+        let end = offsets[offsets.len() - 1];
         ensure!(
             start == 0 || (range.start > 0 && start > 0),
             InvalidNode,
             "has the offset {start} for element {}",
             self.header.first + range.start as i64
         );
-        let head = i64::from(self.header.packing != Packing::Bare);
-        let (mut previous, count) = (start - head, range.end - range.start);
+        let head = self.header.packing.head_len() as i64;
+        let count = range.end - range.start;
+        let mut previous = start - head;
         // With codes, each offset is checked as its element is unpacked, which saves a pass.
         let checked_later = head == 1 && end >= start && (end - start) as u64 >= count;
-        for (position, offset) in offsets.iter_mut().enumerate().take_while(|_| !checked_later) {
+        let to_check = if checked_later { &mut [] } else { &mut offsets[..] };
+        for (position, offset) in to_check.iter_mut().enumerate() {
             let stored = *offset;
             if stored < 0 || stored - head < previous {
                 let number = self.header.first + (range.start + position as u64) as i64 - 1;
@@ -172,15 +176,16 @@ impl<'a> Section<'a> {
                     "runs backwards, from {previous} to {stored}, at element {number}"
                 ));
             }
-            (*offset, previous) = (stored - start, stored);
+            *offset = stored - start;
+            previous = stored;
         }
-        let sound = if range.end == self.len() {
+        let fits = if range.end == self.len() {
             end as u64 == stored_len
         } else {
             end as u64 <= stored_len
         };
         ensure!(
-            sound,
+            fits,
             InvalidNode,
             "reaches the offset {end}, but the connectivity has {stored_len} values"
         );
@@ -200,12 +205,14 @@ impl<'a> Section<'a> {
             stored.make_room(wanted.end - wanted.start, span.end - span.start).map(|()| span)
         });
         let SectionHeader { packing, first, has_offsets, .. } = self.header;
-        let stored_start =
-            span.as_ref().ok().filter(|_| has_offsets).map(|span| span.start as usize);
+        let stored_start = match &span {
+            Ok(span) if has_offsets => Some(span.start as usize),
+            _ => None,
+        };
         let mut unpacker =
             Unpacker::new(packing, first, next, wanted.clone(), stored_start, stored);
         read_span(connectivity, span, &mut unpacker)?;
-        self.team().settle(unpacker.finish().map_err(|error| connectivity.locate(error)))
+        self.team().agree_on_result(unpacker.finish().map_err(|error| connectivity.locate(error)))
     }
 }
 
@@ -226,8 +233,7 @@ fn read_span(array: &Node<'_>, span: Result<Range<u64>>, sink: &mut dyn Sink) ->
         .and(span)
         .and_then(|span| Selection::range(&array.shape(), span))
         .map_err(|error| array.locate(error));
-    array.open_file.read(
-        array.independent,
-        selection.map(|selection| vec![Read { node: array.id, selection, sink }]),
-    )
+    array
+        .open_file
+        .read(array.mode, selection.map(|selection| vec![Read { node: array.id, selection, sink }]))
 }

@@ -46,7 +46,8 @@ fn unfold(
     if count == 1 && depth <= DEEPEST {
         for child in tree.children(target) {
             let (more, below) = unfold(tree, child, depth + 1, targets)?;
-            (count, levels) = (count + more, levels.max(below + 1));
+            count += more;
+            levels = levels.max(below + 1);
             ensure!(
                 count <= MOST_NODES,
                 Limit,

@@ -3,7 +3,9 @@
 use super::node::handle;
 use super::{Array, Boundary, Connection, Fields, Node, Section};
 use crate::error::{Result, error};
-use crate::sids::{View, ZoneKind, ZoneShape, connection, time};
+use crate::sids::{Label, View, ZoneKind, ZoneShape, time};
+
+const CONNECTIONS: [Label; 2] = [Label::GridConnectivity1to1, Label::GridConnectivity];
 
 /// A `Zone_t`: one block of a mesh, with its solutions.
 ///
@@ -49,41 +51,42 @@ impl<'a> Zone<'a> {
 
     /// The coordinates of the main grid, with a component for each axis. Local.
     pub fn coordinates(&self) -> Result<Array<'a>> {
-        let main = self.single("GridCoordinates", "GridCoordinates_t")?;
-        Fields::new(main.ok_or_else(|| self.locate(error!(NotFound, "has no GridCoordinates")))?)?
-            .coordinates()
+        Fields::new(
+            self.single(Label::GridCoordinates)?.ok_or_else(|| self.lacks("GridCoordinates"))?,
+        )?
+        .coordinates()
     }
 
     /// The coordinates at the step with this index: those of the main grid unless the mesh moves. Local.
     pub fn coordinates_at(&self, step: usize) -> Result<Array<'a>> {
-        time::nodes_at(&self.node, step, "GridCoordinates")?
+        time::nodes_at(&self.node, step, Label::GridCoordinates)?
             .pop()
             .map_or_else(|| self.coordinates(), |grid| Fields::new(grid)?.coordinates())
     }
 
     /// The grids: the main one, and any others of a moving mesh. Local.
     pub fn grids(&self) -> impl Iterator<Item = Result<Fields<'a>>> + use<'a> {
-        self.each("GridCoordinates_t", Fields::new)
+        self.each(Label::GridCoordinates, Fields::new)
     }
 
     /// The element sections. Local.
     pub fn sections(&self) -> impl Iterator<Item = Result<Section<'a>>> + use<'a> {
-        self.each("Elements_t", Section::new)
+        self.each(Label::Elements, Section::new)
     }
 
     /// The section of this name. Local.
     pub fn section(&self, name: &str) -> Result<Section<'a>> {
-        self.child_labelled(name, &["Elements_t"]).and_then(Section::new)
+        self.child_labelled(name, &[Label::Elements]).and_then(Section::new)
     }
 
     /// The flow solutions. Local.
     pub fn solutions(&self) -> impl Iterator<Item = Result<Fields<'a>>> + use<'a> {
-        self.each("FlowSolution_t", Fields::new)
+        self.each(Label::FlowSolution, Fields::new)
     }
 
     /// The solutions of the step with this index. Local.
     pub fn solutions_at(&self, step: usize) -> Result<Vec<Fields<'a>>> {
-        let mut nodes = time::nodes_at(&self.node, step, "FlowSolution")?;
+        let mut nodes = time::nodes_at(&self.node, step, Label::FlowSolution)?;
         nodes.sort_by_key(|node| node.entry);
         nodes.into_iter().map(Fields::new).collect()
     }
@@ -94,11 +97,8 @@ impl<'a> Zone<'a> {
         having.retain(|solution| solution.names().iter().any(|field| field == name));
         match &having[..] {
             [only] => only.field(name),
-            [] => {
-                Err(self
-                    .locate(crate::error::error!(NotFound, "has no field {name:?} at step {step}")))
-            }
-            several => Err(self.locate(crate::error::error!(
+            [] => Err(self.locate(error!(NotFound, "has no field {name:?} at step {step}"))),
+            several => Err(self.locate(error!(
                 InvalidArgument,
                 "has {} fields {name:?} at step {step}; choose among `solutions_at`",
                 several.len()
@@ -108,43 +108,44 @@ impl<'a> Zone<'a> {
 
     /// The flow solution of this name. Local.
     pub fn solution(&self, name: &str) -> Result<Fields<'a>> {
-        self.child_labelled(name, &["FlowSolution_t"]).and_then(Fields::new)
+        self.child_labelled(name, &[Label::FlowSolution]).and_then(Fields::new)
     }
 
     /// The `DiscreteData_t` nodes. Local.
     pub fn discrete_data(&self) -> impl Iterator<Item = Result<Fields<'a>>> + use<'a> {
-        self.each("DiscreteData_t", Fields::new)
+        self.each(Label::DiscreteData, Fields::new)
     }
 
     /// The `ZoneSubRegion_t` nodes. Local.
     pub fn subregions(&self) -> impl Iterator<Item = Result<Fields<'a>>> + use<'a> {
-        self.each("ZoneSubRegion_t", Fields::new)
+        self.each(Label::ZoneSubRegion, Fields::new)
     }
 
     /// The boundary conditions. Local.
     pub fn boundaries(&self) -> impl Iterator<Item = Result<Boundary<'a>>> + use<'a> {
-        self.grandchildren("ZoneBC", &["BC_t"]).into_iter().map(|node| node.and_then(Boundary::new))
+        self.grandchildren(Label::ZoneBC, &[Label::BC])
+            .into_iter()
+            .map(|node| node.and_then(Boundary::new))
     }
 
     /// The boundary condition of this name. Local.
     pub fn boundary(&self, name: &str) -> Result<Boundary<'a>> {
         let group = self
-            .single("ZoneBC", "ZoneBC_t")?
+            .single(Label::ZoneBC)?
             .ok_or_else(|| self.locate(error!(NotFound, "has no boundary conditions")))?;
-        group.child_labelled(name, &["BC_t"]).and_then(Boundary::new)
+        group.child_labelled(name, &[Label::BC]).and_then(Boundary::new)
     }
 
     /// The interfaces to other zones: one-to-one ones first, then general ones. Local.
     pub fn connections(&self) -> impl Iterator<Item = Result<Connection<'a>>> + use<'a> {
-        let labels = [connection::ONE_TO_ONE, connection::GENERAL];
-        self.grandchildren("ZoneGridConnectivity", &labels)
+        self.grandchildren(Label::ZoneGridConnectivity, &CONNECTIONS)
             .into_iter()
             .map(|node| node.and_then(Connection::new))
     }
 
     /// The interface of this name. Local.
     pub fn connection(&self, name: &str) -> Result<Connection<'a>> {
-        let groups = self.groups("ZoneGridConnectivity");
+        let groups = self.groups(Label::ZoneGridConnectivity);
         let holder = groups.iter().position(|group| {
             group.as_ref().is_ok_and(|group| !matches!(group.find(name), Ok(None)))
         });
@@ -152,27 +153,24 @@ impl<'a> Zone<'a> {
             .into_iter()
             .nth(holder.unwrap_or(0))
             .ok_or_else(|| self.locate(error!(NotFound, "has no connections")))?;
-        group?
-            .child_labelled(name, &[connection::ONE_TO_ONE, connection::GENERAL])
-            .and_then(Connection::new)
+        group?.child_labelled(name, &CONNECTIONS).and_then(Connection::new)
     }
 
-    /// The groups whose usual name is `name`. A broken link counts as one only if it is named like one.
-    fn groups(&self, name: &str) -> Vec<Result<Node<'a>>> {
-        let mut groups = self.labelled(&format!("{name}_t"));
+    /// The groups with this label. A broken link counts as one only if it is named like one.
+    fn groups(&self, label: Label) -> Vec<Result<Node<'a>>> {
+        let mut groups = self.labelled(label);
         groups.retain(|found| {
-            found
-                .as_ref()
-                .err()
-                .is_none_or(|error| error.node().is_some_and(|path| path.contains(name)))
+            found.as_ref().err().is_none_or(|error| {
+                error.node().is_some_and(|path| path.contains(label.usual_name()))
+            })
         });
         groups
     }
 
-    /// The nodes with one of `labels` in the groups whose usual name is `group`.
-    fn grandchildren(&self, group: &str, labels: &[&str]) -> Vec<Result<Node<'a>>> {
+    /// The nodes with one of `labels` in the groups that are labelled `group`.
+    fn grandchildren(&self, group: Label, labels: &[Label]) -> Vec<Result<Node<'a>>> {
         let within = |group: Result<Node<'a>>| match group {
-            Ok(group) => labels.iter().flat_map(|label| group.labelled(label)).collect(),
+            Ok(group) => labels.iter().flat_map(|&label| group.labelled(label)).collect(),
             Err(error) => vec![Err(error)],
         };
         self.groups(group).into_iter().flat_map(within).collect()

@@ -2,6 +2,14 @@
 
 use std::fmt;
 
+/// One row of the table below. A count is 0 if it is not fixed.
+struct Facts {
+    name: &'static str,
+    dimension: u8,
+    corners: u8,
+    vertices: u8,
+}
+
 macro_rules! element_types {
     ($($variant:ident = $code:literal $name:literal $dimension:literal $corners:literal $vertices:literal),+ $(,)?) => {
         /// The type of an element, or of a section. The number in a name is that of its vertices.
@@ -22,11 +30,15 @@ macro_rules! element_types {
                 }
             }
 
-            /// Name, dimension, corners and vertices; a count is 0 if it is not fixed.
             #[inline]
- fn facts(self) -> (&'static str, u8, u8, u8) {
+            fn facts(self) -> Facts {
                 match self {
-                    $(Self::$variant => ($name, $dimension, $corners, $vertices),)+
+                    $(Self::$variant => Facts {
+                        name: $name,
+                        dimension: $dimension,
+                        corners: $corners,
+                        vertices: $vertices,
+                    },)+
                 }
             }
         }
@@ -100,24 +112,24 @@ impl ElementType {
     /// 0 for points up to 3 for volumes; `None` for `Mixed`.
     #[inline]
     pub fn dimension(self) -> Option<usize> {
-        (self != Self::Mixed).then_some(self.facts().1.into())
+        (self != Self::Mixed).then_some(self.facts().dimension.into())
     }
 
     /// The number of corners, which come first among the vertices; `None` if it is not fixed.
     #[inline]
     pub fn corner_count(self) -> Option<usize> {
-        Some(self.facts().2.into()).filter(|&count| count > 0)
+        Some(self.facts().corners.into()).filter(|&count| count > 0)
     }
 
     /// The number of vertices; `None` for `Mixed`, `Ngon` and `Nface`.
     #[inline]
     pub fn vertex_count(self) -> Option<usize> {
-        Some(self.facts().3.into()).filter(|&count| count > 0)
+        Some(self.facts().vertices.into()).filter(|&count| count > 0)
     }
 }
 
 impl fmt::Display for ElementType {
     fn fmt(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
-        out.pad(self.facts().0)
+        out.pad(self.facts().name)
     }
 }

@@ -1,132 +1,172 @@
-//! Nodes that hold arrays over a zone or a part of it, and the size that those must have.
+//! `FlowSolution_t` and the other groups of arrays: the size and the type that their arrays must have.
 
 use super::points::PointSet;
-use super::{Location, View, ZoneShape, boundary, connection};
-use crate::error::Result;
+use super::{Caller, Label, Location, View, ZoneShape, boundary, subregion};
+use crate::error::{Result, ensure};
 use crate::plan::volume;
+use crate::tree::{Content, Draft};
+use crate::values::{DataType, Value};
 
-/// The coordinate systems, each with its arrays in order.
-pub(crate) const COORDINATE_SYSTEMS: [[&str; 3]; 5] = [
-    ["CoordinateX", "CoordinateY", "CoordinateZ"],
-    ["CoordinateR", "CoordinateTheta", "CoordinateZ"],
-    ["CoordinateR", "CoordinateTheta", "CoordinatePhi"],
-    ["CoordinateX", "CoordinateR", "CoordinateTheta"],
-    ["CoordinateXi", "CoordinateEta", "CoordinateZeta"],
-];
-
-/// The first complete system of `physical` axes, or else whatever arrays there are.
-pub(crate) fn coordinate_names(present: &[String], physical: usize) -> Vec<String> {
-    let complete = |system: &&[&str; 3]| {
-        system[..physical].iter().all(|name| present.iter().any(|have| have == name))
-    };
-    let system = COORDINATE_SYSTEMS.iter().find(complete);
-    system.map_or_else(
-        || present.to_vec(),
-        |system| system[..physical].iter().map(|&name| name.into()).collect(),
-    )
+/// The number of counts in a group's rind: a low and a high one for each index.
+pub(crate) fn rind_len(group: &impl View) -> Result<usize> {
+    Ok(2 * ZoneShape::around(group)?.map_or(1, |zone| zone.index_dimension()))
 }
 
-/// Ghost layers: low, then high, for each index.
-pub(crate) fn rind(node: &impl View) -> Result<Vec<u64>> {
-    let axes = ZoneShape::around(node)?.map_or(1, |zone| zone.vertices.len());
-    let Some(child) = node.single("Rind", "Rind_t")? else { return Ok(vec![0; 2 * axes]) };
+/// The ghost layers that a group's arrays include: low, then high, for each index.
+pub(crate) fn rind(group: &impl View) -> Result<Vec<u64>> {
+    let len = rind_len(group)?;
+    let Some(child) = group.single(Label::Rind)? else { return Ok(vec![0; len]) };
     // Surface files of some solvers keep the six values of their volume.
-    let mut layers = child.counts(&[2 * axes as u64, 6])?;
-    layers.truncate(2 * axes);
+    let mut layers = child.expect_sizes(&[len as u64, 6])?;
+    layers.truncate(len);
     Ok(layers)
 }
 
-/// The condition or interface whose points a subregion takes, if it names one.
-pub(crate) fn named_region<V: View>(subregion: &V) -> Result<Option<V>> {
-    let kinds =
-        [("BCRegionName", "ZoneBC_t"), ("GridConnectivityRegionName", "ZoneGridConnectivity_t")];
-    for (descriptor, group_label) in kinds {
-        let Some(child) = subregion.find(descriptor)? else { continue };
-        let name = child.short_text()?;
-        let groups = subregion
-            .enclosing("Zone_t")
-            .map(|zone| zone.labelled(group_label))
-            .unwrap_or_default();
-        let found = groups.into_iter().find_map(|group| {
-            group.and_then(|group| group.find(name.rsplit('/').next().unwrap_or(""))).transpose()
-        });
-        return found
-            .unwrap_or_else(|| {
-                Err(child.invalid(format_args!("names {name:?}, which is not in its zone")))
-            })
-            .map(Some);
-    }
-    Ok(None)
-}
-
-/// The points that the arrays cover, if not the whole zone.
-pub(crate) fn points<V: View>(node: &V) -> Result<Option<PointSet<V>>> {
-    match node.label().as_str() {
-        "BCData_t" if node.enclosing("BC_t").is_some() => {
-            node.parent().map(|set| boundary::points(&set)).transpose()
+/// The points that a group's arrays cover, unless that is the whole zone.
+pub(crate) fn points<V: View>(group: &V) -> Result<Option<PointSet<V>>> {
+    match group.sids_label() {
+        Label::BCData if group.enclosing(Label::BC).is_some() => {
+            group.parent().map(|data_set| boundary::points(&data_set)).transpose()
         }
-        "ZoneSubRegion_t" => PointSet::under(named_region(node)?.as_ref().unwrap_or(node)),
-        _ => PointSet::under(node),
+        Label::ZoneSubRegion => {
+            PointSet::under(subregion::named_region(group)?.as_ref().unwrap_or(group))
+        }
+        _ => PointSet::under(group),
     }
 }
 
-pub(crate) fn location(node: &impl View) -> Result<Location> {
-    let owner = match (Location::of(node)?, node.label().as_str()) {
-        (Some(stated), _) => return Ok(stated),
-        (None, "BCData_t") => node.parent(),
-        (None, "ZoneSubRegion_t") => {
-            named_region(node)?.filter(|region| region.label() != connection::ONE_TO_ONE)
+pub(crate) fn location(group: &impl View) -> Result<Location> {
+    if let Some(stated) = Location::of(group)? {
+        return Ok(stated);
+    }
+    let owner = match group.sids_label() {
+        Label::BCData => group.parent(),
+        Label::ZoneSubRegion => {
+            subregion::named_region(group)?.filter(|region| !region.is(Label::GridConnectivity1to1))
         }
         _ => None,
     };
     owner.map_or(Ok(Location::Vertex), |owner| boundary::location(&owner))
 }
 
-/// The shape of the node's arrays, rind included, if the standard fixes one.
-pub(crate) fn shape(node: &impl View) -> Result<Option<Vec<u64>>> {
-    let with_rind = |mut shape: Vec<u64>| {
-        let axes = shape.len();
-        let has_rind = node.single("Rind", "Rind_t")?.is_some();
-        let rind = if has_rind { rind(node)? } else { Vec::new() };
-        for (position, layers) in rind.into_iter().enumerate() {
-            let size = &mut shape[(position / 2).min(axes - 1)];
-            *size = size.saturating_add(layers);
+/// The shape of a group's arrays, rind included, if the standard fixes one.
+pub(crate) fn shape(group: &impl View) -> Result<Option<Vec<u64>>> {
+    let on_points = || points(group).map(|set| set.map(|set| vec![set.len]));
+    let with_rind = |shape: Vec<u64>| add_rind(group, shape);
+    match group.sids_label() {
+        Label::GridCoordinates | Label::FlowSolution | Label::DiscreteData => {
+            if let Some(shape) = on_points()? {
+                return Ok(Some(shape));
+            }
+            let location = location(group)?;
+            ZoneShape::around(group)?.and_then(|zone| zone.at(location)).map(with_rind).transpose()
         }
-        volume(&shape).map(|_| shape).map_err(|error| node.locate(error))
-    };
-    let subset = || points(node).map(|set| set.map(|set| vec![set.len]));
-    match node.label().as_str() {
-        "GridCoordinates_t" | "FlowSolution_t" | "DiscreteData_t" => match subset()? {
-            None => {
-                let location = location(node)?;
-                ZoneShape::around(node)?
-                    .and_then(|zone| zone.at(location))
-                    .map(with_rind)
-                    .transpose()
+        Label::ZoneSubRegion => on_points()?.map(with_rind).transpose(),
+        Label::BCData => on_points(),
+        Label::ParticleCoordinates | Label::ParticleSolution => {
+            if let Some(shape) = on_points()? {
+                return Ok(Some(shape));
             }
-            subset => Ok(subset),
-        },
-        "ZoneSubRegion_t" => subset()?.map(with_rind).transpose(),
-        "BCData_t" => subset(),
-        "ParticleCoordinates_t" | "ParticleSolution_t" => match subset()? {
-            None => {
-                node.enclosing("ParticleZone_t").map(|particles| particles.counts(&[1])).transpose()
-            }
-            subset => Ok(subset),
-        },
+            group.enclosing(Label::ParticleZone).map(|zone| zone.expect_sizes(&[1])).transpose()
+        }
         _ => Ok(None),
     }
 }
 
+fn add_rind(group: &impl View, mut shape: Vec<u64>) -> Result<Vec<u64>> {
+    if group.single(Label::Rind)?.is_some() {
+        let last_axis = shape.len() - 1;
+        for (position, layers) in rind(group)?.into_iter().enumerate() {
+            let size = &mut shape[(position / 2).min(last_axis)];
+            *size = size.saturating_add(layers);
+        }
+    }
+    volume(&shape).map_err(|error| group.locate(error))?;
+    Ok(shape)
+}
+
 /// Fails unless `array` has as many values as `shape`. Boundary data may be one value for all.
 pub(crate) fn check_size(array: &impl View, shape: &[u64]) -> Result<()> {
-    let uniform =
-        array.len() == 1 && array.parent().is_some_and(|parent| parent.label() == "BCData_t");
-    if uniform || array.len() == volume(shape)? {
+    let is_uniform =
+        array.len() == 1 && array.parent().is_some_and(|group| group.is(Label::BCData));
+    if is_uniform || array.len() == volume(shape)? {
         return Ok(());
     }
     Err(array.invalid(format_args!(
         "has the shape {:?}, but its zone, location and rind call for {shape:?}",
         array.shape()
     )))
+}
+
+/// A `FlowSolution_t` or a `DiscreteData_t`, over the whole zone or over `points`.
+pub(crate) fn draft(
+    zone: &ZoneShape,
+    name: &str,
+    label: Label,
+    location: Location,
+    points: Option<Draft>,
+) -> Result<Draft> {
+    ensure!(
+        zone.at(location).is_some(),
+        InvalidArgument,
+        "cannot hold the solution {name:?} at {location}, since other readers would refuse the file; use a subregion"
+    );
+    Ok(Draft::group(name, label).with(location.draft_unless_default()).with(points))
+}
+
+/// Fails unless other readers accept arrays of this type in such a group.
+pub(crate) fn check_array_type(group: Label, stored: DataType, caller: Caller) -> Result<()> {
+    use DataType::*;
+    let is_allowed = match stored {
+        R4 | R8 => true,
+        _ if matches!(group, Label::GridCoordinates | Label::ParticleCoordinates) => false,
+        I4 | I8 => true,
+        U4 | U8 => false,
+        _ if group == Label::UserDefinedData => true,
+        // libcgns writes complex fields of particles, though the standard has none.
+        X4 | X8 if group == Label::ParticleSolution => caller.is_libcgns(),
+        X4 | X8 => group == Label::FlowSolution,
+        C1 | B1 => false,
+    };
+    ensure!(
+        is_allowed,
+        InvalidArgument,
+        "cannot store {stored} arrays, since other readers would refuse the file"
+    );
+    Ok(())
+}
+
+/// An array whose values are written afterwards.
+pub(crate) fn array_draft(name: &str, stored: DataType, shape: &[u64]) -> Draft {
+    Label::array(name, Content::Declared(stored, shape.to_vec()))
+}
+
+/// An array of one value. In boundary data, it holds for all points.
+pub(crate) fn scalar_draft<T: Value>(group: &impl View, name: &str, value: T) -> Result<Draft> {
+    let needs_many = shape(group)?.is_some_and(|shape| shape.iter().any(|&size| size != 1));
+    ensure!(
+        group.is(Label::BCData) || !needs_many,
+        InvalidArgument,
+        "needs a value of {name:?} for each of its points"
+    );
+    Ok(Label::array(name, Content::list(&[value])))
+}
+
+/// The ghost layers of a group: low, then high, for each index.
+pub(crate) fn rind_draft(group: &impl View, layers: &[i64], caller: Caller) -> Result<Draft> {
+    // libcgns lets a program state any rind at any time, and some state it after the arrays.
+    let most = if caller.is_libcgns() { i32::MAX.into() } else { i64::from(u16::MAX) };
+    ensure!(
+        caller.is_libcgns() || group.labelled(Label::DataArray).is_empty(),
+        InvalidArgument,
+        "has arrays already; the rind must come first, since it sets their size"
+    );
+    let len = rind_len(group)?;
+    ensure!(
+        layers.len() == len && layers.iter().all(|count| (0..=most).contains(count)),
+        InvalidArgument,
+        "needs {len} rind counts from 0 to {most}, but was given {layers:?}"
+    );
+    let layers: Vec<i32> = layers.iter().map(|&count| count as i32).collect();
+    Ok(Label::Rind.draft(Content::list(&layers)))
 }

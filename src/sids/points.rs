@@ -1,10 +1,23 @@
-//! Point sets: ranges and lists of vertex, cell or face indices.
+//! `IndexRange_t` and `IndexArray_t`: ranges and lists of vertex, cell or face indices.
 
 use std::ops::RangeInclusive;
 
-use super::{View, ZoneShape};
-use crate::error::Result;
+use super::{Caller, Label, View, Word, ZoneShape, words};
+use crate::error::{Result, ensure};
 use crate::plan::volume;
+use crate::tree::{Content, Draft};
+use crate::values::DataType;
+
+words! {
+    /// `PointSetType_t`. Each is also the name of its node.
+    PointSetKind "" { PointList, PointListDonor, PointRange, PointRangeDonor, ElementRange, ElementList, CellListDonor, Null, UserDefined }
+}
+
+impl PointSetKind {
+    pub(crate) fn is_range(self) -> bool {
+        matches!(self, Self::PointRange | Self::PointRangeDonor | Self::ElementRange)
+    }
+}
 
 /// A box of indices, counted from 1, with both corners included. It may run backwards.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -22,10 +35,31 @@ impl PointRange {
     }
 
     pub(crate) fn of(node: &impl View) -> Result<Self> {
-        let mut begin = node.few(&[2, 4, 6])?;
-        let range = Self { end: begin.split_off(begin.len() / 2), begin };
+        let range = Self::of_corners(&node.expect_values(&[2, 4, 6])?);
         range.len().map_err(|error| node.locate(error))?;
         Ok(range)
+    }
+
+    /// From the indices of the first corner, followed by those of the last.
+    pub(crate) fn of_corners(corners: &[i64]) -> Self {
+        let (begin, end) = corners.split_at(corners.len() / 2);
+        Self { begin: begin.into(), end: end.into() }
+    }
+
+    pub(crate) fn corners(&self) -> Vec<i64> {
+        [&self.begin[..], &self.end].concat()
+    }
+
+    /// The node for a range in a zone whose points have `axes` indices.
+    pub(crate) fn draft(&self, kind: PointSetKind, axes: usize, caller: Caller) -> Result<Draft> {
+        let Self { begin, end } = self;
+        ensure!(
+            begin.len() == axes && end.len() == axes && self.len().is_ok(),
+            InvalidArgument,
+            "needs a range with {axes} indices in each corner, but was given {begin:?} to {end:?}"
+        );
+        let corners = caller.indices(&[axes as u64, 2], &self.corners())?;
+        Ok(Draft::new(kind.text(), Label::IndexRange, corners))
     }
 
     pub(crate) fn shape(&self) -> Vec<u64> {
@@ -38,13 +72,17 @@ impl PointRange {
 
     /// The number of points, if a list of them would not be absurd.
     pub(crate) fn len(&self) -> Result<u64> {
-        volume(&[volume(&self.shape())?, 24]).map(|bytes| bytes / 24)
+        const POINT_SIZE: u64 = 3 * size_of::<i64>() as u64;
+        let len = volume(&self.shape())?;
+        volume(&[len, POINT_SIZE])?;
+        Ok(len)
     }
 
     /// Fills `indices` with the range as a list, first index fastest, from its value `start` on.
     pub(crate) fn expand(&self, start: u64, indices: &mut [i64]) {
         let shape = self.shape();
-        let (strides, axes) = (crate::plan::strides(&shape), shape.len() as u64);
+        let strides = crate::plan::strides(&shape);
+        let axes = shape.len() as u64;
         for (index, position) in indices.iter_mut().zip(start..) {
             let axis = (position % axes) as usize;
             let steps = (position / axes / strides[axis] % shape[axis]) as i64;
@@ -64,6 +102,23 @@ impl From<RangeInclusive<i64>> for PointRange {
     }
 }
 
+/// The declared node for a list of `count` points that have `axes` indices each.
+pub(crate) fn list_draft(kind: PointSetKind, stored: DataType, axes: usize, count: u64) -> Draft {
+    Draft::new(kind.text(), Label::IndexArray, Content::Declared(stored, vec![axes as u64, count]))
+}
+
+/// The number of points in the draft of a range or a list.
+pub(super) fn count_in(set: &Draft) -> Result<u64> {
+    match (set.content.integers(), set.content.array()) {
+        (Some(corners), _) if set.label == Label::IndexRange => {
+            PointRange::of_corners(&corners).len()
+        }
+        (_, Some((_, &[_, count]))) => Ok(count),
+        _ => Ok(0),
+    }
+}
+
+/// A stored range or list.
 pub(crate) struct PointSet<V> {
     pub node: V,
     pub range: Option<PointRange>,
@@ -79,8 +134,7 @@ impl<V: View> PointSet<V> {
     }
 
     pub fn named(node: &V, names: &[&str]) -> Result<Option<Self>> {
-        let found = names.iter().find_map(|name| node.find(name).transpose()).transpose()?;
-        found.map(Self::of).transpose()
+        node.find_any(names)?.map(Self::of).transpose()
     }
 
     pub fn of(node: V) -> Result<Self> {

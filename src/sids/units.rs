@@ -1,7 +1,14 @@
 //! Units, data classes and dimensional exponents.
 
-use super::{View, Word, words};
+use super::words::name_table;
+use super::{Label, View, Word, words};
 use crate::error::Result;
+use crate::tree::{Content, Draft};
+use crate::values::DataType;
+
+/// The units of mass, length, time, temperature and angle. The other three lie in a child.
+pub(crate) const BASIC_UNITS: usize = 5;
+pub(crate) const ALL_UNITS: usize = 8;
 
 words! {
     /// Whether values have dimensions, and how they were scaled.
@@ -43,6 +50,12 @@ words! {
     Intensity "" { Candela, Candle, Carcel, Hefner, Violle, Null, UserDefined }
 }
 
+impl DataClass {
+    pub(crate) fn draft(self) -> Draft {
+        Label::DataClass.draft(self.content())
+    }
+}
+
 /// A system of units. `Null` leaves one unstated.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 #[expect(missing_docs, reason = "the types say it all")]
@@ -72,21 +85,17 @@ impl Units {
 
     pub(crate) fn of(node: &impl View) -> Result<Self> {
         let mut names = node.names()?;
-        if names.len() != 5 {
-            return Err(node.invalid(format_args!("names {} units, but needs 5", names.len())));
+        if names.len() != BASIC_UNITS {
+            let found = names.len();
+            return Err(node.invalid(format_args!("names {found} units, but needs {BASIC_UNITS}")));
         }
-        names.extend(
-            node.single("AdditionalUnits", "AdditionalUnits_t")?
-                .map(|more| more.names())
-                .transpose()?
-                .unwrap_or_default(),
-        );
-        // The reference library long misspelled Celsius.
-        let name = |position: usize| {
-            names
-                .get(position)
-                .filter(|name| !name.is_empty())
-                .map_or("Null".into(), |name| name.replace("Celcius", "Celsius"))
+        if let Some(additional) = node.single(Label::AdditionalUnits)? {
+            names.extend(additional.names()?);
+        }
+        let name = |position: usize| match names.get(position) {
+            // The reference library long misspelled Celsius.
+            Some(name) if !name.is_empty() => name.replace("Celcius", "Celsius"),
+            _ => "Null".into(),
         };
         let parse = || {
             Ok(Self {
@@ -101,6 +110,26 @@ impl Units {
             })
         };
         parse().map_err(|error| node.locate(error))
+    }
+
+    /// The node for these units. It has the last three only if any of them is stated.
+    pub(crate) fn draft(self) -> Draft {
+        let unstated = self.current == Current::Null
+            && self.amount == Amount::Null
+            && self.intensity == Intensity::Null;
+        if unstated { self.basic_draft() } else { self.full_draft() }
+    }
+
+    /// The node for all eight units, which a reader can tell from one for five.
+    pub(crate) fn full_draft(self) -> Draft {
+        let names = [self.current.text(), self.amount.text(), self.intensity.text()];
+        self.basic_draft().with([Label::AdditionalUnits.draft(name_table(&names))])
+    }
+
+    fn basic_draft(self) -> Draft {
+        let Self { mass, length, time, temperature, angle, .. } = self;
+        let names = [mass.text(), length.text(), time.text(), temperature.text(), angle.text()];
+        Label::DimensionalUnits.draft(name_table(&names))
     }
 }
 
@@ -120,21 +149,49 @@ pub struct Exponents {
 
 impl Exponents {
     pub(crate) fn of(node: &impl View) -> Result<Self> {
-        let mut all = node.few(&[5])?;
-        all.extend(
-            node.single("AdditionalExponents", "AdditionalExponents_t")?
-                .map_or(Ok(vec![0.0; 3]), |more| more.few(&[3]))?,
-        );
+        let mut all = node.expect_values(&[BASIC_UNITS as u64])?;
+        if let Some(additional) = node.single(Label::AdditionalExponents)? {
+            all.extend(additional.expect_values::<f64>(&[(ALL_UNITS - BASIC_UNITS) as u64])?);
+        }
         let [mass, length, time, temperature, angle, current, amount, intensity] =
-            std::array::from_fn(|position| all[position]);
+            std::array::from_fn(|position| all.get(position).copied().unwrap_or(0.0));
         Ok(Self { mass, length, time, temperature, angle, current, amount, intensity })
+    }
+
+    /// The powers in the standard's order.
+    pub(crate) fn powers(self) -> [f64; ALL_UNITS] {
+        let Self { mass, length, time, temperature, angle, current, amount, intensity } = self;
+        [mass, length, time, temperature, angle, current, amount, intensity]
+    }
+
+    /// The node for these powers. It has the last three only if any of them is not 0.
+    pub(crate) fn draft(self) -> Result<Draft> {
+        let powers = self.powers();
+        let is_basic = powers[BASIC_UNITS..].iter().all(|&power| power == 0.0);
+        exponents_draft(DataType::R8, if is_basic { &powers[..BASIC_UNITS] } else { &powers })
     }
 }
 
-/// The child of this name, with the label that goes with it, on `node` or its nearest ancestor.
-pub(crate) fn inherited<V: View>(node: &V, name: &str) -> Result<Option<V>> {
-    match (node.single(name, &format!("{name}_t"))?, node.parent()) {
-        (None, Some(parent)) => inherited(&parent, name),
+/// The node for five or for eight powers.
+pub(crate) fn exponents_draft(stored: DataType, powers: &[f64]) -> Result<Draft> {
+    let content = |powers: &[f64]| Content::reals(stored, &[powers.len() as u64], powers);
+    let (basic, additional) = powers.split_at(BASIC_UNITS);
+    let mut draft = Label::DimensionalExponents.draft(content(basic)?);
+    if !additional.is_empty() {
+        draft.children.push(Label::AdditionalExponents.draft(content(additional)?));
+    }
+    Ok(draft)
+}
+
+/// The node which says that an array's raw values are the stored ones times `scale`, plus `offset`.
+pub(crate) fn conversion_draft(stored: DataType, scale: f64, offset: f64) -> Result<Draft> {
+    Ok(Label::DataConversion.draft(Content::reals(stored, &[2], &[scale, offset])?))
+}
+
+/// The child with this label of `node`, or else of its nearest ancestor that has one.
+pub(crate) fn inherited<V: View>(node: &V, label: Label) -> Result<Option<V>> {
+    match (node.single(label)?, node.parent()) {
+        (None, Some(parent)) => inherited(&parent, label),
         (found, _) => Ok(found),
     }
 }

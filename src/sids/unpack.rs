@@ -77,21 +77,21 @@ impl<'a, I: Integer> Unpacker<'a, I> {
 
     /// Takes wanted elements that lie wholly in `values`, up to one with anything unusual about it.
     fn take_plain<'v>(&mut self, values: &'v [I]) -> &'v [I] {
-        let (Unpacked { types, offsets, vertices }, done) =
-            (&mut *self.out, (self.next - self.wanted.start) as usize);
-        let (mut at, mut filled, mut count) = (0, self.filled, 0);
+        let Unpacked { types, offsets, vertices } = &mut *self.out;
+        let done = (self.next - self.wanted.start) as usize;
+        let mut at = 0;
+        let mut filled = self.filled;
+        let mut count = 0;
         for (each, end) in types[done..].iter_mut().zip(&mut offsets[done + 1..]) {
             let Some(&(found, size @ 1..)) =
                 values.get(at).and_then(|&head| self.heads.get(head.into() as usize))
             else {
                 break;
             };
-            let (size, span) = (usize::from(size), usize::from(size).max(BLOCK));
-            let (Some(source), Some(target)) =
-                (values.get(at + 1..at + 1 + span), vertices.get_mut(filled..filled + span))
-            else {
-                break;
-            };
+            let size = usize::from(size);
+            let span = size.max(BLOCK);
+            let Some(source) = values.get(at + 1..at + 1 + span) else { break };
+            let Some(target) = vertices.get_mut(filled..filled + span) else { break };
             if self
                 .stored_start
                 .is_some_and(|start| *end != start + filled + size + done + count + 1)
@@ -102,10 +102,14 @@ impl<'a, I: Integer> Unpacker<'a, I> {
             if size > BLOCK {
                 target.copy_from_slice(source);
             }
-            (at, filled, count) = (at + 1 + size, filled + size, count + 1);
-            (*each, *end) = (found, filled);
+            at += 1 + size;
+            filled += size;
+            count += 1;
+            *each = found;
+            *end = filled;
         }
-        (self.next, self.filled) = (self.next + count as u64, filled);
+        self.next += count as u64;
+        self.filled = filled;
         &values[at..]
     }
 
@@ -113,13 +117,12 @@ impl<'a, I: Integer> Unpacker<'a, I> {
         let (element_type, size) =
             self.packing.element(head).map_err(|cause| self.fault(&cause))?;
         if let Some(position) = self.next.checked_sub(self.wanted.start) {
-            let (position, end) = (position as usize, self.filled.saturating_add(size as usize));
-            let (from, to) = (
-                self.stored_start.map(|start| start + self.filled + position),
-                self.out.offsets[position + 1] as i64,
-            );
-            if let Some(from) =
-                from.map(|from| from as i64).filter(|from| to != from + 1 + size as i64)
+            let position = position as usize;
+            let end = self.filled.saturating_add(size as usize);
+            let from = self.stored_start.map(|start| (start + self.filled + position) as i64);
+            let to = self.out.offsets[position + 1] as i64;
+            if let Some(from) = from
+                && to != from + 1 + size as i64
             {
                 let how = if to < from { "runs backwards" } else { "gives it another size" };
                 return Err(self.fault(&error!(
@@ -133,16 +136,18 @@ impl<'a, I: Integer> Unpacker<'a, I> {
                 "ends within element {}",
                 self.first + self.next as i64
             );
-            (self.out.types[position], self.out.offsets[position + 1]) = (element_type, end);
+            self.out.types[position] = element_type;
+            self.out.offsets[position + 1] = end;
         }
-        (self.next, self.left) = (self.next + 1, size);
+        self.next += 1;
+        self.left = size;
         Ok(())
     }
 
     fn fault(&self, cause: &Error) -> Error {
         error!(
             InvalidNode,
-            "is not sound: element {} {}",
+            "is invalid: element {} {}",
             self.first + self.next as i64,
             cause.cause()
         )
@@ -165,7 +170,8 @@ impl<I: Integer> Sink for Unpacker<'_, I> {
     fn put(&mut self, _: Range<u64>, values: &[u8]) -> Result<()> {
         let mut rest: &[I] = bytemuck::cast_slice(values);
         loop {
-            let part = rest.split_off(..rest.len().min(self.left as usize)).unwrap_or_default();
+            let part;
+            (part, rest) = rest.split_at(rest.len().min(self.left as usize));
             if self.next > self.wanted.start {
                 self.out.vertices[self.filled..][..part.len()].copy_from_slice(part);
                 self.filled += part.len();
@@ -174,10 +180,10 @@ impl<I: Integer> Sink for Unpacker<'_, I> {
             if self.left == 0 && self.next >= self.wanted.start {
                 rest = self.take_plain(rest);
             }
-            let Some(&head) = rest.split_off_first().filter(|_| self.next < self.wanted.end) else {
-                return Ok(());
-            };
-            self.begin_element(head.into())?;
+            match rest.split_off_first() {
+                Some(&head) if self.next < self.wanted.end => self.begin_element(head.into())?,
+                _ => return Ok(()),
+            }
         }
     }
 }

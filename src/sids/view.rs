@@ -1,12 +1,13 @@
-//! A node as the interpreters see it, wherever it is stored.
+//! What the other files of `sids/` need of a stored node.
 
-use super::Word;
+use super::words::NAME_WIDTH;
+use super::{FormatVersion, Label, Word};
 use crate::error::{Error, Result, error};
 use crate::values::{DataType, Value};
 
 pub(crate) trait View: Sized {
     fn name(&self) -> String;
-    fn label(&self) -> String;
+    fn sids_label(&self) -> Label;
     fn data_type(&self) -> Option<DataType>;
     fn shape(&self) -> Vec<u64>;
     /// The number of values.
@@ -14,15 +15,19 @@ pub(crate) trait View: Sized {
     /// The node through which this one was reached.
     fn parent(&self) -> Option<Self>;
     /// The nearest ancestor with this label.
-    fn enclosing(&self, label: &str) -> Option<Self>;
+    fn enclosing(&self, label: Label) -> Option<Self>;
     fn find(&self, name: &str) -> Result<Option<Self>>;
     /// The children with this label. A broken link, whose label is unknown, is an error among them.
-    fn labelled(&self, label: &str) -> Vec<Result<Self>>;
+    fn labelled(&self, label: Label) -> Vec<Result<Self>>;
     /// All the values, read by this rank alone.
     fn values<T: Value>(&self) -> Result<Vec<T>>;
-    /// The stamp of the file that holds this node, in thousandths.
-    fn stamp(&self) -> u32;
+    /// The version of the file that holds this node.
+    fn format_version(&self) -> FormatVersion;
     fn locate(&self, error: Error) -> Error;
+
+    fn is(&self, label: Label) -> bool {
+        self.sids_label() == label
+    }
 
     fn invalid(&self, cause: impl std::fmt::Display) -> Error {
         self.locate(error!(InvalidNode, "{cause}"))
@@ -32,31 +37,52 @@ pub(crate) trait View: Sized {
         self.find(name)?.ok_or_else(|| self.invalid(format_args!("lacks its child {name}")))
     }
 
-    /// The child of a kind that occurs once: by its usual name, or else by its label.
-    fn single(&self, name: &str, label: &str) -> Result<Option<Self>> {
-        Ok(self.find(name)?.or_else(|| self.labelled(label).into_iter().flatten().next()))
+    /// The first child that has one of these names.
+    fn find_any(&self, names: &[&str]) -> Result<Option<Self>> {
+        names.iter().find_map(|name| self.find(name).transpose()).transpose()
     }
 
-    /// The values of a node that must hold one of these numbers of them.
-    fn few<T: Value>(&self, counts: &[u64]) -> Result<Vec<T>> {
-        if counts.contains(&self.len()) {
+    /// The first child with this label. Broken links are passed over.
+    fn first(&self, label: Label) -> Option<Self> {
+        self.labelled(label).into_iter().flatten().next()
+    }
+
+    /// The child of a kind that occurs once: by its usual name, or else by its label.
+    fn single(&self, label: Label) -> Result<Option<Self>> {
+        self.single_named(label.usual_name(), label)
+    }
+
+    fn single_named(&self, name: &str, label: Label) -> Result<Option<Self>> {
+        Ok(self.find(name)?.or_else(|| self.first(label)))
+    }
+
+    /// Like [`single`](Self::single), for a child that a caller has asked for.
+    fn needed(&self, label: Label) -> Result<Self> {
+        self.single(label)?.ok_or_else(|| self.lacks(label))
+    }
+
+    /// The error for something that a caller has asked for, and that a node need not have.
+    fn lacks(&self, what: impl std::fmt::Display) -> Error {
+        self.locate(error!(NotFound, "has no {what}"))
+    }
+
+    /// The values of a node, which must hold one of these numbers of them.
+    fn expect_values<T: Value>(&self, lengths: &[u64]) -> Result<Vec<T>> {
+        let found = self.len();
+        if lengths.contains(&found) {
             return self.values();
         }
-        let allowed: Vec<String> = counts.iter().map(u64::to_string).collect();
-        Err(self.invalid(format_args!(
-            "holds {} values, but needs {}",
-            self.len(),
-            allowed.join(" or ")
-        )))
+        let expected: Vec<String> = lengths.iter().map(u64::to_string).collect();
+        Err(self.invalid(format_args!("holds {found} values, but needs {}", expected.join(" or "))))
     }
 
-    /// Values that count something.
-    fn counts(&self, counts: &[u64]) -> Result<Vec<u64>> {
-        let count = |value: i64| {
+    /// Like [`expect_values`](Self::expect_values), for values that cannot be negative.
+    fn expect_sizes(&self, lengths: &[u64]) -> Result<Vec<u64>> {
+        let size = |value: i64| {
             u64::try_from(value)
                 .map_err(|_| self.invalid(format_args!("holds the negative size {value}")))
         };
-        self.few(counts)?.into_iter().map(count).collect()
+        self.expect_values(lengths)?.into_iter().map(size).collect()
     }
 
     fn text(&self) -> Result<String> {
@@ -84,8 +110,9 @@ pub(crate) trait View: Sized {
 
     /// A table of names, each as wide as the first axis, or 32 bytes if there is one axis.
     fn names(&self) -> Result<Vec<String>> {
-        let width = if let [width, _, ..] = self.shape()[..] { width.max(1) } else { 32 };
-        Ok(self.characters()?.chunks(width as usize).map(unpadded).collect())
+        let width =
+            if let [width, _, ..] = self.shape()[..] { width.max(1) as usize } else { NAME_WIDTH };
+        Ok(self.characters()?.chunks(width).map(unpadded).collect())
     }
 }
 

@@ -1,55 +1,13 @@
-//! Bases and zones, and the sizes that they give to arrays.
+//! `Zone_t`: a zone's sizes, and the shapes that they give to its arrays.
 
-use super::{View, words};
-use crate::error::Result;
+use super::{Caller, Dimensions, FormatVersion, Label, Location, View, Word, words};
+use crate::error::{Result, ensure};
 use crate::plan::volume;
+use crate::tree::Draft;
 
 words! {
     /// Whether a zone's cells follow from its indices, or are listed in sections.
     ZoneKind "" { Structured, Unstructured }
-}
-
-words! {
-    /// Where on a mesh values sit, or what the numbers of a point set name.
-    Location "" { Vertex, CellCenter, FaceCenter, IFaceCenter, JFaceCenter, KFaceCenter, EdgeCenter, Null, UserDefined }
-}
-
-impl Location {
-    /// A node's `GridLocation`, if it has one.
-    pub(crate) fn of(node: &impl View) -> Result<Option<Self>> {
-        node.single("GridLocation", "GridLocation_t")?.map(|child| child.word()).transpose()
-    }
-}
-
-/// A base's dimensions.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(crate) struct Dimensions {
-    pub cell: usize,
-    pub physical: usize,
-}
-
-impl Dimensions {
-    pub fn of(base: &impl View) -> Result<Self> {
-        match base.counts(&[2, 1])?[..] {
-            [cell @ 0..=3, physical @ 1..=3] => {
-                Ok(Self { cell: cell as usize, physical: physical as usize })
-            }
-            // Release 1.05 stored one number for both.
-            [both @ 1..=3] => Ok(Self { cell: both as usize, physical: both as usize }),
-            ref other => Err(base
-                .invalid(format_args!("has the dimensions {other:?}; each must be from 1 to 3"))),
-        }
-    }
-
-    /// Of the base that holds a node.
-    pub fn around(node: &impl View) -> Result<Self> {
-        Self::of(&node.enclosing("CGNSBase_t").ok_or_else(|| node.invalid("is in no base"))?)
-    }
-
-    /// What the numbers of an old `ElementRange` or `ElementList` name.
-    pub fn boundary_location(self) -> Location {
-        [Location::Vertex, Location::Vertex, Location::EdgeCenter, Location::FaceCenter][self.cell]
-    }
 }
 
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -64,43 +22,124 @@ pub(crate) struct ZoneShape {
 impl ZoneShape {
     pub fn of(zone: &impl View) -> Result<Self> {
         let dimensions = Dimensions::around(zone)?;
-        let stated =
-            zone.single("ZoneType", "ZoneType_t")?.map(|child| child.word()).transpose()?;
+        let stated = zone.single(Label::ZoneType)?.map(|child| child.word()).transpose()?;
         let kind = stated.unwrap_or(ZoneKind::Structured);
-        // Release 1.05 stored no boundary counts.
-        let columns = if zone.shape().last() == Some(&2) && zone.stamp() < 1100 { 2 } else { 3 };
+        // Release 1.05 stored no counts of boundary vertices.
+        let is_old = zone.shape().last() == Some(&2) && zone.format_version() < FormatVersion::V1_1;
+        let columns = if is_old { 2 } else { 3 };
         let sizes = match kind {
-            ZoneKind::Structured => zone.counts(&[columns, 2 * columns, 3 * columns])?,
-            ZoneKind::Unstructured => zone.counts(&[columns])?,
+            ZoneKind::Structured => zone.expect_sizes(&[columns, 2 * columns, 3 * columns])?,
+            ZoneKind::Unstructured => zone.expect_sizes(&[columns])?,
         };
         let axes = sizes.len() / columns as usize;
-        let (vertices, cells) = (sizes[..axes].to_vec(), sizes[axes..2 * axes].to_vec());
+        let vertices = sizes[..axes].to_vec();
+        let cells = sizes[axes..2 * axes].to_vec();
         volume(&vertices).and(volume(&cells)).map_err(|error| zone.locate(error))?;
         Ok(Self { kind, dimensions, vertices, cells })
     }
 
-    /// Of the zone that holds a node, if one does.
+    /// The shape of the zone that holds a node, if one does.
     pub fn around(node: &impl View) -> Result<Option<Self>> {
-        node.enclosing("Zone_t").map(|zone| Self::of(&zone)).transpose()
+        node.enclosing(Label::Zone).map(|zone| Self::of(&zone)).transpose()
+    }
+
+    /// Like [`around`](Self::around), for a node that may be a zone itself.
+    pub fn at_or_around(node: &impl View) -> Result<Option<Self>> {
+        if node.is(Label::Zone) { Self::of(node).map(Some) } else { Self::around(node) }
+    }
+
+    /// The number of indices of a point: 1 in an unstructured zone.
+    pub fn index_dimension(&self) -> usize {
+        self.vertices.len()
     }
 
     /// The shape of an array over the whole zone, without rind, if the location gives it one.
     pub fn at(&self, location: Location) -> Option<Vec<u64>> {
-        let faces = |axis: usize| {
-            let mut shape = self.cells.clone();
-            *shape.get_mut(axis).filter(|_| self.kind == ZoneKind::Structured)? =
-                self.vertices[axis];
-            Some(shape)
-        };
         match (location, self.dimensions.cell) {
             (Location::Vertex, _) => Some(self.vertices.clone()),
             (Location::CellCenter, _) | (Location::FaceCenter, 2) | (Location::EdgeCenter, 1) => {
                 Some(self.cells.clone())
             }
-            (Location::IFaceCenter, _) => faces(0),
-            (Location::JFaceCenter, _) => faces(1),
-            (Location::KFaceCenter, _) => faces(2),
+            (Location::IFaceCenter, _) => self.faces_across(0),
+            (Location::JFaceCenter, _) => self.faces_across(1),
+            (Location::KFaceCenter, _) => self.faces_across(2),
             _ => None,
         }
+    }
+
+    fn faces_across(&self, axis: usize) -> Option<Vec<u64>> {
+        if self.kind != ZoneKind::Structured {
+            return None;
+        }
+        let mut shape = self.cells.clone();
+        *shape.get_mut(axis)? = self.vertices[axis];
+        Some(shape)
+    }
+
+    /// Fails unless points of this zone can lie at `location`.
+    pub fn check_location(&self, location: Location, caller: Caller) -> Result<()> {
+        let is_possible = match location {
+            Location::FaceCenter => self.dimensions.cell >= 2,
+            Location::EdgeCenter => true,
+            // libcgns stores these two as it does any other word.
+            Location::Null | Location::UserDefined => caller.is_libcgns(),
+            _ => self.at(location).is_some(),
+        };
+        let kind = match self.kind {
+            ZoneKind::Structured => "a structured",
+            ZoneKind::Unstructured => "an unstructured",
+        };
+        ensure!(
+            is_possible,
+            InvalidArgument,
+            "is {kind} zone of dimension {}, which has no location {location}",
+            self.dimensions.cell
+        );
+        Ok(())
+    }
+
+    /// A new zone. In a sorted one, `boundary_vertices` counts the vertices that come last.
+    pub fn draft(&self, name: &str, boundary_vertices: &[u64], caller: Caller) -> Result<Draft> {
+        let Self { kind, vertices, cells, .. } = self;
+        match kind {
+            ZoneKind::Structured => self.check_structured(name, caller)?,
+            ZoneKind::Unstructured => {
+                ensure!(
+                    vertices[0] > 0,
+                    InvalidArgument,
+                    "cannot have the zone {name:?} without vertices"
+                );
+                ensure!(
+                    boundary_vertices[0] <= vertices[0],
+                    InvalidArgument,
+                    "cannot have the zone {name:?} with {} boundary vertices, since it has only {} vertices",
+                    boundary_vertices[0],
+                    vertices[0]
+                );
+            }
+        }
+        volume(vertices).and(volume(cells))?;
+        let all = vertices.iter().chain(cells).chain(boundary_vertices);
+        let sizes: Vec<i64> = all.map(|&size| size as i64).collect();
+        let content = caller.sizes(&[vertices.len() as u64, 3], &sizes)?;
+        Ok(Draft::new(name, Label::Zone, content).with([Label::ZoneType.draft(kind.content())]))
+    }
+
+    fn check_structured(&self, name: &str, caller: Caller) -> Result<()> {
+        let Self { vertices, cells, .. } = self;
+        let axes = self.dimensions.cell;
+        // libcgns accepts a zone that is one vertex thick, and programs store planes that way.
+        let least = if caller.is_libcgns() { 1 } else { 2 };
+        ensure!(
+            axes > 0 && vertices.len() == axes && vertices.iter().all(|&count| count >= least),
+            InvalidArgument,
+            "needs {axes} vertex counts of at least {least} for the zone {name:?}, but was given {vertices:?}"
+        );
+        ensure!(
+            vertices.iter().zip(cells).all(|(vertices, cells)| vertices - 1 == *cells),
+            InvalidArgument,
+            "needs one cell fewer than vertices along each index of the structured zone {name:?}, but was given {vertices:?} vertices and {cells:?} cells"
+        );
+        Ok(())
     }
 }

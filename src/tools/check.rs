@@ -177,7 +177,7 @@ fn check_file(team: &Team, arguments: &Arguments, file: &Path, out: &mut Printer
             out.line(format_args!("{name}: {}{}", totals.join(", "), summed_up(&hidden)));
         }
     }
-    team.settle(out.finish())?;
+    team.agree_on_result(out.finish())?;
     Ok(!passed)
 }
 

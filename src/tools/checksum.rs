@@ -44,8 +44,10 @@ pub(super) fn run(team: &Team, arguments: &Arguments, out: &mut Printer) -> Resu
                 .map(|crc| (crc != sums.crcs[block]).then_some((node, block)))
                 .transpose()
         });
-    let failed: Vec<(NodeId, usize)> =
-        team.fold(team.settle(failed.collect())?, |lower: Vec<_>, higher| [lower, higher].concat());
+    let failed: Vec<(NodeId, usize)> = team
+        .reduce_in_order(team.agree_on_result(failed.collect())?, |lower: Vec<_>, higher| {
+            [lower, higher].concat()
+        });
     let arrays = failed.chunk_by(|a, b| a.0 == b.0).filter_map(|array| {
         let numbers: Vec<usize> = array.iter().map(|(_, block)| *block).collect();
         file.open_file.damage(array[0].0, tree.checksums(array[0].0)?.blocks, &numbers)

@@ -153,7 +153,8 @@ impl Comparison<'_> {
             }
             Ok(())
         })?;
-        let Some(Differences { count, first, worst, .. }) = a.team().fold(own, Differences::join)
+        let Some(Differences { count, first, worst, .. }) =
+            a.team().reduce_in_order(own, Differences::join)
         else {
             return Ok(());
         };

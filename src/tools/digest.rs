@@ -8,7 +8,7 @@ use super::stream;
 use crate::comm::Team;
 use crate::error::Result;
 use crate::read::{Node, Reader, Section};
-use crate::sids::View;
+use crate::sids::{Label, View};
 use crate::values::with_type;
 use crate::values::{Value, swap_bytes};
 
@@ -39,7 +39,7 @@ impl Crc {
 
 /// Joins the ranks' shares, and spells each sum.
 fn whole(team: &Team, shares: Vec<Crc>) -> impl Iterator<Item = String> {
-    let sums = team.fold(shares, |lower, higher| {
+    let sums = team.reduce_in_order(shares, |lower, higher| {
         lower.into_iter().zip(higher).map(|(lower, higher)| lower.followed_by(higher)).collect()
     });
     sums.into_iter().map(|sum| format!("{:08x}", sum.value))
@@ -50,7 +50,7 @@ fn all_nodes(file: &Reader) -> Result<Vec<Node<'_>>> {
 }
 
 pub(super) fn nodes(file: &Reader) -> Result<Vec<String>> {
-    let (nodes, team) = (all_nodes(file)?, file.open_file.team(false));
+    let (nodes, team) = (all_nodes(file)?, file.open_file.team());
     let progress = Progress::new(team, nodes.iter().map(View::len).fold(0, u64::saturating_add));
     let mut shares = vec![Crc::default(); nodes.len()];
     for (node, crc) in nodes.iter().zip(&mut shares) {
@@ -71,8 +71,8 @@ pub(super) fn nodes(file: &Reader) -> Result<Vec<String>> {
 
 pub(super) fn sections(file: &Reader) -> Result<Vec<String>> {
     let sections =
-        all_nodes(file)?.into_iter().filter(|node| node.label() == "Elements_t").map(Section::new);
-    let (sections, team) = (sections.collect::<Result<Vec<_>>>()?, file.open_file.team(false));
+        all_nodes(file)?.into_iter().filter(|node| node.is(Label::Elements)).map(Section::new);
+    let (sections, team) = (sections.collect::<Result<Vec<_>>>()?, file.open_file.team());
     let progress =
         Progress::new(team, sections.iter().map(Section::len).fold(0, u64::saturating_add));
     let mut shares = vec![[Crc::default(); 2]; sections.len()];

@@ -50,5 +50,5 @@ fn run_on<A: Parser>(ranks: &impl Ranks, tool: impl FnOnce(&Team, A) -> u8) -> E
         }
     };
     // A launcher kills all ranks when one fails, so none leaves before rank 0 has printed.
-    team.share(0, || status).into()
+    team.broadcast_from(0, || status).into()
 }

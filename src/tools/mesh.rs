@@ -164,7 +164,7 @@ fn add_up(team: &Team, zone: &Zone<'_>, part: &Part<'_>) -> ZoneSummary {
         std::iter::once(part.cells.iter().fold(0.0, |sum, &cell| sum + (part.volume)(cell)))
             .chain(areas)
             .collect();
-    let sizes = team.fold(sizes, |lower, higher| {
+    let sizes = team.reduce_in_order(sizes, |lower, higher| {
         lower.iter().zip(higher).map(|(lower, higher)| lower + higher).collect()
     });
     let mut extremes = [part.cells.len() as i64, -(part.cells.len() as i64)];

@@ -187,7 +187,7 @@ fn sum_up<T: Number>(array: &Array<'_>, range: Range<u64>, out: &mut Printer) ->
         Ok(())
     })?;
     let Summary { least, greatest, scaled_sum, nans } =
-        array.team().fold(own, Summary::followed_by);
+        array.team().reduce_in_order(own, Summary::followed_by);
     out.line(format_args!(
         "count    {count}{}",
         if T::TYPE.is_complex() { ", compared by modulus" } else { "" }

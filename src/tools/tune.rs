@@ -39,7 +39,7 @@ fn trial(team: &Team, path: &Path, options: Options, values: &[f64]) -> Result<f
     let start = Instant::now();
     let (watched, options, path) = agree_on_options(team, Purpose::Create, path, Ok(options))?;
     let out = Writer::begin_with(&watched, path, &options, Opening::Create)?;
-    out.add_stamp()?;
+    out.add_version()?;
     let flow = out
         .base("Base", 3, 3)?
         .unstructured_zone("Zone", (values.len() * team.size()) as u64, 1)?
@@ -75,8 +75,9 @@ pub(super) fn run(team: &Team, arguments: &Arguments, out: &mut Printer) -> Resu
                 path.into(),
             ))
         })?;
-    let mut values: Vec<f64> =
-        team.settle(crate::values::zeroed((arguments.size / 8 / FIELDS.len() as u64).max(1)))?;
+    let mut values: Vec<f64> = team.agree_on_result(crate::values::zeroed(
+        (arguments.size / 8 / FIELDS.len() as u64).max(1),
+    ))?;
     values.iter_mut().zip(0u32..).for_each(|(value, at)| *value = f64::from(at).sqrt());
     let (bytes, hosts) =
         ((size_of_val(&values[..]) * FIELDS.len() * team.size()) as u64, team.host_count());

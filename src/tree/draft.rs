@@ -36,6 +36,27 @@ impl Content {
         narrow.map_or_else(|_| Self::given(shape, values), |narrow| Self::given(shape, &narrow))
     }
 
+    /// Real values, as R4 or as R8.
+    pub fn reals(stored: DataType, shape: &[u64], values: &[f64]) -> Result<Self> {
+        ensure!(stored.is_real(), InvalidArgument, "needs real values, R4 or R8, not {stored}");
+        if stored == DataType::R8 {
+            return Ok(Self::given(shape, values));
+        }
+        Ok(Self::given(shape, &values.iter().map(|&value| value as f32).collect::<Vec<_>>()))
+    }
+
+    /// The values, if they are given and are integers.
+    pub fn integers(&self) -> Option<Vec<i64>> {
+        match self {
+            Self::Given(DataType::I8, _, bytes) => Some(bytemuck::pod_collect_to_vec(bytes)),
+            Self::Given(DataType::I4, _, bytes) => {
+                let narrow: Vec<i32> = bytemuck::pod_collect_to_vec(bytes);
+                Some(narrow.into_iter().map(i64::from).collect())
+            }
+            _ => None,
+        }
+    }
+
     pub fn array(&self) -> Option<(DataType, &[u64])> {
         match self {
             Self::Declared(data_type, shape) | Self::Given(data_type, shape, _) => {
@@ -92,20 +113,21 @@ pub(crate) struct Draft {
 }
 
 impl Draft {
-    pub fn new(name: &str, label: &str, content: Content) -> Self {
-        Self { name: name.to_owned(), label: label.to_owned(), content, children: Vec::new() }
+    pub fn new(name: &str, label: impl AsRef<str>, content: Content) -> Self {
+        Self {
+            name: name.to_owned(),
+            label: label.as_ref().to_owned(),
+            content,
+            children: Vec::new(),
+        }
     }
 
-    pub fn group(name: &str, label: &str) -> Self {
+    pub fn group(name: &str, label: impl AsRef<str>) -> Self {
         Self::new(name, label, Content::Empty)
     }
 
-    pub fn text(name: &str, label: &str, text: &str) -> Self {
+    pub fn text(name: &str, label: impl AsRef<str>, text: &str) -> Self {
         Self::new(name, label, Content::list(text.as_bytes()))
-    }
-
-    pub fn array(name: &str, content: Content) -> Self {
-        Self::new(name, "DataArray_t", content)
     }
 
     pub fn with(mut self, children: impl IntoIterator<Item = Draft>) -> Self {

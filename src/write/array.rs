@@ -21,7 +21,7 @@ impl Writable<Array<'_>> {
     ) -> Result<()> {
         let values = values.into().into_dyn();
         let (items, _) = self.place_items("write", &values, self.components(), Some(self.len()))?;
-        self.0.write_whole(items, values)
+        self.handle.write_whole(items, values)
     }
 
     /// Writes this rank's share. An array may be filled by any number of these calls. Collective.
@@ -31,7 +31,8 @@ impl Writable<Array<'_>> {
         values: impl Into<ArrayView<'b, T, D>>,
     ) -> Result<()> {
         let items = self.begin("write", Ok(&share))?;
-        self.0.store(&items, self.split(values.into().into_dyn(), &items, ArrayViewD::split_at))
+        self.handle
+            .store(&items, self.split(values.into().into_dyn(), &items, ArrayViewD::split_at))
     }
 
     /// Like [`write_at`](Self::write_at), from a GPU's memory. Collective.
@@ -41,7 +42,7 @@ impl Writable<Array<'_>> {
         values: &crate::device::DeviceBuffer<T>,
     ) -> Result<()> {
         let items = self.begin("write", Ok(&share))?;
-        self.0.store_sources(&items, self.device_windows(values, &items))
+        self.handle.store_sources(&items, self.device_windows(values, &items))
     }
 
     /// Like [`write_at`](Self::write_at), with a buffer for each separately stored array. Collective.
@@ -51,7 +52,7 @@ impl Writable<Array<'_>> {
         buffers: impl IntoIterator<Item = impl Into<ArrayView<'b, T, D>>>,
     ) -> Result<()> {
         let items = self.begin("write", Ok(&share))?;
-        self.0.store(
+        self.handle.store(
             &items,
             self.each_in_file_order(
                 buffers.into_iter().map(|buffer| buffer.into().into_dyn()),
@@ -134,7 +135,7 @@ impl Array<'_> {
                     .map(|(node, selection, source)| self.planned(node, selection, source))
                     .collect()
             });
-        self.open_file.write(self.independent, writes)
+        self.open_file.write(self.mode, writes)
     }
 }
 

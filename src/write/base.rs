@@ -3,124 +3,91 @@
 use ndarray::{ArrayView, Dimension};
 
 use super::Writable;
-use super::boundary::{data_set_draft, family_draft};
-use crate::error::{Result, ensure, error};
-use crate::plan::volume;
+use crate::error::{Result, error};
 use crate::read::{Base, DataSet, Family, Fields, Particles, Zone};
-use crate::sids::ZoneKind;
-use crate::sids::boundary::{BoundaryKind, family_condition};
-use crate::tree::{Content, Draft};
+use crate::sids::boundary::{self, BoundaryKind};
+use crate::sids::{Caller, Label, View, ZoneKind, ZoneShape, family, particles};
 use crate::values::Value;
 
-pub(super) fn draft(name: &str, cell: usize, physical: usize) -> Result<Draft> {
-    ensure!(
-        1 <= cell && cell <= physical && physical <= 3,
-        InvalidArgument,
-        "cannot have a base of cell dimension {cell} and physical dimension {physical}"
-    );
-    Ok(Draft::new(name, "CGNSBase_t", Content::list(&[cell as i32, physical as i32])))
-}
-
-fn zone_draft(name: &str, kind: ZoneKind, vertices: &[u64], cells: &[u64]) -> Result<Draft> {
-    volume(vertices).and(volume(cells))?;
-    let sizes: Vec<i64> = [vertices, cells, &vec![0; cells.len()]]
-        .concat()
-        .into_iter()
-        .map(|size| size as i64)
-        .collect();
-    Ok(Draft::new(name, "Zone_t", Content::given(&[vertices.len() as u64, 3], &sizes))
-        .with([Draft::text("ZoneType", "ZoneType_t", &kind.to_string())]))
-}
-
-/// All are collective.
 impl<'a> Writable<Base<'a>> {
     /// Creates a structured zone with this many vertices along i, j and k. Collective.
     pub fn structured_zone(&self, name: &str, vertices: &[u64]) -> Result<Writable<Zone<'a>>> {
-        let draft = || {
-            let axes = self.cell_dimension();
-            let sound = vertices.len() == axes && vertices.iter().all(|&count| count >= 2);
-            ensure!(
-                sound,
-                InvalidArgument,
-                "needs {axes} vertex counts of at least 2 for the zone {name:?}, but was given {vertices:?}"
-            );
-            zone_draft(
-                name,
-                ZoneKind::Structured,
-                vertices,
-                &vertices.iter().map(|count| count - 1).collect::<Vec<_>>(),
-            )
-        };
-        self.add(draft()).and_then(Zone::new).map(Writable)
+        let cells = vertices.iter().map(|count| count.saturating_sub(1)).collect();
+        self.add_zone(name, ZoneKind::Structured, vertices.to_vec(), cells)
     }
 
-    /// Creates an unstructured zone. The counts are those of all ranks, without boundary elements. Collective.
+    /// Creates an unstructured zone. Collective.
+    ///
+    /// The counts are those of all ranks together. `cells` leaves out the faces on the boundary.
     pub fn unstructured_zone(
         &self,
         name: &str,
         vertices: u64,
         cells: u64,
     ) -> Result<Writable<Zone<'a>>> {
-        let draft = || {
-            ensure!(
-                vertices > 0,
-                InvalidArgument,
-                "cannot have the zone {name:?} without vertices"
-            );
-            zone_draft(name, ZoneKind::Unstructured, &[vertices], &[cells])
-        };
-        self.add(draft()).and_then(Zone::new).map(Writable)
+        self.add_zone(name, ZoneKind::Unstructured, vec![vertices], vec![cells])
+    }
+
+    fn add_zone(
+        &self,
+        name: &str,
+        kind: ZoneKind,
+        vertices: Vec<u64>,
+        cells: Vec<u64>,
+    ) -> Result<Writable<Zone<'a>>> {
+        let unsorted = vec![0; vertices.len()];
+        let shape = ZoneShape { kind, dimensions: self.dimensions, vertices, cells };
+        self.add(shape.draft(name, &unsorted, Caller::Rust)).and_then(Zone::new).map(Writable::of)
     }
 
     /// Creates a zone of this many particles. Collective.
     pub fn add_particle_zone(&self, name: &str, count: u64) -> Result<Writable<Particles<'a>>> {
-        let draft = volume(&[count])
-            .map(|count| Draft::new(name, "ParticleZone_t", Content::list(&[count as i64])));
-        self.add(draft).and_then(Particles::new).map(Writable)
+        self.add(particles::draft(name, count, Caller::Rust))
+            .and_then(Particles::new)
+            .map(Writable::of)
     }
 
-    /// Creates a family, perhaps with a boundary condition. Collective.
+    /// Creates a family, with a boundary condition if `kind` is given. Collective.
     pub fn add_family(
         &self,
         name: &str,
         kind: Option<BoundaryKind>,
     ) -> Result<Writable<Family<'a>>> {
-        self.add(Ok(family_draft(name, kind))).and_then(Family::new).map(Writable)
+        self.add(Ok(family::draft(name, kind))).and_then(Family::new).map(Writable::of)
     }
 }
 
-/// All are collective.
 impl<'a> Writable<Family<'a>> {
-    /// Creates a nested family. Collective.
+    /// Creates a family within this one. Collective.
     pub fn add_family(
         &self,
         name: &str,
         kind: Option<BoundaryKind>,
     ) -> Result<Writable<Family<'a>>> {
-        self.add(Ok(family_draft(name, kind))).and_then(Family::new).map(Writable)
+        self.add(Ok(family::draft(name, kind))).and_then(Family::new).map(Writable::of)
     }
 
     /// Adds a data set to the family's boundary condition. Collective.
     pub fn add_data_set(&self, name: &str, kind: BoundaryKind) -> Result<Writable<DataSet<'a>>> {
-        let condition = family_condition(&*self.0);
-        let draft = condition.as_ref().map(|_| data_set_draft(name, "FamilyBCDataSet_t", kind));
-        let draft = draft.ok_or_else(|| {
-            error!(InvalidArgument, "has no boundary condition to add a data set to")
-        });
-        condition.as_ref().unwrap_or(self).add(draft).and_then(DataSet::new).map(Writable)
+        let added = match self.first(Label::FamilyBC) {
+            Some(condition) => condition.add(Ok(boundary::data_set_draft(&condition, name, kind))),
+            None => self.add(Err(error!(
+                InvalidArgument,
+                "has no boundary condition to add a data set to"
+            ))),
+        };
+        added.and_then(DataSet::new).map(Writable::of)
     }
 }
 
-/// All are collective.
 impl<'a> Writable<Particles<'a>> {
-    /// Creates the main coordinates' node, or opens it. Collective.
+    /// Creates the node for the main coordinates, or opens it. Collective.
     pub fn grid(&self) -> Result<Writable<Fields<'a>>> {
-        self.open_or_add(Ok(Draft::group("ParticleCoordinates", "ParticleCoordinates_t")))
-            .and_then(Fields::new)
-            .map(Writable)
+        let main = particles::grid_draft(Label::ParticleCoordinates.usual_name());
+        self.open_or_add(Ok(main)).and_then(Fields::new).map(Writable::of)
     }
 
-    /// Writes the coordinates, as for a zone. Collective.
+    /// Writes this rank's particles, with x, y and z along the last axis. Collective.
     pub fn write_coordinates<'b, T: Value, D: Dimension>(
         &self,
         values: impl Into<ArrayView<'b, T, D>>,
@@ -130,8 +97,8 @@ impl<'a> Writable<Particles<'a>> {
 
     /// Creates a solution, or opens it. Collective.
     pub fn solution(&self, name: &str) -> Result<Writable<Fields<'a>>> {
-        self.open_or_add(Ok(Draft::group(name, "ParticleSolution_t")))
+        self.open_or_add(Ok(particles::solution_draft(name)))
             .and_then(Fields::new)
-            .map(Writable)
+            .map(Writable::of)
     }
 }

@@ -7,7 +7,7 @@ use serde::{Deserialize, Serialize};
 use super::Writer;
 use super::nodes::Additions;
 use crate::error::{Result, error};
-use crate::sids::View;
+use crate::sids::{View, section};
 use crate::tree::{Content, Draft, join};
 
 /// One node without its children, and the lowest rank that declared it.
@@ -32,7 +32,8 @@ impl Writer {
     /// here: fill them afterwards through [`independent`](crate::Writable::independent) handles.
     /// If `declare` fails on any rank, nothing is created.
     pub fn batch(&self, declare: impl FnOnce(&Writer) -> Result<()>) -> Result<()> {
-        let (team, root) = (self.open_file.team(false), self.reader.root());
+        let team = self.open_file.team();
+        let root = self.reader.root();
         team.agree(&root.call("declare a batch under"), Ok(()))?;
         let scratch = Writer::around(self.open_file.for_batch());
         team.agree(&root.call("end a batch under"), declare(&scratch))?;
@@ -41,7 +42,7 @@ impl Writer {
         for (parent, draft) in scratch.open_file.take_batch() {
             flatten(parent, draft, team.rank(), &mut own);
         }
-        let all = team.fold(Ok(own), |lower, higher| merge(lower?, higher?));
+        let all = team.reduce_in_order(Ok(own), |lower, higher| merge(lower?, higher?));
         root.store_all(
             all.and_then(|all| check_numbering(&all).and_then(|()| self.nest(all)))
                 .map_err(|error| root.locate(error)),
@@ -67,7 +68,8 @@ impl Writer {
 }
 
 fn flatten(parent: String, mut draft: Draft, rank: usize, flat: &mut Vec<Declared>) {
-    let (path, children) = (join(&parent, &draft.name), std::mem::take(&mut draft.children));
+    let path = join(&parent, &draft.name);
+    let children = std::mem::take(&mut draft.children);
     flat.push(Declared { parent, draft, rank });
     children.into_iter().for_each(|child| flatten(path.clone(), child, rank, flat));
 }
@@ -99,12 +101,9 @@ fn merge(mut lower: Vec<Declared>, higher: Vec<Declared>) -> Result<Vec<Declared
 /// Ranks that add different sections to one zone number them from the same element.
 fn check_numbering(all: &[Declared]) -> Result<()> {
     let mut starts: HashMap<(&str, &[u8]), &Declared> = HashMap::new();
-    for range in all.iter().filter(|node| node.draft.name == "ElementRange") {
-        let (Content::Given(_, _, numbers), Some((zone, _))) =
-            (&range.draft.content, range.parent.rsplit_once('/'))
-        else {
-            continue;
-        };
+    for range in all.iter().filter(|node| node.draft.name == section::RANGE) {
+        let Content::Given(_, _, numbers) = &range.draft.content else { continue };
+        let Some((zone, _)) = range.parent.rsplit_once('/') else { continue };
         if let Some(other) = starts
             .insert((zone, &numbers[..numbers.len() / 2]), range)
             .filter(|other| other.rank != range.rank)

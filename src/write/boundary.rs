@@ -3,13 +3,13 @@
 use ndarray::{ArrayView, Dimension};
 
 use super::nodes::Additions;
-use super::zone::location_draft;
+use super::points::Role;
 use super::{Points, Writable};
 use crate::error::{Result, ensure, error};
-use crate::read::{Array, Boundary, DataSet, Fields, Node, Zone};
-use crate::sids::boundary::{BoundaryKind, family_kind, find_family};
-use crate::sids::{Dimensions, Location, View, ZoneKind};
-use crate::tree::{Content, Draft};
+use crate::read::{Array, Boundary, DataSet, Fields, Handle, Node, Zone};
+use crate::sids::boundary::{self, BoundaryKind, DataKind};
+use crate::sids::{Caller, Dimensions, Label, Location, View, family};
+use crate::tree::Draft;
 use crate::values::Value;
 
 /// How a new boundary condition states its type. A [`BoundaryKind`] converts to the default.
@@ -33,30 +33,6 @@ impl From<BoundaryKind> for Condition<'_> {
     }
 }
 
-pub(super) fn family_draft(name: &str, kind: Option<BoundaryKind>) -> Draft {
-    Draft::group(name, "Family_t").with(kind.map(family_condition_draft))
-}
-
-fn family_condition_draft(kind: BoundaryKind) -> Draft {
-    Draft::text("FamilyBC", "FamilyBC_t", &kind.to_string())
-}
-
-pub(super) fn data_set_draft(name: &str, label: &str, kind: BoundaryKind) -> Draft {
-    Draft::text(name, label, &kind.to_string())
-}
-
-/// The first of `name`, `name_2`, `name_3` and so on that `usable` accepts.
-pub(crate) fn choose_family(name: &str, usable: impl Fn(&str) -> bool) -> String {
-    let numbered = (2..).map(|number: u64| {
-        let suffix = format!("_{number}");
-        format!("{}{suffix}", &name[..name.floor_char_boundary(32 - suffix.len())])
-    });
-    std::iter::once(name.to_owned())
-        .chain(numbered)
-        .find(|candidate| usable(candidate))
-        .unwrap_or_default()
-}
-
 impl<'a> Writable<Zone<'a>> {
     /// Creates a boundary condition. Collective.
     ///
@@ -68,69 +44,80 @@ impl<'a> Writable<Zone<'a>> {
         location: Location,
         points: impl Into<Points<'v>>,
     ) -> Result<Writable<Boundary<'a>>> {
-        let set = points.into().place(self, "Point", "", self.vertex_shape().len())?;
-        let additions = self
-            .check_location(location)
-            .and_then(|()| self.family_for(name, condition.into()))
-            .and_then(|(mut additions, kind, family)| {
-                let family =
-                    family.map(|family| Draft::text("FamilyName", "FamilyName_t", &family));
-                let draft = Draft::text(name, "BC_t", &kind.to_string())
-                    .with([set.draft()])
-                    .with(location_draft(location))
-                    .with(family);
-                additions.push(self.within_group("ZoneBC", draft)?);
-                Ok(additions)
-            });
-        self.add_all(additions)?;
+        let condition = condition.into();
+        let points = points.into().place(self, Role::Own, self.sizes.index_dimension())?;
+        let additions = || {
+            let mut additions = Additions::new();
+            let mut stated = BoundaryKind::FamilySpecified;
+            let mut family_name = None;
+            match condition {
+                Condition::Plain(kind) => stated = kind,
+                Condition::InFamily(family, kind) => {
+                    family_name = Some(self.provide_family(family, kind, &mut additions)?)
+                }
+                Condition::OwnFamily(kind) => {
+                    let family = self.own_family_name(name, kind)?;
+                    family_name = Some(self.provide_family(&family, kind, &mut additions)?);
+                }
+            }
+            let draft =
+                boundary::draft(&self.sizes, name, stated, location, points.draft(), Caller::Rust)?;
+            additions.push(self.within_group(Label::ZoneBC, draft.with(family_name))?);
+            Ok(additions)
+        };
+        self.add_all(additions())?;
         let boundary = self.boundary(name)?;
-        set.fill(&boundary).map(|()| Writable(boundary))
+        points.write(&boundary)?;
+        Ok(Writable::of(boundary))
     }
 
-    /// The family nodes to create, and the type and family that the condition then states.
-    fn family_for(
+    fn own_base(&self) -> Result<Node<'a>> {
+        self.enclosing(Label::CGNSBase).ok_or_else(|| self.invalid("is in no base"))
+    }
+
+    /// The condition's own name, unless the base has that for anything but a family of this type.
+    fn own_family_name(&self, name: &str, kind: BoundaryKind) -> Result<String> {
+        let base = self.own_base()?;
+        let fits = |found: Node<'_>| {
+            found.is(Label::Family)
+                && family::boundary_kind(&found).is_ok_and(|has| has.is_none_or(|has| has == kind))
+        };
+        Ok(family::choose_name(name, |candidate| {
+            base.find(candidate).is_ok_and(|found| found.is_none_or(fits))
+        }))
+    }
+
+    /// Adds what a family of this type still lacks, and returns the child that names the family.
+    fn provide_family(
         &self,
         name: &str,
-        condition: Condition<'_>,
-    ) -> Result<(Additions, BoundaryKind, Option<String>)> {
-        let base = self.enclosing("CGNSBase_t").ok_or_else(|| self.invalid("is in no base"))?;
-        let (family, kind) = match condition {
-            Condition::Plain(kind) => return Ok((Vec::new(), kind, None)),
-            Condition::InFamily(family, kind) => (family.to_owned(), kind),
-            Condition::OwnFamily(kind) => {
-                let fits = |found: Node<'_>| {
-                    found.label() == "Family_t"
-                        && family_kind(&found).is_ok_and(|has| has.is_none_or(|has| has == kind))
-                };
-                (
-                    choose_family(name, |candidate| {
-                        base.find(candidate).is_ok_and(|found| found.is_none_or(fits))
-                    }),
-                    kind,
-                )
-            }
-        };
+        kind: BoundaryKind,
+        additions: &mut Additions,
+    ) -> Result<Draft> {
         ensure!(
             kind != BoundaryKind::FamilySpecified,
             InvalidArgument,
-            "needs the type that the family of {name:?} is to have, not FamilySpecified"
+            "needs the type that the family {name:?} is to have, not FamilySpecified"
         );
-        let addition = match find_family(&*self.0, &family)? {
-            None => Some((base.id, family_draft(&family, Some(kind)))),
-            Some(found) => match family_kind(&found)? {
-                None => Some((found.id, family_condition_draft(kind))),
-                Some(has) if has == kind => None,
-                Some(has) => {
-                    return Err(found
-                        .locate(error!(AlreadyExists, "is a family of type {has}, not {kind}")));
-                }
-            },
+        let reference = family::main_name_draft(name)?;
+        let Some(found) = family::find(self.node(), name)? else {
+            additions.push((self.own_base()?.id, family::draft(name, Some(kind))));
+            return Ok(reference);
         };
-        Ok((Vec::from_iter(addition), BoundaryKind::FamilySpecified, Some(family)))
+        match family::boundary_kind(&found)? {
+            None => additions
+                .push((found.id, family::condition_draft(Label::FamilyBC.usual_name(), kind))),
+            Some(has) if has == kind => {}
+            Some(has) => {
+                return Err(
+                    found.locate(error!(AlreadyExists, "is a family of type {has}, not {kind}"))
+                );
+            }
+        }
+        Ok(reference)
     }
 }
 
-/// All are collective.
 impl<'a> Writable<Boundary<'a>> {
     /// Writes the inward normals of this rank's points, with their components along the last axis. Collective.
     pub fn write_normals<'b, T: Value, D: Dimension>(
@@ -142,60 +129,36 @@ impl<'a> Writable<Boundary<'a>> {
 
     /// Declares the inward normals, or opens them, to write in parts. Collective.
     pub fn declare_normals<T: Value>(&self) -> Result<Writable<Array<'a>>> {
-        let (len, axes) = (self.points()?.len(), Dimensions::around(&*self.0)?.physical as u64);
-        let draft = T::TYPE.is_real().then(|| {
-            Draft::new(
-                "InwardNormalList",
-                "IndexArray_t",
-                Content::Declared(T::TYPE, vec![axes, len]),
-            )
-        });
-        let list = self.open_or_add(
-            draft.ok_or_else(|| error!(InvalidArgument, "needs real normals, not {}", T::TYPE)),
-        )?;
-        Array::of_rows(&list, len, axes).map(Writable)
+        let list = self.open_or_add(boundary::normals_draft(self.node(), T::TYPE))?;
+        let axes = Dimensions::around(self.node())?.physical as u64;
+        Array::of_rows(&list, self.points()?.len(), axes).map(Writable::of)
     }
 
     /// In a structured zone, states the index direction that points inward, such as `[0, -1, 0]`. Collective.
     pub fn add_normal_index(&self, direction: &[i32]) -> Result<()> {
-        let draft = crate::sids::ZoneShape::around(&*self.0).and_then(|zone| {
-            let fits = zone.is_some_and(|zone| {
-                zone.kind == ZoneKind::Structured && zone.vertices.len() == direction.len()
-            });
-            ensure!(
-                fits,
-                InvalidArgument,
-                "is not in a structured zone of {} indices",
-                direction.len()
-            );
-            Ok(Draft::new(
-                "InwardNormalIndex",
-                super::connection::INDEX_TUPLE,
-                Content::list(direction),
-            ))
-        });
-        self.annotate(draft)
+        self.annotate(boundary::normal_index_draft(self.node(), direction))
     }
 
     /// Adds a set of values on the condition's points. Collective.
     pub fn add_data_set(&self, name: &str, kind: BoundaryKind) -> Result<Writable<DataSet<'a>>> {
-        self.add(Ok(data_set_draft(name, "BCDataSet_t", kind))).and_then(DataSet::new).map(Writable)
+        self.add(Ok(boundary::data_set_draft(self.node(), name, kind)))
+            .and_then(DataSet::new)
+            .map(Writable::of)
     }
 }
 
-/// All are collective.
 impl<'a> Writable<DataSet<'a>> {
     /// Creates the group of imposed values, or opens it. Collective.
     pub fn add_dirichlet(&self) -> Result<Writable<Fields<'a>>> {
-        self.open_or_add(Ok(Draft::group("DirichletData", "BCData_t")))
+        self.open_or_add(boundary::data_draft(DataKind::Dirichlet))
             .and_then(Fields::new)
-            .map(Writable)
+            .map(Writable::of)
     }
 
     /// Creates the group of imposed normal derivatives, or opens it. Collective.
     pub fn add_neumann(&self) -> Result<Writable<Fields<'a>>> {
-        self.open_or_add(Ok(Draft::group("NeumannData", "BCData_t")))
+        self.open_or_add(boundary::data_draft(DataKind::Neumann))
             .and_then(Fields::new)
-            .map(Writable)
+            .map(Writable::of)
     }
 }

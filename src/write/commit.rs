@@ -4,7 +4,7 @@ use super::Writer;
 use crate::error::{Result, error, warn};
 use crate::file::{Report, WriteCoverage};
 use crate::read::Section;
-use crate::sids::View;
+use crate::sids::{Label, View, section};
 use crate::tree::NodeId;
 
 impl Writer {
@@ -25,20 +25,20 @@ impl Writer {
     #[cfg(feature = "capi")]
     pub(crate) fn commit_as_it_is(self) -> Result<()> {
         let coverage = self.prepare_commit()?;
-        self.open_file
-            .unwritten(&coverage)
-            .filter(|_| self.open_file.team(false).is_root())
-            .into_iter()
-            .for_each(warn);
+        if let Some(gap) = self.open_file.unwritten(&coverage)
+            && self.open_file.team().is_root()
+        {
+            warn(gap);
+        }
         self.open_file.commit(&coverage).map(|()| self.open_file.report_if_asked())
     }
 
     fn prepare_commit(&self) -> Result<WriteCoverage> {
-        self.reminder.0.take();
-        let team = self.open_file.team(false);
+        self.reminder.file.take();
+        let team = self.open_file.team();
         team.agree(
             &format!("commit {}", self.open_file.tree().files[0].shown),
-            self.open_file.check_sound(),
+            self.open_file.check_usable(),
         )?;
         self.record_steps()?;
         let coverage = self.open_file.coverage()?;
@@ -55,7 +55,7 @@ impl Writer {
             .open_file
             .overwritten(coverage)
             .into_iter()
-            .find(|&node| tree.name(node) == "ElementConnectivity");
+            .find(|&node| tree.name(node) == section::CONNECTIVITY);
         if let Some(node) = rewritten {
             warn(tree.locate(
                 node,
@@ -65,12 +65,12 @@ impl Writer {
         let is_new = |section: &Section<'_>| {
             section.id >= self.old_nodes as NodeId && tree.file_number(section.id) == 0
         };
-        let zones = self.bases().flatten().flat_map(|base| base.labelled("Zone_t")).flatten();
+        let zones = self.bases().flatten().flat_map(|base| base.labelled(Label::Zone)).flatten();
         for zone in zones.filter(|zone| {
-            tree.children(zone.id).filter(|&child| tree.label(child) == "Elements_t").count() > 1
+            tree.children(zone.id).filter(|&child| tree.label(child) == Label::Elements).count() > 1
         }) {
             let mut sections: Vec<Section<'_>> =
-                zone.each("Elements_t", Section::new).flatten().collect();
+                zone.each(Label::Elements, Section::new).flatten().collect();
             sections.sort_by_key(|section| *section.numbers().start());
             let overlap = |pair: &&[Section<'_>]| {
                 pair[1].numbers().start() <= pair[0].numbers().end() && pair.iter().any(is_new)

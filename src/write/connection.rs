@@ -2,24 +2,22 @@
 
 use ndarray::{ArrayView, Dimension};
 
-use super::zone::location_draft;
+use super::points::Role;
 use super::{Points, Writable};
-use crate::error::{Result, ensure, error};
-use crate::read::{Array, Connection, Zone};
-use crate::sids::connection::{ConnectionKind, GENERAL, ONE_TO_ONE, Periodic, find_zone};
+use crate::error::Result;
+use crate::read::{Array, Connection, Handle, Zone};
+use crate::sids::connection::{ConnectionKind, General, OneToOne, find_zone, interpolants_draft};
+use crate::sids::connection_property::Periodic;
 use crate::sids::points::PointRange;
-use crate::sids::{Dimensions, Location, ZoneKind, ZoneShape};
-use crate::tree::{Content, Draft};
+use crate::sids::{Caller, Dimensions, Label, Location, ZoneShape};
+use crate::tree::Draft;
 use crate::values::Value;
 
-/// The quotes are part of the label.
-pub(crate) const INDEX_TUPLE: &str = "\"int[IndexDimension]\"";
-
-/// A donor is `Zone` or `Base/Zone`, and need not exist yet. All are collective.
+/// A donor is named `Zone` or `Base/Zone`. It need not exist yet.
 impl<'a> Writable<Zone<'a>> {
-    /// Joins a box of this structured zone's vertices to one of the donor's. Collective.
+    /// Joins a box of this structured zone's vertices to a box of the donor's. Collective.
     ///
-    /// `transform[k]` is the signed donor axis, from 1, along which own axis `k` runs.
+    /// `transform[k]` is the signed donor axis, from 1, along which this zone's axis `k` runs.
     pub fn add_one_to_one(
         &self,
         name: &str,
@@ -28,47 +26,19 @@ impl<'a> Writable<Zone<'a>> {
         donor_range: PointRange,
         transform: &[i32],
     ) -> Result<Writable<Connection<'a>>> {
-        let axes = self.vertex_shape().len();
-        let check = || {
-            ensure!(
-                self.kind() == ZoneKind::Structured,
-                InvalidArgument,
-                "is unstructured; use `add_connection` with Abutting1to1"
-            );
-            let (own, theirs) = (range.shape(), donor_range.shape());
-            let matches = |(size, axis): (&u64, &i32)| {
-                (axis.unsigned_abs() as usize)
-                    .checked_sub(1)
-                    .map_or(Some(&1), |axis| theirs.get(axis))
-                    == Some(size)
-            };
-            let sound = transform.len() == axes
-                && own.iter().zip(transform).all(matches)
-                && range.len()? == donor_range.len()?;
-            ensure!(
-                sound,
-                InvalidArgument,
-                "cannot join ranges of shapes {own:?} and {theirs:?} with the transform {transform:?}"
-            );
-            Ok(())
+        let interface = OneToOne {
+            name: name.into(),
+            donor: donor.into(),
+            range,
+            donor_range,
+            transform: transform.into(),
         };
-        let checked = check();
-        let sets = [
-            Points::from(range).place(self, "Point", "", axes)?,
-            Points::from(donor_range).place(self, "Point", "Donor", axes)?,
-        ];
-        let transform = Draft::new("Transform", INDEX_TUPLE, Content::list(transform));
-        self.add_interface(
-            name,
-            checked.map(|()| {
-                Draft::text(name, ONE_TO_ONE, donor)
-                    .with(sets.map(|set| set.draft()))
-                    .with([transform])
-            }),
-        )
+        self.add_interface(name, interface.draft(&self.sizes, Caller::Rust))
     }
 
-    /// Creates a general interface. Donor points are a list: of cells, unless it is `Abutting1to1`. Collective.
+    /// Creates a general interface. Collective.
+    ///
+    /// The donor's points must be a list. They are its cells, unless `kind` is `Abutting1to1`.
     pub fn add_connection<'v>(
         &self,
         name: &str,
@@ -78,78 +48,39 @@ impl<'a> Writable<Zone<'a>> {
         points: impl Into<Points<'v>>,
         donor_points: Option<Points<'v>>,
     ) -> Result<Writable<Connection<'a>>> {
-        let axes = self.vertex_shape().len();
-        let donor_axes = find_zone(&*self.0, donor)
-            .ok()
-            .flatten()
-            .and_then(|zone| ZoneShape::of(&zone).ok())
-            .map_or(axes, |zone| zone.vertices.len());
-        let own = points.into().place(self, "Point", "", axes)?;
-        let stem = if kind == ConnectionKind::Abutting1to1 { "Point" } else { "Cell" };
-        let theirs =
-            donor_points.map(|points| points.place(self, stem, "Donor", donor_axes)).transpose()?;
-        let draft = self.check_location(location).and_then(|()| {
-            if let Some(theirs) = &theirs {
-                ensure!(
-                    theirs.draft().label == "IndexArray_t",
-                    InvalidArgument,
-                    "takes the donor points of {name:?} only as a list"
-                );
-                ensure!(
-                    theirs.len == own.len,
-                    InvalidArgument,
-                    "was given {} points for {name:?}, but {} in the donor",
-                    own.len,
-                    theirs.len
-                );
-            }
-            let kind =
-                Draft::text("GridConnectivityType", "GridConnectivityType_t", &kind.to_string());
-            Ok(Draft::text(name, GENERAL, donor)
-                .with([kind, own.draft()])
-                .with(location_draft(location))
-                .with(theirs.as_ref().map(|set| set.draft())))
-        });
-        let connection = self.add_interface(name, draft)?;
-        std::iter::once(own)
-            .chain(theirs)
-            .try_for_each(|set| set.fill(&connection))
-            .map(|()| connection)
+        let axes = self.sizes.index_dimension();
+        let donor_zone = find_zone(self.node(), donor).ok().flatten();
+        let donor_shape = donor_zone.and_then(|zone| ZoneShape::of(&zone).ok());
+        let donor_axes = donor_shape.map_or(axes, |shape| shape.index_dimension());
+        let role =
+            if kind == ConnectionKind::Abutting1to1 { Role::DonorPoints } else { Role::DonorCells };
+
+        let own = points.into().place(self, Role::Own, axes)?;
+        let theirs = donor_points.map(|points| points.place(self, role, donor_axes)).transpose()?;
+        let donor_points = theirs.as_ref().map(|points| points.draft());
+        let interface = General { name, donor, kind, location, points: own.draft(), donor_points };
+        let connection = self.add_interface(name, interface.draft(&self.sizes, Caller::Rust))?;
+        own.write(&connection)?;
+        if let Some(theirs) = theirs {
+            theirs.write(&connection)?;
+        }
+        Ok(connection)
     }
 
     fn add_interface(&self, name: &str, draft: Result<Draft>) -> Result<Writable<Connection<'a>>> {
-        self.add_all(
-            draft.and_then(|draft| Ok(vec![self.within_group("ZoneGridConnectivity", draft)?])),
-        )?;
-        self.child("ZoneGridConnectivity")?.child(name).and_then(Connection::new).map(Writable)
+        let group = Label::ZoneGridConnectivity;
+        self.add_all(draft.and_then(|draft| Ok(vec![self.within_group(group, draft)?])))?;
+        self.child(group.usual_name())?.child(name).and_then(Connection::new).map(Writable::of)
     }
 }
 
-/// All are collective.
 impl Writable<Connection<'_>> {
     /// Makes the interface periodic. Collective.
     pub fn add_periodic(&self, motion: &Periodic) -> Result<()> {
-        let addition = Dimensions::around(&*self.0).and_then(|Dimensions { physical, .. }| {
-            let parts = [
-                ("RotationCenter", &motion.rotation_center),
-                ("RotationAngle", &motion.rotation_angle),
-                ("Translation", &motion.translation),
-            ];
-            ensure!(
-                parts.iter().all(|(_, part)| part.len() == physical),
-                InvalidArgument,
-                "needs {physical} values in each part of {motion:?}"
-            );
-            let periodic =
-                Draft::group("Periodic", "Periodic_t").with(parts.map(|(name, part)| {
-                    Draft::array(
-                        name,
-                        Content::list(&part.iter().map(|&value| value as f32).collect::<Vec<_>>()),
-                    )
-                }));
-            Ok(vec![self.within_group("GridConnectivityProperty", periodic)?])
-        });
-        self.add_all(addition).map(drop)
+        let addition = motion
+            .draft(self.node())
+            .and_then(|draft| self.within_group(Label::GridConnectivityProperty, draft));
+        self.add_all(addition.map(|addition| vec![addition])).map(drop)
     }
 
     /// Writes the weights of this rank's points within their donor cells, one for each cell axis. Collective.
@@ -157,13 +88,8 @@ impl Writable<Connection<'_>> {
         &self,
         weights: impl Into<ArrayView<'b, T, D>>,
     ) -> Result<()> {
-        let (len, axes) = (self.points()?.len(), Dimensions::around(&*self.0)?.cell as u64);
-        let draft = T::TYPE.is_real().then(|| {
-            Draft::array("InterpolantsDonor", Content::Declared(T::TYPE, vec![axes, len]))
-        });
-        let array = self.open_or_add(
-            draft.ok_or_else(|| error!(InvalidArgument, "needs real weights, not {}", T::TYPE)),
-        )?;
-        Writable(Array::of_rows(&array, len, axes)?).write(weights)
+        let array = self.open_or_add(interpolants_draft(self.node(), T::TYPE))?;
+        let axes = Dimensions::around(self.node())?.cell as u64;
+        Writable::of(Array::of_rows(&array, self.points()?.len(), axes)?).write(weights)
     }
 }

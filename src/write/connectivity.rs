@@ -6,7 +6,7 @@ use ndarray::{ArrayView, ArrayViewD, Dimension, aview1};
 
 use crate::error::{Result, ensure, error};
 use crate::read::Elements;
-use crate::sids::{Dialect, ElementType, Packing};
+use crate::sids::{ElementType, FormatVersion, Packing};
 use crate::values::{DataType, Integer, Source, Value, ViewSource};
 
 /// This rank's elements of a section, borrowed from the caller. Vertices are numbered from 1.
@@ -58,43 +58,48 @@ impl<'v, I: Integer> Connectivity<'v, I> {
     }
 
     /// The numbers of elements and of vertices, if the parts fit together.
-    pub(super) fn counts(&self, dialect: Dialect) -> Result<[u64; 2]> {
-        let (len, shape, section_type) =
-            (self.vertices.len(), self.vertices.shape(), self.section_type);
-        let (elements, needed) = match (section_type.vertex_count(), section_type) {
-            (Some(size), _) => {
-                let rows = matches!(*shape, [flat] if flat % size == 0)
-                    || matches!(*shape, [_, each] if each == size);
-                ensure!(
-                    rows || len == 0,
-                    InvalidArgument,
-                    "was given the shape {shape:?} for {section_type} elements of {size} vertices"
-                );
-                (len / size, len)
-            }
-            (None, ElementType::Mixed) => {
-                let codes = mixed_codes(dialect);
-                let size = |each: &ElementType| {
-                    each.vertex_count().filter(|_| codes[*each as usize] > 0).ok_or_else(|| {
-                        error!(
+    pub(super) fn counts(&self, version: FormatVersion) -> Result<[u64; 2]> {
+        let len = self.vertices.len();
+        let section_type = self.section_type;
+        let elements;
+        let mut needed = 0;
+        if let Some(size) = section_type.vertex_count() {
+            let shape = self.vertices.shape();
+            let has_rows = match *shape {
+                [flat] => flat % size == 0,
+                [_, each] => each == size,
+                _ => false,
+            };
+            ensure!(
+                has_rows || len == 0,
+                InvalidArgument,
+                "was given the shape {shape:?} for {section_type} elements of {size} vertices"
+            );
+            elements = len / size;
+            needed = len;
+        } else if section_type == ElementType::Mixed {
+            let codes = mixed_codes(version);
+            for &each in self.types {
+                match each.vertex_count() {
+                    Some(size) if codes[each as usize] > 0 => needed += size,
+                    _ => {
+                        return Err(error!(
                             InvalidArgument,
                             "cannot have {each} in a MIXED section of this file"
-                        )
-                    })
-                };
-                (self.types.len(), self.types.iter().map(size).sum::<Result<usize>>()?)
+                        ));
+                    }
+                }
             }
-            (None, _) => {
-                let sound = self.offsets.first().is_none_or(|first| *first == 0)
-                    && self.offsets.is_sorted();
-                ensure!(
-                    sound,
-                    InvalidArgument,
-                    "needs offsets that start at 0 on each rank and never decrease"
-                );
-                (self.offsets.len().saturating_sub(1), self.offsets.last().copied().unwrap_or(0))
-            }
-        };
+            elements = self.types.len();
+        } else {
+            ensure!(
+                self.offsets.first().is_none_or(|first| *first == 0) && self.offsets.is_sorted(),
+                InvalidArgument,
+                "needs offsets that start at 0 on each rank and never decrease"
+            );
+            elements = self.offsets.len().saturating_sub(1);
+            needed = self.offsets.last().copied().unwrap_or(0);
+        }
         ensure!(
             needed == len,
             InvalidArgument,
@@ -110,33 +115,39 @@ impl<'v, I: Integer> Connectivity<'v, I> {
 
     /// The values of `ElementConnectivity`. The counts have been checked.
     pub(super) fn packed(&self, packing: Packing) -> Box<dyn Source + 'v> {
-        let (mut rest, types) = (self.vertices.to_slice().unwrap_or_default(), self.types);
         let codes = match packing {
             Packing::Bare => return Box::new(ViewSource(self.vertices.clone())),
-            Packing::Codes(dialect) => Some(mixed_codes(dialect)),
+            Packing::Codes(version) => Some(mixed_codes(version)),
             Packing::Counts(_) => None,
         };
-        Box::new(Generated(self.sizes().enumerate().flat_map(move |(position, size)| {
-            let head =
-                codes.as_ref().map_or(size as i32, |codes| codes[types[position] as usize].into());
-            std::iter::once(I::from(head))
-                .chain(rest.split_off(..size).unwrap_or_default().iter().copied())
-        })))
+        let types = self.types;
+        let mut rest = self.vertices.to_slice().expect("elements of several sizes come as a slice");
+        let values = self.sizes().enumerate().flat_map(move |(position, size)| {
+            let head = match &codes {
+                Some(codes) => codes[types[position] as usize].into(),
+                None => size as i32,
+            };
+            let vertices;
+            (vertices, rest) = rest.split_at(size);
+            std::iter::once(I::from(head)).chain(vertices.iter().copied())
+        });
+        Box::new(Generated { values })
     }
 
-    /// Where each element ends in `ElementConnectivity`, after a 0 if `start` is the section's.
-    pub(super) fn ends(
+    /// The values of `ElementStartOffset` from the position `first` on.
+    ///
+    /// These elements begin at the value `start` of the connectivity.
+    pub(super) fn offsets(
         &self,
         packing: Packing,
         start: u64,
-        with_zero: bool,
+        first: u64,
     ) -> impl Source + use<'v, I> {
-        let head = usize::from(packing != Packing::Bare);
         let ends = self.sizes().scan(start as i64, move |end, size| {
-            *end += (head + size) as i64;
+            *end += packing.head_len() as i64 + size as i64;
             Some(*end)
         });
-        Generated(with_zero.then_some(0).into_iter().chain(ends))
+        Generated { values: (first == 0).then_some(0).into_iter().chain(ends) }
     }
 }
 
@@ -151,15 +162,17 @@ impl<'v, I: Integer> From<&'v Elements<I>> for Connectivity<'v, I> {
     }
 }
 
-/// The stored code for each of today's, or 0 if the dialect has none.
-fn mixed_codes(dialect: Dialect) -> [u8; 64] {
+/// The stored code for each of today's, or 0 if the version has none.
+fn mixed_codes(version: FormatVersion) -> [u8; 64] {
     std::array::from_fn(|code| {
-        ElementType::from_code(code as i64).and_then(|known| dialect.code(known)).unwrap_or(0) as u8
+        ElementType::from_code(code as i64).and_then(|known| version.code(known)).unwrap_or(0) as u8
     })
 }
 
 /// Values that are computed as the transfer takes them.
-struct Generated<It>(It);
+struct Generated<It> {
+    values: It,
+}
 
 impl<T: Value, It: Iterator<Item = T>> Source for Generated<It> {
     fn data_type(&self) -> DataType {
@@ -173,7 +186,7 @@ impl<T: Value, It: Iterator<Item = T>> Source for Generated<It> {
     fn take(&mut self, _: Range<u64>, values: &mut [u8]) -> Result<()> {
         bytemuck::cast_slice_mut(values)
             .iter_mut()
-            .zip(&mut self.0)
+            .zip(&mut self.values)
             .for_each(|(slot, value): (&mut T, T)| *slot = value);
         Ok(())
     }

@@ -19,17 +19,15 @@ mod tests;
 mod zone;
 
 use std::cell::RefCell;
+use std::marker::PhantomData;
 use std::ops::Deref;
 use std::path::Path;
 
 pub use boundary::Condition;
-pub(crate) use boundary::choose_family;
 pub use connectivity::Connectivity;
-pub use points::Points;
-#[cfg(feature = "capi")]
-pub(crate) use {annotations::name_table, connection::INDEX_TUPLE};
 #[cfg(feature = "cli")]
-pub(crate) use {links::relative_name, section::array_drafts};
+pub(crate) use links::relative_name;
+pub use points::Points;
 
 use crate::comm::{Ranks, Team};
 use crate::error::{Result, ensure};
@@ -37,8 +35,7 @@ use crate::file::{OpenFile, Opening, Purpose, agree_to_open};
 use crate::format::Follow;
 use crate::options::Options;
 use crate::read::{Base, Handle, Node, Reader, Zone};
-use crate::sids::Dialect;
-use crate::tree::{Content, Draft};
+use crate::sids::{self, FormatVersion};
 
 /// A CGNS file that is being written. It appears, whole, at [`commit`](Self::commit).
 ///
@@ -58,11 +55,13 @@ pub struct Writer {
 
 /// On rank 0 of a program's own writer, the file's name, until it is committed or abandoned.
 #[derive(Debug, Default)]
-struct Reminder(RefCell<Option<String>>);
+struct Reminder {
+    file: RefCell<Option<String>>,
+}
 
 impl Drop for Reminder {
     fn drop(&mut self) {
-        if let Some(file) = self.0.take() {
+        if let Some(file) = self.file.take() {
             crate::error::warn(format_args!(
                 "{file} was never committed, so the new file is discarded"
             ));
@@ -72,12 +71,16 @@ impl Drop for Reminder {
 
 /// A handle in a file that is being written. It dereferences to the handle, for queries.
 #[derive(Clone, Debug)]
-pub struct Writable<H>(H);
+pub struct Writable<H> {
+    handle: H,
+    /// Only the writer's own thread changes the file.
+    same_thread: PhantomData<*const ()>,
+}
 
 impl<H> Writable<H> {
     /// For a handle that was found in a written file.
     pub(crate) fn of(handle: H) -> Self {
-        Self(handle)
+        Self { handle, same_thread: PhantomData }
     }
 }
 
@@ -85,7 +88,7 @@ impl<H> Deref for Writable<H> {
     type Target = H;
 
     fn deref(&self) -> &H {
-        &self.0
+        &self.handle
     }
 }
 
@@ -115,13 +118,13 @@ impl Writer {
             options,
             Opening::Create,
         )?;
-        writer.add_stamp().map(|()| writer.with_reminder())
+        writer.add_version().map(|()| writer.with_reminder())
     }
 
     /// Begins a changed version of an existing file. Collective.
     ///
-    /// The file is copied first, so the original stays whole until the commit. It keeps its stamp,
-    /// and new sections get the layout and element codes that go with that stamp.
+    /// The file is copied first, so the original stays whole until the commit. It keeps its
+    /// version, and new sections get the layout and element codes of that version.
     pub fn modify(ranks: &impl Ranks, path: impl AsRef<Path>) -> Result<Self> {
         Self::modify_with(ranks, path, &Options::default())
     }
@@ -161,18 +164,18 @@ impl Writer {
         opening: Opening,
     ) -> Result<Self> {
         let writer = Self::around(OpenFile::begin_writing(team, path, options.clone(), opening)?);
-        writer.reader.carry_tables();
+        writer.reader.replicate_tables();
         Ok(writer)
     }
 
     #[cfg(feature = "capi")]
     pub(crate) fn without_file(team: &Team, shown: &Path, options: Options) -> Result<Self> {
         let writer = Self::around(OpenFile::without_file(team, shown, options));
-        writer.add_stamp().map(|()| writer)
+        writer.add_version().map(|()| writer)
     }
 
-    pub(crate) fn add_stamp(&self) -> Result<()> {
-        self.reader.root().add(Ok(stamp(Dialect::CURRENT))).map(drop)
+    pub(crate) fn add_version(&self) -> Result<()> {
+        self.reader.root().add(Ok(FormatVersion::CURRENT.draft())).map(drop)
     }
 
     fn around(open_file: OpenFile) -> Self {
@@ -186,15 +189,15 @@ impl Writer {
     }
 
     fn with_reminder(self) -> Self {
-        self.reminder
-            .0
-            .replace(self.open_file.team(false).is_root().then(|| self.open_file.shown()));
+        if self.open_file.team().is_root() {
+            self.reminder.file.replace(Some(self.open_file.shown()));
+        }
         self
     }
 
     /// Discards the new file, and leaves the old one in place. Local.
     pub fn abandon(self) {
-        self.reminder.0.take();
+        self.reminder.file.take();
     }
 
     /// Creates a base, or opens it if it exists with these dimensions. Collective.
@@ -206,19 +209,19 @@ impl Writer {
     ) -> Result<Writable<Base<'_>>> {
         self.reader
             .root()
-            .open_or_add(base::draft(name, cell_dimension, physical_dimension))
+            .open_or_add(sids::base::draft(name, cell_dimension as i64, physical_dimension as i64))
             .and_then(Base::new)
-            .map(Writable)
+            .map(Writable::of)
     }
 
     /// An existing zone, by a path such as `Base/Wing`. Local.
     pub fn zone(&self, path: &str) -> Result<Writable<Zone<'_>>> {
-        self.reader.zone(path).map(Writable)
+        self.reader.zone(path).map(Writable::of)
     }
 
     /// Any existing node, by its path. Local.
     pub fn node(&self, path: &str) -> Result<Writable<Node<'_>>> {
-        self.reader.node(path).map(Writable)
+        self.reader.node(path).map(Writable::of)
     }
 
     /// Makes any handle that was found in this file writable. Local.
@@ -229,14 +232,6 @@ impl Writer {
             "{} is in another file than this writer's",
             handle.node().path()
         );
-        Ok(Writable(handle))
+        Ok(Writable::of(handle))
     }
-}
-
-pub(crate) fn stamp(dialect: Dialect) -> Draft {
-    Draft::new(
-        "CGNSLibraryVersion",
-        "CGNSLibraryVersion_t",
-        Content::list(&[dialect.0 as f32 / 1000.0]),
-    )
 }

@@ -5,7 +5,7 @@ use crate::comm::Maxima;
 use crate::error::{Result, ensure, error};
 use crate::plan::volume;
 use crate::read::{Array, Handle, Node};
-use crate::sids::View;
+use crate::sids::{Label, View};
 use crate::tree::{Content, Draft, NodeId, Place};
 use crate::values::Value;
 
@@ -34,7 +34,7 @@ impl<'a> Node<'a> {
         let checked = additions.and_then(|additions| {
             self.check_followed()?;
             ensure!(
-                !self.independent || additions.is_empty(),
+                !self.is_independent() || additions.is_empty(),
                 InvalidArgument,
                 "is independent here, but nodes are created collectively; declare them first"
             );
@@ -59,7 +59,7 @@ impl<'a> Node<'a> {
         let ((), [any_holds_much, ..]) =
             self.team().agree_in_detail(&call, &listed, describe, local)?;
         let additions = checked?;
-        if any_holds_much > 0 && !self.independent {
+        if any_holds_much > 0 && !self.is_independent() {
             self.open_file.synchronise()?;
         }
         if additions.is_empty() {
@@ -119,12 +119,11 @@ impl<'a> Node<'a> {
         )))
     }
 
-    /// Puts `child` into the group `name`, which is created with it if it is missing.
-    pub(super) fn within_group(&self, name: &str, child: Draft) -> Result<(NodeId, Draft)> {
-        let label = format!("{name}_t");
-        Ok(match self.find(name)? {
-            Some(group) => (group.id, child),
-            None => (self.id, Draft::group(name, &label).with([child])),
+    /// Puts `child` into a group such as `ZoneBC`, which is created with it if it is missing.
+    pub(super) fn within_group(&self, group: Label, child: Draft) -> Result<(NodeId, Draft)> {
+        Ok(match self.find(group.usual_name())? {
+            Some(found) => (found.id, child),
+            None => (self.id, group.group().with([child])),
         })
     }
 
@@ -142,7 +141,7 @@ impl<'a> Node<'a> {
     pub(crate) fn remove_child(&self, name: &str) -> Result<()> {
         let found = self.check_followed().and_then(|()| {
             ensure!(
-                !self.independent,
+                !self.is_independent(),
                 InvalidArgument,
                 "is independent here, but nodes are removed collectively"
             );
@@ -171,11 +170,11 @@ impl<'a> Node<'a> {
     }
 }
 
-/// Plain nodes, for whatever has no typed call. All are collective.
+/// Plain nodes, for whatever has no typed call.
 impl<'a, H: Handle<'a>> Writable<H> {
     /// Creates a child without values. Collective.
     pub fn add_node(&self, name: &str, label: &str) -> Result<Writable<Node<'a>>> {
-        self.0.node().add(Ok(Draft::group(name, label))).map(Writable)
+        self.node().add(Ok(Draft::group(name, label))).map(Writable::of)
     }
 
     /// Creates a child with values that all ranks know, first index fastest. Collective.
@@ -195,7 +194,7 @@ impl<'a, H: Handle<'a>> Writable<H> {
             );
             Ok(Draft::new(name, label, Content::given(shape, values)))
         });
-        self.0.node().add(draft).map(Writable)
+        self.node().add(draft).map(Writable::of)
     }
 
     /// Creates a child whose values are written afterwards, in parts. Collective.
@@ -205,20 +204,20 @@ impl<'a, H: Handle<'a>> Writable<H> {
         label: &str,
         shape: &[u64],
     ) -> Result<Writable<Array<'a>>> {
-        self.0
+        self.handle
             .node()
             .add(Ok(Draft::new(name, label, Content::Declared(T::TYPE, shape.to_vec()))))?
             .array()
-            .map(Writable)
+            .map(Writable::of)
     }
 
     /// Removes a child, with all under it. The file does not shrink; `parcgns convert` packs it. Collective.
     pub fn remove(&self, name: &str) -> Result<()> {
-        self.0.node().remove_child(name)
+        self.node().remove_child(name)
     }
 
     /// The same handle, for writes by this rank alone to arrays that are already declared. Local.
     pub fn independent(&self) -> Self {
-        Self(self.0.to_independent())
+        Self::of(self.handle.to_independent())
     }
 }

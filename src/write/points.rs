@@ -6,8 +6,9 @@ use ndarray::{ArrayView, Dimension};
 
 use crate::error::{Result, ensure};
 use crate::read::{Array, Node, Zone};
-use crate::sids::points::{PointRange, PointSet};
-use crate::tree::{Content, Draft};
+use crate::sids::Caller;
+use crate::sids::points::{PointRange, PointSet, PointSetKind, list_draft};
+use crate::tree::Draft;
 use crate::values::{DataType, Integer};
 
 /// The points of a new boundary condition, interface or subregion, numbered from 1.
@@ -15,109 +16,94 @@ use crate::values::{DataType, Integer};
 /// A range converts to it: `section.numbers()`, `1..=400`, or a [`PointRange`].
 pub struct Points<'v>(Form<'v>);
 
-type Fill<'v> = Box<dyn Fn(&Array<'_>, Range<u64>) -> Result<()> + 'v>;
+/// Writes this rank's points into the list, as the given items of it.
+type WriteList<'v> = Box<dyn Fn(&Array<'_>, Range<u64>) -> Result<()> + 'v>;
 
 enum Form<'v> {
     Range(PointRange),
-    Declared(u64),
-    List { wide: bool, values: u64, fill: Fill<'v> },
+    Declared { count: u64 },
+    List { needs_64_bits: bool, values: u64, write: WriteList<'v> },
+}
+
+/// What a point set stands for, which gives its node a name.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(super) enum Role {
+    Own,
+    DonorPoints,
+    DonorCells,
 }
 
 impl<'v> Points<'v> {
-    /// This rank's part of a list, after those of the lower ranks. In a structured zone, `[n, 3]`.
+    /// This rank's part of a list, which follows the parts of the lower ranks.
+    ///
+    /// In a structured zone the shape is `[n, 3]`, with i, j and k for each point.
     pub fn list<I: Integer, D: Dimension>(points: impl Into<ArrayView<'v, I, D>>) -> Self {
         let points = points.into().into_dyn();
         Self(Form::List {
-            wide: points.iter().any(|&number| is_wide(number.into())),
+            needs_64_bits: points.iter().any(|&number| needs_64_bits(number.into())),
             values: points.len() as u64,
-            fill: Box::new(move |list, items| list.write_whole(items, points.view())),
+            write: Box::new(move |list, items| list.write_whole(items, points.view())),
         })
     }
 
     /// A list of this many points in all, to fill afterwards through [`Writer::edit`](crate::Writer::edit).
     pub fn declared(count: u64) -> Self {
-        Self(Form::Declared(count))
+        Self(Form::Declared { count })
     }
 
-    /// Sizes the set that will be named `{stem}Range{suffix}` or `{stem}List{suffix}`. Collective.
+    /// Adds up the ranks' points, which have `axes` indices each. Collective.
     pub(super) fn place(
         self,
         zone: &Zone<'_>,
-        stem: &str,
-        suffix: &str,
-        width: usize,
+        role: Role,
+        axes: usize,
     ) -> Result<PlacedPoints<'v>> {
-        let (width, is_range) = (width as u64, matches!(self.0, Form::Range(_)));
-        let name = format!("{stem}{}{suffix}", if is_range { "Range" } else { "List" });
-        let own = || match &self.0 {
-            Form::Range(range) => {
-                let sound =
-                    [&range.begin, &range.end].iter().all(|corner| corner.len() as u64 == width)
-                        && range.len().is_ok();
+        let Self(form) = self;
+        let kind = match (role, &form) {
+            (Role::Own, Form::Range(_)) => PointSetKind::PointRange,
+            (_, Form::Range(_)) => PointSetKind::PointRangeDonor,
+            (Role::Own, _) => PointSetKind::PointList,
+            (Role::DonorPoints, _) => PointSetKind::PointListDonor,
+            (Role::DonorCells, _) => PointSetKind::CellListDonor,
+        };
+        let own = || match &form {
+            Form::Range(range) => range.draft(kind, axes, Caller::Rust).map(|_| [0, 0]),
+            Form::Declared { .. } => Ok([0, (role != Role::Own || may_need_64_bits(zone)).into()]),
+            Form::List { values, needs_64_bits, .. } => {
                 ensure!(
-                    sound,
+                    values.is_multiple_of(axes as u64),
                     InvalidArgument,
-                    "needs a range with {width} indices a corner, but was given {range:?}"
+                    "was given {values} values for points of {axes} indices"
                 );
-                ensure!(stem == "Point", InvalidArgument, "takes donor cells only as a list");
-                Ok([0, 0])
-            }
-            Form::Declared(_) => {
-                Ok([0, (!suffix.is_empty() || may_have_wide_numbers(zone)).into()])
-            }
-            Form::List { values, wide, .. } => {
-                ensure!(
-                    values.is_multiple_of(width),
-                    InvalidArgument,
-                    "was given {values} values for points of {width} indices"
-                );
-                Ok([values / width, (*wide).into()])
+                Ok([values / axes as u64, (*needs_64_bits).into()])
             }
         };
-        let form = if matches!(self.0, Form::Declared(_)) { "declare" } else { "write" };
-        let ([start, _], [total, wide_ranks]) =
-            zone.add_up(&format!("{form} a {name} under"), own())?;
-        let items = start..start + own()?[0];
+        let verb = if matches!(form, Form::Declared { .. }) { "declare" } else { "write" };
+        let ([start, _], [total, ranks_with_64_bits]) =
+            zone.add_up(&format!("{verb} a {kind} under"), own())?;
+        let [own_count, _] = own()?;
         // Builds of the reference library with 32-bit indices refuse many sets of small I8 numbers.
-        let list = |count: u64| {
-            Content::Declared(
-                if wide_ranks > 0 { DataType::I8 } else { DataType::I4 },
-                vec![width, count],
-            )
+        let stored = if ranks_with_64_bits > 0 { DataType::I8 } else { DataType::I4 };
+        let draft = match &form {
+            Form::Range(range) => range.draft(kind, axes, Caller::Rust)?,
+            Form::Declared { count } => list_draft(kind, stored, axes, *count),
+            Form::List { .. } => list_draft(kind, stored, axes, total),
         };
-        let (content, len, fill) = match self.0 {
-            Form::Range(range) => (
-                Content::indices(&[width, 2], &[&range.begin[..], &range.end].concat()),
-                range.len()?,
-                None,
-            ),
-            Form::Declared(count) => (list(count), count, None),
-            Form::List { fill, .. } => (list(total), total, Some(fill)),
-        };
-        Ok(PlacedPoints {
-            draft: Draft::new(
-                &name,
-                if is_range { "IndexRange_t" } else { "IndexArray_t" },
-                content,
-            ),
-            len,
-            items,
-            fill,
-        })
+        Ok(PlacedPoints { draft, items: start..start + own_count, form })
     }
 }
 
-fn is_wide(number: i64) -> bool {
+fn needs_64_bits(number: i64) -> bool {
     i32::try_from(number).is_err()
 }
 
-/// Sections that are yet to come are allowed for: a cell has fewer than 16 faces and edges of its own.
-fn may_have_wide_numbers(zone: &Zone<'_>) -> bool {
-    let sections =
-        zone.sections().map(|section| section.map_or(i64::MAX, |section| *section.numbers().end()));
-    sections
+/// Allows for sections that are yet to come: a cell has fewer than 16 faces and edges of its own.
+fn may_need_64_bits(zone: &Zone<'_>) -> bool {
+    let last_numbers =
+        zone.sections().map(|section| section.map_or(i64::MAX, |section| section.header.last()));
+    last_numbers
         .chain([zone.vertex_count() as i64, (zone.cell_count() as i64).saturating_mul(16)])
-        .any(is_wide)
+        .any(needs_64_bits)
 }
 
 impl From<PointRange> for Points<'_> {
@@ -132,12 +118,12 @@ impl From<RangeInclusive<i64>> for Points<'_> {
     }
 }
 
+/// A point set whose size all ranks know.
 pub(super) struct PlacedPoints<'v> {
     draft: Draft,
-    /// The number of points on all ranks together.
-    pub len: u64,
+    /// This rank's points among those of all ranks.
     items: Range<u64>,
-    fill: Option<Fill<'v>>,
+    form: Form<'v>,
 }
 
 impl PlacedPoints<'_> {
@@ -146,8 +132,8 @@ impl PlacedPoints<'_> {
     }
 
     /// Writes the list, once the draft has been created under `owner`. Collective.
-    pub fn fill(&self, owner: &Node<'_>) -> Result<()> {
-        let Some(fill) = &self.fill else { return Ok(()) };
-        fill(&Array::of_points(PointSet::of(owner.child(&self.draft.name)?)?), self.items.clone())
+    pub fn write(&self, owner: &Node<'_>) -> Result<()> {
+        let Form::List { write, .. } = &self.form else { return Ok(()) };
+        write(&Array::of_points(PointSet::of(owner.child(&self.draft.name)?)?), self.items.clone())
     }
 }

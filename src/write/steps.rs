@@ -2,13 +2,13 @@
 
 use std::collections::btree_map::Entry;
 use std::collections::{BTreeMap, BTreeSet};
+use std::fmt;
 
 use super::Writer;
-use super::annotations::{NAME_WIDTH, name_table};
-use crate::error::{Result, ensure, error};
+use crate::error::{Result, ensure, error, warn};
 use crate::read::Node;
-use crate::sids::View;
-use crate::sids::time::{Step, iterative_label, steps};
+use crate::sids::time::{self, NO_NODE, Simulation, Step};
+use crate::sids::{Label, View};
 use crate::tree::{Content, Draft};
 
 /// By base.
@@ -24,8 +24,60 @@ pub(super) struct Series {
 pub(super) struct NewStep {
     pub time: f64,
     pub iteration: Option<i64>,
-    /// Pointer tables, each with the node that it names.
-    pub pointers: Vec<(String, String)>,
+    pub pointers: Vec<Pointer>,
+}
+
+/// A step's entry in one pointer table, such as `FlowSolutionPointers`.
+#[derive(Debug, PartialEq)]
+pub(super) struct Pointer {
+    pub table: String,
+    pub node: String,
+}
+
+impl fmt::Display for NewStep {
+    fn fmt(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(out, "a step at the time {}", self.time)?;
+        if let Some(iteration) = self.iteration {
+            write!(out, " and the iteration {iteration}")?;
+        }
+        let nodes: Vec<&str> = self.pointers.iter().map(|pointer| &pointer.node[..]).collect();
+        write!(out, ", with the nodes {nodes:?}")
+    }
+}
+
+impl Series {
+    fn len(&self) -> usize {
+        self.old.len() + self.new.len()
+    }
+
+    fn last_time(&self) -> Option<f64> {
+        self.new.last().map(|step| step.time).or(self.old.last().and_then(|step| step.time))
+    }
+
+    /// Fails unless the series can go on with this step.
+    fn check_next(&self, step: &NewStep) -> Result<()> {
+        ensure!(
+            step.time.is_finite(),
+            InvalidArgument,
+            "cannot have a step whose time is not finite"
+        );
+        ensure!(
+            self.old.first().is_none_or(|first| first.time.is_some()),
+            InvalidArgument,
+            "has steps without times, so one with a time cannot follow"
+        );
+        let first = self
+            .old
+            .first()
+            .map(|first| first.iteration)
+            .or(self.new.first().map(|first| first.iteration));
+        ensure!(
+            first.is_none_or(|iteration| iteration.is_some() == step.iteration.is_some()),
+            InvalidArgument,
+            "needs an iteration for all of its steps, or for none"
+        );
+        Ok(())
+    }
 }
 
 impl Writer {
@@ -41,28 +93,7 @@ impl Writer {
         iteration: Option<i64>,
         nodes: &[&str],
     ) -> Result<usize> {
-        let pointers = self.reader.base(base).and_then(|base| {
-            let mut pointers: Vec<(String, String)> = Vec::new();
-            for name in nodes {
-                let found = zones(&base).find_map(|zone| zone.find(name).transpose());
-                let label = found
-                    .ok_or_else(|| {
-                        base.locate(error!(NotFound, "has no zone with a child {name:?}"))
-                    })??
-                    .label();
-                let stem = label.strip_suffix("_t").filter(|stem| stem.len() <= 22);
-                let stem = stem.ok_or_else(|| {
-                    base.locate(error!(
-                        InvalidArgument,
-                        "cannot point to {name:?}, which is labelled {label:?}"
-                    ))
-                })?;
-                let earlier = pointers.iter().filter(|(table, _)| table.starts_with(stem)).count();
-                let number = if earlier == 0 { String::new() } else { (earlier + 1).to_string() };
-                pointers.push((format!("{stem}{number}Pointers"), (*name).to_owned()));
-            }
-            Ok(pointers)
-        });
+        let pointers = self.reader.base(base).and_then(|base| pointers_to(&base, nodes));
         self.push_step(base, pointers.map(|pointers| NewStep { time, iteration, pointers }))
     }
 
@@ -73,100 +104,52 @@ impl Writer {
             InvalidArgument,
             "a step cannot be added inside a batch"
         );
-        let (mut all, base) = (self.new_steps.borrow_mut(), self.reader.base(base)?);
-        if let Entry::Vacant(entry) = all.entry(base.name()) {
-            let old = if own_child(&base, "BaseIterativeData_t").is_some() {
-                steps(&*base)?
-            } else {
-                Vec::new()
-            };
-            entry.insert(Series { old, new: Vec::new() });
-        }
-        Ok(all[&base.name()].old.len() + all[&base.name()].new.len())
+        let base = self.reader.base(base)?;
+        Ok(match self.new_steps.borrow_mut().entry(base.name()) {
+            Entry::Occupied(entry) => entry.get().len(),
+            Entry::Vacant(entry) => {
+                // A link to another file is passed over: a writer cannot change what it points to.
+                let has_own = base.first(Label::BaseIterativeData).is_some();
+                let old = if has_own { time::steps(&*base)? } else { Vec::new() };
+                entry.insert(Series { old, new: Vec::new() }).len()
+            }
+        })
     }
 
+    /// Returns the step's index. A rank that could not make the step passes its error. Collective.
     pub(super) fn push_step(&self, base: &str, step: Result<NewStep>) -> Result<usize> {
-        let checked = step.and_then(|step| {
-            let (index, base) = (self.step_count(base)?, self.reader.base(base)?);
-            let all = self.new_steps.borrow();
-            let Series { old, new } = &all[&base.name()];
-            let earlier = old
-                .first()
-                .map(|step| (step.time.is_some(), step.iteration.is_some()))
-                .or(new.first().map(|step| (true, step.iteration.is_some())));
-            let fault = match earlier {
-                _ if !step.time.is_finite() => "cannot have a step whose time is not finite",
-                Some((false, _)) => "has steps without times, so one with a time cannot follow",
-                Some((_, counted)) if counted != step.iteration.is_some() => {
-                    "needs an iteration for all of its steps, or for none"
-                }
-                _ => {
-                    let last =
-                        new.last().map(|step| step.time).or(old.last().and_then(|step| step.time));
-                    if let Some(last) =
-                        last.filter(|&last| last >= step.time && base.team().is_root())
-                    {
-                        crate::error::warn(base.locate(error!(
-                            InvalidArgument,
-                            "gets a step at the time {}, after one at {last}", step.time
-                        )));
-                    }
-                    return Ok((base.name(), index, step));
-                }
-            };
-            Err(base.locate(error!(InvalidArgument, "{fault}")))
-        });
-        let call = checked.as_ref().map_or_else(
-            |_| String::new(),
-            |(base, _, step)| format!("add to {base:?} the step {step:?}"),
-        );
-        let (base, index, step) = self.open_file.team(false).agree(&call, checked)?;
-        self.new_steps.borrow_mut().entry(base).and_modify(|series| series.new.push(step));
+        let call = step.as_ref().map(|step| format!("add to {base:?} {step}")).unwrap_or_default();
+        let checked = step.and_then(|step| self.check_step(base, &step).map(|()| step));
+        let step = self.open_file.team().agree(&call, checked)?;
+        let index = self.step_count(base)?;
+        let name = self.reader.base(base)?.name();
+        self.new_steps.borrow_mut().entry(name).and_modify(|series| series.new.push(step));
         Ok(index)
+    }
+
+    fn check_step(&self, base: &str, step: &NewStep) -> Result<()> {
+        self.step_count(base)?;
+        let base = self.reader.base(base)?;
+        let series = &self.new_steps.borrow()[&base.name()];
+        series.check_next(step).map_err(|error| base.locate(error))?;
+        if let Some(last) = series.last_time()
+            && last >= step.time
+            && base.team().is_root()
+        {
+            let time = step.time;
+            warn(base.locate(error!(
+                InvalidArgument,
+                "gets a step at the time {time}, after one at {last}"
+            )));
+        }
+        Ok(())
     }
 
     /// Writes the tables of all series that have new steps. Collective.
     pub(super) fn record_steps(&self) -> Result<()> {
-        for (base, Series { old, new }) in
-            self.new_steps.take().into_iter().filter(|(_, series)| !series.new.is_empty())
-        {
-            let base = self.reader.node(&base)?;
-            let (before, count) = (old.len() as u64, old.len() + new.len());
-            let times: Vec<f64> = old
-                .iter()
-                .filter_map(|step| step.time)
-                .chain(new.iter().map(|step| step.time))
-                .collect();
-            let old_iterations = old.iter().filter_map(|step| step.iteration);
-            let iterations: Vec<i64> =
-                old_iterations.chain(new.iter().filter_map(|step| step.iteration)).collect();
-            let mut arrays = vec![Draft::array("TimeValues", Content::list(&times))];
-            arrays.extend((!iterations.is_empty()).then(|| {
-                Draft::array("IterationValues", Content::indices(&[count as u64], &iterations))
-            }));
-            let fresh = Draft::new(
-                "BaseIterativeData",
-                "BaseIterativeData_t",
-                Content::list(&[count as i32]),
-            );
-            replace_tables(&base, fresh.with(arrays), before, count as u64)?;
-            if own_child(&base, "SimulationType_t").is_none()
-                && self.open_file.tree().child(base.id, "SimulationType").is_none()
-            {
-                base.add(Ok(Draft::text("SimulationType", "SimulationType_t", "TimeAccurate")))?;
-            }
-            for zone in zones(&base) {
-                let tables =
-                    self.open_file.team(false).settle(zone_tables(&zone, old.len(), &new))?;
-                let label = iterative_label(&zone);
-                if !tables.is_empty() {
-                    replace_tables(
-                        &zone,
-                        Draft::group(label.trim_end_matches("_t"), label).with(tables),
-                        before,
-                        count as u64,
-                    )?;
-                }
+        for (base, series) in self.new_steps.take() {
+            if !series.new.is_empty() {
+                record_series(&self.reader.node(&base)?, &series)?;
             }
         }
         Ok(())
@@ -174,70 +157,97 @@ impl Writer {
 }
 
 fn zones<'a>(base: &Node<'a>) -> impl Iterator<Item = Node<'a>> + use<'a> {
-    base.labelled("Zone_t").into_iter().chain(base.labelled("ParticleZone_t")).flatten()
+    base.labelled(Label::Zone).into_iter().chain(base.labelled(Label::ParticleZone)).flatten()
 }
 
-/// Links to other files are passed over: a writer cannot change what they point to.
-fn own_child<'a>(parent: &Node<'a>, label: &str) -> Option<Node<'a>> {
-    parent.labelled(label).into_iter().flatten().next()
+/// Gives each of a step's nodes a table, by the label that it has in the first zone with one.
+fn pointers_to(base: &Node<'_>, nodes: &[&str]) -> Result<Vec<Pointer>> {
+    let mut labels: Vec<String> = Vec::new();
+    let mut pointers = Vec::new();
+    for &name in nodes {
+        let found = zones(base).find_map(|zone| zone.find(name).transpose()).transpose()?;
+        let label =
+            found.ok_or_else(|| base.lacks(format_args!("zone with a child {name:?}")))?.label();
+        let earlier = labels.iter().filter(|other| **other == label).count();
+        let table = time::pointer_table_name(&label, earlier).ok_or_else(|| {
+            base.locate(error!(
+                InvalidArgument,
+                "cannot point to {name:?}, which is labelled {label:?}"
+            ))
+        })?;
+        pointers.push(Pointer { table, node: name.to_owned() });
+        labels.push(label);
+    }
+    Ok(pointers)
+}
+
+fn record_series(base: &Node<'_>, series: &Series) -> Result<()> {
+    let Series { old, new } = series;
+    let old_times = old.iter().filter_map(|step| step.time);
+    let times: Vec<f64> = old_times.chain(new.iter().map(|step| step.time)).collect();
+    let old_iterations = old.iter().filter_map(|step| step.iteration);
+    let iterations: Vec<i64> =
+        old_iterations.chain(new.iter().filter_map(|step| step.iteration)).collect();
+    let data = time::base_draft(Label::BaseIterativeData.usual_name(), series.len() as i64)?;
+    replace_tables(base, data.with(time::base_table_drafts(&times, &iterations)), series)?;
+    if base.first(Label::SimulationType).is_none()
+        && !has_child(base, Label::SimulationType.usual_name())
+    {
+        base.add(Ok(Simulation::TimeAccurate.draft()))?;
+    }
+    for zone in zones(base) {
+        let tables = zone_tables(&zone, series).map_err(|error| zone.locate(error));
+        let tables = base.team().agree_on_result(tables)?;
+        if !tables.is_empty() {
+            let data = time::zone_draft(&zone, time::iterative_label(&zone).usual_name());
+            replace_tables(&zone, data.with(tables), series)?;
+        }
+    }
+    Ok(())
+}
+
+/// A link to another file counts, though a writer cannot follow it.
+fn has_child(node: &Node<'_>, name: &str) -> bool {
+    node.open_file.tree().child(node.id, name).is_some()
 }
 
 /// A zone's pointer tables over the old and the new steps.
-fn zone_tables(zone: &Node<'_>, old_count: usize, new: &[NewStep]) -> Result<Vec<Draft>> {
-    let has = |name: &str| zone.open_file.tree().child(zone.id, name).is_some();
-    let old = own_child(zone, iterative_label(zone))
-        .map(|data| data.labelled("DataArray_t"))
-        .unwrap_or_default();
-    let old: BTreeMap<String, Node<'_>> = old
+fn zone_tables(zone: &Node<'_>, series: &Series) -> Result<Vec<Draft>> {
+    let old_data = zone.first(time::iterative_label(zone));
+    let old_arrays = old_data.map(|data| data.labelled(Label::DataArray)).unwrap_or_default();
+    let old_tables: BTreeMap<String, Node<'_>> = old_arrays
         .into_iter()
         .flatten()
         .map(|table| (table.name(), table))
-        .filter(|(name, _)| name.ends_with("Pointers"))
+        .filter(|(name, _)| time::is_pointer_table(name))
         .collect();
-    let used = new
-        .iter()
-        .flat_map(|step| &step.pointers)
-        .filter(|(_, node)| has(node))
-        .map(|(table, _)| table);
-    let table = |name: &String| {
-        let mut entries = old.get(name).map_or(Ok(Vec::new()), View::names)?;
-        entries.resize(old_count, "Null".into());
-        let entry = |step: &NewStep| {
-            step.pointers
-                .iter()
-                .find(|(table, node)| table == name && has(node))
-                .map_or("Null".into(), |(_, node)| node.clone())
-        };
-        entries.extend(new.iter().map(entry));
-        ensure!(
-            entries.iter().all(|entry| entry.len() <= NAME_WIDTH),
-            Unsupported,
-            "has pointers of over {NAME_WIDTH} bytes"
-        );
-        Ok(Draft::array(name, name_table(&entries)))
-    };
-    old.keys()
-        .chain(used)
-        .collect::<BTreeSet<_>>()
-        .into_iter()
-        .map(table)
-        .collect::<Result<_>>()
-        .map_err(|error| zone.locate(error))
+    let is_here = |pointer: &&Pointer| has_child(zone, &pointer.node);
+    let new_pointers = series.new.iter().flat_map(|step| &step.pointers).filter(is_here);
+    let names: BTreeSet<&String> =
+        old_tables.keys().chain(new_pointers.map(|pointer| &pointer.table)).collect();
+    let mut tables = Vec::new();
+    for name in names {
+        let mut entries = old_tables.get(name).map_or(Ok(Vec::new()), View::names)?;
+        entries.resize(series.old.len(), NO_NODE.into());
+        for step in &series.new {
+            let pointer =
+                step.pointers.iter().filter(is_here).find(|pointer| pointer.table == *name);
+            entries.push(pointer.map_or(NO_NODE, |pointer| &pointer.node).into());
+        }
+        tables.push(time::pointer_table_draft(name, &entries)?);
+    }
+    Ok(tables)
 }
 
 /// Puts `fresh` in the place of the parent's node of that label, keeping that one's other children.
-fn replace_tables(parent: &Node<'_>, mut fresh: Draft, before: u64, count: u64) -> Result<()> {
-    let Some(old) = own_child(parent, &fresh.label) else { return parent.add(Ok(fresh)).map(drop) };
+fn replace_tables(parent: &Node<'_>, mut fresh: Draft, series: &Series) -> Result<()> {
+    let Some(old) = parent.first(Label::of(&fresh.label)) else {
+        return parent.add(Ok(fresh)).map(drop);
+    };
     fresh.name = old.name();
-    for mut kept in parent.team().settle(old.to_draft())?.children {
-        // Nothing is known of other arrays over the steps, so their last step goes on.
-        if let Content::Given(_, shape, values) = &mut kept.content
-            && kept.label == "DataArray_t"
-            && let Some(last) = shape.last_mut().filter(|last| **last == before && before > 0)
-        {
-            let last_step = values[values.len() - values.len() / before as usize..].to_vec();
-            values.extend(last_step.repeat((count - before) as usize));
-            *last = count;
+    for mut kept in parent.team().agree_on_result(old.to_draft())?.children {
+        if kept.label == Label::DataArray {
+            repeat_last_step(&mut kept.content, series);
         }
         match fresh.child_mut(&kept.name) {
             Some(renewed) => renewed.children = kept.children,
@@ -246,4 +256,18 @@ fn replace_tables(parent: &Node<'_>, mut fresh: Draft, before: u64, count: u64) 
     }
     parent.remove_child(&fresh.name)?;
     parent.store_all(Ok(vec![(parent.id, fresh)])).map(drop)
+}
+
+/// Nothing is known of other arrays over the old steps, so their last values go on.
+fn repeat_last_step(array: &mut Content, series: &Series) {
+    let before = series.old.len();
+    if let Content::Given(_, shape, values) = array
+        && let Some(steps) = shape.last_mut()
+        && before > 0
+        && *steps == before as u64
+    {
+        let last_step = values[values.len() - values.len() / before..].to_vec();
+        values.extend(last_step.repeat(series.new.len()));
+        *steps = series.len() as u64;
+    }
 }

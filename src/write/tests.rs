@@ -8,7 +8,7 @@ use proptest::prelude::*;
 
 use crate::comm::Team;
 use crate::comm::simulated::on_ranks;
-use crate::sids::Dialect;
+use crate::sids::FormatVersion;
 use crate::*;
 
 type Element = (ElementType, Vec<i64>);
@@ -166,7 +166,7 @@ proptest! {
         let path = folder.path().join("random.cgns");
         on_ranks(writers.len(), |team| {
             let out = Writer::begin(team, &path, &"sync=off".parse().unwrap(), crate::file::Opening::Create).unwrap();
-            out.root().add(Ok(super::stamp(if old_layout { Dialect(3300) } else { Dialect::CURRENT }))).unwrap();
+            out.root().add(Ok(FormatVersion::new(if old_layout { 3.3 } else { 3.4 }).draft())).unwrap();
             for (number, mesh) in meshes.iter().enumerate() {
                 write(&out.base("Base", 3, 3).unwrap(), &number.to_string(), mesh, |total| own(&writers, team, total)).unwrap();
             }

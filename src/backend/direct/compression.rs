@@ -268,9 +268,10 @@ impl Compressor {
             offers.insert(*id, offer);
         }
         // The offers count even after a failure, since all ranks must know which chunks are open.
-        let failure = alone.settle(compressed.as_ref().map(drop).map_err(Error::clone)).err();
+        let failure =
+            alone.agree_on_result(compressed.as_ref().map(drop).map_err(Error::clone)).err();
         let (offers, failure) =
-            team.merge((offers, failure), |(mut offers, first), (more, second)| {
+            team.reduce_by_host((offers, failure), |(mut offers, first), (more, second)| {
                 for (id, offer) in more {
                     offers.entry(id).and_modify(|best| *best = offer.max(*best)).or_insert(offer);
                 }

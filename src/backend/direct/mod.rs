@@ -69,7 +69,7 @@ impl Direct {
     /// Collective.
     fn finish_independent_writes(&self, output: &Output) -> Result<()> {
         let finished = output.writer.synchronise().and_then(|()| output.compressor.store_queued());
-        self.context.spoil_on_failure(finished)
+        self.context.discard_on_failure(finished)
     }
 
     fn place(&self, content: &Content) -> Result<Option<u64>> {
@@ -122,13 +122,13 @@ impl Backend for Direct {
     fn read_together(&self, reads: Result<Vec<Read<'_>>>) -> Result<()> {
         let has_independent = self.output.as_ref().is_some_and(Output::has_independent_writes);
         let (reads, [any_independent]) =
-            self.context.settle_with(reads, |_| [has_independent.into()])?;
+            self.context.agree_on_largest(reads, |_| [has_independent.into()])?;
         if let Some(output) = &self.output {
             if any_independent > 0 {
                 self.finish_independent_writes(output)?;
             }
             for read in reads.iter().filter(|read| self.context.is_compressing(read.node)) {
-                self.context.spoil_on_failure(output.compressor.store_open_chunks())?;
+                self.context.discard_on_failure(output.compressor.store_open_chunks())?;
                 output.compressor.prepare_read(read.node)?;
             }
         }
@@ -173,7 +173,7 @@ impl Backend for Direct {
     fn write_together(&self, writes: Result<&mut [Outgoing<'_>]>) -> Result<()> {
         let output = self.output()?;
         let (writes, [any_independent, fragmented, longest]) =
-            self.context.settle_with(writes, |writes| {
+            self.context.agree_on_largest(writes, |writes| {
                 let longest = writes.iter().map(|write| write.selection.len()).max();
                 let fragmented = output.writer.is_fragmented(writes);
                 [output.has_independent_writes().into(), fragmented.into(), longest.unwrap_or(0)]
@@ -209,7 +209,7 @@ impl Backend for Direct {
     fn synchronise(&self) -> Result<()> {
         let output = self.output()?;
         self.finish_independent_writes(output)?;
-        self.context.spoil_on_failure(output.compressor.store_open_chunks())
+        self.context.discard_on_failure(output.compressor.store_open_chunks())
     }
 
     fn read_back(&self, blocks: &[ArrayBlock]) -> Result<Vec<u32>> {

@@ -113,7 +113,7 @@ impl Backend for Hdf5 {
             return self.reader.read_together(&self.positioned, reads);
         };
         let (reads, [any_independent]) =
-            self.context.settle_with(reads, |_| [writer.has_independent_writes().into()])?;
+            self.context.agree_on_largest(reads, |_| [writer.has_independent_writes().into()])?;
         if any_independent > 0 {
             writer.synchronise()?;
         }

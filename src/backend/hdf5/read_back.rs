@@ -88,7 +88,7 @@ pub(super) fn check_closed_file(context: &Context, file: &WrittenFile) -> Result
         (0..blocks.count()).map(move |block| (node, blocks, block))
     };
     let mut own = arrays.into_iter().flat_map(blocks_of).skip(team.rank()).step_by(team.size());
-    team.settle(refresh().and_then(|()| {
+    team.agree_on_result(refresh().and_then(|()| {
         own.try_for_each(|(node, blocks, block)| {
             let crc = found.crc(node, blocks, block).map_err(lost)?;
             if found.tree().checksums(node).is_some_and(|sums| sums.crcs[block] != crc) {

@@ -30,7 +30,8 @@ impl Hdf5Reader {
 
     /// Collective.
     pub fn close(&self) -> Result<()> {
-        let close = |(_, handle): (usize, Handle)| self.context.team.settle(handle.close());
+        let close =
+            |(_, handle): (usize, Handle)| self.context.team.agree_on_result(handle.close());
         self.handles.take().into_iter().try_for_each(close)
     }
 
@@ -40,7 +41,7 @@ impl Hdf5Reader {
         positioned: &PositionedReader,
         reads: Result<Vec<Read<'_>>>,
     ) -> Result<()> {
-        let (reads, [longest, staged]) = self.context.settle_with(reads, |reads| {
+        let (reads, [longest, staged]) = self.context.agree_on_largest(reads, |reads| {
             let longest = reads.iter().map(|read| read.selection.len()).max().unwrap_or(0);
             let staged = reads
                 .iter_mut()
@@ -111,7 +112,7 @@ impl Hdf5Reader {
             .flatten()
             .for_each(|bytes| own.add_place(bytes));
         own.take_finished();
-        let mut all = self.context.team.merge(own, Tally::joined);
+        let mut all = self.context.team.reduce_by_host(own, Tally::joined);
         all.take_finished().iter().all(|(_, cover)| matches!(cover, Cover::Exact(_)))
             && all.is_empty()
     }
@@ -192,14 +193,14 @@ impl Hdf5Reader {
             Some(handle) => handle,
             None => {
                 if inputs.len() == MOST_OPEN {
-                    self.context.team.settle(inputs.remove(0).1.close())?;
+                    self.context.team.agree_on_result(inputs.remove(0).1.close())?;
                 }
                 let located = |error| self.context.store.locate(node, error);
                 let open_checked =
                     || self.context.store.open_checked(number).map(drop).map_err(located);
                 // MPI-IO hangs if a stale name lets only some hosts open the file.
                 if self.context.team.host_count() > 1 {
-                    self.context.team.settle(
+                    self.context.team.agree_on_result(
                         self.context.team.between_hosts().map_or(Ok(()), |_| open_checked()),
                     )?;
                 }
@@ -209,7 +210,7 @@ impl Hdf5Reader {
                     Mode::Read,
                     &self.context.options,
                 );
-                let opened = self.context.team.settle(opened.map_err(located));
+                let opened = self.context.team.agree_on_result(opened.map_err(located));
                 // Checked again after opening, so that no rename can come between the two.
                 self.context.team.on_root(open_checked)?;
                 let handle = opened?;
@@ -219,6 +220,6 @@ impl Hdf5Reader {
         };
         let dataset = handle.dataset(&self.context, node);
         inputs.push((number, handle));
-        self.context.team.settle(dataset)
+        self.context.team.agree_on_result(dataset)
     }
 }

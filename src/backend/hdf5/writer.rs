@@ -87,7 +87,7 @@ impl Hdf5Writer {
         if mode == Mode::Modify {
             writer.positioned.publish(Ok(()))?;
             if ranks == Ranks::AllWithoutCoherence {
-                team.settle(file.refresh())?;
+                team.agree_on_result(file.refresh())?;
             }
         }
         let path = context.tree().files[0].path.clone();
@@ -99,9 +99,10 @@ impl Hdf5Writer {
             };
             Ok(Some(handle))
         };
-        *writer.handle.get_mut() = team.settle(open().map_err(|error| context.in_file(error)))?;
+        *writer.handle.get_mut() =
+            team.agree_on_result(open().map_err(|error| context.in_file(error)))?;
         let hints = || writer.handle.borrow().as_ref().map(Handle::hints).unwrap_or_default();
-        context.journal.hints.replace(team.share(0, hints));
+        context.journal.hints.replace(team.broadcast_from(0, hints));
         if mode == Mode::Create {
             writer.change_structure(Handle::initialise_root)?;
         }
@@ -166,7 +167,7 @@ impl Hdf5Writer {
         let change = || self.with_handle(change).map_err(|error| self.context.in_file(error));
         match self.ranks {
             Ranks::Root => self.context.team.on_root(change),
-            _ => self.context.team.settle(change()),
+            _ => self.context.team.agree_on_result(change()),
         }
     }
 
@@ -200,7 +201,7 @@ impl Hdf5Writer {
 
     pub fn write_together(&self, writes: Result<&mut [Outgoing<'_>]>) -> Result<()> {
         let (writes, [any_independent, longest, staged, fragmented]) =
-            self.context.settle_with(writes, |writes| {
+            self.context.agree_on_largest(writes, |writes| {
                 let longest = writes.iter().map(|write| write.selection.len()).max();
                 let staged = writes.iter().any(|write| !write.source.gives_directly(write.stored));
                 let fragmented = self.ranks == Ranks::Root && self.positioned.is_fragmented(writes);
@@ -223,7 +224,7 @@ impl Hdf5Writer {
         if self.reserves_space() {
             self.reserve(write, longest)?;
         }
-        let dataset = context.team.settle(self.dataset(node))?;
+        let dataset = context.team.agree_on_result(self.dataset(node))?;
         let round = round_size(staged || context.is_compressing(node));
         let selection = write.selection.clone();
         let mut staging = Staging::default();
@@ -233,7 +234,7 @@ impl Hdf5Writer {
             self.transfer(&dataset, node, &staged)
         });
         drop(dataset);
-        context.team.settle(outcome)
+        context.team.agree_on_result(outcome)
     }
 
     /// One round of a write. Collective, but the outcome is this rank's own.
@@ -280,7 +281,7 @@ impl Hdf5Writer {
     /// Collective.
     pub fn synchronise(&self) -> Result<()> {
         let finished = self.positioned.synchronise().and_then(|()| self.write_queued());
-        self.context.spoil_on_failure(finished)
+        self.context.discard_on_failure(finished)
     }
 
     fn write_queued(&self) -> Result<()> {
@@ -291,7 +292,7 @@ impl Hdf5Writer {
         let mut queued = self.queued.take();
         let counts: BTreeMap<NodeId, usize> =
             queued.iter().map(|(node, parts)| (*node, parts.len())).collect();
-        let longest_queues = self.context.team.merge(counts, |mut most, others| {
+        let longest_queues = self.context.team.reduce_by_host(counts, |mut most, others| {
             for (node, count) in others {
                 most.entry(node).and_modify(|most| *most = count.max(*most)).or_insert(count);
             }
@@ -303,7 +304,8 @@ impl Hdf5Writer {
             let mut parts = queued.remove(&node).unwrap_or_default();
             parts.resize(count, (nothing, Vec::new()));
             for (selection, bytes) in parts {
-                let ((), [longest]) = self.context.settle_with(Ok(()), |()| [selection.len()])?;
+                let ((), [longest]) =
+                    self.context.agree_on_largest(Ok(()), |()| [selection.len()])?;
                 let source = &mut ByteSource(stored, &bytes);
                 // These bytes were added to the checksums when they were queued.
                 let mut write = Outgoing { node, selection, stored, source, tally: None };
@@ -323,7 +325,7 @@ impl Hdf5Writer {
         let value_size = context.stored_type(node).size();
         let share = Selection::range(&shape, even(len, team.rank(), team.size()))?;
         let longest = len.div_ceil(team.size() as u64);
-        let dataset = team.settle(self.dataset(node))?;
+        let dataset = team.agree_on_result(self.dataset(node))?;
         let mut tally = Tally::new(blocks);
         let mut bytes = Vec::new();
         let read = context.in_rounds(node, &share, longest, BUFFERED_ROUND, |span, transferred| {
@@ -336,8 +338,8 @@ impl Hdf5Writer {
             part.byte_extents(value_size).map(|extents| tally.add_all(extents, &bytes))
         });
         drop(dataset);
-        team.settle(read)?;
-        let tally = team.merge(tally, Tally::joined);
+        team.agree_on_result(read)?;
+        let tally = team.reduce_by_host(tally, Tally::joined);
         let crc = |block: &ArrayBlock| match tally.cover(block.number) {
             Some(Cover::Exact(crc)) => Ok(crc),
             _ => Err(context.store.locate(node, error!(Io, "could not be read back whole"))),
@@ -349,7 +351,7 @@ impl Hdf5Writer {
     pub fn close(&self) -> Result<()> {
         let Context { team, options, .. } = &*self.context;
         let file = self.positioned.file();
-        team.close_parked();
+        team.close_deferred();
         if self.reserves_space() {
             let check_room = |handle: &Handle| {
                 // The structure lies in scattered pieces, each of which may take a page more.
@@ -365,7 +367,7 @@ impl Hdf5Writer {
             handle.is_some() && (options.sync || !options.file_system.kind.is_coherent());
         let mark_dirty = || if must_flush { file.mark_dirty() } else { Ok(()) };
         let flushed = mark_dirty().and_then(|()| handle.as_ref().map_or(Ok(()), Handle::flush));
-        team.settle(flushed.map_err(|error| self.context.in_file(error)))?;
+        team.agree_on_result(flushed.map_err(|error| self.context.in_file(error)))?;
         self.positioned.close(handle.map_or(Ok(()), Handle::close))?;
         if self.needs_read_back() {
             read_back::check_closed_file(&self.context, file)

@@ -131,7 +131,9 @@ pub(super) fn read(
             *transferred = true;
             let fetched = fetch(context, schedule, node, &part, bytes);
             // A failure is agreed on here, before any rank can take what it got for damage.
-            context.team.settle(fetched.map_err(|error| context.store.locate(node, error)))?;
+            context
+                .team
+                .agree_on_result(fetched.map_err(|error| context.store.locate(node, error)))?;
             if let Some(tally) = &mut tally {
                 tally.add_all(part.byte_extents(stored.size())?, bytes);
             }

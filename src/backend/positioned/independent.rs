@@ -129,7 +129,7 @@ impl IndependentWrites {
     /// Fails unless the file holds every rank's values where several have written. Collective.
     pub fn check_overlaps(&self, log: Log) -> Result<()> {
         let own = Coverage { once: log.ranges.clone(), twice: RangeSet::new() };
-        let all = self.context.team.merge(own, |mut lower, higher| {
+        let all = self.context.team.reduce_by_host(own, |mut lower, higher| {
             lower.twice.extend(lower.once.intersection(&higher.once));
             lower.twice.extend(higher.twice);
             lower.once.extend(higher.once);
@@ -140,7 +140,7 @@ impl IndependentWrites {
         }
         let mut overlaps = all.twice.intersection(&log.ranges);
         let checked = overlaps.try_for_each(|overlap| self.check_overlap(&log, overlap));
-        self.context.team.settle(checked.map_err(|error| self.context.in_file(error)))
+        self.context.team.agree_on_result(checked.map_err(|error| self.context.in_file(error)))
     }
 
     fn check_overlap(&self, log: &Log, overlap: Range<u64>) -> Result<()> {

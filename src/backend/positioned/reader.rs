@@ -66,7 +66,8 @@ impl PositionedReader {
             true => store.crc(block.node, block.blocks, block.number).map(u64::from),
             false => Ok(0),
         };
-        let mut crcs: Vec<u64> = team.settle(blocks.iter().enumerate().map(crc).collect())?;
+        let mut crcs: Vec<u64> =
+            team.agree_on_result(blocks.iter().enumerate().map(crc).collect())?;
         team.sum(&mut crcs);
         Ok(crcs.into_iter().map(|crc| crc as u32).collect())
     }
@@ -101,20 +102,20 @@ impl PositionedReader {
         pieces: Result<Vec<(NodeId, Tally)>>,
         earlier: &Unfinished,
     ) -> Result<()> {
-        let (pieces, [shared]) = self.context.settle_with(pieces, |pieces| {
+        let (pieces, [shared]) = self.context.agree_on_largest(pieces, |pieces| {
             [pieces.iter().any(|(_, tally)| !tally.is_empty()).into()]
         })?;
         if shared == 0 {
             return Ok(());
         }
-        let all = self.context.team.merge(pieces, |mut lower, higher| {
+        let all = self.context.team.reduce_by_host(pieces, |mut lower, higher| {
             lower.iter_mut().zip(higher).for_each(|((_, lower), (_, higher))| lower.absorb(higher));
             lower
         });
         let finished: Vec<_> =
             all.into_iter().map(|(node, tally)| (node, carry_over(earlier, node, tally))).collect();
         let own = |block: usize| choice::takes_job(&self.context, block);
-        self.context.team.settle(
+        self.context.team.agree_on_result(
             finished
                 .into_iter()
                 .try_for_each(|(node, blocks)| self.verify_finished(node, blocks, own)),

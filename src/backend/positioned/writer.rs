@@ -112,7 +112,9 @@ impl PositionedWriter {
         if self.context.team.size() > 1 && (may_aggregate || self.unit.is_some()) {
             return self.write_as_planned(writes);
         }
-        self.context.team.settle(writes.iter_mut().try_for_each(|write| self.write_alone(write)))
+        self.context
+            .team
+            .agree_on_result(writes.iter_mut().try_for_each(|write| self.write_alone(write)))
     }
 
     fn write_as_planned(&self, writes: Vec<&mut Outgoing<'_>>) -> Result<()> {
@@ -232,7 +234,8 @@ impl PositionedWriter {
             self.file.mark_stale();
         }
         let outcome = outcome.map_err(|error| self.context.in_file(error));
-        let ((), [any_has_more]) = self.context.settle_with(outcome, |()| [has_more.into()])?;
+        let ((), [any_has_more]) =
+            self.context.agree_on_largest(outcome, |()| [has_more.into()])?;
         Ok(any_has_more > 0)
     }
 
@@ -275,8 +278,8 @@ impl PositionedWriter {
                 Ok(())
             })
         });
-        let own = self.context.alone.settle(staged).map(|()| own);
-        let all = self.context.team.merge(own, |lower, higher| {
+        let own = self.context.alone.agree_on_result(staged).map(|()| own);
+        let all = self.context.team.reduce_by_host(own, |lower, higher| {
             let mut both = lower?;
             both.absorb(&higher?);
             Ok(both)
@@ -317,10 +320,10 @@ impl PositionedWriter {
             true => self.file.sync_and_close(),
             false => self.file.close(),
         });
-        let settle = |outcome: Result<()>| {
-            self.context.team.settle(outcome.map_err(|error| self.context.in_file(error)))
+        let agree_on_result = |outcome: Result<()>| {
+            self.context.team.agree_on_result(outcome.map_err(|error| self.context.in_file(error)))
         };
-        settle(closed)?;
-        if self.context.is_coherent() { Ok(()) } else { settle(self.file.drop_cache()) }
+        agree_on_result(closed)?;
+        if self.context.is_coherent() { Ok(()) } else { agree_on_result(self.file.drop_cache()) }
     }
 }

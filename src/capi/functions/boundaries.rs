@@ -1,69 +1,56 @@
 //! Boundary conditions, with their data sets and properties.
 
 use super::prelude::*;
-use crate::capi::codes::{Area, DataKind, Unchecked, WallFunction, offered};
-use crate::capi::points::location_draft;
+use crate::capi::codes::offered;
 use crate::read::Boundary;
-use crate::sids::boundary::{self, BoundaryKind};
-use crate::sids::{Dimensions, ZoneKind, ZoneShape};
-use crate::write::INDEX_TUPLE;
+use crate::sids::boundary::{self, BoundaryKind, DataKind};
+use crate::sids::boundary_property::{Area, AreaKind, WallFunction};
+use crate::sids::{Dimensions, ZoneKind};
 
-fn condition(file: &NumberedFile, base: c_int, zone: c_int, number: c_int) -> Result<At<'_>> {
+fn condition(file: &NumberedFile, base: c_int, zone: c_int, number: c_int) -> Result<FileNode<'_>> {
     let zone = file.zone(base, zone)?;
-    zone.optional("ZoneBC", "ZoneBC_t")?.unwrap_or(zone).nth("BC_t", number)
+    zone.optional(Label::ZoneBC)?.unwrap_or(zone).nth(Label::BC, number)
 }
 
 /// The normals, if there are as many as the caller will expect.
-fn normals<'f>(condition: &At<'f>) -> Result<Option<At<'f>>> {
+fn normals<'f>(condition: &FileNode<'f>) -> Result<Option<FileNode<'f>>> {
     Ok(Boundary::new(condition.node.clone())?
         .normals()?
-        .map(|list| condition.beside((*list).clone())))
-}
-
-fn data_draft(kind: DataKind) -> Result<Draft> {
-    ensure!(
-        matches!(kind, DataKind::Dirichlet | DataKind::Neumann),
-        InvalidArgument,
-        "boundary data is Dirichlet or Neumann, not {kind}"
-    );
-    Ok(Draft::group(&format!("{kind}Data"), "BCData_t"))
+        .map(|list| condition.to((*list).clone())))
 }
 
 fn describe_data_set(
-    set: &At<'_>,
+    set: &FileNode<'_>,
     name: Output<c_char>,
     kind: Output<Code<BoundaryKind>>,
-    flags: [Output<c_int>; 2],
+    has_dirichlet: Output<c_int>,
+    has_neumann: Output<c_int>,
 ) -> Result<()> {
     name.name(&set.name())?;
     kind.set(boundary::stated_kind(&set.node)?)?;
-    flags
-        .iter()
-        .zip(["DirichletData", "NeumannData"])
-        .try_for_each(|(flag, child)| flag.set(set.find(child)?.is_some()))
+    has_dirichlet.set(set.find(&DataKind::Dirichlet.node_name())?.is_some())?;
+    has_neumann.set(set.find(&DataKind::Neumann.node_name())?.is_some())
 }
 
-fn family_condition(node: At<'_>) -> Result<At<'_>> {
-    node.check_place("FamilyBCDataSet_t").map(|()| node)
-}
-
-fn property<'f>(condition: &At<'f>, name: &str) -> Result<At<'f>> {
-    condition.needed("BCProperty", "BCProperty_t")?.needed(name, &format!("{name}_t"))
+/// The label of the data sets at the position, which must be a family's condition.
+fn family_data_set_label(node: &FileNode<'_>) -> Result<Label> {
+    node.check_place(Label::FamilyBCDataSet)?;
+    Ok(boundary::data_set_label(&node.node))
 }
 
 export! {
-    Local fn cg_nbocos(file: File, base: c_int, zone: c_int, count: Out<c_int>) {
+    Local fn cg_nbocos(file: FileNumber, base: c_int, zone: c_int, count: Out<c_int>) {
         count.set(
             file.zone(base, zone)?
-                .optional("ZoneBC", "ZoneBC_t")?
-                .map_or(Ok(0), |all| all.count("BC_t"))?,
+                .optional(Label::ZoneBC)?
+                .map_or(Ok(0), |all| all.count(Label::BC))?,
         )
     }
 
     Local fn cg_boco_info(
-        file: File, base: c_int, zone: c_int, boundary: c_int, name: Out<c_char>,
-        kind: Out<Code<BoundaryKind>>, set_kind: Out<Code<SetKind>>, count: Out<Size>,
-        normal_index: Room<c_int>, normal_values: Out<Size>, normal_type: Out<Code<DataType>>,
+        file: FileNumber, base: c_int, zone: c_int, boundary: c_int, name: Out<c_char>,
+        kind: Out<Code<BoundaryKind>>, set_kind: Out<Code<PointSetKind>>, count: Out<Size>,
+        normal_index: Ptr<c_int>, normal_values: Out<Size>, normal_type: Out<Code<DataType>>,
         data_sets: Out<c_int>,
     ) {
         let condition = condition(&file, base, zone, boundary)?;
@@ -78,174 +65,152 @@ export! {
         }
         let list = normals(&condition)?;
         normal_values.set(list.as_ref().map_or(0, |list| View::len(&list.node)))?;
-        normal_type.set(list.and_then(|list| list.data_type()).map(offered))?;
-        data_sets.set(condition.count("BCDataSet_t")?)
+        normal_type.set(list.map(|list| offered(list.data_type())))?;
+        data_sets.set(condition.count(Label::BCDataSet)?)
     }
 
     Local fn cg_boco_read(
-        file: File, base: c_int, zone: c_int, boundary: c_int, points: Out<Size>,
+        file: FileNumber, base: c_int, zone: c_int, boundary: c_int, points: Out<Size>,
         normal_list: Buffer,
     ) {
         let condition = condition(&file, base, zone, boundary)?;
         condition.read_points(points)?;
-        normals(&condition)?
-            .filter(|_| !normal_list.is_null())
-            .map_or(Ok(()), |list| list.read_all(None, normal_list))
+        match normals(&condition)? {
+            Some(list) if !normal_list.is_null() => list.read_all(None, normal_list),
+            _ => Ok(()),
+        }
     }
 
     Change fn cg_boco_write(
-        file: File, base: c_int, zone: c_int, name: Name, kind: Code<BoundaryKind>,
-        set_kind: Code<SetKind>, count: Size, points: In<Size>, boundary: Out<c_int>,
+        file: FileNumber, base: c_int, zone: c_int, name: Name, kind: Code<BoundaryKind>,
+        set_kind: Code<PointSetKind>, count: Size, points: In<Size>, boundary: Out<c_int>,
     ) {
         let zone = file.zone(base, zone)?;
-        let of_elements = Dimensions::around(&zone.node)?.boundary_location();
+        let shape = ZoneShape::of(&zone.node)?;
+        // The old kinds that name elements are stored in today's spelling.
         let (set_kind, location) = match set_kind {
-            SetKind::ElementRange => (SetKind::PointRange, of_elements),
-            SetKind::ElementList => (SetKind::PointList, of_elements),
+            PointSetKind::ElementRange => (PointSetKind::PointRange, shape.dimensions.boundary_location()),
+            PointSetKind::ElementList => (PointSetKind::PointList, shape.dimensions.boundary_location()),
             other => (other, Location::Vertex),
         };
-        let new =
-            New::from(word(&name, "BC_t", kind)).with([zone.new_points(set_kind, count, points)?]);
-        boundary.set(zone.add_within("ZoneBC", new.with(location_draft(location)))?.number()?)
+        let points = zone.new_points(set_kind, shape.index_dimension(), count, points)?;
+        let draft = boundary::draft(&shape, &name, kind, location, points.draft(), CALLER);
+        boundary.set(zone.add_within(Label::ZoneBC, points.within(draft))?.number()?)
     }
 
     Change fn cg_boco_normal_write(
-        file: File, base: c_int, zone: c_int, boundary: c_int, normal_index: In<c_int>,
+        file: FileNumber, base: c_int, zone: c_int, boundary: c_int, normal_index: In<c_int>,
         has_list: c_int, normal_type: Unchecked<DataType>, normal_list: Data,
     ) {
         let condition = condition(&file, base, zone, boundary)?;
         if has_list != 0 {
-            let (stored, points) = (normal_type?, boundary::points(&condition.node)?.len);
-            ensure!(stored.is_real(), InvalidArgument, "normals cannot be {stored} values");
-            let shape = [Dimensions::around(&condition.node)?.physical as u64, points];
-            let values = normal_list.window(stored, shape[0] * points, None)?;
-            condition.add(New::array(
-                "InwardNormalList",
-                "IndexArray_t",
-                stored,
-                &shape,
-                values,
-            )?)?;
+            let stored = normal_type?;
+            let draft = boundary::normals_draft(&condition.node, stored).map_err(|error| condition.locate(error))?;
+            let axes = Dimensions::around(&condition.node)?.physical as u64;
+            let values = normal_list.buffer(stored, axes * boundary::points(&condition.node)?.len)?;
+            condition.add(draft.filled(values))?;
         }
-        let structured = ZoneShape::around(&condition.node)?
-            .filter(|zone| zone.kind == ZoneKind::Structured && !normal_index.is_null());
-        structured.map_or(Ok(()), |zone| {
-            let direction = Content::list(normal_index.slice(zone.vertices.len() as u64)?);
-            condition.add(Draft::new("InwardNormalIndex", INDEX_TUPLE, direction)).map(drop)
-        })
+        if let Some(zone) = ZoneShape::around(&condition.node)?
+            && zone.kind == ZoneKind::Structured
+            && !normal_index.is_null()
+        {
+            let direction = normal_index.slice(zone.index_dimension() as u64)?;
+            condition.add(boundary::normal_index_draft(&condition.node, direction))?;
+        }
+        Ok(())
     }
 
     Local fn cg_boco_gridlocation_read(
-        file: File, base: c_int, zone: c_int, boundary: c_int, location: Out<Code<Location>>,
+        file: FileNumber, base: c_int, zone: c_int, boundary: c_int, location: Out<Code<Location>>,
     ) {
         location.set(boundary::location(&condition(&file, base, zone, boundary)?.node)?)
     }
 
     Change fn cg_boco_gridlocation_write(
-        file: File, base: c_int, zone: c_int, boundary: c_int, location: Code<Location>,
+        file: FileNumber, base: c_int, zone: c_int, boundary: c_int, location: Code<Location>,
     ) {
         condition(&file, base, zone, boundary)?.set_location(location)
     }
 
     Local fn cg_dataset_read(
-        file: File, base: c_int, zone: c_int, boundary: c_int, data_set: c_int, name: Out<c_char>,
+        file: FileNumber, base: c_int, zone: c_int, boundary: c_int, data_set: c_int, name: Out<c_char>,
         kind: Out<Code<BoundaryKind>>, has_dirichlet: Out<c_int>, has_neumann: Out<c_int>,
     ) {
-        let set = condition(&file, base, zone, boundary)?.nth("BCDataSet_t", data_set)?;
-        describe_data_set(&set, name, kind, [has_dirichlet, has_neumann])
+        let set = condition(&file, base, zone, boundary)?.nth(Label::BCDataSet, data_set)?;
+        describe_data_set(&set, name, kind, has_dirichlet, has_neumann)
     }
 
     Change fn cg_dataset_write(
-        file: File, base: c_int, zone: c_int, boundary: c_int, name: Name,
+        file: FileNumber, base: c_int, zone: c_int, boundary: c_int, name: Name,
         kind: Code<BoundaryKind>, data_set: Out<c_int>,
     ) {
-        condition(&file, base, zone, boundary)?
-            .add_numbered(word(&name, "BCDataSet_t", kind), data_set)
+        let condition = condition(&file, base, zone, boundary)?;
+        condition.add_numbered(boundary::data_set_draft(&condition.node, &name, kind), data_set)
     }
 
     Change fn cg_bcdata_write(
-        file: File, base: c_int, zone: c_int, boundary: c_int, data_set: c_int,
+        file: FileNumber, base: c_int, zone: c_int, boundary: c_int, data_set: c_int,
         kind: Code<DataKind>,
     ) {
         condition(&file, base, zone, boundary)?
-            .nth("BCDataSet_t", data_set)?
-            .add(data_draft(kind)?)
+            .nth(Label::BCDataSet, data_set)?
+            .add(boundary::data_draft(kind))
             .map(drop)
     }
 
     Local fn cg_bcdataset_info(count: Out<c_int>) at node {
-        let node = family_condition(node)?;
-        count.set(node.count(node.data_set_label()?)?)
+        count.set(node.count(family_data_set_label(&node)?)?)
     }
 
     Local fn cg_bcdataset_read(
         data_set: c_int, name: Out<c_char>, kind: Out<Code<BoundaryKind>>,
         has_dirichlet: Out<c_int>, has_neumann: Out<c_int>,
     ) at node {
-        let node = family_condition(node)?;
-        describe_data_set(
-            &node.nth(node.data_set_label()?, data_set)?,
-            name,
-            kind,
-            [has_dirichlet, has_neumann],
-        )
+        let set = node.nth(family_data_set_label(&node)?, data_set)?;
+        describe_data_set(&set, name, kind, has_dirichlet, has_neumann)
     }
 
     Change fn cg_bcdataset_write(
         name: Name, kind: Code<BoundaryKind>, data_kind: Code<DataKind>,
     ) at node {
-        let (node, data) = (family_condition(node)?, data_draft(data_kind)?);
-        let label = node.data_set_label()?;
-        match node.listed(&name).filter(|set| set.label() == label) {
+        let label = family_data_set_label(&node)?;
+        let data = boundary::data_draft(data_kind);
+        match node.listed(&name).filter(|set| set.is(label)) {
             Some(set) => set.add(data).map(drop),
-            None => node.add(word(&name, label, kind).with([data])).map(drop),
+            None => {
+                let set = boundary::data_set_draft(&node.node, &name, kind);
+                node.add(data.map(|data| set.with([data]))).map(drop)
+            }
         }
     }
 
     Local fn cg_bc_wallfunction_read(
-        file: File, base: c_int, zone: c_int, boundary: c_int, kind: Out<Code<WallFunction>>,
+        file: FileNumber, base: c_int, zone: c_int, boundary: c_int, kind: Out<Code<WallFunction>>,
     ) {
-        let function = property(&condition(&file, base, zone, boundary)?, "WallFunction")?;
-        kind.set(function.require("WallFunctionType")?.word::<WallFunction>()?)
+        kind.set(WallFunction::of(&condition(&file, base, zone, boundary)?.node)?)
     }
 
     Change fn cg_bc_wallfunction_write(
-        file: File, base: c_int, zone: c_int, boundary: c_int, kind: Code<WallFunction>,
+        file: FileNumber, base: c_int, zone: c_int, boundary: c_int, kind: Code<WallFunction>,
     ) {
-        let function = Draft::group("WallFunction", "WallFunction_t").with([word(
-            "WallFunctionType",
-            "WallFunctionType_t",
-            kind,
-        )]);
-        condition(&file, base, zone, boundary)?.add_within("BCProperty", function).map(drop)
+        condition(&file, base, zone, boundary)?.add_within(Label::BCProperty, kind.draft()).map(drop)
     }
 
     Local fn cg_bc_area_read(
-        file: File, base: c_int, zone: c_int, boundary: c_int, kind: Out<Code<Area>>,
+        file: FileNumber, base: c_int, zone: c_int, boundary: c_int, kind: Out<Code<AreaKind>>,
         size: Out<f32>, region: Out<c_char>,
     ) {
-        let area = property(&condition(&file, base, zone, boundary)?, "Area")?;
-        kind.set(area.require("AreaType")?.word::<Area>()?)?;
-        size.fill(area.require("SurfaceArea")?.few::<f32>(&[1])?)?;
-        region.name(&area.require("RegionName")?.short_text()?)
+        let area = Area::of(&condition(&file, base, zone, boundary)?.node)?;
+        kind.set(area.kind)?;
+        size.set(area.size)?;
+        region.name(&area.region)
     }
 
     Change fn cg_bc_area_write(
-        file: File, base: c_int, zone: c_int, boundary: c_int, kind: Code<Area>, size: f32,
+        file: FileNumber, base: c_int, zone: c_int, boundary: c_int, kind: Code<AreaKind>, size: f32,
         region: Name,
     ) {
-        ensure!(
-            region.len() < NAME_ROOM,
-            InvalidArgument,
-            "the region's name, {region:?}, has over 32 bytes"
-        );
-        let parts = [
-            word("AreaType", "AreaType_t", kind),
-            Draft::array("SurfaceArea", Content::list(&[size])),
-            word("RegionName", ARRAY, format!("{region:<32}")),
-        ];
-        condition(&file, base, zone, boundary)?
-            .add_within("BCProperty", Draft::group("Area", "Area_t").with(parts))
-            .map(drop)
+        let area = Area { kind, size, region };
+        condition(&file, base, zone, boundary)?.add_within(Label::BCProperty, area.draft()).map(drop)
     }
 }

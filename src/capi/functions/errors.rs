@@ -6,26 +6,29 @@ use std::io::Write;
 use mpi::topology::{Communicator, SimpleCommunicator};
 
 use super::prelude::*;
-use crate::capi::call::LastError;
 use crate::capi::closing::discard_all;
-use crate::capi::library::with_library;
+use crate::capi::last_error::{LAST_ERROR, LastError, text_of};
+use crate::comm::mpi::is_running;
+use crate::error::Error;
 
-/// The text stays valid until the next call fails.
+/// A part of the last error, or an empty text.
 fn text(part: fn(&LastError) -> &CString) -> *const c_char {
-    with_library(|library| part(&library.last_error).as_ptr())
+    text_of(part).unwrap_or(c"".as_ptr())
+}
+
+fn number(part: impl FnOnce(&Error) -> Option<c_int>) -> Option<c_int> {
+    part(&LAST_ERROR.get()?.error)
 }
 
 fn print(prefix: &str) {
-    let message = with_library(|library| library.last_error.message.to_string_lossy().into_owned());
-    let _ = std::io::stderr().write_all(format!("{prefix}{message}\n").as_bytes());
+    let message = LAST_ERROR.get().map(|last| last.message.clone()).unwrap_or_default();
+    let line = format!("{prefix}{}\n", message.to_string_lossy());
+    let _ = std::io::stderr().write_all(line.as_bytes());
 }
 
 #[unsafe(no_mangle)]
 extern "C" fn cg_get_error() -> *const c_char {
-    with_library(|library| match library.last_error.error {
-        Some(_) => library.last_error.message.as_ptr(),
-        None => c"no call has failed".as_ptr(),
-    })
+    text_of(|last| &last.message).unwrap_or(c"no call has failed".as_ptr())
 }
 
 #[unsafe(no_mangle)]
@@ -43,7 +46,7 @@ extern "C" fn cg_error_exit() {
 
 #[unsafe(no_mangle)]
 extern "C" fn cgp_error_exit() {
-    if !mpi::environment::is_initialized() || mpi::environment::is_finalized() {
+    if !is_running() {
         return cg_error_exit();
     }
     let world = SimpleCommunicator::world();
@@ -54,21 +57,23 @@ extern "C" fn cgp_error_exit() {
 
 #[unsafe(no_mangle)]
 extern "C" fn parcgns_error_kind() -> c_int {
-    with_library(|library| {
-        library.last_error.error.as_ref().map_or(0, |error| error.kind() as c_int + 1)
-    })
+    // `PARCGNS_ERROR_NONE` comes before the kinds.
+    number(|error| Some(error.kind() as c_int + 1)).unwrap_or(0)
 }
 
 #[unsafe(no_mangle)]
 extern "C" fn parcgns_error_rank() -> c_int {
-    with_library(|library| {
-        library
-            .last_error
-            .error
-            .as_ref()
-            .and_then(crate::error::Error::rank)
-            .map_or(-1, |rank| rank as c_int)
-    })
+    number(|error| Some(error.rank()? as c_int)).unwrap_or(-1)
+}
+
+#[unsafe(no_mangle)]
+extern "C" fn parcgns_error_os_code() -> c_int {
+    number(Error::os_code).unwrap_or(0)
+}
+
+#[unsafe(no_mangle)]
+extern "C" fn parcgns_error_cause() -> *const c_char {
+    text(|last| &last.cause)
 }
 
 #[unsafe(no_mangle)]

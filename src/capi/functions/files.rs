@@ -1,93 +1,82 @@
 //! Opening, closing and recognising files.
 
-use std::path::Path;
-use std::rc::Rc;
-
 use super::prelude::*;
-use crate::capi::closing::{close, watch_for_the_end};
-use crate::capi::file::Mode;
-use crate::capi::library::with_library;
-use crate::comm::{Serial, Team, mpi::Borrowed};
+use crate::capi::closing::{Ending, close, watch_for_the_end};
+use crate::capi::codes::unusable;
+use crate::capi::constants::*;
+use crate::capi::file::{Access, Mode};
+use crate::capi::{registry, settings};
+use crate::comm::{Serial, Team};
 use crate::format::Recognised;
 use crate::tree::Format;
 
-pub(super) const FILE_NONE: c_int = 0;
-const FILE_ADF: c_int = 1;
-pub(super) const FILE_HDF5: c_int = 2;
-
 fn file_type(format: Format) -> c_int {
-    if format == Format::Adf { FILE_ADF } else { FILE_HDF5 }
+    if format == Format::Adf { CG_FILE_ADF } else { CG_FILE_HDF5 }
 }
 
-fn open(parallel: bool, path: Input<c_char>, mode: c_int, number: Output<c_int>) -> Result<()> {
-    let (options, communicator) =
-        with_library(|library| (library.settings.options.clone(), library.settings.communicator));
-    let team = if parallel {
-        Team::with_options(&Borrowed(communicator), &options)?
-    } else {
-        Team::of(&Serial)?
+fn mode_of(code: c_int) -> Result<Mode> {
+    match code {
+        CG_MODE_READ => Ok(Mode::Read),
+        CG_MODE_WRITE => Ok(Mode::Write),
+        CG_MODE_MODIFY => Ok(Mode::Modify),
+        _ => Err(unusable("mode", code)),
+    }
+}
+
+fn open(access: Access, path: Input<c_char>, mode: c_int, number: Output<c_int>) -> Result<()> {
+    let options = settings::options();
+    let team = match access {
+        Access::Parallel => Team::with_options(&settings::communicator(), &options)?,
+        Access::Serial => Team::of(&Serial)?,
     };
-    let arguments = number.set(0).and_then(|()| {
-        let known = usize::try_from(mode)
-            .ok()
-            .and_then(|mode| [Mode::Read, Mode::Write, Mode::Modify].get(mode).copied());
-        Ok((path.path()?, known.ok_or_else(|| crate::capi::codes::unusable("mode", mode))?))
-    });
+    let arguments = number.set(0).and_then(|()| Ok((path.path()?, mode_of(mode)?)));
     let stall_options = options.overridden_by_environment().unwrap_or_default();
     let (path, mode) = team.watched_without_file(&stall_options).agree("open a file", arguments)?;
-    let file = Rc::new(NumberedFile::open(team, parallel, Path::new(&path), mode, &options)?);
+    let file = NumberedFile::open(&team, access, &path, mode, &options)?;
     watch_for_the_end(mode);
-    if crate::capi::library::is_independent() {
-        file.expect_independent_writes();
-    }
-    number.set(with_library(|library| {
-        library.last_number += 1;
-        library.files.insert(library.last_number, file);
-        library.last_number
-    }))
+    number.set(registry::add_file(file))
 }
 
 export! {
     Local fn cg_is_cgns(path: In<c_char>, file_type_out: Out<c_int>) {
-        file_type_out.set(FILE_NONE)?;
-        let (path, options) = (path.path()?, crate::options::Options::default());
-        let path = crate::storage::split_driver(&path).1;
-        file_type_out.set(file_type(
-            Recognised::open(path, Team::of(&Serial)?.watched(path, &options).watch())?.format,
-        ))
+        file_type_out.set(CG_FILE_NONE)?;
+        let name = path.path()?;
+        let (_, path) = crate::storage::split_driver(&name);
+        let team = Team::of(&Serial)?.watched(path, &Default::default());
+        file_type_out.set(file_type(Recognised::open(path, team.watch())?.format))
     }
 
-    Local fn cg_open(path: In<c_char>, mode: c_int, file: Room<c_int>) {
-        open(false, path, mode, file)
+    Local fn cg_open(path: In<c_char>, mode: c_int, file: Ptr<c_int>) {
+        open(Access::Serial, path, mode, file)
     }
 
-    Local fn cgp_open(path: In<c_char>, mode: c_int, file: Room<c_int>) {
-        open(true, path, mode, file)
+    Local fn cgp_open(path: In<c_char>, mode: c_int, file: Ptr<c_int>) {
+        open(Access::Parallel, path, mode, file)
     }
 
     Local fn cg_close(file: c_int) {
-        close(file, true)
+        close(file, Ending::Commit)
     }
 
     Local fn cgp_close(file: c_int) {
-        close(file, true)
+        close(file, Ending::Commit)
     }
 
     Local fn parcgns_abandon(file: c_int) {
-        close(file, false)
+        close(file, Ending::Abandon)
     }
 
-    Local fn cg_version(file: File, version: Out<f32>) {
+    Local fn cg_version(file: FileNumber, version: Out<f32>) {
         version.set(file.reader()?.version() as f32)
     }
 
-    Local fn cg_get_file_type(file: File, file_type_out: Out<c_int>) {
+    Local fn cg_get_file_type(file: FileNumber, file_type_out: Out<c_int>) {
         file_type_out.set(file_type(file.reader()?.open_file.tree().files[0].format))
     }
 
-    Local fn cg_precision(file: File, bits: Out<c_int>) {
+    Local fn cg_precision(file: FileNumber, bits: Out<c_int>) {
         let mut zones =
-            file.reader()?.bases().flatten().flat_map(|base| base.labelled("Zone_t")).flatten();
+            file.reader()?.bases().flatten().flat_map(|base| base.labelled(Label::Zone)).flatten();
         let wide = if file.mode == Mode::Write {
             INDEX == DataType::I8
         } else {

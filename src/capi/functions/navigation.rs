@@ -4,6 +4,9 @@ use super::prelude::*;
 use crate::capi::call::{Role, run};
 use crate::capi::file::Mode;
 use crate::capi::position::{DEEPEST, Move};
+use crate::capi::codes::Coded;
+use crate::sids::boundary::DataKind;
+use crate::sids::{link, section};
 use crate::tree::Link;
 
 /// A list of moves also ends at a null, an empty label, or `end`.
@@ -17,21 +20,21 @@ fn moves(depth: c_int, labels: Input<In<c_char>>, numbers: Input<c_int>) -> Resu
     for level in 0..depth as usize {
         match labels.slice(level as u64 + 1)?[level].accept("labels")?.text() {
             None | Some(b"" | b"end" | b"END") => break,
-            Some(label) => moves.push((
-                String::from_utf8_lossy(label).into_owned(),
-                numbers.slice(level as u64 + 1)?[level],
-            )),
+            Some(label) => moves.push(Move {
+                word: String::from_utf8_lossy(label).into_owned(),
+                number: numbers.slice(level as u64 + 1)?[level],
+            }),
         }
     }
     Ok(moves)
 }
 
 fn go_from_base(
-    file: &std::rc::Rc<NumberedFile>,
+    file: &NumberedFile,
     base: c_int,
     moves: Result<Vec<Move>>,
 ) -> Result<()> {
-    let start = moves.clone().and_then(|_| file.root()?.step("CGNSBase_t", base));
+    let start = moves.clone().and_then(|_| file.root()?.step(Label::CGNSBase.text(), base));
     file.go(start, &moves.unwrap_or_default())
 }
 
@@ -39,7 +42,7 @@ fn go_from_base(
 /// the moves start at the position.
 #[unsafe(no_mangle)]
 extern "C" fn internal_parcgns_go(
-    file: File,
+    file: FileNumber,
     base: In<c_int>,
     depth: c_int,
     labels: In<In<c_char>>,
@@ -47,10 +50,8 @@ extern "C" fn internal_parcgns_go(
 ) -> c_int {
     let relative = base.accept("base").is_ok_and(|base| base.is_null());
     run(if relative { "cg_gorel" } else { "cg_goto" }, Role::Local, None, || {
-        let (file, moves) = (
-            file.accept("file")?,
-            moves(depth, labels.accept("labels")?, numbers.accept("numbers")?),
-        );
+        let file = file.accept("file")?;
+        let moves = moves(depth, labels.accept("labels")?, numbers.accept("numbers")?);
         if relative {
             return file.go(moves.clone().and_then(|_| file.here()), &moves.unwrap_or_default());
         }
@@ -58,35 +59,35 @@ extern "C" fn internal_parcgns_go(
     })
 }
 
-fn link_at(node: &At<'_>) -> Result<Link> {
+fn link_at(node: &FileNode<'_>) -> Result<Link> {
     node.link().ok_or_else(|| node.invalid("is not a link"))
 }
 
 export! {
     Local fn cg_golist(
-        file: File, base: c_int, depth: c_int, labels: Room<Room<c_char>>, numbers: Room<c_int>,
+        file: FileNumber, base: c_int, depth: c_int, labels: Ptr<Ptr<c_char>>, numbers: Ptr<c_int>,
     ) {
         go_from_base(&file, base, moves(depth, labels.as_input().cast(), numbers.as_input()))
     }
 
-    Local fn cg_gopath(file: File, path: Name) {
+    Local fn cg_gopath(file: FileNumber, path: Name) {
         let moves: Vec<Move> = path
             .split('/')
             .filter(|name| !name.is_empty())
-            .map(|name| (name.to_owned(), 0))
+            .map(|name| Move { word: name.to_owned(), number: 0 })
             .collect();
         file.go(if path.starts_with('/') { file.root() } else { file.here() }, &moves)
     }
 
     Local fn cg_where(
-        file: Out<c_int>, base: Out<c_int>, depth: Out<c_int>, labels: Room<Room<c_char>>,
-        numbers: Room<c_int>,
+        file: Out<c_int>, base: Out<c_int>, depth: Out<c_int>, labels: Ptr<Ptr<c_char>>,
+        numbers: Ptr<c_int>,
     ) at node {
-        let mut way: Vec<At<'_>> = std::iter::successors(Some(node.node.clone()), View::parent)
-            .map(|step| node.beside(step))
+        let mut way: Vec<FileNode<'_>> = std::iter::successors(Some(node.node.clone()), View::parent)
+            .map(|step| node.to(step))
             .collect();
         way.reverse();
-        file.set(crate::capi::library::with_library(|library| library.current))?;
+        file.set(node.file.number)?;
         base.set(way[1].number()?)?;
         depth.set(way.len() - 2)?;
         if !labels.is_null() {
@@ -95,9 +96,14 @@ export! {
                 .enumerate()
                 .try_for_each(|(level, step)| labels.entry(level)?.name(&step.label()))?;
         }
-        let number = |step: &At<'_>| match (step.label().as_str(), step.name().as_str()) {
-            ("BCData_t", name) => Ok(if name == "NeumannData" { 3 } else { 2 }),
-            _ => step.number(),
+        // A group of boundary data goes by its kind, and not by its position.
+        let number = |step: &FileNode<'_>| {
+            if !step.is(Label::BCData) {
+                return step.number();
+            }
+            let is_neumann = step.name() == DataKind::Neumann.node_name();
+            let kind = if is_neumann { DataKind::Neumann } else { DataKind::Dirichlet };
+            Ok(kind.code().unwrap_or_default() as usize)
         };
         if numbers.is_null() {
             Ok(())
@@ -113,7 +119,7 @@ export! {
         )
     }
 
-    Local fn cg_link_read(file_name: Out<Room<c_char>>, path: Out<Room<c_char>>) at node {
+    Local fn cg_link_read(file_name: Out<Ptr<c_char>>, path: Out<Ptr<c_char>>) at node {
         let link = link_at(&node)?;
         file_name.allocate(link.file().unwrap_or("").as_bytes())?;
         path.allocate(link.path().as_bytes())
@@ -124,21 +130,16 @@ export! {
         let file_name = file_name.map_err(|_| {
             error!(InvalidArgument, "a file whose name is not UTF-8 cannot be linked to")
         })?;
-        ensure!(
-            !path.is_empty(),
-            InvalidArgument,
-            "the link {name:?} needs the path of its target"
-        );
-        let link = Link::new(file_name, &format!("/{}", path.trim_start_matches('/')));
-        node.add(Draft::new(&name, "", Content::Link(link))).map(drop)
+        let draft = link::checked_draft(&node.open_file.tree(), node.id, &name, file_name, &path, CALLER);
+        node.add(draft).map(drop)
     }
 
     Change fn cg_delete_node(name: Name) at node {
         const NEEDED: [&str; 5] = [
             "ZoneType",
-            "ElementRange",
-            "ElementConnectivity",
-            "ElementStartOffset",
+            section::RANGE,
+            section::CONNECTIVITY,
+            section::OFFSETS,
             "PointRangeDonor",
         ];
         ensure!(
@@ -147,9 +148,9 @@ export! {
             "nodes are deleted only in CG_MODE_MODIFY"
         );
         let needed = NEEDED.contains(&name.as_str())
-            || (node.label() == "BC_t" && name.starts_with("Point"));
+            || (node.is(Label::BC) && name.starts_with("Point"));
         ensure!(
-            !needed || node.label() == "UserDefinedData_t",
+            !needed || node.is(Label::UserDefinedData),
             InvalidArgument,
             "{} cannot be without its {name}",
             node.path()

@@ -4,22 +4,25 @@ use std::os::unix::ffi::OsStrExt;
 
 use mpi::ffi::{MPI_Comm, MPI_Info};
 
-use super::files::{FILE_HDF5, FILE_NONE};
 use super::prelude::*;
-use crate::capi::call::Handler;
 use crate::capi::codes::unusable;
-use crate::capi::library::{CopyFunction, OwnCopy, Settings, with_library};
+use crate::capi::constants::*;
+use crate::capi::settings::{self, CopyFunction, Handler, OwnCopy, Settings, settings};
 use crate::comm::mpi::{Borrowed, Info};
+use crate::file::TransferMode;
 use crate::options::{Compression, Options};
 
+/// `PIOmode_t`.
+type PioMode = c_int;
+
 fn change(change: impl FnOnce(&mut Settings)) -> Result<()> {
-    with_library(|library| change(&mut library.settings));
+    change(&mut settings());
     Ok(())
 }
 
-/// The options stay as they were unless the changed ones are sound.
+/// The options stay as they were unless the changed ones are valid.
 fn change_options(edit: impl FnOnce(Options) -> Result<Options>) -> Result<()> {
-    let options = edit(with_library(|library| library.settings.options.clone()))?;
+    let options = edit(settings::options())?;
     options.validate()?;
     change(|settings| settings.options = options)
 }
@@ -30,8 +33,8 @@ fn refuse(name: &str, reason: &str) -> Result<()> {
 
 fn set_file_type(file_type: c_int) -> Result<()> {
     match file_type {
-        FILE_NONE | FILE_HDF5 => Ok(()),
-        1 | 3 => refuse(
+        CG_FILE_NONE | CG_FILE_HDF5 => Ok(()),
+        CG_FILE_ADF | CG_FILE_ADF2 => refuse(
             "CG_CONFIG_FILE_TYPE with CG_FILE_ADF or CG_FILE_ADF2",
             "ADF files are read, but only HDF5 is written",
         ),
@@ -47,70 +50,72 @@ fn set_packing(packing: c_int) -> Result<()> {
     }
 }
 
-fn add_link_path(folders: &[u8], replace: bool) -> Result<()> {
-    change(|Settings { options, .. }| {
-        options.link_path.retain(|_| !replace);
-        options
-            .link_path
-            .extend(std::env::split_paths(std::ffi::OsStr::from_bytes(folders)).map(Into::into));
-    })
+fn add_link_path(folders: &[u8]) -> Result<()> {
+    let folders = std::env::split_paths(std::ffi::OsStr::from_bytes(folders));
+    change(|settings| settings.options.link_path.extend(folders.map(Into::into)))
+}
+
+fn set_link_path(folders: &[u8]) -> Result<()> {
+    settings().options.link_path.clear();
+    add_link_path(folders)
 }
 
 fn set_communicator(communicator: MPI_Comm) -> Result<()> {
     Borrowed(Some(communicator)).check()?;
-    change(|settings| settings.communicator = Some(communicator))
+    settings::set_communicator(communicator);
+    Ok(())
+}
+
+/// A level of 0 turns compression off, and a negative one asks for the default.
+fn set_compression(level: c_int) -> Result<()> {
+    change(|Settings { options, .. }| {
+        options.compression = if level == 0 { Compression::None } else { Compression::Deflate };
+        options.compression_level = if level < 0 { 6 } else { level.clamp(1, 9) as u8 };
+    })
 }
 
 /// `value` is a pointer or a number, as the setting has it.
 fn configure(what: c_int, value: Output<Void>) -> Result<()> {
     const OWN_BUFFERS: &str = "parcgns sizes libhdf5's buffers and caches itself";
+    const ON_DISK: &str = "files are always on disk";
     let number = value.address().addr() as c_int;
+    let text = || value.as_input().cast().text().unwrap_or_default();
     match what {
-        1 => {
+        CG_CONFIG_ERROR => {
             // SAFETY: for this setting the caller passes null, or a function of that type.
-            let handler =
-                unsafe { std::mem::transmute::<*mut Void, Option<Handler>>(value.address()) };
+            let handler = unsafe { std::mem::transmute::<*mut Void, Option<Handler>>(value.address()) };
             change(|settings| settings.handler = handler)
         }
-        2 => set_packing(number),
-        3 | 4 => add_link_path(value.as_input().cast().text().unwrap_or_default(), what == 3),
-        5 => set_file_type(number),
-        6 if matches!(number, 0 | 1) => change(|settings| settings.count_from_rind = number == 0),
-        6 => {
-            refuse("CG_CONFIG_RIND_INDEX", "it must be CG_CONFIG_RIND_ZERO or CG_CONFIG_RIND_CORE")
+        CG_CONFIG_COMPRESS => set_packing(number),
+        CG_CONFIG_SET_PATH => set_link_path(text()),
+        CG_CONFIG_ADD_PATH => add_link_path(text()),
+        CG_CONFIG_FILE_TYPE => set_file_type(number),
+        CG_CONFIG_RIND_INDEX if matches!(number, CG_CONFIG_RIND_ZERO | CG_CONFIG_RIND_CORE) => {
+            change(|settings| settings.count_from_rind = number == CG_CONFIG_RIND_ZERO)
         }
-        201 => change(|Settings { options, .. }| {
-            options.compression =
-                if number == 0 { Compression::None } else { Compression::Deflate };
-            options.compression_level = if number < 0 { 6 } else { number.clamp(1, 9) as u8 };
-        }),
-        202 => set_communicator(value.as_input().cast::<MPI_Comm>().slice(1)?[0]),
-        203 if number == 0 => Ok(()),
-        203..=205 => refuse(
-            [
-                "CG_CONFIG_HDF5_DISKLESS",
-                "CG_CONFIG_HDF5_DISKLESS_INCR",
-                "CG_CONFIG_HDF5_DISKLESS_WRITE",
-            ][what as usize - 203],
-            "files are always on disk",
-        ),
-        206 => change_options(|mut options| {
+        CG_CONFIG_RIND_INDEX => refuse("CG_CONFIG_RIND_INDEX", "it must be CG_CONFIG_RIND_ZERO or CG_CONFIG_RIND_CORE"),
+        CG_CONFIG_HDF5_COMPRESS => set_compression(number),
+        CG_CONFIG_HDF5_MPI_COMM => set_communicator(value.as_input().cast::<MPI_Comm>().slice(1)?[0]),
+        CG_CONFIG_HDF5_DISKLESS if number == 0 => Ok(()),
+        CG_CONFIG_HDF5_DISKLESS => refuse("CG_CONFIG_HDF5_DISKLESS", ON_DISK),
+        CG_CONFIG_HDF5_DISKLESS_INCR => refuse("CG_CONFIG_HDF5_DISKLESS_INCR", ON_DISK),
+        CG_CONFIG_HDF5_DISKLESS_WRITE => refuse("CG_CONFIG_HDF5_DISKLESS_WRITE", ON_DISK),
+        CG_CONFIG_HDF5_ALIGNMENT => change_options(|mut options| {
             let both = value.as_input().cast::<u64>().slice(2)?;
-            (options.alignment_threshold, options.alignment) = (Some(both[0]), Some(both[1]));
+            options.alignment_threshold = Some(both[0]);
+            options.alignment = Some(both[1]);
             Ok(options)
         }),
-        207 => refuse("CG_CONFIG_HDF5_MD_BLOCK_SIZE", OWN_BUFFERS),
-        208 => refuse("CG_CONFIG_HDF5_BUFFER", OWN_BUFFERS),
-        209 => refuse(
-            "CG_CONFIG_HDF5_SIEVE_BUF_SIZE",
-            "a sieve buffer would overwrite the data of other ranks",
-        ),
-        210 => refuse("CG_CONFIG_HDF5_ELINK_CACHE_SIZE", OWN_BUFFERS),
-        1000 if number == 1 => change(|Settings { options, .. }| {
-            (options.alignment, options.alignment_threshold, options.compression) =
-                (None, None, Compression::None);
+        CG_CONFIG_HDF5_MD_BLOCK_SIZE => refuse("CG_CONFIG_HDF5_MD_BLOCK_SIZE", OWN_BUFFERS),
+        CG_CONFIG_HDF5_BUFFER => refuse("CG_CONFIG_HDF5_BUFFER", OWN_BUFFERS),
+        CG_CONFIG_HDF5_SIEVE_BUF_SIZE => refuse("CG_CONFIG_HDF5_SIEVE_BUF_SIZE", "a sieve buffer would overwrite the data of other ranks"),
+        CG_CONFIG_HDF5_ELINK_CACHE_SIZE => refuse("CG_CONFIG_HDF5_ELINK_CACHE_SIZE", OWN_BUFFERS),
+        CG_CONFIG_RESET if number == CG_CONFIG_RESET_HDF5 => change(|Settings { options, .. }| {
+            options.alignment = None;
+            options.alignment_threshold = None;
+            options.compression = Compression::None;
         }),
-        1000 => refuse("CG_CONFIG_RESET", "it must be CG_CONFIG_RESET_HDF5"),
+        CG_CONFIG_RESET => refuse("CG_CONFIG_RESET", "it must be CG_CONFIG_RESET_HDF5"),
         _ => Err(error!(InvalidArgument, "there is no setting number {what}")),
     }
 }
@@ -133,15 +138,15 @@ export! {
     }
 
     Local fn cg_get_compress(compress: Out<c_int>) {
-        compress.set(false)
+        compress.set(0)
     }
 
     Local fn cg_set_path(folders: In<c_char>) {
-        add_link_path(folders.text().unwrap_or_default(), true)
+        set_link_path(folders.text().unwrap_or_default())
     }
 
     Local fn cg_add_path(folders: Text) {
-        add_link_path(folders, false)
+        add_link_path(folders)
     }
 
     Local fn cgp_mpi_comm(communicator: MPI_Comm) {
@@ -155,20 +160,16 @@ export! {
         change_options(|options| Ok(Options { mpi_hints, ..options }))
     }
 
-    Local fn cgp_pio_mode(mode: TransferMode) {
-        ensure!(
-            matches!(mode, 0 | 1),
-            InvalidArgument,
-            "the mode must be CGP_INDEPENDENT or CGP_COLLECTIVE, not {mode}"
-        );
-        with_library(|library| {
-            library
-                .files
-                .values()
-                .filter(|_| mode == 0)
-                .for_each(|file| file.expect_independent_writes())
-        });
-        change(|settings| settings.independent = mode == 0)
+    Local fn cgp_pio_mode(mode: PioMode) {
+        match mode {
+            CGP_INDEPENDENT => settings::set_transfer_mode(TransferMode::Independent),
+            CGP_COLLECTIVE => settings::set_transfer_mode(TransferMode::Collective),
+            _ => {
+                let expected = "CGP_INDEPENDENT or CGP_COLLECTIVE";
+                return Err(error!(InvalidArgument, "the mode must be {expected}, not {mode}"));
+            }
+        }
+        Ok(())
     }
 
     Local fn parcgns_set_options(settings: Text) {
@@ -179,18 +180,19 @@ export! {
         use crate::device::MemorySpace::{Auto, Cuda, Hip, Host, LevelZero};
         let space =
             *crate::capi::mesh::nth(&[Auto, Host, Cuda, Hip, LevelZero], "memory space", space)?;
-        change(|settings| (settings.memory, settings.own_copy) = (space, None))
-    }
-
-    Local fn parcgns_set_memory_copy(copy: Option<CopyFunction>, context: Data) {
         change(|settings| {
-            settings.own_copy =
-                copy.map(|copy| std::sync::Arc::new(OwnCopy(copy, context.address())) as _)
+            settings.memory = space;
+            settings.own_copy = None;
         })
     }
 
-    Local fn parcgns_report(file: File, json: Room<Room<c_char>>) {
-        let report = file.team(false).settle(file.reader())?.report()?;
+    Local fn parcgns_set_memory_copy(copy: Option<CopyFunction>, context: Data) {
+        let own = copy.map(|function| OwnCopy { function, context: context.address() });
+        change(|settings| settings.own_copy = own.map(|own| std::sync::Arc::new(own) as _))
+    }
+
+    Local fn parcgns_report(file: FileNumber, json: Ptr<Ptr<c_char>>) {
+        let report = file.team().agree_on_result(file.reader())?.report()?;
         json.allocate(report.to_json().as_bytes())
     }
 
@@ -198,5 +200,3 @@ export! {
         change_options(|_| Ok(Options::default()))
     }
 }
-
-type TransferMode = c_int;

@@ -2,34 +2,28 @@
 
 use super::prelude::*;
 use crate::sids::units::{
-    Amount, Angle, Current, DataClass, Intensity, Length, Mass, Temperature, Time, Units,
+    self, ALL_UNITS, Amount, Angle, BASIC_UNITS, Current, DataClass, Exponents, Intensity, Length, Mass, Temperature, Time, Units,
 };
-use crate::write::name_table;
 
-fn units_at<'f>(node: &At<'f>) -> Result<At<'f>> {
-    node.needed("DimensionalUnits", "DimensionalUnits_t")
+fn units_at<'f>(node: &FileNode<'f>) -> Result<FileNode<'f>> {
+    node.needed(Label::DimensionalUnits)
 }
 
-fn exponents_at<'f>(node: &At<'f>) -> Result<At<'f>> {
-    node.needed("DimensionalExponents", "DimensionalExponents_t")
+fn exponents_at<'f>(node: &FileNode<'f>) -> Result<FileNode<'f>> {
+    node.needed(Label::DimensionalExponents)
 }
 
-fn conversion_at<'f>(node: &At<'f>) -> Result<At<'f>> {
-    node.needed("DataConversion", "DataConversion_t")
+fn conversion_at<'f>(node: &FileNode<'f>) -> Result<FileNode<'f>> {
+    node.needed(Label::DataConversion)
 }
 
-/// A node whose label follows from its name.
-fn standard(name: &str, content: Content) -> Draft {
-    Draft::new(name, &format!("{name}_t"), content)
-}
-
-fn reals(name: &str, data_type: DataType, values: Input<Void>, len: u64) -> Result<Draft> {
-    ensure!(data_type.is_real(), InvalidArgument, "{name} cannot hold {data_type} values");
-    Ok(standard(name, Content::Given(data_type, vec![len], values.bytes(data_type, len)?.to_vec())))
+fn write_exponents(node: &FileNode<'_>, stored: DataType, powers: Input<Void>, count: usize) -> Result<()> {
+    let powers = powers.buffer(stored, count as u64)?.to_vec();
+    node.add_only(powers.and_then(|powers| units::exponents_draft(stored, &powers)))
 }
 
 /// Gives reals in the type that `stored` has.
-fn give(stored: &At<'_>, reals: &[f64], values: Output<Void>) -> Result<()> {
+fn give(stored: &FileNode<'_>, reals: &[f64], values: Output<Void>) -> Result<()> {
     let data_type = stored
         .data_type()
         .filter(|stored| stored.is_real())
@@ -39,16 +33,16 @@ fn give(stored: &At<'_>, reals: &[f64], values: Output<Void>) -> Result<()> {
 
 export! {
     Local fn cg_dataclass_read(data_class: Out<Code<DataClass>>) at node {
-        data_class.set(node.needed("DataClass", "DataClass_t")?.word::<DataClass>()?)
+        data_class.set(node.needed(Label::DataClass)?.word::<DataClass>()?)
     }
 
     Change fn cg_dataclass_write(data_class: Code<DataClass>) at node {
-        node.add_only(word("DataClass", "DataClass_t", data_class))
+        node.add_only(data_class.draft())
     }
 
     Local fn cg_nunits(count: Out<c_int>) at node {
         count.set(0)?;
-        count.set(if units_at(&node)?.count("AdditionalUnits_t")? > 0 { 8 } else { 5 })
+        count.set(if units_at(&node)?.count(Label::AdditionalUnits)? > 0 { ALL_UNITS } else { BASIC_UNITS })
     }
 
     Local fn cg_units_read(
@@ -75,14 +69,7 @@ export! {
         mass: Code<Mass>, length: Code<Length>, time: Code<Time>, temperature: Code<Temperature>,
         angle: Code<Angle>,
     ) at node {
-        let names = [
-            mass.to_string(),
-            length.to_string(),
-            time.to_string(),
-            temperature.to_string(),
-            angle.to_string(),
-        ];
-        node.add_only(standard("DimensionalUnits", name_table(&names)))
+        node.add_only(Units { mass, length, time, temperature, angle, ..Units::SI }.draft())
     }
 
     Change fn cg_unitsfull_write(
@@ -90,18 +77,8 @@ export! {
         angle: Code<Angle>, current: Code<Current>, amount: Code<Amount>,
         intensity: Code<Intensity>,
     ) at node {
-        let names = [
-            mass.to_string(),
-            length.to_string(),
-            time.to_string(),
-            temperature.to_string(),
-            angle.to_string(),
-        ];
-        let more = standard(
-            "AdditionalUnits",
-            name_table(&[current.to_string(), amount.to_string(), intensity.to_string()]),
-        );
-        node.add_only(standard("DimensionalUnits", name_table(&names)).with([more]))
+        let units = Units { mass, length, time, temperature, angle, current, amount, intensity };
+        node.add_only(units.full_draft())
     }
 
     Local fn cg_exponents_info(data_type: Out<Code<DataType>>) at node {
@@ -110,34 +87,25 @@ export! {
 
     Local fn cg_nexponents(count: Out<c_int>) at node {
         count.set(0)?;
-        count.set(if exponents_at(&node)?.count("AdditionalExponents_t")? > 0 { 8 } else { 5 })
+        count.set(if exponents_at(&node)?.count(Label::AdditionalExponents)? > 0 { ALL_UNITS } else { BASIC_UNITS })
     }
 
     Local fn cg_exponents_read(exponents: Buffer) at node {
         let stored = exponents_at(&node)?;
-        give(&stored, &stored.few(&[5])?, exponents)
+        give(&stored, &stored.expect_values(&[BASIC_UNITS as u64])?, exponents)
     }
 
     Local fn cg_expfull_read(exponents: Buffer) at node {
         let stored = exponents_at(&node)?;
-        let more = stored
-            .optional("AdditionalExponents", "AdditionalExponents_t")?
-            .map_or(Ok(vec![0.0; 3]), |more| more.few(&[3]))?;
-        give(&stored, &[stored.few(&[5])?, more].concat(), exponents)
+        give(&stored, &Exponents::of(&stored.node)?.powers(), exponents)
     }
 
     Change fn cg_exponents_write(data_type: Code<DataType>, exponents: Data) at node {
-        node.add_only(reals("DimensionalExponents", data_type, exponents, 5)?)
+        write_exponents(&node, data_type, exponents, BASIC_UNITS)
     }
 
     Change fn cg_expfull_write(data_type: Code<DataType>, exponents: Data) at node {
-        let main = reals("DimensionalExponents", data_type, exponents, 5)?;
-        node.add_only(main.with([reals(
-            "AdditionalExponents",
-            data_type,
-            exponents.after(data_type, 5),
-            3,
-        )?]))
+        write_exponents(&node, data_type, exponents, ALL_UNITS)
     }
 
     Local fn cg_conversion_info(data_type: Out<Code<DataType>>) at node {
@@ -146,10 +114,11 @@ export! {
 
     Local fn cg_conversion_read(factors: Buffer) at node {
         let stored = conversion_at(&node)?;
-        give(&stored, &stored.few(&[2])?, factors)
+        give(&stored, &stored.expect_values(&[2])?, factors)
     }
 
     Change fn cg_conversion_write(data_type: Code<DataType>, factors: Data) at node {
-        node.add_only(reals("DataConversion", data_type, factors, 2)?)
+        let factors = factors.buffer(data_type, 2)?.to_vec::<f64>();
+        node.add_only(factors.and_then(|both| units::conversion_draft(data_type, both[0], both[1])))
     }
 }

@@ -38,7 +38,7 @@ impl Bits {
     pub fn unite(&self, team: &Team) {
         for words in self.0.chunks(1 << 17).filter(|_| team.size() > 1) {
             let own: Vec<u64> = words.iter().map(|word| word.load(Relaxed)).collect();
-            let all = team.fold(own, |lower, higher| {
+            let all = team.reduce_in_order(own, |lower, higher| {
                 lower.into_iter().zip(higher).map(|(a, b)| a | b).collect()
             });
             words.iter().zip(all).for_each(|(word, union)| word.store(union, Relaxed));

@@ -37,8 +37,9 @@ impl<'a> Means<'a> {
     ) -> Result<Self> {
         let cores = rayon::current_num_threads() as u64;
         // The number of passes follows from it, so all ranks need the same.
-        let memory = team
-            .share(0, || settings.memory.unwrap_or(DEFAULT_MEMORY.max(cores * MEMORY_A_THREAD)));
+        let memory = team.broadcast_from(0, || {
+            settings.memory.unwrap_or(DEFAULT_MEMORY.max(cores * MEMORY_A_THREAD))
+        });
         let threads = (memory / MEMORY_A_THREAD).clamp(1, cores);
         // Most of what the threads' own buffers leave is for records that would otherwise spill.
         let pool = Pool::new(

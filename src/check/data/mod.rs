@@ -35,10 +35,8 @@ pub(super) fn check(
     verify: bool,
     progress: &(dyn Fn(u64, u64) + Sync),
 ) -> Result<Tallies> {
-    let (team, zones) = (
-        file.open_file.team(false),
-        file.bases().flatten().flat_map(|base| base.zones().flatten()),
-    );
+    let (team, zones) =
+        (file.open_file.team(), file.bases().flatten().flat_map(|base| base.zones().flatten()));
     let (mut small, mut large, arrays) = (Vec::new(), Vec::new(), values::arrays(file)?);
     let mut total = arrays.iter().map(|array| array.len).fold(0, u64::saturating_add);
     for zone in zones {
@@ -47,20 +45,21 @@ pub(super) fn check(
     }
     let ranks = team.size() as u64;
     let advance = |done: u64| progress(done.saturating_mul(ranks), total);
-    let means = team.settle(Means::new(team, file.open_file.share(), settings, &advance))?;
+    let means =
+        team.agree_on_result(Means::new(team, file.open_file.share(), settings, &advance))?;
     let crew = Crew::all(&means, team);
     if verify {
         checksums::check(&crew, file);
     }
     values::check(&crew, file, &arrays);
     crew.share_out(small.len(), |own, jobs, _| {
-        let alone = Crew::solo(&means, own.open_file.team(true));
+        let alone = Crew::solo(&means, own.open_file.this_rank());
         jobs.filter_map(|job| own.zone(&small[job]).ok())
             .for_each(|zone| check_zone(&alone, &zone));
     });
     large.iter().for_each(|zone| check_zone(&crew, zone));
-    let found = team.settle(means.finish())?;
-    Ok(team.fold(found, |mut lower, higher| {
+    let found = team.agree_on_result(means.finish())?;
+    Ok(team.reduce_in_order(found, |mut lower, higher| {
         lower.absorb(higher);
         lower
     }))

@@ -10,7 +10,7 @@ use crate::check::findings::Tallies;
 use crate::error::Result;
 use crate::plan::Share;
 use crate::read::{Node, Reader};
-use crate::sids::{View, fields};
+use crate::sids::{Label, View, grid};
 use crate::tree::Place;
 use crate::values::{DataType, Value, resize};
 
@@ -33,9 +33,9 @@ pub(super) fn arrays(file: &Reader) -> Result<Vec<Scanned>> {
             }
         };
     let scanned = |node: Node<'_>| {
-        let is_coordinate = node.label() == "DataArray_t"
+        let is_coordinate = node.is(Label::DataArray)
             && node.parent().is_some_and(|grid| {
-                matches!(grid.label().as_str(), "GridCoordinates_t" | "ParticleCoordinates_t")
+                matches!(grid.sids_label(), Label::GridCoordinates | Label::ParticleCoordinates)
             });
         Scanned { path: node.path(), len: View::len(&node), is_coordinate }
     };
@@ -96,7 +96,7 @@ pub(super) fn check(crew: &Crew<'_>, file: &Reader, arrays: &[Scanned]) {
             }
         }
     });
-    let extents = crew.team.fold(extents.into_inner(), |mut lower, higher| {
+    let extents = crew.team.reduce_in_order(extents.into_inner(), |mut lower, higher| {
         higher.into_iter().for_each(|(array, extent)| widen(&mut lower, array, extent));
         lower
     });
@@ -156,9 +156,9 @@ fn check_extent(array: &Node<'_>, [least, greatest]: [f64; 2], found: &mut Talli
     else {
         return;
     };
-    let Ok(corners) = grid.few::<f64>(&[2, 4, 6]) else { return };
+    let Ok(corners) = grid.expect_values::<f64>(&[2, 4, 6]) else { return };
     let axes = corners.len() / 2;
-    if let Some(axis) = fields::coordinate_names(&grid.names(), axes)
+    if let Some(axis) = grid::coordinate_names(&grid.names(), axes)
         .iter()
         .take(axes)
         .position(|name| *name == array.name())

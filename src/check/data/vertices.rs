@@ -7,7 +7,7 @@ use ndarray::{ArrayViewMut2, s};
 use crate::error::Result;
 use crate::plan::Share;
 use crate::read::{Array, Reader, Zone};
-use crate::sids::fields;
+use crate::sids::{Label, View, fields, grid};
 use crate::tree::Place;
 use crate::values::resize;
 
@@ -50,10 +50,10 @@ impl Grid {
         let is_cartesian = coordinates
             .columns
             .iter()
-            .all(|column| fields::COORDINATE_SYSTEMS[0].contains(&tree.name(column.node)));
+            .all(|column| grid::COORDINATE_SYSTEMS[0].contains(&tree.name(column.node)));
         let low_rind = group.rind().ok()?.into_iter().step_by(2).collect();
         let whole_zone = fields::points(&*group).is_ok_and(|subset| subset.is_none())
-            && group.label() == "GridCoordinates_t";
+            && group.is(Label::GridCoordinates);
         (usable && whole_zone).then(|| Self {
             zone: zone.path(),
             shape,

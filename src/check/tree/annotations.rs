@@ -5,12 +5,12 @@ use crate::check::findings::Tallies;
 use crate::error::Result;
 use crate::read::Node;
 use crate::sids::units::{Exponents, Units};
-use crate::sids::{Dimensions, Location, View, ZoneShape, fields};
+use crate::sids::{Dimensions, Label, Location, View, ZoneShape, fields};
 
 pub(super) fn check(node: &Node<'_>, found: &mut Tallies) {
     found.ok(Rule::ANNOTATION_MALFORMED, interpret(node));
     let moves_without_velocity =
-        node.label() == "ArbitraryGridMotion_t" && node.labelled("DataArray_t").is_empty();
+        node.is(Label::ArbitraryGridMotion) && node.labelled(Label::DataArray).is_empty();
     if moves_without_velocity {
         found.at(Rule::CONTENT_EMPTY, node, "has no grid velocity");
     }
@@ -19,7 +19,7 @@ pub(super) fn check(node: &Node<'_>, found: &mut Tallies) {
 fn interpret(node: &Node<'_>) -> Result<()> {
     let physical = || Dimensions::around(node).map_or(3, |dimensions| dimensions.physical as u64);
     let vectors = |names: &[&str], len: u64| {
-        names.iter().try_for_each(|name| node.require(name)?.few::<f64>(&[len]).map(drop))
+        names.iter().try_for_each(|name| node.require(name)?.expect_values::<f64>(&[len]).map(drop))
     };
     let one_of = |words: &[&str]| {
         let word = node.short_text()?;
@@ -29,14 +29,14 @@ fn interpret(node: &Node<'_>) -> Result<()> {
         })
     };
     let require = |holds: bool, cause: &str| holds.then_some(()).ok_or_else(|| node.invalid(cause));
-    match (node.label().as_str(), node.name().as_str()) {
-        ("DimensionalUnits_t", _) => Units::of(node).map(drop),
-        ("DimensionalExponents_t", _) => Exponents::of(node).map(drop),
-        ("DataConversion_t", _) => node.few::<f64>(&[2]).map(drop),
-        ("Ordinal_t", _) => node.few::<i64>(&[1]).map(drop),
-        ("ConvergenceHistory_t", _) => node.counts(&[1]).map(drop),
-        ("SimulationType_t", _) => one_of(&["TimeAccurate", "NonTimeAccurate"]),
-        ("GoverningEquations_t", _) => one_of(&[
+    match (node.sids_label(), node.name().as_str()) {
+        (Label::DimensionalUnits, _) => Units::of(node).map(drop),
+        (Label::DimensionalExponents, _) => Exponents::of(node).map(drop),
+        (Label::DataConversion, _) => node.expect_values::<f64>(&[2]).map(drop),
+        (Label::Ordinal, _) => node.expect_values::<i64>(&[1]).map(drop),
+        (Label::ConvergenceHistory, _) => node.expect_sizes(&[1]).map(drop),
+        (Label::SimulationType, _) => one_of(&["TimeAccurate", "NonTimeAccurate"]),
+        (Label::GoverningEquations, _) => one_of(&[
             "FullPotential",
             "Euler",
             "NSLaminar",
@@ -45,7 +45,7 @@ fn interpret(node: &Node<'_>) -> Result<()> {
             "NSTurbulentIncompressible",
             "LatticeBoltzmann",
         ]),
-        ("GasModel_t", _) => one_of(&[
+        (Label::GasModel, _) => one_of(&[
             "Ideal",
             "VanderWaals",
             "CaloricallyPerfect",
@@ -53,43 +53,43 @@ fn interpret(node: &Node<'_>) -> Result<()> {
             "ConstantDensity",
             "RedlichKwong",
         ]),
-        ("ViscosityModel_t", _) => one_of(&["Constant", "PowerLaw", "SutherlandLaw"]),
-        ("ThermalConductivityModel_t", _) => {
+        (Label::ViscosityModel, _) => one_of(&["Constant", "PowerLaw", "SutherlandLaw"]),
+        (Label::ThermalConductivityModel, _) => {
             one_of(&["ConstantPrandtl", "PowerLaw", "SutherlandLaw", "Constant"])
         }
-        ("TurbulenceClosure_t", _) => {
+        (Label::TurbulenceClosure, _) => {
             one_of(&["EddyViscosity", "ReynoldsStress", "ReynoldsStressAlgebraic"])
         }
-        ("DataArray_t", "RigidVelocity" | "RigidRotationAngle" | "RigidRotationRate")
-            if node.enclosing("RigidGridMotion_t").is_some() =>
+        (Label::DataArray, "RigidVelocity" | "RigidRotationAngle" | "RigidRotationRate")
+            if node.enclosing(Label::RigidGridMotion).is_some() =>
         {
-            node.few::<f64>(&[physical()]).map(drop)
+            node.expect_values::<f64>(&[physical()]).map(drop)
         }
-        ("Gravity_t", _) => vectors(&["GravityVector"], physical()),
-        ("RotatingCoordinates_t", _) => {
+        (Label::Gravity, _) => vectors(&["GravityVector"], physical()),
+        (Label::RotatingCoordinates, _) => {
             vectors(&["RotationCenter", "RotationRateVector"], physical())
         }
-        ("Axisymmetry_t", _) => {
+        (Label::Axisymmetry, _) => {
             require(physical() == 2, "is in a base whose physical dimension is not 2")?;
             vectors(&["AxisymmetryReferencePoint", "AxisymmetryAxisVector"], 2)
         }
-        ("RigidGridMotion_t", _) => one_of(&["ConstantRate", "VariableRate"])
+        (Label::RigidGridMotion, _) => one_of(&["ConstantRate", "VariableRate"])
             .and_then(|()| vectors(&["OriginLocation"], 2 * physical())),
-        ("ArbitraryGridMotion_t", _) => {
+        (Label::ArbitraryGridMotion, _) => {
             one_of(&["NonDeformingGrid", "DeformingGrid"]).and_then(|()| check_grid_velocity(node))
         }
-        ("ReferenceState_t", _) => {
-            node.labelled("DataArray_t").into_iter().flatten().try_for_each(|array| {
+        (Label::ReferenceState, _) => {
+            node.labelled(Label::DataArray).into_iter().flatten().try_for_each(|array| {
                 (View::len(&array) == 1)
                     .then_some(())
                     .ok_or_else(|| array.invalid("is not one value"))
             })
         }
-        (label, "EquationDimension") if label.contains("int") => {
-            require(node.few::<i64>(&[1])?[0] >= 1, "is below 1")
+        (Label::Tuple, "EquationDimension") => {
+            require(node.expect_values::<i64>(&[1])?[0] >= 1, "is below 1")
         }
-        (label, "DiffusionModel") if label.contains("int") => require(
-            node.few::<i64>(&[1, 3, 6])?.iter().all(|flag| (0..=1).contains(flag)),
+        (Label::Tuple, "DiffusionModel") => require(
+            node.expect_values::<i64>(&[1, 3, 6])?.iter().all(|flag| (0..=1).contains(flag)),
             "has flags other than 0 and 1",
         ),
         _ => Ok(()),
@@ -109,7 +109,7 @@ fn check_grid_velocity(motion: &Node<'_>) -> Result<()> {
         .map(|(size, layers)| size.saturating_add(layers[0]).saturating_add(layers[1]))
         .collect();
     let mut arrays = motion
-        .labelled("DataArray_t")
+        .labelled(Label::DataArray)
         .into_iter()
         .flatten()
         .filter(|array| array.name().starts_with("GridVelocity"));

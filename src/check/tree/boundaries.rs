@@ -8,7 +8,7 @@ use crate::error::Result;
 use crate::read::{Boundary, Node, Zone};
 use crate::sids::boundary::{self, BoundaryKind};
 use crate::sids::points::{PointRange, PointSet};
-use crate::sids::{Location, View, ZoneKind, connection};
+use crate::sids::{FormatVersion, Label, Location, View, ZoneKind, connection, family};
 
 /// A point set, with what its numbers mean.
 pub(in crate::check) struct PointUse<'a> {
@@ -65,15 +65,16 @@ pub(in crate::check) fn point_uses<'a>(zone: &Zone<'a>) -> Vec<Result<PointUse<'
         ));
     }
     let holes: Vec<_> = zone
-        .labelled("ZoneGridConnectivity_t")
+        .labelled(Label::ZoneGridConnectivity)
         .into_iter()
         .flatten()
-        .flat_map(|group| group.labelled("OversetHoles_t"))
+        .flat_map(|group| group.labelled(Label::OversetHoles))
         .flatten()
         .collect();
     for hole in &holes {
-        let has_points =
-            ["IndexRange_t", "IndexArray_t"].iter().any(|label| !hole.labelled(label).is_empty());
+        let has_points = [Label::IndexRange, Label::IndexArray]
+            .iter()
+            .any(|&label| !hole.labelled(label).is_empty());
         if !has_points
             || !matches!(
                 Location::of(hole),
@@ -92,9 +93,9 @@ pub(in crate::check) fn point_uses<'a>(zone: &Zone<'a>) -> Vec<Result<PointUse<'
         .chain(holes)
     {
         let sets = owner
-            .labelled("IndexRange_t")
+            .labelled(Label::IndexRange)
             .into_iter()
-            .chain(owner.labelled("IndexArray_t"))
+            .chain(owner.labelled(Label::IndexArray))
             .flatten();
         uses.extend(sets.map(|set| {
             Ok(own(
@@ -189,7 +190,7 @@ fn check_set(each: &PointUse<'_>, numbering: &Numbering, found: &mut Tallies) {
                 range.begin, range.end
             ),
         );
-    } else if (each.of_boundary || set.node.enclosing("ZoneGridConnectivity_t").is_none())
+    } else if (each.of_boundary || set.node.enclosing(Label::ZoneGridConnectivity).is_none())
         && range.begin.iter().zip(&range.end).any(|(begin, end)| begin > end)
     {
         found.at(
@@ -222,7 +223,7 @@ fn counts_vertices(range: &PointRange, vertices: &[u64]) -> bool {
 fn check_boundary(zone: &Zone<'_>, condition: &Boundary<'_>, found: &mut Tallies) {
     let stated = found.ok(Rule::WORD_UNKNOWN, boundary::stated_kind(&**condition));
     if stated == Some(BoundaryKind::FamilySpecified)
-        && matches!(boundary::family_name(&**condition), Ok(None))
+        && matches!(family::main_name(&**condition), Ok(None))
     {
         found.at(Rule::FAMILY_MISSING, condition, "is FamilySpecified, but names no family");
     }
@@ -239,7 +240,7 @@ fn check_boundary(zone: &Zone<'_>, condition: &Boundary<'_>, found: &mut Tallies
     for set in
         condition.data_sets().flatten().filter(|set| matches!(PointSet::under(&**set), Ok(None)))
     {
-        if set.stamp() > 1200
+        if set.format_version() > FormatVersion::V1_2
             && Location::of(&*set)
                 .ok()
                 .flatten()
@@ -248,17 +249,19 @@ fn check_boundary(zone: &Zone<'_>, condition: &Boundary<'_>, found: &mut Tallies
             found.at(Rule::POINTS_MISPLACED, &set, "has a location of its own, but no points");
         }
     }
-    for data in condition.data_sets().flatten().flat_map(|set| set.labelled("BCData_t")).flatten() {
+    for data in
+        condition.data_sets().flatten().flat_map(|set| set.labelled(Label::BCData)).flatten()
+    {
         data.fields().iter().for_each(|data| check_arrays(data, found));
     }
 }
 
 pub(super) fn check_families(node: &Node<'_>, found: &mut Tallies) {
-    let (label, Some(owner)) = (node.label(), node.parent()) else { return };
+    let (label, Some(owner)) = (node.sids_label(), node.parent()) else { return };
     // A family's own names for itself, such as those of a CAD model, need not be families of the file.
-    if !matches!(label.as_str(), "FamilyName_t" | "AdditionalFamilyName_t")
-        || owner.label() == "Family_t"
-        || node.enclosing("UserDefinedData_t").is_some()
+    if !matches!(label, Label::FamilyName | Label::AdditionalFamilyName)
+        || owner.is(Label::Family)
+        || node.enclosing(Label::UserDefinedData).is_some()
     {
         return;
     }
@@ -268,10 +271,10 @@ pub(super) fn check_families(node: &Node<'_>, found: &mut Tallies) {
     ) else {
         return;
     };
-    let stated = (owner.label() == "BC_t" && label == "FamilyName_t")
+    let stated = (owner.is(Label::BC) && label == Label::FamilyName)
         .then(|| boundary::stated_kind(&owner).ok())
         .flatten();
-    match boundary::find_family(node, &name) {
+    match family::find(node, &name) {
         Ok(None) => {
             let rule = if stated == Some(BoundaryKind::FamilySpecified) {
                 Rule::FAMILY_MISSING
@@ -293,7 +296,7 @@ pub(super) fn check_families(node: &Node<'_>, found: &mut Tallies) {
             };
             if let (Some(own), Some(shared)) = (
                 stated.filter(is_definite),
-                boundary::family_kind(&family).ok().flatten().filter(is_definite),
+                family::boundary_kind(&family).ok().flatten().filter(is_definite),
             ) && own != shared
             {
                 found.at(

@@ -5,7 +5,7 @@ use crate::check::findings::Tallies;
 use crate::error::Error;
 use crate::format::Quirk;
 use crate::read::{Node, Reader};
-use crate::sids::View;
+use crate::sids::{Label, View};
 use crate::tree::{NodeId, name_fault};
 use crate::values::DataType;
 
@@ -64,11 +64,11 @@ pub(super) fn check_node(node: &Node<'_>, found: &mut Tallies) -> bool {
 /// In a damaged file, what is missing may only be lost.
 pub(super) fn check_stamp(file: &Reader, intact: bool, found: &mut Tallies) {
     let root = file.root();
-    match &root.labelled("CGNSLibraryVersion_t").into_iter().flatten().collect::<Vec<_>>()[..] {
+    match &root.labelled(Label::CGNSLibraryVersion).into_iter().flatten().collect::<Vec<_>>()[..] {
         [] if intact => found.at(Rule::STAMP_INVALID, &root, "has no CGNSLibraryVersion"),
         [] => {}
         [stamp] => {
-            let value = stamp.few::<f64>(&[1]).ok().map(|values| values[0]);
+            let value = stamp.expect_values::<f64>(&[1]).ok().map(|values| values[0]);
             if stamp.data_type() != Some(DataType::R4)
                 || !value.is_some_and(|value| (1.0..100.0).contains(&value))
             {

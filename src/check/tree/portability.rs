@@ -8,7 +8,7 @@ use crate::check::findings::Tallies;
 use crate::format::Quirk;
 use crate::read::{Base, Node, Reader};
 use crate::sids::boundary::{self, BoundaryKind};
-use crate::sids::{Dialect, Location, SectionHeader, View, ZoneKind, ZoneShape};
+use crate::sids::{FormatVersion, Label, Location, SectionHeader, View, ZoneKind, ZoneShape};
 use crate::tree::{Format, NodeId, ROOT};
 
 const OLD_AND_NEW: [Rule; 2] = [Rule::PORTABILITY_CGNS_3, Rule::PORTABILITY_CGNS_4];
@@ -24,7 +24,7 @@ pub(super) struct Obstacles {
 
 impl Obstacles {
     pub fn of(file: &Reader, quirks: &[(NodeId, Quirk)]) -> Self {
-        let (tree, stamp) = (file.open_file.tree(), file.root().stamp());
+        let (tree, stamp) = (file.open_file.tree(), file.root().format_version());
         let mut obstacles = Self { file: tree.files[0].shown.clone(), met: BTreeMap::new() };
         let untracked: HashSet<NodeId> = quirks
             .iter()
@@ -46,9 +46,10 @@ impl Obstacles {
             };
             obstacles.add(rules, || tree.path(*id), text, Some(""));
         }
-        for (rule, first_refused) in
-            [(Rule::PORTABILITY_CGNS_3, 4000), (Rule::PORTABILITY_CGNS_4, 5000)]
-        {
+        for (rule, first_refused) in [
+            (Rule::PORTABILITY_CGNS_3, FormatVersion::V4_0),
+            (Rule::PORTABILITY_CGNS_4, FormatVersion::new(5.0)),
+        ] {
             if stamp >= first_refused {
                 obstacles.add(
                     &[rule],
@@ -85,8 +86,8 @@ impl Obstacles {
                 Some(""),
             );
         }
-        match node.label().as_str() {
-            "Elements_t" => {
+        match node.sids_label() {
+            Label::Elements => {
                 let Some(header) = SectionHeader::of(node)
                     .ok()
                     .filter(|header| header.element_type.vertex_count().is_none())
@@ -94,8 +95,8 @@ impl Obstacles {
                     return;
                 };
                 if !header.has_offsets
-                    && node.stamp() >= 3400
-                    && !Dialect(node.stamp()).promises_offsets()
+                    && node.format_version() >= FormatVersion::V3_4
+                    && !node.format_version().promises_offsets()
                 {
                     self.add(
                         &[Rule::PORTABILITY_CGNS_3],
@@ -111,7 +112,7 @@ impl Obstacles {
                     None,
                 );
             }
-            "FlowSolution_t" | "DiscreteData_t" => {
+            Label::FlowSolution | Label::DiscreteData => {
                 if let (
                     Ok(Some(location @ (Location::FaceCenter | Location::EdgeCenter))),
                     Ok(Some(zone)),
@@ -121,10 +122,10 @@ impl Obstacles {
                     self.add(&OLD_AND_NEW, path, &format!("is at {location}, for which the file is refused; a ZoneSubRegion_t can hold such values"), None);
                 }
             }
-            "IndexRange_t" | "IndexArray_t"
+            Label::IndexRange | Label::IndexArray
                 if node.name().starts_with("Element")
-                    && node.enclosing("BC_t").is_some()
-                    && node.stamp() >= 3000 =>
+                    && node.enclosing(Label::BC).is_some()
+                    && node.format_version() >= FormatVersion::V3_0 =>
             {
                 self.add(
                     &OLD_AND_NEW,
@@ -133,7 +134,7 @@ impl Obstacles {
                     Some(" --upgrade"),
                 );
             }
-            "BC_t"
+            Label::BC
                 if boundary::stated_kind(node)
                     .is_ok_and(|kind| kind != BoundaryKind::FamilySpecified) =>
             {

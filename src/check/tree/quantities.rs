@@ -3,8 +3,8 @@
 use crate::check::Rule;
 use crate::check::findings::Tallies;
 use crate::read::Node;
-use crate::sids::View;
 use crate::sids::units::DataClass;
+use crate::sids::{Label, View};
 
 /// The standard's common quantities, by their powers of mass, length, time and temperature.
 const QUANTITIES: [([i8; 4], &str); 14] = [
@@ -46,7 +46,7 @@ fn standard_powers(name: &str) -> Option<[i8; 4]> {
 }
 
 pub(super) fn check(node: &Node<'_>, found: &mut Tallies) {
-    let Some(base) = node.enclosing("CGNSBase_t").filter(|_| node.label() == "DataArray_t") else {
+    let Some(base) = node.enclosing(Label::CGNSBase).filter(|_| node.is(Label::DataArray)) else {
         return;
     };
     let (name, group) =
@@ -76,14 +76,14 @@ pub(super) fn check(node: &Node<'_>, found: &mut Tallies) {
                 ),
             );
         }
-        (None, _) if group == "FlowSolution_t" => {
+        (None, _) if group == Label::FlowSolution => {
             found.at(Rule::NAME_NONSTANDARD, &base, format_args!("has the field {name:?}"))
         }
         _ => {}
     }
     let needs_units =
         matches!(class, None | Some(DataClass::Dimensional | DataClass::NormalizedByDimensional));
-    if group == "GridCoordinates_t" && needs_units {
+    if group == Label::GridCoordinates && needs_units {
         match (class, node.units()) {
             (_, Ok(None)) => found.at(Rule::UNITS_MISSING, &base, "has coordinates without units"),
             (None, _) => {

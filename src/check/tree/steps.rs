@@ -3,10 +3,10 @@
 use crate::check::Rule;
 use crate::check::findings::Tallies;
 use crate::read::{Base, Node};
-use crate::sids::{View, time};
+use crate::sids::{Label, View, time};
 
 pub(super) fn check(base: &Base<'_>, found: &mut Tallies) {
-    let data = base.labelled("BaseIterativeData_t").into_iter().flatten().next();
+    let data = base.labelled(Label::BaseIterativeData).into_iter().flatten().next();
     let Some(steps) = found.ok(Rule::STEPS_MALFORMED, base.steps()) else { return };
     if let Some(data) = &data {
         if steps.is_empty() {
@@ -33,7 +33,7 @@ pub(super) fn check(base: &Base<'_>, found: &mut Tallies) {
                 (Ok(Some(counts)), Ok(Some(table))) => {
                     let each = if let [_, each, _] = table.shape()[..] { each } else { 1 };
                     if found
-                        .ok(Rule::STEPS_MALFORMED, counts.counts(&[steps.len() as u64]))
+                        .ok(Rule::STEPS_MALFORMED, counts.expect_sizes(&[steps.len() as u64]))
                         .is_some_and(|all| all.iter().any(|count| *count > each))
                     {
                         found.at(
@@ -53,7 +53,8 @@ pub(super) fn check(base: &Base<'_>, found: &mut Tallies) {
             }
         }
     }
-    for zone in base.labelled("Zone_t").into_iter().chain(base.labelled("ParticleZone_t")).flatten()
+    for zone in
+        base.labelled(Label::Zone).into_iter().chain(base.labelled(Label::ParticleZone)).flatten()
     {
         match (&data, zone.labelled(time::iterative_label(&zone)).into_iter().flatten().next()) {
             (None, Some(own)) if own.children().is_ok_and(|tables| tables.is_empty()) => found.at(
@@ -96,11 +97,11 @@ fn check_table(table: &Node<'_>, owner: &Node<'_>, steps: usize, each: usize, fo
         names.iter().enumerate().filter(|(_, name)| !matches!(name.as_str(), "Null" | ""))
     {
         let start =
-            if name.contains('/') && owner.label() == "CGNSBase_t" { owner.parent() } else { None };
+            if name.contains('/') && owner.is(Label::CGNSBase) { owner.parent() } else { None };
         let missing = match start.as_ref().unwrap_or(owner).child(name) {
             Ok(node) => label
                 .as_ref()
-                .is_some_and(|label| node.label() != *label && node.label() != "ParticleZone_t"),
+                .is_some_and(|label| node.label() != *label && !node.is(Label::ParticleZone)),
             Err(error) => error.kind() == crate::error::ErrorKind::NotFound,
         };
         if missing {

@@ -6,7 +6,7 @@ use crate::check::findings::Tallies;
 use crate::check::numbering::{Bounds, Numbering};
 use crate::read::{Base, Fields, Node, Section, Zone};
 use crate::sids::points::PointSet;
-use crate::sids::{Dialect, Dimensions, ElementType, Location, View, ZoneKind, fields};
+use crate::sids::{Dimensions, ElementType, Label, Location, View, ZoneKind, fields, grid};
 
 pub(super) fn check_base(base: &Base<'_>, found: &mut Tallies) {
     let Dimensions { cell, physical } = base.dimensions;
@@ -25,7 +25,7 @@ pub(super) fn check_base(base: &Base<'_>, found: &mut Tallies) {
     }
     for particles in base.particle_zones() {
         let Some(particles) = found.ok(Rule::NODE_MALFORMED, particles) else { continue };
-        check_grids(&particles, "ParticleCoordinates_t", particles.count() > 0, found);
+        check_grids(&particles, Label::ParticleCoordinates, particles.count() > 0, found);
         for solution in particles.solutions().flatten() {
             check_fields(&solution, found);
             let bounds = Bounds::Indices(vec![particles.count()]);
@@ -40,7 +40,7 @@ pub(super) fn check_base(base: &Base<'_>, found: &mut Tallies) {
 
 fn check_zone(zone: &Zone<'_>, found: &mut Tallies) {
     check_sizes(zone, found);
-    check_grids(zone, "GridCoordinates_t", true, found);
+    check_grids(zone, Label::GridCoordinates, true, found);
     let numbering = Numbering::of(zone);
     for section in zone.sections() {
         match found.ok(Rule::NODE_MALFORMED, section) {
@@ -108,7 +108,7 @@ fn check_sizes(zone: &Zone<'_>, found: &mut Tallies) {
     found.at(Rule::ZONE_SIZE, zone, fault);
 }
 
-fn check_grids(zone: &Node<'_>, label: &str, required: bool, found: &mut Tallies) {
+fn check_grids(zone: &Node<'_>, label: Label, required: bool, found: &mut Tallies) {
     let (grids, physical) = (
         zone.labelled(label),
         Dimensions::around(zone).map_or(1, |dimensions| dimensions.physical),
@@ -124,9 +124,9 @@ fn check_grids(zone: &Node<'_>, label: &str, required: bool, found: &mut Tallies
         // Any two Cartesian axes span a plane.
         let cartesian = names
             .iter()
-            .filter(|name| fields::COORDINATE_SYSTEMS[0].contains(&name.as_str()))
+            .filter(|name| grid::COORDINATE_SYSTEMS[0].contains(&name.as_str()))
             .count();
-        if required && cartesian < physical && !fields::COORDINATE_SYSTEMS.iter().any(is_complete) {
+        if required && cartesian < physical && !grid::COORDINATE_SYSTEMS.iter().any(is_complete) {
             found.at(
                 Rule::NODE_MISSING,
                 &grid,
@@ -136,7 +136,7 @@ fn check_grids(zone: &Node<'_>, label: &str, required: bool, found: &mut Tallies
             );
         }
         if grid.data_type().is_some() {
-            found.ok(Rule::ANNOTATION_MALFORMED, grid.few::<f64>(&[2 * physical as u64]));
+            found.ok(Rule::ANNOTATION_MALFORMED, grid.expect_values::<f64>(&[2 * physical as u64]));
         }
         check_arrays(&grid, found);
     }
@@ -151,7 +151,7 @@ fn check_fields(group: &Fields<'_>, found: &mut Tallies) {
 
 pub(super) fn check_arrays(group: &Fields<'_>, found: &mut Tallies) {
     let Some(Some(shape)) = found.ok(Rule::NODE_MALFORMED, fields::shape(&**group)) else { return };
-    for array in group.labelled("DataArray_t").into_iter().flatten() {
+    for array in group.labelled(Label::DataArray).into_iter().flatten() {
         let sized = found.ok(Rule::ARRAY_SIZE, fields::check_size(&array, &shape)).is_some();
         // The same number of values in another arrangement would be scrambled.
         let proper = |shape: &[u64]| -> Vec<u64> {
@@ -181,7 +181,7 @@ fn check_subregion(zone: &Zone<'_>, subregion: &Fields<'_>, found: &mut Tallies)
     }
     let stated = subregion
         .data_type()
-        .and_then(|_| found.ok(Rule::NODE_MALFORMED, subregion.counts(&[1])))
+        .and_then(|_| found.ok(Rule::NODE_MALFORMED, subregion.expect_sizes(&[1])))
         .map(|values| values[0]);
     let least = match Location::of(&**subregion) {
         Ok(Some(Location::EdgeCenter)) => 1,
@@ -228,15 +228,14 @@ fn check_section(section: &Section<'_>, found: &mut Tallies) {
             format_args!("counts {sorted} boundary elements among its {}", header.len),
         );
     }
-    let (stamp, element_type) = (Dialect(section.stamp()), header.element_type);
+    let (stamp, element_type) = (section.format_version(), header.element_type);
     // Under an old stamp, other readers ignore the offsets of a MIXED section and come to no harm.
     let harmless = header.has_offsets && element_type == ElementType::Mixed;
     if element_type.vertex_count().is_none()
         && header.has_offsets != stamp.promises_offsets()
         && !harmless
     {
-        let (stored, version) =
-            (if header.has_offsets { "with" } else { "without" }, f64::from(stamp.0) / 1000.0);
+        let (stored, version) = (if header.has_offsets { "with" } else { "without" }, stamp);
         found.at(
             Rule::STAMP_LAYOUT,
             section,

@@ -74,7 +74,7 @@ fn report(team: &Team, failure: Option<Failure>) -> ExitCode {
         return ExitCode::SUCCESS;
     };
     let own_message = failure.as_ref().map(|failure| failure.message.clone());
-    let spoken = team.share(speaker, || own_message.clone());
+    let spoken = team.broadcast_from(speaker, || own_message.clone());
     let all_alike = team.lowest_rank_where(own_message != spoken).is_none();
     if let Some(Failure { message, event }) = failure
         && team.rank() == speaker
@@ -88,7 +88,7 @@ fn report(team: &Team, failure: Option<Failure>) -> ExitCode {
         let _ = std::io::stderr().write_all(format!("error: {}\n", lines.join("\n")).as_bytes());
     }
     // A launcher kills all ranks when one fails, so none returns before the message is out.
-    team.share(speaker, || ());
+    team.broadcast_from(speaker, || ());
     ExitCode::FAILURE
 }
 

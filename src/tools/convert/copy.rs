@@ -22,10 +22,8 @@ pub(super) fn run(copies: Vec<Copy<'_>>, out: &Writer) -> Result<()> {
         Copy::Array(node, _) => View::len(node),
         Copy::Section(section, _) => section.len(),
     };
-    let progress = Progress::new(
-        out.open_file.team(false),
-        copies.iter().map(len).fold(0, u64::saturating_add),
-    );
+    let progress =
+        Progress::new(out.open_file.team(), copies.iter().map(len).fold(0, u64::saturating_add));
     copies.into_iter().try_for_each(|copy| match copy {
         Copy::Array(node, path) => with_type!(node.data_type().unwrap_or(DataType::B1), T => array::<T>(&node, &path, out, &progress)),
         Copy::Section(source, path) => section(&source, &path, out, &progress),
@@ -36,7 +34,7 @@ fn array<T: Value>(source: &Node<'_>, path: &str, out: &Writer, progress: &Progr
     let target = out.edit(out.node(path)?.array()?)?;
     stream::values(&source.array()?, 0..target.len(), progress, |piece, values: &[T]| {
         if let Some(narrower) = target.data_type().filter(|wanted| wanted.size() < T::TYPE.size()) {
-            source.team().settle(check_fits(source, values, narrower))?;
+            source.team().agree_on_result(check_fits(source, values, narrower))?;
         }
         target.write_at(Share::Range(piece), values)
     })
@@ -69,7 +67,7 @@ fn section(source: &Section<'_>, path: &str, out: &Writer, progress: &Progress) 
         let len = wave.min(source.len() - start);
         let own = even(len, team.rank(), team.size());
         source.read_into(Share::Range(start + own.start..start + own.end), &mut elements)?;
-        let types = team.settle(without_polygons(source, &elements))?;
+        let types = team.agree_on_result(without_polygons(source, &elements))?;
         let connectivity = types.as_ref().map_or(Connectivity::from(&elements), |types| {
             Connectivity::mixed(types, elements.vertices())
         });

@@ -3,8 +3,8 @@
 use std::collections::HashMap;
 
 use crate::read::Reader;
+use crate::sids::{Label, family};
 use crate::tree::{Content, Draft};
-use crate::write::choose_family;
 
 const BY_FAMILY: &str = "FamilySpecified";
 
@@ -20,7 +20,7 @@ fn text(draft: &Draft) -> Option<String> {
     Some(String::from_utf8_lossy(bytes).split('\0').next()?.trim().to_owned())
 }
 
-fn labelled<'d>(parent: &'d mut Draft, label: &'d str) -> impl Iterator<Item = &'d mut Draft> {
+fn labelled<'d>(parent: &'d mut Draft, label: Label) -> impl Iterator<Item = &'d mut Draft> {
     parent.children.iter_mut().filter(move |child| child.label == label)
 }
 
@@ -33,12 +33,12 @@ pub(super) fn give_families(base: &mut Draft, source: &Reader) {
         });
         found.is_some_and(|found| found.to_string() == kind)
     };
-    let holder = |child: &Draft| match child.label.as_str() {
-        "Family_t" => Holder::Family {
+    let holder = |child: &Draft| match Label::of(&child.label) {
+        Label::Family => Holder::Family {
             kind: child
                 .children
                 .iter()
-                .find(|child| child.label == "FamilyBC_t")
+                .find(|child| child.label == Label::FamilyBC)
                 .map(|kind| text(kind).unwrap_or_default()),
         },
         _ => Holder::Other,
@@ -46,9 +46,9 @@ pub(super) fn give_families(base: &mut Draft, source: &Reader) {
     let mut holders: HashMap<String, Holder> =
         base.children.iter().map(|child| (child.name.clone(), holder(child))).collect();
     let mut newly_typed = Vec::new();
-    for boundary in labelled(base, "Zone_t")
-        .flat_map(|zone| labelled(zone, "ZoneBC_t"))
-        .flat_map(|group| labelled(group, "BC_t"))
+    for boundary in labelled(base, Label::Zone)
+        .flat_map(|zone| labelled(zone, Label::ZoneBC))
+        .flat_map(|group| labelled(group, Label::BC))
     {
         let Some(kind) = text(boundary).filter(|kind| !kind.eq_ignore_ascii_case(BY_FAMILY)) else {
             continue;
@@ -59,7 +59,7 @@ pub(super) fn give_families(base: &mut Draft, source: &Reader) {
                 .get(name)
                 .is_none_or(|holder| *holder == typed || *holder == Holder::Family { kind: None })
         };
-        let stated = labelled(boundary, "FamilyName_t")
+        let stated = labelled(boundary, Label::FamilyName)
             .next()
             .map(|child| text(child).unwrap_or(child.name.clone()));
         boundary.content = Content::list(BY_FAMILY.as_bytes());
@@ -69,15 +69,13 @@ pub(super) fn give_families(base: &mut Draft, source: &Reader) {
         let own = stated
             .clone()
             .filter(|name| (1..=32).contains(&name.len()) && !name.contains('/') && usable(name));
-        let family = own.unwrap_or_else(|| choose_family(&boundary.name, usable));
+        let family = own.unwrap_or_else(|| family::choose_name(&boundary.name, usable));
         if stated.as_ref() != Some(&family) {
-            boundary.children.retain(|child| child.label != "FamilyName_t");
-            boundary.children.push(Draft::text("FamilyName", "FamilyName_t", &family));
-            boundary.children.extend(
-                stated.map(|former| {
-                    Draft::text("FormerFamilyName", "AdditionalFamilyName_t", &former)
-                }),
-            );
+            boundary.children.retain(|child| child.label != Label::FamilyName);
+            boundary.children.push(Draft::text("FamilyName", Label::FamilyName, &family));
+            boundary.children.extend(stated.map(|former| {
+                Draft::text("FormerFamilyName", Label::AdditionalFamilyName, &former)
+            }));
         }
 
         if holders.get(&family) != Some(&typed) {
@@ -92,10 +90,10 @@ pub(super) fn give_families(base: &mut Draft, source: &Reader) {
         .map(|(position, child)| (child.name.clone(), position))
         .collect();
     for (family, kind) in newly_typed {
-        let condition = Draft::text("FamilyBC", "FamilyBC_t", &kind);
+        let condition = Draft::text("FamilyBC", Label::FamilyBC, &kind);
         match positions.get(&family) {
             Some(&position) => base.children[position].children.push(condition),
-            None => base.children.push(Draft::group(&family, "Family_t").with([condition])),
+            None => base.children.push(Draft::group(&family, Label::Family).with([condition])),
         }
     }
 }

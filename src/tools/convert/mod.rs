@@ -11,6 +11,7 @@ use crate::comm::Team;
 use crate::error::Result;
 use crate::options::Options;
 use crate::read::Reader;
+use crate::sids::Label;
 use crate::write::Writer;
 
 /// Copies a file to HDF5, changing only what is asked. OUT may be IN.
@@ -111,11 +112,11 @@ pub(super) fn run(team: &Team, arguments: &Arguments) -> Result<()> {
     let source = Reader::open(team, &arguments.input)?;
     source.check_unfolded_size()?;
     let out = Writer::begin(team, &arguments.output, &options, crate::file::Opening::Create)?;
-    let (mut root, copies) = team.settle(plan::plan(&source, &out, arguments))?;
+    let (mut root, copies) = team.agree_on_result(plan::plan(&source, &out, arguments))?;
     if arguments.bc_families {
         root.children
             .iter_mut()
-            .filter(|child| child.label == "CGNSBase_t")
+            .filter(|child| child.label == Label::CGNSBase)
             .for_each(|base| families::give_families(base, &source));
     }
     out.root().store_all(Ok(root

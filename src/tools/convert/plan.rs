@@ -6,27 +6,28 @@ use super::copy::{Copy, check_fits};
 use super::{Arguments, IndexWidth, Links, Precision, upgrade};
 use crate::error::Result;
 use crate::read::{Node, Reader, Section};
-use crate::sids::{Dialect, Packing, View};
+use crate::sids::section::{array_drafts, connectivity_len};
+use crate::sids::{FormatVersion, Label, Packing, View};
 use crate::tree::{Content, Draft, Format, LARGEST_INLINE, Link, join};
 use crate::values::DataType;
 use crate::values::with_type;
-use crate::write::{Writer, array_drafts, relative_name, stamp};
+use crate::write::{Writer, relative_name};
 
 /// The labels of nodes whose arrays have a value for each point of a mesh.
-const OVER_THE_MESH: [&str; 8] = [
-    "GridCoordinates_t",
-    "FlowSolution_t",
-    "DiscreteData_t",
-    "ZoneSubRegion_t",
-    "BCData_t",
-    "ArbitraryGridMotion_t",
-    "ParticleCoordinates_t",
-    "ParticleSolution_t",
+const OVER_THE_MESH: [Label; 8] = [
+    Label::GridCoordinates,
+    Label::FlowSolution,
+    Label::DiscreteData,
+    Label::ZoneSubRegion,
+    Label::BCData,
+    Label::ArbitraryGridMotion,
+    Label::ParticleCoordinates,
+    Label::ParticleSolution,
 ];
 
 struct Planner<'a, 's> {
     arguments: &'a Arguments,
-    dialect: Dialect,
+    version: FormatVersion,
     /// For each source file, the name by which the new one can link to it, if it can.
     link_names: Vec<Option<String>>,
     copies: Vec<Copy<'s>>,
@@ -38,7 +39,7 @@ pub(super) fn plan<'s>(
     out: &Writer,
     arguments: &Arguments,
 ) -> Result<(Draft, Vec<Copy<'s>>)> {
-    let link_names = source.open_file.team(false).share(0, || {
+    let link_names = source.open_file.team().broadcast_from(0, || {
         let (tree, own) = (source.open_file.tree(), out.open_file.final_path().unwrap_or_default());
         // A link cannot lead to ADF, to the file that is replaced, or to what an upgrade leaves old.
         let linkable = tree
@@ -47,14 +48,15 @@ pub(super) fn plan<'s>(
             .map(|file| (file.format != Format::Adf && !arguments.upgrade).then_some(file));
         linkable.map(|file| relative_name(Path::new(&file?.path), &own).ok()).collect()
     });
-    let dialect = if arguments.upgrade { Dialect::CURRENT } else { Dialect(source.root().stamp()) };
-    let mut planner = Planner { arguments, dialect, link_names, copies: Vec::new() };
+    let version =
+        if arguments.upgrade { FormatVersion::CURRENT } else { source.root().format_version() };
+    let mut planner = Planner { arguments, version, link_names, copies: Vec::new() };
     let mut root = Draft::group("", "");
     planner.add_children(&source.root(), "/", &mut root)?;
     if arguments.upgrade {
         match root.child_mut("CGNSLibraryVersion") {
-            Some(old) => *old = stamp(dialect),
-            None => root.children.insert(0, stamp(dialect)),
+            Some(old) => *old = version.draft(),
+            None => root.children.insert(0, version.draft()),
         }
     }
     Ok((root, planner.copies))
@@ -84,8 +86,8 @@ impl<'s> Planner<'_, 's> {
         };
         let path = join(parent, &name);
         let mut draft = Draft::new(&name, &node.label(), self.content(node, &path, shape)?);
-        if draft.label == "Elements_t"
-            && (self.arguments.upgrade || Dialect(node.stamp()) != self.dialect)
+        if draft.label == Label::Elements
+            && (self.arguments.upgrade || node.format_version() != self.version)
         {
             self.add_section(node, &path, &mut draft)?;
         } else {
@@ -127,15 +129,15 @@ impl<'s> Planner<'_, 's> {
     }
 
     fn wanted_type(&self, node: &Node<'_>, stored: DataType) -> DataType {
-        let (label, parent) =
-            (node.label(), node.parent().map(|parent| parent.label()).unwrap_or_default());
+        let label = node.sids_label();
+        let parent = node.parent().map_or(Label::Root, |parent| parent.sids_label());
         let is_index = matches!(
-            (label.as_str(), parent.as_str()),
-            ("Zone_t" | "ParticleZone_t" | "IndexRange_t" | "IndexArray_t", _)
-                | ("DataArray_t", "Elements_t")
+            (label, parent),
+            (Label::Zone | Label::ParticleZone | Label::IndexRange | Label::IndexArray, _)
+                | (Label::DataArray, Label::Elements)
         );
-        let is_field = label == "IndexArray_t"
-            || (label == "DataArray_t" && OVER_THE_MESH.contains(&parent.as_str()));
+        let is_field = label == Label::IndexArray
+            || (label == Label::DataArray && OVER_THE_MESH.contains(&parent));
         match (self.arguments.index_width, self.arguments.precision) {
             (Some(IndexWidth::Narrow), _) if is_index && stored.is_integer() => DataType::I4,
             (Some(IndexWidth::Wide), _) if is_index && stored.is_integer() => DataType::I8,
@@ -151,7 +153,7 @@ impl<'s> Planner<'_, 's> {
     fn add_section(&mut self, node: &Node<'s>, path: &str, draft: &mut Draft) -> Result<()> {
         let section = Section::new(node.clone())?;
         let (element_type, count) = (section.element_type(), section.len());
-        let code = self.dialect.code(element_type).ok_or_else(|| {
+        let code = self.version.code(element_type).ok_or_else(|| {
             node.invalid(format_args!(
                 "holds {element_type}, for which the stamp has no code; add --upgrade"
             ))
@@ -174,10 +176,11 @@ impl<'s> Planner<'_, 's> {
                             .unwrap_or(DataType::I8),
                     );
                     draft.children.extend(array_drafts(
-                        self.dialect,
+                        self.version,
                         element_type,
                         stored,
-                        [count, vertices],
+                        count,
+                        connectivity_len(self.version, element_type, count, vertices),
                     )?);
                     let connectivity =
                         draft.child_mut("ElementConnectivity").expect("a section has connectivity");

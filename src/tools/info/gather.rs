@@ -135,7 +135,7 @@ pub(super) fn file(file: &Reader) -> Result<FileSummary> {
         .flat_map(|zone| zone.sections().flatten())
         .filter(|section| section.element_type() == ElementType::Mixed);
     let progress = Progress::new(
-        file.open_file.team(false),
+        file.open_file.team(),
         mixed.map(|section| section.len()).fold(0, u64::saturating_add),
     );
     let mut gatherer = Gatherer { problems: Vec::new(), progress };

@@ -1,43 +1,41 @@
-//! A C caller's memory as a transfer sees it: some of the values of an array of any type.
+//! A program's memory as a transfer sees it: some of the values of an array of any type.
 
 use std::ops::Range;
 
 use super::pointers::{Input, Output, Size};
-use crate::device::DeviceWindow;
-use crate::error::{Result, ensure};
+use super::settings::settings;
+use crate::device::DeviceSelection;
+use crate::error::{Result, ensure, error};
 use crate::plan::{Rounds, Selection, volume};
 use crate::tree::MOST_AXES;
 use crate::values::{DataType, Sink, Source, Staging, Value, check_convertible, zeroed};
 
 #[derive(Clone)]
-pub(super) struct Window<B> {
+pub(super) struct UserBuffer<B> {
     pub data_type: DataType,
     /// Empty if the values are on a device.
     bytes: B,
-    device: Option<DeviceWindow>,
+    device: Option<DeviceSelection>,
     values: Selection,
 }
 
-pub(super) type Given<'m> = Window<&'m [u8]>;
-pub(super) type Wanted = Window<&'static mut [u8]>;
+pub(super) type InputBuffer<'m> = UserBuffer<&'m [u8]>;
+pub(super) type OutputBuffer = UserBuffer<&'static mut [u8]>;
 
 /// The array around the values of a `general` function, and their box within it.
 #[derive(Clone, Copy)]
-pub(super) struct Frame(pub i32, pub Input<Size>, pub Input<Size>, pub Input<Size>);
+pub(super) struct MemoryBox {
+    pub axes: i32,
+    pub shape: Input<Size>,
+    pub low: Input<Size>,
+    pub high: Input<Size>,
+}
 
-impl Frame {
+impl MemoryBox {
     fn selection(self) -> Result<Selection> {
-        let Self(axes, shape, low, high) = self;
-        let axes = check_axes(axes)?;
-        boxed(&shape.counts(axes)?, &low.numbers(axes)?, &high.numbers(axes)?, &[]).map_err(
-            |error| {
-                crate::error::error!(
-                    InvalidArgument,
-                    "has an array in memory that {}",
-                    error.cause()
-                )
-            },
-        )
+        let axes = check_axes(self.axes)?;
+        let selection = select_box(&self.shape.counts(axes)?, &self.low.numbers(axes)?, &self.high.numbers(axes)?, &[]);
+        selection.map_err(|error| error!(InvalidArgument, "has an array in memory that {}", error.cause()))
     }
 }
 
@@ -51,7 +49,7 @@ pub(super) fn check_axes(axes: i32) -> Result<usize> {
 }
 
 /// The box between two corners, both included, whose index 1 comes after `rind` layers.
-pub(super) fn boxed(shape: &[u64], low: &[i64], high: &[i64], rind: &[u64]) -> Result<Selection> {
+pub(super) fn select_box(shape: &[u64], low: &[i64], high: &[i64], rind: &[u64]) -> Result<Selection> {
     if low.iter().zip(high).any(|(low, high)| low.checked_sub(*high) == Some(1)) {
         return Selection::range(shape, 0..0);
     }
@@ -60,7 +58,8 @@ pub(super) fn boxed(shape: &[u64], low: &[i64], high: &[i64], rind: &[u64]) -> R
     let last: Vec<i128> =
         first.iter().zip(shape).map(|(first, &size)| first + i128::from(size) - 1).collect();
     let along = |axis: usize| {
-        let (from, to) = (i128::from(low[axis]), i128::from(high[axis]));
+        let from = i128::from(low[axis]);
+let to = i128::from(high[axis]);
         ensure!(
             first[axis] <= from && from <= to && to <= last[axis],
             InvalidArgument,
@@ -71,11 +70,12 @@ pub(super) fn boxed(shape: &[u64], low: &[i64], high: &[i64], rind: &[u64]) -> R
     Selection::boxed(shape, &(0..shape.len()).map(along).collect::<Result<Vec<_>>>()?)
 }
 
-/// Where `len` values lie in the caller's array: at its start, unless there is a frame.
-fn place(len: u64, frame: Option<Frame>) -> Result<(Selection, u64)> {
-    let values = frame
-        .filter(|_| len > 0)
-        .map_or_else(|| Selection::range(&[len], 0..len), Frame::selection)?;
+/// Where `len` values lie in the program's array, and how many that array has.
+fn place(len: u64, within: Option<MemoryBox>) -> Result<(Selection, u64)> {
+    let values = match within {
+        Some(within) if len > 0 => within.selection()?,
+        _ => Selection::range(&[len], 0..len)?,
+    };
     ensure!(
         values.len() == len,
         InvalidArgument,
@@ -86,15 +86,19 @@ fn place(len: u64, frame: Option<Frame>) -> Result<(Selection, u64)> {
 }
 
 impl<T> Input<T> {
-    pub fn window(
+    pub fn buffer(&self, data_type: DataType, len: u64) -> Result<InputBuffer<'static>> {
+        self.buffer_within(data_type, len, None)
+    }
+
+    pub fn buffer_within(
         &self,
         data_type: DataType,
         len: u64,
-        frame: Option<Frame>,
-    ) -> Result<Given<'static>> {
-        let (values, all) = place(len, frame)?;
+        within: Option<MemoryBox>,
+    ) -> Result<InputBuffer<'static>> {
+        let (values, all) = place(len, within)?;
         let device = self.on_device(data_type, all, &values)?;
-        Ok(Window {
+        Ok(UserBuffer {
             data_type,
             bytes: self.bytes(data_type, if device.is_some() { 0 } else { all })?,
             device,
@@ -107,24 +111,27 @@ impl<T> Input<T> {
         data_type: DataType,
         all: u64,
         values: &Selection,
-    ) -> Result<Option<DeviceWindow>> {
+    ) -> Result<Option<DeviceSelection>> {
         if all == 0 || self.is_null() {
             return Ok(None);
         }
-        let (space, own) = super::library::with_library(|library| {
-            (library.settings.memory, library.settings.own_copy.clone())
-        });
+        let space = settings().memory;
+        let own = settings().own_copy.clone();
         let copy =
             own.map_or_else(|| crate::device::copier(self.address(), space), |own| Ok(Some(own)))?;
-        Ok(copy.map(|copy| DeviceWindow::new(self.address(), copy, data_type, values.clone())))
+        Ok(copy.map(|copy| DeviceSelection::new(self.address(), copy, data_type, values.clone())))
     }
 }
 
 impl<T> Output<T> {
-    pub fn window(&self, data_type: DataType, len: u64, frame: Option<Frame>) -> Result<Wanted> {
-        let (values, all) = place(len, frame)?;
+    pub fn buffer(&self, data_type: DataType, len: u64) -> Result<OutputBuffer> {
+        self.buffer_within(data_type, len, None)
+    }
+
+    pub fn buffer_within(&self, data_type: DataType, len: u64, within: Option<MemoryBox>) -> Result<OutputBuffer> {
+        let (values, all) = place(len, within)?;
         let device = self.as_input().on_device(data_type, all, &values)?;
-        Ok(Window {
+        Ok(UserBuffer {
             data_type,
             bytes: self.bytes(data_type, if device.is_some() { 0 } else { all })?,
             device,
@@ -134,17 +141,18 @@ impl<T> Output<T> {
 
     /// Stores numbers, converted to the type that the caller asked for.
     pub fn convert(&self, data_type: DataType, numbers: &[impl Value]) -> Result<()> {
-        Given::of(numbers)?.copy_to(&mut self.window(data_type, numbers.len() as u64, None)?)
+        InputBuffer::of(numbers)?.copy_to(&mut self.buffer(data_type, numbers.len() as u64)?)
     }
 }
 
-impl<B> Window<B> {
+impl<B> UserBuffer<B> {
     pub fn len(&self) -> u64 {
         self.values.len()
     }
 
     fn run(&self) -> Option<Range<usize>> {
-        let (Range { start, end }, size) = (self.values.bounds(), self.data_type.size());
+        let Range { start, end } = self.values.bounds();
+let size = self.data_type.size();
         (end - start == self.len() && self.device.is_none())
             .then(|| start as usize * size..end as usize * size)
     }
@@ -155,7 +163,7 @@ impl<B> Window<B> {
     }
 }
 
-impl<'m> Given<'m> {
+impl<'m> InputBuffer<'m> {
     pub fn of<T: Value>(values: &'m [T]) -> Result<Self> {
         Self::of_bytes(T::TYPE, bytemuck::cast_slice(values))
     }
@@ -173,10 +181,17 @@ impl<'m> Given<'m> {
         }
     }
 
+    /// Spans of the values that are small enough to convert at once.
+    fn rounds(&self) -> impl Iterator<Item = Range<u64>> + use<> {
+        const ROUND_BYTES: u64 = 1 << 20;
+        Rounds::new(self.len(), size_of::<u64>(), ROUND_BYTES).over(0..self.len())
+    }
+
     pub fn crc(&self) -> Result<u32> {
-        let (mut hasher, mut source, mut staging) =
-            (crc32fast::Hasher::new(), self.clone(), Staging::default());
-        for span in Rounds::new(self.len(), 8, 1 << 20).over(0..self.len()) {
+        let mut hasher = crc32fast::Hasher::new();
+        let mut source = self.clone();
+        let mut staging = Staging::default();
+        for span in self.rounds() {
             hasher.update(staging.drain(&mut source, span, self.data_type)?);
         }
         Ok(hasher.finalize())
@@ -188,10 +203,6 @@ impl<'m> Given<'m> {
         Ok(Staging::default().drain(&mut self.clone(), 0..self.len(), stored)?.to_vec())
     }
 
-    pub fn numbers(&self) -> Result<Vec<i64>> {
-        self.to_vec()
-    }
-
     pub fn to_vec<T: Value>(&self) -> Result<Vec<T>> {
         let mut values: Vec<T> = zeroed(self.len())?;
         self.copy_to(&mut crate::values::ByteSink(T::TYPE, bytemuck::cast_slice_mut(&mut values)))?;
@@ -200,15 +211,16 @@ impl<'m> Given<'m> {
 
     fn copy_to(&self, sink: &mut dyn Sink) -> Result<()> {
         check_convertible(self.data_type, sink.data_type())?;
-        let (mut source, mut staging) = (self.clone(), Staging::default());
-        Rounds::new(self.len(), 8, 1 << 20).over(0..self.len()).try_for_each(|span| {
+        let mut source = self.clone();
+let mut staging = Staging::default();
+self.rounds().try_for_each(|span| {
             staging
                 .fill(sink, span.clone(), (self.data_type, false), |bytes| source.take(span, bytes))
         })
     }
 }
 
-impl Source for Given<'_> {
+impl Source for InputBuffer<'_> {
     fn data_type(&self) -> DataType {
         self.data_type
     }
@@ -222,16 +234,15 @@ impl Source for Given<'_> {
             return device.take(span, values);
         }
         for extent in self.extents(span)? {
-            values
-                .split_off_mut(..extent.len())
-                .unwrap_or_default()
-                .copy_from_slice(&self.bytes[extent]);
+            let part;
+(part, values) = values.split_at_mut(extent.len());
+part.copy_from_slice(&self.bytes[extent]);
         }
         Ok(())
     }
 }
 
-impl Sink for Wanted {
+impl Sink for OutputBuffer {
     fn data_type(&self) -> DataType {
         self.data_type
     }
@@ -245,7 +256,8 @@ impl Sink for Wanted {
             return device.put(span, values);
         }
         for extent in self.extents(span)? {
-            let part = values.split_off(..extent.len()).unwrap_or_default();
+            let part;
+(part, values) = values.split_at(extent.len());
             self.bytes[extent].copy_from_slice(part);
         }
         Ok(())

@@ -8,13 +8,13 @@ use std::collections::HashSet;
 use super::{Node, Reader};
 use crate::error::Result;
 use crate::plan::{Selection, volume};
-use crate::sids::View;
-use crate::sids::lookups::{holds_step_tables, is_text};
+use crate::sids::time::holds_step_tables;
+use crate::sids::{Label, View};
 use crate::tree::{LARGEST_INLINE, NodeId, Tree};
-use crate::values::{ByteSink, Sink, Staging, zeroed};
+use crate::values::{ByteSink, DataType, Sink, Staging, zeroed};
 
-/// The most bytes that are carried for one file and the files that it links to.
-const MOST_CARRIED: u64 = 16 << 20;
+/// The most bytes that are sent for one file and the files that it links to.
+const MOST_REPLICATED: u64 = 16 << 20;
 /// A longer text is a document, which few programs read.
 const LONGEST_TEXT: u64 = 64 << 10;
 
@@ -22,18 +22,18 @@ impl Reader {
     /// Has rank 0 read the tables and texts for all ranks. Collective.
     ///
     /// A failure to read one is kept, and given to every rank that asks for those values.
-    pub(crate) fn carry_tables(&self) {
-        let team = self.open_file.team(false);
+    pub(crate) fn replicate_tables(&self) {
+        let team = self.open_file.team();
         if team.size() == 1 {
             return;
         }
-        let nodes = nodes_to_carry(&self.open_file.tree());
+        let nodes = nodes_to_replicate(&self.open_file.tree());
         if nodes.is_empty() {
             return;
         }
         let values: Vec<Result<Vec<u8>>> =
-            team.share(0, || nodes.iter().map(|&node| self.stored_bytes(node)).collect());
-        self.open_file.carried.borrow_mut().extend(nodes.into_iter().zip(values));
+            team.broadcast_from(0, || nodes.iter().map(|&node| self.stored_bytes(node)).collect());
+        self.open_file.replicated.borrow_mut().extend(nodes.into_iter().zip(values));
     }
 
     fn stored_bytes(&self, node: NodeId) -> Result<Vec<u8>> {
@@ -51,27 +51,25 @@ impl Reader {
 }
 
 /// The tables of bases come first, then those of zones, and then texts, as far as there is room.
-fn nodes_to_carry(tree: &Tree) -> Vec<NodeId> {
-    let size = |node: NodeId| {
-        let value_size = tree.data_type(node).map_or(0, |stored| stored.size() as u64);
-        volume(tree.shape(node)).unwrap_or(u64::MAX).saturating_mul(value_size)
-    };
+fn nodes_to_replicate(tree: &Tree) -> Vec<NodeId> {
+    let size = |node: NodeId| tree.size(node);
     let mut tables = Vec::new();
     let mut texts = Vec::new();
     for node in 0..tree.len() as NodeId {
-        let label = tree.label(node);
+        let label = Label::of(tree.label(node));
         if holds_step_tables(label) {
             tables.push(node);
-        } else if tree.data_type(node).is_some_and(|stored| is_text(label, stored))
+        } else if tree.data_type(node) == Some(DataType::C1)
+            && label != Label::DataArray
             && (LARGEST_INLINE + 1..=LONGEST_TEXT).contains(&size(node))
         {
             texts.push(node);
         }
     }
-    tables.sort_by_key(|&holder| tree.label(holder) != "BaseIterativeData_t");
+    tables.sort_by_key(|&holder| tree.label(holder) != Label::BaseIterativeData);
     let tables = tables.into_iter().flat_map(|holder| tree.children(holder));
     let mut seen = HashSet::new();
-    let mut room = MOST_CARRIED;
+    let mut room = MOST_REPLICATED;
     let mut chosen = Vec::new();
     for node in tables.filter_map(|table| tree.follow(table).ok()).chain(texts) {
         if (LARGEST_INLINE + 1..=room).contains(&size(node)) && seen.insert(node) {
@@ -84,9 +82,9 @@ fn nodes_to_carry(tree: &Tree) -> Vec<NodeId> {
 
 impl Node<'_> {
     /// Gives `sink` all the values, if they came with the tree.
-    pub(crate) fn read_carried(&self, sink: &mut dyn Sink) -> Option<Result<()>> {
-        let carried = self.open_file.carried.borrow();
-        let values = match carried.get(&self.id)? {
+    pub(crate) fn read_replicated(&self, sink: &mut dyn Sink) -> Option<Result<()>> {
+        let replicated = self.open_file.replicated.borrow();
+        let values = match replicated.get(&self.id)? {
             Ok(values) => values,
             Err(error) => return Some(Err(error.clone().remembered())),
         };
@@ -102,7 +100,7 @@ impl Node<'_> {
 
     /// For a node whose values are about to change on all ranks.
     #[cfg(feature = "capi")]
-    pub(crate) fn forget_carried(&self) {
-        self.open_file.carried.borrow_mut().remove(&self.id);
+    pub(crate) fn forget_replicated(&self) {
+        self.open_file.replicated.borrow_mut().remove(&self.id);
     }
 }

@@ -1,0 +1,106 @@
+//! The settings that the standard interface keeps between calls.
+
+use std::ffi::{c_char, c_int};
+use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
+use std::sync::{Arc, LazyLock};
+
+use mpi::ffi::MPI_Comm;
+use parking_lot::{Mutex, MutexGuard};
+
+use super::per_thread::per_thread;
+use crate::comm::mpi::Borrowed;
+use crate::device::{DeviceCopy, MemorySpace};
+use crate::file::TransferMode;
+use crate::options::Options;
+
+/// Takes whether the message is an error, and the message.
+pub(super) type Handler = extern "C" fn(c_int, *mut c_char);
+/// Takes the target, the source, the number of bytes, whether the target is on the device, and
+/// the program's context.
+pub(super) type CopyFunction = extern "C" fn(usize, usize, usize, c_int, usize) -> c_int;
+
+/// The settings that all threads share.
+#[derive(Default)]
+pub(super) struct Settings {
+    /// For the files that are opened from now on.
+    pub options: Options,
+    /// Whether index 1 is the first rind layer, and not the first value of the zone.
+    pub count_from_rind: bool,
+    pub handler: Option<Handler>,
+    /// Where buffers of values are, unless the program copies them itself.
+    pub memory: MemorySpace,
+    pub own_copy: Option<Arc<dyn DeviceCopy>>,
+}
+
+/// The guard must be dropped before anything that can wait.
+pub(super) fn settings() -> MutexGuard<'static, Settings> {
+    static SETTINGS: LazyLock<Mutex<Settings>> = LazyLock::new(Mutex::default);
+    SETTINGS.lock()
+}
+
+pub(super) fn options() -> Options {
+    settings().options.clone()
+}
+
+#[derive(Clone, Copy)]
+struct Communicator {
+    raw: MPI_Comm,
+}
+
+// SAFETY: an MPI handle belongs to the process, and the program chooses which threads call MPI.
+unsafe impl Send for Communicator {}
+
+per_thread! { static COMMUNICATOR: Communicator; }
+per_thread! { static TRANSFER_MODE: TransferMode; }
+static INDEPENDENT_CHOICES: AtomicU64 = AtomicU64::new(0);
+
+/// The ranks of the next parallel file: those of `cgp_mpi_comm`, or else the world.
+pub(super) fn communicator() -> Borrowed {
+    Borrowed(COMMUNICATOR.get().map(|chosen| chosen.raw))
+}
+
+pub(super) fn set_communicator(raw: MPI_Comm) {
+    COMMUNICATOR.set(Communicator { raw });
+}
+
+/// The mode of `cgp_pio_mode`.
+pub(super) fn transfer_mode() -> TransferMode {
+    TRANSFER_MODE.get().unwrap_or_default()
+}
+
+pub(super) fn set_transfer_mode(mode: TransferMode) {
+    TRANSFER_MODE.set(mode);
+    INDEPENDENT_CHOICES.fetch_add((mode == TransferMode::Independent).into(), Relaxed);
+}
+
+/// How often the independent mode has been chosen. An open file notices a change at its next call.
+pub(super) fn independent_choices() -> u64 {
+    INDEPENDENT_CHOICES.load(Relaxed)
+}
+
+/// A program's own way to move buffers to and from its device.
+pub(super) struct OwnCopy {
+    pub function: CopyFunction,
+    pub context: usize,
+}
+
+fn copy_result(status: c_int) -> std::io::Result<()> {
+    match status {
+        0 => Ok(()),
+        _ => Err(std::io::Error::other(format!("the program's copy function returned {status}"))),
+    }
+}
+
+impl DeviceCopy for OwnCopy {
+    fn to_host(&self, address: usize, host: &mut [u8]) -> std::io::Result<()> {
+        const TO_HOST: c_int = 0;
+        let target = host.as_mut_ptr().expose_provenance();
+        copy_result((self.function)(target, address, host.len(), TO_HOST, self.context))
+    }
+
+    fn to_device(&self, host: &[u8], address: usize) -> std::io::Result<()> {
+        const TO_DEVICE: c_int = 1;
+        let source = host.as_ptr().expose_provenance();
+        copy_result((self.function)(address, source, host.len(), TO_DEVICE, self.context))
+    }
+}
