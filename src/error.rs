@@ -1,9 +1,12 @@
 //! The one error type: a stable kind, a cause, and where it happened.
 
 use std::borrow::Cow;
-use std::cell::RefCell;
+use std::cell::{Cell, RefCell};
 use std::fmt;
+use std::panic::{AssertUnwindSafe, catch_unwind};
+use std::sync::Arc;
 
+use parking_lot::Mutex;
 use serde::{Deserialize, Serialize};
 
 /// The result of every fallible call in this crate.
@@ -51,6 +54,12 @@ pub enum ErrorKind {
 }
 
 /// A failure, with its cause and its place. A collective call returns the same one on all ranks.
+///
+/// ```
+/// let error = parcgns::Reader::open_serial("missing.cgns").unwrap_err();
+/// assert_eq!(error.kind(), parcgns::ErrorKind::NotFound);
+/// assert_eq!(error.file(), Some("missing.cgns"));
+/// ```
 #[derive(Clone, PartialEq, Eq, Serialize, Deserialize, thiserror::Error)]
 #[error("{0}")]
 pub struct Error(Box<Context>);
@@ -76,6 +85,36 @@ impl Error {
     /// What kind of thing went wrong.
     pub fn kind(&self) -> ErrorKind {
         self.0.kind
+    }
+
+    /// What went wrong, without the file, the node and the rank. It is worded to follow the name
+    /// of the node or the file, and the wording may change.
+    ///
+    /// ```no_run
+    /// if let Err(error) = parcgns::Reader::open_serial("wing.cgns") {
+    ///     eprintln!("the mesh {}", error.cause());
+    /// }
+    /// ```
+    pub fn cause(&self) -> &str {
+        &self.0.cause
+    }
+
+    /// The `errno` of the system call that failed, on the [`rank`](Self::rank) that made it.
+    ///
+    /// It is `None` if no system call failed, or if MPI-IO did not pass the number on.
+    ///
+    /// ```no_run
+    /// # let out = parcgns::Writer::create(&parcgns::Serial, "flow.cgns")?;
+    /// if let Err(error) = out.commit() {
+    ///     let system = error.os_code().map(std::io::Error::from_raw_os_error);
+    ///     let is_full = system.is_some_and(|cause| cause.kind() == std::io::ErrorKind::StorageFull);
+    /// }
+    /// # Ok::<(), parcgns::Error>(())
+    /// ```
+    pub fn os_code(&self) -> Option<i32> {
+        // The number is kept as `io::Error` prints it, so any error that quotes a cause has it too.
+        let (_, after) = self.0.cause.rsplit_once(" (os error ")?;
+        after.split_once(')')?.0.parse().ok()
     }
 
     /// The file, as it was named when it was opened.
@@ -129,14 +168,16 @@ impl Error {
         LAST.try_with(|last| last.borrow().clone()).ok().flatten()
     }
 
+    /// Replaces the thread's last error.
+    #[cfg(feature = "capi")]
+    pub(crate) fn set_last(error: Option<Self>) {
+        let _ = LAST.try_with(|last| last.replace(error));
+    }
+
     pub(crate) fn io(action: impl fmt::Display, error: &std::io::Error) -> Self {
         let missing = error.kind() == std::io::ErrorKind::NotFound;
         let kind = if missing { ErrorKind::NotFound } else { ErrorKind::Io };
         Self::new(kind, format!("{action}: {error}"))
-    }
-
-    pub(crate) fn cause(&self) -> &str {
-        &self.0.cause
     }
 
     pub(crate) fn lost_child(&self) -> Option<&str> {
@@ -245,16 +286,72 @@ pub(crate) fn suggestion<S: AsRef<str>>(word: &str, known: impl IntoIterator<Ite
         .unwrap_or_default()
 }
 
-/// Prints a warning. A closed standard error is no reason to stop a job.
+type WarningHook = Arc<dyn Fn(&str) + Send + Sync>;
+
+static WARNING_HOOK: Mutex<Option<WarningHook>> = Mutex::new(None);
+
+/// Sends this process's warnings to `hook`, in place of standard error or of an earlier hook.
+///
+/// The hook gets one line, without the prefix `parcgns: warning:`. Any thread may call it, also
+/// the watchdog's while the program is stuck, and several may do so at once. It must not use the
+/// file that a warning is about, or make collective calls.
+///
+/// A warning goes to standard error after all if the hook panics, or if the hook itself caused
+/// it. The last words of a job that is being aborted go to both.
+///
+/// ```no_run
+/// parcgns::set_warning_hook(|warning| println!("[mesh I/O] {warning}"));
+/// ```
+pub fn set_warning_hook(hook: impl Fn(&str) + Send + Sync + 'static) {
+    // The earlier hook is dropped after the lock is released.
+    let _earlier = WARNING_HOOK.lock().replace(Arc::new(hook));
+}
+
+/// Gives a warning to the program's hook, or else prints it.
 pub(crate) fn warn(message: impl fmt::Display) {
+    let message = message.to_string();
+    if !call_warning_hook(&message) {
+        print_warning(&message);
+    }
+}
+
+/// Returns whether a hook has taken the warning.
+pub(crate) fn call_warning_hook(message: &str) -> bool {
+    thread_local! {
+        static IS_IN_HOOK: Cell<bool> = const { Cell::new(false) };
+    }
+    let Some(hook) = WARNING_HOOK.lock().clone() else { return false };
+    if IS_IN_HOOK.replace(true) {
+        return false;
+    }
+    let outcome = catch_unwind(AssertUnwindSafe(|| hook(&printable(message))));
+    IS_IN_HOOK.set(false);
+    outcome.is_ok()
+}
+
+/// A closed standard error is no reason to stop a job.
+pub(crate) fn print_warning(message: &str) {
     use std::io::Write;
     // One write, so that the lines of several ranks do not mix.
-    let line = format!("parcgns: warning: {}\n", printable(&message.to_string()));
+    let line = format!("parcgns: warning: {}\n", printable(message));
     let _ = std::io::stderr().write_all(line.as_bytes());
 }
 
 #[cfg(test)]
 mod tests {
+    use super::Error;
+
+    #[test]
+    fn the_os_code_survives_rewording_and_agreement() {
+        let full = Error::io("cannot be written", &std::io::Error::from_raw_os_error(libc::ENOSPC));
+        let reworded = error!(Damaged, "has a child that {}, so it is lost", full.cause());
+        let codes = crate::comm::simulated::on_ranks(3, |team| {
+            let own = if team.rank() == 2 { Err(reworded.clone()) } else { Ok(()) };
+            team.agree("write", own).unwrap_err().os_code()
+        });
+        assert_eq!(codes, [Some(libc::ENOSPC); 3]);
+        assert_eq!(error!(Io, "has no place").os_code(), None);
+    }
 
     #[test]
     fn message_gives_file_node_cause_and_rank_without_control_characters() {

@@ -35,9 +35,9 @@ pub use mpi;
 pub use {ndarray, num_complex};
 
 #[cfg(feature = "mpi-direct")]
-pub use comm::mpi::run;
+pub use comm::mpi::{RawCommunicator, run};
 pub use comm::{Ranks, Serial};
-pub use error::{Error, ErrorKind, Result};
+pub use error::{Error, ErrorKind, Result, set_warning_hook};
 pub use file::{ArrayReport, Report, Times};
 pub use options::{Aggregation, Backend, Compression, OnStall, Options, Reporting};
 pub use plan::{Share, ZonePart, assign_zones};

@@ -1,10 +1,9 @@
 //! What an open file and its backend both work with.
 
-use std::cell::RefCell;
 use std::ops::Range;
 use std::sync::Arc;
 
-use parking_lot::RwLockReadGuard;
+use parking_lot::{Mutex, RwLockReadGuard};
 
 use super::Store;
 use super::journal::Journal;
@@ -24,9 +23,9 @@ pub(crate) struct Context {
     pub alone: Team,
     pub journal: Journal,
     /// The old arrays that are being overwritten, so that their checksums no longer hold.
-    pub changing: RefCell<Changing>,
+    pub changing: Mutex<Changing>,
     /// The first failure after which the file's contents are unknown.
-    failure: RefCell<Option<Error>>,
+    failure: Mutex<Option<Error>>,
 }
 
 /// Which old arrays may have been overwritten.
@@ -46,18 +45,18 @@ impl Context {
             alone: team.alone(),
             journal: Journal::default(),
             changing: Changing::These(Default::default()).into(),
-            failure: RefCell::default(),
+            failure: Mutex::default(),
         }
     }
 
     /// Fails if the file's contents are unknown, so that it must not be committed.
     pub fn check_usable(&self) -> Result<()> {
-        self.failure.borrow().clone().map_or(Ok(()), Err)
+        self.failure.lock().clone().map_or(Ok(()), Err)
     }
 
     /// Records a failure after which the file cannot be committed.
     pub fn forbid_commit(&self, error: &Error) {
-        self.failure.borrow_mut().get_or_insert_with(|| error.clone());
+        self.failure.lock().get_or_insert_with(|| error.clone());
     }
 
     /// For a step that stores values which earlier calls have accepted. If it fails, they are lost.
@@ -87,7 +86,7 @@ impl Context {
 
     /// The checksums that reads of this array are held against.
     pub fn checksums(&self, node: NodeId) -> Option<Arc<Checksums>> {
-        let unchanged = match &*self.changing.borrow() {
+        let unchanged = match &*self.changing.lock() {
             Changing::These(nodes) => !nodes.contains(&node),
             Changing::Any => false,
         };

@@ -1,11 +1,12 @@
 //! Keeps account of each transfer, for the report.
 
-use std::cell::{Cell, RefCell};
 use std::collections::BTreeMap;
+use std::sync::atomic::AtomicU64;
 
+use parking_lot::Mutex;
 use serde::{Deserialize, Serialize};
 
-use crate::storage::Usage;
+use crate::storage::{Usage, Watchdog};
 use crate::tree::NodeId;
 
 /// Why each rank moved its own bytes.
@@ -100,18 +101,44 @@ pub(crate) enum Direction {
 /// What this rank has done with one file.
 #[derive(Default)]
 pub(crate) struct Journal {
-    pub hints: RefCell<BTreeMap<String, String>>,
-    pub collective_transfers: Cell<u64>,
-    pub independent_fallbacks: Cell<u64>,
-    pub arrays: RefCell<BTreeMap<(NodeId, Direction), Account>>,
+    pub hints: Mutex<BTreeMap<String, String>>,
+    pub collective_transfers: AtomicU64,
+    pub independent_fallbacks: AtomicU64,
+    pub arrays: Mutex<BTreeMap<(NodeId, Direction), Account>>,
     /// How the arrays of the call that is under way have moved.
-    pub methods: RefCell<BTreeMap<NodeId, Method>>,
+    pub methods: Mutex<BTreeMap<NodeId, Method>>,
+    under_way: Mutex<UnderWay>,
+}
+
+/// The transfers that this rank's threads are making now.
+#[derive(Default)]
+struct UnderWay {
+    count: usize,
+    /// The file's usage when a transfer last ended, or when the first of these began.
+    accounted: Usage,
 }
 
 impl Journal {
+    pub fn begin_transfer(&self, watch: &Watchdog) {
+        let mut under_way = self.under_way.lock();
+        if under_way.count == 0 {
+            under_way.accounted = watch.usage();
+        }
+        under_way.count += 1;
+    }
+
+    /// Returns what the transfer has spent. What transfers spend side by side is counted once,
+    /// for the one that ends first.
+    pub fn end_transfer(&self, watch: &Watchdog) -> Usage {
+        let mut under_way = self.under_way.lock();
+        under_way.count -= 1;
+        let now = watch.usage();
+        now.plus(&std::mem::replace(&mut under_way.accounted, now), -1.0)
+    }
+
     /// The first way that is noted for an array in a call stands, unless a later one is more telling.
     pub fn note_method(&self, node: NodeId, method: Method) {
-        let mut methods = self.methods.borrow_mut();
+        let mut methods = self.methods.lock();
         let known = methods.entry(node).or_insert(method);
         *known = if method == Method::Aggregated { method } else { method.max(*known) };
     }

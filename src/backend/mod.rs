@@ -37,7 +37,10 @@ use crate::values::{DataType, Sink, Source, Staging};
 ///
 /// The ranks have agreed on the nodes that a collective call names. A transfer also takes the
 /// error of a rank that could not prepare its part, and then returns that on all ranks.
-pub(crate) trait Backend {
+///
+/// Several threads may read a file that is open for reading at once, each with `read_alone`, or
+/// with `read_together` on one rank of `direct`. All other calls are made under the file's lock.
+pub(crate) trait Backend: Send + Sync {
     /// Never `Auto`.
     fn kind(&self) -> options::Backend;
 
@@ -47,7 +50,7 @@ pub(crate) trait Backend {
     /// Creates nodes. For each, parents first, returns where its values start if they are contiguous.
     fn create(&self, drafts: &[(NodeId, &Draft)]) -> Result<Vec<Option<u64>>>;
     /// Gives a node other values, and returns where those start if they are contiguous.
-    #[cfg(feature = "capi")]
+    #[cfg(any(test, feature = "capi"))]
     fn replace_values(&self, node: NodeId, content: &Content) -> Result<Option<u64>>;
     fn remove(&self, parent: NodeId, node: NodeId) -> Result<()>;
 

@@ -1,6 +1,6 @@
 //! Ranks on several hosts. Reductions and broadcasts cross the network once a host, under any placement.
 
-use std::rc::Rc;
+use std::sync::Arc;
 
 use super::{Comm, Common};
 
@@ -9,22 +9,22 @@ pub struct Hosts {
     pub count: usize,
     /// The ranks of the fullest host.
     pub most_ranks: usize,
-    pub within: Rc<dyn Comm>,
+    pub within: Arc<dyn Comm>,
     /// The leaders, if this rank is one.
-    pub between: Option<Rc<dyn Comm>>,
+    pub between: Option<Arc<dyn Comm>>,
 }
 
 struct Hosted {
-    all: Rc<dyn Comm>,
+    all: Arc<dyn Comm>,
     hosts: Hosts,
 }
 
 /// `all`, with collectives that know of hosts if there are several. Collective.
 pub(super) fn on_hosts(
-    all: Rc<dyn Comm>,
-    within: Rc<dyn Comm>,
-    between: Option<Rc<dyn Comm>>,
-) -> Rc<dyn Comm> {
+    all: Arc<dyn Comm>,
+    within: Arc<dyn Comm>,
+    between: Option<Arc<dyn Comm>>,
+) -> Arc<dyn Comm> {
     if within.size() == all.size() {
         return all;
     }
@@ -33,7 +33,7 @@ pub(super) fn on_hosts(
     let mut hosted = Hosted { all, hosts: Hosts { count: 0, most_ranks: 0, within, between } };
     hosted.max(&mut sizes);
     [hosted.hosts.count, hosted.hosts.most_ranks] = sizes.map(|size| size as usize);
-    Rc::new(hosted)
+    Arc::new(hosted)
 }
 
 impl Hosted {

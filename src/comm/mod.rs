@@ -1,5 +1,6 @@
 //! The ranks of a call: a small trait of our own, and agreement on top of it.
 
+mod deferred;
 #[cfg_attr(
     not(any(test, feature = "mpi-direct")),
     expect(dead_code, reason = "one process has one host")
@@ -7,19 +8,20 @@
 mod hosts;
 #[cfg(feature = "mpi-direct")]
 pub(crate) mod mpi;
-mod parked;
+
 mod route;
 #[cfg(test)]
 pub(crate) mod simulated;
 mod team;
 mod watched;
 
-use std::cell::RefCell;
-use std::rc::Rc;
+use std::sync::Arc;
 
-pub(crate) use parked::Parked;
+use parking_lot::Mutex;
+
+use deferred::DeferredClose;
 #[cfg(feature = "hdf5")]
-pub(crate) use parked::Ticket;
+pub(crate) use deferred::Ticket;
 pub(crate) use route::{Ragged, Route, pick, put};
 pub(crate) use team::{Maxima, Team};
 
@@ -30,15 +32,15 @@ use crate::storage::Watchdog;
 /// What all teams of one communicator have in common.
 #[derive(Default)]
 pub struct Common {
-    parked: Parked,
+    deferred: DeferredClose,
     /// The lines that describe the call under way, until an agreement has compared them.
-    described: RefCell<String>,
+    described: Mutex<String>,
     /// For calls without a file: one for each way of treating a stall.
-    watchdogs: RefCell<Vec<Watchdog>>,
+    watchdogs: Mutex<Vec<Watchdog>>,
 }
 
 /// What the library needs of a group of ranks. A failure of the network itself ends the job.
-pub trait Comm {
+pub trait Comm: Send + Sync {
     fn rank(&self) -> usize;
     fn size(&self) -> usize;
     /// Nothing if all are on one host.
@@ -75,8 +77,8 @@ pub trait Comm {
     /// Exchanges bytes with other ranks that know the lengths.
     fn swap(&self, outgoing: &[(usize, &[u8])], incoming: &mut [(usize, &mut [u8])]);
     fn common(&self) -> &Common;
-    fn parked(&self) -> &Parked {
-        &self.common().parked
+    fn deferred(&self) -> &DeferredClose {
+        &self.common().deferred
     }
     #[cfg(feature = "mpi-direct")]
     fn mpi(&self) -> Option<&mpi::Mpi> {
@@ -87,27 +89,55 @@ pub trait Comm {
 mod sealed {
     pub trait Connect {
         /// The options say how to treat a stall of the first connection, which is collective.
-        fn connect(&self, options: &super::Options) -> super::Result<super::Rc<dyn super::Comm>>;
+        fn connect(&self, options: &super::Options) -> super::Result<super::Arc<dyn super::Comm>>;
     }
 }
 
-/// The ranks that open a file together: any `mpi` intra-communicator, or [`Serial`].
+/// The ranks that open a file together: any `mpi` intra-communicator, a `RawCommunicator`, or
+/// [`Serial`].
+///
+/// # Threads
+///
+/// parcgns has threads of its own, a watchdog and I/O workers, but they make no MPI call except
+/// the `MPI_Abort` that ends a stalled job. So the thread level to ask for depends on which of the
+/// program's threads open files and make collective calls:
+///
+/// | Those calls come from | Ask for |
+/// |---|---|
+/// | The thread that started MPI | `MPI_THREAD_FUNNELED` |
+/// | Several threads, one at a time | `MPI_THREAD_SERIALIZED` |
+/// | Several threads at once, each with its own communicator | `MPI_THREAD_MULTIPLE` |
+///
+/// `subfiling=on` always needs `MPI_THREAD_MULTIPLE`. A call that the level does not allow gets
+/// one warning. Finding nodes and reading independently use no MPI, so any thread may do those at
+/// any level.
+///
+/// All ranks must make a communicator's collective calls in the same order, also across its files.
+/// With `backend=hdf5` that holds across all communicators: libhdf5 lets one thread in at a time,
+/// so two threads that make collective calls at once can deadlock.
 pub trait Ranks: sealed::Connect {}
 
 impl<T: sealed::Connect> Ranks for T {}
 
 /// This process alone. It needs no MPI.
+///
+/// ```no_run
+/// let out = parcgns::Writer::create(&parcgns::Serial, "empty.cgns")?;
+/// out.base("Base", 3, 3)?;
+/// out.commit()?;
+/// # Ok::<(), parcgns::Error>(())
+/// ```
 #[derive(Clone, Copy, Debug, Default)]
 pub struct Serial;
 
 impl sealed::Connect for Serial {
-    fn connect(&self, _: &Options) -> Result<Rc<dyn Comm>> {
-        Ok(Rc::new(Alone::default()))
+    fn connect(&self, _: &Options) -> Result<Arc<dyn Comm>> {
+        Ok(Arc::new(Alone::default()))
     }
 }
 
 impl sealed::Connect for Team {
-    fn connect(&self, _: &Options) -> Result<Rc<dyn Comm>> {
+    fn connect(&self, _: &Options) -> Result<Arc<dyn Comm>> {
         Ok(self.comm())
     }
 }

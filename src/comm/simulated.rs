@@ -6,6 +6,7 @@ use std::alloc::{GlobalAlloc, Layout, System};
 use std::cell::{Cell, RefCell};
 use std::collections::{HashMap, VecDeque};
 use std::rc::Rc;
+use std::sync::Arc;
 
 use corosensei::stack::DefaultStack;
 use corosensei::{Coroutine, Yielder};
@@ -84,10 +85,15 @@ struct Simulated {
     common: Common,
 }
 
-struct Joined(Rc<dyn Comm>);
+// SAFETY: a simulated rank's team stays in its coroutine, and all of those run on one thread.
+unsafe impl Send for Simulated {}
+// SAFETY: likewise.
+unsafe impl Sync for Simulated {}
+
+struct Joined(Arc<dyn Comm>);
 
 impl sealed::Connect for Joined {
-    fn connect(&self, _: &crate::options::Options) -> crate::error::Result<Rc<dyn Comm>> {
+    fn connect(&self, _: &crate::options::Options) -> crate::error::Result<Arc<dyn Comm>> {
         Ok(self.0.clone())
     }
 }
@@ -114,9 +120,9 @@ pub(crate) fn on_placed_ranks<T>(host_of: &[usize], body: impl Fn(&Team) -> T) -
         ((0..size).collect(), hosts.iter().map(|ranks| ranks[0]).collect());
     let hosts: Vec<Rc<[usize]>> = hosts.into_iter().map(Rc::from).collect();
     let run = |rank: usize, yielder: &Yielder<(), ()>| {
-        let join = |group: u8, members: &Rc<[usize]>| -> Option<Rc<dyn Comm>> {
+        let join = |group: u8, members: &Rc<[usize]>| -> Option<Arc<dyn Comm>> {
             let rank = members.binary_search(&rank).ok()?;
-            Some(Rc::new(Simulated {
+            Some(Arc::new(Simulated {
                 network: network.clone(),
                 yielder,
                 group,

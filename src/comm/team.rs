@@ -1,7 +1,7 @@
 //! Agreement: a collective call succeeds on all ranks, or returns the same error on all.
 
 use std::hash::{BuildHasher, Hash};
-use std::rc::Rc;
+use std::sync::Arc;
 
 use serde::Serialize;
 use serde::de::DeserializeOwned;
@@ -18,11 +18,11 @@ pub(crate) type Maxima = [u64; 5];
 /// The ranks of a call, and who this one is in messages.
 #[derive(Clone)]
 pub(crate) struct Team {
-    comm: Rc<dyn Comm>,
+    comm: Arc<dyn Comm>,
     named_rank: usize,
-    host: Rc<str>,
+    host: Arc<str>,
     /// The watchdog of the team's file or mesh, and the ranks without it.
-    watch: Option<(Watchdog, Rc<dyn Comm>)>,
+    watch: Option<(Watchdog, Arc<dyn Comm>)>,
 }
 
 impl std::ops::Deref for Team {
@@ -52,7 +52,7 @@ impl Team {
 
     /// This rank by itself. Errors still name it by its number in the whole team.
     pub fn alone(&self) -> Self {
-        let comm: Rc<dyn Comm> = Rc::new(Alone::default());
+        let comm: Arc<dyn Comm> = Arc::new(Alone::default());
         Self {
             watch: self.watch.clone().map(|(watch, _)| (watch, comm.clone())),
             comm,
@@ -60,9 +60,9 @@ impl Team {
         }
     }
 
-    fn part(&self, bare: &Rc<dyn Comm>) -> Self {
+    fn part(&self, bare: &Arc<dyn Comm>) -> Self {
         let watched = |(watch, _): &(Watchdog, _)| {
-            Rc::new(Watched { ranks: bare.clone(), watch: watch.clone() }) as Rc<dyn Comm>
+            Arc::new(Watched { ranks: bare.clone(), watch: watch.clone() }) as Arc<dyn Comm>
         };
         let watch = self.watch.clone().map(|(watch, _)| (watch, bare.clone()));
         Self { comm: self.watch.as_ref().map_or(bare.clone(), watched), watch, ..self.clone() }
@@ -101,7 +101,7 @@ impl Team {
         if self.size() == 1 {
             return Self { watch: None, ..self.unhurried() };
         }
-        let mut watchdogs = self.common().watchdogs.borrow_mut();
+        let mut watchdogs = self.common().watchdogs.lock();
         let known = watchdogs.iter().find(|watch| {
             let theirs = watch.stall_options();
             theirs.stall_timeout == options.stall_timeout && theirs.on_stall == options.on_stall
@@ -116,7 +116,7 @@ impl Team {
     fn under(&self, watch: Watchdog) -> Self {
         let bare = self.comm();
         Self {
-            comm: Rc::new(Watched { ranks: bare.clone(), watch: watch.clone() }),
+            comm: Arc::new(Watched { ranks: bare.clone(), watch: watch.clone() }),
             watch: Some((watch, bare)),
             ..self.clone()
         }
@@ -142,7 +142,7 @@ impl Team {
         &self.watch.as_ref().expect("a team that touches files is watched").0
     }
 
-    pub(super) fn comm(&self) -> Rc<dyn Comm> {
+    pub(super) fn comm(&self) -> Arc<dyn Comm> {
         self.watch.as_ref().map_or(&self.comm, |(_, bare)| bare).clone()
     }
 
@@ -178,14 +178,14 @@ impl Team {
     pub fn describe(&self, call: &str) {
         self.watch.iter().for_each(|(watch, _)| watch.begin_call(call));
         if self.size() > 1 {
-            self.common().described.borrow_mut().extend([call, "\n"]);
+            self.common().described.lock().extend([call, "\n"]);
         }
     }
 
     /// Whether a [description](Self::describe) still waits for its agreement.
     #[cfg(any(test, feature = "capi"))]
     pub fn has_yet_to_agree(&self) -> bool {
-        !self.common().described.borrow().is_empty()
+        !self.common().described.lock().is_empty()
     }
 
     /// Ends a step that the ranks have begun together.
@@ -230,7 +230,7 @@ impl Team {
         if self.size() == 1 {
             return local;
         }
-        let described = self.common().described.replace(String::with_capacity(256));
+        let described = std::mem::take(&mut *self.common().described.lock());
         // The seed is fixed, so that all ranks hash alike.
         let hash = foldhash::quality::FixedState::default().hash_one((&described, call));
         let print = (hash >> 1) as i64;

@@ -1,20 +1,20 @@
 //! Ranks whose waits for each other the watchdog sees.
 
-use std::rc::Rc;
+use std::sync::Arc;
 
 use super::{Comm, Common};
 use crate::error::Result;
 use crate::storage::{Phase, Watchdog};
 
 pub(super) struct Watched {
-    pub ranks: Rc<dyn Comm>,
+    pub ranks: Arc<dyn Comm>,
     pub watch: Watchdog,
 }
 
 impl Watched {
     /// Runs a step that needs all ranks to be there, and in the same call.
     fn after_agreement<T>(&self, phase: Phase, step: impl FnOnce() -> T) -> T {
-        debug_assert_eq!(*self.common().described.borrow(), "", "the ranks have not agreed yet");
+        debug_assert_eq!(*self.common().described.lock(), "", "the ranks have not agreed yet");
         // The step could never end, and has no way to fail.
         #[cfg(feature = "mpi-direct")]
         if let Some(departure) = self.departure() {

@@ -2,7 +2,6 @@
 
 use std::ffi::OsStr;
 use std::path::Path;
-use std::rc::Rc;
 use std::sync::Arc;
 
 use super::OpenFile;
@@ -75,7 +74,7 @@ impl OpenFile {
         })?;
         let store = store_for_all(team, &options, tree)?.with_written(file.clone());
         let options = tune(options, prepared.file_system, team.host_count());
-        let context = Rc::new(Context::new(team, store.into(), options));
+        let context = Arc::new(Context::new(team, store.into(), options));
         let backend: Box<dyn Backend> = match prepared.through_hdf5 {
             #[cfg(feature = "hdf5")]
             true => {
@@ -104,7 +103,7 @@ impl OpenFile {
 
     fn in_memory(team: &Team, tree: Tree, options: Options, destination: Destination) -> Self {
         let store = Store::new(tree, Site::default(), team.watch());
-        let context = Rc::new(Context::new(team, store.into(), options));
+        let context = Arc::new(Context::new(team, store.into(), options));
         let backend = Box::new(Direct::reading(&context));
         Self { output: Some(Output::new(destination)), ..Self::new(backend, context) }
     }

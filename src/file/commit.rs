@@ -10,7 +10,7 @@ use crate::storage::{Disk, Temporary, forget_cached_name, retry_while_stale};
 use crate::tree::{Link, NodeId};
 
 impl OpenFile {
-    fn temporary(&self) -> Option<&Temporary> {
+    pub(super) fn temporary(&self) -> Option<&Temporary> {
         match &self.output.as_ref()?.destination {
             Destination::File { temporary, .. } => Some(temporary),
             _ => None,
@@ -32,6 +32,8 @@ impl OpenFile {
 
     /// Closes, syncs and renames the file. After a failure the old file is untouched. Collective.
     pub fn commit(&self, coverage: &WriteCoverage) -> Result<()> {
+        let _lock = self.lock.lock();
+        self.check_open()?;
         let Destination::File { temporary, record } = &self.output()?.destination else {
             return Ok(());
         };

@@ -87,15 +87,17 @@ pub(crate) struct WriteCoverage(BTreeMap<NodeId, Written>);
 impl OpenFile {
     /// Collective.
     pub fn coverage(&self) -> Result<WriteCoverage> {
+        let _lock = self.lock.lock();
         let team = &self.context.team;
         // Every rank knows the declared arrays, so those without writes travel from one.
         let travels = |(node, written): &(&NodeId, &Written)| {
             (written.count > 0 || written.renewed || team.is_root())
                 && self.tree().is_attached(**node)
         };
-        let all = self.output()?.written.borrow();
+        let all = self.output()?.written.lock();
         let own: BTreeMap<NodeId, Written> =
             all.iter().filter(travels).map(|(node, written)| (*node, written.clone())).collect();
+        drop(all);
         Ok(WriteCoverage(team.reduce_by_host(own, |mut lower, higher| {
             higher
                 .into_iter()

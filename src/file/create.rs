@@ -14,6 +14,7 @@ type LongValues<'d> = Vec<(NodeId, ByteSource<'d>)>;
 impl OpenFile {
     /// Fails unless the node is in the written file. Local.
     pub fn check_own(&self, node: NodeId) -> Result<()> {
+        self.check_open()?;
         let tree = self.tree();
         ensure!(tree.is_attached(node), NotFound, "was removed");
         ensure!(
@@ -44,11 +45,13 @@ impl OpenFile {
 
     /// Creates nodes that the ranks have checked and agreed on, and returns their ids. Collective.
     pub fn create(&self, drafts: &[(NodeId, &Draft)]) -> Result<Vec<NodeId>> {
+        let _lock = self.lock.lock();
+        self.check_open()?;
         let output = self.output()?;
         if let Destination::Batch(declared) = &output.destination {
             let with_path =
                 |&(parent, draft): &(NodeId, &Draft)| (self.tree().path(parent), draft.clone());
-            declared.borrow_mut().extend(drafts.iter().map(with_path));
+            declared.lock().extend(drafts.iter().map(with_path));
         }
         let mut starts = Vec::new().into_iter();
         if output.has_file() {
@@ -61,16 +64,19 @@ impl OpenFile {
     }
 
     /// Gives a node other values, as the ranks have agreed. It keeps its children. Collective.
-    #[cfg(feature = "capi")]
+    #[cfg(any(test, feature = "capi"))]
     pub fn replace_values(&self, node: NodeId, content: &Content) -> Result<()> {
+        let _lock = self.lock.lock();
+        self.check_open()?;
         let output = self.output()?;
         let mut start = None;
         if output.has_file() {
             start = self.discard_if_lost(self.backend.replace_values(node, content))?;
         }
-        output.written.borrow_mut().remove(&node);
+        output.written.lock().remove(&node);
         self.context.store.offset_indexes.lock().clear();
-        self.replicated.borrow_mut().remove(&node);
+        self.indexed_together.lock().clear();
+        self.replicated.write().remove(&node);
         let data = self.data_of(content, start)?;
         self.context.store.tree_mut().set_data(node, data);
         let mut long_values = LongValues::new();
@@ -80,6 +86,8 @@ impl OpenFile {
 
     /// Removes a node that the ranks have agreed on, with all under it. Collective.
     pub fn remove(&self, parent: NodeId, node: NodeId) -> Result<()> {
+        let _lock = self.lock.lock();
+        self.check_open()?;
         ensure!(!self.is_batch(), InvalidArgument, "cannot be removed inside a batch");
         if self.output()?.has_file() {
             self.discard_if_lost(self.backend.remove(parent, node))?;
@@ -135,7 +143,7 @@ impl OpenFile {
             Content::Declared(..) => {}
             _ => return Ok(()),
         }
-        self.output()?.written.borrow_mut().insert(node, Written::default());
+        self.output()?.written.lock().insert(node, Written::default());
         Ok(())
     }
 

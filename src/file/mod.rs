@@ -16,12 +16,11 @@ mod summary;
 #[cfg(test)]
 mod tests;
 
-use std::cell::RefCell;
 use std::collections::{HashMap, HashSet};
-use std::rc::Rc;
 use std::sync::Arc;
+use std::sync::atomic::{AtomicBool, Ordering};
 
-use parking_lot::RwLockReadGuard;
+use parking_lot::{Mutex, ReentrantMutex, ReentrantMutexGuard, RwLock, RwLockReadGuard};
 
 pub(crate) use beginning::Opening;
 pub(crate) use coverage::WriteCoverage;
@@ -38,7 +37,7 @@ pub(crate) use crate::backend::skip_cleanup_at_exit;
 use crate::backend::{Backend, Context, Direct, Direction, Store};
 pub(crate) use crate::backend::{OffsetIndex, Read};
 use crate::comm::Team;
-use crate::error::{Error, Result};
+use crate::error::{Error, Result, error};
 use crate::options::Options;
 use crate::plan::Selection;
 use crate::tree::{NodeId, Tree};
@@ -54,16 +53,27 @@ pub(crate) enum TransferMode {
 }
 
 /// One open file on one rank: what a `Reader` and a `Writer` share.
+///
+/// Threads may share it. Independent reads of a file that is open for reading run side by side.
+/// Collective transfers, and all that moves or changes anything in a written file, take turns.
 pub(crate) struct OpenFile {
-    context: Rc<Context>,
+    context: Arc<Context>,
     /// It is dropped before `output`, so that the file is closed before it is removed.
     backend: Box<dyn Backend>,
     output: Option<output::Output>,
     /// The sections whose offset indexes all ranks have made together.
-    indexed_together: RefCell<HashSet<NodeId>>,
+    indexed_together: Mutex<HashSet<NodeId>>,
     /// Values that came with the tree, in this machine's byte order; see `read/replicated.rs`.
-    pub replicated: RefCell<HashMap<NodeId, Result<Vec<u8>>>>,
+    pub replicated: RwLock<HashMap<NodeId, Result<Vec<u8>>>>,
+    /// Held for a whole call. The state under it has short locks of its own, for the queries.
+    lock: ReentrantMutex<()>,
+    closed: AtomicBool,
 }
+
+const _: () = {
+    const fn can_be_shared<T: Send + Sync>() {}
+    can_be_shared::<OpenFile>();
+};
 
 /// A file that is open for reading, in a form from which other threads can open it too.
 #[derive(Clone)]
@@ -73,19 +83,21 @@ impl SharedFile {
     /// The same tree and descriptors, for this thread. Its reads verify no checksums.
     pub fn open(&self, team: &Team) -> OpenFile {
         let options = Options { checksums: false, ..Options::default() };
-        let context = Rc::new(Context::new(team, self.0.clone(), options));
+        let context = Arc::new(Context::new(team, self.0.clone(), options));
         OpenFile::new(Box::new(Direct::reading(&context)), context)
     }
 }
 
 impl OpenFile {
-    fn new(backend: Box<dyn Backend>, context: Rc<Context>) -> Self {
+    fn new(backend: Box<dyn Backend>, context: Arc<Context>) -> Self {
         Self {
             context,
             backend,
             output: None,
-            indexed_together: RefCell::default(),
-            replicated: RefCell::default(),
+            indexed_together: Mutex::default(),
+            replicated: RwLock::default(),
+            lock: ReentrantMutex::default(),
+            closed: AtomicBool::default(),
         }
     }
 
@@ -93,6 +105,40 @@ impl OpenFile {
         SharedFile(self.context.store.clone())
     }
 
+    /// Whether a transfer must wait for those of other threads.
+    fn needs_lock(&self, mode: TransferMode) -> bool {
+        // On one rank, a collective read of `direct` does no more than an independent one.
+        let shares_state =
+            || self.team().size() > 1 || self.backend.kind() != crate::options::Backend::Direct;
+        self.output.is_some() || (mode == TransferMode::Collective && shares_state())
+    }
+
+    fn lock_for(&self, mode: TransferMode) -> Option<ReentrantMutexGuard<'_, ()>> {
+        self.needs_lock(mode).then(|| self.lock.lock())
+    }
+
+    /// Makes every later read, write or change fail, and removes a file that is not committed.
+    ///
+    /// Local, and it waits for no call under way. As in a drop, it is rank 0 that removes the file.
+    #[cfg_attr(not(test), allow(dead_code, reason = "for handles that own their file"))]
+    pub fn mark_closed(&self) {
+        self.closed.store(true, Ordering::Release);
+        self.replicated.write().clear();
+        if let Some(temporary) = self.temporary() {
+            temporary.remove();
+        }
+    }
+
+    /// Fails after [`mark_closed`](Self::mark_closed). Local.
+    pub fn check_open(&self) -> Result<()> {
+        if self.closed.load(Ordering::Acquire) {
+            return Err(self.context.in_file(error!(InvalidArgument, "has been closed")));
+        }
+        Ok(())
+    }
+
+    /// Guards may nest. In a file that is being written, drop them before a call that transfers
+    /// or changes anything, since a change of the tree waits for them under the file's lock.
     pub fn tree(&self) -> RwLockReadGuard<'_, Tree> {
         self.context.tree()
     }
@@ -133,6 +179,8 @@ impl OpenFile {
     ///
     /// A rank that failed to prepare passes its error, and all return it.
     pub fn read(&self, mode: TransferMode, reads: Result<Vec<Read<'_>>>) -> Result<()> {
+        let _lock = self.lock_for(mode);
+        let reads = self.check_open().and(reads);
         let parts = reads.iter().flatten().map(|read| (read.node, read.selection.len())).collect();
         self.accounted(mode, Direction::Read, parts, || {
             if mode == TransferMode::Collective {
@@ -150,11 +198,15 @@ impl OpenFile {
         selection: &Selection,
         sink: &mut dyn Sink,
     ) -> Result<()> {
+        let _lock = self.lock_for(TransferMode::Independent);
+        self.check_open()?;
         self.backend.read_alone(Read { node, selection: selection.clone(), sink })
     }
 
     /// The CRC of one block of an array, as the file holds it now. Local.
     pub fn crc(&self, node: NodeId, blocks: Blocks, block: usize) -> Result<u32> {
+        let _lock = self.lock_for(TransferMode::Independent);
+        self.check_open()?;
         self.context.store.crc(node, blocks, block)
     }
 
@@ -171,22 +223,26 @@ impl OpenFile {
         team: &Team,
         make: impl FnOnce() -> Result<OffsetIndex>,
     ) -> Result<OffsetIndex> {
+        let mode =
+            if team.size() > 1 { TransferMode::Collective } else { TransferMode::Independent };
+        let _lock = self.lock_for(mode);
         let indexes = &self.context.store.offset_indexes;
         // What one rank has found alone, the others may lack.
-        let all_have_it = team.size() == 1 || self.indexed_together.borrow().contains(&section);
+        let all_have_it = team.size() == 1 || self.indexed_together.lock().contains(&section);
         if all_have_it && let Some(known) = indexes.lock().get(&section) {
             return Ok(known.clone());
         }
         let index = make()?;
         indexes.lock().insert(section, index.clone());
         if team.size() > 1 {
-            self.indexed_together.borrow_mut().insert(section);
+            self.indexed_together.lock().insert(section);
         }
         Ok(index)
     }
 
     /// Closes a file that was opened for reading. Collective.
     pub fn close(&self) -> Result<()> {
+        let _lock = self.lock.lock();
         self.context.team.agree("close a file", Ok(()))?;
         self.context.team.close_deferred();
         self.backend.close()?;

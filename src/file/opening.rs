@@ -1,7 +1,7 @@
 //! Opening a file: the ranks agree on its name and options, and rank 0 scans it for all.
 
 use std::path::Path;
-use std::rc::Rc;
+use std::sync::Arc;
 
 use super::OpenFile;
 use crate::backend::{Backend, Context, Direct, Site, Store, adopt_local_copies};
@@ -156,7 +156,7 @@ impl OpenFile {
             let scanned = scan(&options)?;
             scanned.faults.first().cloned().map_or(Ok((scanned, ())), Err)
         })?;
-        let context = Rc::new(Context::new(team, store.into(), options.tuned(team.host_count())));
+        let context = Arc::new(Context::new(team, store.into(), options.tuned(team.host_count())));
         let backend: Box<dyn Backend> = match through_hdf5 {
             #[cfg(feature = "hdf5")]
             true => Box::new(crate::backend::Hdf5::reading(&context)),

@@ -1,7 +1,8 @@
 //! A file that is being written, and the one place that all its arrays' bytes pass.
 
-use std::cell::RefCell;
 use std::collections::BTreeMap;
+
+use parking_lot::Mutex;
 
 use super::coverage::Written;
 use super::{OpenFile, TransferMode};
@@ -28,7 +29,7 @@ pub(super) enum Destination {
         record: CommitRecord,
     },
     /// Into a list, each with its parent's path.
-    Batch(RefCell<Vec<(String, Draft)>>),
+    Batch(Mutex<Vec<(String, Draft)>>),
     #[cfg(feature = "capi")]
     Nowhere,
 }
@@ -36,12 +37,12 @@ pub(super) enum Destination {
 pub(super) struct Output {
     pub destination: Destination,
     /// The arrays that can be written, and what this rank has written to each.
-    pub written: RefCell<BTreeMap<NodeId, Written>>,
+    pub written: Mutex<BTreeMap<NodeId, Written>>,
 }
 
 impl Output {
     pub fn new(destination: Destination) -> Self {
-        Self { destination, written: RefCell::default() }
+        Self { destination, written: Mutex::default() }
     }
 
     pub fn has_file(&self) -> bool {
@@ -57,6 +58,7 @@ impl OpenFile {
     /// Fails unless the file is being written, and nothing has spoilt it.
     pub fn check_usable(&self) -> Result<()> {
         self.output()?;
+        self.check_open()?;
         self.context.check_usable()
     }
 
@@ -82,19 +84,20 @@ impl OpenFile {
     /// The nodes that were declared in a batch, each with its parent's path.
     pub fn take_batch(&self) -> Vec<(String, Draft)> {
         match self.output().map(|output| &output.destination) {
-            Ok(Destination::Batch(declared)) => declared.take(),
+            Ok(Destination::Batch(declared)) => std::mem::take(&mut *declared.lock()),
             _ => Vec::new(),
         }
     }
 
     /// How many values of an array this rank has written, or nothing if it cannot be written.
     fn written_count(&self, node: NodeId) -> Option<u64> {
-        self.output().ok()?.written.borrow().get(&node).map(|written| written.count)
+        self.output().ok()?.written.lock().get(&node).map(|written| written.count)
     }
 
     /// Fails unless values can be written to this array now.
     pub fn check_writable(&self, node: NodeId) -> Result<()> {
         self.output()?;
+        self.check_open()?;
         ensure!(
             !self.is_batch(),
             InvalidArgument,
@@ -129,13 +132,13 @@ impl OpenFile {
 
     #[cfg(feature = "capi")]
     pub fn allow_overwriting(&self, node: NodeId) {
+        let _lock = self.lock.lock();
         if let Some(output) = &self.output
             && self.written_count(node).is_none()
             && self.can_write_in_place(node)
         {
-            output.written.borrow_mut().insert(node, Written::inherited());
-            if let crate::backend::Changing::These(nodes) = &mut *self.context.changing.borrow_mut()
-            {
+            output.written.lock().insert(node, Written::inherited());
+            if let crate::backend::Changing::These(nodes) = &mut *self.context.changing.lock() {
                 nodes.insert(node);
             }
         }
@@ -145,21 +148,23 @@ impl OpenFile {
     /// the values that came with the tree.
     #[cfg(feature = "capi")]
     pub fn expect_independent_writes(&self) {
+        let _lock = self.lock.lock();
         if self.context.team.size() > 1 {
-            self.context.changing.replace(crate::backend::Changing::Any);
+            *self.context.changing.lock() = crate::backend::Changing::Any;
         }
-        self.replicated.take();
+        self.replicated.write().clear();
     }
 
     /// Has the commit make an old array's checksums anew, and says whether it gets any. Collective.
     #[cfg(feature = "cli")]
     pub fn renew_checksums(&self, node: NodeId) -> Result<bool> {
+        let _lock = self.lock.lock();
         use crate::tree::Place::{Chunked, Contiguous, Pieces};
         let is_readable = matches!(self.tree().place(node), Contiguous(_) | Pieces(_) | Chunked(_));
         let renewed = is_readable && self.blocks_of(node).is_some();
         if renewed {
             let written = Written { renewed, ..Written::inherited() };
-            self.output()?.written.borrow_mut().insert(node, written);
+            self.output()?.written.lock().insert(node, written);
         }
         Ok(renewed)
     }
@@ -168,9 +173,10 @@ impl OpenFile {
     ///
     /// A rank that failed to prepare passes its error, and all return it.
     pub fn write(&self, mode: TransferMode, writes: Result<Vec<Write<'_>>>) -> Result<()> {
+        let _lock = self.lock.lock();
         let output = self.output()?;
         let has_values = |write: &Write<'_>| self.tree().size(write.node) > 0;
-        let mut writes: Result<Vec<Outgoing<'_>>> = writes.map(|writes| {
+        let mut writes: Result<Vec<Outgoing<'_>>> = self.check_open().and(writes).map(|writes| {
             writes.into_iter().filter(has_values).map(|write| self.outgoing(write)).collect()
         });
         let parts =
@@ -185,7 +191,7 @@ impl OpenFile {
             self.context.alone.agree_on_result(write_all())
         });
         for write in writes.into_iter().flatten() {
-            let mut all = output.written.borrow_mut();
+            let mut all = output.written.lock();
             let written = all.entry(write.node).or_default();
             if outcome.is_err() {
                 written.note_failed_write(write.tally);
@@ -211,6 +217,7 @@ impl OpenFile {
 
     /// Brings all that has been written into the file, where every rank can read it. Collective.
     pub fn synchronise(&self) -> Result<()> {
+        let _lock = self.lock.lock();
         if self.output()?.has_file() { self.backend.synchronise() } else { Ok(()) }
     }
 }

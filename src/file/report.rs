@@ -1,6 +1,7 @@
 //! Times each transfer, and gathers the accounts of all ranks into a report.
 
 use std::collections::BTreeMap;
+use std::sync::atomic::Ordering::Relaxed;
 use std::time::Instant;
 
 use super::advice::advice;
@@ -37,17 +38,22 @@ impl OpenFile {
     ) -> T {
         let Context { store, journal, .. } = &*self.context;
         let start = Instant::now();
-        let before = store.watch.usage();
+        journal.begin_transfer(&store.watch);
         let outcome = call();
         let seconds = start.elapsed().as_secs_f64();
-        let spent = store.watch.usage().plus(&before, -1.0);
+        let spent = journal.end_transfer(&store.watch);
 
         let all: u64 = parts.iter().map(|(_, len)| len + 1).sum();
-        let methods = journal.methods.take();
+        // Only calls under the lock note their methods, and the others must not take those away.
+        let methods = if self.needs_lock(mode) {
+            std::mem::take(&mut *journal.methods.lock())
+        } else {
+            BTreeMap::new()
+        };
         let is_alone = self.team_for(mode).size() == 1;
         let plainly =
             Method::Independent(if is_alone { Reason::OnItsOwn } else { Reason::NotGathered });
-        let mut arrays = journal.arrays.borrow_mut();
+        let mut arrays = journal.arrays.lock();
         for (node, len) in parts {
             let account = arrays.entry((node, direction)).or_default();
             let share = (len + 1) as f64 / all as f64;
@@ -63,7 +69,7 @@ impl OpenFile {
     /// The account of the whole file and those of its arrays, over all ranks. Collective.
     fn accounts(&self) -> (Account, BTreeMap<(NodeId, Direction), Account>) {
         let Context { store, journal, team, .. } = &*self.context;
-        let arrays = journal.arrays.borrow();
+        let arrays = journal.arrays.lock().clone();
         let usage = store.watch.usage();
         let signed = |account: &Account| {
             let at_work = account.seconds - account.usage.waiting - account.usage.exchanging;
@@ -86,6 +92,7 @@ impl OpenFile {
 
     /// Collective.
     pub fn report(&self) -> Report {
+        let _lock = self.lock.lock();
         let Context { journal, team, options, .. } = &*self.context;
         let (whole, arrays) = self.accounts();
         let array = |((node, direction), account): ((NodeId, Direction), Account)| ArrayReport {
@@ -111,9 +118,9 @@ impl OpenFile {
             stripe_size: options.stripe_size,
             stripe_count: options.stripe_count,
             aggregators: options.aggregators,
-            hints: journal.hints.borrow().clone(),
-            collective_transfers: journal.collective_transfers.get(),
-            independent_fallbacks: journal.independent_fallbacks.get(),
+            hints: journal.hints.lock().clone(),
+            collective_transfers: journal.collective_transfers.load(Relaxed),
+            independent_fallbacks: journal.independent_fallbacks.load(Relaxed),
             opens: whole.usage.opens.round() as u64,
             times: times(whole),
             arrays: arrays.into_iter().map(array).collect(),

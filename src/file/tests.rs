@@ -6,8 +6,9 @@ use std::path::Path;
 use proptest::prelude::*;
 
 use crate::comm::Team;
-use crate::comm::simulated::{Cost, on_placed_ranks};
+use crate::comm::simulated::{Cost, on_placed_ranks, on_ranks};
 use crate::plan::even;
+use crate::tree::{Content, Draft, ROOT};
 use crate::*;
 
 /// The stacks of two such jobs would need more mappings than a process may have.
@@ -256,4 +257,62 @@ proptest! {
         let stored: Vec<f64> = Reader::open_serial(&path).unwrap().node("Base/Zone/Flow/Id").unwrap().values().unwrap();
         prop_assert!(stored.into_iter().eq((0..101 * 97).map(f64::from)));
     }
+}
+
+#[test]
+fn ranks_build_an_offset_index_together_again_after_values_were_replaced() {
+    let folder = tempfile::tempdir().unwrap();
+    let path = folder.path().join("a.cgns");
+    let built_together = on_ranks(3, |team| {
+        let out = Writer::create_with(team, &path, &options("")).unwrap();
+        let file = &out.open_file;
+        let draft = Draft::new("Values", "DataArray_t", Content::list(&[1, 2]));
+        let node = file.create(&[(ROOT, &draft)]).unwrap()[0];
+        let builds = |ranks: &Team| {
+            let mut was_built = false;
+            let make = || {
+                was_built = true;
+                Ok(Default::default())
+            };
+            file.offset_index(node, ranks, make).unwrap();
+            was_built
+        };
+        assert!(builds(team) && !builds(team));
+        file.replace_values(node, &Content::list(&[3, 4])).unwrap();
+        assert!(team.rank() != 1 || builds(file.this_rank()));
+        builds(team)
+    });
+    assert_eq!(built_together, [true; 3]);
+}
+
+#[test]
+fn a_file_that_is_marked_closed_is_removed_and_refuses_all_but_its_tree() {
+    let folder = tempfile::tempdir().unwrap();
+    let path = folder.path().join("a.cgns");
+    let names = || folder.path().read_dir().unwrap().count();
+    let is_refused = |outcome: Result<()>| {
+        let error = outcome.unwrap_err();
+        assert_eq!((error.kind(), error.cause()), (ErrorKind::InvalidArgument, "has been closed"));
+    };
+    for is_committed in [false, true] {
+        let out = Writer::create_with(&Serial, &path, &options("")).unwrap();
+        let zone = out.base("Base", 3, 3).unwrap().unstructured_zone("Zone", 100, 1).unwrap();
+        let flow = zone.solution("Flow", Location::Vertex).unwrap();
+        let density = flow.declare::<f64>("Density").unwrap();
+        density.write_at(Share::All, &vec![1.0; 100]).unwrap();
+        if is_committed {
+            out.open_file.commit(&out.open_file.coverage().unwrap()).unwrap();
+        }
+        assert_eq!(names(), 1);
+        out.open_file.mark_closed();
+        assert_eq!(names(), usize::from(is_committed));
+        is_refused(density.write_at(Share::All, &vec![2.0; 100]).map(drop));
+        is_refused(out.base("Other", 3, 3).map(drop));
+        is_refused(out.commit().map(drop));
+    }
+    let file = Reader::open_serial(&path).unwrap();
+    file.open_file.mark_closed();
+    let density = file.node("Base/Zone/Flow/Density").unwrap();
+    is_refused(density.values::<f64>().map(drop));
+    is_refused(density.array().unwrap().read::<f64>(Share::All).map(drop));
 }

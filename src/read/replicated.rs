@@ -33,7 +33,7 @@ impl Reader {
         }
         let values: Vec<Result<Vec<u8>>> =
             team.broadcast_from(0, || nodes.iter().map(|&node| self.stored_bytes(node)).collect());
-        self.open_file.replicated.borrow_mut().extend(nodes.into_iter().zip(values));
+        self.open_file.replicated.write().extend(nodes.into_iter().zip(values));
     }
 
     fn stored_bytes(&self, node: NodeId) -> Result<Vec<u8>> {
@@ -83,7 +83,7 @@ fn nodes_to_replicate(tree: &Tree) -> Vec<NodeId> {
 impl Node<'_> {
     /// Gives `sink` all the values, if they came with the tree.
     pub(crate) fn read_replicated(&self, sink: &mut dyn Sink) -> Option<Result<()>> {
-        let replicated = self.open_file.replicated.borrow();
+        let replicated = self.open_file.replicated.read();
         let values = match replicated.get(&self.id)? {
             Ok(values) => values,
             Err(error) => return Some(Err(error.clone().remembered())),
@@ -101,6 +101,6 @@ impl Node<'_> {
     /// For a node whose values are about to change on all ranks.
     #[cfg(feature = "capi")]
     pub(crate) fn forget_replicated(&self) {
-        self.open_file.replicated.borrow_mut().remove(&self.id);
+        self.open_file.replicated.write().remove(&self.id);
     }
 }

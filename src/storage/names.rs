@@ -1,10 +1,10 @@
 //! The names of a written file: the temporary one, the final one, and that of the one it replaces.
 
-use std::cell::Cell;
 use std::ffi::OsString;
 use std::fs::{self, File, Permissions};
 use std::os::unix::fs::{MetadataExt, PermissionsExt};
 use std::path::{Path, PathBuf};
+use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 use std::time::SystemTime;
 
 use serde::{Deserialize, Serialize};
@@ -28,14 +28,14 @@ pub(crate) struct Names {
 /// The file under its temporary name. Rank 0 removes it unless it has been renamed.
 pub(crate) struct Temporary {
     pub names: Names,
-    owned: Cell<bool>,
+    owned: AtomicBool,
     watch: Watchdog,
 }
 
 impl Temporary {
     pub fn new(names: Names, rank: usize, watch: &Watchdog) -> Self {
         watch.guard_temporary(Path::new(&names.temporary));
-        Self { names, owned: Cell::new(rank == 0), watch: watch.clone() }
+        Self { names, owned: AtomicBool::new(rank == 0), watch: watch.clone() }
     }
 
     pub fn path(&self) -> &Path {
@@ -51,19 +51,24 @@ impl Temporary {
     /// Gives the file its final name, on rank 0.
     pub fn publish(&self, options: &Options, host: &str) -> Result<()> {
         self.watch.during(Phase::Io("renaming the file"), || self.names.rename(options, host))?;
-        self.owned.set(false);
+        self.owned.store(false, Relaxed);
         Ok(())
     }
-}
 
-impl Drop for Temporary {
-    fn drop(&mut self) {
-        if self.owned.get() {
+    /// Removes the file now, on rank 0, unless it has been renamed or removed.
+    pub fn remove(&self) {
+        if self.owned.swap(false, Relaxed) {
             self.watch.during(Phase::Io("removing the unfinished file"), || {
                 let _ = Subfiles::of(self.path()).map(|parts| parts.remove());
                 let _ = fs::remove_file(self.path());
             });
         }
+    }
+}
+
+impl Drop for Temporary {
+    fn drop(&mut self) {
+        self.remove();
     }
 }
 

@@ -18,6 +18,8 @@ use crate::options::{OnStall, Options};
 
 /// How many ranks of a host may speak about one file: stalled or failed, and merely waiting.
 const SPEAKERS: [usize; 2] = [4, 1];
+/// Enough for the program's warning hook, which may be Python code. Unused pages cost nothing.
+const STACK_SIZE: usize = 2 << 20;
 /// `EX_IOERR`.
 const ABORT_STATUS: i32 = 74;
 
@@ -94,6 +96,8 @@ struct State {
     /// Once a rank has spoken of a failure, it keeps its turn.
     turn: Option<Turn>,
     ended: bool,
+    /// Whether the thread is giving a warning, and so may be in the program's hook.
+    is_warning: bool,
     usage: Usage,
 }
 
@@ -130,16 +134,17 @@ impl Watchdog {
 
     pub fn configure(&self, options: &Options) {
         let mut state = self.state();
-        (state.timeout, state.on_stall, state.retries) =
-            (options.stall_timeout, options.on_stall, options.retries);
+        state.timeout = options.stall_timeout;
+        state.on_stall = options.on_stall;
+        state.retries = options.retries;
+        drop(state);
         self.0.shared.changed.notify_one();
-        if state.timeout.is_some() {
+        if options.stall_timeout.is_some() {
             self.0.thread.get_or_init(|| {
-                let (watched, thread) = (
-                    self.0.shared.clone(),
-                    std::thread::Builder::new().name("parcgns-watch".into()).stack_size(256 << 10),
-                );
-                thread
+                let watched = self.0.shared.clone();
+                std::thread::Builder::new()
+                    .name("parcgns-watch".into())
+                    .stack_size(STACK_SIZE)
                     .spawn(move || watched.patrol())
                     .inspect_err(|cause| warn(format_args!("there will be no watchdog: {cause}")))
                     .ok()
@@ -239,9 +244,15 @@ impl Watchdog {
 
 impl Drop for Owner {
     fn drop(&mut self) {
-        self.shared.state.lock().ended = true;
+        let mut state = self.shared.state.lock();
+        state.ended = true;
+        // The hook may be waiting for this thread, or may be what drops the file.
+        let can_wait = !state.is_warning;
+        drop(state);
         self.shared.changed.notify_one();
-        let _ = self.thread.take().flatten().map(JoinHandle::join);
+        if can_wait {
+            let _ = self.thread.take().flatten().map(JoinHandle::join);
+        }
     }
 }
 
@@ -257,6 +268,13 @@ impl Phase {
     }
 }
 
+/// Lets the rank go on meanwhile, however long the program's hook takes.
+fn warn_unlocked(state: &mut MutexGuard<'_, State>, message: String) {
+    state.is_warning = true;
+    MutexGuard::unlocked(state, || warn(message));
+    state.is_warning = false;
+}
+
 impl Shared {
     fn patrol(&self) {
         let mut state = self.state.lock();
@@ -270,7 +288,11 @@ impl Shared {
             let past = stall.take_if(|stall| oldest.is_none_or(|oldest| oldest.0 != stall.serial));
             if past.is_some_and(|past| past.turn.is_some()) {
                 let Self { rank, host, .. } = self;
-                warn(self.about_file(format!("rank {rank} on {host} is going on again")));
+                warn_unlocked(
+                    &mut state,
+                    self.about_file(format!("rank {rank} on {host} is going on again")),
+                );
+                continue;
             }
             // The rank that is stuck should be heard before those that wait for it.
             if let Some((serial, phase, since)) = oldest
@@ -287,8 +309,11 @@ impl Shared {
                     // The state stays locked, so a call that returns now cannot go on to commit.
                     abort::end_job(report, ABORT_STATUS);
                 }
-                report.into_iter().for_each(warn);
                 stall = Some(Stall { serial, turn });
+                if let Some(report) = report {
+                    warn_unlocked(&mut state, report);
+                }
+                continue;
             }
             self.changed.wait_for(
                 &mut state,

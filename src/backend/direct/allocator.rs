@@ -1,6 +1,6 @@
 //! Hands out the file's bytes. Every rank makes the same requests, so all get the same offsets.
 
-use std::cell::Cell;
+use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 
 use crate::error::{Result, error};
 use crate::options::Options;
@@ -10,7 +10,7 @@ const LARGEST_END: u64 = i64::MAX as u64 - (1 << 40);
 const WORD: u64 = 8;
 
 pub(super) struct Allocator {
-    end: Cell<u64>,
+    end: AtomicU64,
     alignment: u64,
     least_aligned: u64,
 }
@@ -23,7 +23,7 @@ impl Allocator {
 
     /// The first byte that has not been handed out.
     pub fn end(&self) -> u64 {
-        self.end.get()
+        self.end.load(Relaxed)
     }
 
     /// Returns where an array of this size starts.
@@ -38,7 +38,8 @@ impl Allocator {
 
     fn take_from(&self, start: u64, size: u64) -> Result<u64> {
         let end = start.checked_add(size).filter(|&end| end <= LARGEST_END);
-        self.end.set(end.ok_or_else(|| error!(Limit, "would make the file larger than 8 EiB"))?);
+        let end = end.ok_or_else(|| error!(Limit, "would make the file larger than 8 EiB"))?;
+        self.end.store(end, Relaxed);
         Ok(start)
     }
 }

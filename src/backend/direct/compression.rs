@@ -4,11 +4,10 @@
 //! owners, where they wait as *open* chunks for the rest. All ranks then learn the compressed
 //! sizes, whose running sum gives the offsets. A chunk that is written again gets a new place.
 
-use std::cell::RefCell;
 use std::collections::{BTreeMap, BTreeSet};
-use std::rc::Rc;
 use std::sync::Arc;
 
+use parking_lot::Mutex;
 use rayon::prelude::*;
 use serde::{Deserialize, Serialize};
 
@@ -67,35 +66,35 @@ enum Call {
 }
 
 pub(super) struct Compressor {
-    context: Rc<Context>,
-    writer: Rc<PositionedWriter>,
-    allocator: Rc<Allocator>,
+    context: Arc<Context>,
+    writer: Arc<PositionedWriter>,
+    allocator: Arc<Allocator>,
     /// The chunks that are in the file. It is the same on all ranks.
-    stored: RefCell<BTreeMap<ChunkId, Chunk>>,
+    stored: Mutex<BTreeMap<ChunkId, Chunk>>,
     /// The chunks that are open on any rank.
-    all_open: RefCell<BTreeSet<ChunkId>>,
-    own_open: RefCell<Pieces>,
+    all_open: Mutex<BTreeSet<ChunkId>>,
+    own_open: Mutex<Pieces>,
     /// This rank's independent writes, which wait for a collective call.
-    queued: RefCell<Pieces>,
+    queued: Mutex<Pieces>,
     /// The arrays whose stored chunks the store has been told of since they last changed.
-    readable: RefCell<BTreeSet<NodeId>>,
+    readable: Mutex<BTreeSet<NodeId>>,
 }
 
 impl Compressor {
     pub fn new(
-        context: &Rc<Context>,
-        writer: &Rc<PositionedWriter>,
-        allocator: &Rc<Allocator>,
+        context: &Arc<Context>,
+        writer: &Arc<PositionedWriter>,
+        allocator: &Arc<Allocator>,
     ) -> Self {
         Self {
             context: context.clone(),
             writer: writer.clone(),
             allocator: allocator.clone(),
-            stored: RefCell::default(),
-            all_open: RefCell::default(),
-            own_open: RefCell::default(),
-            queued: RefCell::default(),
-            readable: RefCell::default(),
+            stored: Mutex::default(),
+            all_open: Mutex::default(),
+            own_open: Mutex::default(),
+            queued: Mutex::default(),
+            readable: Mutex::default(),
         }
     }
 
@@ -127,15 +126,15 @@ impl Compressor {
         let len = write.selection.len();
         Rounds::new(len, write.stored.size(), ROUND)
             .over(0..len)
-            .try_for_each(|span| self.cut_into_chunks(write, span, &mut self.queued.borrow_mut()))
+            .try_for_each(|span| self.cut_into_chunks(write, span, &mut self.queued.lock()))
     }
 
     pub fn has_queued(&self) -> bool {
-        !self.queued.borrow().is_empty()
+        !self.queued.lock().is_empty()
     }
 
     pub fn holds_much(&self) -> bool {
-        self.queued.borrow().len() > 16 * CHUNKS_A_ROUND
+        self.queued.lock().len() > 16 * CHUNKS_A_ROUND
     }
 
     fn cut_into_chunks(
@@ -167,7 +166,7 @@ impl Compressor {
         if self.context.options.compression == Compression::None {
             return Ok(());
         }
-        let mut queued = self.queued.take();
+        let mut queued = std::mem::take(&mut *self.queued.lock());
         queued.retain(|id, _| self.context.tree().is_attached(id.node));
         let mut rounds = [queued.values().map(Patches::memory).sum::<u64>().div_ceil(ROUND) as i64];
         self.context.team.max(&mut rounds);
@@ -181,9 +180,9 @@ impl Compressor {
 
     /// Stores the chunks that are still incomplete, on top of what the file has of them. Collective.
     pub fn store_open_chunks(&self) -> Result<()> {
-        while !self.all_open.borrow().is_empty() {
+        while !self.all_open.lock().is_empty() {
             let ids: Vec<ChunkId> =
-                self.own_open.borrow().keys().take(CHUNKS_A_ROUND).copied().collect();
+                self.own_open.lock().keys().take(CHUNKS_A_ROUND).copied().collect();
             self.store(Ok(()), Pieces::new(), &ids, &[])?;
         }
         Ok(())
@@ -203,7 +202,7 @@ impl Compressor {
         let mut complete = Vec::new();
         let mut still_open = Vec::new();
         for (id, pieces) in arrived {
-            let mut own_open = self.own_open.borrow_mut();
+            let mut own_open = self.own_open.lock();
             let known = own_open.entry(id).or_default();
             known.absorb(&pieces);
             if self.is_whole(id, known) { complete.push(id) } else { still_open.push(id) }
@@ -251,7 +250,7 @@ impl Compressor {
         let Context { team, alone, .. } = &*self.context;
         let rank = team.rank();
         let compressed = prepared.and_then(|()| {
-            let own_open = self.own_open.borrow();
+            let own_open = self.own_open.lock();
             let assembled = finished.iter().map(|id| (id, &own_open[id]));
             self.compress(assembled.chain(&whole).collect())
         });
@@ -291,7 +290,7 @@ impl Compressor {
         let mut own = Patches::default();
         for (id, offer) in offers {
             let (Offer::Assembled { rank, size } | Offer::Whole { rank, size }) = offer else {
-                self.all_open.borrow_mut().insert(id);
+                self.all_open.lock().insert(id);
                 continue;
             };
             let offset = self.allocator.take(size)?;
@@ -299,10 +298,10 @@ impl Compressor {
                 own.insert(offset, &compressed[&id]);
             }
             let chunk = Chunk { number: id.number, offset, size, skipped_filters: 0 };
-            self.stored.borrow_mut().insert(id, chunk);
-            self.all_open.borrow_mut().remove(&id);
-            self.own_open.borrow_mut().remove(&id);
-            self.readable.borrow_mut().remove(&id.node);
+            self.stored.lock().insert(id, chunk);
+            self.all_open.lock().remove(&id);
+            self.own_open.lock().remove(&id);
+            self.readable.lock().remove(&id.node);
         }
         Ok(own)
     }
@@ -331,7 +330,7 @@ impl Compressor {
     fn values_of(&self, id: ChunkId, pieces: &Patches) -> Result<Vec<u8>> {
         let bytes = self.grid(id.node).bytes_of(id.number);
         let mut values = vec![0; (bytes.end - bytes.start) as usize];
-        if !pieces.covers(bytes.clone()) && self.stored.borrow().contains_key(&id) {
+        if !pieces.covers(bytes.clone()) && self.stored.lock().contains_key(&id) {
             let stored = self.context.stored_type(id.node);
             let size = stored.size() as u64;
             let range = bytes.start / size..bytes.end / size;
@@ -345,21 +344,21 @@ impl Compressor {
     }
 
     fn place_of(&self, node: NodeId) -> Place {
-        let chunks = self.stored.borrow().range(ChunkId::all_of(node)).map(|(_, at)| *at).collect();
+        let chunks = self.stored.lock().range(ChunkId::all_of(node)).map(|(_, at)| *at).collect();
         let level = self.context.options.compression_level;
         Place::Chunked(Arc::new(self.grid(node).layout(level, chunks)))
     }
 
     fn tell_store(&self, node: NodeId) {
-        if self.readable.borrow_mut().insert(node) {
+        if self.readable.lock().insert(node) {
             self.context.store.set_chunks_so_far(node, self.place_of(node));
         }
     }
 
     /// Fails unless the file has all that this rank knows to have been written to the array.
     pub fn prepare_read(&self, node: NodeId) -> Result<()> {
-        let is_open = self.all_open.borrow().range(ChunkId::all_of(node)).next().is_some();
-        let is_queued = self.queued.borrow().range(ChunkId::all_of(node)).next().is_some();
+        let is_open = self.all_open.lock().range(ChunkId::all_of(node)).next().is_some();
+        let is_queued = self.queued.lock().range(ChunkId::all_of(node)).next().is_some();
         if is_open || is_queued {
             let cause = error!(
                 Unsupported,
@@ -372,14 +371,14 @@ impl Compressor {
     }
 
     /// For an array that gets other values, and perhaps another shape.
-    #[cfg(feature = "capi")]
+    #[cfg(any(test, feature = "capi"))]
     pub fn forget(&self, node: NodeId) {
         let all = || ChunkId::all_of(node);
-        self.stored.borrow_mut().extract_if(all(), |_, _| true).for_each(drop);
-        self.all_open.borrow_mut().extract_if(all(), |_| true).for_each(drop);
-        self.own_open.borrow_mut().extract_if(all(), |_, _| true).for_each(drop);
-        self.queued.borrow_mut().extract_if(all(), |_, _| true).for_each(drop);
-        self.readable.borrow_mut().remove(&node);
+        self.stored.lock().extract_if(all(), |_, _| true).for_each(drop);
+        self.all_open.lock().extract_if(all(), |_| true).for_each(drop);
+        self.own_open.lock().extract_if(all(), |_, _| true).for_each(drop);
+        self.queued.lock().extract_if(all(), |_, _| true).for_each(drop);
+        self.readable.lock().remove(&node);
     }
 
     /// Gives every compressed array its final place, for the commit.

@@ -5,10 +5,10 @@
 mod allocator;
 mod compression;
 
-use std::cell::RefCell;
 use std::path::Path;
-use std::rc::Rc;
 use std::sync::Arc;
+
+use parking_lot::Mutex;
 
 use self::allocator::Allocator;
 use self::compression::Compressor;
@@ -23,36 +23,36 @@ use crate::storage::{Disk, WrittenFile};
 use crate::tree::{Content, Draft, NodeId, join};
 
 pub(crate) struct Direct {
-    context: Rc<Context>,
+    context: Arc<Context>,
     reader: PositionedReader,
     output: Option<Output>,
 }
 
 struct Output {
-    writer: Rc<PositionedWriter>,
-    allocator: Rc<Allocator>,
+    writer: Arc<PositionedWriter>,
+    allocator: Arc<Allocator>,
     compressor: Compressor,
     /// For a file that is modified.
-    edits: Option<RefCell<Edits>>,
+    edits: Option<Mutex<Edits>>,
 }
 
 impl Direct {
-    pub fn reading(context: &Rc<Context>) -> Self {
+    pub fn reading(context: &Arc<Context>) -> Self {
         Self { context: context.clone(), reader: PositionedReader::new(context), output: None }
     }
 
     /// Begins a new file, or goes on with a copy that has `copied_size` bytes. Collective.
     pub fn writing(
-        context: &Rc<Context>,
+        context: &Arc<Context>,
         file: &Arc<WrittenFile>,
         copied_size: Option<u64>,
     ) -> Result<Self> {
-        let writer = Rc::new(PositionedWriter::new(context, file));
+        let writer = Arc::new(PositionedWriter::new(context, file));
         if copied_size.is_some() {
             writer.publish(Ok(()))?;
         }
         let end = copied_size.unwrap_or(SUPERBLOCK_SIZE);
-        let allocator = Rc::new(Allocator::new(end, &context.options));
+        let allocator = Arc::new(Allocator::new(end, &context.options));
         let output = Output {
             compressor: Compressor::new(context, &writer, &allocator),
             edits: copied_size.map(|_| Edits::none(&context.tree()).into()),
@@ -93,7 +93,7 @@ impl Direct {
         let tree = self.context.tree();
         let file = output.writer.file();
         file.refresh()?;
-        let edits = output.edits.as_ref().map(RefCell::borrow);
+        let edits = output.edits.as_ref().map(Mutex::lock);
         let open_copy = || Disk::open(Path::new(&tree.files[0].path), &self.context.store.watch);
         let copy = edits.is_some().then(open_copy).transpose()?;
         let original = copy.as_ref().zip(edits.as_deref());
@@ -105,7 +105,7 @@ impl Direct {
 impl Output {
     fn edit(&self, change: impl FnOnce(&mut Edits)) {
         if let Some(edits) = &self.edits {
-            change(&mut edits.borrow_mut());
+            change(&mut edits.lock());
         }
     }
 
@@ -156,7 +156,7 @@ impl Backend for Direct {
         Ok(starts)
     }
 
-    #[cfg(feature = "capi")]
+    #[cfg(any(test, feature = "capi"))]
     fn replace_values(&self, node: NodeId, content: &Content) -> Result<Option<u64>> {
         let output = self.output()?;
         let start = self.place(content).map_err(|error| self.context.store.locate(node, error))?;

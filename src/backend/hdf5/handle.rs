@@ -3,6 +3,8 @@
 use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 
+use parking_lot::{MappedMutexGuard, Mutex, MutexGuard};
+
 use super::ffi::{self, Dataset, Mode};
 use crate::backend::Context;
 use crate::comm::{Team, Ticket};
@@ -16,7 +18,7 @@ const OPENING: &str = "inside HDF5, opening the file";
 
 /// If closing the file is collective, a drop only parks it.
 pub(super) struct Handle {
-    file: Option<ffi::File>,
+    file: Mutex<Option<ffi::File>>,
     parking: Option<(Team, Ticket)>,
     pub watch: Watchdog,
     /// The file, if it is written through MPI-IO as one.
@@ -34,10 +36,10 @@ impl Handle {
             let subfiled = options.subfiling && mode == Mode::Create;
             let name = crate::comm::mpi::MpiIoName::new(path, &options.driver);
             let mut handle = Self::unopened(team);
-            handle.parking = Some((team.clone(), team.parked().ticket()));
+            handle.parking = Some((team.clone(), team.deferred().ticket()));
             access.use_mpi(mpi, &options.hints_for_opening(team.host_count()), subfiled)?;
             let open = || ffi::File::open(name.name.as_ref(), mode, &access, !subfiled);
-            handle.file = Some(handle.blocking(OPENING, open)?);
+            handle.file = Some(handle.blocking(OPENING, open)?).into();
             handle.name = Some(name);
             handle.written = (mode != Mode::Read && !subfiled).then(|| path.to_owned());
             return Ok(handle);
@@ -65,13 +67,13 @@ impl Handle {
     fn open_alone(team: &Team, path: &Path, mode: Mode, access: &ffi::Access) -> Result<Self> {
         let mut handle = Self::unopened(team);
         handle.file =
-            Some(handle.blocking(OPENING, || ffi::File::open(path, mode, access, false))?);
+            Some(handle.blocking(OPENING, || ffi::File::open(path, mode, access, false))?).into();
         Ok(handle)
     }
 
     fn unopened(team: &Team) -> Self {
         Self {
-            file: None,
+            file: Mutex::default(),
             parking: None,
             written: None,
             watch: team.watch().clone(),
@@ -95,6 +97,8 @@ impl Handle {
     /// failure is printed now, before this rank waits for them.
     pub fn blocking<T>(&self, phase: &'static str, call: impl FnOnce() -> Result<T>) -> Result<T> {
         let collective = self.parking.as_ref().is_some_and(|(team, _)| team.size() > 1);
+        #[cfg(feature = "mpi")]
+        let _in_mpi = self.parking.is_some().then(crate::comm::mpi::InMpi::enter);
         let phase = if collective { Phase::Collective(phase) } else { Phase::Io(phase) };
         self.watch.during(phase, call).inspect_err(|error| {
             if collective {
@@ -106,8 +110,10 @@ impl Handle {
         })
     }
 
-    pub fn file(&self) -> &ffi::File {
-        self.file.as_ref().expect("only closing takes the file")
+    pub fn file(&self) -> MappedMutexGuard<'_, ffi::File> {
+        MutexGuard::map(self.file.lock(), |file| {
+            file.as_mut().expect("only closing takes the file")
+        })
     }
 
     pub fn hints(&self) -> BTreeMap<String, String> {
@@ -125,15 +131,15 @@ impl Handle {
         }
     }
 
-    pub fn close(mut self) -> Result<()> {
-        let file = self.file.take();
+    pub fn close(self) -> Result<()> {
+        let file = self.file.lock().take();
         self.blocking("inside HDF5, closing the file", || file.map_or(Ok(()), ffi::File::close))
     }
 }
 
 impl Drop for Handle {
     fn drop(&mut self) {
-        let Some(file) = self.file.take() else { return };
+        let Some(file) = self.file.lock().take() else { return };
         // If closing met the full disk on some ranks only, the others would never come out of it.
         if let Some(path) = &self.written {
             let _ =
@@ -145,7 +151,7 @@ impl Drop for Handle {
                 .during(Phase::Io("inside HDF5, discarding the file"), || file.discard(on_one_rank))
         };
         match &self.parking {
-            Some((team, ticket)) => team.parked().park(*ticket, Box::new(close)),
+            Some((team, ticket)) => team.deferred().defer(*ticket, Box::new(close)),
             None => close(),
         }
     }

@@ -7,8 +7,8 @@ mod read_back;
 mod reader;
 mod writer;
 
-use std::rc::Rc;
 use std::sync::Arc;
+use std::sync::atomic::Ordering::Relaxed;
 
 #[cfg(feature = "cli")]
 pub(crate) use ffi::skip_cleanup_at_exit;
@@ -41,11 +41,11 @@ fn count_transfer(context: &Context, node: NodeId, cause: Option<u32>) {
     match cause {
         Some(0) => {
             journal.note_method(node, Method::Collective);
-            journal.collective_transfers.update(|count| count + 1);
+            journal.collective_transfers.fetch_add(1, Relaxed);
         }
         Some(bits) => {
             journal.note_method(node, Method::Independent(Reason::Hdf5(bits)));
-            journal.independent_fallbacks.update(|count| count + 1);
+            journal.independent_fallbacks.fetch_add(1, Relaxed);
         }
         None => {}
     }
@@ -60,7 +60,8 @@ pub(crate) fn check_subfiling() -> Result<()> {
         crate::error::ensure!(
             threads == mpi::Threading::Multiple,
             Unsupported,
-            "cannot be written with subfiling=on: the program must start MPI with MPI_THREAD_MULTIPLE, but has {threads:?}"
+            "cannot be written with subfiling=on: the program must start MPI with MPI_THREAD_MULTIPLE, but has {}",
+            crate::comm::mpi::thread_level_name(threads)
         );
         Ok(())
     }
@@ -72,14 +73,14 @@ pub(crate) fn check_subfiling() -> Result<()> {
 }
 
 pub(crate) struct Hdf5 {
-    context: Rc<Context>,
+    context: Arc<Context>,
     positioned: PositionedReader,
     reader: Hdf5Reader,
     writer: Option<Hdf5Writer>,
 }
 
 impl Hdf5 {
-    pub fn reading(context: &Rc<Context>) -> Self {
+    pub fn reading(context: &Arc<Context>) -> Self {
         Self {
             context: context.clone(),
             positioned: PositionedReader::new(context),
@@ -90,7 +91,7 @@ impl Hdf5 {
 
     /// Begins a new file, or goes on with a copy that has `copied_size` bytes. Collective.
     pub fn writing(
-        context: &Rc<Context>,
+        context: &Arc<Context>,
         file: &Arc<WrittenFile>,
         copied_size: Option<u64>,
     ) -> Result<Self> {
@@ -135,7 +136,7 @@ impl Backend for Hdf5 {
         })
     }
 
-    #[cfg(feature = "capi")]
+    #[cfg(any(test, feature = "capi"))]
     fn replace_values(&self, node: NodeId, content: &crate::tree::Content) -> Result<Option<u64>> {
         let path = self.context.tree().path(node);
         // libhdf5 gives the old values' space to others, so nothing may be on its way there.

@@ -74,7 +74,7 @@ impl Handle {
     }
 
     /// Returns where the new values start.
-    #[cfg(feature = "capi")]
+    #[cfg(any(test, feature = "capi"))]
     pub fn replace_values(
         &self,
         path: &str,

@@ -1,8 +1,10 @@
 //! Collective reads through libhdf5. Every rank makes the same rounds, with an empty selection once it fails.
 
-use std::cell::RefCell;
 use std::path::Path;
-use std::rc::Rc;
+use std::sync::Arc;
+use std::sync::atomic::Ordering::Relaxed;
+
+use parking_lot::Mutex;
 
 use super::ffi::{Dataset, Mode};
 use super::handle::Handle;
@@ -18,21 +20,22 @@ use crate::values::{Sink, Staging};
 const MOST_OPEN: usize = 4;
 
 pub(super) struct Hdf5Reader {
-    context: Rc<Context>,
+    context: Arc<Context>,
     /// The files that were used last, by their numbers in the tree, with the latest at the end.
-    handles: RefCell<Vec<(usize, Handle)>>,
+    handles: Mutex<Vec<(usize, Handle)>>,
 }
 
 impl Hdf5Reader {
-    pub fn new(context: &Rc<Context>) -> Self {
-        Self { context: context.clone(), handles: RefCell::default() }
+    pub fn new(context: &Arc<Context>) -> Self {
+        Self { context: context.clone(), handles: Mutex::default() }
     }
 
     /// Collective.
     pub fn close(&self) -> Result<()> {
         let close =
             |(_, handle): (usize, Handle)| self.context.team.agree_on_result(handle.close());
-        self.handles.take().into_iter().try_for_each(close)
+        let handles = std::mem::take(&mut *self.handles.lock());
+        handles.into_iter().try_for_each(close)
     }
 
     /// What libhdf5 cannot read, or cannot be trusted with, goes to `positioned`. Collective.
@@ -129,10 +132,8 @@ impl Hdf5Reader {
             (self.context.stored_type(node), self.context.tree().data(node).swapped),
             Staging::default(),
         );
-        let (inputs, mut tally) = (
-            self.handles.borrow(),
-            self.context.checksums(node).map(|sums| Tally::new(sums.blocks)),
-        );
+        let (inputs, mut tally) =
+            (self.handles.lock(), self.context.checksums(node).map(|sums| Tally::new(sums.blocks)));
         let (_, handle) = inputs.last().expect("the dataset's file was used last");
         let outcome = self.context.in_rounds(
             node,
@@ -168,12 +169,11 @@ impl Hdf5Reader {
     fn unless_refused(&self, opened: Result<Dataset>) -> Result<Option<Dataset>> {
         match opened {
             Err(refusal) if refusal.kind() == ErrorKind::Io => {
-                if self.context.team.is_root()
-                    && self.context.journal.independent_fallbacks.get() == 0
-                {
+                let earlier = self.context.journal.independent_fallbacks.fetch_add(1, Relaxed);
+                if self.context.team.is_root() && earlier == 0 {
                     warn(format_args!("{refusal}; such arrays are read directly instead"));
                 }
-                self.context.journal.independent_fallbacks.update(|count| count + 1);
+
                 Ok(None)
             }
             opened => opened.map(Some),
@@ -184,7 +184,7 @@ impl Hdf5Reader {
     fn input_dataset(&self, node: NodeId) -> Result<Dataset> {
         let (number, file) =
             (self.context.tree().file_number(node), self.context.tree().file(node).clone());
-        let mut inputs = self.handles.borrow_mut();
+        let mut inputs = self.handles.lock();
         let known = inputs
             .iter()
             .position(|(open, _)| *open == number)
@@ -214,7 +214,7 @@ impl Hdf5Reader {
                 // Checked again after opening, so that no rename can come between the two.
                 self.context.team.on_root(open_checked)?;
                 let handle = opened?;
-                self.context.journal.hints.replace(handle.hints());
+                *self.context.journal.hints.lock() = handle.hints();
                 handle
             }
         };

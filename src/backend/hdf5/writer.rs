@@ -1,11 +1,10 @@
 //! A file that libhdf5 writes. Every rank makes the same rounds, with an empty selection once it fails.
 
-use std::cell::RefCell;
 use std::collections::BTreeMap;
 use std::path::Path;
-use std::rc::Rc;
 use std::sync::Arc;
 
+use parking_lot::Mutex;
 use serde::Serialize;
 use serde::de::DeserializeOwned;
 
@@ -58,17 +57,17 @@ impl Ranks {
 type Queued = (Selection, Vec<u8>);
 
 pub(super) struct Hdf5Writer {
-    context: Rc<Context>,
+    context: Arc<Context>,
     ranks: Ranks,
-    handle: RefCell<Option<Handle>>,
+    handle: Mutex<Option<Handle>>,
     positioned: PositionedWriter,
     /// Independent writes to compressed arrays, kept for the next collective call.
-    queued: RefCell<BTreeMap<NodeId, Vec<Queued>>>,
+    queued: Mutex<BTreeMap<NodeId, Vec<Queued>>>,
 }
 
 impl Hdf5Writer {
     /// Collective.
-    pub fn open(context: &Rc<Context>, file: &Arc<WrittenFile>, mode: Mode) -> Result<Self> {
+    pub fn open(context: &Arc<Context>, file: &Arc<WrittenFile>, mode: Mode) -> Result<Self> {
         let Context { team, options, .. } = &**context;
         let ranks = Ranks::for_file(context);
         ensure!(
@@ -80,9 +79,9 @@ impl Hdf5Writer {
         let mut writer = Self {
             context: context.clone(),
             ranks,
-            handle: RefCell::default(),
+            handle: Mutex::default(),
             positioned: PositionedWriter::new(context, file),
-            queued: RefCell::default(),
+            queued: Mutex::default(),
         };
         if mode == Mode::Modify {
             writer.positioned.publish(Ok(()))?;
@@ -101,8 +100,8 @@ impl Hdf5Writer {
         };
         *writer.handle.get_mut() =
             team.agree_on_result(open().map_err(|error| context.in_file(error)))?;
-        let hints = || writer.handle.borrow().as_ref().map(Handle::hints).unwrap_or_default();
-        context.journal.hints.replace(team.broadcast_from(0, hints));
+        let hints = || writer.handle.lock().as_ref().map(Handle::hints).unwrap_or_default();
+        *context.journal.hints.lock() = team.broadcast_from(0, hints);
         if mode == Mode::Create {
             writer.change_structure(Handle::initialise_root)?;
         }
@@ -115,7 +114,7 @@ impl Hdf5Writer {
 
     fn is_romio(&self) -> bool {
         const ROMIOS_OWN_HINT: &str = "ind_wr_buffer_size";
-        self.context.journal.hints.borrow().contains_key(ROMIOS_OWN_HINT)
+        self.context.journal.hints.lock().contains_key(ROMIOS_OWN_HINT)
             && !self.context.options.mpi_hints.contains_key(ROMIOS_OWN_HINT)
     }
 
@@ -172,11 +171,11 @@ impl Hdf5Writer {
     }
 
     fn with_handle<T>(&self, act: impl FnOnce(&Handle) -> Result<T>) -> Result<T> {
-        act(self.handle.borrow().as_ref().ok_or_else(|| error!(Io, "is closed already"))?)
+        act(self.handle.lock().as_ref().ok_or_else(|| error!(Io, "is closed already"))?)
     }
 
     pub fn has_independent_writes(&self) -> bool {
-        self.positioned.has_unsynchronised() || !self.queued.borrow().is_empty()
+        self.positioned.has_unsynchronised() || !self.queued.lock().is_empty()
     }
 
     pub fn holds_much(&self) -> bool {
@@ -194,7 +193,7 @@ impl Hdf5Writer {
             let staged = write.stage(span, &mut staging);
             let Staged { part, bytes, .. } =
                 staged.map_err(|error| self.context.store.locate(node, error))?;
-            self.queued.borrow_mut().entry(node).or_default().push((part, bytes.to_vec()));
+            self.queued.lock().entry(node).or_default().push((part, bytes.to_vec()));
         }
         Ok(())
     }
@@ -289,7 +288,7 @@ impl Hdf5Writer {
         if options.compression == Compression::None && !options.subfiling {
             return Ok(());
         }
-        let mut queued = self.queued.take();
+        let mut queued = std::mem::take(&mut *self.queued.lock());
         let counts: BTreeMap<NodeId, usize> =
             queued.iter().map(|(node, parts)| (*node, parts.len())).collect();
         let longest_queues = self.context.team.reduce_by_host(counts, |mut most, others| {
@@ -361,7 +360,7 @@ impl Hdf5Writer {
                 self.with_handle(check_room).map_err(|error| self.context.in_file(error))
             })?;
         }
-        let handle = self.handle.take();
+        let handle = self.handle.lock().take();
         // Any rank with a handle may write as an aggregator, and its host then has dirty pages.
         let must_flush =
             handle.is_some() && (options.sync || !options.file_system.kind.is_coherent());

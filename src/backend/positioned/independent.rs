@@ -3,13 +3,12 @@
 //! A rank writes the blocks that it fills at once, and holds back the rest for the next collective
 //! call. Nothing orders two ranks' writes to the same bytes, so their values must be equal.
 
-use std::cell::RefCell;
 use std::collections::BTreeMap;
 use std::ops::Range;
-use std::rc::Rc;
 use std::sync::Arc;
 
 use crc_fast::crc32_iscsi as crc;
+use parking_lot::Mutex;
 use rangemap::RangeSet;
 use serde::{Deserialize, Serialize};
 
@@ -23,9 +22,9 @@ use crate::values::Patches;
 const HELD_LIMIT: u64 = 256 << 20;
 
 pub(super) struct IndependentWrites {
-    context: Rc<Context>,
+    context: Arc<Context>,
     file: Arc<WrittenFile>,
-    log: RefCell<Log>,
+    log: Mutex<Log>,
 }
 
 /// What one rank has written since the ranks last synchronised.
@@ -46,12 +45,12 @@ struct Coverage {
 }
 
 impl IndependentWrites {
-    pub fn new(context: &Rc<Context>, file: &Arc<WrittenFile>) -> Self {
-        Self { context: context.clone(), file: file.clone(), log: RefCell::default() }
+    pub fn new(context: &Arc<Context>, file: &Arc<WrittenFile>) -> Self {
+        Self { context: context.clone(), file: file.clone(), log: Mutex::default() }
     }
 
     pub fn is_empty(&self) -> bool {
-        self.log.borrow().ranges.is_empty()
+        self.log.lock().ranges.is_empty()
     }
 
     pub fn holds_much(&self) -> bool {
@@ -63,7 +62,7 @@ impl IndependentWrites {
             return Ok(());
         }
         let end = offset + bytes.len() as u64;
-        self.log.borrow_mut().ranges.insert(offset..end);
+        self.log.lock().ranges.insert(offset..end);
         let from = offset.next_multiple_of(BLOCK).min(end);
         let to = (end / BLOCK * BLOCK).max(from);
         let (head, rest) = bytes.split_at((from - offset) as usize);
@@ -80,7 +79,7 @@ impl IndependentWrites {
         self.file.unwritten().held.remove(offset..offset + bytes.len() as u64);
         let offsets = (offset..).step_by(BLOCK as usize);
         let crcs = offsets.zip(bytes.chunks(BLOCK as usize).map(crc));
-        self.log.borrow_mut().whole_blocks.extend(crcs);
+        self.log.lock().whole_blocks.extend(crcs);
         self.file.write(offset, bytes)
     }
 
@@ -99,7 +98,7 @@ impl IndependentWrites {
         );
         let start = offset / BLOCK * BLOCK;
         let block = start..start + BLOCK;
-        let written_before = self.log.borrow().whole_blocks.get(&start).copied();
+        let written_before = self.log.lock().whole_blocks.get(&start).copied();
         if let Some(own_crc) = written_before {
             let own = self.read_own_block(start, own_crc)?;
             self.file.unwritten().held.insert(start, &own);
@@ -123,7 +122,10 @@ impl IndependentWrites {
     }
 
     pub fn take(&self) -> Log {
-        Log { held: std::mem::take(&mut self.file.unwritten().held), ..self.log.take() }
+        Log {
+            held: std::mem::take(&mut self.file.unwritten().held),
+            ..std::mem::take(&mut *self.log.lock())
+        }
     }
 
     /// Fails unless the file holds every rank's values where several have written. Collective.

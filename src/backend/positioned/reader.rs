@@ -1,8 +1,9 @@
 //! Reads planned selections, and verifies every block that the ranks together cover.
 
-use std::cell::RefCell;
 use std::collections::HashMap;
-use std::rc::Rc;
+use std::sync::Arc;
+
+use parking_lot::Mutex;
 
 use super::{aggregation, choice};
 use crate::backend::{ArrayBlock, Context, Direction, Read};
@@ -12,16 +13,16 @@ use crate::tree::NodeId;
 use crate::values::checksum::{Cover, Tally};
 
 /// Blocks of which only a part has been read so far. A later call may bring the rest.
-type Unfinished = RefCell<HashMap<NodeId, Tally>>;
+type Unfinished = Mutex<HashMap<NodeId, Tally>>;
 
 pub(in crate::backend) struct PositionedReader {
-    context: Rc<Context>,
+    context: Arc<Context>,
     unfinished_together: Unfinished,
     unfinished_alone: Unfinished,
 }
 
 impl PositionedReader {
-    pub fn new(context: &Rc<Context>) -> Self {
+    pub fn new(context: &Arc<Context>) -> Self {
         Self {
             context: context.clone(),
             unfinished_together: Unfinished::default(),
@@ -145,7 +146,7 @@ impl PositionedReader {
 
 /// Adds pieces to those of earlier calls, and returns the blocks that are finished now.
 fn carry_over(earlier: &Unfinished, node: NodeId, mut tally: Tally) -> Vec<(usize, Cover)> {
-    let mut earlier = earlier.borrow_mut();
+    let mut earlier = earlier.lock();
     if let Some(before) = earlier.remove(&node) {
         tally.absorb(before);
     }

@@ -4,11 +4,11 @@
 //! stripes, that it fills by itself. Then the ragged ends travel to the owners of their units, who
 //! write those. Without coherence each step ends in a flush, and the next begins with a refresh.
 
-use std::cell::RefCell;
 use std::collections::HashMap;
 use std::ops::Range;
-use std::rc::Rc;
 use std::sync::Arc;
+
+use parking_lot::Mutex;
 
 use super::independent::IndependentWrites;
 use super::{Parcel, aggregation, choice, send_parcels};
@@ -25,23 +25,23 @@ const MOST_GATHERED: u64 = 4 << 20;
 const LEAST_RESERVED: u64 = 1 << 20;
 
 pub(in crate::backend) struct PositionedWriter {
-    context: Rc<Context>,
+    context: Arc<Context>,
     file: Arc<WrittenFile>,
     /// Nothing if any ranks may write side by side.
     unit: Option<u64>,
     independent: IndependentWrites,
     /// The unused bytes before some arrays, by where the array starts.
-    padding: RefCell<HashMap<u64, u64>>,
+    padding: Mutex<HashMap<u64, u64>>,
 }
 
 impl PositionedWriter {
-    pub fn new(context: &Rc<Context>, file: &Arc<WrittenFile>) -> Self {
+    pub fn new(context: &Arc<Context>, file: &Arc<WrittenFile>) -> Self {
         Self {
             context: context.clone(),
             file: file.clone(),
             unit: choice::exclusive_unit(&context.options, choice::stripes_of(context)),
             independent: IndependentWrites::new(context, file),
-            padding: RefCell::default(),
+            padding: Mutex::default(),
         }
     }
 
@@ -52,12 +52,12 @@ impl PositionedWriter {
     /// Lets whoever writes the start of an array fill the gap before it, which makes blocks whole.
     pub fn note_padding(&self, gap: Range<u64>) {
         if self.unit.is_some() && !gap.is_empty() {
-            self.padding.borrow_mut().insert(gap.end, (gap.end - gap.start).min(gap.end % BLOCK));
+            self.padding.lock().insert(gap.end, (gap.end - gap.start).min(gap.end % BLOCK));
         }
     }
 
     fn padding_before(&self, offset: u64) -> (u64, Vec<u8>) {
-        let len = self.padding.borrow().get(&offset).copied().unwrap_or(0);
+        let len = self.padding.lock().get(&offset).copied().unwrap_or(0);
         (offset - len, vec![0; len as usize])
     }
 

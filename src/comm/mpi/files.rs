@@ -8,6 +8,7 @@ use std::path::Path;
 
 use mpi::ffi;
 
+use super::threads::CommunicatorLock;
 use super::{Info, SUCCESS, check};
 use crate::error::Result;
 
@@ -17,6 +18,7 @@ fn open_and_close(path: &CStr, mode: u32, info: &Info) -> c_int {
     unsafe {
         let mut file = ffi::RSMPI_FILE_NULL;
         let ranks = ffi::RSMPI_COMM_SELF;
+        let _lock = CommunicatorLock::take(ranks);
         match ffi::MPI_File_open(ranks, path.as_ptr(), mode as c_int, info.raw(), &mut file) {
             SUCCESS => ffi::MPI_File_close(&mut file),
             failure => failure,

@@ -1,14 +1,15 @@
 //! When and why this rank leaves its communicators, and how it waits for the others.
 
-use std::sync::atomic::{AtomicBool, AtomicU64, Ordering::Relaxed};
+use std::cell::Cell;
+use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 use std::sync::{Arc, Once};
 use std::time::{Duration, Instant};
 
 use mpi::ffi;
 use parking_lot::Mutex;
 
-use super::at_finalize;
 use super::line::{LONGEST_CAUSE, Line};
+use super::{InMpi, at_finalize};
 use crate::error::{Error, ErrorKind, Result, shortened};
 use crate::storage::Watchdog;
 
@@ -24,8 +25,12 @@ static OPEN: Mutex<Vec<SharedLine>> = Mutex::new(Vec::new());
 static CLOSING: Mutex<Vec<SharedLine>> = Mutex::new(Vec::new());
 static HAS_LEFT: AtomicBool = AtomicBool::new(false);
 static HEARD_OF_DEPARTURE: AtomicBool = AtomicBool::new(false);
-static AGREEMENTS: AtomicU64 = AtomicU64::new(0);
+
 static LAST_PANIC: Mutex<Option<String>> = Mutex::new(None);
+
+thread_local! {
+    static AGREEMENTS: Cell<u64> = const { Cell::new(0) };
+}
 
 /// This rank's part in the agreements of one communicator. Dropping it says farewell.
 pub(crate) struct Membership(SharedLine);
@@ -45,7 +50,8 @@ impl Membership {
 
     /// Replaces each value by the largest that any rank has, unless a rank has left.
     pub fn max(&self, values: &mut [i64]) -> Result<()> {
-        AGREEMENTS.fetch_add(1, Relaxed);
+        let _in_mpi = InMpi::enter();
+        AGREEMENTS.set(AGREEMENTS.get() + 1);
         self.0.lock().max(values).inspect_err(|_| HEARD_OF_DEPARTURE.store(true, Relaxed))
     }
 
@@ -65,10 +71,10 @@ impl Drop for Membership {
     }
 }
 
-/// How many agreements with other ranks this process has begun.
+/// How many agreements with other ranks this thread has begun.
 #[cfg(feature = "capi")]
 pub(crate) fn agreements() -> u64 {
-    AGREEMENTS.load(Relaxed)
+    AGREEMENTS.get()
 }
 
 /// Whether a call has failed here because another rank had left.
@@ -168,7 +174,7 @@ pub(crate) fn leave_at_finalize() {
 pub(crate) fn close_parked_at_finalize() {
     fn hook() {
         leave_at_finalize();
-        crate::comm::parked::close_all_parked();
+        crate::comm::deferred::close_all();
     }
     static HOOK: Once = Once::new();
     if super::is_running() && !HAS_LEFT.load(Relaxed) {

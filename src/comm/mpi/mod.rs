@@ -11,15 +11,15 @@ mod leaving;
 mod line;
 mod program;
 mod sparse;
+mod threads;
 mod variables;
 
-use std::cell::OnceCell;
 use std::collections::BTreeMap;
 use std::ffi::{CStr, CString, c_int, c_void};
 use std::mem::MaybeUninit;
 use std::ptr::null_mut;
-use std::rc::Rc;
-use std::sync::OnceLock;
+use std::sync::atomic::AtomicBool;
+use std::sync::{Arc, OnceLock};
 
 use mpi::ffi::{self, MPI_Comm, MPI_Datatype, MPI_Info, MPI_Op};
 use mpi::topology::Communicator;
@@ -35,6 +35,9 @@ pub(crate) use leaving::{agreements, last_panic, leave_at_finalize};
 pub use program::run;
 #[cfg(feature = "cli")]
 pub(crate) use program::threading;
+pub(crate) use threads::InMpi;
+#[cfg(feature = "mpi")]
+pub(crate) use threads::thread_level_name;
 pub(crate) use variables::set_variable;
 
 use super::hosts::on_hosts;
@@ -52,15 +55,83 @@ pub struct Mpi {
     raw: MPI_Comm,
     rank: usize,
     size: usize,
-
-    odd_turn: std::cell::Cell<bool>,
+    /// Which of two tags the next announcement takes.
+    odd_turn: AtomicBool,
     common: Common,
     /// Only for the whole of a host program's communicator, and if it has several ranks.
-    membership: OnceCell<Membership>,
+    membership: OnceLock<Membership>,
+}
+
+// SAFETY: MPI's handles belong to the process, and the host chooses which threads call MPI.
+unsafe impl Send for Mpi {}
+// SAFETY: likewise. The handle never changes, and all else is `Sync`.
+unsafe impl Sync for Mpi {}
+
+/// A communicator that C, Fortran or Python code owns, on which files can be opened.
+///
+/// It never frees the communicator. Files use a duplicate, so they may outlive it.
+///
+/// ```no_run
+/// use parcgns::mpi::ffi::MPI_Comm;
+///
+/// /// # Safety
+/// /// `solver` is a live communicator.
+/// unsafe fn open_mesh(solver: MPI_Comm) -> parcgns::Result<parcgns::Reader> {
+///     let ranks = unsafe { parcgns::RawCommunicator::new(solver) };
+///     parcgns::Reader::open(&ranks, "wing.cgns")
+/// }
+/// ```
+#[derive(Clone, Copy, Debug)]
+pub struct RawCommunicator(MPI_Comm);
+
+// SAFETY: MPI's handles belong to the process, and the host chooses which threads call MPI.
+unsafe impl Send for RawCommunicator {}
+// SAFETY: likewise.
+unsafe impl Sync for RawCommunicator {}
+
+impl RawCommunicator {
+    /// Borrows a C handle. Opening a file fails if MPI is not running then, or if the handle is
+    /// `MPI_COMM_NULL` or an inter-communicator.
+    ///
+    /// # Safety
+    ///
+    /// The handle comes from the MPI library that parcgns is linked to, and its communicator is
+    /// not freed while this value or a copy of it is in use.
+    pub unsafe fn new(communicator: MPI_Comm) -> Self {
+        Self(communicator)
+    }
+
+    /// Borrows a Fortran handle, which `mpi4py` gives too, as `comm.py2f()`.
+    ///
+    /// ```no_run
+    /// # let handle = 0;
+    /// let ranks = unsafe { parcgns::RawCommunicator::from_fortran(handle)? };
+    /// let file = parcgns::Reader::open(&ranks, "wing.cgns")?;
+    /// # Ok::<(), parcgns::Error>(())
+    /// ```
+    ///
+    /// # Errors
+    ///
+    /// [`InvalidArgument`](crate::ErrorKind::InvalidArgument) if MPI is not running.
+    ///
+    /// # Safety
+    ///
+    /// As for [`new`](Self::new).
+    pub unsafe fn from_fortran(handle: i32) -> Result<Self> {
+        check_running()?;
+        // SAFETY: MPI is running, and the caller vouches for the handle.
+        Ok(Self(unsafe { ffi::RSMPI_Comm_f2c(handle) }))
+    }
+}
+
+impl sealed::Connect for RawCommunicator {
+    fn connect(&self, options: &Options) -> Result<Arc<dyn Comm>> {
+        Borrowed(Some(self.0)).connect(options)
+    }
 }
 
 impl<C: Communicator> sealed::Connect for C {
-    fn connect(&self, options: &Options) -> Result<Rc<dyn Comm>> {
+    fn connect(&self, options: &Options) -> Result<Arc<dyn Comm>> {
         Borrowed(Some(self.as_raw())).connect(options)
     }
 }
@@ -69,17 +140,22 @@ pub(crate) fn is_running() -> bool {
     mpi::environment::is_initialized() && !mpi::environment::is_finalized()
 }
 
+fn check_running() -> Result<()> {
+    ensure!(
+        is_running(),
+        InvalidArgument,
+        "MPI is not running; initialise it first, or open the file serially"
+    );
+    Ok(())
+}
+
 /// A live communicator of the host, or else the world.
 pub(crate) struct Borrowed(pub Option<MPI_Comm>);
 
 impl Borrowed {
     /// The communicator, if a file can be opened on it. Local.
     pub fn check(&self) -> Result<MPI_Comm> {
-        ensure!(
-            is_running(),
-            InvalidArgument,
-            "MPI is not running; initialise it first, or open the file serially"
-        );
+        check_running()?;
         // SAFETY: these are constants of the MPI library.
         let (world, null) = unsafe { (ffi::RSMPI_COMM_WORLD, ffi::RSMPI_COMM_NULL) };
         let (host, mut inter) = (self.0.unwrap_or(world), 0);
@@ -92,8 +168,13 @@ impl Borrowed {
 }
 
 impl sealed::Connect for Borrowed {
-    fn connect(&self, options: &Options) -> Result<Rc<dyn Comm>> {
-        let (host, mut found, mut cached) = (self.check()?, 0, null_mut::<c_void>());
+    fn connect(&self, options: &Options) -> Result<Arc<dyn Comm>> {
+        let host = self.check()?;
+        let _in_mpi = InMpi::enter();
+        // Of two threads that come at once, the second finds what the first has cached.
+        let _lock = threads::CommunicatorLock::take(host);
+        let mut found = 0;
+        let mut cached = null_mut::<c_void>();
         // SAFETY: MPI is running, `host` is a live communicator, and the outputs are locals.
         unsafe { ffi::MPI_Comm_get_attr(host, cache_key(), (&raw mut cached).cast(), &mut found) };
         if found == 0 {
@@ -102,7 +183,7 @@ impl sealed::Connect for Borrowed {
             unsafe { ffi::MPI_Comm_set_attr(host, cache_key(), cached) };
         }
         // SAFETY: only the lines above set this attribute, from `Box::into_raw`, and it is still set.
-        Ok(unsafe { &*cached.cast::<Rc<dyn Comm>>() }.clone())
+        Ok(unsafe { &*cached.cast::<Arc<dyn Comm>>() }.clone())
     }
 }
 
@@ -144,7 +225,7 @@ fn cache_key() -> c_int {
         _: *mut c_void,
     ) -> c_int {
         // SAFETY: MPI passes back, once, the pointer that `connect` made with `Box::into_raw`.
-        drop(unsafe { Box::from_raw(cached.cast::<Rc<dyn Comm>>()) });
+        drop(unsafe { Box::from_raw(cached.cast::<Arc<dyn Comm>>()) });
         SUCCESS
     }
     static KEY: OnceLock<c_int> = OnceLock::new();
@@ -175,7 +256,7 @@ fn text_of(bytes: &[u8]) -> String {
 
 impl Mpi {
     /// No farewell can reach ranks that are still connecting, so only a watchdog ends that wait.
-    fn duplicate_watched(host: MPI_Comm, options: &Options) -> Result<Rc<dyn Comm>> {
+    fn duplicate_watched(host: MPI_Comm, options: &Options) -> Result<Arc<dyn Comm>> {
         let [mut rank, mut size] = [0; 2];
         // SAFETY: `host` is a live communicator, and the outputs are locals.
         unsafe {
@@ -192,7 +273,7 @@ impl Mpi {
         watch.during(Phase::Waiting, || Self::duplicate(host))
     }
 
-    fn duplicate(host: MPI_Comm) -> Result<Rc<dyn Comm>> {
+    fn duplicate(host: MPI_Comm) -> Result<Arc<dyn Comm>> {
         // SAFETY: `host` is a live communicator on which all ranks make these calls, and every
         // output is a local. Each new communicator is adopted once, and inherits the error handler.
         unsafe {
@@ -220,26 +301,26 @@ impl Mpi {
                 let line = line::Line::new(&all, &within, between.as_deref());
                 all.membership.get_or_init(|| Membership::new(line));
             }
-            Ok(on_hosts(all, within, between.map(|leaders| leaders as Rc<dyn Comm>)))
+            Ok(on_hosts(all, within, between.map(|leaders| leaders as Arc<dyn Comm>)))
         }
     }
 
     /// # Safety
     /// `raw` is live, and nothing else frees it.
-    unsafe fn adopt(raw: MPI_Comm) -> Rc<Self> {
+    unsafe fn adopt(raw: MPI_Comm) -> Arc<Self> {
         let (mut rank, mut size) = (0, 0);
         // SAFETY: the outputs are locals.
         unsafe {
             ffi::MPI_Comm_rank(raw, &mut rank);
             ffi::MPI_Comm_size(raw, &mut size);
         }
-        Rc::new(Self {
+        Arc::new(Self {
             raw,
             rank: rank as usize,
             size: size as usize,
             odd_turn: false.into(),
             common: Common::default(),
-            membership: OnceCell::new(),
+            membership: OnceLock::new(),
         })
     }
 

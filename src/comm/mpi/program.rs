@@ -18,7 +18,9 @@ use crate::options::Options;
 /// in an MPI call of the program's own, are aborted after 5 to 15 seconds.
 ///
 /// MPI is started with `MPI_THREAD_FUNNELED`, or with `MPI_THREAD_MULTIPLE` if `PARCGNS_OPTIONS`
-/// asks for subfiling.
+/// asks for subfiling. So `body` must open files and make collective calls on its own thread,
+/// while any thread may read independently. A program that needs more starts MPI itself, at the
+/// level that [`Ranks`](crate::Ranks#threads) gives.
 ///
 /// ```no_run
 /// fn main() -> std::process::ExitCode {

@@ -1,6 +1,7 @@
 //! Exchanges in which each rank has only a few partners.
 
 use std::ffi::c_int;
+use std::sync::atomic::Ordering::Relaxed;
 
 use mpi::ffi::{self, MPI_Request};
 
@@ -16,7 +17,7 @@ impl Mpi {
     /// Synchronous sends, then a barrier that no rank enters before its own have been received
     /// (Hoefler, Siebert and Lumsdaine's non-blocking consensus).
     pub(super) fn announce_sparsely(&self, outgoing: &[(usize, u64)]) -> Vec<(usize, u64)> {
-        let tag = ANNOUNCE_TAG + c_int::from(self.odd_turn.replace(!self.odd_turn.get()));
+        let tag = ANNOUNCE_TAG + c_int::from(self.odd_turn.fetch_not(Relaxed));
         let messages: Vec<[u64; 2]> =
             outgoing.iter().map(|&(_, count)| [self.rank as u64, count]).collect();
         let (mut incoming, mut barrier, mut done) = (Vec::new(), None::<MPI_Request>, 0);

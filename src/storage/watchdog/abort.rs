@@ -6,7 +6,7 @@ use std::time::Duration;
 
 use parking_lot::Mutex;
 
-use crate::error::warn;
+use crate::error::{call_warning_hook, print_warning};
 
 /// How long each step may take. Other ranks' reports get out in that time too.
 const DEADLINE: Duration = Duration::from_secs(1);
@@ -31,7 +31,9 @@ pub(super) fn set_launcher(tell: fn(i32)) {
 pub(super) fn end_job(message: Option<String>, status: i32) -> ! {
     // Standard error may be a file on the dead file system.
     if let Some(message) = message {
-        in_background(move || warn(message));
+        let for_hook = message.clone();
+        in_background(move || print_warning(&message));
+        in_background(move || _ = call_warning_hook(&for_hook));
     }
     let temporaries: Vec<PathBuf> = TEMPORARIES
         .lock()

@@ -9,7 +9,7 @@ use std::os::fd::AsRawFd;
 use std::os::unix::ffi::OsStrExt;
 use std::path::Path;
 use std::ptr::null_mut;
-use std::rc::Rc;
+use std::sync::Arc;
 
 use hdf5_metno_sys::h5i::hid_t;
 use hdf5_metno_sys::{h5ac, h5d, h5f, h5g, h5o, h5p};
@@ -152,9 +152,9 @@ pub(in crate::backend::hdf5) struct File {
 }
 
 struct Kept {
-    templates: Rc<Templates>,
+    templates: Arc<Templates>,
     /// The groups that were used last, by path. Nodes are mostly created near each other.
-    groups: RefCell<LruCache<String, Rc<Group>>>,
+    groups: RefCell<LruCache<String, Arc<Group>>>,
 }
 
 impl File {
@@ -245,11 +245,11 @@ impl File {
         Ok(BTreeMap::new())
     }
 
-    pub fn group(&self, path: &str) -> Result<Rc<Group>> {
+    pub fn group(&self, path: &str) -> Result<Arc<Group>> {
         let open = || {
             let path = c_text(path)?;
             let id = h5!("cannot be opened", h5g::H5Gopen2(self.id, path.as_ptr(), DEFAULT))?;
-            Ok(Rc::new(Group(Id(id), self.kept.templates.clone())))
+            Ok(Arc::new(Group(Id(id), self.kept.templates.clone())))
         };
         self.kept.groups.borrow_mut().try_get_or_insert_ref(path, open).cloned()
     }

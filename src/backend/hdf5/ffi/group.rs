@@ -1,7 +1,7 @@
 //! Creating groups, attributes, links and datasets.
 
 use std::ffi::CStr;
-use std::rc::Rc;
+use std::sync::Arc;
 
 use hdf5_metno_sys::{h5a, h5d, h5g, h5l, h5p, h5s};
 
@@ -25,7 +25,7 @@ pub(in crate::backend::hdf5) enum Layout<'a> {
     },
 }
 
-pub(in crate::backend::hdf5) struct Group(pub(super) Id, pub(super) Rc<Templates>);
+pub(in crate::backend::hdf5) struct Group(pub(super) Id, pub(super) Arc<Templates>);
 
 impl Group {
     pub fn create_group(&self, name: &str) -> Result<Self> {
@@ -91,7 +91,7 @@ impl Group {
         Ok(())
     }
 
-    #[cfg(feature = "capi")]
+    #[cfg(any(test, feature = "capi"))]
     pub fn has_link(&self, name: &str) -> Result<bool> {
         let name = c_text(name)?;
         h5!("cannot be listed", h5l::H5Lexists(self.0.0, name.as_ptr(), DEFAULT))

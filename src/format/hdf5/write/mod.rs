@@ -62,7 +62,7 @@ impl Edits {
         }
     }
 
-    #[cfg(feature = "capi")]
+    #[cfg(any(test, feature = "capi"))]
     pub fn change_values(&mut self, tree: &Tree, node: NodeId) {
         self.change_children(tree, node);
         self.new_values.insert(node);
