@@ -42,8 +42,8 @@ pub use file::{ArrayReport, Report, Times};
 pub use options::{Aggregation, Backend, Compression, OnStall, Options, Reporting};
 pub use plan::{Share, ZonePart, assign_zones};
 pub use read::{
-    Array, Base, Boundary, Connection, DataSet, Elements, Family, Fields, Handle, Node, Part,
-    Particles, Reader, Section, Zone,
+    Array, Base, Boundary, Connection, DataSet, Elements, Family, Fields, Handle, Node, Owned,
+    Part, Particles, Reader, Section, Zone,
 };
 pub use sids::boundary::BoundaryKind;
 pub use sids::connection::ConnectionKind;

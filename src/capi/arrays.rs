@@ -44,8 +44,19 @@ impl<P> Memory<P> {
     }
 
     /// From the arguments of a function with `general` in its name.
-    pub fn general(values: P, data_type: DataType, axes: c_int, shape: Input<Size>, low: Input<Size>, high: Input<Size>) -> Self {
-        Self { values, data_type: Some(data_type), within: Some(MemoryBox { axes, shape, low, high }) }
+    pub fn general(
+        values: P,
+        data_type: DataType,
+        axes: c_int,
+        shape: Input<Size>,
+        low: Input<Size>,
+        high: Input<Size>,
+    ) -> Self {
+        Self {
+            values,
+            data_type: Some(data_type),
+            within: Some(MemoryBox { axes, shape, low, high }),
+        }
     }
 
     fn type_for(&self, array: &Node<'_>) -> DataType {
@@ -97,7 +108,9 @@ impl<'f> ArrayGroup<'f> {
     fn select(&self, shape: &[u64], corners: Corners, indexing: Indexing) -> Result<Selection> {
         let low = corners.low.numbers(shape.len())?;
         let high = corners.high.numbers(shape.len())?;
-        let is_whole_along = |axis: usize| i128::from(high[axis]) - i128::from(low[axis]) + 1 == i128::from(shape[axis]);
+        let is_whole_along = |axis: usize| {
+            i128::from(high[axis]) - i128::from(low[axis]) + 1 == i128::from(shape[axis])
+        };
         if indexing == Indexing::AsConfiguredOrWhole && (0..shape.len()).all(is_whole_along) {
             return Selection::range(shape, 0..volume(shape)?);
         }
@@ -107,7 +120,12 @@ impl<'f> ArrayGroup<'f> {
     }
 
     /// The stored values between the corners. A rank that only takes part in a call has no corners.
-    fn select_stored(&self, array: &Node<'f>, corners: Option<Corners>, indexing: Indexing) -> Result<Selection> {
+    fn select_stored(
+        &self,
+        array: &Node<'f>,
+        corners: Option<Corners>,
+        indexing: Indexing,
+    ) -> Result<Selection> {
         let shape = self.shape_of(array)?;
         let selection = match corners {
             Some(corners) => self.select(&shape, corners, indexing),
@@ -121,7 +139,8 @@ impl<'f> ArrayGroup<'f> {
         } else if run.end - run.start == selection.len() {
             Selection::range(&stored_shape, run)
         } else {
-            Err(array.invalid(format_args!("is not stored in the shape {shape:?}, so it has no boxes")))
+            Err(array
+                .invalid(format_args!("is not stored in the shape {shape:?}, so it has no boxes")))
         }
     }
 
@@ -133,33 +152,61 @@ impl<'f> ArrayGroup<'f> {
         Ok(self.node.nth(Label::DataArray, number)?.node)
     }
 
-    pub fn describe(&self, number: c_int, data_type: Output<Code<DataType>>, name: Output<c_char>) -> Result<()> {
+    pub fn describe(
+        &self,
+        number: c_int,
+        data_type: Output<Code<DataType>>,
+        name: Output<c_char>,
+    ) -> Result<()> {
         let array = self.nth(number)?;
         data_type.set(array.data_type())?;
         name.name(&array.name())
     }
 
     /// Reads on this rank alone.
-    pub fn read_named(&self, name: &str, corners: Corners, memory: Memory<Output<Void>>) -> Result<()> {
+    pub fn read_named(
+        &self,
+        name: &str,
+        corners: Corners,
+        memory: Memory<Output<Void>>,
+    ) -> Result<()> {
         self.read(self.node.child_labelled(name, &[Label::DataArray])?, corners, memory)
     }
 
     /// Reads on this rank alone.
-    pub fn read(&self, array: Node<'f>, corners: Corners, memory: Memory<Output<Void>>) -> Result<()> {
+    pub fn read(
+        &self,
+        array: Node<'f>,
+        corners: Corners,
+        memory: Memory<Output<Void>>,
+    ) -> Result<()> {
         let selection = self.select_stored(&array, Some(corners), Indexing::AsConfiguredOrWhole)?;
-        let buffer = memory.values.buffer_within(memory.type_for(&array), selection.len(), memory.within);
+        let buffer =
+            memory.values.buffer_within(memory.type_for(&array), selection.len(), memory.within);
         let buffer = buffer.map_err(|error| array.locate(error))?;
         self.node.read(vec![ArrayPart { array, selection, buffer }], TransferMode::Independent)
     }
 
     /// Reads numbered arrays as the `cgp_*` functions do: a rank without a buffer gets nothing.
-    pub fn read_shares(&self, corners: Corners, shares: Vec<(c_int, Memory<Output<Void>>)>) -> Result<()> {
+    pub fn read_shares(
+        &self,
+        corners: Corners,
+        shares: Vec<(c_int, Memory<Output<Void>>)>,
+    ) -> Result<()> {
         let mut parts = Vec::new();
         for (number, memory) in shares {
             let array = self.nth(number)?;
             let corners = (!memory.values.is_null()).then_some(corners);
-            let selection = self.select_stored(&array, corners, memory.indexing(Indexing::AsConfiguredOrWhole))?;
-            let buffer = memory.values.buffer_within(memory.type_for(&array), selection.len(), memory.within);
+            let selection = self.select_stored(
+                &array,
+                corners,
+                memory.indexing(Indexing::AsConfiguredOrWhole),
+            )?;
+            let buffer = memory.values.buffer_within(
+                memory.type_for(&array),
+                selection.len(),
+                memory.within,
+            );
             let buffer = buffer.map_err(|error| array.locate(error))?;
             parts.push(ArrayPart { array, selection, buffer });
         }
@@ -167,13 +214,22 @@ impl<'f> ArrayGroup<'f> {
     }
 
     /// Writes numbered arrays as the `cgp_*` functions do: a rank without a buffer gives nothing.
-    pub fn write_shares(&self, corners: Corners, shares: Vec<(c_int, Memory<Input<Void>>)>) -> Result<()> {
+    pub fn write_shares(
+        &self,
+        corners: Corners,
+        shares: Vec<(c_int, Memory<Input<Void>>)>,
+    ) -> Result<()> {
         let mut parts = Vec::new();
         for (number, memory) in shares {
             let array = self.nth(number)?;
             let corners = (!memory.values.is_null()).then_some(corners);
-            let selection = self.select_stored(&array, corners, memory.indexing(Indexing::AsConfigured))?;
-            let buffer = memory.values.buffer_within(memory.type_for(&array), selection.len(), memory.within);
+            let selection =
+                self.select_stored(&array, corners, memory.indexing(Indexing::AsConfigured))?;
+            let buffer = memory.values.buffer_within(
+                memory.type_for(&array),
+                selection.len(),
+                memory.within,
+            );
             let buffer = buffer.map_err(|error| array.locate(error))?;
             parts.push(ArrayPart { array, selection, buffer });
         }
@@ -182,12 +238,15 @@ impl<'f> ArrayGroup<'f> {
 
     /// The shape of the group's coordinates or fields.
     pub fn shape(&self) -> Result<Vec<u64>> {
-        self.node.array_shape()?.ok_or_else(|| self.node.invalid("has a location that gives its arrays no size"))
+        self.node
+            .array_shape()?
+            .ok_or_else(|| self.node.invalid("has a location that gives its arrays no size"))
     }
 
     /// The shape of a new coordinate or field, if it may have this type.
     fn shape_for(&self, stored: DataType) -> Result<Vec<u64>> {
-        fields::check_array_type(self.node.sids_label(), stored, CALLER).map_err(|error| self.node.locate(error))?;
+        fields::check_array_type(self.node.sids_label(), stored, CALLER)
+            .map_err(|error| self.node.locate(error))?;
         self.shape()
     }
 
@@ -197,7 +256,13 @@ impl<'f> ArrayGroup<'f> {
     }
 
     /// Like [`add`](Self::add), for a coordinate or a field.
-    pub fn add_sized(&self, name: &str, stored: DataType, values: Input<Void>, number: Output<c_int>) -> Result<()> {
+    pub fn add_sized(
+        &self,
+        name: &str,
+        stored: DataType,
+        values: Input<Void>,
+        number: Output<c_int>,
+    ) -> Result<()> {
         number.set(self.add(name, stored, &self.shape_for(stored)?, values)?.number()?)
     }
 
@@ -210,11 +275,19 @@ impl<'f> ArrayGroup<'f> {
         memory: Memory<Input<Void>>,
         number: Output<c_int>,
     ) -> Result<()> {
-        number.set(self.write_box(name, stored, &self.shape_for(stored)?, corners, memory)?.number()?)
+        number.set(
+            self.write_box(name, stored, &self.shape_for(stored)?, corners, memory)?.number()?,
+        )
     }
 
     /// Creates an array for which every rank brings all the values.
-    pub fn add(&self, name: &str, stored: DataType, shape: &[u64], values: Input<Void>) -> Result<FileNode<'f>> {
+    pub fn add(
+        &self,
+        name: &str,
+        stored: DataType,
+        shape: &[u64],
+        values: Input<Void>,
+    ) -> Result<FileNode<'f>> {
         let values = values.buffer(stored, volume(shape)?)?;
         self.node.add(fields::array_draft(name, stored, shape).filled(values))
     }
@@ -230,20 +303,36 @@ impl<'f> ArrayGroup<'f> {
     ) -> Result<FileNode<'f>> {
         let group = &self.node;
         let selection = self.select(shape, corners, Indexing::AsConfigured);
-        let selection = selection.map_err(|error| group.locate(error.at_node(join(&group.path(), name))))?;
+        let selection =
+            selection.map_err(|error| group.locate(error.at_node(join(&group.path(), name))))?;
         let given_type = memory.data_type.unwrap_or(stored);
         let buffer = memory.values.buffer_within(given_type, selection.len(), memory.within)?;
         check_convertible(given_type, stored)?;
-        group.team().agree(&group.call(&format!("write a part of {name:?}, {stored} {shape:?}, into")), Ok(()))?;
+        group.team().agree(
+            &group.call(&format!("write a part of {name:?}, {stored} {shape:?}, into")),
+            Ok(()),
+        )?;
         let array = match group.find(name)? {
             None => group.add(fields::array_draft(name, stored, shape))?,
-            Some(old) if old.is(Label::DataArray) && old.data_type() == Some(stored) && old.shape() == shape => group.to(old),
+            Some(old)
+                if old.is(Label::DataArray)
+                    && old.data_type() == Some(stored)
+                    && old.shape() == shape =>
+            {
+                group.to(old)
+            }
             Some(old) => {
-                let cause = error!(AlreadyExists, "exists already, and is not an array of {stored} {shape:?}");
+                let cause = error!(
+                    AlreadyExists,
+                    "exists already, and is not an array of {stored} {shape:?}"
+                );
                 return Err(old.locate(cause));
             }
         };
-        group.write(vec![ArrayPart { array: array.node.clone(), selection, buffer }], TransferMode::Collective)?;
+        group.write(
+            vec![ArrayPart { array: array.node.clone(), selection, buffer }],
+            TransferMode::Collective,
+        )?;
         Ok(array)
     }
 }
@@ -258,16 +347,28 @@ fn several<P: Argument<Accepted: Copy> + Copy + 'static>(
     let count = u64::try_from(count).map_err(|_| unusable("count", count))?;
     let mut shares = Vec::new();
     for (position, &number) in numbers.as_input().slice(count)?.iter().enumerate() {
-        let values = if buffers.is_null() { null } else { buffers.slice(count)?[position].accept("buffers")? };
+        let values = if buffers.is_null() {
+            null
+        } else {
+            buffers.slice(count)?[position].accept("buffers")?
+        };
         shares.push((number, Memory::as_stored(values)));
     }
     Ok(shares)
 }
 
-pub(super) fn several_to_read(numbers: Output<c_int>, count: c_int, buffers: Output<Ptr<Void>>) -> Result<Vec<(c_int, Memory<Output<Void>>)>> {
+pub(super) fn several_to_read(
+    numbers: Output<c_int>,
+    count: c_int,
+    buffers: Output<Ptr<Void>>,
+) -> Result<Vec<(c_int, Memory<Output<Void>>)>> {
     several(numbers, count, buffers.as_input(), buffers.cast())
 }
 
-pub(super) fn several_to_write(numbers: Output<c_int>, count: c_int, buffers: Output<In<Void>>) -> Result<Vec<(c_int, Memory<Input<Void>>)>> {
+pub(super) fn several_to_write(
+    numbers: Output<c_int>,
+    count: c_int,
+    buffers: Output<In<Void>>,
+) -> Result<Vec<(c_int, Memory<Input<Void>>)>> {
     several(numbers, count, buffers.as_input(), buffers.as_input().cast())
 }

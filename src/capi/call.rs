@@ -31,7 +31,7 @@ pub(super) enum Role {
 macro_rules! export {
     ($($role:ident fn $name:ident($($argument:ident: $form:ty),* $(,)?) $(at $here:ident)? $body:block)+) => {$(
         #[unsafe(no_mangle)]
-        pub(in crate::capi) extern "C" fn $name($($argument: $form),*) -> std::ffi::c_int {
+        extern "C" fn $name($($argument: $form),*) -> std::ffi::c_int {
             #[allow(unused_imports)]
             use $crate::capi::{call, pointers::Argument, position};
             let number = None$(.or($argument.file_number()))*;
@@ -50,7 +50,12 @@ macro_rules! export {
 pub(super) use export;
 
 /// Runs a function, which works on the file of this number if it has one, and returns its status.
-pub(super) fn run(function: &str, role: Role, number: Option<c_int>, body: impl FnOnce() -> Result<()>) -> c_int {
+pub(super) fn run(
+    function: &str,
+    role: Role,
+    number: Option<c_int>,
+    body: impl FnOnce() -> Result<()>,
+) -> c_int {
     let outcome = match number.and_then(registry::lock_file_if_open) {
         Some(file) if role == Role::Local => without_panics(Some(&file), body),
         Some(file) => without_panics(Some(&file), || together(function, role, &file, body)),
@@ -68,7 +73,10 @@ pub(super) fn run(function: &str, role: Role, number: Option<c_int>, body: impl 
 /// Turns a panic into an error, or ends the job if other ranks may be inside the call.
 ///
 /// A panic may have left a change half done, so `file` can no longer be committed.
-pub(super) fn without_panics<T>(file: Option<&NumberedFile>, body: impl FnOnce() -> Result<T>) -> Result<T> {
+pub(super) fn without_panics<T>(
+    file: Option<&NumberedFile>,
+    body: impl FnOnce() -> Result<T>,
+) -> Result<T> {
     let agreements_before = mpi::agreements();
     catch_unwind(AssertUnwindSafe(body)).unwrap_or_else(|_| {
         if mpi::agreements() != agreements_before {
@@ -87,7 +95,12 @@ pub(super) fn without_panics<T>(file: Option<&NumberedFile>, body: impl FnOnce()
 /// The first thing that a body does with other ranks is an agreement, and it changes nothing
 /// before. That agreement compares the functions too, and a rank that fails earlier meets the others
 /// there. An error that came out of an agreement is known to all already.
-fn together(function: &str, role: Role, file: &NumberedFile, body: impl FnOnce() -> Result<()>) -> Result<()> {
+fn together(
+    function: &str,
+    role: Role,
+    file: &NumberedFile,
+    body: impl FnOnce() -> Result<()>,
+) -> Result<()> {
     let team = file.team_for(match role {
         Role::Read | Role::Write => settings::transfer_mode(),
         _ => TransferMode::Collective,

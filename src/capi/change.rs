@@ -32,7 +32,11 @@ pub(super) struct ArrayPart<'f, B> {
 }
 
 /// Writes arrays that are in the file of `owner`.
-pub(super) fn write_parts(owner: &Node<'_>, mut parts: Vec<ArrayPart<'_, InputBuffer<'_>>>, mode: TransferMode) -> Result<()> {
+pub(super) fn write_parts(
+    owner: &Node<'_>,
+    mut parts: Vec<ArrayPart<'_, InputBuffer<'_>>>,
+    mode: TransferMode,
+) -> Result<()> {
     let writes = parts.iter_mut().map(|ArrayPart { array, selection, buffer }| {
         owner.open_file.allow_overwriting(array.id);
         array.forget_replicated();

@@ -22,7 +22,9 @@ impl NumberedFile {
     fn check_committable(&self) -> Result<()> {
         let team = self.team();
         team.agree_on_result(self.check_changeable().and_then(|()| self.splice_all()))?;
-        let Err(failed) = team.agree_on_result(self.failed_write.get().cloned().map_or(Ok(()), Err)) else {
+        let Err(failed) =
+            team.agree_on_result(self.failed_write.get().cloned().map_or(Ok(()), Err))
+        else {
             return Ok(());
         };
         let is_complete = match &self.contents {
@@ -45,14 +47,20 @@ impl NumberedFile {
             None => "the old one, if any, is kept",
         };
         let outcome = match self.contents {
-            Contents::Unread { mut reader, .. } => return reader.take().and_then(Result::ok).map_or(Ok(()), Reader::close),
+            Contents::Unread { mut reader, .. } => {
+                return reader.take().and_then(Result::ok).map_or(Ok(()), Reader::close);
+            }
             Contents::Read(reader) => return reader.close(),
             Contents::Written(writer) => permission.and_then(|()| writer.commit_as_it_is()),
-            Contents::InSteps { tree, files } => permission.and_then(|()| files.publish(&tree.root())),
+            Contents::InSteps { tree, files } => {
+                permission.and_then(|()| files.publish(&tree.root()))
+            }
         };
         team.close_deferred();
         outcome.map_err(|error| {
-            error.in_file(self.shown).followed_by(format_args!("the new file is discarded, and {kept}"))
+            error
+                .in_file(self.shown)
+                .followed_by(format_args!("the new file is discarded, and {kept}"))
         })
     }
 }
@@ -102,7 +110,8 @@ fn finalize() {
 
 fn finalize_files(is_chosen: fn(&NumberedFile) -> bool) {
     let mut numbers = registry::file_numbers();
-    numbers.retain(|&number| registry::lock_file_if_open(number).is_some_and(|file| is_chosen(&file)));
+    numbers
+        .retain(|&number| registry::lock_file_if_open(number).is_some_and(|file| is_chosen(&file)));
     for file in numbers.into_iter().filter_map(|number| registry::remove_file(number).ok()) {
         let team = file.team().clone();
         if let Err(error) = without_panics(None, || finalize_file(file))
@@ -132,7 +141,10 @@ pub(super) fn discard_all() {
             _ => return,
         }
         if file.team().is_root() {
-            warn(format_args!("{} was never closed, so what was not committed is discarded", file.shown));
+            warn(format_args!(
+                "{} was never closed, so what was not committed is discarded",
+                file.shown
+            ));
         }
     });
 }

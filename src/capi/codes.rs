@@ -101,7 +101,11 @@ impl Coded for DataType {
             Self::U4 | Self::U8 => Self::I8,
             other => other,
         };
-        DATA_TYPES.iter().zip(FIRST_CODE..).find(|(known, _)| **known == offered).map(|(_, code)| code)
+        DATA_TYPES
+            .iter()
+            .zip(FIRST_CODE..)
+            .find(|(known, _)| **known == offered)
+            .map(|(_, code)| code)
     }
 
     fn decode(code: c_int) -> Option<Self> {

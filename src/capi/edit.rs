@@ -72,7 +72,11 @@ impl FileNode<'_> {
 
     /// Creates a child. One of that name is overwritten if the file is being modified.
     pub fn add<'m>(&self, new: impl IntoNewNode<'m>) -> Result<Self> {
-        if self.file.mode == Mode::Modify { self.set(new) } else { self.create(self.accept(new)?, None) }
+        if self.file.mode == Mode::Modify {
+            self.set(new)
+        } else {
+            self.create(self.accept(new)?, None)
+        }
     }
 
     /// Creates a child, or overwrites it in any mode.
@@ -102,7 +106,11 @@ impl FileNode<'_> {
             && old.name() != new.draft.name
         {
             if self.file.mode != Mode::Modify {
-                let cause = error!(AlreadyExists, "is a {} already, and there can be only one", old.label());
+                let cause = error!(
+                    AlreadyExists,
+                    "is a {} already, and there can be only one",
+                    old.label()
+                );
                 return Err(old.locate(cause));
             }
             self.remove(&old.name())?;
@@ -138,7 +146,10 @@ impl FileNode<'_> {
 
     fn drop_pending_under(&self, name: &str) {
         let removed = join(&self.path(), name);
-        self.file.pending.borrow_mut().retain(|path, _| !std::path::Path::new(path).starts_with(&removed));
+        self.file
+            .pending
+            .borrow_mut()
+            .retain(|path, _| !std::path::Path::new(path).starts_with(&removed));
     }
 
     /// Has the ranks agree on a node and its values, before anything else is changed for its sake.

@@ -37,11 +37,18 @@ impl ElementOffsets {
 }
 
 /// A new section with its arrays declared. `size` is that of the connectivity, unless the type gives it.
-pub(super) fn declared(zone: &Node<'_>, section: &NewSection<'_>, stored: DataType, size: i64) -> Result<Draft> {
+pub(super) fn declared(
+    zone: &Node<'_>,
+    section: &NewSection<'_>,
+    stored: DataType,
+    size: i64,
+) -> Result<Draft> {
     let count = section.len()?;
     let values = match section.element_type.vertex_count() {
         Some(vertices) => volume(&[count, vertices as u64])?,
-        None => u64::try_from(size).map_err(|_| error!(InvalidArgument, "cannot have {count} elements in {size} values"))?,
+        None => u64::try_from(size).map_err(|_| {
+            error!(InvalidArgument, "cannot have {count} elements in {size} values")
+        })?,
     };
     section.draft(zone, stored, values, CALLER)
 }
@@ -58,9 +65,15 @@ pub(super) fn filled(
         let draft = declared(zone, section, INDEX, 0)?;
         return draft.with_filled(CONNECTIVITY, values.buffer(INDEX, count * vertices as u64)?);
     }
-    let offsets = offsets.ok_or_else(|| not_fixed(section.element_type))?.buffer(INDEX, count + 1)?;
+    let offsets =
+        offsets.ok_or_else(|| not_fixed(section.element_type))?.buffer(INDEX, count + 1)?;
     let span = span_of(&offsets.to_vec()?)?;
-    ensure!(span.start == 0, InvalidArgument, "needs a section's offsets to start at 0, not {}", span.start);
+    ensure!(
+        span.start == 0,
+        InvalidArgument,
+        "needs a section's offsets to start at 0, not {}",
+        span.start
+    );
     section
         .draft(zone, INDEX, span.end, CALLER)
         .with_filled(OFFSETS, offsets)
@@ -76,7 +89,11 @@ pub(super) fn not_fixed(element_type: ElementType) -> Error {
 
 /// The values that a program's offsets cover.
 pub(super) fn span_of(offsets: &[i64]) -> Result<Range<u64>> {
-    ensure!(offsets[0] >= 0 && offsets.is_sorted(), InvalidArgument, "was given offsets that are negative or run backwards");
+    ensure!(
+        offsets[0] >= 0 && offsets.is_sorted(),
+        InvalidArgument,
+        "was given offsets that are negative or run backwards"
+    );
     Ok(offsets[0] as u64..offsets[offsets.len() - 1] as u64)
 }
 
@@ -101,7 +118,10 @@ impl<'f> FileSection<'f> {
         if own_first <= first && first <= last && last <= own_last {
             return Ok(first.abs_diff(own_first)..last.abs_diff(own_first) + 1);
         }
-        Err(self.node.locate(error!(InvalidArgument, "has the elements {own_first} to {own_last}, but was given {first} to {last}")))
+        Err(self.node.locate(error!(
+            InvalidArgument,
+            "has the elements {own_first} to {own_last}, but was given {first} to {last}"
+        )))
     }
 
     /// For a `cgp_*` function, in which a rank without a buffer has no elements.
@@ -112,7 +132,9 @@ impl<'f> FileSection<'f> {
     /// The values of some elements of a fixed size.
     pub fn fixed_span(&self, wanted: &Range<u64>) -> Result<Range<u64>> {
         let element_type = self.header.element_type;
-        let size = element_type.vertex_count().ok_or_else(|| self.node.locate(not_fixed(element_type)))? as u64;
+        let size = element_type
+            .vertex_count()
+            .ok_or_else(|| self.node.locate(not_fixed(element_type)))? as u64;
         self.connectivity()?;
         Ok(wanted.start * size..wanted.end * size)
     }
@@ -122,7 +144,12 @@ impl<'f> FileSection<'f> {
     }
 
     pub fn check_not_fixed(&self) -> Result<()> {
-        ensure!(!self.is_fixed(), InvalidArgument, "{} has elements of one size, and so no offsets", self.node.path());
+        ensure!(
+            !self.is_fixed(),
+            InvalidArgument,
+            "{} has elements of one size, and so no offsets",
+            self.node.path()
+        );
         Ok(())
     }
 
@@ -152,7 +179,9 @@ impl<'f> FileSection<'f> {
         let mut offsets = Vec::new();
         read_values(&array, Ok(wanted.start..wanted.end + 1), &mut offsets)?;
         if !span_of(&offsets).is_ok_and(|span| self.can_lie_in(&wanted, &span, len)) {
-            return Err(array.invalid(format_args!("does not rise from 0 to {len}, the length of the connectivity")));
+            return Err(array.invalid(format_args!(
+                "does not rise from 0 to {len}, the length of the connectivity"
+            )));
         }
         Ok(ElementOffsets { offsets, converted: None })
     }
@@ -160,13 +189,15 @@ impl<'f> FileSection<'f> {
     /// Whether these elements can be these values of a connectivity of `len`.
     fn can_lie_in(&self, elements: &Range<u64>, values: &Range<u64>, len: u64) -> bool {
         let starts_well = elements.start > 0 || values.start == 0;
-        let ends_well = if elements.end < self.header.len { values.end <= len } else { values.end == len };
+        let ends_well =
+            if elements.end < self.header.len { values.end <= len } else { values.end == len };
         starts_well && ends_well
     }
 
     /// Without stored offsets, an element's place follows from the last indexed element before it.
     fn convert_old_form(&self, section: Section<'f>, wanted: Range<u64>) -> Result<ElementOffsets> {
-        let (indexed, span) = section.find_elements(&self.header.connectivity(&*section)?, &wanted)?;
+        let (indexed, span) =
+            section.find_elements(&self.header.connectivity(&*section)?, &wanted)?;
         let from = if wanted.is_empty() { wanted.start } else { indexed };
         let elements = section.read::<i64>(Share::Range(from..wanted.end))?;
         let is_mixed = self.header.element_type == ElementType::Mixed;
@@ -176,7 +207,10 @@ impl<'f> FileSection<'f> {
         let mut values = Vec::new();
         for ((element_type, vertices), position) in elements.iter().zip(from..) {
             if is_mixed && element_type == ElementType::Ngon {
-                let cause = error!(Unsupported, "has polygons among its MIXED elements, which CGNS 4 cannot express");
+                let cause = error!(
+                    Unsupported,
+                    "has polygons among its MIXED elements, which CGNS 4 cannot express"
+                );
                 return Err(section.locate(cause));
             }
             let size = vertices.len() as i64 + i64::from(is_mixed);
@@ -194,14 +228,27 @@ impl<'f> FileSection<'f> {
     }
 
     /// Reads some values of the connectivity as they are stored.
-    pub fn read_span(&self, span: Range<u64>, data_type: DataType, values: Output<Void>, mode: TransferMode) -> Result<()> {
+    pub fn read_span(
+        &self,
+        span: Range<u64>,
+        data_type: DataType,
+        values: Output<Void>,
+        mode: TransferMode,
+    ) -> Result<()> {
         let array = self.connectivity()?;
         let buffer = values.buffer(data_type, span.end - span.start)?;
-        let selection = Selection::range(&array.shape(), span).map_err(|error| array.locate(error))?;
+        let selection =
+            Selection::range(&array.shape(), span).map_err(|error| array.locate(error))?;
         self.node.read(vec![ArrayPart { array, selection, buffer }], mode)
     }
 
-    pub fn read_at(&self, offsets: &ElementOffsets, data_type: DataType, values: Output<Void>, mode: TransferMode) -> Result<()> {
+    pub fn read_at(
+        &self,
+        offsets: &ElementOffsets,
+        data_type: DataType,
+        values: Output<Void>,
+        mode: TransferMode,
+    ) -> Result<()> {
         match &offsets.converted {
             Some(converted) => values.convert(data_type, converted),
             None => self.read_span(offsets.span(), data_type, values, mode),
@@ -209,12 +256,23 @@ impl<'f> FileSection<'f> {
     }
 
     /// Reads elements of a fixed size on this rank alone.
-    pub fn read_fixed(&self, wanted: &Range<u64>, data_type: DataType, values: Output<Void>) -> Result<()> {
+    pub fn read_fixed(
+        &self,
+        wanted: &Range<u64>,
+        data_type: DataType,
+        values: Output<Void>,
+    ) -> Result<()> {
         self.read_span(self.fixed_span(wanted)?, data_type, values, TransferMode::Independent)
     }
 
     /// Reads elements of any kind on this rank alone, with offsets from 0 unless `offsets` is null.
-    pub fn read(&self, wanted: Range<u64>, data_type: DataType, values: Output<Void>, offsets: Output<Void>) -> Result<()> {
+    pub fn read(
+        &self,
+        wanted: Range<u64>,
+        data_type: DataType,
+        values: Output<Void>,
+        offsets: Output<Void>,
+    ) -> Result<()> {
         if self.is_fixed() {
             return self.read_fixed(&wanted, data_type, values);
         }
@@ -223,11 +281,18 @@ impl<'f> FileSection<'f> {
         if offsets.is_null() {
             return Ok(());
         }
-        let from_zero: Vec<i64> = found.offsets.iter().map(|offset| offset - found.offsets[0]).collect();
+        let from_zero: Vec<i64> =
+            found.offsets.iter().map(|offset| offset - found.offsets[0]).collect();
         offsets.convert(data_type, &from_zero)
     }
 
-    pub fn write_fixed(&self, wanted: Range<u64>, data_type: DataType, values: Input<Void>, mode: TransferMode) -> Result<()> {
+    pub fn write_fixed(
+        &self,
+        wanted: Range<u64>,
+        data_type: DataType,
+        values: Input<Void>,
+        mode: TransferMode,
+    ) -> Result<()> {
         let array = self.connectivity()?;
         let span = self.fixed_span(&wanted)?;
         let buffer = values.buffer(data_type, span.end - span.start)?;
@@ -236,8 +301,19 @@ impl<'f> FileSection<'f> {
     }
 
     /// Writes elements whose offsets count from the start of the section.
-    pub fn write_with_offsets(&self, wanted: Range<u64>, values: Input<Void>, offsets: Input<Void>, mode: TransferMode) -> Result<()> {
-        ensure!(self.header.has_offsets, InvalidArgument, "{} has no offsets to write", self.node.path());
+    pub fn write_with_offsets(
+        &self,
+        wanted: Range<u64>,
+        values: Input<Void>,
+        offsets: Input<Void>,
+        mode: TransferMode,
+    ) -> Result<()> {
+        ensure!(
+            self.header.has_offsets,
+            InvalidArgument,
+            "{} has no offsets to write",
+            self.node.path()
+        );
         let connectivity = self.connectivity()?;
         let offset_array = self.header.offsets(&self.node.node)?;
         let len = View::len(&connectivity);
@@ -257,7 +333,10 @@ impl<'f> FileSection<'f> {
         // A rank's first offset is the last of the rank before.
         let skipped = u64::from(!wanted.is_empty() && wanted.start > 0);
         let offset_part = ArrayPart {
-            selection: Selection::range(&offset_array.shape(), wanted.start + skipped..wanted.start + offset_count)?,
+            selection: Selection::range(
+                &offset_array.shape(),
+                wanted.start + skipped..wanted.start + offset_count,
+            )?,
             buffer: offsets.part(skipped..offset_count),
             array: offset_array,
         };
@@ -291,7 +370,8 @@ impl<'f> FileSection<'f> {
             let found = self.header.parents(&self.node.node, which)?;
             let (array, first_column) = found.ok_or_else(|| self.node.lacks("parent data"))?;
             for start in [first_column, first_column + self.header.len] {
-                let selection = Selection::range(&array.shape(), start + wanted.start..start + wanted.end)?;
+                let selection =
+                    Selection::range(&array.shape(), start + wanted.start..start + wanted.end)?;
                 let buffer = buffer_of(parts.len() as u64)?;
                 parts.push(ArrayPart { array: array.clone(), selection, buffer });
             }
@@ -299,14 +379,27 @@ impl<'f> FileSection<'f> {
         Ok(parts)
     }
 
-    pub fn read_parents(&self, arrays: &[Parents], wanted: Range<u64>, data_type: DataType, values: Output<Void>, mode: TransferMode) -> Result<()> {
+    pub fn read_parents(
+        &self,
+        arrays: &[Parents],
+        wanted: Range<u64>,
+        data_type: DataType,
+        values: Output<Void>,
+        mode: TransferMode,
+    ) -> Result<()> {
         let count = wanted.end - wanted.start;
-        let buffer_of = |column: u64| values.after(data_type, column * count).buffer(data_type, count);
+        let buffer_of =
+            |column: u64| values.after(data_type, column * count).buffer(data_type, count);
         self.node.read(self.parent_columns(arrays, &wanted, buffer_of)?, mode)
     }
 
     /// Creates the arrays if they are missing. Collective.
-    pub fn write_parents(&self, arrays: &[Parents], wanted: Range<u64>, values: Input<Void>) -> Result<()> {
+    pub fn write_parents(
+        &self,
+        arrays: &[Parents],
+        wanted: Range<u64>,
+        values: Input<Void>,
+    ) -> Result<()> {
         let count = wanted.end - wanted.start;
         let given = values.buffer(INDEX, count * 2 * arrays.len() as u64)?;
         for &which in arrays {

@@ -37,11 +37,18 @@ pub(super) enum Access {
 
 pub(super) enum Contents {
     /// It is scanned on first use, since many programs open a file on all ranks and read it on one.
-    Unread { file: Box<Recognised>, options: Box<Options>, reader: OnceCell<Result<Reader>> },
+    Unread {
+        file: Box<Recognised>,
+        options: Box<Options>,
+        reader: OnceCell<Result<Reader>>,
+    },
     Read(Reader),
     Written(Writer),
     /// With `step_files=on`, the writer holds only the tree.
-    InSteps { tree: Writer, files: Box<StepFiles> },
+    InSteps {
+        tree: Writer,
+        files: Box<StepFiles>,
+    },
 }
 
 pub(super) struct NumberedFile {
@@ -100,7 +107,13 @@ pub(super) struct ElementRun {
 }
 
 impl Contents {
-    fn open(team: &Team, access: Access, path: &Path, mode: Mode, options: Options) -> Result<Self> {
+    fn open(
+        team: &Team,
+        access: Access,
+        path: &Path,
+        mode: Mode,
+        options: Options,
+    ) -> Result<Self> {
         Ok(match mode {
             Mode::Read if access == Access::Parallel => {
                 let scan = |options: &Options| scan(path, team.watch(), Follow::AllLinks, options);
@@ -113,7 +126,12 @@ impl Contents {
                 options: options.into(),
                 reader: OnceCell::new(),
             },
-            Mode::Modify => Self::Written(Writer::begin_with(team, path, &options, Opening::Modify(Follow::AllLinks))?),
+            Mode::Modify => Self::Written(Writer::begin_with(
+                team,
+                path,
+                &options,
+                Opening::Modify(Follow::AllLinks),
+            )?),
             Mode::Write if options.step_files => {
                 let (tree, files) = StepFiles::begin(team, path, options)?;
                 Self::InSteps { tree, files: files.into() }
@@ -129,7 +147,13 @@ impl Contents {
 
 impl NumberedFile {
     /// Collective.
-    pub fn open(team: &Team, access: Access, path: &Path, mode: Mode, options: &Options) -> Result<Self> {
+    pub fn open(
+        team: &Team,
+        access: Access,
+        path: &Path,
+        mode: Mode,
+        options: &Options,
+    ) -> Result<Self> {
         let purpose = match mode {
             Mode::Read => Purpose::Read("open"),
             Mode::Write => Purpose::Create,
@@ -207,7 +231,10 @@ impl NumberedFile {
         match &self.contents {
             Contents::Unread { file, options, reader } => {
                 let scan = |options: &Options| file.scan(options);
-                let open = || OpenFile::open_scanned(&self.team, Options::clone(options), scan).map(Reader::new);
+                let open = || {
+                    OpenFile::open_scanned(&self.team, Options::clone(options), scan)
+                        .map(Reader::new)
+                };
                 reader.get_or_init(open).as_ref().map_err(Error::clone)
             }
             Contents::Read(reader) => Ok(reader),

@@ -54,7 +54,11 @@ impl<T> ListOutput<T> {
         }
         let all = stored + list.count();
         count.set(all)?;
-        ensure!(values.is_null() || stored == all, InvalidArgument, "there are {all} values, but room for {room}");
+        ensure!(
+            values.is_null() || stored == all,
+            InvalidArgument,
+            "there are {all} values, but room for {room}"
+        );
         Ok(())
     }
 }
@@ -103,7 +107,11 @@ impl LoadedMesh {
         match self {
             Self::Unstructured { mesh, .. } => {
                 let items = distribution(mesh, location);
-                Counts { local: items.len() as u64, owned: items.owned() as u64, total: items.total() }
+                Counts {
+                    local: items.len() as u64,
+                    owned: items.owned() as u64,
+                    total: items.total(),
+                }
             }
             Self::Structured(block) => Counts {
                 local: block.len(location) as u64,
@@ -117,10 +125,18 @@ impl LoadedMesh {
         let cells = || self.counts(Location::CellCenter);
         let vertices = || self.counts(Location::Vertex);
         Ok(match (what, self) {
-            (PARCGNS_CELL_DIMENSION, Self::Unstructured { mesh, .. }) => mesh.cells().dimension() as u64,
-            (PARCGNS_CELL_DIMENSION, Self::Structured(block)) => block.owned(Location::Vertex).len() as u64,
-            (PARCGNS_PHYSICAL_DIMENSION, Self::Unstructured { mesh, .. }) => mesh.physical_dimension() as u64,
-            (PARCGNS_PHYSICAL_DIMENSION, Self::Structured(block)) => block.physical_dimension() as u64,
+            (PARCGNS_CELL_DIMENSION, Self::Unstructured { mesh, .. }) => {
+                mesh.cells().dimension() as u64
+            }
+            (PARCGNS_CELL_DIMENSION, Self::Structured(block)) => {
+                block.owned(Location::Vertex).len() as u64
+            }
+            (PARCGNS_PHYSICAL_DIMENSION, Self::Unstructured { mesh, .. }) => {
+                mesh.physical_dimension() as u64
+            }
+            (PARCGNS_PHYSICAL_DIMENSION, Self::Structured(block)) => {
+                block.physical_dimension() as u64
+            }
             (PARCGNS_IS_STRUCTURED, _) => matches!(self, Self::Structured(_)).into(),
             (PARCGNS_CELLS, _) => cells().local,
             (PARCGNS_OWNED_CELLS, _) => cells().owned,
@@ -149,25 +165,36 @@ impl LoadedMesh {
         let boundary = || nth(self.boundaries(), "boundary", part);
         let interface = || nth(self.interfaces(), "interface", part);
         match (what, self) {
-            (PARCGNS_CELL_TYPES..=PARCGNS_NEIGHBOUR_VERTICES, Self::Unstructured { mesh, vertex_numbers_by_rank }) => {
-                of_cells(mesh, vertex_numbers_by_rank, what, part, list)
-            }
+            (
+                PARCGNS_CELL_TYPES..=PARCGNS_NEIGHBOUR_VERTICES,
+                Self::Unstructured { mesh, vertex_numbers_by_rank },
+            ) => of_cells(mesh, vertex_numbers_by_rank, what, part, list),
             (PARCGNS_BOUNDARY_FACES, _) => {
                 list.give(boundary()?.faces.iter().flat_map(|side| [side.cell, side.face]))
             }
-            (PARCGNS_BOUNDARY_SECOND_SIDES, _) => list.give(boundary()?.faces.iter().map(|side| side.is_second_side)),
+            (PARCGNS_BOUNDARY_SECOND_SIDES, _) => {
+                list.give(boundary()?.faces.iter().map(|side| side.is_second_side))
+            }
             (PARCGNS_BOUNDARY_VERTICES, _) => list.give(boundary()?.vertices.iter().copied()),
-            (PARCGNS_BOUNDARY_EDGES, _) => list.give(boundary()?.edges.as_flattened().iter().copied()),
+            (PARCGNS_BOUNDARY_EDGES, _) => {
+                list.give(boundary()?.edges.as_flattened().iter().copied())
+            }
             (PARCGNS_BOUNDARY_CELLS, _) => list.give(boundary()?.cells.iter().copied()),
-            (PARCGNS_BOUNDARY_RANGE, _) => list.give(boundary()?.range.iter().flat_map(|range| range.corners())),
+            (PARCGNS_BOUNDARY_RANGE, _) => {
+                list.give(boundary()?.range.iter().flat_map(|range| range.corners()))
+            }
             (PARCGNS_OWNED_CELL_BOX, Self::Structured(block)) => {
                 list.give(box_ends(block.owned(Location::CellCenter)))
             }
             (PARCGNS_CELL_BOX, Self::Structured(block)) => {
                 list.give(box_ends(block.local(Location::CellCenter)))
             }
-            (PARCGNS_OWNED_VERTEX_BOX, Self::Structured(block)) => list.give(box_ends(block.owned(Location::Vertex))),
-            (PARCGNS_VERTEX_BOX, Self::Structured(block)) => list.give(box_ends(block.local(Location::Vertex))),
+            (PARCGNS_OWNED_VERTEX_BOX, Self::Structured(block)) => {
+                list.give(box_ends(block.owned(Location::Vertex)))
+            }
+            (PARCGNS_VERTEX_BOX, Self::Structured(block)) => {
+                list.give(box_ends(block.local(Location::Vertex)))
+            }
             (PARCGNS_INTERFACE_RANGE, _) => list.give(interface()?.range.corners()),
             (PARCGNS_INTERFACE_DONOR_RANGE, _) => list.give(interface()?.donor_range.corners()),
             (PARCGNS_INTERFACE_TRANSFORM, _) => list.give(interface()?.transform.iter().copied()),
@@ -180,10 +207,18 @@ impl LoadedMesh {
         let sides =
             || nth(self.boundaries(), "boundary", part).map(|boundary| boundary.faces.iter());
         match (what, self) {
-            (PARCGNS_COORDINATES, Self::Unstructured { mesh, .. }) => list.give(mesh.coordinates().iter().copied()),
-            (PARCGNS_COORDINATES, Self::Structured(block)) => list.give(block.coordinates().iter().copied()),
-            (PARCGNS_CELL_VOLUMES, Self::Unstructured { mesh, .. }) => list.give(cells.map(|cell| mesh.volume(cell))),
-            (PARCGNS_CELL_VOLUMES, Self::Structured(block)) => list.give(cells.map(|cell| block.volume(cell))),
+            (PARCGNS_COORDINATES, Self::Unstructured { mesh, .. }) => {
+                list.give(mesh.coordinates().iter().copied())
+            }
+            (PARCGNS_COORDINATES, Self::Structured(block)) => {
+                list.give(block.coordinates().iter().copied())
+            }
+            (PARCGNS_CELL_VOLUMES, Self::Unstructured { mesh, .. }) => {
+                list.give(cells.map(|cell| mesh.volume(cell)))
+            }
+            (PARCGNS_CELL_VOLUMES, Self::Structured(block)) => {
+                list.give(cells.map(|cell| block.volume(cell)))
+            }
             (PARCGNS_BOUNDARY_OUTWARD_NORMALS, Self::Unstructured { mesh, .. }) => {
                 list.give(sides()?.flat_map(|side| mesh.face_normal(side.cell, side.face)))
             }
@@ -207,14 +242,20 @@ fn of_cells(
     let vertex_items = mesh.vertex_distribution();
     let faces = || cells.iter().map(|cell| (0..cell.face_count()).map(move |face| cell.face(face)));
     match what {
-        PARCGNS_CELL_TYPES => list.give(cells.iter().map(|cell| i32::from(cell.element_type().code()))),
+        PARCGNS_CELL_TYPES => {
+            list.give(cells.iter().map(|cell| i32::from(cell.element_type().code())))
+        }
         PARCGNS_CELL_OFFSETS => list.give(cells.offsets().iter().copied()),
         PARCGNS_CELL_VERTICES => list.give(cells.vertices().iter().copied()),
-        PARCGNS_CELL_VERTICES_BY_RANK => list.give(cells.vertices().iter().map(|&vertex| by_rank[vertex])),
-        PARCGNS_CELL_FACE_OFFSETS => list.give(std::iter::once(0).chain(faces().scan(0, |end: &mut usize, faces| {
-            *end += faces.map(|corners| 1 + corners.count()).sum::<usize>();
-            Some(*end)
-        }))),
+        PARCGNS_CELL_VERTICES_BY_RANK => {
+            list.give(cells.vertices().iter().map(|&vertex| by_rank[vertex]))
+        }
+        PARCGNS_CELL_FACE_OFFSETS => {
+            list.give(std::iter::once(0).chain(faces().scan(0, |end: &mut usize, faces| {
+                *end += faces.map(|corners| 1 + corners.count()).sum::<usize>();
+                Some(*end)
+            })))
+        }
         PARCGNS_CELL_FACES => list.give(
             faces()
                 .flatten()
@@ -223,9 +264,13 @@ fn of_cells(
         PARCGNS_CELL_IDS => list.give(cell_items.ids().iter().copied()),
         PARCGNS_CELL_OWNERS => list.give((0..cell_items.len()).map(|cell| cell_items.owner(cell))),
         PARCGNS_VERTEX_IDS => list.give(vertex_items.ids().iter().copied()),
-        PARCGNS_VERTEX_OWNERS => list.give((0..vertex_items.len()).map(|vertex| vertex_items.owner(vertex))),
+        PARCGNS_VERTEX_OWNERS => {
+            list.give((0..vertex_items.len()).map(|vertex| vertex_items.owner(vertex)))
+        }
         PARCGNS_VERTEX_NUMBERS_BY_RANK => list.give(by_rank.iter().copied()),
-        PARCGNS_NEIGHBOUR_RANKS => list.give(mesh.neighbours().iter().map(|neighbour| neighbour.rank)),
+        PARCGNS_NEIGHBOUR_RANKS => {
+            list.give(mesh.neighbours().iter().map(|neighbour| neighbour.rank))
+        }
         _ => list.give(nth(mesh.neighbours(), "neighbour", part)?.vertices.iter().copied()),
     }
 }

@@ -134,7 +134,11 @@ impl<'f> FileNode<'f> {
             return Ok(last.shape.clone());
         }
         let shape = fields::shape(&self.node)?;
-        self.file.last_array_shape.replace(Some(ArrayShape { group, parent, shape: shape.clone() }));
+        self.file.last_array_shape.replace(Some(ArrayShape {
+            group,
+            parent,
+            shape: shape.clone(),
+        }));
         Ok(shape)
     }
 

@@ -49,7 +49,13 @@ pub(super) fn range_from(corners: Input<Size>, axes: usize) -> Result<PointRange
 
 impl<'f> FileNode<'f> {
     /// A `PointRange` or a `PointList` for a node that is to be created at or under this one.
-    pub fn new_points(&self, kind: PointSetKind, axes: usize, count: i64, points: Input<Size>) -> Result<NewPoints> {
+    pub fn new_points(
+        &self,
+        kind: PointSetKind,
+        axes: usize,
+        count: i64,
+        points: Input<Size>,
+    ) -> Result<NewPoints> {
         ensure!(
             matches!(kind, PointSetKind::PointRange | PointSetKind::PointList),
             InvalidArgument,
@@ -58,13 +64,27 @@ impl<'f> FileNode<'f> {
         self.new_points_of_any_kind(kind, axes, count, points)
     }
 
-    pub fn new_points_of_any_kind(&self, kind: PointSetKind, axes: usize, count: i64, points: Input<Size>) -> Result<NewPoints> {
+    pub fn new_points_of_any_kind(
+        &self,
+        kind: PointSetKind,
+        axes: usize,
+        count: i64,
+        points: Input<Size>,
+    ) -> Result<NewPoints> {
         if kind.is_range() {
-            ensure!(count == 2, InvalidArgument, "a {kind} cannot have {count} points; it has 2 corners");
+            ensure!(
+                count == 2,
+                InvalidArgument,
+                "a {kind} cannot have {count} points; it has 2 corners"
+            );
             let draft = range_from(points, axes)?.draft(kind, axes, CALLER);
             return Ok(NewPoints { draft: draft.map_err(|error| self.locate(error))?, list: None });
         }
-        ensure!(count > 0, InvalidArgument, "a {kind} cannot have {count} points; it needs at least 1");
+        ensure!(
+            count > 0,
+            InvalidArgument,
+            "a {kind} cannot have {count} points; it needs at least 1"
+        );
         let draft = list_draft(kind, INDEX, axes, count as u64);
         if points.is_null() && self.file.is_parallel() {
             return Ok(NewPoints { draft, list: None });
@@ -83,18 +103,28 @@ impl<'f> FileNode<'f> {
         PointSet::under(&self.node)
     }
 
-    pub fn describe_points(&self, kind: Output<Code<PointSetKind>>, count: Output<Size>) -> Result<()> {
+    pub fn describe_points(
+        &self,
+        kind: Output<Code<PointSetKind>>,
+        count: Output<Size>,
+    ) -> Result<()> {
         describe(self.points()?, kind, count)
     }
 
     pub fn read_points(&self, points: Output<Size>) -> Result<()> {
-        let set = self.points()?.ok_or_else(|| self.invalid("has neither a PointRange nor a PointList"))?;
+        let set = self
+            .points()?
+            .ok_or_else(|| self.invalid("has neither a PointRange nor a PointList"))?;
         self.to(set.node).read_all(Some(INDEX), points)
     }
 }
 
 /// A range counts as its two corners.
-pub(super) fn describe(set: Option<PointSet<Node<'_>>>, kind: Output<Code<PointSetKind>>, count: Output<Size>) -> Result<()> {
+pub(super) fn describe(
+    set: Option<PointSet<Node<'_>>>,
+    kind: Output<Code<PointSetKind>>,
+    count: Output<Size>,
+) -> Result<()> {
     kind.set(set.as_ref().map(|set| PointSetKind::parse(&set.node.name())).transpose()?)?;
     count.set(set.map_or(0, |set| if set.range.is_some() { 2 } else { set.len }))
 }

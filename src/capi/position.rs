@@ -27,7 +27,10 @@ per_thread! {
 }
 
 pub(super) fn current_number() -> Option<c_int> {
-    CURRENT.of_this_thread().filter(|&own| registry::is_open(own)).or_else(|| *CURRENT.latest.lock())
+    CURRENT
+        .of_this_thread()
+        .filter(|&own| registry::is_open(own))
+        .or_else(|| *CURRENT.latest.lock())
 }
 
 pub(super) fn current_file() -> Result<LockedFile> {
@@ -35,7 +38,10 @@ pub(super) fn current_file() -> Result<LockedFile> {
 }
 
 fn no_position() -> Error {
-    error!(InvalidArgument, "there is no position; a call of cg_goto on an open file must succeed first")
+    error!(
+        InvalidArgument,
+        "there is no position; a call of cg_goto on an open file must succeed first"
+    )
 }
 
 impl NumberedFile {
@@ -43,8 +49,14 @@ impl NumberedFile {
         let position = self.position.borrow().clone().ok_or_else(no_position)?;
         position.into_iter().try_fold(self.root()?, |parent, entry| {
             let child = parent.to(parent.child_with_id(entry));
-            let is_present = parent.listed(&child.name()).is_some_and(|listed| listed.entry == entry);
-            ensure!(is_present, InvalidArgument, "the position, {}, has been removed", child.path());
+            let is_present =
+                parent.listed(&child.name()).is_some_and(|listed| listed.entry == entry);
+            ensure!(
+                is_present,
+                InvalidArgument,
+                "the position, {}, has been removed",
+                child.path()
+            );
             Ok(child)
         })
     }
@@ -71,14 +83,20 @@ impl FileNode<'_> {
         let is_name = self.is(Label::Root) || !word.ends_with("_t") || self.listed(word).is_some();
         match (word, number) {
             (".", ..=0) => Ok(self.clone()),
-            ("..", ..=0) => self.parent().map(|parent| self.to(parent)).ok_or_else(|| self.lacks("parent")),
+            ("..", ..=0) => {
+                self.parent().map(|parent| self.to(parent)).ok_or_else(|| self.lacks("parent"))
+            }
             (_, 0) if is_name => {
                 self.check_followed()?;
                 self.listed(word).ok_or_else(|| self.lacks(format_args!("child {word:?}")))
             }
             _ => match Label::of(word) {
-                Label::BCData => self.step(&DataKind::decode(number).unwrap_or(DataKind::Null).node_name(), 0),
-                Label::BCDataSet | Label::FamilyBCDataSet => self.step_to_nth(data_set_label(&self.node), number),
+                Label::BCData => {
+                    self.step(&DataKind::decode(number).unwrap_or(DataKind::Null).node_name(), 0)
+                }
+                Label::BCDataSet | Label::FamilyBCDataSet => {
+                    self.step_to_nth(data_set_label(&self.node), number)
+                }
                 Label::Other | Label::Tuple => self.step_to_unknown(word, number),
                 label => self.step_to_nth(label, number),
             },
@@ -98,7 +116,8 @@ impl FileNode<'_> {
     /// For a label that the standard does not have, though a file may.
     fn step_to_unknown(&self, label: &str, number: c_int) -> Result<Self> {
         let mut alike = self.children()?.into_iter().filter(|child| child.label() == label);
-        let found = usize::try_from(number).ok().and_then(|number| alike.nth(number.checked_sub(1)?));
+        let found =
+            usize::try_from(number).ok().and_then(|number| alike.nth(number.checked_sub(1)?));
         let misplaced = || error!(Misplaced, "is a {}, which cannot hold a {label}", self.label());
         found.map(|child| self.to(child)).ok_or_else(|| self.locate(misplaced()))
     }

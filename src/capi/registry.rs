@@ -7,7 +7,9 @@ use std::collections::BTreeMap;
 use std::ffi::c_int;
 use std::sync::Arc;
 
-use parking_lot::{ArcMutexGuard, ArcReentrantMutexGuard, Mutex, RawMutex, RawThreadId, ReentrantMutex};
+use parking_lot::{
+    ArcMutexGuard, ArcReentrantMutexGuard, Mutex, RawMutex, RawThreadId, ReentrantMutex,
+};
 
 use super::file::NumberedFile;
 use super::mesh::LoadedMesh;

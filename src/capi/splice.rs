@@ -28,7 +28,14 @@ impl<'f> FileSection<'f> {
     }
 
     /// Writes the elements `first` to `last`, which may lie outside the section so far. Collective.
-    pub fn write_part(&self, first: i64, last: i64, data_type: DataType, values: Input<Void>, offsets: Option<Input<Void>>) -> Result<()> {
+    pub fn write_part(
+        &self,
+        first: i64,
+        last: i64,
+        data_type: DataType,
+        values: Input<Void>,
+        offsets: Option<Input<Void>>,
+    ) -> Result<()> {
         let file = self.node.file;
         let path = self.node.path();
         if let Ok(wanted) = self.positions(first, last) {
@@ -40,13 +47,26 @@ impl<'f> FileSection<'f> {
                 return Ok(());
             }
         }
-        let run = self.copy_run(first, last, data_type, values, offsets).map_err(|error| self.node.locate(error))?;
+        let run = self
+            .copy_run(first, last, data_type, values, offsets)
+            .map_err(|error| self.node.locate(error))?;
         file.pending.borrow_mut().entry(path).or_default().runs.push(run);
         Ok(())
     }
 
-    fn copy_run(&self, first: i64, last: i64, data_type: DataType, values: Input<Void>, offsets: Option<Input<Void>>) -> Result<ElementRun> {
-        ensure!(1 <= first && first <= last && last < i64::MAX, InvalidArgument, "cannot have the elements {first} to {last}");
+    fn copy_run(
+        &self,
+        first: i64,
+        last: i64,
+        data_type: DataType,
+        values: Input<Void>,
+        offsets: Option<Input<Void>>,
+    ) -> Result<ElementRun> {
+        ensure!(
+            1 <= first && first <= last && last < i64::MAX,
+            InvalidArgument,
+            "cannot have the elements {first} to {last}"
+        );
         ensure!(
             !self.node.file.is_parallel(),
             Unsupported,
@@ -98,7 +118,9 @@ impl<'f> FileSection<'f> {
 
         // An element that was never given has vertices numbered 0, as in libcgns.
         let placeholder = match size {
-            None if header.element_type == ElementType::Mixed => vec![ElementType::Node.code().into(), 0],
+            None if header.element_type == ElementType::Mixed => {
+                vec![ElementType::Node.code().into(), 0]
+            }
             _ => vec![0; size.unwrap_or(2)],
         };
         let mut latest: Vec<&[i64]> = Vec::new();
@@ -112,8 +134,18 @@ impl<'f> FileSection<'f> {
             offsets.extend(size.is_none().then_some(values.len() as i64));
         }
 
-        let stored = self.connectivity()?.data_type().filter(|stored| *stored == DataType::I4).unwrap_or(DataType::I8);
-        for array in array_drafts(FormatVersion::CURRENT, header.element_type, stored, count, values.len() as u64)? {
+        let stored = self
+            .connectivity()?
+            .data_type()
+            .filter(|stored| *stored == DataType::I4)
+            .unwrap_or(DataType::I8);
+        for array in array_drafts(
+            FormatVersion::CURRENT,
+            header.element_type,
+            stored,
+            count,
+            values.len() as u64,
+        )? {
             let own = if array.name == CONNECTIVITY { &values } else { &offsets };
             self.node.set(array.filled(InputBuffer::of(own)?))?;
         }
@@ -133,7 +165,8 @@ impl<'f> FileSection<'f> {
             for (grown, column) in grown.chunks_mut(count).zip(columns) {
                 grown[added_before..][..column.len()].copy_from_slice(column);
             }
-            self.node.set(fields::array_draft(name, stored, &shape).filled(InputBuffer::of(&grown)?))?;
+            self.node
+                .set(fields::array_draft(name, stored, &shape).filled(InputBuffer::of(&grown)?))?;
         }
         self.node.set(range_draft(&numbers, CALLER)).map(drop)
     }
@@ -144,15 +177,20 @@ impl ElementRun {
     fn elements(&self, size: Option<usize>) -> impl Iterator<Item = (i64, &[i64])> {
         let Self { first, offsets, values } = self;
         let fixed = size.into_iter().flat_map(|size| values.chunks(size));
-        let by_offsets = offsets.windows(2).map(|ends| &values[(ends[0] - offsets[0]) as usize..(ends[1] - offsets[0]) as usize]);
+        let by_offsets = offsets
+            .windows(2)
+            .map(|ends| &values[(ends[0] - offsets[0]) as usize..(ends[1] - offsets[0]) as usize]);
         (*first..).zip(fixed.chain(by_offsets))
     }
 }
 
 impl FileNode<'_> {
     fn splice(&self) -> Result<()> {
-        let Some(pending) = self.file.pending.borrow_mut().remove(&self.path()) else { return Ok(()) };
-        let spliced = FileSection::as_stored(self.clone()).and_then(|section| section.splice_in(pending));
+        let Some(pending) = self.file.pending.borrow_mut().remove(&self.path()) else {
+            return Ok(());
+        };
+        let spliced =
+            FileSection::as_stored(self.clone()).and_then(|section| section.splice_in(pending));
         spliced.inspect_err(|error| self.file.forbid_commit(error))
     }
 }
@@ -175,7 +213,12 @@ impl FileSection<'_> {
         let given: usize = pending.runs.iter().map(|run| run.elements(None).count()).sum();
         let count = self.header.len;
         if pending.is_blank && (given as u64) < count {
-            warn(self.node.locate(error!(InvalidArgument, "was given only {given} of its {count} elements")));
+            warn(
+                self.node.locate(error!(
+                    InvalidArgument,
+                    "was given only {given} of its {count} elements"
+                )),
+            );
         }
     }
 }

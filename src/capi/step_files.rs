@@ -88,7 +88,8 @@ fn bare_draft(node: &Node<'_>) -> Draft {
 /// A node and all under it, but with whatever `stand_in` gives for a node.
 fn draft_of(node: &Node<'_>, stand_in: &impl Fn(&Node<'_>) -> Option<Draft>) -> Draft {
     stand_in(node).unwrap_or_else(|| {
-        let children = if node.link().is_none() { node.children().unwrap_or_default() } else { Vec::new() };
+        let children =
+            if node.link().is_none() { node.children().unwrap_or_default() } else { Vec::new() };
         bare_draft(node).with(children.iter().map(|child| draft_of(child, stand_in)))
     })
 }
@@ -158,10 +159,10 @@ impl StepFiles {
     /// A committed part is changed as any file is: on a copy.
     fn in_part(&self, number: usize, act: impl FnOnce(&Writer) -> Result<()>) -> Result<()> {
         let mut parts = self.parts.borrow_mut();
-let path = self.part_path(number);
+        let path = self.part_path(number);
         if !parts.open.contains_key(&number) {
             let options = Options { keep_previous: false, ..self.options.clone() };
-let is_new = number == parts.newest;
+            let is_new = number == parts.newest;
             let opening =
                 if is_new { Opening::Create } else { Opening::Modify(Follow::LinksWithinTheFile) };
             let part =
@@ -181,7 +182,9 @@ let is_new = number == parts.newest;
 
     fn repeat_in_part(&self, node: &Node<'_>, change: &Change<'_>) -> Result<()> {
         let added = match change {
-            Change::Add(draft) => node.find(&draft.name).ok().flatten().filter(|child| child.link().is_none()),
+            Change::Add(draft) => {
+                node.find(&draft.name).ok().flatten().filter(|child| child.link().is_none())
+            }
             _ => None,
         };
         let is_large = match change {
@@ -196,11 +199,17 @@ let is_new = number == parts.newest;
         }
         let part = self.parts.borrow().part_of.get(&unit.id).copied();
         match part {
-            Some(number) => self.in_part(number, |part| change.apply(&*part.node(&node.path())?))?,
+            Some(number) => {
+                self.in_part(number, |part| change.apply(&*part.node(&node.path())?))?
+            }
             None if is_large => self.move_into_newest_part(&unit)?,
             None => {}
         }
-        if is_solution && added.is_some() && !is_large { self.publish_if_finished(&unit) } else { Ok(()) }
+        if is_solution && added.is_some() && !is_large {
+            self.publish_if_finished(&unit)
+        } else {
+            Ok(())
+        }
     }
 
     fn move_into_newest_part(&self, unit: &Node<'_>) -> Result<()> {
@@ -208,14 +217,16 @@ let is_new = number == parts.newest;
         self.parts.borrow_mut().part_of.insert(unit.id, number);
         self.in_part(number, |part| {
             let mut draft = draft_of(unit, &|_| None);
-let mut node = unit.clone();
+            let mut node = unit.clone();
             while let Some(parent) = node.parent() {
                 if let Ok(present) = part.node(&parent.path()) {
                     return Change::Add(&draft).apply(&present);
                 }
-                let zone_type = parent.find(Label::ZoneType.usual_name())?.map(|zone_type| bare_draft(&zone_type));
+                let zone_type = parent
+                    .find(Label::ZoneType.usual_name())?
+                    .map(|zone_type| bare_draft(&zone_type));
                 draft = bare_draft(&parent).with(zone_type).with([draft]);
-node = parent;
+                node = parent;
             }
             Ok(())
         })
@@ -224,7 +235,7 @@ node = parent;
     /// A second solution in a zone begins a new step, so the one before is finished if it is whole.
     fn note_in_step(&self, solution: &Node<'_>, added: &Node<'_>) -> Result<()> {
         let zone = solution.parent().map_or(0, |zone| zone.id);
-let mut steps = self.steps.borrow_mut();
+        let mut steps = self.steps.borrow_mut();
         if added.id != solution.id {
             steps.nodes.insert((zone, added.path().split_off(solution.path().len())));
         } else if !steps.zones.insert(zone) {
@@ -245,11 +256,15 @@ let mut steps = self.steps.borrow_mut();
         arrays: Vec<ArrayPart<'_, InputBuffer<'_>>>,
         mode: TransferMode,
     ) -> Result<()> {
-        let Some(unit) = arrays.first().and_then(|part| stored_whole(&part.array)) else { return Ok(()) };
+        let Some(unit) = arrays.first().and_then(|part| stored_whole(&part.array)) else {
+            return Ok(());
+        };
         let number = self.parts.borrow().part_of[&unit.id];
         let is_collective = mode == TransferMode::Collective;
         ensure!(
-            is_collective || self.team.size() == 1 || self.parts.borrow().open.contains_key(&number),
+            is_collective
+                || self.team.size() == 1
+                || self.parts.borrow().open.contains_key(&number),
             Unsupported,
             "{} is in a finished step, which only a collective write can change",
             owner.path()
@@ -257,11 +272,19 @@ let mut steps = self.steps.borrow_mut();
         self.in_part(number, |part| {
             let mut in_part = Vec::new();
             for ArrayPart { array, selection, buffer } in arrays {
-                in_part.push(ArrayPart { array: part.root().child(&array.path())?, selection, buffer });
+                in_part.push(ArrayPart {
+                    array: part.root().child(&array.path())?,
+                    selection,
+                    buffer,
+                });
             }
             write_parts(&part.root(), in_part, mode)
         })?;
-        if is_collective && unit.is(Label::FlowSolution) { self.publish_if_finished(&unit) } else { Ok(()) }
+        if is_collective && unit.is(Label::FlowSolution) {
+            self.publish_if_finished(&unit)
+        } else {
+            Ok(())
+        }
     }
 
     fn publish_if_finished(&self, solution: &Node<'_>) -> Result<()> {
@@ -282,7 +305,7 @@ let mut steps = self.steps.borrow_mut();
         let publish = || {
             let mut parts = self.parts.borrow_mut();
             let first = !parts.published;
-parts.published = true;
+            parts.published = true;
             parts.newest += usize::from(parts.open.contains_key(&parts.newest));
             std::mem::take(&mut parts.open).into_values().try_for_each(Writer::commit_as_it_is)?;
             let link = |node: &Node<'_>| {

@@ -21,12 +21,19 @@ impl<'f> FileNode<'f> {
     }
 
     /// Reads arrays at or under this node.
-    pub fn read(&self, mut parts: Vec<ArrayPart<'f, OutputBuffer>>, mode: TransferMode) -> Result<()> {
+    pub fn read(
+        &self,
+        mut parts: Vec<ArrayPart<'f, OutputBuffer>>,
+        mode: TransferMode,
+    ) -> Result<()> {
         for ArrayPart { array, buffer, .. } in &parts {
             let stored = array.data_type().ok_or_else(|| array.invalid("has no values"))?;
             check_convertible(stored, buffer.data_type).map_err(|error| array.locate(error))?;
-            if self.file.step_files().is_some() && !matches!(array.open_file.tree().place(array.id), Place::Inline(_)) {
-                let cause = error!(Unsupported, "cannot be read while it is written with step_files=on");
+            if self.file.step_files().is_some()
+                && !matches!(array.open_file.tree().place(array.id), Place::Inline(_))
+            {
+                let cause =
+                    error!(Unsupported, "cannot be read while it is written with step_files=on");
                 return Err(array.locate(cause));
             }
         }
@@ -52,14 +59,23 @@ impl<'f> FileNode<'f> {
         let data_type = data_type.unwrap_or_else(|| offered(self.data_type()));
         let buffer = values.buffer(data_type, len).map_err(|error| self.locate(error))?;
         let selection = Selection::range(&self.shape(), 0..len)?;
-        self.read(vec![ArrayPart { array: self.node.clone(), selection, buffer }], TransferMode::Independent)
+        self.read(
+            vec![ArrayPart { array: self.node.clone(), selection, buffer }],
+            TransferMode::Independent,
+        )
     }
 
     /// Writes arrays at or under this node.
-    pub fn write(&self, parts: Vec<ArrayPart<'f, InputBuffer<'_>>>, mode: TransferMode) -> Result<()> {
+    pub fn write(
+        &self,
+        parts: Vec<ArrayPart<'f, InputBuffer<'_>>>,
+        mode: TransferMode,
+    ) -> Result<()> {
         self.describe_transfer("write", &parts, mode);
         // Opening a step's file, or making an old array writable, acts before the transfer begins.
-        if self.file.step_files().is_some() || parts.iter().any(|part| self.file.is_old(part.array.id)) {
+        if self.file.step_files().is_some()
+            || parts.iter().any(|part| self.file.is_old(part.array.id))
+        {
             self.file.team_for(mode).agree_on_result(Ok(()))?;
         }
         let write = || {
@@ -77,7 +93,13 @@ impl<'f> FileNode<'f> {
     /// Writes this array. Every rank has all the values, so each writes a share. Collective.
     pub fn write_whole(&self, values: &InputBuffer<'_>) -> Result<()> {
         let len = View::len(&self.node);
-        ensure!(values.len() == len, InvalidArgument, "{} needs {len} values, not {}", self.path(), values.len());
+        ensure!(
+            values.len() == len,
+            InvalidArgument,
+            "{} needs {len} values, not {}",
+            self.path(),
+            values.len()
+        );
         let share = even(len, self.team().rank(), self.team().size());
         let selection = Selection::range(&self.shape(), share.clone())?;
         let part = ArrayPart { array: self.node.clone(), selection, buffer: values.part(share) };
@@ -102,14 +124,22 @@ impl<'f> FileNode<'f> {
             )));
         }
         let shape = self.shape();
-        let selection = Selection::range(&shape, even(View::len(&self.node), team.rank(), team.size()))?;
+        let selection =
+            Selection::range(&shape, even(View::len(&self.node), team.rank(), team.size()))?;
         let size = selection.len() as usize * stored.size();
         // Words are aligned for any type.
         let mut words: Vec<u64> = zeroed(size.div_ceil(size_of::<u64>()) as u64)?;
         let bytes = &mut bytemuck::cast_slice_mut(&mut words)[..size];
-        team.agree_on_result(self.open_file.read_alone(self.id, &selection, &mut ByteSink(stored, bytes)))?;
+        team.agree_on_result(self.open_file.read_alone(
+            self.id,
+            &selection,
+            &mut ByteSink(stored, bytes),
+        ))?;
         self.change(Change::ReplaceValues(&Content::Declared(stored, shape)))?;
         let buffer = InputBuffer::of_bytes(stored, bytes)?;
-        self.write(vec![ArrayPart { array: self.node.clone(), selection, buffer }], TransferMode::Collective)
+        self.write(
+            vec![ArrayPart { array: self.node.clone(), selection, buffer }],
+            TransferMode::Collective,
+        )
     }
 }

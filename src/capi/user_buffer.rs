@@ -34,8 +34,15 @@ pub(super) struct MemoryBox {
 impl MemoryBox {
     fn selection(self) -> Result<Selection> {
         let axes = check_axes(self.axes)?;
-        let selection = select_box(&self.shape.counts(axes)?, &self.low.numbers(axes)?, &self.high.numbers(axes)?, &[]);
-        selection.map_err(|error| error!(InvalidArgument, "has an array in memory that {}", error.cause()))
+        let selection = select_box(
+            &self.shape.counts(axes)?,
+            &self.low.numbers(axes)?,
+            &self.high.numbers(axes)?,
+            &[],
+        );
+        selection.map_err(|error| {
+            error!(InvalidArgument, "has an array in memory that {}", error.cause())
+        })
     }
 }
 
@@ -49,7 +56,12 @@ pub(super) fn check_axes(axes: i32) -> Result<usize> {
 }
 
 /// The box between two corners, both included, whose index 1 comes after `rind` layers.
-pub(super) fn select_box(shape: &[u64], low: &[i64], high: &[i64], rind: &[u64]) -> Result<Selection> {
+pub(super) fn select_box(
+    shape: &[u64],
+    low: &[i64],
+    high: &[i64],
+    rind: &[u64],
+) -> Result<Selection> {
     if low.iter().zip(high).any(|(low, high)| low.checked_sub(*high) == Some(1)) {
         return Selection::range(shape, 0..0);
     }
@@ -59,7 +71,7 @@ pub(super) fn select_box(shape: &[u64], low: &[i64], high: &[i64], rind: &[u64])
         first.iter().zip(shape).map(|(first, &size)| first + i128::from(size) - 1).collect();
     let along = |axis: usize| {
         let from = i128::from(low[axis]);
-let to = i128::from(high[axis]);
+        let to = i128::from(high[axis]);
         ensure!(
             first[axis] <= from && from <= to && to <= last[axis],
             InvalidArgument,
@@ -128,7 +140,12 @@ impl<T> Output<T> {
         self.buffer_within(data_type, len, None)
     }
 
-    pub fn buffer_within(&self, data_type: DataType, len: u64, within: Option<MemoryBox>) -> Result<OutputBuffer> {
+    pub fn buffer_within(
+        &self,
+        data_type: DataType,
+        len: u64,
+        within: Option<MemoryBox>,
+    ) -> Result<OutputBuffer> {
         let (values, all) = place(len, within)?;
         let device = self.as_input().on_device(data_type, all, &values)?;
         Ok(UserBuffer {
@@ -152,7 +169,7 @@ impl<B> UserBuffer<B> {
 
     fn run(&self) -> Option<Range<usize>> {
         let Range { start, end } = self.values.bounds();
-let size = self.data_type.size();
+        let size = self.data_type.size();
         (end - start == self.len() && self.device.is_none())
             .then(|| start as usize * size..end as usize * size)
     }
@@ -212,8 +229,8 @@ impl<'m> InputBuffer<'m> {
     fn copy_to(&self, sink: &mut dyn Sink) -> Result<()> {
         check_convertible(self.data_type, sink.data_type())?;
         let mut source = self.clone();
-let mut staging = Staging::default();
-self.rounds().try_for_each(|span| {
+        let mut staging = Staging::default();
+        self.rounds().try_for_each(|span| {
             staging
                 .fill(sink, span.clone(), (self.data_type, false), |bytes| source.take(span, bytes))
         })
@@ -235,8 +252,8 @@ impl Source for InputBuffer<'_> {
         }
         for extent in self.extents(span)? {
             let part;
-(part, values) = values.split_at_mut(extent.len());
-part.copy_from_slice(&self.bytes[extent]);
+            (part, values) = values.split_at_mut(extent.len());
+            part.copy_from_slice(&self.bytes[extent]);
         }
         Ok(())
     }
@@ -257,7 +274,7 @@ impl Sink for OutputBuffer {
         }
         for extent in self.extents(span)? {
             let part;
-(part, values) = values.split_at(extent.len());
+            (part, values) = values.split_at(extent.len());
             self.bytes[extent].copy_from_slice(part);
         }
         Ok(())

@@ -76,7 +76,7 @@ pub(crate) fn check_with_progress(
     let mut found = Tallies::default();
     match OpenFile::open_damaged(team, path, &options) {
         Ok((open_file, (faults, quirks))) => {
-            let file = Reader { open_file };
+            let file = Reader::new(open_file);
             let unfolds;
             (unfolds, found) = team.broadcast_from(0, || {
                 (tree::check(&file, &faults, &quirks, &mut found), std::mem::take(&mut found))

@@ -34,7 +34,7 @@ pub struct Array<'a> {
     range: Option<PointRange>,
 }
 
-handle!(Array);
+handle!(Array, columns, items, width, has_component_axis, range);
 
 #[derive(Clone, Debug)]
 pub(crate) struct Column {

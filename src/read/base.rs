@@ -14,7 +14,7 @@ pub struct Base<'a> {
     pub(crate) dimensions: Dimensions,
 }
 
-handle!(Base);
+handle!(Base, dimensions);
 
 impl<'a> Base<'a> {
     pub(crate) fn new(node: Node<'a>) -> Result<Self> {
@@ -128,7 +128,7 @@ pub struct Particles<'a> {
     count: u64,
 }
 
-handle!(Particles);
+handle!(Particles, count);
 
 impl<'a> Particles<'a> {
     pub(crate) fn new(node: Node<'a>) -> Result<Self> {

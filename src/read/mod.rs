@@ -9,12 +9,14 @@ mod elements;
 mod fields;
 mod node;
 mod offset_index;
+mod owned;
 mod replicated;
 mod section;
 mod walk;
 mod zone;
 
 use std::path::Path;
+use std::sync::Arc;
 
 pub use array::{Array, Part};
 pub use base::{Base, Family, Particles};
@@ -23,6 +25,7 @@ pub use connection::Connection;
 pub use elements::Elements;
 pub use fields::Fields;
 pub use node::{Handle, Node};
+pub use owned::Owned;
 pub use section::Section;
 pub use zone::Zone;
 #[cfg(feature = "capi")]
@@ -40,10 +43,14 @@ use crate::sids::{Label, View};
 /// is then local. Reading an array is collective again, unless its handle is
 /// [`independent`](Node::independent).
 pub struct Reader {
-    pub(crate) open_file: OpenFile,
+    pub(crate) open_file: Arc<OpenFile>,
 }
 
 impl Reader {
+    pub(crate) fn new(open_file: OpenFile) -> Self {
+        Self { open_file: open_file.into() }
+    }
+
     /// Opens a file on all of `ranks`. Collective.
     pub fn open(ranks: &impl Ranks, path: impl AsRef<Path>) -> Result<Self> {
         Self::open_with(ranks, path, &Options::default())
@@ -56,7 +63,7 @@ impl Reader {
         options: &Options,
     ) -> Result<Self> {
         let team = Team::with_options(ranks, options)?;
-        let reader = Self { open_file: OpenFile::open(&team, path.as_ref(), options)? };
+        let reader = Self::new(OpenFile::open(&team, path.as_ref(), options)?);
         reader.replicate_tables();
         Ok(reader)
     }
@@ -71,7 +78,9 @@ impl Reader {
     /// Dropping a reader is fine too, and never blocks. If libhdf5 holds the file open through
     /// MPI-IO, the next open on the same communicator closes it, or else `MPI_Finalize`.
     pub fn close(self) -> Result<()> {
-        self.open_file.close()
+        let closed = self.open_file.close();
+        self.open_file.mark_closed();
+        closed
     }
 
     /// The node above the bases.

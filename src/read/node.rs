@@ -1,7 +1,7 @@
 //! Any node of the tree, reached along a path.
 
 use std::fmt;
-use std::rc::Rc;
+use std::sync::Arc;
 
 use crate::comm::Team;
 use crate::error::{Error, Result, ensure, error, suggestion};
@@ -33,17 +33,20 @@ pub(crate) fn could_be_labelled(broken_link: &str, label: Label) -> bool {
 /// Every typed handle dereferences to its node. Finding and inspecting nodes is local.
 #[derive(Clone)]
 pub struct Node<'a> {
-    pub(crate) open_file: &'a OpenFile,
+    pub(crate) open_file: &'a Arc<OpenFile>,
     /// The node as its parent lists it, which may be a link.
     pub(crate) entry: NodeId,
     /// The link's target, or `entry` again.
     pub(crate) id: NodeId,
-    parent: Option<Rc<Node<'a>>>,
+    parent: Option<Arc<Node<'a>>>,
     pub(crate) mode: TransferMode,
 }
 
 mod sealed {
     pub trait Sealed {
+        /// The same kind of handle, in a file that is borrowed for another lifetime.
+        type With<'b>;
+
         fn to_independent(&self) -> Self;
     }
 }
@@ -54,9 +57,9 @@ pub trait Handle<'a>: Clone + sealed::Sealed {
     fn node(&self) -> &Node<'a>;
 }
 
-/// Makes a struct with a field `node` a typed handle.
+/// Makes a struct with a field `node`, and with the other fields that are listed, a typed handle.
 macro_rules! handle {
-    ($name:ident) => {
+    ($name:ident $(, $field:ident)*) => {
         impl<'a> std::ops::Deref for $name<'a> {
             type Target = Node<'a>;
 
@@ -66,6 +69,8 @@ macro_rules! handle {
         }
 
         impl super::node::Sealed for $name<'_> {
+            type With<'b> = $name<'b>;
+
             fn to_independent(&self) -> Self {
                 self.independent()
             }
@@ -84,6 +89,12 @@ macro_rules! handle {
                 handle.node.mode = crate::file::TransferMode::Independent;
                 handle
             }
+
+            /// The same handle, in a form that keeps the file open instead of borrowing it.
+            pub fn owned(&self) -> super::Owned<$name<'static>> {
+                $(let $field = self.$field.clone();)*
+                super::Owned::<$name<'static>>::new(&self.node, move |node| $name { node, $($field: $field.clone()),* })
+            }
         }
     };
 }
@@ -91,6 +102,8 @@ macro_rules! handle {
 pub(super) use {handle, sealed::Sealed};
 
 impl Sealed for Node<'_> {
+    type With<'b> = Node<'b>;
+
     fn to_independent(&self) -> Self {
         self.independent()
     }
@@ -145,7 +158,7 @@ impl<'a> Node<'a> {
     /// The children, in file order. Broken links are listed, and fail when they are used. Local.
     pub fn children(&self) -> Result<Vec<Node<'a>>> {
         self.check_followed()?;
-        let this = Rc::new(self.clone());
+        let this = Arc::new(self.clone());
         Ok(self.open_file.tree().children(self.id).map(|entry| Self::under(&this, entry)).collect())
     }
 
@@ -198,14 +211,25 @@ impl<'a> Node<'a> {
     /// Ranks can then read or write different arrays at the same time. Handles found through it
     /// are independent too, and to them this rank is the only one: [`Share::Even`] is everything.
     pub fn independent(&self) -> Self {
-        Self { mode: TransferMode::Independent, ..self.clone() }
+        self.in_mode(TransferMode::Independent)
     }
 
-    pub(crate) fn root(open_file: &'a OpenFile) -> Self {
+    pub(crate) fn in_mode(&self, mode: TransferMode) -> Self {
+        Self { mode, ..self.clone() }
+    }
+
+    /// The nodes on the way from the root to this one, as their parents list them.
+    pub(crate) fn route(&self) -> Vec<NodeId> {
+        let mut route = self.parent.as_ref().map_or_else(Vec::new, |parent| parent.route());
+        route.extend(self.parent.is_some().then_some(self.entry));
+        route
+    }
+
+    pub(crate) fn root(open_file: &'a Arc<OpenFile>) -> Self {
         Self { open_file, entry: ROOT, id: ROOT, parent: None, mode: TransferMode::Collective }
     }
 
-    fn under(parent: &Rc<Self>, entry: NodeId) -> Self {
+    fn under(parent: &Arc<Self>, entry: NodeId) -> Self {
         let id = parent.open_file.tree().follow(entry).unwrap_or(entry);
         Self {
             open_file: parent.open_file,
@@ -216,9 +240,8 @@ impl<'a> Node<'a> {
         }
     }
 
-    /// The child that has just been created as `id`.
-    pub(crate) fn created(&self, id: NodeId) -> Self {
-        Self::under(&Rc::new(self.clone()), id)
+    pub(crate) fn child_with_id(&self, id: NodeId) -> Self {
+        Self::under(&Arc::new(self.clone()), id)
     }
 
     /// Why the values cannot be read, if the scan could tell.
@@ -352,13 +375,13 @@ impl View for Node<'_> {
             .open_file
             .tree()
             .child(self.id, name)
-            .map(|entry| Self::under(&Rc::new(self.clone()), entry));
+            .map(|entry| Self::under(&Arc::new(self.clone()), entry));
         child.map(|child| child.check_followed().map(|()| child)).transpose()
     }
 
     fn labelled(&self, label: Label) -> Vec<Result<Self>> {
         let tree = self.open_file.tree();
-        let this = Rc::new(self.clone());
+        let this = Arc::new(self.clone());
         let could_be = |&entry: &NodeId| match tree.link(entry).map_or(Ok(entry), Link::follow) {
             Ok(target) => tree.label(target) == label,
             Err(_) => could_be_labelled(tree.name(entry), label),
@@ -380,7 +403,7 @@ impl View for Node<'_> {
     fn format_version(&self) -> FormatVersion {
         let tree = self.open_file.tree();
         let entry = tree.child(tree.file(self.id).root, Label::CGNSLibraryVersion.usual_name());
-        let node = entry.map(|entry| Self::root(self.open_file).created(entry));
+        let node = entry.map(|entry| Self::root(self.open_file).child_with_id(entry));
         let stated = node.and_then(|node| node.expect_values::<f64>(&[1]).ok());
         stated.map_or(FormatVersion::UNSTATED, |values| FormatVersion::new(values[0]))
     }

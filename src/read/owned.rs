@@ -59,6 +59,13 @@ impl<H: Handle<'static>> Owned<H> {
     }
 }
 
+impl Node<'_> {
+    /// The same node, in a form that keeps the file open instead of borrowing it.
+    pub fn owned(&self) -> Owned<Node<'static>> {
+        Owned::<Node<'static>>::new(self, |node| node)
+    }
+}
+
 impl<H: Handle<'static>> fmt::Debug for Owned<H> {
     fn fmt(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
         out.debug_tuple("Owned").field(&self.node().path()).finish()

@@ -20,7 +20,7 @@ pub struct Section<'a> {
     pub(crate) header: SectionHeader,
 }
 
-handle!(Section);
+handle!(Section, header);
 
 impl<'a> Section<'a> {
     pub(crate) fn new(node: Node<'a>) -> Result<Self> {

@@ -17,7 +17,7 @@ pub struct Zone<'a> {
     pub(crate) sizes: ZoneShape,
 }
 
-handle!(Zone);
+handle!(Zone, sizes);
 
 impl<'a> Zone<'a> {
     pub(crate) fn new(node: Node<'a>) -> Result<Self> {

@@ -34,7 +34,7 @@ impl Writer {
     }
 
     fn prepare_commit(&self) -> Result<WriteCoverage> {
-        self.reminder.file.take();
+        self.expects_commit.set(false);
         let team = self.open_file.team();
         team.agree(
             &format!("commit {}", self.open_file.tree().files[0].shown),

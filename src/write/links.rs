@@ -200,7 +200,7 @@ impl Writer {
             backend: crate::options::Backend::Direct,
             ..self.open_file.options().clone()
         };
-        let reader = Reader { open_file: OpenFile::open(team, path, &options)? };
+        let reader = Reader::new(OpenFile::open(team, path, &options)?);
         let names = team.on_root(|| {
             let own = self
                 .open_file

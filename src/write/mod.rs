@@ -18,10 +18,11 @@ mod steps;
 mod tests;
 mod zone;
 
-use std::cell::RefCell;
+use std::cell::{Cell, RefCell};
 use std::marker::PhantomData;
 use std::ops::Deref;
 use std::path::Path;
+use std::sync::Arc;
 
 pub use boundary::Condition;
 pub use connectivity::Connectivity;
@@ -30,7 +31,7 @@ pub(crate) use links::relative_name;
 pub use points::Points;
 
 use crate::comm::{Ranks, Team};
-use crate::error::{Result, ensure};
+use crate::error::{Result, ensure, warn};
 use crate::file::{OpenFile, Opening, Purpose, agree_to_open};
 use crate::format::Follow;
 use crate::options::Options;
@@ -50,21 +51,19 @@ pub struct Writer {
     new_steps: RefCell<steps::NewSteps>,
     /// Nodes with lower ids were in the file when it was opened.
     pub(crate) old_nodes: usize,
-    reminder: Reminder,
+    /// Whether dropping the writer deserves a warning.
+    expects_commit: Cell<bool>,
 }
 
-/// On rank 0 of a program's own writer, the file's name, until it is committed or abandoned.
-#[derive(Debug, Default)]
-struct Reminder {
-    file: RefCell<Option<String>>,
-}
-
-impl Drop for Reminder {
+impl Drop for Writer {
     fn drop(&mut self) {
-        if let Some(file) = self.file.take() {
-            crate::error::warn(format_args!(
-                "{file} was never committed, so the new file is discarded"
-            ));
+        if self.expects_commit.get() && self.open_file.team().is_root() {
+            let file = self.open_file.shown();
+            warn(format_args!("{file} was never committed, so the new file is discarded"));
+        }
+        // Owned handles must not keep the temporary file alive.
+        if Arc::strong_count(&self.open_file) > 1 {
+            self.open_file.mark_closed();
         }
     }
 }
@@ -118,7 +117,7 @@ impl Writer {
             options,
             Opening::Create,
         )?;
-        writer.add_version().map(|()| writer.with_reminder())
+        writer.add_version().map(|()| writer.expecting_commit())
     }
 
     /// Begins a changed version of an existing file. Collective.
@@ -141,7 +140,7 @@ impl Writer {
             options,
             Opening::Modify(Follow::LinksWithinTheFile),
         )
-        .map(Self::with_reminder)
+        .map(Self::expecting_commit)
     }
 
     /// A writer whose root is as it was found: empty, for a new file.
@@ -181,23 +180,21 @@ impl Writer {
     fn around(open_file: OpenFile) -> Self {
         let old_nodes = open_file.tree().len();
         Self {
-            reader: Reader { open_file },
+            reader: Reader::new(open_file),
             new_steps: RefCell::default(),
             old_nodes,
-            reminder: Reminder::default(),
+            expects_commit: false.into(),
         }
     }
 
-    fn with_reminder(self) -> Self {
-        if self.open_file.team().is_root() {
-            self.reminder.file.replace(Some(self.open_file.shown()));
-        }
+    fn expecting_commit(self) -> Self {
+        self.expects_commit.set(true);
         self
     }
 
     /// Discards the new file, and leaves the old one in place. Local.
     pub fn abandon(self) {
-        self.reminder.file.take();
+        self.expects_commit.set(false);
     }
 
     /// Creates a base, or opens it if it exists with these dimensions. Collective.
@@ -227,7 +224,7 @@ impl Writer {
     /// Makes any handle that was found in this file writable. Local.
     pub fn edit<'a, H: Handle<'a>>(&'a self, handle: H) -> Result<Writable<H>> {
         ensure!(
-            std::ptr::eq(handle.node().open_file, &self.open_file),
+            Arc::ptr_eq(handle.node().open_file, &self.open_file),
             InvalidArgument,
             "{} is in another file than this writer's",
             handle.node().path()

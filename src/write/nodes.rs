@@ -15,7 +15,7 @@ pub(super) type Additions = Vec<(NodeId, Draft)>;
 impl<'a> Node<'a> {
     /// Creates a child. A rank that could not make its draft passes the error. Collective.
     pub(crate) fn add(&self, draft: Result<Draft>) -> Result<Node<'a>> {
-        Ok(self.created(self.add_all(draft.map(|draft| vec![(self.id, draft)]))?[0]))
+        Ok(self.child_with_id(self.add_all(draft.map(|draft| vec![(self.id, draft)]))?[0]))
     }
 
     /// Creates nodes that follow the standard, anywhere in this node's file. Collective.

@@ -18,7 +18,12 @@ fn new_arrays(node: FileNode<'_>) -> Result<ArrayGroup<'_>> {
 }
 
 /// The points `first` to `last` of the list at the position. A rank without a buffer has none.
-fn some_points(list: &FileNode<'_>, first: i64, last: i64, buffer: Input<Size>) -> Result<Selection> {
+fn some_points(
+    list: &FileNode<'_>,
+    first: i64,
+    last: i64,
+    buffer: Input<Size>,
+) -> Result<Selection> {
     ensure!(
         list.is(Label::IndexArray),
         InvalidArgument,
@@ -28,7 +33,9 @@ fn some_points(list: &FileNode<'_>, first: i64, last: i64, buffer: Input<Size>) 
     let PointSet { len, width, .. } = PointSet::of(list.node.clone())?;
     let mut points = 0..0;
     if !buffer.is_null() {
-        points = select_box(&[len], &[first], &[last], &[]).map_err(|error| list.locate(error))?.bounds();
+        points = select_box(&[len], &[first], &[last], &[])
+            .map_err(|error| list.locate(error))?
+            .bounds();
     }
     Selection::range(&list.shape(), points.start * width..points.end * width)
 }
@@ -62,7 +69,14 @@ export! {
         values: Buffer,
     ) at node {
         let array = node.nth(Label::DataArray, array)?.node;
-        let memory = Memory::general(values, memory_type, memory_axes, memory_shape, memory_low, memory_high);
+        let memory = Memory::general(
+            values,
+            memory_type,
+            memory_axes,
+            memory_shape,
+            memory_low,
+            memory_high,
+        );
         arrays(node).read(array, Corners { low, high }, memory)
     }
 
@@ -78,8 +92,17 @@ export! {
         memory_low: In<Size>, memory_high: In<Size>, values: Data,
     ) at node {
         let shape = shape.counts(check_axes(axes)?)?;
-        let memory = Memory::general(values, memory_type, memory_axes, memory_shape, memory_low, memory_high);
-        new_arrays(node)?.write_box(&name, data_type, &shape, Corners { low, high }, memory).map(drop)
+        let memory = Memory::general(
+            values,
+            memory_type,
+            memory_axes,
+            memory_shape,
+            memory_low,
+            memory_high,
+        );
+        new_arrays(node)?
+            .write_box(&name, data_type, &shape, Corners { low, high }, memory)
+            .map(drop)
     }
 
     Change fn cgp_array_write(
@@ -107,7 +130,14 @@ export! {
         memory_axes: c_int, memory_shape: In<Size>, memory_low: In<Size>, memory_high: In<Size>,
         values: Buffer,
     ) at node {
-        let memory = Memory::general(values, memory_type, memory_axes, memory_shape, memory_low, memory_high);
+        let memory = Memory::general(
+            values,
+            memory_type,
+            memory_axes,
+            memory_shape,
+            memory_low,
+            memory_high,
+        );
         arrays(node).read_shares(Corners { low, high }, vec![(array, memory)])
     }
 
@@ -116,7 +146,14 @@ export! {
         memory_axes: c_int, memory_shape: In<Size>, memory_low: In<Size>, memory_high: In<Size>,
         values: Data,
     ) at node {
-        let memory = Memory::general(values, memory_type, memory_axes, memory_shape, memory_low, memory_high);
+        let memory = Memory::general(
+            values,
+            memory_type,
+            memory_axes,
+            memory_shape,
+            memory_low,
+            memory_high,
+        );
         arrays(node).write_shares(Corners { low, high }, vec![(array, memory)])
     }
 

@@ -14,9 +14,7 @@ fn condition(file: &NumberedFile, base: c_int, zone: c_int, number: c_int) -> Re
 
 /// The normals, if there are as many as the caller will expect.
 fn normals<'f>(condition: &FileNode<'f>) -> Result<Option<FileNode<'f>>> {
-    Ok(Boundary::new(condition.node.clone())?
-        .normals()?
-        .map(|list| condition.to((*list).clone())))
+    Ok(Boundary::new(condition.node.clone())?.normals()?.map(|list| condition.to((*list).clone())))
 }
 
 fn describe_data_set(
@@ -89,8 +87,12 @@ export! {
         let shape = ZoneShape::of(&zone.node)?;
         // The old kinds that name elements are stored in today's spelling.
         let (set_kind, location) = match set_kind {
-            PointSetKind::ElementRange => (PointSetKind::PointRange, shape.dimensions.boundary_location()),
-            PointSetKind::ElementList => (PointSetKind::PointList, shape.dimensions.boundary_location()),
+            PointSetKind::ElementRange => {
+                (PointSetKind::PointRange, shape.dimensions.boundary_location())
+            }
+            PointSetKind::ElementList => {
+                (PointSetKind::PointList, shape.dimensions.boundary_location())
+            }
             other => (other, Location::Vertex),
         };
         let points = zone.new_points(set_kind, shape.index_dimension(), count, points)?;
@@ -105,9 +107,11 @@ export! {
         let condition = condition(&file, base, zone, boundary)?;
         if has_list != 0 {
             let stored = normal_type?;
-            let draft = boundary::normals_draft(&condition.node, stored).map_err(|error| condition.locate(error))?;
+            let draft = boundary::normals_draft(&condition.node, stored)
+                .map_err(|error| condition.locate(error))?;
             let axes = Dimensions::around(&condition.node)?.physical as u64;
-            let values = normal_list.buffer(stored, axes * boundary::points(&condition.node)?.len)?;
+            let values =
+                normal_list.buffer(stored, axes * boundary::points(&condition.node)?.len)?;
             condition.add(draft.filled(values))?;
         }
         if let Some(zone) = ZoneShape::around(&condition.node)?
@@ -133,8 +137,9 @@ export! {
     }
 
     Local fn cg_dataset_read(
-        file: FileNumber, base: c_int, zone: c_int, boundary: c_int, data_set: c_int, name: Out<c_char>,
-        kind: Out<Code<BoundaryKind>>, has_dirichlet: Out<c_int>, has_neumann: Out<c_int>,
+        file: FileNumber, base: c_int, zone: c_int, boundary: c_int, data_set: c_int,
+        name: Out<c_char>, kind: Out<Code<BoundaryKind>>, has_dirichlet: Out<c_int>,
+        has_neumann: Out<c_int>,
     ) {
         let set = condition(&file, base, zone, boundary)?.nth(Label::BCDataSet, data_set)?;
         describe_data_set(&set, name, kind, has_dirichlet, has_neumann)
@@ -193,7 +198,9 @@ export! {
     Change fn cg_bc_wallfunction_write(
         file: FileNumber, base: c_int, zone: c_int, boundary: c_int, kind: Code<WallFunction>,
     ) {
-        condition(&file, base, zone, boundary)?.add_within(Label::BCProperty, kind.draft()).map(drop)
+        condition(&file, base, zone, boundary)?
+            .add_within(Label::BCProperty, kind.draft())
+            .map(drop)
     }
 
     Local fn cg_bc_area_read(
@@ -207,10 +214,12 @@ export! {
     }
 
     Change fn cg_bc_area_write(
-        file: FileNumber, base: c_int, zone: c_int, boundary: c_int, kind: Code<AreaKind>, size: f32,
-        region: Name,
+        file: FileNumber, base: c_int, zone: c_int, boundary: c_int, kind: Code<AreaKind>,
+        size: f32, region: Name,
     ) {
         let area = Area { kind, size, region };
-        condition(&file, base, zone, boundary)?.add_within(Label::BCProperty, area.draft()).map(drop)
+        condition(&file, base, zone, boundary)?
+            .add_within(Label::BCProperty, area.draft())
+            .map(drop)
     }
 }

@@ -36,7 +36,11 @@ pub(super) fn member<'f>(
     active(&file.zone(base, zone)?)?.nth(label, number)
 }
 
-pub(super) fn add(zone: &FileNode<'_>, new: Result<NewNode<'_>>, number: Output<c_int>) -> Result<()> {
+pub(super) fn add(
+    zone: &FileNode<'_>,
+    new: Result<NewNode<'_>>,
+    number: Output<c_int>,
+) -> Result<()> {
     let new = new.map_err(|error| zone.locate(error))?;
     let added = match active_number(zone)? {
         0 => zone.add_within(Label::ZoneGridConnectivity, new)?,
@@ -73,7 +77,8 @@ fn distinct_interfaces(base: &FileNode<'_>) -> Result<Vec<(String, OneToOne)>> {
         for node in active(&zone)?.all(Label::GridConnectivity1to1)? {
             let interface = OneToOne::of(&node.node)?;
             let donor = interface.donor.strip_prefix(&own_base).unwrap_or(&interface.donor);
-            let mut sides = [side(&zone.name(), &interface.range), side(donor, &interface.donor_range)];
+            let mut sides =
+                [side(&zone.name(), &interface.range), side(donor, &interface.donor_range)];
             sides.sort();
             if seen.insert(sides) {
                 found.push((zone.name(), interface));
@@ -83,20 +88,38 @@ fn distinct_interfaces(base: &FileNode<'_>) -> Result<Vec<(String, OneToOne)>> {
     Ok(found)
 }
 
-fn read_periodic(interface: &FileNode<'_>, center: Output<f32>, angle: Output<f32>, translation: Output<f32>) -> Result<()> {
+fn read_periodic(
+    interface: &FileNode<'_>,
+    center: Output<f32>,
+    angle: Output<f32>,
+    translation: Output<f32>,
+) -> Result<()> {
     let axes = Dimensions::around(&interface.node)?.physical as u64;
     let periodic = Periodic::with_lengths(&interface.node, &[axes])?;
     let periodic = periodic.ok_or_else(|| interface.lacks(Label::Periodic))?;
-    let give = |output: Output<f32>, values: Vec<f64>| output.fill(values.iter().map(|&value| value as f32));
+    let give = |output: Output<f32>, values: Vec<f64>| {
+        output.fill(values.iter().map(|&value| value as f32))
+    };
     give(center, periodic.rotation_center)?;
     give(angle, periodic.rotation_angle)?;
     give(translation, periodic.translation)
 }
 
-fn write_periodic(interface: &FileNode<'_>, center: Input<f32>, angle: Input<f32>, translation: Input<f32>) -> Result<()> {
+fn write_periodic(
+    interface: &FileNode<'_>,
+    center: Input<f32>,
+    angle: Input<f32>,
+    translation: Input<f32>,
+) -> Result<()> {
     let axes = Dimensions::around(&interface.node)?.physical as u64;
-    let take = |input: Input<f32>| input.slice(axes).map(|values| values.iter().map(|&value| value.into()).collect());
-    let periodic = Periodic { rotation_center: take(center)?, rotation_angle: take(angle)?, translation: take(translation)? };
+    let take = |input: Input<f32>| {
+        input.slice(axes).map(|values| values.iter().map(|&value| value.into()).collect())
+    };
+    let periodic = Periodic {
+        rotation_center: take(center)?,
+        rotation_angle: take(angle)?,
+        translation: take(translation)?,
+    };
     interface.add_within(Label::GridConnectivityProperty, periodic.draft(&interface.node)).map(drop)
 }
 
@@ -109,14 +132,18 @@ export! {
         count.set(file.zone(base, zone)?.count(Label::ZoneGridConnectivity)?)
     }
 
-    Local fn cg_zconn_read(file: FileNumber, base: c_int, zone: c_int, holder: c_int, name: Out<c_char>) {
+    Local fn cg_zconn_read(
+        file: FileNumber, base: c_int, zone: c_int, holder: c_int, name: Out<c_char>,
+    ) {
         let zone = file.zone(base, zone)?;
         name.name(&zone.nth(Label::ZoneGridConnectivity, holder)?.name())?;
         file.active_connections.borrow_mut().insert(zone.id, holder);
         Ok(())
     }
 
-    Change fn cg_zconn_write(file: FileNumber, base: c_int, zone: c_int, name: Name, holder: Out<c_int>) {
+    Change fn cg_zconn_write(
+        file: FileNumber, base: c_int, zone: c_int, name: Name, holder: Out<c_int>,
+    ) {
         let zone = file.zone(base, zone)?;
         let number = zone.add(connection::group_draft(&name))?.number()?;
         file.active_connections.borrow_mut().insert(zone.id, number as c_int);
@@ -222,7 +249,9 @@ export! {
         let node = member(&file, base, zone, Label::GridConnectivity, connection)?;
         node.read_points(points)?;
         match connection::donor_points(&node.node)? {
-            Some(set) if !donor_points.is_null() => node.to(set.node).read_all(Some(INDEX), donor_points),
+            Some(set) if !donor_points.is_null() => {
+                node.to(set.node).read_all(Some(INDEX), donor_points)
+            }
             _ => Ok(()),
         }
     }
@@ -254,8 +283,10 @@ export! {
         if donor_count == 0 {
             return add(&zone, own.within(interface.draft(&shape, CALLER)), connection);
         }
-        let donor_axes = if donor_kind? == ZoneKind::Structured { shape.dimensions.cell } else { 1 };
-        let theirs = zone.new_points_of_any_kind(donor_set_kind?, donor_axes, donor_count, donor_points)?;
+        let donor_axes =
+            if donor_kind? == ZoneKind::Structured { shape.dimensions.cell } else { 1 };
+        let theirs =
+            zone.new_points_of_any_kind(donor_set_kind?, donor_axes, donor_count, donor_points)?;
         interface.donor_points = Some(theirs.draft());
         add(&zone, theirs.within(own.within(interface.draft(&shape, CALLER))), connection)
     }
@@ -280,16 +311,16 @@ export! {
     }
 
     Local fn cg_conn_periodic_read(
-        file: FileNumber, base: c_int, zone: c_int, connection: c_int, center: Out<f32>, angle: Out<f32>,
-        translation: Out<f32>,
+        file: FileNumber, base: c_int, zone: c_int, connection: c_int, center: Out<f32>,
+        angle: Out<f32>, translation: Out<f32>,
     ) {
         let interface = member(&file, base, zone, Label::GridConnectivity, connection)?;
         read_periodic(&interface, center, angle, translation)
     }
 
     Change fn cg_conn_periodic_write(
-        file: FileNumber, base: c_int, zone: c_int, connection: c_int, center: In<f32>, angle: In<f32>,
-        translation: In<f32>,
+        file: FileNumber, base: c_int, zone: c_int, connection: c_int, center: In<f32>,
+        angle: In<f32>, translation: In<f32>,
     ) {
         let interface = member(&file, base, zone, Label::GridConnectivity, connection)?;
         write_periodic(&interface, center, angle, translation)
@@ -309,16 +340,16 @@ export! {
     }
 
     Local fn cg_1to1_periodic_read(
-        file: FileNumber, base: c_int, zone: c_int, connection: c_int, center: Out<f32>, angle: Out<f32>,
-        translation: Out<f32>,
+        file: FileNumber, base: c_int, zone: c_int, connection: c_int, center: Out<f32>,
+        angle: Out<f32>, translation: Out<f32>,
     ) {
         let interface = member(&file, base, zone, Label::GridConnectivity1to1, connection)?;
         read_periodic(&interface, center, angle, translation)
     }
 
     Change fn cg_1to1_periodic_write(
-        file: FileNumber, base: c_int, zone: c_int, connection: c_int, center: In<f32>, angle: In<f32>,
-        translation: In<f32>,
+        file: FileNumber, base: c_int, zone: c_int, connection: c_int, center: In<f32>,
+        angle: In<f32>, translation: In<f32>,
     ) {
         let interface = member(&file, base, zone, Label::GridConnectivity1to1, connection)?;
         write_periodic(&interface, center, angle, translation)

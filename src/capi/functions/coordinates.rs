@@ -4,7 +4,6 @@ use super::prelude::*;
 use crate::capi::change::Change;
 use crate::sids::grid;
 
-
 fn main_grid(file: &NumberedFile, base: c_int, zone: c_int) -> Result<ArrayGroup<'_>> {
     Ok(ArrayGroup::shaped_by_zone(file.zone(base, zone)?.needed(Label::GridCoordinates)?))
 }
@@ -18,11 +17,15 @@ export! {
         count.set(file.zone(base, zone)?.count(Label::GridCoordinates)?)
     }
 
-    Local fn cg_grid_read(file: FileNumber, base: c_int, zone: c_int, grid: c_int, name: Out<c_char>) {
+    Local fn cg_grid_read(
+        file: FileNumber, base: c_int, zone: c_int, grid: c_int, name: Out<c_char>,
+    ) {
         name.name(&file.zone(base, zone)?.nth(Label::GridCoordinates, grid)?.name())
     }
 
-    Change fn cg_grid_write(file: FileNumber, base: c_int, zone: c_int, name: Name, grid: Out<c_int>) {
+    Change fn cg_grid_write(
+        file: FileNumber, base: c_int, zone: c_int, name: Name, grid: Out<c_int>,
+    ) {
         file.zone(base, zone)?.add_numbered(grid::draft(&name), grid)
     }
 
@@ -55,15 +58,15 @@ export! {
     }
 
     Local fn cg_coord_info(
-        file: FileNumber, base: c_int, zone: c_int, coordinate: c_int, data_type: Out<Code<DataType>>,
-        name: Out<c_char>,
+        file: FileNumber, base: c_int, zone: c_int, coordinate: c_int,
+        data_type: Out<Code<DataType>>, name: Out<c_char>,
     ) {
         main_grid(&file, base, zone)?.describe(coordinate, data_type, name)
     }
 
     Local fn cg_coord_read(
-        file: FileNumber, base: c_int, zone: c_int, name: Name, data_type: Code<DataType>, low: In<Size>,
-        high: In<Size>, values: Buffer,
+        file: FileNumber, base: c_int, zone: c_int, name: Name, data_type: Code<DataType>,
+        low: In<Size>, high: In<Size>, values: Buffer,
     ) {
         main_grid(&file, base, zone)?.read_named(
             &name,
@@ -77,20 +80,27 @@ export! {
         memory_type: Code<DataType>, memory_axes: c_int, memory_shape: In<Size>,
         memory_low: In<Size>, memory_high: In<Size>, values: Buffer,
     ) {
-        let memory = Memory::general(values, memory_type, memory_axes, memory_shape, memory_low, memory_high);
+        let memory = Memory::general(
+            values,
+            memory_type,
+            memory_axes,
+            memory_shape,
+            memory_low,
+            memory_high,
+        );
         main_grid(&file, base, zone)?.read_named(&name, Corners { low, high }, memory)
     }
 
     Change fn cg_coord_write(
-        file: FileNumber, base: c_int, zone: c_int, data_type: Code<DataType>, name: Name, values: Data,
-        coordinate: Out<c_int>,
+        file: FileNumber, base: c_int, zone: c_int, data_type: Code<DataType>, name: Name,
+        values: Data, coordinate: Out<c_int>,
     ) {
         new_grid(&file, base, zone)?.add_sized(&name, data_type, values, coordinate)
     }
 
     Change fn cg_coord_partial_write(
-        file: FileNumber, base: c_int, zone: c_int, data_type: Code<DataType>, name: Name, low: In<Size>,
-        high: In<Size>, values: Data, coordinate: Out<c_int>,
+        file: FileNumber, base: c_int, zone: c_int, data_type: Code<DataType>, name: Name,
+        low: In<Size>, high: In<Size>, values: Data, coordinate: Out<c_int>,
     ) {
         new_grid(&file, base, zone)?.write_sized(
             &name,
@@ -102,11 +112,19 @@ export! {
     }
 
     Change fn cg_coord_general_write(
-        file: FileNumber, base: c_int, zone: c_int, name: Name, data_type: Code<DataType>, low: In<Size>,
-        high: In<Size>, memory_type: Code<DataType>, memory_axes: c_int, memory_shape: In<Size>,
-        memory_low: In<Size>, memory_high: In<Size>, values: Data, coordinate: Out<c_int>,
+        file: FileNumber, base: c_int, zone: c_int, name: Name, data_type: Code<DataType>,
+        low: In<Size>, high: In<Size>, memory_type: Code<DataType>, memory_axes: c_int,
+        memory_shape: In<Size>, memory_low: In<Size>, memory_high: In<Size>, values: Data,
+        coordinate: Out<c_int>,
     ) {
-        let memory = Memory::general(values, memory_type, memory_axes, memory_shape, memory_low, memory_high);
+        let memory = Memory::general(
+            values,
+            memory_type,
+            memory_axes,
+            memory_shape,
+            memory_low,
+            memory_high,
+        );
         new_grid(&file, base, zone)?.write_sized(
             &name,
             data_type,
@@ -124,37 +142,52 @@ export! {
     }
 
     Read fn cgp_coord_read_data(
-        file: FileNumber, base: c_int, zone: c_int, coordinate: c_int, low: In<Size>, high: In<Size>,
-        values: Buffer,
+        file: FileNumber, base: c_int, zone: c_int, coordinate: c_int, low: In<Size>,
+        high: In<Size>, values: Buffer,
     ) {
         main_grid(&file, base, zone)?
             .read_shares(Corners { low, high }, vec![(coordinate, Memory::as_stored(values))])
     }
 
     Write fn cgp_coord_write_data(
-        file: FileNumber, base: c_int, zone: c_int, coordinate: c_int, low: In<Size>, high: In<Size>,
-        values: Data,
+        file: FileNumber, base: c_int, zone: c_int, coordinate: c_int, low: In<Size>,
+        high: In<Size>, values: Data,
     ) {
         main_grid(&file, base, zone)?
             .write_shares(Corners { low, high }, vec![(coordinate, Memory::as_stored(values))])
     }
 
     Read fn cgp_coord_general_read_data(
-        file: FileNumber, base: c_int, zone: c_int, coordinate: c_int, low: In<Size>, high: In<Size>,
-        memory_type: Code<DataType>, memory_axes: c_int, memory_shape: In<Size>,
+        file: FileNumber, base: c_int, zone: c_int, coordinate: c_int, low: In<Size>,
+        high: In<Size>, memory_type: Code<DataType>, memory_axes: c_int, memory_shape: In<Size>,
         memory_low: In<Size>, memory_high: In<Size>, values: Buffer,
     ) {
-        let memory = Memory::general(values, memory_type, memory_axes, memory_shape, memory_low, memory_high);
+        let memory = Memory::general(
+            values,
+            memory_type,
+            memory_axes,
+            memory_shape,
+            memory_low,
+            memory_high,
+        );
         main_grid(&file, base, zone)?.read_shares(Corners { low, high }, vec![(coordinate, memory)])
     }
 
     Write fn cgp_coord_general_write_data(
-        file: FileNumber, base: c_int, zone: c_int, coordinate: c_int, low: In<Size>, high: In<Size>,
-        memory_type: Code<DataType>, memory_axes: c_int, memory_shape: In<Size>,
+        file: FileNumber, base: c_int, zone: c_int, coordinate: c_int, low: In<Size>,
+        high: In<Size>, memory_type: Code<DataType>, memory_axes: c_int, memory_shape: In<Size>,
         memory_low: In<Size>, memory_high: In<Size>, values: Data,
     ) {
-        let memory = Memory::general(values, memory_type, memory_axes, memory_shape, memory_low, memory_high);
-        main_grid(&file, base, zone)?.write_shares(Corners { low, high }, vec![(coordinate, memory)])
+        let memory = Memory::general(
+            values,
+            memory_type,
+            memory_axes,
+            memory_shape,
+            memory_low,
+            memory_high,
+        );
+        main_grid(&file, base, zone)?
+            .write_shares(Corners { low, high }, vec![(coordinate, memory)])
     }
 
     Read fn cgp_coord_multi_read_data(

@@ -101,7 +101,9 @@ export! {
     Change fn cg_family_name_write(
         file: FileNumber, base: c_int, family: c_int, name: Name, other: Name,
     ) {
-        family_of(&file, base, family)?.add(family::name_draft(&name, Label::FamilyName, &other)).map(drop)
+        family_of(&file, base, family)?
+            .add(family::name_draft(&name, Label::FamilyName, &other))
+            .map(drop)
     }
 
     Local fn cg_fambc_read(
@@ -115,7 +117,8 @@ export! {
         file: FileNumber, base: c_int, family: c_int, name: Name, kind: Code<BoundaryKind>,
         condition: Out<c_int>,
     ) {
-        family_of(&file, base, family)?.add_numbered(family::condition_draft(&name, kind), condition)
+        family_of(&file, base, family)?
+            .add_numbered(family::condition_draft(&name, kind), condition)
     }
 
     Local fn cg_geo_read(
@@ -140,9 +143,15 @@ export! {
     }
 
     Local fn cg_part_read(
-        file: FileNumber, base: c_int, family: c_int, geometry: c_int, part: c_int, name: Out<c_char>,
+        file: FileNumber, base: c_int, family: c_int, geometry: c_int, part: c_int,
+        name: Out<c_char>,
     ) {
-        name.name(&family_of(&file, base, family)?.nth(Label::GeometryReference, geometry)?.nth(Label::GeometryEntity, part)?.name())
+        name.name(
+            &family_of(&file, base, family)?
+                .nth(Label::GeometryReference, geometry)?
+                .nth(Label::GeometryEntity, part)?
+                .name(),
+        )
     }
 
     Change fn cg_part_write(
@@ -198,7 +207,13 @@ export! {
         geometry: c_int, name: Out<c_char>, path: Out<Ptr<c_char>>, format: Out<c_char>,
         parts: Out<c_int>,
     ) at node {
-        describe_geometry(&family_here(node)?.nth(Label::GeometryReference, geometry)?, name, path, format, parts)
+        describe_geometry(
+            &family_here(node)?.nth(Label::GeometryReference, geometry)?,
+            name,
+            path,
+            format,
+            parts,
+        )
     }
 
     Change fn cg_node_geo_write(
@@ -208,11 +223,18 @@ export! {
     }
 
     Local fn cg_node_part_read(geometry: c_int, part: c_int, name: Out<c_char>) at node {
-        name.name(&family_here(node)?.nth(Label::GeometryReference, geometry)?.nth(Label::GeometryEntity, part)?.name())
+        name.name(
+            &family_here(node)?
+                .nth(Label::GeometryReference, geometry)?
+                .nth(Label::GeometryEntity, part)?
+                .name(),
+        )
     }
 
     Change fn cg_node_part_write(geometry: c_int, name: Name, part: Out<c_int>) at node {
-        family_here(node)?.nth(Label::GeometryReference, geometry)?.add_numbered(family::geometry_part_draft(&name), part)
+        family_here(node)?
+            .nth(Label::GeometryReference, geometry)?
+            .add_numbered(family::geometry_part_draft(&name), part)
     }
 
     Local fn cg_famname_read(family: Out<c_char>) at node {
@@ -237,6 +259,7 @@ export! {
     }
 
     Change fn cg_multifam_write(name: Name, family: Name) at node {
-        node.add_if_allowed(family::name_draft(&name, Label::AdditionalFamilyName, &family)).map(drop)
+        node.add_if_allowed(family::name_draft(&name, Label::AdditionalFamilyName, &family))
+            .map(drop)
     }
 }

@@ -20,13 +20,19 @@ export! {
         name.name(&hole.name())?;
         location.set(Location::or_vertex(&hole.node)?)?;
         kind.set(all.first().map(|set| {
-            if set.is(Label::IndexRange) { PointSetKind::PointRange } else { PointSetKind::PointList }
+            if set.is(Label::IndexRange) {
+                PointSetKind::PointRange
+            } else {
+                PointSetKind::PointList
+            }
         }))?;
         sets.set(all.len())?;
         count.set(all.iter().map(|set| View::len(set) / axes).sum::<u64>())
     }
 
-    Local fn cg_hole_read(file: FileNumber, base: c_int, zone: c_int, hole: c_int, points: Out<Size>) {
+    Local fn cg_hole_read(
+        file: FileNumber, base: c_int, zone: c_int, hole: c_int, points: Out<Size>,
+    ) {
         let hole = member(&file, base, zone, Label::OversetHoles, hole)?;
         let axes = hole.index_dimension()? as u64;
         let mut rest = points;

@@ -9,8 +9,8 @@ use crate::capi::mesh::{ListOutput, LoadedMesh, distribution, nth};
 use crate::capi::registry::{MeshNumber, add_mesh, remove_mesh};
 use crate::capi::settings;
 use crate::capi::user_buffer::InputBuffer;
-use crate::file::TransferMode;
 use crate::comm::{Serial, Team};
+use crate::file::TransferMode;
 use crate::mesh::{Block, Boundary, BoundaryData, Cells, Mesh, Partition};
 use crate::plan::Share;
 use crate::read::{Array, Base, Zone};
@@ -40,7 +40,8 @@ fn load(zone: FileNode<'_>, partition: Partition<'_>, ghost_layers: c_int) -> Re
     if zone.kind() == ZoneKind::Structured
         && matches!(partition, Partition::Hilbert | Partition::FileOrder)
     {
-        return Block::load(&zone, layers).map(|block| add_mesh(LoadedMesh::Structured(block.into())));
+        return Block::load(&zone, layers)
+            .map(|block| add_mesh(LoadedMesh::Structured(block.into())));
     }
     LoadedMesh::of(Mesh::load_with(&zone, partition, layers)?).map(add_mesh)
 }
@@ -125,16 +126,16 @@ export! {
     }
 
     Load fn parcgns_mesh_load_weighted(
-        file: FileNumber, base: c_int, zone: c_int, count: Size, weights: In<f64>, ghost_layers: c_int,
-        mesh: Out<c_int>,
+        file: FileNumber, base: c_int, zone: c_int, count: Size, weights: In<f64>,
+        ghost_layers: c_int, mesh: Out<c_int>,
     ) {
         let partition = Partition::Weighted(weights.slice(natural("count", count)?)?);
         mesh.set(load(file.zone(base, zone)?, partition, ghost_layers)?)
     }
 
     Load fn parcgns_mesh_load_given(
-        file: FileNumber, base: c_int, zone: c_int, count: Size, ranks: In<c_int>, ghost_layers: c_int,
-        mesh: Out<c_int>,
+        file: FileNumber, base: c_int, zone: c_int, count: Size, ranks: In<c_int>,
+        ghost_layers: c_int, mesh: Out<c_int>,
     ) {
         let ranks =
             ranks.slice(natural("count", count)?)?.iter().map(|&rank| natural("ranks", rank));
@@ -151,8 +152,7 @@ export! {
     }
 
     Local fn parcgns_mesh_integers(
-        mesh: MeshNumber, what: c_int, part: c_int, room: Size, count: Out<Size>,
-        values: Ptr<Size>,
+        mesh: MeshNumber, what: c_int, part: c_int, room: Size, count: Out<Size>, values: Ptr<Size>,
     ) {
         mesh.integers(what, part, &ListOutput { room, count, values })
     }
@@ -256,7 +256,8 @@ export! {
         } else {
             Team::of(&Serial)?
         };
-        let team = team.watched_without_file(&options.overridden_by_environment().unwrap_or_default());
+        let team =
+            team.watched_without_file(&options.overridden_by_environment().unwrap_or_default());
         let own = || {
             mesh.set(0)?;
             let cell_count: u64 = natural("cell_count", cell_count)?;
@@ -346,7 +347,8 @@ export! {
         );
         let base = file.base(base)?;
         let mut mesh = mesh;
-        let saved = mesh.unstructured()?.save(&Writable::of(Base::new(base.node.clone())?), &name)?;
+        let saved =
+            mesh.unstructured()?.save(&Writable::of(Base::new(base.node.clone())?), &name)?;
         zone.set(base.to((**saved).clone()).number()?)
     }
 }

@@ -7,7 +7,7 @@ mod connections;
 mod coordinates;
 mod errors;
 mod families;
-pub(super) mod files;
+mod files;
 mod holes;
 mod meshes;
 mod navigation;

@@ -2,9 +2,9 @@
 
 use super::prelude::*;
 use crate::capi::call::{Role, run};
+use crate::capi::codes::Coded;
 use crate::capi::file::Mode;
 use crate::capi::position::{DEEPEST, Move};
-use crate::capi::codes::Coded;
 use crate::sids::boundary::DataKind;
 use crate::sids::{link, section};
 use crate::tree::Link;
@@ -29,11 +29,7 @@ fn moves(depth: c_int, labels: Input<In<c_char>>, numbers: Input<c_int>) -> Resu
     Ok(moves)
 }
 
-fn go_from_base(
-    file: &NumberedFile,
-    base: c_int,
-    moves: Result<Vec<Move>>,
-) -> Result<()> {
+fn go_from_base(file: &NumberedFile, base: c_int, moves: Result<Vec<Move>>) -> Result<()> {
     let start = moves.clone().and_then(|_| file.root()?.step(Label::CGNSBase.text(), base));
     file.go(start, &moves.unwrap_or_default())
 }
@@ -83,9 +79,10 @@ export! {
         file: Out<c_int>, base: Out<c_int>, depth: Out<c_int>, labels: Ptr<Ptr<c_char>>,
         numbers: Ptr<c_int>,
     ) at node {
-        let mut way: Vec<FileNode<'_>> = std::iter::successors(Some(node.node.clone()), View::parent)
-            .map(|step| node.to(step))
-            .collect();
+        let mut way: Vec<FileNode<'_>> =
+            std::iter::successors(Some(node.node.clone()), View::parent)
+                .map(|step| node.to(step))
+                .collect();
         way.reverse();
         file.set(node.file.number)?;
         base.set(way[1].number()?)?;
@@ -130,7 +127,8 @@ export! {
         let file_name = file_name.map_err(|_| {
             error!(InvalidArgument, "a file whose name is not UTF-8 cannot be linked to")
         })?;
-        let draft = link::checked_draft(&node.open_file.tree(), node.id, &name, file_name, &path, CALLER);
+        let draft =
+            link::checked_draft(&node.open_file.tree(), node.id, &name, file_name, &path, CALLER);
         node.add(draft).map(drop)
     }
 
@@ -147,8 +145,8 @@ export! {
             InvalidArgument,
             "nodes are deleted only in CG_MODE_MODIFY"
         );
-        let needed = NEEDED.contains(&name.as_str())
-            || (node.is(Label::BC) && name.starts_with("Point"));
+        let needed =
+            NEEDED.contains(&name.as_str()) || (node.is(Label::BC) && name.starts_with("Point"));
         ensure!(
             !needed || node.is(Label::UserDefinedData),
             InvalidArgument,

@@ -3,17 +3,24 @@
 use super::prelude::*;
 use crate::sids::particles;
 
-
-pub(super) fn particle_zone(file: &NumberedFile, base: c_int, particles: c_int) -> Result<FileNode<'_>> {
+pub(super) fn particle_zone(
+    file: &NumberedFile,
+    base: c_int,
+    particles: c_int,
+) -> Result<FileNode<'_>> {
     file.base(base)?.nth(Label::ParticleZone, particles)
 }
 
 fn main_grid(file: &NumberedFile, base: c_int, particles: c_int) -> Result<ArrayGroup<'_>> {
-    Ok(ArrayGroup::shaped_by_zone(particle_zone(file, base, particles)?.needed(Label::ParticleCoordinates)?))
+    Ok(ArrayGroup::shaped_by_zone(
+        particle_zone(file, base, particles)?.needed(Label::ParticleCoordinates)?,
+    ))
 }
 
 fn new_grid(file: &NumberedFile, base: c_int, particles: c_int) -> Result<ArrayGroup<'_>> {
-    Ok(ArrayGroup::shaped_by_zone(particle_zone(file, base, particles)?.main_group(Label::ParticleCoordinates)?))
+    Ok(ArrayGroup::shaped_by_zone(
+        particle_zone(file, base, particles)?.main_group(Label::ParticleCoordinates)?,
+    ))
 }
 
 fn solution_of(
@@ -22,7 +29,9 @@ fn solution_of(
     particles: c_int,
     solution: c_int,
 ) -> Result<ArrayGroup<'_>> {
-    Ok(ArrayGroup::shaped_by_zone(particle_zone(file, base, particles)?.nth(Label::ParticleSolution, solution)?))
+    Ok(ArrayGroup::shaped_by_zone(
+        particle_zone(file, base, particles)?.nth(Label::ParticleSolution, solution)?,
+    ))
 }
 
 export! {
@@ -54,7 +63,9 @@ export! {
     Local fn cg_particle_coord_node_read(
         file: FileNumber, base: c_int, particles: c_int, grid: c_int, name: Out<c_char>,
     ) {
-        name.name(&particle_zone(&file, base, particles)?.nth(Label::ParticleCoordinates, grid)?.name())
+        name.name(
+            &particle_zone(&file, base, particles)?.nth(Label::ParticleCoordinates, grid)?.name(),
+        )
     }
 
     Change fn cg_particle_coord_node_write(
@@ -63,7 +74,9 @@ export! {
         particle_zone(&file, base, particles)?.add_numbered(particles::grid_draft(&name), grid)
     }
 
-    Local fn cg_particle_ncoords(file: FileNumber, base: c_int, particles: c_int, count: Out<c_int>) {
+    Local fn cg_particle_ncoords(
+        file: FileNumber, base: c_int, particles: c_int, count: Out<c_int>,
+    ) {
         let grid = particle_zone(&file, base, particles)?.optional(Label::ParticleCoordinates)?;
         count.set(grid.map_or(Ok(0), |grid| grid.count(Label::DataArray))?)
     }
@@ -158,7 +171,14 @@ export! {
         high: In<Size>, memory_type: Code<DataType>, memory_axes: c_int, memory_shape: In<Size>,
         memory_low: In<Size>, memory_high: In<Size>, values: Buffer,
     ) {
-        let memory = Memory::general(values, memory_type, memory_axes, memory_shape, memory_low, memory_high);
+        let memory = Memory::general(
+            values,
+            memory_type,
+            memory_axes,
+            memory_shape,
+            memory_low,
+            memory_high,
+        );
         main_grid(&file, base, particles)?
             .read_shares(Corners { low, high }, vec![(coordinate, memory)])
     }
@@ -168,7 +188,14 @@ export! {
         high: In<Size>, memory_type: Code<DataType>, memory_axes: c_int, memory_shape: In<Size>,
         memory_low: In<Size>, memory_high: In<Size>, values: Data,
     ) {
-        let memory = Memory::general(values, memory_type, memory_axes, memory_shape, memory_low, memory_high);
+        let memory = Memory::general(
+            values,
+            memory_type,
+            memory_axes,
+            memory_shape,
+            memory_low,
+            memory_high,
+        );
         main_grid(&file, base, particles)?
             .write_shares(Corners { low, high }, vec![(coordinate, memory)])
     }
@@ -202,7 +229,8 @@ export! {
     Change fn cg_particle_sol_write(
         file: FileNumber, base: c_int, particles: c_int, name: Name, solution: Out<c_int>,
     ) {
-        particle_zone(&file, base, particles)?.add_numbered(particles::solution_draft(&name), solution)
+        particle_zone(&file, base, particles)?
+            .add_numbered(particles::solution_draft(&name), solution)
     }
 
     Local fn cg_particle_sol_size(
@@ -241,7 +269,11 @@ export! {
         memory_high: In<Size>, values: Buffer,
     ) {
         let memory = Memory::general(values, memory_type, 1, memory_shape, memory_low, memory_high);
-        solution_of(&file, base, particles, solution)?.read_named(&name, Corners { low, high }, memory)
+        solution_of(&file, base, particles, solution)?.read_named(
+            &name,
+            Corners { low, high },
+            memory,
+        )
     }
 
     Change fn cg_particle_field_write(
@@ -288,37 +320,51 @@ export! {
     }
 
     Read fn cgp_particle_field_read_data(
-        file: FileNumber, base: c_int, particles: c_int, solution: c_int, field: c_int, low: In<Size>,
-        high: In<Size>, values: Buffer,
+        file: FileNumber, base: c_int, particles: c_int, solution: c_int, field: c_int,
+        low: In<Size>, high: In<Size>, values: Buffer,
     ) {
         solution_of(&file, base, particles, solution)?
             .read_shares(Corners { low, high }, vec![(field, Memory::as_stored(values))])
     }
 
     Write fn cgp_particle_field_write_data(
-        file: FileNumber, base: c_int, particles: c_int, solution: c_int, field: c_int, low: In<Size>,
-        high: In<Size>, values: Data,
+        file: FileNumber, base: c_int, particles: c_int, solution: c_int, field: c_int,
+        low: In<Size>, high: In<Size>, values: Data,
     ) {
         solution_of(&file, base, particles, solution)?
             .write_shares(Corners { low, high }, vec![(field, Memory::as_stored(values))])
     }
 
     Read fn cgp_particle_field_general_read_data(
-        file: FileNumber, base: c_int, particles: c_int, solution: c_int, field: c_int, low: In<Size>,
-        high: In<Size>, memory_type: Code<DataType>, memory_axes: c_int, memory_shape: In<Size>,
-        memory_low: In<Size>, memory_high: In<Size>, values: Buffer,
+        file: FileNumber, base: c_int, particles: c_int, solution: c_int, field: c_int,
+        low: In<Size>, high: In<Size>, memory_type: Code<DataType>, memory_axes: c_int,
+        memory_shape: In<Size>, memory_low: In<Size>, memory_high: In<Size>, values: Buffer,
     ) {
-        let memory = Memory::general(values, memory_type, memory_axes, memory_shape, memory_low, memory_high);
+        let memory = Memory::general(
+            values,
+            memory_type,
+            memory_axes,
+            memory_shape,
+            memory_low,
+            memory_high,
+        );
         solution_of(&file, base, particles, solution)?
             .read_shares(Corners { low, high }, vec![(field, memory)])
     }
 
     Write fn cgp_particle_field_general_write_data(
-        file: FileNumber, base: c_int, particles: c_int, solution: c_int, field: c_int, low: In<Size>,
-        high: In<Size>, memory_type: Code<DataType>, memory_axes: c_int, memory_shape: In<Size>,
-        memory_low: In<Size>, memory_high: In<Size>, values: Data,
+        file: FileNumber, base: c_int, particles: c_int, solution: c_int, field: c_int,
+        low: In<Size>, high: In<Size>, memory_type: Code<DataType>, memory_axes: c_int,
+        memory_shape: In<Size>, memory_low: In<Size>, memory_high: In<Size>, values: Data,
     ) {
-        let memory = Memory::general(values, memory_type, memory_axes, memory_shape, memory_low, memory_high);
+        let memory = Memory::general(
+            values,
+            memory_type,
+            memory_axes,
+            memory_shape,
+            memory_low,
+            memory_high,
+        );
         solution_of(&file, base, particles, solution)?
             .write_shares(Corners { low, high }, vec![(field, memory)])
     }

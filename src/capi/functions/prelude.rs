@@ -2,7 +2,9 @@
 
 pub(super) use std::ffi::{c_char, c_int};
 
-pub(super) use crate::capi::arrays::{ArrayGroup, Corners, Memory, several_to_read, several_to_write};
+pub(super) use crate::capi::arrays::{
+    ArrayGroup, Corners, Memory, several_to_read, several_to_write,
+};
 pub(super) use crate::capi::call::export;
 pub(super) use crate::capi::codes::{Code, Unchecked};
 pub(super) use crate::capi::edit::IntoNewNode;

@@ -1,8 +1,8 @@
 //! Discrete data and subregions.
 
 use super::prelude::*;
-use crate::sids::subregion::{self, Reference};
 use crate::sids::fields;
+use crate::sids::subregion::{self, Reference};
 
 /// Adds a solution or discrete data, on the points that a `ptset` function was given.
 pub(super) fn add_on_points<'f>(
@@ -20,16 +20,30 @@ pub(super) fn add_on_points<'f>(
     zone.add(points.within(draft))
 }
 
-pub(super) fn describe_size(group: FileNode<'_>, axes: Output<c_int>, shape: Output<Size>) -> Result<()> {
+pub(super) fn describe_size(
+    group: FileNode<'_>,
+    axes: Output<c_int>,
+    shape: Output<Size>,
+) -> Result<()> {
     let sizes = ArrayGroup::shaped_by_zone(group).shape()?;
     axes.set(sizes.len())?;
     shape.fill(sizes)
 }
 
-fn add_subregion_of(zone: &FileNode<'_>, name: &str, dimension: c_int, reference: Reference, region: &str, number: Output<c_int>) -> Result<()> {
+fn add_subregion_of(
+    zone: &FileNode<'_>,
+    name: &str,
+    dimension: c_int,
+    reference: Reference,
+    region: &str,
+    number: Output<c_int>,
+) -> Result<()> {
     let shape = ZoneShape::of(&zone.node)?;
     let extent = reference.draft(region);
-    zone.add_numbered(subregion::draft(&shape, name, dimension.into(), Location::Vertex, extent, CALLER), number)
+    zone.add_numbered(
+        subregion::draft(&shape, name, dimension.into(), Location::Vertex, extent, CALLER),
+        number,
+    )
 }
 
 fn region_name(subregion: &FileNode<'_>, reference: Reference) -> Result<Option<String>> {
@@ -37,7 +51,11 @@ fn region_name(subregion: &FileNode<'_>, reference: Reference) -> Result<Option<
 }
 
 /// The caller has sized the buffer by `cg_subreg_info`.
-fn read_region_name(subregion: &FileNode<'_>, reference: Reference, name: Output<c_char>) -> Result<()> {
+fn read_region_name(
+    subregion: &FileNode<'_>,
+    reference: Reference,
+    name: Output<c_char>,
+) -> Result<()> {
     let missing = || subregion.invalid(format_args!("has no {}", reference.descriptor_name()));
     name.text(&region_name(subregion, reference)?.ok_or_else(missing)?, usize::MAX)
 }
@@ -58,7 +76,10 @@ export! {
     ) {
         let zone = file.zone(base, zone)?;
         let shape = ZoneShape::of(&zone.node)?;
-        zone.add_numbered(fields::draft(&shape, &name, Label::DiscreteData, Location::Vertex, None), data)
+        zone.add_numbered(
+            fields::draft(&shape, &name, Label::DiscreteData, Location::Vertex, None),
+            data,
+        )
     }
 
     Local fn cg_discrete_size(
@@ -85,7 +106,10 @@ export! {
         kind: Code<PointSetKind>, count: Size, points: In<Size>, data: Out<c_int>,
     ) {
         let zone = file.zone(base, zone)?;
-        data.set(add_on_points(&zone, &name, Label::DiscreteData, location, kind, count, points)?.number()?)
+        data.set(
+            add_on_points(&zone, &name, Label::DiscreteData, location, kind, count, points)?
+                .number()?,
+        )
     }
 
     Local fn cg_nsubregs(file: FileNumber, base: c_int, zone: c_int, count: Out<c_int>) {
@@ -121,13 +145,21 @@ export! {
     Local fn cg_subreg_bcname_read(
         file: FileNumber, base: c_int, zone: c_int, subregion: c_int, name: Out<c_char>,
     ) {
-        read_region_name(&file.zone(base, zone)?.nth(Label::ZoneSubRegion, subregion)?, Reference::Boundary, name)
+        read_region_name(
+            &file.zone(base, zone)?.nth(Label::ZoneSubRegion, subregion)?,
+            Reference::Boundary,
+            name,
+        )
     }
 
     Local fn cg_subreg_gcname_read(
         file: FileNumber, base: c_int, zone: c_int, subregion: c_int, name: Out<c_char>,
     ) {
-        read_region_name(&file.zone(base, zone)?.nth(Label::ZoneSubRegion, subregion)?, Reference::Connection, name)
+        read_region_name(
+            &file.zone(base, zone)?.nth(Label::ZoneSubRegion, subregion)?,
+            Reference::Connection,
+            name,
+        )
     }
 
     Change fn cg_subreg_ptset_write(
@@ -138,7 +170,8 @@ export! {
         let zone = file.zone(base, zone)?;
         let shape = ZoneShape::of(&zone.node)?;
         let points = zone.new_points(kind, shape.index_dimension(), count, points)?;
-        let draft = subregion::draft(&shape, &name, dimension.into(), location, points.draft(), CALLER);
+        let draft =
+            subregion::draft(&shape, &name, dimension.into(), location, points.draft(), CALLER);
         zone.add_numbered(points.within(draft), subregion)
     }
 

@@ -8,12 +8,22 @@ use crate::sids::ElementType;
 use crate::sids::section::{NewSection, Parents};
 use crate::tree::Draft;
 
-fn elements(file: &NumberedFile, base: c_int, zone: c_int, section: c_int) -> Result<FileSection<'_>> {
+fn elements(
+    file: &NumberedFile,
+    base: c_int,
+    zone: c_int,
+    section: c_int,
+) -> Result<FileSection<'_>> {
     FileSection::of(&file.zone(base, zone)?, section)
 }
 
 /// For a partial write, which leaves the parts before it waiting.
-fn unspliced(file: &NumberedFile, base: c_int, zone: c_int, section: c_int) -> Result<FileSection<'_>> {
+fn unspliced(
+    file: &NumberedFile,
+    base: c_int,
+    zone: c_int,
+    section: c_int,
+) -> Result<FileSection<'_>> {
     FileSection::as_stored(file.zone(base, zone)?.nth(Label::Elements, section)?)
 }
 
@@ -135,7 +145,13 @@ export! {
         memory_type: Code<DataType>, cells: Buffer,
     ) {
         let elements = elements(&file, base, zone, section)?;
-        elements.read_parents(&[Parents::Cells], elements.positions(first, last)?, memory_type, cells, Independent)
+        elements.read_parents(
+            &[Parents::Cells],
+            elements.positions(first, last)?,
+            memory_type,
+            cells,
+            Independent,
+        )
     }
 
     Local fn cg_parent_elements_position_general_read(
@@ -143,7 +159,13 @@ export! {
         memory_type: Code<DataType>, faces: Buffer,
     ) {
         let elements = elements(&file, base, zone, section)?;
-        elements.read_parents(&[Parents::Faces], elements.positions(first, last)?, memory_type, faces, Independent)
+        elements.read_parents(
+            &[Parents::Faces],
+            elements.positions(first, last)?,
+            memory_type,
+            faces,
+            Independent,
+        )
     }
 
     Change fn cg_section_write(
@@ -185,7 +207,11 @@ export! {
     ) {
         let zone = file.zone(base, zone)?;
         let new = NewSection { name: &name, element_type, numbers: first..=last, boundary_count };
-        add_blank(&zone, declared(&zone, &new, INDEX, last.saturating_sub(first).saturating_add(1)), section)
+        add_blank(
+            &zone,
+            declared(&zone, &new, INDEX, last.saturating_sub(first).saturating_add(1)),
+            section,
+        )
     }
 
     Change fn cg_elements_partial_write(
@@ -207,7 +233,8 @@ export! {
         values: In<Size>, offsets: In<Size>,
     ) {
         unspliced(&file, base, zone, section)?.write_part(
-            first, last,
+            first,
+            last,
             INDEX,
             values.cast(),
             Some(offsets.cast()),
@@ -219,7 +246,8 @@ export! {
         memory_type: Code<DataType>, values: Data, offsets: Data,
     ) {
         unspliced(&file, base, zone, section)?.write_part(
-            first, last,
+            first,
+            last,
             memory_type,
             values,
             Some(offsets),

@@ -83,7 +83,8 @@ fn configure(what: c_int, value: Output<Void>) -> Result<()> {
     match what {
         CG_CONFIG_ERROR => {
             // SAFETY: for this setting the caller passes null, or a function of that type.
-            let handler = unsafe { std::mem::transmute::<*mut Void, Option<Handler>>(value.address()) };
+            let handler =
+                unsafe { std::mem::transmute::<*mut Void, Option<Handler>>(value.address()) };
             change(|settings| settings.handler = handler)
         }
         CG_CONFIG_COMPRESS => set_packing(number),
@@ -93,9 +94,13 @@ fn configure(what: c_int, value: Output<Void>) -> Result<()> {
         CG_CONFIG_RIND_INDEX if matches!(number, CG_CONFIG_RIND_ZERO | CG_CONFIG_RIND_CORE) => {
             change(|settings| settings.count_from_rind = number == CG_CONFIG_RIND_ZERO)
         }
-        CG_CONFIG_RIND_INDEX => refuse("CG_CONFIG_RIND_INDEX", "it must be CG_CONFIG_RIND_ZERO or CG_CONFIG_RIND_CORE"),
+        CG_CONFIG_RIND_INDEX => {
+            refuse("CG_CONFIG_RIND_INDEX", "it must be CG_CONFIG_RIND_ZERO or CG_CONFIG_RIND_CORE")
+        }
         CG_CONFIG_HDF5_COMPRESS => set_compression(number),
-        CG_CONFIG_HDF5_MPI_COMM => set_communicator(value.as_input().cast::<MPI_Comm>().slice(1)?[0]),
+        CG_CONFIG_HDF5_MPI_COMM => {
+            set_communicator(value.as_input().cast::<MPI_Comm>().slice(1)?[0])
+        }
         CG_CONFIG_HDF5_DISKLESS if number == 0 => Ok(()),
         CG_CONFIG_HDF5_DISKLESS => refuse("CG_CONFIG_HDF5_DISKLESS", ON_DISK),
         CG_CONFIG_HDF5_DISKLESS_INCR => refuse("CG_CONFIG_HDF5_DISKLESS_INCR", ON_DISK),
@@ -108,13 +113,18 @@ fn configure(what: c_int, value: Output<Void>) -> Result<()> {
         }),
         CG_CONFIG_HDF5_MD_BLOCK_SIZE => refuse("CG_CONFIG_HDF5_MD_BLOCK_SIZE", OWN_BUFFERS),
         CG_CONFIG_HDF5_BUFFER => refuse("CG_CONFIG_HDF5_BUFFER", OWN_BUFFERS),
-        CG_CONFIG_HDF5_SIEVE_BUF_SIZE => refuse("CG_CONFIG_HDF5_SIEVE_BUF_SIZE", "a sieve buffer would overwrite the data of other ranks"),
+        CG_CONFIG_HDF5_SIEVE_BUF_SIZE => refuse(
+            "CG_CONFIG_HDF5_SIEVE_BUF_SIZE",
+            "a sieve buffer would overwrite the data of other ranks",
+        ),
         CG_CONFIG_HDF5_ELINK_CACHE_SIZE => refuse("CG_CONFIG_HDF5_ELINK_CACHE_SIZE", OWN_BUFFERS),
-        CG_CONFIG_RESET if number == CG_CONFIG_RESET_HDF5 => change(|Settings { options, .. }| {
-            options.alignment = None;
-            options.alignment_threshold = None;
-            options.compression = Compression::None;
-        }),
+        CG_CONFIG_RESET if number == CG_CONFIG_RESET_HDF5 => {
+            change(|Settings { options, .. }| {
+                options.alignment = None;
+                options.alignment_threshold = None;
+                options.compression = Compression::None;
+            })
+        }
         CG_CONFIG_RESET => refuse("CG_CONFIG_RESET", "it must be CG_CONFIG_RESET_HDF5"),
         _ => Err(error!(InvalidArgument, "there is no setting number {what}")),
     }

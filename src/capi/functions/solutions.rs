@@ -4,7 +4,6 @@ use super::prelude::*;
 use super::regions::{add_on_points, describe_size};
 use crate::sids::fields;
 
-
 fn solution_of(
     file: &NumberedFile,
     base: c_int,
@@ -34,11 +33,15 @@ export! {
     ) {
         let zone = file.zone(base, zone)?;
         let shape = ZoneShape::of(&zone.node)?;
-        zone.add_numbered(fields::draft(&shape, &name, Label::FlowSolution, location, None), solution)
+        zone.add_numbered(
+            fields::draft(&shape, &name, Label::FlowSolution, location, None),
+            solution,
+        )
     }
 
     Local fn cg_sol_size(
-        file: FileNumber, base: c_int, zone: c_int, solution: c_int, axes: Out<c_int>, shape: Out<Size>,
+        file: FileNumber, base: c_int, zone: c_int, solution: c_int, axes: Out<c_int>,
+        shape: Out<Size>,
     ) {
         describe_size(solution_of(&file, base, zone, solution)?.node, axes, shape)
     }
@@ -61,11 +64,14 @@ export! {
         kind: Code<PointSetKind>, count: Size, points: In<Size>, solution: Out<c_int>,
     ) {
         let zone = file.zone(base, zone)?;
-        let added = add_on_points(&zone, &name, Label::FlowSolution, location, kind, count, points)?;
+        let added =
+            add_on_points(&zone, &name, Label::FlowSolution, location, kind, count, points)?;
         solution.set(added.number()?)
     }
 
-    Local fn cg_nfields(file: FileNumber, base: c_int, zone: c_int, solution: c_int, count: Out<c_int>) {
+    Local fn cg_nfields(
+        file: FileNumber, base: c_int, zone: c_int, solution: c_int, count: Out<c_int>,
+    ) {
         count.set(solution_of(&file, base, zone, solution)?.count()?)
     }
 
@@ -92,7 +98,14 @@ export! {
         high: In<Size>, memory_type: Code<DataType>, memory_axes: c_int, memory_shape: In<Size>,
         memory_low: In<Size>, memory_high: In<Size>, values: Buffer,
     ) {
-        let memory = Memory::general(values, memory_type, memory_axes, memory_shape, memory_low, memory_high);
+        let memory = Memory::general(
+            values,
+            memory_type,
+            memory_axes,
+            memory_shape,
+            memory_low,
+            memory_high,
+        );
         solution_of(&file, base, zone, solution)?.read_named(&name, Corners { low, high }, memory)
     }
 
@@ -122,7 +135,14 @@ export! {
         memory_axes: c_int, memory_shape: In<Size>, memory_low: In<Size>, memory_high: In<Size>,
         values: Data, field: Out<c_int>,
     ) {
-        let memory = Memory::general(values, memory_type, memory_axes, memory_shape, memory_low, memory_high);
+        let memory = Memory::general(
+            values,
+            memory_type,
+            memory_axes,
+            memory_shape,
+            memory_low,
+            memory_high,
+        );
         solution_of(&file, base, zone, solution)?.write_sized(
             &name,
             data_type,
@@ -160,7 +180,14 @@ export! {
         high: In<Size>, memory_type: Code<DataType>, memory_axes: c_int, memory_shape: In<Size>,
         memory_low: In<Size>, memory_high: In<Size>, values: Buffer,
     ) {
-        let memory = Memory::general(values, memory_type, memory_axes, memory_shape, memory_low, memory_high);
+        let memory = Memory::general(
+            values,
+            memory_type,
+            memory_axes,
+            memory_shape,
+            memory_low,
+            memory_high,
+        );
         solution_of(&file, base, zone, solution)?
             .read_shares(Corners { low, high }, vec![(field, memory)])
     }
@@ -170,22 +197,29 @@ export! {
         high: In<Size>, memory_type: Code<DataType>, memory_axes: c_int, memory_shape: In<Size>,
         memory_low: In<Size>, memory_high: In<Size>, values: Data,
     ) {
-        let memory = Memory::general(values, memory_type, memory_axes, memory_shape, memory_low, memory_high);
+        let memory = Memory::general(
+            values,
+            memory_type,
+            memory_axes,
+            memory_shape,
+            memory_low,
+            memory_high,
+        );
         solution_of(&file, base, zone, solution)?
             .write_shares(Corners { low, high }, vec![(field, memory)])
     }
 
     Read fn cgp_field_multi_read_data(
-        file: FileNumber, base: c_int, zone: c_int, solution: c_int, fields: Ptr<c_int>, low: In<Size>,
-        high: In<Size>, count: c_int, buffers: Ptr<Buffer>,
+        file: FileNumber, base: c_int, zone: c_int, solution: c_int, fields: Ptr<c_int>,
+        low: In<Size>, high: In<Size>, count: c_int, buffers: Ptr<Buffer>,
     ) {
         solution_of(&file, base, zone, solution)?
             .read_shares(Corners { low, high }, several_to_read(fields, count, buffers)?)
     }
 
     Write fn cgp_field_multi_write_data(
-        file: FileNumber, base: c_int, zone: c_int, solution: c_int, fields: Ptr<c_int>, low: In<Size>,
-        high: In<Size>, count: c_int, buffers: Ptr<Data>,
+        file: FileNumber, base: c_int, zone: c_int, solution: c_int, fields: Ptr<c_int>,
+        low: In<Size>, high: In<Size>, count: c_int, buffers: Ptr<Data>,
     ) {
         solution_of(&file, base, zone, solution)?
             .write_shares(Corners { low, high }, several_to_write(fields, count, buffers)?)

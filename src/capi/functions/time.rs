@@ -42,7 +42,8 @@ export! {
 
     Local fn cg_piter_read(file: FileNumber, base: c_int, particles: c_int, name: Out<c_char>) {
         name.name(
-            &steps_of(&particle_zone(&file, base, particles)?, Label::ParticleIterativeData)?.name(),
+            &steps_of(&particle_zone(&file, base, particles)?, Label::ParticleIterativeData)?
+                .name(),
         )
     }
 

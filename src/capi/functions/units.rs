@@ -2,7 +2,8 @@
 
 use super::prelude::*;
 use crate::sids::units::{
-    self, ALL_UNITS, Amount, Angle, BASIC_UNITS, Current, DataClass, Exponents, Intensity, Length, Mass, Temperature, Time, Units,
+    self, ALL_UNITS, Amount, Angle, BASIC_UNITS, Current, DataClass, Exponents, Intensity, Length,
+    Mass, Temperature, Time, Units,
 };
 
 fn units_at<'f>(node: &FileNode<'f>) -> Result<FileNode<'f>> {
@@ -17,7 +18,12 @@ fn conversion_at<'f>(node: &FileNode<'f>) -> Result<FileNode<'f>> {
     node.needed(Label::DataConversion)
 }
 
-fn write_exponents(node: &FileNode<'_>, stored: DataType, powers: Input<Void>, count: usize) -> Result<()> {
+fn write_exponents(
+    node: &FileNode<'_>,
+    stored: DataType,
+    powers: Input<Void>,
+    count: usize,
+) -> Result<()> {
     let powers = powers.buffer(stored, count as u64)?.to_vec();
     node.add_only(powers.and_then(|powers| units::exponents_draft(stored, &powers)))
 }
@@ -42,7 +48,11 @@ export! {
 
     Local fn cg_nunits(count: Out<c_int>) at node {
         count.set(0)?;
-        count.set(if units_at(&node)?.count(Label::AdditionalUnits)? > 0 { ALL_UNITS } else { BASIC_UNITS })
+        count.set(if units_at(&node)?.count(Label::AdditionalUnits)? > 0 {
+            ALL_UNITS
+        } else {
+            BASIC_UNITS
+        })
     }
 
     Local fn cg_units_read(
@@ -87,7 +97,11 @@ export! {
 
     Local fn cg_nexponents(count: Out<c_int>) at node {
         count.set(0)?;
-        count.set(if exponents_at(&node)?.count(Label::AdditionalExponents)? > 0 { ALL_UNITS } else { BASIC_UNITS })
+        count.set(if exponents_at(&node)?.count(Label::AdditionalExponents)? > 0 {
+            ALL_UNITS
+        } else {
+            BASIC_UNITS
+        })
     }
 
     Local fn cg_exponents_read(exponents: Buffer) at node {

@@ -24,7 +24,8 @@ export! {
     }
 
     Change fn cg_base_write(
-        file: FileNumber, name: Name, cell_dimension: c_int, physical_dimension: c_int, base: Out<c_int>,
+        file: FileNumber, name: Name, cell_dimension: c_int, physical_dimension: c_int,
+        base: Out<c_int>,
     ) {
         let draft = base::draft(&name, cell_dimension.into(), physical_dimension.into());
         file.root()?.add_numbered(draft, base)

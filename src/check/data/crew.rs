@@ -60,7 +60,7 @@ impl<'a> Means<'a> {
     /// A reader for this thread alone, on the same tree.
     pub fn reader(&self) -> Reader {
         let alone = Team::of(&Serial).expect("one process needs no connection");
-        Reader { open_file: self.file.open(&alone) }
+        Reader::new(self.file.open(&alone))
     }
 
     pub fn record(&self, found: Tallies) {
