@@ -17,6 +17,18 @@ impl<'a> Node<'a> {
     }
 
     /// The units that apply here: the node's own, or those of its nearest ancestor with any. Local.
+    ///
+    /// ```no_run
+    /// # use parcgns::*;
+    /// # fn example(zone: &Zone<'_>) -> Result<()> {
+    /// let in_metres = zone.units()?.is_some_and(|units| units.length == units::Length::Meter);
+    /// # Ok(()) }
+    /// ```
+    ///
+    /// # Errors
+    ///
+    /// [`InvalidNode`](crate::ErrorKind::InvalidNode) if the file names a unit that the standard
+    /// does not have.
     pub fn units(&self) -> Result<Option<Units>> {
         inherited(self, Label::DimensionalUnits)?.map(|node| Units::of(&node)).transpose()
     }

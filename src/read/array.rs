@@ -22,6 +22,16 @@ use crate::values::{DataType, Sink, Staging, Value, ViewSink, check_convertible,
 /// An item is a vertex, a cell, an element or a point. A buffer for `n` items has the shape `[n]`,
 /// or `[ni, nj, nk]` for a box or the whole of a structured array, with any strides. Components,
 /// such as the x, y and z of a vertex, make one more axis at the end.
+///
+/// ```no_run
+/// # use parcgns::*;
+/// # fn example(zone: &Zone<'_>) -> Result<()> {
+/// let xyz = zone.coordinates()?.read::<f64>(Share::Even)?.values;
+/// for vertex in xyz.rows() {
+///     println!("x = {}, y = {}", vertex[0], vertex[1]);
+/// }
+/// # Ok(()) }
+/// ```
 #[derive(Clone, Debug)]
 pub struct Array<'a> {
     node: Node<'a>,
@@ -55,6 +65,17 @@ pub struct Part<T> {
 
 impl<'a> Node<'a> {
     /// The node's values, to share out among the ranks. Each value is an item. Local.
+    ///
+    /// ```no_run
+    /// # use parcgns::*;
+    /// # fn example(file: &Reader) -> Result<()> {
+    /// let part = file.node("Base/Wing/Flow/Density")?.array()?.read::<f32>(Share::Even)?;
+    /// # Ok(()) }
+    /// ```
+    ///
+    /// # Errors
+    ///
+    /// [`InvalidNode`](crate::ErrorKind::InvalidNode) if the node has no values.
     pub fn array(&self) -> Result<Array<'a>> {
         self.check_followed()?;
         self.data_type().ok_or_else(|| self.invalid("has no values"))?;
@@ -92,6 +113,21 @@ impl<'a> Array<'a> {
     }
 
     /// Reads this rank's share, converted to `T`. Collective.
+    ///
+    /// ```no_run
+    /// # use parcgns::*;
+    /// # fn example(array: &Array<'_>) -> Result<()> {
+    /// let even = array.read::<f64>(Share::Even)?;
+    /// let first_hundred = array.read::<f64>(Share::Range(0..100))?;
+    /// # Ok(()) }
+    /// ```
+    ///
+    /// # Errors
+    ///
+    /// [`InvalidArgument`](crate::ErrorKind::InvalidArgument) if the share lies outside the array,
+    /// [`Conversion`](crate::ErrorKind::Conversion) if a value does not fit `T`,
+    /// [`Checksum`](crate::ErrorKind::Checksum) or [`Damaged`](crate::ErrorKind::Damaged) if the
+    /// file is corrupt, and [`Io`](crate::ErrorKind::Io) if the system fails to read it.
     pub fn read<T: Value>(&self, share: Share) -> Result<Part<T>> {
         let selection = self.begin("read", Ok(&share))?;
         let boxed =
@@ -113,6 +149,19 @@ impl<'a> Array<'a> {
     }
 
     /// Reads this rank's share into a slice or a view of its shape, and returns its range. Collective.
+    ///
+    /// ```no_run
+    /// # use parcgns::*;
+    /// # fn example(array: &Array<'_>, first: u64) -> Result<()> {
+    /// let mut density = vec![0.0; 1000];
+    /// array.read_into(Share::Range(first..first + 1000), &mut density)?;
+    /// # Ok(()) }
+    /// ```
+    ///
+    /// # Errors
+    ///
+    /// Those of [`read`](Self::read), and [`InvalidArgument`](crate::ErrorKind::InvalidArgument) if
+    /// the buffer does not have the shape of the share.
     pub fn read_into<'b, T: Value, D: Dimension>(
         &self,
         share: Share,
@@ -127,6 +176,19 @@ impl<'a> Array<'a> {
     }
 
     /// Like [`read_into`](Self::read_into), with a buffer for each separately stored array. Collective.
+    ///
+    /// ```no_run
+    /// # use parcgns::*;
+    /// # fn example(zone: &Zone<'_>) -> Result<()> {
+    /// let [mut x, mut y, mut z] = [(); 3].map(|()| vec![0.0; 1000]);
+    /// zone.coordinates()?.read_each_into(Share::Count(1000), [&mut x, &mut y, &mut z])?;
+    /// # Ok(()) }
+    /// ```
+    ///
+    /// # Errors
+    ///
+    /// Those of [`read_into`](Self::read_into), and
+    /// [`InvalidArgument`](crate::ErrorKind::InvalidArgument) for the wrong number of buffers.
     pub fn read_each_into<'b, T: Value, D: Dimension>(
         &self,
         share: Share,
@@ -144,6 +206,11 @@ impl<'a> Array<'a> {
     }
 
     /// Reads this rank's share into a GPU's memory, and returns its range. Collective.
+    ///
+    /// # Errors
+    ///
+    /// Those of [`read_into`](Self::read_into), and [`Io`](crate::ErrorKind::Io) if a copy to the
+    /// device fails.
     pub fn read_to_device<T: Value>(
         &self,
         share: Share,

@@ -8,6 +8,14 @@ use crate::sids::time::{self, Step};
 use crate::sids::{Dimensions, Label, View, family};
 
 /// A `CGNSBase_t`: zones of one dimension, with their families and steps.
+///
+/// ```no_run
+/// # use parcgns::*;
+/// # fn example(file: &Reader) -> Result<()> {
+/// let base = file.base("Base")?;
+/// println!("{} zones of dimension {}", base.zones().count(), base.cell_dimension());
+/// # Ok(()) }
+/// ```
 #[derive(Clone, Debug)]
 pub struct Base<'a> {
     node: Node<'a>,
@@ -37,6 +45,19 @@ impl<'a> Base<'a> {
     }
 
     /// The zone of this name. Local.
+    ///
+    /// ```no_run
+    /// # use parcgns::*;
+    /// # fn example(base: &Base<'_>) -> Result<()> {
+    /// let wing = base.zone("Wing")?;
+    /// # Ok(()) }
+    /// ```
+    ///
+    /// # Errors
+    ///
+    /// [`NotFound`](crate::ErrorKind::NotFound) if there is none of that name,
+    /// [`InvalidArgument`](crate::ErrorKind::InvalidArgument) if the node is of another kind, and
+    /// [`InvalidNode`](crate::ErrorKind::InvalidNode) if it does not hold what the standard says.
     pub fn zone(&self, name: &str) -> Result<Zone<'a>> {
         self.child_labelled(name, &[Label::Zone]).and_then(Zone::new)
     }
@@ -62,12 +83,39 @@ impl<'a> Base<'a> {
         start.as_ref().unwrap_or(self).child_labelled(name, &[Label::Family]).and_then(Family::new)
     }
 
-    /// The steps of the base's series; none if it is steady. Local.
+    /// The steps of the base's series. A steady base has none. Local.
+    ///
+    /// ```no_run
+    /// # use parcgns::*;
+    /// # fn example(base: &Base<'_>) -> Result<()> {
+    /// if let Some(last) = base.steps()?.last() {
+    ///     println!("step {} is at the time {:?}", last.index, last.time);
+    /// }
+    /// # Ok(()) }
+    /// ```
+    ///
+    /// # Errors
+    ///
+    /// [`InvalidNode`](crate::ErrorKind::InvalidNode) if the tables of times or iterations do not
+    /// have one entry for each step.
     pub fn steps(&self) -> Result<Vec<Step>> {
         time::steps(&self.node)
     }
 
-    /// The step whose time is nearest to `time`. Of two as near, the first. Local.
+    /// The step whose time is nearest to `time`. If two are equally near, it is the first. Local.
+    ///
+    /// ```no_run
+    /// # use parcgns::*;
+    /// # fn example(base: &Base<'_>) -> Result<()> {
+    /// let step = base.nearest_step(0.25)?;
+    /// let density = base.zone("Wing")?.field_at(step.index, "Density")?;
+    /// # Ok(()) }
+    /// ```
+    ///
+    /// # Errors
+    ///
+    /// [`NotFound`](crate::ErrorKind::NotFound) if no step has a time, and
+    /// [`InvalidArgument`](crate::ErrorKind::InvalidArgument) if `time` is NaN.
     pub fn nearest_step(&self, time: f64) -> Result<Step> {
         if time.is_nan() {
             return Err(self.locate(error!(InvalidArgument, "has no step nearest to NaN")));
@@ -88,6 +136,16 @@ impl<'a> Base<'a> {
 }
 
 /// A `Family_t`: a name for a group of boundaries or zones.
+///
+/// ```no_run
+/// # use parcgns::*;
+/// # fn example(base: &Base<'_>) -> Result<()> {
+/// for family in base.families() {
+///     let family = family?;
+///     println!("{}: {:?}", family.name(), family.boundary_kind()?);
+/// }
+/// # Ok(()) }
+/// ```
 #[derive(Clone, Debug)]
 pub struct Family<'a> {
     node: Node<'a>,
@@ -122,6 +180,13 @@ impl<'a> Family<'a> {
 }
 
 /// A `ParticleZone_t`: points without cells.
+///
+/// ```no_run
+/// # use parcgns::*;
+/// # fn example(base: &Base<'_>) -> Result<()> {
+/// let positions = base.particle_zone("Spray")?.coordinates()?.read::<f64>(Share::Even)?;
+/// # Ok(()) }
+/// ```
 #[derive(Clone, Debug)]
 pub struct Particles<'a> {
     node: Node<'a>,

@@ -7,6 +7,20 @@ use crate::sids::boundary::{self, BoundaryKind, DataKind};
 use crate::sids::{Dimensions, Label, Location, View};
 
 /// A `BC_t`: a condition on a set of vertices or faces.
+///
+/// ```no_run
+/// # use parcgns::*;
+/// # fn example(zone: &Zone<'_>) -> Result<()> {
+/// let wall = zone.boundary("Wall")?;
+/// let points = wall.points()?.read::<i64>(Share::Even)?;
+/// println!("{} at {}: {} points here", wall.kind()?, wall.location()?, points.range.count());
+/// # Ok(()) }
+/// ```
+///
+/// # Errors
+///
+/// A query fails with [`InvalidNode`](crate::ErrorKind::InvalidNode) if the file lacks what it
+/// needs, or holds a word that the standard does not have.
 #[derive(Clone, Debug)]
 pub struct Boundary<'a> {
     node: Node<'a>,
@@ -58,6 +72,17 @@ impl<'a> Boundary<'a> {
 }
 
 /// A `BCDataSet_t`: the values that a boundary condition imposes.
+///
+/// ```no_run
+/// # use parcgns::*;
+/// # fn example(zone: &Zone<'_>) -> Result<()> {
+/// for set in zone.boundary("Inlet")?.data_sets() {
+///     if let Some(imposed) = set?.dirichlet()? {
+///         let pressure: Vec<f64> = imposed.field("Pressure")?.values()?;
+///     }
+/// }
+/// # Ok(()) }
+/// ```
 #[derive(Clone, Debug)]
 pub struct DataSet<'a> {
     node: Node<'a>,

@@ -8,6 +8,21 @@ use crate::sids::connection_property::Periodic;
 use crate::sids::{Location, View, boundary};
 
 /// A `GridConnectivity1to1_t` or `GridConnectivity_t`: where a zone meets a donor zone.
+///
+/// ```no_run
+/// # use parcgns::*;
+/// # fn example(zone: &Zone<'_>) -> Result<()> {
+/// for connection in zone.connections() {
+///     let connection = connection?;
+///     println!("{} points meet {}", connection.points()?.len(), connection.donor()?);
+/// }
+/// # Ok(()) }
+/// ```
+///
+/// # Errors
+///
+/// A query fails with [`InvalidNode`](crate::ErrorKind::InvalidNode) if the file lacks what it
+/// needs, or holds a word that the standard does not have.
 #[derive(Clone, Debug)]
 pub struct Connection<'a> {
     node: Node<'a>,

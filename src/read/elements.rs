@@ -9,6 +9,15 @@ use crate::values::Integer;
 /// Consecutive elements of a section: their types, offsets and vertices.
 ///
 /// Vertices are numbered from 1, as in the file. A polyhedron's are its signed face numbers.
+///
+/// ```no_run
+/// # use parcgns::*;
+/// # fn example(section: &Section<'_>) -> Result<()> {
+/// for (element_type, vertices) in section.read::<i64>(Share::Even)?.iter() {
+///     println!("{element_type}: {vertices:?}");
+/// }
+/// # Ok(()) }
+/// ```
 #[derive(Clone, Debug)]
 pub struct Elements<I> {
     pub(super) range: Range<u64>,
@@ -49,12 +58,12 @@ impl<I: Integer> Elements<I> {
         self.range.clone()
     }
 
-    /// The number of the first in the zone, as boundary conditions and polyhedra name it.
+    /// The first element's number in the zone, as boundary conditions and polyhedra name it.
     pub fn first_number(&self) -> i64 {
         self.first_number
     }
 
-    /// The type of each; never [`ElementType::Mixed`].
+    /// The type of each element. It is never [`ElementType::Mixed`].
     pub fn types(&self) -> &[ElementType] {
         match self.section_type {
             ElementType::Mixed => &self.stored.types,
@@ -72,7 +81,7 @@ impl<I: Integer> Elements<I> {
         }
     }
 
-    /// The vertices of all, end to end.
+    /// The vertices of all the elements, end to end.
     pub fn vertices(&self) -> &[I] {
         &self.stored.vertices
     }

@@ -6,6 +6,14 @@ use crate::error::{Result, error};
 use crate::sids::{Dimensions, Label, Location, View, fields, grid};
 
 /// Arrays over the same points: a solution, grid or subregion, or discrete, boundary or user data.
+///
+/// ```no_run
+/// # use parcgns::*;
+/// # fn example(zone: &Zone<'_>) -> Result<()> {
+/// let flow = zone.solution("Flow")?;
+/// println!("{:?} at {}", flow.names(), flow.location()?);
+/// # Ok(()) }
+/// ```
 #[derive(Clone, Debug)]
 pub struct Fields<'a> {
     node: Node<'a>,
@@ -50,6 +58,18 @@ impl<'a> Fields<'a> {
     }
 
     /// One array. It must be as large as the zone, location and rind call for. Local.
+    ///
+    /// ```no_run
+    /// # use parcgns::*;
+    /// # fn example(flow: &Fields<'_>) -> Result<()> {
+    /// let density = flow.field("Density")?.read::<f64>(Share::Even)?.values;
+    /// # Ok(()) }
+    /// ```
+    ///
+    /// # Errors
+    ///
+    /// [`NotFound`](crate::ErrorKind::NotFound) if there is no such array, and
+    /// [`InvalidNode`](crate::ErrorKind::InvalidNode) if it has the wrong number of values.
     pub fn field(&self, name: &str) -> Result<Array<'a>> {
         let array = self.child(name)?.array()?;
         fields::shape(&self.node)?.map_or(Ok(()), |shape| fields::check_size(&*array, &shape))?;
@@ -57,6 +77,19 @@ impl<'a> Fields<'a> {
     }
 
     /// Several arrays that move in one call, as the components of one. Local.
+    ///
+    /// ```no_run
+    /// # use parcgns::*;
+    /// # fn example(flow: &Fields<'_>) -> Result<()> {
+    /// let velocity = flow.select(&["VelocityX", "VelocityY", "VelocityZ"])?;
+    /// let uvw = velocity.read::<f64>(Share::Even)?.values; // one row for each cell
+    /// # Ok(()) }
+    /// ```
+    ///
+    /// # Errors
+    ///
+    /// Those of [`field`](Self::field), and [`InvalidNode`](crate::ErrorKind::InvalidNode) if the
+    /// arrays differ in size.
     pub fn select(&self, names: &[impl AsRef<str>]) -> Result<Array<'a>> {
         let arrays =
             names.iter().map(|name| self.field(name.as_ref())).collect::<Result<Vec<_>>>()?;

@@ -31,6 +31,15 @@ pub(crate) fn could_be_labelled(broken_link: &str, label: Label) -> bool {
 /// A node of a file: a name, a label, perhaps values, and children. Links are followed.
 ///
 /// Every typed handle dereferences to its node. Finding and inspecting nodes is local.
+///
+/// ```no_run
+/// # use parcgns::*;
+/// # fn example(file: &Reader) -> Result<()> {
+/// for child in file.node("Base/Wing")?.children()? {
+///     println!("{} is a {}", child.name(), child.label());
+/// }
+/// # Ok(()) }
+/// ```
 #[derive(Clone)]
 pub struct Node<'a> {
     pub(crate) open_file: &'a Arc<OpenFile>,
@@ -163,6 +172,18 @@ impl<'a> Node<'a> {
     }
 
     /// A child, or a deeper node by a path such as `Flow/Density`. Local.
+    ///
+    /// ```no_run
+    /// # use parcgns::*;
+    /// # fn example(node: &Node<'_>) -> Result<()> {
+    /// let density = node.child("Flow/Density")?;
+    /// # Ok(()) }
+    /// ```
+    ///
+    /// # Errors
+    ///
+    /// [`NotFound`](crate::ErrorKind::NotFound) if a part of the path is missing, and
+    /// [`BrokenLink`](crate::ErrorKind::BrokenLink) if it is a link that cannot be followed.
     pub fn child(&self, path: &str) -> Result<Node<'a>> {
         path.split('/').filter(|name| !name.is_empty()).try_fold(self.clone(), |node, name| {
             node.find(name)?.ok_or_else(|| {
@@ -175,6 +196,20 @@ impl<'a> Node<'a> {
     }
 
     /// All the values, read by this rank alone. For large arrays, share out [`array`](Self::array). Local.
+    ///
+    /// ```no_run
+    /// # use parcgns::*;
+    /// # fn example(file: &Reader) -> Result<()> {
+    /// let times: Vec<f64> = file.node("Base/BaseIterativeData/TimeValues")?.values()?;
+    /// # Ok(()) }
+    /// ```
+    ///
+    /// # Errors
+    ///
+    /// [`Conversion`](crate::ErrorKind::Conversion) if a value does not fit `T`,
+    /// [`Limit`](crate::ErrorKind::Limit) if the values do not fit in memory, and
+    /// [`Checksum`](crate::ErrorKind::Checksum), [`Damaged`](crate::ErrorKind::Damaged) or
+    /// [`Io`](crate::ErrorKind::Io) if they cannot be read.
     pub fn values<T: Value>(&self) -> Result<Vec<T>> {
         self.check_followed()?;
         let len = View::len(self);
@@ -202,6 +237,17 @@ impl<'a> Node<'a> {
     }
 
     /// The values as text, read by this rank alone. Local.
+    ///
+    /// ```no_run
+    /// # use parcgns::*;
+    /// # fn example(file: &Reader) -> Result<()> {
+    /// println!("{}", file.node("Base/Comment")?.text()?);
+    /// # Ok(()) }
+    /// ```
+    ///
+    /// # Errors
+    ///
+    /// [`InvalidNode`](crate::ErrorKind::InvalidNode) if the node holds numbers.
     pub fn text(&self) -> Result<String> {
         self.check_followed().and_then(|()| View::text(self))
     }
@@ -210,6 +256,15 @@ impl<'a> Node<'a> {
     ///
     /// Ranks can then read or write different arrays at the same time. Handles found through it
     /// are independent too, and to them this rank is the only one: [`Share::Even`] is everything.
+    ///
+    /// ```no_run
+    /// # use parcgns::*;
+    /// # fn example(file: &Reader, rank: u64) -> Result<()> {
+    /// // Each rank reads the whole of a different zone.
+    /// let zone = file.zone(&format!("Base/Block{rank}"))?.independent();
+    /// let xyz = zone.coordinates()?.read::<f64>(Share::All)?;
+    /// # Ok(()) }
+    /// ```
     pub fn independent(&self) -> Self {
         self.in_mode(TransferMode::Independent)
     }

@@ -14,6 +14,16 @@ use crate::sids::{ElementType, Packing, SectionHeader, Unpacked, Unpacker, View}
 use crate::values::{Integer, Sink, Value, ViewSink, check_convertible, resize};
 
 /// An `Elements_t`: consecutively numbered elements of an unstructured zone.
+///
+/// ```no_run
+/// # use parcgns::*;
+/// # fn example(zone: &Zone<'_>) -> Result<()> {
+/// for section in zone.sections() {
+///     let section = section?;
+///     println!("{} {}, numbered {:?}", section.len(), section.element_type(), section.numbers());
+/// }
+/// # Ok(()) }
+/// ```
 #[derive(Clone, Debug)]
 pub struct Section<'a> {
     node: Node<'a>,
@@ -48,6 +58,19 @@ impl<'a> Section<'a> {
     }
 
     /// Reads this rank's share of the elements. Collective.
+    ///
+    /// ```no_run
+    /// # use parcgns::*;
+    /// # fn example(section: &Section<'_>) -> Result<()> {
+    /// let cells = section.read::<i64>(Share::Even)?;
+    /// println!("{} cells, from number {}", cells.len(), cells.first_number());
+    /// # Ok(()) }
+    /// ```
+    ///
+    /// # Errors
+    ///
+    /// Those of [`Array::read`], and [`InvalidNode`](crate::ErrorKind::InvalidNode) if the offsets
+    /// or element codes do not fit the connectivity.
     pub fn read<I: Integer>(&self, share: Share) -> Result<Elements<I>> {
         let mut elements = Elements::default();
         self.read_into(share, &mut elements).map(|()| elements)
@@ -87,6 +110,17 @@ impl<'a> Section<'a> {
     }
 
     /// For elements of a fixed size, their vertices as an array with a component for each. Local.
+    ///
+    /// ```no_run
+    /// # use parcgns::*;
+    /// # fn example(section: &Section<'_>) -> Result<()> {
+    /// let rows = section.connectivity()?.read::<i32>(Share::Even)?.values;
+    /// # Ok(()) }
+    /// ```
+    ///
+    /// # Errors
+    ///
+    /// [`InvalidArgument`](crate::ErrorKind::InvalidArgument) if the elements differ in size.
     pub fn connectivity(&self) -> Result<Array<'a>> {
         let size = self.element_type().vertex_count();
         let size = size.ok_or_else(|| {

@@ -11,6 +11,14 @@ const CONNECTIONS: [Label; 2] = [Label::GridConnectivity1to1, Label::GridConnect
 ///
 /// Lists of its children come in file order. A child that cannot be interpreted, or a broken
 /// link that could be one of them, is an error among the others.
+///
+/// ```no_run
+/// # use parcgns::*;
+/// # fn example(file: &Reader) -> Result<()> {
+/// let zone = file.zone("Base/Wing")?;
+/// println!("{}: {} vertices, {} cells", zone.kind(), zone.vertex_count(), zone.cell_count());
+/// # Ok(()) }
+/// ```
 #[derive(Clone, Debug)]
 pub struct Zone<'a> {
     node: Node<'a>,
@@ -50,6 +58,19 @@ impl<'a> Zone<'a> {
     }
 
     /// The coordinates of the main grid, with a component for each axis. Local.
+    ///
+    /// ```no_run
+    /// # use parcgns::*;
+    /// # fn example(zone: &Zone<'_>) -> Result<()> {
+    /// let xyz = zone.coordinates()?.read::<f64>(Share::Even)?.values;
+    /// # Ok(()) }
+    /// ```
+    ///
+    /// # Errors
+    ///
+    /// [`NotFound`](crate::ErrorKind::NotFound) if the zone has no grid, and
+    /// [`InvalidNode`](crate::ErrorKind::InvalidNode) if an array does not have a value for each
+    /// vertex.
     pub fn coordinates(&self) -> Result<Array<'a>> {
         Fields::new(
             self.single(Label::GridCoordinates)?.ok_or_else(|| self.lacks("GridCoordinates"))?,
@@ -57,7 +78,7 @@ impl<'a> Zone<'a> {
         .coordinates()
     }
 
-    /// The coordinates at the step with this index: those of the main grid unless the mesh moves. Local.
+    /// The coordinates at the step with this index. Unless the mesh moves, they are the main grid's. Local.
     pub fn coordinates_at(&self, step: usize) -> Result<Array<'a>> {
         time::nodes_at(&self.node, step, Label::GridCoordinates)?
             .pop()
@@ -75,6 +96,19 @@ impl<'a> Zone<'a> {
     }
 
     /// The section of this name. Local.
+    ///
+    /// ```no_run
+    /// # use parcgns::*;
+    /// # fn example(zone: &Zone<'_>) -> Result<()> {
+    /// let cells = zone.section("Hexes")?.read::<i64>(Share::Even)?;
+    /// # Ok(()) }
+    /// ```
+    ///
+    /// # Errors
+    ///
+    /// [`NotFound`](crate::ErrorKind::NotFound) if there is none of that name,
+    /// [`InvalidArgument`](crate::ErrorKind::InvalidArgument) if the node is of another kind, and
+    /// [`InvalidNode`](crate::ErrorKind::InvalidNode) if it does not hold what the standard says.
     pub fn section(&self, name: &str) -> Result<Section<'a>> {
         self.child_labelled(name, &[Label::Elements]).and_then(Section::new)
     }
@@ -85,13 +119,39 @@ impl<'a> Zone<'a> {
     }
 
     /// The solutions of the step with this index. Local.
+    ///
+    /// ```no_run
+    /// # use parcgns::*;
+    /// # fn example(zone: &Zone<'_>) -> Result<()> {
+    /// for solution in zone.solutions_at(0)? {
+    ///     println!("{:?}", solution.names());
+    /// }
+    /// # Ok(()) }
+    /// ```
+    ///
+    /// # Errors
+    ///
+    /// [`InvalidNode`](crate::ErrorKind::InvalidNode) if the zone's tables have no such step, or
+    /// name a node that is missing.
     pub fn solutions_at(&self, step: usize) -> Result<Vec<Fields<'a>>> {
         let mut nodes = time::nodes_at(&self.node, step, Label::FlowSolution)?;
         nodes.sort_by_key(|node| node.entry);
         nodes.into_iter().map(Fields::new).collect()
     }
 
-    /// The field of this name, in whichever of a step's solutions has it. Fails if several do. Local.
+    /// The field of this name, in whichever of a step's solutions has it. Local.
+    ///
+    /// ```no_run
+    /// # use parcgns::*;
+    /// # fn example(zone: &Zone<'_>) -> Result<()> {
+    /// let density = zone.field_at(10, "Density")?.read::<f64>(Share::Even)?;
+    /// # Ok(()) }
+    /// ```
+    ///
+    /// # Errors
+    ///
+    /// [`NotFound`](crate::ErrorKind::NotFound) if no solution of the step has the field, and
+    /// [`InvalidArgument`](crate::ErrorKind::InvalidArgument) if several have.
     pub fn field_at(&self, step: usize, name: &str) -> Result<Array<'a>> {
         let mut having = self.solutions_at(step)?;
         having.retain(|solution| solution.names().iter().any(|field| field == name));
@@ -107,6 +167,19 @@ impl<'a> Zone<'a> {
     }
 
     /// The flow solution of this name. Local.
+    ///
+    /// ```no_run
+    /// # use parcgns::*;
+    /// # fn example(zone: &Zone<'_>) -> Result<()> {
+    /// let density = zone.solution("Flow")?.field("Density")?;
+    /// # Ok(()) }
+    /// ```
+    ///
+    /// # Errors
+    ///
+    /// [`NotFound`](crate::ErrorKind::NotFound) if there is none of that name,
+    /// [`InvalidArgument`](crate::ErrorKind::InvalidArgument) if the node is of another kind, and
+    /// [`InvalidNode`](crate::ErrorKind::InvalidNode) if it does not hold what the standard says.
     pub fn solution(&self, name: &str) -> Result<Fields<'a>> {
         self.child_labelled(name, &[Label::FlowSolution]).and_then(Fields::new)
     }
@@ -122,6 +195,16 @@ impl<'a> Zone<'a> {
     }
 
     /// The boundary conditions. Local.
+    ///
+    /// ```no_run
+    /// # use parcgns::*;
+    /// # fn example(zone: &Zone<'_>) -> Result<()> {
+    /// for boundary in zone.boundaries() {
+    ///     let boundary = boundary?;
+    ///     println!("{} is of type {}", boundary.name(), boundary.kind()?);
+    /// }
+    /// # Ok(()) }
+    /// ```
     pub fn boundaries(&self) -> impl Iterator<Item = Result<Boundary<'a>>> + use<'a> {
         self.grandchildren(Label::ZoneBC, &[Label::BC])
             .into_iter()
@@ -129,6 +212,19 @@ impl<'a> Zone<'a> {
     }
 
     /// The boundary condition of this name. Local.
+    ///
+    /// ```no_run
+    /// # use parcgns::*;
+    /// # fn example(zone: &Zone<'_>) -> Result<()> {
+    /// let faces = zone.boundary("Wall")?.points()?.read::<i64>(Share::All)?;
+    /// # Ok(()) }
+    /// ```
+    ///
+    /// # Errors
+    ///
+    /// [`NotFound`](crate::ErrorKind::NotFound) if there is none of that name,
+    /// [`InvalidArgument`](crate::ErrorKind::InvalidArgument) if the node is of another kind, and
+    /// [`InvalidNode`](crate::ErrorKind::InvalidNode) if it does not hold what the standard says.
     pub fn boundary(&self, name: &str) -> Result<Boundary<'a>> {
         let group = self
             .single(Label::ZoneBC)?

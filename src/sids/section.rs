@@ -202,6 +202,13 @@ impl NewSection<'_> {
         );
         let count = self.len()?;
         ensure!(
+            count > 0,
+            InvalidArgument,
+            "cannot have a section of the elements {} to {}: it would be empty on all ranks together, which CGNS cannot store",
+            self.numbers.start(),
+            self.numbers.end()
+        );
+        ensure!(
             u64::try_from(boundary_count).is_ok_and(|on_boundary| on_boundary <= count),
             InvalidArgument,
             "cannot have {boundary_count} boundary elements in a section of {count}"

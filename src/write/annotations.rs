@@ -12,6 +12,13 @@ use crate::values::DataType;
 /// [`AlreadyExists`](crate::ErrorKind::AlreadyExists) if the node has such a child already.
 impl<'a, H: Handle<'a>> Writable<H> {
     /// Adds a named text. Collective.
+    ///
+    /// ```no_run
+    /// # use parcgns::*;
+    /// # fn example(base: &Writable<Base<'_>>) -> Result<()> {
+    /// base.add_descriptor("Solver", "version 2.1, Roe fluxes")?;
+    /// # Ok(()) }
+    /// ```
     pub fn add_descriptor(&self, name: &str, text: &str) -> Result<()> {
         self.annotate(Ok(annotations::descriptor_draft(name, text.as_bytes())))
     }
@@ -25,6 +32,13 @@ impl<'a, H: Handle<'a>> Writable<H> {
     }
 
     /// States the units of everything under this node. Collective.
+    ///
+    /// ```no_run
+    /// # use parcgns::*;
+    /// # fn example(base: &Writable<Base<'_>>) -> Result<()> {
+    /// base.add_units(units::Units::SI)?;
+    /// # Ok(()) }
+    /// ```
     pub fn add_units(&self, units: Units) -> Result<()> {
         self.annotate(Ok(units.draft()))
     }

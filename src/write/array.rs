@@ -15,6 +15,20 @@ use crate::values::{Source, Value, ViewSource, check_convertible};
 /// Values are converted to the declared type. Buffers are shaped as [`Array`] says.
 impl Writable<Array<'_>> {
     /// Writes the whole array: each rank's items follow those of the lower ranks. Collective.
+    ///
+    /// ```no_run
+    /// # use parcgns::*;
+    /// # fn example(array: &Writable<Array<'_>>, density: &[f64]) -> Result<()> {
+    /// array.write(density)?;
+    /// # Ok(()) }
+    /// ```
+    ///
+    /// # Errors
+    ///
+    /// [`InvalidArgument`](crate::ErrorKind::InvalidArgument) unless the ranks together give one
+    /// item for each point, [`AlreadyExists`](crate::ErrorKind::AlreadyExists) if the array was
+    /// written before, and [`Conversion`](crate::ErrorKind::Conversion) if a value does not fit the
+    /// stored type.
     pub fn write<'b, T: Value, D: Dimension>(
         &self,
         values: impl Into<ArrayView<'b, T, D>>,
@@ -25,6 +39,19 @@ impl Writable<Array<'_>> {
     }
 
     /// Writes this rank's share. An array may be filled by any number of these calls. Collective.
+    ///
+    /// ```no_run
+    /// # use parcgns::*;
+    /// # fn example(array: &Writable<Array<'_>>, density: &[f64], first: u64) -> Result<()> {
+    /// array.write_at(Share::Range(first..first + density.len() as u64), density)?;
+    /// # Ok(()) }
+    /// ```
+    ///
+    /// # Errors
+    ///
+    /// [`InvalidArgument`](crate::ErrorKind::InvalidArgument) if the share lies outside the array
+    /// or the buffer does not have its shape, and [`Conversion`](crate::ErrorKind::Conversion) if a
+    /// value does not fit the stored type.
     pub fn write_at<'b, T: Value, D: Dimension>(
         &self,
         share: Share,

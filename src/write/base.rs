@@ -11,6 +11,19 @@ use crate::values::Value;
 
 impl<'a> Writable<Base<'a>> {
     /// Creates a structured zone with this many vertices along i, j and k. Collective.
+    ///
+    /// ```no_run
+    /// # use parcgns::*;
+    /// # fn example(base: &Writable<Base<'_>>) -> Result<()> {
+    /// let block = base.structured_zone("Block", &[65, 33, 17])?;
+    /// # Ok(()) }
+    /// ```
+    ///
+    /// # Errors
+    ///
+    /// [`AlreadyExists`](crate::ErrorKind::AlreadyExists) if the name is taken, and
+    /// [`InvalidArgument`](crate::ErrorKind::InvalidArgument) if CGNS does not allow the name, or
+    /// unless there is a count of at least 2 for each cell dimension.
     pub fn structured_zone(&self, name: &str, vertices: &[u64]) -> Result<Writable<Zone<'a>>> {
         let cells = vertices.iter().map(|count| count.saturating_sub(1)).collect();
         self.add_zone(name, ZoneKind::Structured, vertices.to_vec(), cells)
@@ -19,6 +32,19 @@ impl<'a> Writable<Base<'a>> {
     /// Creates an unstructured zone. Collective.
     ///
     /// The counts are those of all ranks together. `cells` leaves out the faces on the boundary.
+    ///
+    /// ```no_run
+    /// # use parcgns::*;
+    /// # fn example(base: &Writable<Base<'_>>) -> Result<()> {
+    /// let wing = base.unstructured_zone("Wing", 27_000, 24_389)?;
+    /// # Ok(()) }
+    /// ```
+    ///
+    /// # Errors
+    ///
+    /// [`AlreadyExists`](crate::ErrorKind::AlreadyExists) if the name is taken, and
+    /// [`InvalidArgument`](crate::ErrorKind::InvalidArgument) if CGNS does not allow the name, or
+    /// if there are no vertices.
     pub fn unstructured_zone(
         &self,
         name: &str,
@@ -41,6 +67,18 @@ impl<'a> Writable<Base<'a>> {
     }
 
     /// Creates a zone of this many particles. Collective.
+    ///
+    /// ```no_run
+    /// # use parcgns::*;
+    /// # fn example(base: &Writable<Base<'_>>, xyz: &ndarray::Array2<f64>) -> Result<()> {
+    /// base.add_particle_zone("Spray", 10_000)?.write_coordinates(xyz)?;
+    /// # Ok(()) }
+    /// ```
+    ///
+    /// # Errors
+    ///
+    /// [`AlreadyExists`](crate::ErrorKind::AlreadyExists) if the name is taken, and
+    /// [`InvalidArgument`](crate::ErrorKind::InvalidArgument) if CGNS does not allow the name.
     pub fn add_particle_zone(&self, name: &str, count: u64) -> Result<Writable<Particles<'a>>> {
         self.add(particles::draft(name, count, Caller::Rust))
             .and_then(Particles::new)
@@ -48,6 +86,18 @@ impl<'a> Writable<Base<'a>> {
     }
 
     /// Creates a family, with a boundary condition if `kind` is given. Collective.
+    ///
+    /// ```no_run
+    /// # use parcgns::*;
+    /// # fn example(base: &Writable<Base<'_>>) -> Result<()> {
+    /// base.add_family("Walls", Some(BoundaryKind::WallViscous))?;
+    /// # Ok(()) }
+    /// ```
+    ///
+    /// # Errors
+    ///
+    /// [`AlreadyExists`](crate::ErrorKind::AlreadyExists) if the name is taken, and
+    /// [`InvalidArgument`](crate::ErrorKind::InvalidArgument) if CGNS does not allow the name.
     pub fn add_family(
         &self,
         name: &str,

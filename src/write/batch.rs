@@ -31,6 +31,23 @@ impl Writer {
     /// zones. Nodes that several ranks declare alike are created once. Arrays are only declared
     /// here: fill them afterwards through [`independent`](crate::Writable::independent) handles.
     /// If `declare` fails on any rank, nothing is created.
+    ///
+    /// ```no_run
+    /// # use parcgns::*;
+    /// # fn example(out: &Writer, rank: u64, xyz: &ndarray::Array2<f64>) -> Result<()> {
+    /// let name = format!("Part{rank}");
+    /// out.batch(|own| {
+    ///     let zone = own.base("Base", 3, 3)?.unstructured_zone(&name, xyz.nrows() as u64, 0)?;
+    ///     zone.declare_coordinates::<f64>().map(drop)
+    /// })?;
+    /// out.zone(&format!("Base/{name}"))?.independent().write_coordinates(xyz)?;
+    /// # Ok(()) }
+    /// ```
+    ///
+    /// # Errors
+    ///
+    /// The error of the lowest rank whose `declare` fails, and
+    /// [`Mismatch`](crate::ErrorKind::Mismatch) if two ranks declare one node differently.
     pub fn batch(&self, declare: impl FnOnce(&Writer) -> Result<()>) -> Result<()> {
         let team = self.open_file.team();
         let root = self.reader.root();

@@ -37,6 +37,21 @@ impl<'a> Writable<Zone<'a>> {
     /// Creates a boundary condition. Collective.
     ///
     /// In an unstructured zone, points at `FaceCenter` or `EdgeCenter` are element numbers.
+    ///
+    /// ```no_run
+    /// # use parcgns::*;
+    /// # fn example(zone: &Writable<Zone<'_>>, section: &Writable<Section<'_>>) -> Result<()> {
+    /// zone.add_boundary("Wall", BoundaryKind::WallViscous, Location::FaceCenter, section.numbers())?;
+    /// zone.add_boundary("Probe", BoundaryKind::General, Location::Vertex, Points::list(&[7, 19]))?;
+    /// # Ok(()) }
+    /// ```
+    ///
+    /// # Errors
+    ///
+    /// [`AlreadyExists`](crate::ErrorKind::AlreadyExists) if the name is taken, and
+    /// [`InvalidArgument`](crate::ErrorKind::InvalidArgument) if CGNS does not allow the name, or
+    /// if the zone has no such location. [`AlreadyExists`](crate::ErrorKind::AlreadyExists) too if
+    /// the named family has another type.
     pub fn add_boundary<'n, 'v>(
         &self,
         name: &str,
@@ -140,6 +155,19 @@ impl<'a> Writable<Boundary<'a>> {
     }
 
     /// Adds a set of values on the condition's points. Collective.
+    ///
+    /// ```no_run
+    /// # use parcgns::*;
+    /// # fn example(wall: &Writable<Boundary<'_>>) -> Result<()> {
+    /// let imposed = wall.add_data_set("Heat", BoundaryKind::WallViscousIsothermal)?.add_dirichlet()?;
+    /// imposed.add_scalar("Temperature", 300.0)?;
+    /// # Ok(()) }
+    /// ```
+    ///
+    /// # Errors
+    ///
+    /// [`AlreadyExists`](crate::ErrorKind::AlreadyExists) if the name is taken, and
+    /// [`InvalidArgument`](crate::ErrorKind::InvalidArgument) if CGNS does not allow the name.
     pub fn add_data_set(&self, name: &str, kind: BoundaryKind) -> Result<Writable<DataSet<'a>>> {
         self.add(Ok(boundary::data_set_draft(self.node(), name, kind)))
             .and_then(DataSet::new)

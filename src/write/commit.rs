@@ -10,8 +10,20 @@ use crate::tree::NodeId;
 impl Writer {
     /// Syncs the file and gives it its name, replacing any file of that name. Collective.
     ///
-    /// A part of an array that no rank wrote is an error. After a failure, the old file is in
-    /// place and no temporary file is left.
+    /// After a failure, the old file is in place and no temporary file is left.
+    ///
+    /// ```no_run
+    /// # use parcgns::*;
+    /// # fn example(out: Writer) -> Result<()> {
+    /// let report = out.commit()?;
+    /// println!("{report}");
+    /// # Ok(()) }
+    /// ```
+    ///
+    /// # Errors
+    ///
+    /// [`Incomplete`](crate::ErrorKind::Incomplete) if a part of an array was never written, and
+    /// [`Io`](crate::ErrorKind::Io) if the file cannot be written, synced or renamed.
     pub fn commit(self) -> Result<Report> {
         let coverage = self.prepare_commit()?;
         self.open_file.unwritten(&coverage).map_or(Ok(()), Err)?;

@@ -18,6 +18,21 @@ impl<'a> Writable<Zone<'a>> {
     /// Joins a box of this structured zone's vertices to a box of the donor's. Collective.
     ///
     /// `transform[k]` is the signed donor axis, from 1, along which this zone's axis `k` runs.
+    ///
+    /// ```no_run
+    /// # use parcgns::*;
+    /// # fn example(zone: &Writable<Zone<'_>>) -> Result<()> {
+    /// let own = PointRange::new([65, 1, 1], [65, 33, 17]);
+    /// let theirs = PointRange::new([1, 1, 1], [1, 33, 17]);
+    /// zone.add_one_to_one("East", "Block2", own, theirs, &[1, 2, 3])?;
+    /// # Ok(()) }
+    /// ```
+    ///
+    /// # Errors
+    ///
+    /// [`AlreadyExists`](crate::ErrorKind::AlreadyExists) if the name is taken, and
+    /// [`InvalidArgument`](crate::ErrorKind::InvalidArgument) if CGNS does not allow the name, if
+    /// the zone is unstructured, or if the transform does not map one range onto the other.
     pub fn add_one_to_one(
         &self,
         name: &str,
@@ -39,6 +54,21 @@ impl<'a> Writable<Zone<'a>> {
     /// Creates a general interface. Collective.
     ///
     /// The donor's points must be a list. They are its cells, unless `kind` is `Abutting1to1`.
+    ///
+    /// ```no_run
+    /// # use parcgns::*;
+    /// # fn example(zone: &Writable<Zone<'_>>) -> Result<()> {
+    /// let own = Points::list(&[11, 12, 13]);
+    /// let theirs = Some(Points::list(&[1, 2, 3]));
+    /// zone.add_connection("East", "Part2", ConnectionKind::Abutting1to1, Location::Vertex, own, theirs)?;
+    /// # Ok(()) }
+    /// ```
+    ///
+    /// # Errors
+    ///
+    /// [`AlreadyExists`](crate::ErrorKind::AlreadyExists) if the name is taken, and
+    /// [`InvalidArgument`](crate::ErrorKind::InvalidArgument) if CGNS does not allow the name, or
+    /// if the donor has another number of points.
     pub fn add_connection<'v>(
         &self,
         name: &str,
@@ -76,6 +106,22 @@ impl<'a> Writable<Zone<'a>> {
 
 impl Writable<Connection<'_>> {
     /// Makes the interface periodic. Collective.
+    ///
+    /// ```no_run
+    /// # use parcgns::*;
+    /// # fn example(joint: &Writable<Connection<'_>>) -> Result<()> {
+    /// joint.add_periodic(&Periodic {
+    ///     rotation_center: vec![0.0; 3],
+    ///     rotation_angle: vec![0.0; 3],
+    ///     translation: vec![0.0, 0.0, 1.0],
+    /// })?;
+    /// # Ok(()) }
+    /// ```
+    ///
+    /// # Errors
+    ///
+    /// [`InvalidArgument`](crate::ErrorKind::InvalidArgument) unless each part has one value for
+    /// each axis.
     pub fn add_periodic(&self, motion: &Periodic) -> Result<()> {
         let addition = motion
             .draft(self.node())

@@ -10,6 +10,15 @@ use crate::sids::{ElementType, FormatVersion, Packing};
 use crate::values::{DataType, Integer, Source, Value, ViewSource};
 
 /// This rank's elements of a section, borrowed from the caller. Vertices are numbered from 1.
+///
+/// ```no_run
+/// # use parcgns::*;
+/// # fn example(zone: &Writable<Zone<'_>>) -> Result<()> {
+/// let types = [ElementType::Tri3, ElementType::Quad4];
+/// zone.write_section("Skin", Connectivity::mixed(&types, &[1, 2, 3, 2, 4, 5, 3]))?;
+/// zone.write_section("Faces", Connectivity::polygons(&[0, 3, 7], &[1, 2, 3, 2, 4, 5, 3]))?;
+/// # Ok(()) }
+/// ```
 #[derive(Clone, Debug)]
 pub struct Connectivity<'v, I> {
     pub(super) section_type: ElementType,

@@ -12,6 +12,20 @@ use crate::values::{DataType, Value};
 /// An array is stored as the type that it is first declared or written with.
 impl<'a> Writable<Fields<'a>> {
     /// Writes a whole array: each rank's values follow those of the lower ranks. Collective.
+    ///
+    /// ```no_run
+    /// # use parcgns::*;
+    /// # fn example(flow: &Writable<Fields<'_>>, density: &[f64]) -> Result<()> {
+    /// flow.write("Density", density)?;
+    /// # Ok(()) }
+    /// ```
+    ///
+    /// # Errors
+    ///
+    /// [`InvalidArgument`](crate::ErrorKind::InvalidArgument) unless the ranks together give one
+    /// item for each point, [`AlreadyExists`](crate::ErrorKind::AlreadyExists) if the array was
+    /// written before, and [`Conversion`](crate::ErrorKind::Conversion) if a value does not fit the
+    /// stored type.
     pub fn write<'b, T: Value, D: Dimension>(
         &self,
         name: &str,
@@ -21,6 +35,18 @@ impl<'a> Writable<Fields<'a>> {
     }
 
     /// Writes several whole arrays in one call. The last axis of `values` runs over the names. Collective.
+    ///
+    /// ```no_run
+    /// # use parcgns::*;
+    /// # fn example(flow: &Writable<Fields<'_>>) -> Result<()> {
+    /// let velocity = ndarray::Array2::<f64>::zeros((1000, 3));
+    /// flow.write_many(&["VelocityX", "VelocityY", "VelocityZ"], &velocity)?;
+    /// # Ok(()) }
+    /// ```
+    ///
+    /// # Errors
+    ///
+    /// Those of [`write`](Self::write).
     pub fn write_many<'b, T: Value, D: Dimension>(
         &self,
         names: &[impl AsRef<str>],
@@ -37,6 +63,18 @@ impl<'a> Writable<Fields<'a>> {
     }
 
     /// Writes this rank's share of an array, which is declared if it is new. Collective.
+    ///
+    /// ```no_run
+    /// # use parcgns::*;
+    /// # fn example(flow: &Writable<Fields<'_>>, density: &[f64], first: u64) -> Result<()> {
+    /// flow.write_at("Density", Share::Range(first..first + density.len() as u64), density)?;
+    /// # Ok(()) }
+    /// ```
+    ///
+    /// # Errors
+    ///
+    /// [`InvalidArgument`](crate::ErrorKind::InvalidArgument) if the share lies outside the array,
+    /// or the buffer does not have its shape.
     pub fn write_at<'b, T: Value, D: Dimension>(
         &self,
         name: &str,
@@ -47,6 +85,19 @@ impl<'a> Writable<Fields<'a>> {
     }
 
     /// Declares an array, or opens it. Its size follows from the zone, location, rind and points. Collective.
+    ///
+    /// ```no_run
+    /// # use parcgns::*;
+    /// # fn example(flow: &Writable<Fields<'_>>, density: &[f64]) -> Result<()> {
+    /// // The file gets single precision.
+    /// flow.declare::<f32>("Density")?.write(density)?;
+    /// # Ok(()) }
+    /// ```
+    ///
+    /// # Errors
+    ///
+    /// [`InvalidArgument`](crate::ErrorKind::InvalidArgument) if the group gives its arrays no
+    /// size, or if other readers refuse arrays of `T` there.
     pub fn declare<T: Value>(&self, name: &str) -> Result<Writable<Array<'a>>> {
         self.declare_many::<T>(&[name])?;
         self.field(name).map(Writable::of)
@@ -71,6 +122,18 @@ impl<'a> Writable<Fields<'a>> {
     }
 
     /// States the ghost layers that the arrays will include: low, then high, for each index. Collective.
+    ///
+    /// ```no_run
+    /// # use parcgns::*;
+    /// # fn example(flow: &Writable<Fields<'_>>) -> Result<()> {
+    /// flow.add_rind(&[2, 2, 2, 2, 0, 0])?;
+    /// # Ok(()) }
+    /// ```
+    ///
+    /// # Errors
+    ///
+    /// [`InvalidArgument`](crate::ErrorKind::InvalidArgument) if the group has arrays already, or
+    /// for the wrong number of counts.
     pub fn add_rind(&self, layers: &[u64]) -> Result<()> {
         let layers: Vec<i64> =
             layers.iter().map(|&count| count.try_into().unwrap_or(i64::MAX)).collect();

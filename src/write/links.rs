@@ -27,6 +27,18 @@ impl<'a, H: Handle<'a>> Writable<H> {
     ///
     /// `file` is stored as it is given; readers seek a relative name beside the linking file.
     /// A target in this file must exist already.
+    ///
+    /// ```no_run
+    /// # use parcgns::*;
+    /// # fn example(zone: &Writable<Zone<'_>>) -> Result<()> {
+    /// zone.add_link("GridCoordinates", Some("mesh.cgns"), "/Base/Wing/GridCoordinates")?;
+    /// # Ok(()) }
+    /// ```
+    ///
+    /// # Errors
+    ///
+    /// [`NotFound`](crate::ErrorKind::NotFound) if a target in this file is missing, and
+    /// [`InvalidArgument`](crate::ErrorKind::InvalidArgument) if the link would close a cycle.
     pub fn add_link(&self, name: &str, file: Option<&str>, path: &str) -> Result<()> {
         let node = self.node();
         let file = file.unwrap_or_default();
@@ -105,6 +117,21 @@ impl Writer {
     ///
     /// Solutions and steps are left out, so that this file can add its own. The links hold names
     /// relative to this file, so the two can move together.
+    ///
+    /// ```no_run
+    /// # use parcgns::*;
+    /// # fn example(world: &impl Ranks, density: &[f64]) -> Result<()> {
+    /// let out = Writer::create(world, "step-100.cgns")?;
+    /// out.link_mesh("mesh.cgns")?;
+    /// out.zone("Base/Wing")?.solution("Flow", Location::Vertex)?.write("Density", density)?;
+    /// out.commit()?;
+    /// # Ok(()) }
+    /// ```
+    ///
+    /// # Errors
+    ///
+    /// Those of [`Reader::open`], and [`Unsupported`](crate::ErrorKind::Unsupported) if the mesh is
+    /// an ADF file.
     pub fn link_mesh(&self, mesh: impl AsRef<Path>) -> Result<()> {
         let mesh = self.open_linked(mesh.as_ref())?;
         let root = self.reader.root();
@@ -131,6 +158,21 @@ impl Writer {
     ///
     /// This file must have the same zones, as after [`link_mesh`](Self::link_mesh). The link to a
     /// node `Flow` of step 7 is named `Flow_7`. Particle zones are linked whole, and named likewise.
+    ///
+    /// ```no_run
+    /// # use parcgns::*;
+    /// # fn example(out: &Writer) -> Result<()> {
+    /// out.link_mesh("mesh.cgns")?;
+    /// for file in ["step-100.cgns", "step-200.cgns"] {
+    ///     out.link_steps(file)?;
+    /// }
+    /// # Ok(()) }
+    /// ```
+    ///
+    /// # Errors
+    ///
+    /// Those of [`Reader::open`], and [`NotFound`](crate::ErrorKind::NotFound) if the file has no
+    /// steps, or has a zone that this one lacks.
     pub fn link_steps(&self, file: impl AsRef<Path>) -> Result<()> {
         let linked = self.open_linked(file.as_ref())?;
         let team = self.open_file.team();

@@ -45,6 +45,25 @@ use crate::sids::{self, FormatVersion};
 ///
 /// After a refused call the writer is still usable. After an I/O failure every call repeats that
 /// error. Dropping a writer is like [`abandon`](Self::abandon), with a warning.
+///
+/// ```no_run
+/// # use parcgns::*;
+/// # fn example(world: &impl Ranks, xyz: &ndarray::Array2<f64>, vertices: &[i64], density: &[f64]) -> Result<()> {
+/// let out = Writer::create(world, "step-100.cgns")?;
+/// let zone = out.base("Base", 3, 3)?.unstructured_zone("Wing", 27_000, 24_389)?;
+/// zone.write_coordinates(xyz)?;
+/// zone.write_section("Cells", Connectivity::fixed(ElementType::Hexa8, vertices))?;
+/// zone.solution("Flow", Location::CellCenter)?.write("Density", density)?;
+/// out.commit()?;
+/// # Ok(()) }
+/// ```
+///
+/// # Errors
+///
+/// A collective call returns the same error on all ranks. Any of them fails with
+/// [`Mismatch`](crate::ErrorKind::Mismatch) if the ranks make different calls, give different names
+/// or sizes, or if one has left. It fails with [`Io`](crate::ErrorKind::Io) if the system cannot
+/// write the file.
 #[derive(Debug)]
 pub struct Writer {
     reader: Reader,
@@ -69,6 +88,14 @@ impl Drop for Writer {
 }
 
 /// A handle in a file that is being written. It dereferences to the handle, for queries.
+///
+/// ```no_run
+/// # use parcgns::*;
+/// # fn example(zone: &Writable<Zone<'_>>) -> Result<()> {
+/// let flow = zone.solution("Flow", Location::Vertex)?; // a call that writes
+/// println!("{} values", zone.vertex_count()); // a query of the `Zone`
+/// # Ok(()) }
+/// ```
 #[derive(Clone, Debug)]
 pub struct Writable<H> {
     handle: H,
@@ -101,11 +128,37 @@ impl Deref for Writer {
 
 impl Writer {
     /// Begins a new file on all of `ranks`. Collective.
+    ///
+    /// ```no_run
+    /// # use parcgns::*;
+    /// # fn example(world: &impl Ranks) -> Result<()> {
+    /// let out = Writer::create(world, "step-100.cgns")?;
+    /// # Ok(()) }
+    /// ```
+    ///
+    /// # Errors
+    ///
+    /// [`NotFound`](crate::ErrorKind::NotFound) if the folder is missing,
+    /// [`Io`](crate::ErrorKind::Io) if it cannot be written to, and
+    /// [`InvalidOption`](crate::ErrorKind::InvalidOption) if `PARCGNS_OPTIONS` cannot be used. A
+    /// file of that name is no error: the commit replaces it.
     pub fn create(ranks: &impl Ranks, path: impl AsRef<Path>) -> Result<Self> {
         Self::create_with(ranks, path, &Options::default())
     }
 
     /// Begins a new file with the options of rank 0. Collective.
+    ///
+    /// ```no_run
+    /// # use parcgns::*;
+    /// # fn example(world: &impl Ranks) -> Result<()> {
+    /// let out = Writer::create_with(world, "step-100.cgns", &"compression=deflate".parse()?)?;
+    /// # Ok(()) }
+    /// ```
+    ///
+    /// # Errors
+    ///
+    /// Those of [`create`](Self::create), and [`Unsupported`](crate::ErrorKind::Unsupported) for
+    /// options that this build lacks.
     pub fn create_with(
         ranks: &impl Ranks,
         path: impl AsRef<Path>,
@@ -124,6 +177,20 @@ impl Writer {
     ///
     /// The file is copied first, so the original stays whole until the commit. It keeps its
     /// version, and new sections get the layout and element codes of that version.
+    ///
+    /// ```no_run
+    /// # use parcgns::*;
+    /// # fn example(world: &impl Ranks, density: &[f64]) -> Result<()> {
+    /// let out = Writer::modify(world, "wing.cgns")?;
+    /// out.zone("Base/Wing")?.solution("Flow", Location::Vertex)?.write("Density", density)?;
+    /// out.commit()?;
+    /// # Ok(()) }
+    /// ```
+    ///
+    /// # Errors
+    ///
+    /// Those of [`Reader::open`] and of [`create`](Self::create), and
+    /// [`Unsupported`](crate::ErrorKind::Unsupported) for an ADF file.
     pub fn modify(ranks: &impl Ranks, path: impl AsRef<Path>) -> Result<Self> {
         Self::modify_with(ranks, path, &Options::default())
     }
@@ -198,6 +265,19 @@ impl Writer {
     }
 
     /// Creates a base, or opens it if it exists with these dimensions. Collective.
+    ///
+    /// ```no_run
+    /// # use parcgns::*;
+    /// # fn example(out: &Writer) -> Result<()> {
+    /// let base = out.base("Base", 3, 3)?;
+    /// # Ok(()) }
+    /// ```
+    ///
+    /// # Errors
+    ///
+    /// [`AlreadyExists`](crate::ErrorKind::AlreadyExists) if the base exists with other dimensions,
+    /// and [`InvalidArgument`](crate::ErrorKind::InvalidArgument) if the name or the dimensions are
+    /// impossible.
     pub fn base(
         &self,
         name: &str,
@@ -222,6 +302,19 @@ impl Writer {
     }
 
     /// Makes any handle that was found in this file writable. Local.
+    ///
+    /// ```no_run
+    /// # use parcgns::*;
+    /// # fn example(out: &Writer) -> Result<()> {
+    /// let wall = out.edit(out.zone("Base/Wing")?.boundary("Wall")?)?;
+    /// wall.add_descriptor("Roughness", "smooth")?;
+    /// # Ok(()) }
+    /// ```
+    ///
+    /// # Errors
+    ///
+    /// [`InvalidArgument`](crate::ErrorKind::InvalidArgument) if the handle belongs to another
+    /// file.
     pub fn edit<'a, H: Handle<'a>>(&'a self, handle: H) -> Result<Writable<H>> {
         ensure!(
             Arc::ptr_eq(handle.node().open_file, &self.open_file),

@@ -178,6 +178,19 @@ impl<'a, H: Handle<'a>> Writable<H> {
     }
 
     /// Creates a child with values that all ranks know, first index fastest. Collective.
+    ///
+    /// ```no_run
+    /// # use parcgns::*;
+    /// # fn example(base: &Writable<Base<'_>>) -> Result<()> {
+    /// base.add_user_data("Solver")?.add_values("Limits", "DataArray_t", &[2], &[0.1, 0.9])?;
+    /// # Ok(()) }
+    /// ```
+    ///
+    /// # Errors
+    ///
+    /// [`AlreadyExists`](crate::ErrorKind::AlreadyExists) if the name is taken, and
+    /// [`InvalidArgument`](crate::ErrorKind::InvalidArgument) if CGNS does not allow the name, or
+    /// unless there are as many values as the shape calls for.
     pub fn add_values<T: Value>(
         &self,
         name: &str,
@@ -212,6 +225,18 @@ impl<'a, H: Handle<'a>> Writable<H> {
     }
 
     /// Removes a child, with all under it. The file does not shrink; `parcgns convert` packs it. Collective.
+    ///
+    /// ```no_run
+    /// # use parcgns::*;
+    /// # fn example(zone: &Writable<Zone<'_>>) -> Result<()> {
+    /// zone.remove("OldFlow")?;
+    /// # Ok(()) }
+    /// ```
+    ///
+    /// # Errors
+    ///
+    /// [`NotFound`](crate::ErrorKind::NotFound) if there is no such child, and
+    /// [`InvalidArgument`](crate::ErrorKind::InvalidArgument) if the node lies in a linked file.
     pub fn remove(&self, name: &str) -> Result<()> {
         self.node().remove_child(name)
     }

@@ -21,6 +21,21 @@ struct Placement {
 /// A section's elements are numbered after those that the zone has already.
 impl<'a> Writable<Zone<'a>> {
     /// Creates a section, in which each rank's elements follow those of the lower ranks. Collective.
+    ///
+    /// ```no_run
+    /// # use parcgns::*;
+    /// # fn example(zone: &Writable<Zone<'_>>, vertices: &[i64]) -> Result<()> {
+    /// let cells = zone.write_section("Cells", Connectivity::fixed(ElementType::Tetra4, vertices))?;
+    /// # Ok(()) }
+    /// ```
+    ///
+    /// # Errors
+    ///
+    /// [`AlreadyExists`](crate::ErrorKind::AlreadyExists) if the name is taken, and
+    /// [`InvalidArgument`](crate::ErrorKind::InvalidArgument) if CGNS does not allow the name, if
+    /// the zone is structured, if no rank has elements, or if the vertices do not make whole
+    /// elements. [`Unsupported`](crate::ErrorKind::Unsupported) if a modified file's version has no
+    /// such type.
     pub fn write_section<I: Integer>(
         &self,
         name: &str,
@@ -35,6 +50,18 @@ impl<'a> Writable<Zone<'a>> {
 
     /// Creates a section to fill afterwards, of `count` elements with `vertices` vertex numbers in all.
     /// Collective.
+    ///
+    /// ```no_run
+    /// # use parcgns::*;
+    /// # fn example(zone: &Writable<Zone<'_>>, first: u64, vertices: &[i64]) -> Result<()> {
+    /// let cells = zone.declare_section::<i64>("Cells", ElementType::Hexa8, 1000, 8 * 1000)?;
+    /// cells.write_at(first, 8 * first, Connectivity::fixed(ElementType::Hexa8, vertices))?;
+    /// # Ok(()) }
+    /// ```
+    ///
+    /// # Errors
+    ///
+    /// Those of [`write_section`](Self::write_section).
     pub fn declare_section<I: Integer>(
         &self,
         name: &str,
@@ -76,6 +103,11 @@ impl Writable<Section<'_>> {
 
     /// Writes elements that come after `elements_before` others with `vertices_before` vertex numbers.
     /// Collective.
+    ///
+    /// # Errors
+    ///
+    /// [`InvalidArgument`](crate::ErrorKind::InvalidArgument) if the elements are of another type,
+    /// or do not fit that place in the section.
     pub fn write_at<I: Integer>(
         &self,
         elements_before: u64,

@@ -86,6 +86,20 @@ impl Writer {
     /// `nodes` names the step's solutions, and its grid if the mesh moves. Every zone that has a
     /// child of such a name points to it. Either all steps have an iteration, or none. The tables
     /// are written at the commit, so [`Base::steps`](crate::Base::steps) does not show the step before.
+    ///
+    /// ```no_run
+    /// # use parcgns::*;
+    /// # fn example(out: &Writer, density: &[f64]) -> Result<()> {
+    /// out.zone("Base/Wing")?.solution("Flow100", Location::Vertex)?.write("Density", density)?;
+    /// out.add_step("Base", 0.25, Some(100), &["Flow100"])?;
+    /// # Ok(()) }
+    /// ```
+    ///
+    /// # Errors
+    ///
+    /// [`NotFound`](crate::ErrorKind::NotFound) if no zone has a child of one of those names, and
+    /// [`InvalidArgument`](crate::ErrorKind::InvalidArgument) if the time is not finite or only
+    /// some steps would have an iteration.
     pub fn add_step(
         &self,
         base: &str,

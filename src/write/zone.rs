@@ -18,6 +18,21 @@ impl<'a> Writable<Zone<'a>> {
     }
 
     /// Writes the main grid from this rank's vertices, with x, y and z along the last axis. Collective.
+    ///
+    /// ```no_run
+    /// # use parcgns::*;
+    /// # fn example(zone: &Writable<Zone<'_>>) -> Result<()> {
+    /// // This rank's two vertices follow those of the lower ranks.
+    /// zone.write_coordinates(&ndarray::array![[0.0, 0.0, 0.0], [1.0, 0.0, 0.0]])?;
+    /// # Ok(()) }
+    /// ```
+    ///
+    /// # Errors
+    ///
+    /// [`InvalidArgument`](crate::ErrorKind::InvalidArgument) unless the ranks together give one
+    /// item for each point, [`AlreadyExists`](crate::ErrorKind::AlreadyExists) if the array was
+    /// written before, and [`Conversion`](crate::ErrorKind::Conversion) if a value does not fit the
+    /// stored type.
     pub fn write_coordinates<'b, T: Value, D: Dimension>(
         &self,
         values: impl Into<ArrayView<'b, T, D>>,
@@ -26,11 +41,36 @@ impl<'a> Writable<Zone<'a>> {
     }
 
     /// Declares the main grid's coordinates, or opens them, to write in parts or by boxes. Collective.
+    ///
+    /// ```no_run
+    /// # use parcgns::*;
+    /// # fn example(zone: &Writable<Zone<'_>>) -> Result<()> {
+    /// let own_box = ndarray::Array4::<f64>::zeros((32, 33, 17, 3));
+    /// zone.declare_coordinates::<f64>()?.write_at(Share::Box(vec![0..32, 0..33, 0..17]), &own_box)?;
+    /// # Ok(()) }
+    /// ```
+    ///
+    /// # Errors
+    ///
+    /// [`InvalidArgument`](crate::ErrorKind::InvalidArgument) unless `T` is `f32` or `f64`.
     pub fn declare_coordinates<T: Value>(&self) -> Result<Writable<Array<'a>>> {
         self.grid(Label::GridCoordinates.usual_name())?.declare_coordinates::<T>()
     }
 
     /// Creates a solution over the whole zone, or opens it if it exists at this location. Collective.
+    ///
+    /// ```no_run
+    /// # use parcgns::*;
+    /// # fn example(zone: &Writable<Zone<'_>>, density: &[f64]) -> Result<()> {
+    /// zone.solution("Flow", Location::CellCenter)?.write("Density", density)?;
+    /// # Ok(()) }
+    /// ```
+    ///
+    /// # Errors
+    ///
+    /// [`AlreadyExists`](crate::ErrorKind::AlreadyExists) if the name belongs to another kind of
+    /// node or location, and [`InvalidArgument`](crate::ErrorKind::InvalidArgument) if the location
+    /// gives an array no size, as the faces of an unstructured zone do.
     pub fn solution(&self, name: &str, location: Location) -> Result<Writable<Fields<'a>>> {
         self.whole_zone_fields(name, Label::FlowSolution, location)
     }
@@ -57,6 +97,19 @@ impl<'a> Writable<Zone<'a>> {
     }
 
     /// Creates a subregion. This is the place for values on the faces of an unstructured zone. Collective.
+    ///
+    /// ```no_run
+    /// # use parcgns::*;
+    /// # fn example(zone: &Writable<Zone<'_>>, density: &[f64]) -> Result<()> {
+    /// zone.add_subregion("Skin", Location::FaceCenter, 1001..=1400)?.write("Density", density)?;
+    /// # Ok(()) }
+    /// ```
+    ///
+    /// # Errors
+    ///
+    /// [`AlreadyExists`](crate::ErrorKind::AlreadyExists) if the name is taken, and
+    /// [`InvalidArgument`](crate::ErrorKind::InvalidArgument) if CGNS does not allow the name, or
+    /// if the zone has no such location.
     pub fn add_subregion<'v>(
         &self,
         name: &str,
@@ -71,6 +124,18 @@ impl<'a> Writable<Zone<'a>> {
     }
 
     /// Creates a subregion on the points of a boundary condition or an interface of this zone. Collective.
+    ///
+    /// ```no_run
+    /// # use parcgns::*;
+    /// # fn example(zone: &Writable<Zone<'_>>, density: &[f64]) -> Result<()> {
+    /// zone.add_subregion_of("WallValues", "Wall")?.write("Density", density)?;
+    /// # Ok(()) }
+    /// ```
+    ///
+    /// # Errors
+    ///
+    /// [`NotFound`](crate::ErrorKind::NotFound) if the zone has no condition or interface named
+    /// `region`.
     pub fn add_subregion_of(&self, name: &str, region: &str) -> Result<Writable<Fields<'a>>> {
         let draft = self.find_region(region).and_then(|(reference, location)| {
             let of_surface = self.sizes.dimensions.cell.saturating_sub(1);
