@@ -84,28 +84,31 @@ impl Site {
     }
 }
 
-/// Lets each host read its own copy of other programs' files, once it has proved equal. Collective.
-pub(crate) fn adopt_local_copies(team: &Team, tree: &mut Tree) -> Result<()> {
-    for file in &mut tree.files {
-        let is_foreign = file.identity.as_ref().is_some_and(|scanned| scanned.record.is_none());
-        if is_foreign {
-            let own = compare_copies(team, file).map_err(|error| error.in_file(&file.shown));
-            let own = team.agree_on_result(own)?;
-            file.identity = team.within_host().broadcast_from(0, || own);
-        }
+/// Lets each host read its own copy of a file, once all its contents have proved equal. Collective.
+///
+/// The commit record of our own files proves too little: other programs' changes leave it as it was.
+pub(crate) fn adopt_local_copies(team: &Team, site: Site, tree: &mut Tree) -> Result<()> {
+    for file in tree.files.iter_mut().filter(|file| file.identity.is_some()) {
+        let own = compare_copies(team, site, file).map_err(|error| error.in_file(&file.shown));
+        let own = team.agree_on_result(own)?;
+        file.identity = team.within_host().broadcast_from(0, || own);
     }
     Ok(())
 }
 
 /// On each host's leader, returns the identity of the host's copy.
-fn compare_copies(team: &Team, file: &FileInfo) -> Result<Option<Identity>> {
+fn compare_copies(team: &Team, site: Site, file: &FileInfo) -> Result<Option<Identity>> {
     let (Some(leaders), Some(scanned)) = (team.between_hosts(), &file.identity) else {
         return Ok(None);
     };
     let path = Path::new(&file.path);
-    let opened = match leaders.is_root() {
-        true => Site::default().open(path, scanned, team.watch()),
-        false => Disk::open(path, team.watch()),
+    let opened = if leaders.is_root() {
+        Site::default().open(path, scanned, team.watch())
+    } else if scanned.record.is_some() {
+        // This waits for a name that still leads to an earlier commit.
+        site.open(path, scanned, team.watch())
+    } else {
+        Disk::open(path, team.watch())
     };
     let own = opened.and_then(|disk| Ok((disk.crc()?, disk)));
     let first_crc = leaders.broadcast_from(0, || own.as_ref().ok().map(|(crc, _)| *crc));

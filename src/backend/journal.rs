@@ -18,6 +18,7 @@ pub(crate) enum Reason {
     Overlapping,
     Unverifiable,
     Refused,
+    UnsuitedToMpiIo,
     Subfiled,
     Compressed,
     /// With the bits of `H5Pget_mpio_no_collective_cause`.
@@ -50,6 +51,9 @@ impl Reason {
             Self::Overlapping => "the ranks' shares overlap",
             Self::Unverifiable => "its checksums would not show a failure that MPI-IO hides",
             Self::Refused => "libhdf5 could not open or read it",
+            Self::UnsuitedToMpiIo => {
+                "MPI-IO can hang on several hosts unless the file system is a parallel one"
+            }
             Self::Subfiled => "the subfiling driver gathers the bytes itself",
             Self::Compressed => "each chunk is written by the rank that compresses it",
             Self::Hdf5(bits) => {

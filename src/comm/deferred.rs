@@ -1,7 +1,8 @@
-//! Files whose closing is collective, and whose owner was dropped without closing them.
+//! Files whose closing is collective, and which their owners do not close.
 //!
-//! A `Drop` must not block, so they wait here. The next open or close on the same communicator
-//! closes those that every rank has dropped, and `MPI_Finalize` the rest.
+//! A `Drop` must not block, so dropped files wait here. The next open or close on the same
+//! communicator closes those that every rank has dropped. `MPI_Finalize` closes all the rest, also
+//! those that were leaked or are still in use.
 
 use std::collections::BTreeMap;
 use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
@@ -12,7 +13,7 @@ use super::Team;
 
 type Closer = Box<dyn FnOnce() + Send>;
 
-/// How to close each file, in the order in which they were opened. None runs under this lock.
+/// How to close each open file, in the order in which they were opened. None runs under this lock.
 static CLOSERS: Mutex<BTreeMap<u64, Closer>> = Mutex::new(BTreeMap::new());
 
 /// The files of one communicator that wait to be closed.
@@ -41,12 +42,24 @@ impl DeferredClose {
         Ticket { number: self.opened.fetch_add(1, Relaxed), serial: OPENED.fetch_add(1, Relaxed) }
     }
 
+    /// For a file whose owner is dropped.
     #[cfg(feature = "hdf5")]
-    pub(crate) fn defer(&self, ticket: Ticket, close: Closer) {
-        #[cfg(feature = "mpi")]
-        super::mpi::close_parked_at_finalize();
-        CLOSERS.lock().insert(ticket.serial, close);
+    pub(crate) fn defer(&self, ticket: Ticket) {
         self.dropped.lock().insert(ticket.number, ticket.serial);
+    }
+}
+
+#[cfg(feature = "hdf5")]
+impl Ticket {
+    /// Says how to close the file, now that it is open.
+    #[cfg(feature = "mpi")]
+    pub fn register(self, close: impl FnOnce() + Send + 'static) {
+        CLOSERS.lock().insert(self.serial, Box::new(close));
+    }
+
+    /// For a file that its owner closes.
+    pub fn cancel(self) {
+        let _unused = CLOSERS.lock().remove(&self.serial);
     }
 }
 

@@ -199,8 +199,9 @@ fn scan_for_all<T: serde::Serialize + serde::de::DeserializeOwned>(
 /// Gives every rank the tree of rank 0, with the means to open its files. Collective.
 pub(super) fn store_for_all(team: &Team, options: &Options, mut tree: Tree) -> Result<Store> {
     team.replicate(&mut tree)?;
+    let site = Site::of(team, options.file_system.kind);
     if options.local_copies && team.host_count() > 1 {
-        adopt_local_copies(team, &mut tree)?;
+        adopt_local_copies(team, site, &mut tree)?;
     }
-    Ok(Store::new(tree, Site::of(team, options.file_system.kind), team.watch()))
+    Ok(Store::new(tree, site, team.watch()))
 }

@@ -35,6 +35,7 @@ mod solver_file;
 mod structure;
 mod subfiling;
 mod support;
+mod threads;
 mod tools;
 mod tuning;
 mod viewers;

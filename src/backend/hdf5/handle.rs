@@ -2,11 +2,14 @@
 
 use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
+use std::sync::Arc;
 
 use parking_lot::{MappedMutexGuard, Mutex, MutexGuard};
 
-use super::ffi::{self, Dataset, Mode};
+use super::ffi::{self, Dataset, Driver, Mode};
 use crate::backend::Context;
+#[cfg(feature = "mpi-direct")]
+use crate::comm::mpi;
 use crate::comm::{Team, Ticket};
 use crate::error::Result;
 use crate::format::mapping;
@@ -16,15 +19,22 @@ use crate::tree::{NodeId, join};
 
 const OPENING: &str = "inside HDF5, opening the file";
 
-/// If closing the file is collective, a drop only parks it.
+/// If closing the file is collective, a drop leaves that for later.
 pub(super) struct Handle {
-    file: Mutex<Option<ffi::File>>,
-    parking: Option<(Team, Ticket)>,
+    /// Shared with whatever closes it later.
+    file: Arc<Mutex<Option<ffi::File>>>,
+    /// If the file is open through MPI-IO.
+    collective: Option<Collective>,
     pub watch: Watchdog,
-    /// The file, if it is written through MPI-IO as one.
+}
+
+struct Collective {
+    team: Team,
+    ticket: Ticket,
+    /// The file, if it is written as one and not in subfiles.
     written: Option<PathBuf>,
     #[cfg(feature = "mpi")]
-    name: Option<crate::comm::mpi::MpiIoName>,
+    _name: mpi::MpiIoName,
 }
 
 impl Handle {
@@ -32,16 +42,24 @@ impl Handle {
     pub fn open(team: &Team, path: &Path, mode: Mode, options: &Options) -> Result<Self> {
         let access = ffi::Access::new(mode, options)?;
         #[cfg(feature = "mpi")]
-        if let Some(mpi) = team.mpi() {
-            let subfiled = options.subfiling && mode == Mode::Create;
-            let name = crate::comm::mpi::MpiIoName::new(path, &options.driver);
-            let mut handle = Self::unopened(team);
-            handle.parking = Some((team.clone(), team.deferred().ticket()));
-            access.use_mpi(mpi, &options.hints_for_opening(team.host_count()), subfiled)?;
-            let open = || ffi::File::open(name.name.as_ref(), mode, &access, !subfiled);
-            handle.file = Some(handle.blocking(OPENING, open)?).into();
-            handle.name = Some(name);
-            handle.written = (mode != Mode::Read && !subfiled).then(|| path.to_owned());
+        if let Some(ranks) = team.mpi() {
+            let is_subfiled = options.subfiling && mode == Mode::Create;
+            let driver = if is_subfiled { Driver::Subfiling } else { Driver::MpiIo };
+            let name = mpi::MpiIoName::new(path, &options.driver);
+            let opened_as = PathBuf::from(&name.name);
+            let ticket = team.deferred().ticket();
+            let written = (mode != Mode::Read && !is_subfiled).then(|| path.to_owned());
+            let collective = Collective { team: team.clone(), ticket, written, _name: name };
+            let handle = Self::unopened(team, Some(collective));
+            access.use_mpi(ranks, &options.hints_for_opening(team.host_count()), driver)?;
+            let opened =
+                handle.blocking(OPENING, || ffi::File::open(&opened_as, mode, &access, driver));
+            // Any file may be the first for which MPI chooses ROMIO, and so starts it.
+            mpi::rearm_finalize_hooks();
+            *handle.file.lock() = Some(opened?);
+            let file = handle.file.clone();
+            let watch = handle.watch.clone();
+            ticket.register(move || discard(&file, &watch));
             return Ok(handle);
         }
         if mode == Mode::Create {
@@ -65,21 +83,17 @@ impl Handle {
     }
 
     fn open_alone(team: &Team, path: &Path, mode: Mode, access: &ffi::Access) -> Result<Self> {
-        let mut handle = Self::unopened(team);
-        handle.file =
-            Some(handle.blocking(OPENING, || ffi::File::open(path, mode, access, false))?).into();
+        #[cfg(feature = "mpi-direct")]
+        mpi::note_libhdf5_started();
+        let handle = Self::unopened(team, None);
+        let file =
+            handle.blocking(OPENING, || ffi::File::open(path, mode, access, Driver::Posix))?;
+        *handle.file.lock() = Some(file);
         Ok(handle)
     }
 
-    fn unopened(team: &Team) -> Self {
-        Self {
-            file: Mutex::default(),
-            parking: None,
-            written: None,
-            watch: team.watch().clone(),
-            #[cfg(feature = "mpi")]
-            name: None,
-        }
+    fn unopened(team: &Team, collective: Option<Collective>) -> Self {
+        Self { file: Arc::default(), collective, watch: team.watch().clone() }
     }
 
     /// Opens the dataset with a node's values.
@@ -96,9 +110,9 @@ impl Handle {
     /// If the call is collective and fails here, the other ranks may never come out of it. So the
     /// failure is printed now, before this rank waits for them.
     pub fn blocking<T>(&self, phase: &'static str, call: impl FnOnce() -> Result<T>) -> Result<T> {
-        let collective = self.parking.as_ref().is_some_and(|(team, _)| team.size() > 1);
+        let collective = self.collective.as_ref().is_some_and(|open| open.team.size() > 1);
         #[cfg(feature = "mpi")]
-        let _in_mpi = self.parking.is_some().then(crate::comm::mpi::InMpi::enter);
+        let _in_mpi = self.collective.is_some().then(mpi::InMpi::enter);
         let phase = if collective { Phase::Collective(phase) } else { Phase::Io(phase) };
         self.watch.during(phase, call).inspect_err(|error| {
             if collective {
@@ -124,7 +138,7 @@ impl Handle {
     ///
     /// Not over MPI-IO: there a flush is a collective sync, in which one rank's failure hangs the rest.
     pub fn flush(&self) -> Result<()> {
-        if self.parking.is_some() {
+        if self.collective.is_some() {
             Ok(())
         } else {
             self.blocking("inside HDF5, flushing the file", || self.file().flush())
@@ -133,26 +147,31 @@ impl Handle {
 
     pub fn close(self) -> Result<()> {
         let file = self.file.lock().take();
+        if let Some(collective) = &self.collective {
+            collective.ticket.cancel();
+        }
         self.blocking("inside HDF5, closing the file", || file.map_or(Ok(()), ffi::File::close))
     }
 }
 
 impl Drop for Handle {
     fn drop(&mut self) {
-        let Some(file) = self.file.lock().take() else { return };
+        if self.file.lock().is_none() {
+            return;
+        }
+        let Some(Collective { team, ticket, written, .. }) = &self.collective else {
+            return discard(&self.file, &self.watch);
+        };
         // If closing met the full disk on some ranks only, the others would never come out of it.
-        if let Some(path) = &self.written {
+        if let Some(path) = written {
             let _ =
                 self.watch.during(Phase::Io("discarding the file"), || redirect_to_memory(path));
         }
-        let (watch, on_one_rank) = (self.watch.clone(), self.parking.is_none());
-        let close = move || {
-            watch
-                .during(Phase::Io("inside HDF5, discarding the file"), || file.discard(on_one_rank))
-        };
-        match &self.parking {
-            Some((team, ticket)) => team.deferred().defer(*ticket, Box::new(close)),
-            None => close(),
-        }
+        team.deferred().defer(*ticket);
     }
+}
+
+fn discard(file: &Mutex<Option<ffi::File>>, watch: &Watchdog) {
+    let Some(file) = file.lock().take() else { return };
+    watch.during(Phase::Io("inside HDF5, discarding the file"), || file.discard());
 }

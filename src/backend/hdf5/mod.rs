@@ -35,6 +35,11 @@ fn round_size(buffered: bool) -> u64 {
     if buffered { BUFFERED_ROUND } else { LARGEST_ROUND }
 }
 
+/// Whether MPI-IO is made for several hosts on this file system, or the user has named its driver.
+fn mpi_io_spans_hosts(options: &options::Options) -> bool {
+    options.file_system.kind.is_parallel() || !options.driver.is_empty()
+}
+
 /// Notes a transfer. `cause` is libhdf5's for not being collective, if MPI-IO was used.
 fn count_transfer(context: &Context, node: NodeId, cause: Option<u32>) {
     let journal = &context.journal;

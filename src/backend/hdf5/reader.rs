@@ -8,7 +8,7 @@ use parking_lot::Mutex;
 
 use super::ffi::{Dataset, Mode};
 use super::handle::Handle;
-use super::{READING, count_transfer, round_size};
+use super::{READING, count_transfer, mpi_io_spans_hosts, round_size};
 use crate::backend::positioned::PositionedReader;
 use crate::backend::{Context, Method, Read, Reason};
 use crate::error::{ErrorKind, Result, error, warn};
@@ -51,6 +51,15 @@ impl Hdf5Reader {
                 .any(|read| !read.sink.takes_directly(self.context.stored_type(read.node)));
             [longest, staged.into()]
         })?;
+        // Open MPI's `MPI_File_open` hangs there, on a lock file that the hosts do not share.
+        if self.context.team.host_count() > 1 && !mpi_io_spans_hosts(&self.context.options) {
+            for read in &reads {
+                self.context
+                    .journal
+                    .note_method(read.node, Method::Independent(Reason::UnsuitedToMpiIo));
+            }
+            return positioned.read_together(reads);
+        }
         for Read { node, selection, sink } in reads {
             let (data, format) =
                 (self.context.tree().data(node), self.context.tree().file(node).format);

@@ -10,7 +10,7 @@ use serde::de::DeserializeOwned;
 
 use super::ffi::{Dataset, Mode};
 use super::handle::Handle;
-use super::{BUFFERED_ROUND, READING, count_transfer, read_back, round_size};
+use super::{BUFFERED_ROUND, READING, count_transfer, mpi_io_spans_hosts, read_back, round_size};
 use crate::backend::positioned::PositionedWriter;
 use crate::backend::{ArrayBlock, Context, Method, Outgoing, Reason, Staged};
 use crate::error::{Result, ensure, error};
@@ -45,7 +45,7 @@ impl Ranks {
             Self::Root
         } else if context.is_coherent() || bypasses_caches {
             Self::All
-        } else if options.file_system.kind.is_parallel() || !options.driver.is_empty() {
+        } else if mpi_io_spans_hosts(options) {
             Self::AllWithoutCoherence
         } else {
             Self::Root

@@ -169,20 +169,6 @@ pub(crate) fn leave_at_finalize() {
     }
 }
 
-/// Has this rank leave, and close its parked files, before libhdf5 and MPI-IO shut down.
-#[cfg(feature = "mpi")]
-pub(crate) fn close_parked_at_finalize() {
-    fn hook() {
-        leave_at_finalize();
-        crate::comm::deferred::close_all();
-    }
-    static HOOK: Once = Once::new();
-    if super::is_running() && !HAS_LEFT.load(Relaxed) {
-        // The last hook runs first, and both have set theirs by the time that a file is open.
-        HOOK.call_once(|| at_finalize(hook));
-    }
-}
-
 /// Prints what has happened, worded to follow "rank 3", and aborts all ranks.
 pub(crate) fn end_job(event: &str) -> ! {
     let message = format!("rank {} on {} {event}; ending the job", world_rank(), host_name());

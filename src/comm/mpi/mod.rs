@@ -7,6 +7,7 @@
 #![allow(unsafe_code)]
 
 mod files;
+mod finalize;
 mod leaving;
 mod line;
 mod program;
@@ -27,8 +28,11 @@ use mpi::topology::Communicator;
 #[cfg(feature = "mpi")]
 pub(crate) use files::MpiIoName;
 pub(crate) use files::create_file;
+pub(crate) use finalize::at_finalize;
+#[cfg(feature = "hdf5")]
+pub(crate) use finalize::note_libhdf5_started;
 #[cfg(feature = "mpi")]
-pub(crate) use leaving::close_parked_at_finalize;
+pub(crate) use finalize::rearm_finalize_hooks;
 pub(crate) use leaving::{Membership, end_job};
 #[cfg(feature = "capi")]
 pub(crate) use leaving::{agreements, last_panic, leave_at_finalize};
@@ -184,23 +188,6 @@ impl sealed::Connect for Borrowed {
         }
         // SAFETY: only the lines above set this attribute, from `Box::into_raw`, and it is still set.
         Ok(unsafe { &*cached.cast::<Arc<dyn Comm>>() }.clone())
-    }
-}
-
-/// Runs `hook` when `MPI_Finalize` begins, while MPI can still be used. MPI is running.
-pub(crate) fn at_finalize(hook: fn()) {
-    unsafe extern "C" fn run(_: MPI_Comm, _: c_int, hook: *mut c_void, _: *mut c_void) -> c_int {
-        // SAFETY: MPI passes back the function that `at_finalize` stored.
-        unsafe { std::mem::transmute::<*mut c_void, fn()>(hook)() };
-        SUCCESS
-    }
-    let mut key = 0;
-    // SAFETY: the callbacks have the signatures that MPI defines. MPI_Finalize deletes the
-    // attributes of MPI_COMM_SELF first, last set first, and a freed key lasts until then.
-    unsafe {
-        ffi::MPI_Comm_create_keyval(Some(never_copy), Some(run), &mut key, null_mut());
-        ffi::MPI_Comm_set_attr(ffi::RSMPI_COMM_SELF, key, hook as *mut c_void);
-        ffi::MPI_Comm_free_keyval(&mut key);
     }
 }
 

@@ -4,13 +4,13 @@ use std::ptr::null;
 
 use hdf5_metno_sys::{h5d, h5p, h5s, h5t};
 
-use super::{Id, h5, space};
+use super::{Driver, Id, h5, space};
 use crate::error::{Result, ensure};
 use crate::plan::Selection;
 
 pub(in crate::backend::hdf5) struct Dataset {
     pub(super) id: Id,
-    pub(super) parallel: bool,
+    pub(super) driver: Driver,
 }
 
 /// What libhdf5 needs for one transfer.
@@ -92,7 +92,7 @@ impl Dataset {
         }
         let list = Id(h5!(ACTION, h5p::H5Pcreate(*h5p::H5P_CLS_DATASET_XFER))?);
         #[cfg(feature = "mpi")]
-        if self.parallel {
+        if self.driver == Driver::MpiIo {
             h5!(
                 ACTION,
                 h5p::H5Pset_dxpl_mpio(list.0, h5p::H5FD_mpio_xfer_t::H5FD_MPIO_COLLECTIVE)
@@ -103,7 +103,7 @@ impl Dataset {
 
     fn no_collective_cause(&self, list: &Id) -> Result<Option<u32>> {
         #[cfg(feature = "mpi")]
-        if self.parallel {
+        if self.driver == Driver::MpiIo {
             let (mut local_cause, mut global_cause) = (0, 0);
             h5!(
                 "has no I/O mode",
@@ -111,7 +111,7 @@ impl Dataset {
             )?;
             return Ok(Some(global_cause));
         }
-        let _ = (self.parallel, list);
+        let _ = (self.driver, list);
         Ok(None)
     }
 }

@@ -35,6 +35,17 @@ pub(crate) enum Mode {
     Modify,
 }
 
+/// libhdf5's way to the file's bytes.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(in crate::backend::hdf5) enum Driver {
+    /// On one rank.
+    Posix,
+    #[cfg(feature = "mpi")]
+    MpiIo,
+    #[cfg(feature = "mpi")]
+    Subfiling,
+}
+
 /// How a file is opened.
 pub(in crate::backend::hdf5) struct Access(Id);
 
@@ -94,11 +105,12 @@ impl Access {
         &self,
         mpi: &crate::comm::mpi::Mpi,
         hints: &BTreeMap<String, String>,
-        subfiled: bool,
+        driver: Driver,
     ) -> Result<()> {
         const ACTION: &str = "cannot be opened through MPI-IO";
         let info = crate::comm::mpi::Info::new(hints);
-        match subfiling().filter(|_| subfiled) {
+        let subfiling = if driver == Driver::Subfiling { subfiling() } else { None };
+        match subfiling {
             Some((set_ranks, set_driver)) => {
                 h5!(ACTION, set_ranks(self.0.0, mpi.raw(), info.raw()))?;
                 h5!(ACTION, set_driver(self.0.0, std::ptr::null()))?
@@ -145,7 +157,7 @@ pub(in crate::backend) fn has_subfiling() -> Result<()> {
 /// An open file. It has no `Drop`, since closing may be collective.
 pub(in crate::backend::hdf5) struct File {
     id: hid_t,
-    parallel: bool,
+    driver: Driver,
     writable: bool,
     /// Only closing releases these, since a file that is never closed may outlast libhdf5.
     kept: ManuallyDrop<Kept>,
@@ -158,7 +170,7 @@ struct Kept {
 }
 
 impl File {
-    pub fn open(path: &Path, mode: Mode, access: &Access, parallel: bool) -> Result<Self> {
+    pub fn open(path: &Path, mode: Mode, access: &Access, driver: Driver) -> Result<Self> {
         let (path, templates) = (c_text(path.as_os_str().as_bytes())?, Templates::new()?.into());
         let id = match mode {
             Mode::Read => h5!(
@@ -177,7 +189,7 @@ impl File {
             }
         };
         let kept = ManuallyDrop::new(Kept { templates, groups: LruCache::new(MOST_GROUPS).into() });
-        Ok(Self { id, parallel, writable: mode != Mode::Read, kept })
+        Ok(Self { id, driver, writable: mode != Mode::Read, kept })
     }
 
     /// The bytes of structure that are in libhdf5's cache, and may be yet to be written.
@@ -204,7 +216,7 @@ impl File {
     ///
     /// After a failed close, libhdf5 1.10 crashes the process at exit. So what it has yet to
     /// write goes to `/dev/null`, and it is led to believe that the file needs no truncating.
-    pub fn discard(self, on_one_rank: bool) {
+    pub fn discard(self) {
         let redirect = || -> Result<()> {
             const ACTION: &str = "cannot be discarded";
             let nowhere = std::fs::File::options()
@@ -224,11 +236,11 @@ impl File {
                 h5d::H5Dcreate_anon(self.id, datatype.0, space.0, DEFAULT, DEFAULT)
             )?);
             h5!(ACTION, h5o::H5Oincr_refcount(id.0))?;
-            Dataset { id, parallel: false }
+            Dataset { id, driver: Driver::Posix }
                 .write(&Selection::range(&[end], end - 1..end)?, &[0])
                 .map(drop)
         };
-        if on_one_rank && self.writable {
+        if self.driver == Driver::Posix && self.writable {
             let _ = redirect();
         }
         let _ = self.close();
@@ -236,7 +248,7 @@ impl File {
 
     pub fn hints(&self) -> Result<BTreeMap<String, String>> {
         #[cfg(feature = "mpi")]
-        if self.parallel {
+        if self.driver == Driver::MpiIo {
             let mut handle: *mut c_void = null_mut();
             h5!("has no MPI handle", h5f::H5Fget_vfd_handle(self.id, DEFAULT, &mut handle))?;
             // SAFETY: the MPI-IO driver's handle is a pointer to its open `MPI_File`.
@@ -274,6 +286,6 @@ impl File {
     pub fn dataset(&self, path: &str) -> Result<Dataset> {
         let path = c_text(path)?;
         let id = Id(h5!("cannot be opened", h5d::H5Dopen2(self.id, path.as_ptr(), DEFAULT))?);
-        Ok(Dataset { id, parallel: self.parallel })
+        Ok(Dataset { id, driver: self.driver })
     }
 }

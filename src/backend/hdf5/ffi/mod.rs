@@ -24,7 +24,7 @@ pub(super) use dataset::Dataset;
 pub(crate) use file::Mode;
 #[cfg(feature = "mpi")]
 pub(in crate::backend) use file::has_subfiling;
-pub(super) use file::{Access, File};
+pub(super) use file::{Access, Driver, File};
 pub(super) use group::{Group, Layout};
 
 use crate::error::{Result, error};
