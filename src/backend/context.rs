@@ -6,7 +6,7 @@ use std::sync::Arc;
 use parking_lot::{Mutex, RwLockReadGuard};
 
 use super::Store;
-use super::journal::Journal;
+use super::statistics::Statistics;
 use crate::comm::{Maxima, Team};
 use crate::error::{Error, Result, error};
 use crate::options::Options;
@@ -21,15 +21,15 @@ pub(crate) struct Context {
     pub team: Team,
     /// This rank by itself.
     pub alone: Team,
-    pub journal: Journal,
+    pub statistics: Statistics,
     /// The old arrays that are being overwritten, so that their checksums no longer hold.
-    pub changing: Mutex<Changing>,
+    pub overwritten: Mutex<OverwrittenArrays>,
     /// The first failure after which the file's contents are unknown.
     failure: Mutex<Option<Error>>,
 }
 
 /// Which old arrays may have been overwritten.
-pub(crate) enum Changing {
+pub(crate) enum OverwrittenArrays {
     These(std::collections::HashSet<NodeId>),
     /// Other ranks write independently, so this one cannot know.
     #[cfg_attr(not(feature = "capi"), expect(dead_code, reason = "only C overwrites old arrays"))]
@@ -43,8 +43,8 @@ impl Context {
             options,
             team: team.clone(),
             alone: team.alone(),
-            journal: Journal::default(),
-            changing: Changing::These(Default::default()).into(),
+            statistics: Statistics::default(),
+            overwritten: OverwrittenArrays::These(Default::default()).into(),
             failure: Mutex::default(),
         }
     }
@@ -86,9 +86,9 @@ impl Context {
 
     /// The checksums that reads of this array are held against.
     pub fn checksums(&self, node: NodeId) -> Option<Arc<Checksums>> {
-        let unchanged = match &*self.changing.lock() {
-            Changing::These(nodes) => !nodes.contains(&node),
-            Changing::Any => false,
+        let unchanged = match &*self.overwritten.lock() {
+            OverwrittenArrays::These(nodes) => !nodes.contains(&node),
+            OverwrittenArrays::Any => false,
         };
         if unchanged && self.options.checksums { self.tree().checksums(node) } else { None }
     }

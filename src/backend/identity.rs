@@ -10,14 +10,14 @@ use crate::tree::{FileInfo, Identity, Tree};
 
 /// Where this rank is, seen from the rank that scanned the file.
 #[derive(Clone, Copy, Default)]
-pub(crate) struct Site {
+pub(crate) struct HostContext {
     on_another_host: bool,
     file_system: FileSystemKind,
     /// Whether hosts may disagree for a while on what a name leads to.
     names_may_be_stale: bool,
 }
 
-impl Site {
+impl HostContext {
     /// Collective.
     pub fn of(team: &Team, file_system: FileSystemKind) -> Self {
         let on_another_host =
@@ -87,7 +87,7 @@ impl Site {
 /// Lets each host read its own copy of a file, once all its contents have proved equal. Collective.
 ///
 /// The commit record of our own files proves too little: other programs' changes leave it as it was.
-pub(crate) fn adopt_local_copies(team: &Team, site: Site, tree: &mut Tree) -> Result<()> {
+pub(crate) fn adopt_local_copies(team: &Team, site: HostContext, tree: &mut Tree) -> Result<()> {
     for file in tree.files.iter_mut().filter(|file| file.identity.is_some()) {
         let own = compare_copies(team, site, file).map_err(|error| error.in_file(&file.shown));
         let own = team.agree_on_result(own)?;
@@ -97,13 +97,13 @@ pub(crate) fn adopt_local_copies(team: &Team, site: Site, tree: &mut Tree) -> Re
 }
 
 /// On each host's leader, returns the identity of the host's copy.
-fn compare_copies(team: &Team, site: Site, file: &FileInfo) -> Result<Option<Identity>> {
+fn compare_copies(team: &Team, site: HostContext, file: &FileInfo) -> Result<Option<Identity>> {
     let (Some(leaders), Some(scanned)) = (team.between_hosts(), &file.identity) else {
         return Ok(None);
     };
     let path = Path::new(&file.path);
     let opened = if leaders.is_root() {
-        Site::default().open(path, scanned, team.watch())
+        HostContext::default().open(path, scanned, team.watch())
     } else if scanned.record.is_some() {
         // This waits for a name that still leads to an earlier commit.
         site.open(path, scanned, team.watch())

@@ -5,24 +5,24 @@ mod direct;
 #[cfg(feature = "hdf5")]
 mod hdf5;
 mod identity;
-mod journal;
 mod positioned;
+mod statistics;
 mod store;
 
 use std::ops::Range;
 
 #[cfg(feature = "capi")]
-pub(crate) use context::Changing;
+pub(crate) use context::OverwrittenArrays;
 pub(crate) use context::{Context, open_for_reading};
 pub(crate) use direct::Direct;
 #[cfg(all(feature = "hdf5", feature = "cli"))]
 pub(crate) use hdf5::skip_cleanup_at_exit;
 #[cfg(feature = "hdf5")]
 pub(crate) use hdf5::{Hdf5, check_subfiling};
-pub(crate) use identity::{Site, adopt_local_copies};
-pub(crate) use journal::{Account, Direction, Method, Reason};
+pub(crate) use identity::{HostContext, adopt_local_copies};
 #[cfg(feature = "cli")]
 pub(crate) use positioned::{choose, round_in_place, stripes};
+pub(crate) use statistics::{Direction, Method, Reason, SlowestRank, TransferCost};
 pub(crate) use store::{OffsetIndex, Store};
 
 use crate::error::Result;

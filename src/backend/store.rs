@@ -9,7 +9,7 @@ use std::sync::Arc;
 use lru::LruCache;
 use parking_lot::{Mutex, RwLock, RwLockReadGuard, RwLockWriteGuard};
 
-use super::Site;
+use super::HostContext;
 use crate::error::{Error, Result, error};
 use crate::format::{StoredArray, Unpacked};
 use crate::plan::{LARGEST_ROUND, Rounds, Selection};
@@ -39,6 +39,13 @@ enum Contents {
     Written(Arc<WrittenFile>),
 }
 
+/// What a read needs from the file. A rank that needs nothing does not open it.
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum Need {
+    Nothing,
+    Values,
+}
+
 impl StoredFile {
     fn new(contents: Contents) -> Arc<Self> {
         Arc::new(Self { contents, unpacked: Unpacked::default() })
@@ -55,7 +62,7 @@ impl StoredFile {
 pub(crate) struct Store {
     tree: RwLock<Tree>,
     pub watch: Watchdog,
-    site: Site,
+    site: HostContext,
     /// The first file, once it is open here. It stays open, so a later rename cannot take it away.
     first: Mutex<Option<Arc<StoredFile>>>,
     linked: Mutex<LruCache<usize, Arc<StoredFile>>>,
@@ -66,7 +73,7 @@ pub(crate) struct Store {
 }
 
 impl Store {
-    pub fn new(tree: Tree, site: Site, watch: &Watchdog) -> Self {
+    pub fn new(tree: Tree, site: HostContext, watch: &Watchdog) -> Self {
         Self {
             tree: RwLock::new(tree),
             watch: watch.clone(),
@@ -136,7 +143,7 @@ impl Store {
     fn with_array<T>(
         &self,
         id: NodeId,
-        any: bool,
+        need: Need,
         act: impl FnOnce(&StoredArray<'_>, DataType, bool) -> Result<T>,
     ) -> Result<T> {
         let mut data = self.tree().data(id);
@@ -148,7 +155,7 @@ impl Store {
         }
         let run = || {
             let stored = data.data_type.ok_or_else(|| error!(InvalidNode, "has no values"))?;
-            let in_file = any
+            let in_file = need == Need::Values
                 && matches!(
                     data.place,
                     Place::Contiguous(_) | Place::Pieces(_) | Place::Chunked(_)
@@ -184,7 +191,8 @@ impl Store {
         sink: &mut dyn Sink,
         mut tally: Option<&mut Tally>,
     ) -> Result<()> {
-        self.with_array(id, selection.len() > 0, |array, stored, swapped| {
+        let need = if selection.len() > 0 { Need::Values } else { Need::Nothing };
+        self.with_array(id, need, |array, stored, swapped| {
             let as_it_is = sink.takes_directly(stored) && !swapped;
             let round = match array.place {
                 Place::Chunked(_) if !as_it_is => CHUNKED_ROUND,
@@ -193,8 +201,8 @@ impl Store {
                 _ if as_it_is => LARGEST_ROUND,
                 _ => STAGED_ROUND,
             };
-            let (mut staging, value_size) =
-                (Staging::default(), stored.size().max(sink.data_type().size()));
+            let mut staging = Staging::default();
+            let value_size = stored.size().max(sink.data_type().size());
             Rounds::new(selection.len(), value_size, round).over(0..selection.len()).try_for_each(
                 |span: Range<u64>| {
                     let part = selection.part(span.clone());
@@ -212,10 +220,12 @@ impl Store {
 
     /// The CRC of one block, as the file holds it now.
     pub fn crc(&self, id: NodeId, blocks: Blocks, block: usize) -> Result<u32> {
-        let (shape, bytes, mut tally) =
-            (self.tree().shape(id).to_vec(), blocks.bytes(block), Tally::new(blocks));
-        self.with_array(id, true, |array, stored, _| {
-            let (size, mut piece) = (stored.size() as u64, Vec::new());
+        let shape = self.tree().shape(id).to_vec();
+        let bytes = blocks.bytes(block);
+        let mut tally = Tally::new(blocks);
+        self.with_array(id, Need::Values, |array, stored, _| {
+            let size = stored.size() as u64;
+            let mut piece = Vec::new();
             let round = if matches!(array.place, Place::Chunked(_)) {
                 CHUNKED_ROUND
             } else {
@@ -238,17 +248,20 @@ impl Store {
     /// Words the failure of these blocks, which are in order, if there are any.
     pub fn damage(&self, id: NodeId, blocks: Blocks, damaged: &[usize]) -> Option<Error> {
         let run = damaged.chunk_by(|a, b| a + 1 == *b).next()?;
-        let (bytes, size) = (
-            blocks.bytes(run[0]).start..blocks.bytes(run[run.len() - 1]).end,
-            self.tree().data_type(id)?.size() as u64,
-        );
-        let (values, others) = (bytes.start / size..bytes.end / size, damaged.len() - run.len());
+        let bytes = blocks.bytes(run[0]).start..blocks.bytes(run[run.len() - 1]).end;
+        let size = self.tree().data_type(id)?.size() as u64;
+        let values = bytes.start / size..bytes.end / size;
+        let others = damaged.len() - run.len();
         let more =
             if others == 0 { String::new() } else { format!(", and in {others} more blocks") };
         let cause = error!(
             Checksum,
-            "fails its checksum in the values {values:?} (its bytes {bytes:?}){more}. The file is damaged, unless another \
-             program changed the array; in that case `parcgns checksum --update` renews the checksums"
+            "fails its checksum in the values {}..{} (its bytes {}..{}){more}. The file is damaged, unless another \
+             program changed the array; in that case `parcgns checksum --update` renews the checksums",
+            values.start,
+            values.end,
+            bytes.start,
+            bytes.end
         );
         Some(self.locate(id, cause))
     }

@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use super::{Comm, Common};
+use super::{Comm, CommState};
 
 /// How the ranks lie on their hosts. A host's lowest rank is its leader, and hosts are in their leaders' order.
 pub struct Hosts {
@@ -14,7 +14,7 @@ pub struct Hosts {
     pub between: Option<Arc<dyn Comm>>,
 }
 
-struct Hosted {
+struct HierarchicalComm {
     all: Arc<dyn Comm>,
     hosts: Hosts,
 }
@@ -30,13 +30,14 @@ pub(super) fn on_hosts(
     }
     let mut sizes = [between.as_ref().map_or(0, |leaders| leaders.size()), within.size()]
         .map(|size| size as i64);
-    let mut hosted = Hosted { all, hosts: Hosts { count: 0, most_ranks: 0, within, between } };
+    let mut hosted =
+        HierarchicalComm { all, hosts: Hosts { count: 0, most_ranks: 0, within, between } };
     hosted.max(&mut sizes);
     [hosted.hosts.count, hosted.hosts.most_ranks] = sizes.map(|size| size as usize);
     Arc::new(hosted)
 }
 
-impl Hosted {
+impl HierarchicalComm {
     fn reduce<T: bytemuck::Pod>(&self, values: &mut [T], reduce: impl Fn(&dyn Comm, &mut [T])) {
         reduce(&*self.hosts.within, values);
         self.hosts.between.iter().for_each(|leaders| reduce(&**leaders, values));
@@ -44,7 +45,7 @@ impl Hosted {
     }
 }
 
-impl Comm for Hosted {
+impl Comm for HierarchicalComm {
     fn rank(&self) -> usize {
         self.all.rank()
     }
@@ -96,7 +97,7 @@ impl Comm for Hosted {
         self.all.swap(outgoing, incoming);
     }
 
-    fn common(&self) -> &Common {
+    fn common(&self) -> &CommState {
         self.all.common()
     }
 

@@ -31,7 +31,7 @@ use crate::storage::Watchdog;
 
 /// What all teams of one communicator have in common.
 #[derive(Default)]
-pub struct Common {
+pub struct CommState {
     deferred: DeferredClose,
     /// The lines that describe the call under way, until an agreement has compared them.
     described: Mutex<String>,
@@ -76,7 +76,7 @@ pub trait Comm: Send + Sync {
     fn announce(&self, outgoing: &[(usize, u64)]) -> Vec<(usize, u64)>;
     /// Exchanges bytes with other ranks that know the lengths.
     fn swap(&self, outgoing: &[(usize, &[u8])], incoming: &mut [(usize, &mut [u8])]);
-    fn common(&self) -> &Common;
+    fn common(&self) -> &CommState;
     fn deferred(&self) -> &DeferredClose {
         &self.common().deferred
     }
@@ -132,7 +132,7 @@ pub struct Serial;
 
 impl sealed::Connect for Serial {
     fn connect(&self, _: &Options) -> Result<Arc<dyn Comm>> {
-        Ok(Arc::new(Alone::default()))
+        Ok(Arc::new(SingleRank::default()))
     }
 }
 
@@ -143,11 +143,11 @@ impl sealed::Connect for Team {
 }
 
 #[derive(Default)]
-struct Alone {
-    common: Common,
+struct SingleRank {
+    common: CommState,
 }
 
-impl Comm for Alone {
+impl Comm for SingleRank {
     fn rank(&self) -> usize {
         0
     }
@@ -180,7 +180,7 @@ impl Comm for Alone {
 
     fn swap(&self, _: &[(usize, &[u8])], _: &mut [(usize, &mut [u8])]) {}
 
-    fn common(&self) -> &Common {
+    fn common(&self) -> &CommState {
         &self.common
     }
 }

@@ -11,7 +11,7 @@ use std::sync::Arc;
 use corosensei::stack::DefaultStack;
 use corosensei::{Coroutine, Yielder};
 
-use super::{Comm, Common, Team, hosts::on_hosts, sealed};
+use super::{Comm, CommState, Team, hosts::on_hosts, sealed};
 
 /// What one rank has cost.
 #[derive(Clone, Copy, Debug, Default)]
@@ -54,10 +54,17 @@ unsafe impl GlobalAlloc for Counting {
 #[global_allocator]
 static ALLOCATOR: Counting = Counting;
 
-/// Messages wait at their receiver, each with its sender and its group.
+#[derive(Clone)]
+struct Message {
+    from: usize,
+    group: u8,
+    bytes: Vec<u8>,
+}
+
+/// Messages wait at their receiver.
 #[derive(Default)]
 struct Network {
-    mail: Vec<Vec<(usize, u8, Vec<u8>)>>,
+    mail: Vec<Vec<Message>>,
     announced: HashMap<(usize, u8), Vec<(usize, u64)>>,
     waiting_for: Vec<Option<usize>>,
     ready: VecDeque<usize>,
@@ -70,8 +77,9 @@ impl Network {
         let far = u64::from(self.host_of[from] != self.host_of[to]);
         self.costs[to].messages += 1;
         let cost = &mut self.costs[from];
-        (cost.messages, cost.far_messages, cost.far_bytes) =
-            (cost.messages + 1, cost.far_messages + far, cost.far_bytes + far * bytes as u64);
+        cost.messages += 1;
+        cost.far_messages += far;
+        cost.far_bytes += far * bytes as u64;
     }
 }
 
@@ -82,7 +90,7 @@ struct Simulated {
     group: u8,
     members: Rc<[usize]>,
     rank: usize,
-    common: Common,
+    common: CommState,
 }
 
 // SAFETY: a simulated rank's team stays in its coroutine, and all of those run on one thread.
@@ -116,8 +124,8 @@ pub(crate) fn on_placed_ranks<T>(host_of: &[usize], body: impl Fn(&Team) -> T) -
     }));
     let mut hosts = vec![Vec::new(); host_of.iter().max().map_or(0, |last| last + 1)];
     host_of.iter().enumerate().for_each(|(rank, &host)| hosts[host].push(rank));
-    let (all, leaders): (Rc<[usize]>, Rc<[usize]>) =
-        ((0..size).collect(), hosts.iter().map(|ranks| ranks[0]).collect());
+    let all: Rc<[usize]> = (0..size).collect();
+    let leaders: Rc<[usize]> = hosts.iter().map(|ranks| ranks[0]).collect();
     let hosts: Vec<Rc<[usize]>> = hosts.into_iter().map(Rc::from).collect();
     let run = |rank: usize, yielder: &Yielder<(), ()>| {
         let join = |group: u8, members: &Rc<[usize]>| -> Option<Arc<dyn Comm>> {
@@ -128,7 +136,7 @@ pub(crate) fn on_placed_ranks<T>(host_of: &[usize], body: impl Fn(&Team) -> T) -
                 group,
                 members: members.clone(),
                 rank,
-                common: Common::default(),
+                common: CommState::default(),
             }))
         };
         let ranks = on_hosts(
@@ -231,9 +239,8 @@ impl Comm for Simulated {
     }
 
     fn broadcast(&self, root: usize, bytes: &mut [u8]) {
-        let (place, at) = ((self.rank + self.size() - root) % self.size(), |place: usize| {
-            (place + root) % self.size()
-        });
+        let place = (self.rank + self.size() - root) % self.size();
+        let at = |place: usize| (place + root) % self.size();
         if place > 0 {
             bytes.copy_from_slice(&self.receive(at(place & (place - 1))));
         }
@@ -244,7 +251,7 @@ impl Comm for Simulated {
         self.in_network(|network, own| {
             let to = self.members[to];
             network.count(own, to, bytes.len());
-            network.mail[to].push((own, self.group, bytes.to_vec()));
+            network.mail[to].push(Message { from: own, group: self.group, bytes: bytes.to_vec() });
             network.ready.extend(network.waiting_for[to].take_if(|from| *from == own).map(|_| to));
         });
     }
@@ -252,16 +259,20 @@ impl Comm for Simulated {
     fn receive(&self, from: usize) -> Vec<u8> {
         loop {
             let arrived = self.in_network(|network, own| {
-                let (mail, from) = (&mut network.mail[own], self.members[from]);
+                let mail = &mut network.mail[own];
+                let from = self.members[from];
                 let bytes = mail
                     .iter()
-                    .position(|letter| letter.0 == from && letter.1 == self.group)
-                    .map(|at| mail.remove(at).2);
+                    .position(|message| message.from == from && message.group == self.group)
+                    .map(|at| mail.remove(at).bytes);
                 network.waiting_for[own] = bytes.is_none().then_some(from);
                 bytes
             });
             match arrived {
-                Some(bytes) => return (count_memory(bytes.len() as i64), bytes).1,
+                Some(bytes) => {
+                    count_memory(bytes.len() as i64);
+                    return bytes;
+                }
                 // SAFETY: this runs within the rank's coroutine, which its yielder outlives.
                 None => unsafe { &*self.yielder }.suspend(()),
             }
@@ -293,7 +304,7 @@ impl Comm for Simulated {
         incoming.iter_mut().for_each(|(from, bytes)| bytes.copy_from_slice(&self.receive(*from)));
     }
 
-    fn common(&self) -> &Common {
+    fn common(&self) -> &CommState {
         &self.common
     }
 }

@@ -6,8 +6,8 @@ use std::sync::Arc;
 use serde::Serialize;
 use serde::de::DeserializeOwned;
 
-use super::watched::Watched;
-use super::{Alone, Comm, Ranks};
+use super::watched::WatchedComm;
+use super::{Comm, Ranks, SingleRank};
 use crate::error::{Error, Result, error};
 use crate::options::Options;
 use crate::storage::Watchdog;
@@ -21,8 +21,14 @@ pub(crate) struct Team {
     comm: Arc<dyn Comm>,
     named_rank: usize,
     host: Arc<str>,
-    /// The watchdog of the team's file or mesh, and the ranks without it.
-    watch: Option<(Watchdog, Arc<dyn Comm>)>,
+    watched: Option<Supervision>,
+}
+
+/// The watchdog of a team's file or mesh, and the team's ranks without it.
+#[derive(Clone)]
+struct Supervision {
+    watch: Watchdog,
+    bare: Arc<dyn Comm>,
 }
 
 impl std::ops::Deref for Team {
@@ -46,26 +52,24 @@ impl Team {
             named_rank: comm.rank(),
             comm,
             host: gethostname::gethostname().to_string_lossy().into(),
-            watch: None,
+            watched: None,
         })
     }
 
     /// This rank by itself. Errors still name it by its number in the whole team.
     pub fn alone(&self) -> Self {
-        let comm: Arc<dyn Comm> = Arc::new(Alone::default());
-        Self {
-            watch: self.watch.clone().map(|(watch, _)| (watch, comm.clone())),
-            comm,
-            ..self.clone()
-        }
+        let comm: Arc<dyn Comm> = Arc::new(SingleRank::default());
+        let watched =
+            self.watchdog().map(|watch| Supervision { watch: watch.clone(), bare: comm.clone() });
+        Self { watched, comm, ..self.clone() }
     }
 
     fn part(&self, bare: &Arc<dyn Comm>) -> Self {
-        let watched = |(watch, _): &(Watchdog, _)| {
-            Arc::new(Watched { ranks: bare.clone(), watch: watch.clone() }) as Arc<dyn Comm>
-        };
-        let watch = self.watch.clone().map(|(watch, _)| (watch, bare.clone()));
-        Self { comm: self.watch.as_ref().map_or(bare.clone(), watched), watch, ..self.clone() }
+        let part = Self { comm: bare.clone(), watched: None, ..self.clone() };
+        match self.watchdog() {
+            Some(watch) => part.under(watch.clone()),
+            None => part,
+        }
     }
 
     /// The ranks of this host.
@@ -99,7 +103,7 @@ impl Team {
     /// Teams with the same options share a watchdog, so a thousand meshes need one thread.
     pub fn watched_without_file(&self, options: &Options) -> Self {
         if self.size() == 1 {
-            return Self { watch: None, ..self.unhurried() };
+            return Self { watched: None, ..self.unhurried() };
         }
         let mut watchdogs = self.common().watchdogs.lock();
         let known = watchdogs.iter().find(|watch| {
@@ -116,8 +120,8 @@ impl Team {
     fn under(&self, watch: Watchdog) -> Self {
         let bare = self.comm();
         Self {
-            comm: Arc::new(Watched { ranks: bare.clone(), watch: watch.clone() }),
-            watch: Some((watch, bare)),
+            comm: Arc::new(WatchedComm { ranks: bare.clone(), watch: watch.clone() }),
+            watched: Some(Supervision { watch, bare }),
             ..self.clone()
         }
     }
@@ -131,19 +135,23 @@ impl Team {
     ///
     /// A team that has no watchdog takes those options from the environment.
     pub fn without_file(&self) -> Self {
-        self.watched_without_file(&match &self.watch {
-            Some((watch, _)) => watch.stall_options(),
+        self.watched_without_file(&match self.watchdog() {
+            Some(watch) => watch.stall_options(),
             None => Options::default().overridden_by_environment().unwrap_or_default(),
         })
     }
 
     /// For a team that came from [`watched`](Self::watched).
     pub fn watch(&self) -> &Watchdog {
-        &self.watch.as_ref().expect("a team that touches files is watched").0
+        self.watchdog().expect("a team that touches files is watched")
+    }
+
+    fn watchdog(&self) -> Option<&Watchdog> {
+        self.watched.as_ref().map(|watched| &watched.watch)
     }
 
     pub(super) fn comm(&self) -> Arc<dyn Comm> {
-        self.watch.as_ref().map_or(&self.comm, |(_, bare)| bare).clone()
+        self.watched.as_ref().map_or(&self.comm, |watched| &watched.bare).clone()
     }
 
     pub fn has_communicator(&self) -> bool {
@@ -172,11 +180,13 @@ impl Team {
 
     /// Adds a line to the description of the call under way. Local.
     ///
-    /// The next agreement on this communicator, be it an `agree` or a `agree_on_result`, compares it too.
+    /// The next agreement on this communicator, be it an `agree` or an `agree_on_result`, compares it too.
     /// Until then the caller must neither change anything nor talk to other ranks.
     #[cfg(any(test, feature = "capi"))]
     pub fn describe(&self, call: &str) {
-        self.watch.iter().for_each(|(watch, _)| watch.begin_call(call));
+        if let Some(watch) = self.watchdog() {
+            watch.begin_call(call);
+        }
         if self.size() > 1 {
             self.common().described.lock().extend([call, "\n"]);
         }
@@ -216,7 +226,9 @@ impl Team {
         describe: impl FnOnce() -> String,
         local: Result<(T, Maxima)>,
     ) -> Result<(T, Maxima)> {
-        self.watch.iter().for_each(|(watch, _)| watch.begin_call(call));
+        if let Some(watch) = self.watchdog() {
+            watch.begin_call(call);
+        }
         self.reduce(&(call, details), || describe() + call, local)
     }
 
@@ -233,10 +245,10 @@ impl Team {
         let described = std::mem::take(&mut *self.common().described.lock());
         // The seed is fixed, so that all ranks hash alike.
         let hash = foldhash::quality::FixedState::default().hash_one((&described, call));
-        let print = (hash >> 1) as i64;
+        let fingerprint = (hash >> 1) as i64;
         let own = local.as_ref().map_or(Maxima::default(), |(_, maxima)| *maxima);
         let mut reduced = [0; 3 + size_of::<Maxima>() / size_of::<u64>()];
-        reduced[..3].copy_from_slice(&[self.bid(local.is_err()), print, -print]);
+        reduced[..3].copy_from_slice(&[self.bid(local.is_err()), fingerprint, -fingerprint]);
         reduced[3..].copy_from_slice(&own.map(|value| value as i64));
         self.max_unless_left(&mut reduced).map_err(Error::remembered)?;
         let [failure, highest, negated_lowest, maxima @ ..] = reduced;
@@ -380,7 +392,8 @@ impl Team {
 
     /// The sums of `counts` over the lower ranks, and over all ranks.
     pub fn offsets<const N: usize>(&self, counts: [u64; N]) -> ([u64; N], [u64; N]) {
-        let (mut before, mut total) = (counts, counts);
+        let mut before = counts;
+        let mut total = counts;
         self.sum_before(&mut before);
         self.sum(&mut total);
         (before, total)

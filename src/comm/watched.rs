@@ -2,16 +2,16 @@
 
 use std::sync::Arc;
 
-use super::{Comm, Common};
+use super::{Comm, CommState};
 use crate::error::Result;
 use crate::storage::{Phase, Watchdog};
 
-pub(super) struct Watched {
+pub(super) struct WatchedComm {
     pub ranks: Arc<dyn Comm>,
     pub watch: Watchdog,
 }
 
-impl Watched {
+impl WatchedComm {
     /// Runs a step that needs all ranks to be there, and in the same call.
     fn after_agreement<T>(&self, phase: Phase, step: impl FnOnce() -> T) -> T {
         debug_assert_eq!(*self.common().described.lock(), "", "the ranks have not agreed yet");
@@ -24,7 +24,7 @@ impl Watched {
     }
 }
 
-impl Comm for Watched {
+impl Comm for WatchedComm {
     fn rank(&self) -> usize {
         self.ranks.rank()
     }
@@ -73,7 +73,7 @@ impl Comm for Watched {
         self.after_agreement(Phase::Exchanging, || self.ranks.swap(outgoing, incoming));
     }
 
-    fn common(&self) -> &Common {
+    fn common(&self) -> &CommState {
         self.ranks.common()
     }
 

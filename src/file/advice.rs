@@ -11,7 +11,8 @@ const LARGE_A_TARGET: u64 = 4 << 30;
 const TELLING_SECONDS: f64 = 0.2;
 
 pub(super) fn advice(report: &Report, options: &Options, read_back: bool) -> Vec<String> {
-    let (times, mut advice) = (&report.times, Vec::new());
+    let times = &report.times;
+    let mut advice = Vec::new();
     let independent = || report.arrays.iter().filter(|array| array.why_independent.is_some());
     let (bytes, requests) = independent()
         .fold((0, 0), |(bytes, requests), array| (bytes + array.bytes, requests + array.requests));
@@ -19,17 +20,17 @@ pub(super) fn advice(report: &Report, options: &Options, read_back: bool) -> Vec
         advice.push(format!("{requests} requests moved {} bytes each. In collective calls, aggregation=on gathers them into large ones", bytes / requests));
     }
     if times.seconds > TELLING_SECONDS && times.waiting_seconds > times.seconds / 3.0 {
-        let (share, rank, host) = (
-            100.0 * times.waiting_seconds / times.seconds,
-            times.slowest_rank,
-            &times.slowest_host,
-        );
+        let share = 100.0 * times.waiting_seconds / times.seconds;
+        let rank = times.slowest_rank;
+        let host = &times.slowest_host;
         let cause = if rank == 0 { "It alone reads and writes the structure. " } else { "" };
         advice.push(format!("the ranks spent {share:.0}% of their time waiting, and rank {rank} on {host} did the most work. {cause}Look for uneven shares, a slow host, or ranks that arrive late"));
     }
     let found =
         options.file_system.main_component(report.bytes()).and_then(|part| part.stripe_count);
-    if let Some(count) = found.filter(|_| options.file_system.kind == FileSystemKind::Lustre) {
+    if let Some(count) = found
+        && options.file_system.kind == FileSystemKind::Lustre
+    {
         if report.bytes() / count > LARGE_A_TARGET && report.hosts as u64 > count {
             advice.push(format!("the file lies on only {count} storage targets. Set expected_size or stripe_count when it is written, or `lfs setstripe -c` on its folder"));
         }

@@ -7,7 +7,7 @@ use std::sync::Arc;
 use super::OpenFile;
 use super::opening::{store_for_all, wants_hdf5};
 use super::output::{Destination, Output};
-use crate::backend::{Backend, Context, Direct, Site, Store};
+use crate::backend::{Backend, Context, Direct, HostContext, Store};
 use crate::comm::Team;
 use crate::error::{Error, Result, ensure, warn};
 use crate::format::{CommitRecord, Follow, Scan, scan};
@@ -102,7 +102,7 @@ impl OpenFile {
     }
 
     fn in_memory(team: &Team, tree: Tree, options: Options, destination: Destination) -> Self {
-        let store = Store::new(tree, Site::default(), team.watch());
+        let store = Store::new(tree, HostContext::default(), team.watch());
         let context = Arc::new(Context::new(team, store.into(), options));
         let backend = Box::new(Direct::reading(&context));
         Self { output: Some(Output::new(destination)), ..Self::new(backend, context) }

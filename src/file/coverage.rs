@@ -15,7 +15,7 @@ use crate::values::checksum::{Blocks, Checksums, Cover, Tally};
 
 /// One rank's writes to an array, or those of all.
 #[derive(Clone, Default, Serialize, Deserialize)]
-pub(super) struct Written {
+pub(super) struct ArrayWrites {
     /// Positions of values.
     pub ranges: RangeSet<u64>,
     pub count: u64,
@@ -36,7 +36,7 @@ fn add_tally(sum: &mut Option<Tally>, more: Option<Tally>) {
     }
 }
 
-impl Written {
+impl ArrayWrites {
     #[cfg(any(feature = "capi", feature = "cli"))]
     pub fn inherited() -> Self {
         Self { inherited: true, ..Self::default() }
@@ -82,7 +82,7 @@ impl Written {
 }
 
 /// The writes of all ranks to the arrays that are still in the tree.
-pub(crate) struct WriteCoverage(BTreeMap<NodeId, Written>);
+pub(crate) struct WriteCoverage(BTreeMap<NodeId, ArrayWrites>);
 
 impl OpenFile {
     /// Collective.
@@ -90,12 +90,12 @@ impl OpenFile {
         let _lock = self.lock.lock();
         let team = &self.context.team;
         // Every rank knows the declared arrays, so those without writes travel from one.
-        let travels = |(node, written): &(&NodeId, &Written)| {
+        let travels = |(node, written): &(&NodeId, &ArrayWrites)| {
             (written.count > 0 || written.renewed || team.is_root())
                 && self.tree().is_attached(**node)
         };
         let all = self.output()?.written.lock();
-        let own: BTreeMap<NodeId, Written> =
+        let own: BTreeMap<NodeId, ArrayWrites> =
             all.iter().filter(travels).map(|(node, written)| (*node, written.clone())).collect();
         drop(all);
         Ok(WriteCoverage(team.reduce_by_host(own, |mut lower, higher| {
@@ -112,7 +112,7 @@ impl OpenFile {
         self.coverage().is_ok_and(|coverage| self.unwritten(&coverage).is_none())
     }
 
-    fn gaps(&self, node: NodeId, written: &Written) -> Vec<Range<u64>> {
+    fn gaps(&self, node: NodeId, written: &ArrayWrites) -> Vec<Range<u64>> {
         let all = 0..volume(self.tree().shape(node)).unwrap_or(0);
         if written.inherited || all.is_empty() {
             Vec::new()
@@ -129,13 +129,13 @@ impl OpenFile {
             .map(|(&node, written)| (node, self.gaps(node, written)))
             .filter(|(_, gaps)| !gaps.is_empty());
         let (node, gaps) = incomplete.next()?;
-        let (Range { start, end }, len) =
-            (gaps[0].clone(), volume(self.tree().shape(node)).unwrap_or(0));
+        let Range { start, end } = gaps[0].clone();
+        let len = volume(self.tree().shape(node)).unwrap_or(0);
         let more = |count: usize, what: &str| {
             if count == 0 { String::new() } else { format!(", nor {count} more {what}") }
         };
-        let (ranges, arrays) =
-            (more(gaps.len() - 1, "of its ranges"), more(incomplete.count(), "arrays in full"));
+        let ranges = more(gaps.len() - 1, "of its ranges");
+        let arrays = more(incomplete.count(), "arrays in full");
         let cause = error!(
             Incomplete,
             "is incomplete: no rank wrote the values {start}..{end} of its {len}, counted from 0{ranges}{arrays}"
@@ -145,7 +145,7 @@ impl OpenFile {
 
     /// The new arrays of which some value was written more than once.
     pub fn overwritten(&self, coverage: &WriteCoverage) -> Vec<NodeId> {
-        let distinct = |written: &Written| {
+        let distinct = |written: &ArrayWrites| {
             written.ranges.iter().map(|range| range.end - range.start).sum::<u64>()
         };
         coverage

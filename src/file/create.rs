@@ -1,6 +1,6 @@
 //! Adds nodes to a file that is being written, and to every rank's tree.
 
-use super::coverage::Written;
+use super::coverage::ArrayWrites;
 use super::output::Destination;
 use super::{OpenFile, TransferMode, Write};
 use crate::error::{Result, ensure, error};
@@ -143,7 +143,7 @@ impl OpenFile {
             Content::Declared(..) => {}
             _ => return Ok(()),
         }
-        self.output()?.written.lock().insert(node, Written::default());
+        self.output()?.written.lock().insert(node, ArrayWrites::default());
         Ok(())
     }
 

@@ -4,7 +4,7 @@ use std::path::Path;
 use std::sync::Arc;
 
 use super::OpenFile;
-use crate::backend::{Backend, Context, Direct, Site, Store, adopt_local_copies};
+use crate::backend::{Backend, Context, Direct, HostContext, Store, adopt_local_copies};
 use crate::comm::Team;
 use crate::error::{Error, Result, ensure, warn};
 use crate::format::{Follow, Quirk, Scan, scan};
@@ -15,7 +15,7 @@ use crate::tree::{NodeId, Tree};
 const ASKING: Phase = Phase::Io("asking the file system");
 
 /// The faults and the quirks that a scan met.
-pub(crate) type Oddities = (Vec<Error>, Vec<(NodeId, Quirk)>);
+pub(crate) type Anomalies = (Vec<Error>, Vec<(NodeId, Quirk)>);
 
 /// What a file is opened for.
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -168,14 +168,14 @@ impl OpenFile {
     /// Opens whatever can be read of a file, and returns what is wrong or odd too. Collective.
     ///
     /// Its reads verify no checksums.
-    pub fn open_damaged(team: &Team, path: &Path, options: &Options) -> Result<(Self, Oddities)> {
-        let (store, oddities) = scan_for_all(team, options, || {
+    pub fn open_damaged(team: &Team, path: &Path, options: &Options) -> Result<(Self, Anomalies)> {
+        let (store, anomalies) = scan_for_all(team, options, || {
             let mut scanned = scan(path, team.watch(), Follow::AllLinks, options)?;
-            let oddities =
+            let anomalies =
                 (std::mem::take(&mut scanned.faults), std::mem::take(&mut scanned.quirks));
-            Ok((scanned, oddities))
+            Ok((scanned, anomalies))
         })?;
-        Ok((super::SharedFile(store.into()).open(team), oddities))
+        Ok((super::SharedFile(store.into()).open(team), anomalies))
     }
 }
 
@@ -199,7 +199,7 @@ fn scan_for_all<T: serde::Serialize + serde::de::DeserializeOwned>(
 /// Gives every rank the tree of rank 0, with the means to open its files. Collective.
 pub(super) fn store_for_all(team: &Team, options: &Options, mut tree: Tree) -> Result<Store> {
     team.replicate(&mut tree)?;
-    let site = Site::of(team, options.file_system.kind);
+    let site = HostContext::of(team, options.file_system.kind);
     if options.local_copies && team.host_count() > 1 {
         adopt_local_copies(team, site, &mut tree)?;
     }

@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 
 use parking_lot::Mutex;
 
-use super::coverage::Written;
+use super::coverage::ArrayWrites;
 use super::{OpenFile, TransferMode};
 use crate::backend::{Direction, Outgoing, open_for_reading};
 use crate::error::{Error, ErrorKind, Result, ensure};
@@ -37,7 +37,7 @@ pub(super) enum Destination {
 pub(super) struct Output {
     pub destination: Destination,
     /// The arrays that can be written, and what this rank has written to each.
-    pub written: Mutex<BTreeMap<NodeId, Written>>,
+    pub written: Mutex<BTreeMap<NodeId, ArrayWrites>>,
 }
 
 impl Output {
@@ -137,8 +137,10 @@ impl OpenFile {
             && self.written_count(node).is_none()
             && self.can_write_in_place(node)
         {
-            output.written.lock().insert(node, Written::inherited());
-            if let crate::backend::Changing::These(nodes) = &mut *self.context.changing.lock() {
+            output.written.lock().insert(node, ArrayWrites::inherited());
+            if let crate::backend::OverwrittenArrays::These(nodes) =
+                &mut *self.context.overwritten.lock()
+            {
                 nodes.insert(node);
             }
         }
@@ -150,7 +152,7 @@ impl OpenFile {
     pub fn expect_independent_writes(&self) {
         let _lock = self.lock.lock();
         if self.context.team.size() > 1 {
-            *self.context.changing.lock() = crate::backend::Changing::Any;
+            *self.context.overwritten.lock() = crate::backend::OverwrittenArrays::Any;
         }
         self.replicated.write().clear();
     }
@@ -163,7 +165,7 @@ impl OpenFile {
         let is_readable = matches!(self.tree().place(node), Contiguous(_) | Pieces(_) | Chunked(_));
         let renewed = is_readable && self.blocks_of(node).is_some();
         if renewed {
-            let written = Written { renewed, ..Written::inherited() };
+            let written = ArrayWrites { renewed, ..ArrayWrites::inherited() };
             self.output()?.written.lock().insert(node, written);
         }
         Ok(renewed)

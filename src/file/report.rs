@@ -7,23 +7,23 @@ use std::time::Instant;
 use super::advice::advice;
 use super::summary::{ArrayReport, Report, Times};
 use super::{OpenFile, TransferMode};
-use crate::backend::{Account, Context, Direction, Method, Reason};
+use crate::backend::{Context, Direction, Method, Reason, SlowestRank, TransferCost};
 use crate::error::{Error, warn};
 use crate::options::Reporting;
 use crate::storage::Usage;
 use crate::tree::NodeId;
 
-fn times(account: Account) -> Times {
+fn times(account: TransferCost) -> Times {
     let Usage { waiting, exchanging, io, .. } = account.usage;
     let ranks = account.ranks as f64;
-    let (_, slowest_rank, slowest_host) = account.slowest;
+
     Times {
         seconds: account.seconds,
         waiting_seconds: waiting / ranks,
         exchanging_seconds: exchanging / ranks,
         io_seconds: io / ranks,
-        slowest_rank,
-        slowest_host,
+        slowest_rank: account.slowest.rank,
+        slowest_host: account.slowest.host,
     }
 }
 
@@ -36,24 +36,24 @@ impl OpenFile {
         parts: Vec<(NodeId, u64)>,
         call: impl FnOnce() -> T,
     ) -> T {
-        let Context { store, journal, .. } = &*self.context;
+        let Context { store, statistics, .. } = &*self.context;
         let start = Instant::now();
-        journal.begin_transfer(&store.watch);
+        statistics.begin_transfer(&store.watch);
         let outcome = call();
         let seconds = start.elapsed().as_secs_f64();
-        let spent = journal.end_transfer(&store.watch);
+        let spent = statistics.end_transfer(&store.watch);
 
         let all: u64 = parts.iter().map(|(_, len)| len + 1).sum();
         // Only calls under the lock note their methods, and the others must not take those away.
         let methods = if self.needs_lock(mode) {
-            std::mem::take(&mut *journal.methods.lock())
+            std::mem::take(&mut *statistics.methods.lock())
         } else {
             BTreeMap::new()
         };
         let is_alone = self.team_for(mode).size() == 1;
         let plainly =
             Method::Independent(if is_alone { Reason::OnItsOwn } else { Reason::NotGathered });
-        let mut arrays = journal.arrays.lock();
+        let mut arrays = statistics.arrays.lock();
         for (node, len) in parts {
             let account = arrays.entry((node, direction)).or_default();
             let share = (len + 1) as f64 / all as f64;
@@ -67,19 +67,21 @@ impl OpenFile {
     }
 
     /// The account of the whole file and those of its arrays, over all ranks. Collective.
-    fn accounts(&self) -> (Account, BTreeMap<(NodeId, Direction), Account>) {
-        let Context { store, journal, team, .. } = &*self.context;
-        let arrays = journal.arrays.lock().clone();
+    fn accounts(&self) -> (TransferCost, BTreeMap<(NodeId, Direction), TransferCost>) {
+        let Context { store, statistics, team, .. } = &*self.context;
+        let arrays = statistics.arrays.lock().clone();
         let usage = store.watch.usage();
-        let signed = |account: &Account| {
-            let at_work = account.seconds - account.usage.waiting - account.usage.exchanging;
-            let slowest = (at_work, team.rank(), team.host().to_owned());
-            Account { ranks: 1, slowest, ..account.clone() }
+        let signed = |account: &TransferCost| {
+            let seconds_at_work =
+                account.seconds - account.usage.waiting - account.usage.exchanging;
+            let slowest =
+                SlowestRank { seconds_at_work, rank: team.rank(), host: team.host().to_owned() };
+            TransferCost { ranks: 1, slowest, ..account.clone() }
         };
         // Conversions and copies show only in the arrays' own times.
-        let unseen = |account: &Account| (account.seconds - account.usage.seconds()).max(0.0);
+        let unseen = |account: &TransferCost| (account.seconds - account.usage.seconds()).max(0.0);
         let seconds = usage.seconds() + arrays.values().map(unseen).sum::<f64>();
-        let whole = signed(&Account { usage, seconds, ..Account::default() });
+        let whole = signed(&TransferCost { usage, seconds, ..TransferCost::default() });
         let arrays: BTreeMap<_, _> = arrays.iter().map(|(key, own)| (*key, signed(own))).collect();
         team.reduce_by_host((whole, arrays), |(mut whole, mut arrays), (other, others)| {
             whole.absorb(other);
@@ -93,22 +95,23 @@ impl OpenFile {
     /// Collective.
     pub fn report(&self) -> Report {
         let _lock = self.lock.lock();
-        let Context { journal, team, options, .. } = &*self.context;
+        let Context { statistics, team, options, .. } = &*self.context;
         let (whole, arrays) = self.accounts();
-        let array = |((node, direction), account): ((NodeId, Direction), Account)| ArrayReport {
-            path: self.tree().path(node),
-            written: direction == Direction::Write,
-            bytes: account.bytes,
-            bytes_per_second: account.bytes as f64 / account.seconds.max(1e-9),
-            requests: account.usage.requests.round() as u64,
-            collective: account.method == Some(Method::Collective),
-            aggregated: account.method == Some(Method::Aggregated),
-            why_independent: match account.method {
-                Some(Method::Independent(reason)) => Some(reason.text()),
-                _ => None,
-            },
-            times: times(account),
-        };
+        let array =
+            |((node, direction), account): ((NodeId, Direction), TransferCost)| ArrayReport {
+                path: self.tree().path(node),
+                written: direction == Direction::Write,
+                bytes: account.bytes,
+                bytes_per_second: account.bytes as f64 / account.seconds.max(1e-9),
+                requests: account.usage.requests.round() as u64,
+                collective: account.method == Some(Method::Collective),
+                aggregated: account.method == Some(Method::Aggregated),
+                why_independent: match account.method {
+                    Some(Method::Independent(reason)) => Some(reason.text()),
+                    _ => None,
+                },
+                times: times(account),
+            };
         let mut report = Report {
             file: self.shown(),
             backend: self.backend.kind(),
@@ -118,9 +121,9 @@ impl OpenFile {
             stripe_size: options.stripe_size,
             stripe_count: options.stripe_count,
             aggregators: options.aggregators,
-            hints: journal.hints.lock().clone(),
-            collective_transfers: journal.collective_transfers.load(Relaxed),
-            independent_fallbacks: journal.independent_fallbacks.load(Relaxed),
+            hints: statistics.hints.lock().clone(),
+            collective_transfers: statistics.collective_transfers.load(Relaxed),
+            independent_fallbacks: statistics.independent_fallbacks.load(Relaxed),
             opens: whole.usage.opens.round() as u64,
             times: times(whole),
             arrays: arrays.into_iter().map(array).collect(),

@@ -12,6 +12,15 @@ use crate::options::Backend;
 const MOST_SHOWN: usize = 20;
 
 /// What all ranks have done with one file. `Display` gives what `report=on` prints.
+///
+/// ```no_run
+/// let file = parcgns::Reader::open_serial("wing.cgns")?;
+/// file.zone("Base/Wing")?.coordinates()?.read::<f64>(parcgns::Share::All)?;
+/// for array in file.report()?.arrays {
+///     println!("{}: {:.0} MB/s", array.path, array.bytes_per_second / 1e6);
+/// }
+/// # Ok::<(), parcgns::Error>(())
+/// ```
 #[derive(Clone, Debug, PartialEq, Serialize)]
 #[non_exhaustive]
 pub struct Report {
@@ -162,11 +171,9 @@ impl fmt::Display for Report {
         let mut arrays: Vec<&ArrayReport> = self.arrays.iter().collect();
         arrays.sort_by(|a, b| b.times.seconds.total_cmp(&a.times.seconds));
         for array in arrays.iter().take(MOST_SHOWN) {
-            let (verb, size, rate) = (
-                if array.written { "wrote" } else { "read" },
-                in_units(array.bytes as f64),
-                in_units(array.bytes_per_second),
-            );
+            let verb = if array.written { "wrote" } else { "read" };
+            let size = in_units(array.bytes as f64);
+            let rate = in_units(array.bytes_per_second);
             let method = match &array.why_independent {
                 Some(reason) => format!("rank by rank, since {reason}"),
                 None => if array.collective { "collective" } else { "aggregated" }.to_owned(),

@@ -26,10 +26,18 @@ fn options(more: &str) -> Options {
     format!("backend=direct,sync=off,stall_timeout=off,retries=0,{more}").parse().unwrap()
 }
 
-fn placement(ranks: usize, round_robin: bool) -> Vec<usize> {
-    (0..ranks)
-        .map(|rank| if round_robin { rank % (ranks / A_HOST) } else { rank / A_HOST })
-        .collect()
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum Placement {
+    Blocks,
+    RoundRobin,
+}
+
+fn placement(ranks: usize, how: Placement) -> Vec<usize> {
+    let host = |rank: usize| match how {
+        Placement::Blocks => rank / A_HOST,
+        Placement::RoundRobin => rank % (ranks / A_HOST),
+    };
+    (0..ranks).map(host).collect()
 }
 
 /// The first few items of a rank's share among 18,432, or of its counterpart's.
@@ -42,12 +50,12 @@ fn sample(total: u64, rank: usize, ranks: usize) -> Range<u64> {
 fn write_sparse(path: &Path) {
     let out = Writer::create_with(&Serial, path, &options("checksums=off")).unwrap();
     let zone = out.base("Base", 3, 3).unwrap().unstructured_zone("Zone", VERTICES, CELLS).unwrap();
-    let (points, section) = (
-        zone.declare_coordinates::<f64>().unwrap(),
-        zone.declare_section::<i64>("Cells", ElementType::Hexa27, CELLS, 27 * CELLS).unwrap(),
-    );
+    let points = zone.declare_coordinates::<f64>().unwrap();
+    let section =
+        zone.declare_section::<i64>("Cells", ElementType::Hexa27, CELLS, 27 * CELLS).unwrap();
     for rank in (0..18_432).step_by(16) {
-        let (vertices, cells) = (sample(VERTICES, rank, 18_432), sample(CELLS, rank, 18_432));
+        let vertices = sample(VERTICES, rank, 18_432);
+        let cells = sample(CELLS, rank, 18_432);
         points
             .write_at(
                 Share::Range(vertices.clone()),
@@ -87,6 +95,13 @@ fn total<'c>(counts: impl Iterator<Item = &'c [u64; 2]>) -> [u64; 2] {
     counts.fold([0; 2], |sum, count| [sum[0] + count[0], sum[1] + count[1]])
 }
 
+#[derive(Clone, Copy)]
+struct Measured {
+    cost: Cost,
+    requests: u64,
+    opens: u64,
+}
+
 /// With `--nocapture`, this prints the table of `docs/scale.md`.
 #[test]
 fn costs_do_not_grow_with_the_ranks_or_depend_on_their_placement() {
@@ -104,12 +119,10 @@ fn costs_do_not_grow_with_the_ranks_or_depend_on_their_placement() {
             &options("aggregation=on,stripe_size=16MiB,aggregators=640"),
         )
         .unwrap();
-        let (zone, written) = (
-            file.zone("Base/Zone").unwrap(),
-            (team.rank() * 18_432 / team.size()).is_multiple_of(16),
-        );
-        let (vertices, cells) =
-            (sample(VERTICES, team.rank(), team.size()), sample(CELLS, team.rank(), team.size()));
+        let zone = file.zone("Base/Zone").unwrap();
+        let written = (team.rank() * 18_432 / team.size()).is_multiple_of(16);
+        let vertices = sample(VERTICES, team.rank(), team.size());
+        let cells = sample(CELLS, team.rank(), team.size());
         let points =
             zone.coordinates().unwrap().read::<f64>(Share::Range(vertices.clone())).unwrap().values;
         let elements =
@@ -152,26 +165,32 @@ fn costs_do_not_grow_with_the_ranks_or_depend_on_their_placement() {
         ("Write and read 2.4 MB", &write_and_read_small),
     ];
     for (name, job) in jobs {
-        let [few, blocks, in_turn] = [(4_608, false), (18_432, false), (18_432, true)].map(|(ranks, round_robin)| {
-            let done = on_placed_ranks(&placement(ranks, round_robin), job);
-            let (cost, [requests, opens]) = (worst(&done), total(done.iter().map(|(counts, _)| counts)));
+        let [few, blocks, in_turn] = [(4_608, Placement::Blocks), (18_432, Placement::Blocks), (18_432, Placement::RoundRobin)].map(|(ranks, how)| {
+            let done = on_placed_ranks(&placement(ranks, how), job);
+            let cost = worst(&done);
+            let [requests, opens] = total(done.iter().map(|(counts, _)| counts));
             let Cost { messages, far_messages, far_bytes, peak_memory } = cost;
-            let how = if round_robin { "round-robin" } else { "blocks" };
+            let how = if how == Placement::RoundRobin { "round-robin" } else { "blocks" };
             println!("| {name} | {ranks}, {how} | {opens} | {requests} | {messages} | {} | {far_messages} | {} |", peak_memory >> 10, far_bytes >> 10);
-            (cost, requests, opens)
+            Measured { cost, requests, opens }
         });
         for many in [blocks, in_turn] {
             assert!(
-                many.0.messages < 2 * few.0.messages && many.0.peak_memory < 2 * few.0.peak_memory,
+                many.cost.messages < 2 * few.cost.messages
+                    && many.cost.peak_memory < 2 * few.cost.peak_memory,
                 "{name}"
             );
-            assert!(many.2 <= 640, "{name}");
-            assert!(name.starts_with("Sample") || (many.1, many.2) == (few.1, few.2), "{name}");
+            assert!(many.opens <= 640, "{name}");
+            assert!(
+                name.starts_with("Sample")
+                    || (many.requests, many.opens) == (few.requests, few.opens),
+                "{name}"
+            );
         }
         assert!(
             name != "Open"
-                || (in_turn.0.far_messages, in_turn.0.far_bytes)
-                    == (blocks.0.far_messages, blocks.0.far_bytes)
+                || (in_turn.cost.far_messages, in_turn.cost.far_bytes)
+                    == (blocks.cost.far_messages, blocks.cost.far_bytes)
         );
     }
 }
@@ -182,7 +201,7 @@ fn one_failed_read_gives_18_432_ranks_the_same_error() {
     let folder = tempfile::tempdir().unwrap();
     let path = folder.path().join("sparse.cgns");
     write_sparse(&path);
-    let errors = on_placed_ranks(&placement(18_432, true), |team| {
+    let errors = on_placed_ranks(&placement(18_432, Placement::RoundRobin), |team| {
         let file =
             Reader::open_with(team, &path, &options("aggregation=on,aggregators=640")).unwrap();
         let section = file.zone("Base/Zone").unwrap().section("Cells").unwrap();
@@ -227,7 +246,9 @@ fn boxes() -> impl Strategy<Value = Vec<(usize, [Range<u64>; 2])>> {
     });
     (all.prop_shuffle(), prop::collection::vec(0..4usize, 9)).prop_map(|(boxes, wishes)| {
         let hosts = wishes.into_iter().scan(0, |count: &mut usize, wish| {
-            Some((wish.min(*count), *count = (*count).max(wish.min(*count) + 1)).0)
+            let host = wish.min(*count);
+            *count = (*count).max(host + 1);
+            Some(host)
         });
         hosts.zip(boxes).collect()
     })
@@ -243,7 +264,7 @@ proptest! {
         let gathered = options(&format!("aggregation=on,stripe_size={stripe},buffer_size={buffer},aggregators={aggregators},alignment=8"));
         let hosts: Vec<usize> = ranks.iter().map(|(host, _)| *host).collect();
         on_placed_ranks(&hosts, |team| {
-            let [i, j] = ranks[team.rank()].1.clone();
+            let (_, [i, j]) = ranks[team.rank()].clone();
             let own = ndarray::Array2::from_shape_fn((i.clone().count(), j.clone().count()), |(a, b)| (i.start + a as u64 + 101 * (j.start + b as u64)) as f32);
             let out = Writer::create_with(team, &path, &gathered).unwrap();
             let flow = out.base("Base", 2, 2).unwrap().structured_zone("Zone", &[101, 97]).unwrap().solution("Flow", Location::Vertex).unwrap();

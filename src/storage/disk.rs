@@ -109,17 +109,20 @@ impl Disk {
     /// block is the worst case. So pieces land a little further on, and are moved back in the cache.
     pub fn read_values(&self, mut offset: u64, mut bytes: &mut [u8]) -> Result<()> {
         const PIECE: usize = 256 << 10;
-        let lag = (offset as usize).wrapping_sub(bytes.as_ptr().addr()) % 64;
+        const CACHE_LINE: usize = 64;
+        const HALF_PAGE: usize = 2048;
+        let lag = (offset as usize).wrapping_sub(bytes.as_ptr().addr()) % CACHE_LINE;
         #[cfg(target_arch = "x86_64")]
-        let slow = !lag.is_multiple_of(32) && is_x86_feature_detected!("sse4a");
+        let slow = !lag.is_multiple_of(CACHE_LINE / 2) && is_x86_feature_detected!("sse4a");
         #[cfg(not(target_arch = "x86_64"))]
         let slow = false;
         while slow && bytes.len() >= PIECE / 2 {
-            let ahead = 2048 + lag;
+            let ahead = HALF_PAGE + lag;
             let len = PIECE.min(bytes.len() - ahead);
             self.read(offset, &mut bytes[ahead..][..len])?;
             bytes.copy_within(ahead..ahead + len, 0);
-            (offset, bytes) = (offset + len as u64, &mut bytes[len..]);
+            offset += len as u64;
+            bytes = &mut bytes[len..];
         }
         self.read(offset, bytes)
     }
@@ -140,10 +143,8 @@ impl Disk {
                 "needs {} bytes at byte {offset}, past the end of the file",
                 bytes.len()
             );
-            let (error, retries) = (
-                Error::io(format_args!("cannot be read at byte {offset}"), &cause),
-                self.watch.retries(),
-            );
+            let error = Error::io(format_args!("cannot be read at byte {offset}"), &cause);
+            let retries = self.watch.retries();
             if retry == retries || !cause.raw_os_error().is_some_and(|code| PASSING.contains(&code))
             {
                 return Err(error);

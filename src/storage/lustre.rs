@@ -4,6 +4,7 @@
 
 use std::fs::File;
 use std::io;
+use std::ops::Range;
 use std::os::unix::fs::OpenOptionsExt;
 use std::path::Path;
 
@@ -17,6 +18,14 @@ const MOST_STRIPES: u64 = 2000;
 /// Lets the metadata server choose the first storage target.
 const ANY_TARGET: u16 = u16::MAX;
 
+/// The size of a `lov_user_md_v1`, and where its fields lie.
+const LAYOUT_SIZE: usize = 32;
+const MAGIC: Range<usize> = 0..4;
+const PATTERN: Range<usize> = 4..8;
+const STRIPE_SIZE: Range<usize> = 24..28;
+const STRIPE_COUNT: Range<usize> = 28..30;
+const FIRST_TARGET: Range<usize> = 30..32;
+
 /// Creates an empty file. A size or a count that is not given is the file system's default.
 ///
 /// If Lustre refuses the layout, no file is left.
@@ -27,12 +36,12 @@ pub(crate) fn create_striped(
 ) -> io::Result<()> {
     let stripe_size = stripe_size.unwrap_or(0) as u32;
     let stripe_count = stripe_count.unwrap_or(0).min(MOST_STRIPES) as u16;
-    let mut layout = [0; 32];
-    layout[0..4].copy_from_slice(&PLAIN_LAYOUT.to_ne_bytes());
-    layout[4..8].copy_from_slice(&RAID0.to_ne_bytes());
-    layout[24..28].copy_from_slice(&stripe_size.to_ne_bytes());
-    layout[28..30].copy_from_slice(&stripe_count.to_ne_bytes());
-    layout[30..32].copy_from_slice(&ANY_TARGET.to_ne_bytes());
+    let mut layout = [0; LAYOUT_SIZE];
+    layout[MAGIC].copy_from_slice(&PLAIN_LAYOUT.to_ne_bytes());
+    layout[PATTERN].copy_from_slice(&RAID0.to_ne_bytes());
+    layout[STRIPE_SIZE].copy_from_slice(&stripe_size.to_ne_bytes());
+    layout[STRIPE_COUNT].copy_from_slice(&stripe_count.to_ne_bytes());
+    layout[FIRST_TARGET].copy_from_slice(&ANY_TARGET.to_ne_bytes());
 
     let file =
         File::options().write(true).create_new(true).custom_flags(DELAY_LAYOUT).open(path)?;

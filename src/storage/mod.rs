@@ -14,6 +14,8 @@ pub(crate) use disk::{Access, Disk};
 pub(crate) use lustre::create_striped;
 #[cfg(feature = "capi")]
 pub(crate) use names::final_name;
+#[cfg(any(feature = "hdf5", feature = "mpi-direct"))]
+pub(crate) use names::without_temporary_names;
 #[cfg(feature = "cli")]
 pub(crate) use names::writer_of;
 pub(crate) use names::{Names, Temporary};

@@ -16,6 +16,8 @@ use crate::options::Options;
 
 const OWNER_READS_AND_WRITES: u32 = 0o600;
 const MARK: &str = ".parcgns-";
+/// Leaves room for the rest of a temporary name within the 255 bytes of a file name.
+const LONGEST_STEM: usize = 100;
 
 #[derive(Clone, Serialize, Deserialize)]
 pub(crate) struct Names {
@@ -80,9 +82,8 @@ pub(crate) fn final_name(path: &Path) -> Result<PathBuf> {
     {
         return final_name(&path.with_file_name(target));
     }
-    let name = path
-        .file_name()
-        .filter(|_| !path.is_dir() && !path.as_os_str().as_encoded_bytes().ends_with(b"/"));
+    let is_folder = path.is_dir() || path.as_os_str().as_encoded_bytes().ends_with(b"/");
+    let name = if is_folder { None } else { path.file_name() };
     let name =
         name.ok_or_else(|| error!(InvalidArgument, "is a directory; a file name is needed"))?;
     let folder = path.parent().filter(|folder| *folder != Path::new("")).unwrap_or(Path::new("."));
@@ -103,9 +104,21 @@ pub(crate) fn final_name(path: &Path) -> Result<PathBuf> {
 fn temporary_name(target: &Path, host: &str) -> PathBuf {
     // ROMIO takes whatever precedes a colon for the name of a file system.
     let name = target.file_name().unwrap_or_default().to_string_lossy();
-    let stem: String = name.chars().filter(|c| c.is_ascii() && *c != ':').take(100).collect();
+    let stem: String =
+        name.chars().filter(|c| c.is_ascii() && *c != ':').take(LONGEST_STEM).collect();
     let moment = SystemTime::UNIX_EPOCH.elapsed().unwrap_or_default().as_nanos();
     target.with_file_name(format!(".{stem}{MARK}{host}-{}-{moment:x}.tmp", std::process::id()))
+}
+
+/// Puts the user's name for a file in place of each path of a temporary one.
+pub(crate) fn without_temporary_names(text: &str) -> String {
+    let shortened = || {
+        let (before, after) = text.split_once(MARK)?;
+        let (_, after) = after.split_once(".tmp")?;
+        let (folder, stem) = before.rsplit_once("/.")?;
+        Some(format!("{folder}/{stem}{}", without_temporary_names(after)))
+    };
+    shortened().unwrap_or_else(|| text.to_owned())
 }
 
 /// The host and the process that gave a file this name, if it is a temporary one.
@@ -133,8 +146,8 @@ impl Names {
 
     /// Gives the file that is about to be replaced a second name, so that it never has none.
     fn keep_previous(&self, host: &str) -> std::io::Result<()> {
-        let (second, mut previous) =
-            (temporary_name(Path::new(&self.target), host), self.target.clone());
+        let second = temporary_name(Path::new(&self.target), host);
+        let mut previous = self.target.clone();
         previous.push(".previous");
         let kept = fs::hard_link(&self.target, &second)
             .or_else(|_| {
@@ -151,8 +164,9 @@ impl Names {
                 Error::io("cannot be replaced, since the previous file cannot be kept", &cause)
             })?;
         }
-        let (temporary, target) = (Path::new(&self.temporary), Path::new(&self.target));
-        let replaced = Subfiles::of(target).ok().filter(|_| !options.keep_previous);
+        let temporary = Path::new(&self.temporary);
+        let target = Path::new(&self.target);
+        let replaced = if options.keep_previous { None } else { Subfiles::of(target).ok() };
         if options.subfiling {
             Subfiles::of(temporary)?
                 .rename(temporary, target, options.sync)
@@ -161,16 +175,30 @@ impl Names {
         let renamed = self.set_access(0).and_then(|()| fs::rename(&self.temporary, &self.target));
         renamed.map_err(|cause| Error::io("cannot be given its name", &cause))?;
         let _ = replaced.map(|parts| parts.remove());
-        let Some(folder) = target.parent().filter(|_| options.sync) else {
-            return Ok(());
-        };
+
         // The new file is in place by now, so this is no longer a failure to write it.
-        if let Err(cause) = File::open(folder).and_then(|folder| folder.sync_all()) {
+        if options.sync
+            && let Some(folder) = target.parent()
+            && let Err(cause) = File::open(folder).and_then(|folder| folder.sync_all())
+        {
             warn(format_args!(
                 "{} cannot be synced, so the new name may not survive a crash: {cause}",
                 folder.display()
             ));
         }
         Ok(())
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn another_librarys_text_gets_the_users_name() {
+        let temporary = temporary_name(Path::new("/run/my wing.cgns"), "node017");
+        let text = format!("File {0} does not exist; {0}", temporary.display());
+        let expected = "File /run/my wing.cgns does not exist; /run/my wing.cgns";
+        assert_eq!(without_temporary_names(&text), expected);
     }
 }

@@ -5,7 +5,8 @@
 use std::fs::{self, File};
 use std::path::{Path, PathBuf};
 
-use crate::error::{Error, Result, error};
+use super::names::without_temporary_names;
+use crate::error::{Error, Result, ensure, error};
 
 /// The list of the parts that HDF5's subfiling driver has made of this file, if it has.
 pub(crate) fn subfiling_configuration(stub: &Path) -> Option<PathBuf> {
@@ -33,12 +34,10 @@ impl Subfiles {
                 "has no NAME.subfile_ID.config beside it, so it is not the stub of subfiles"
             )
         })?;
+        let shown = without_temporary_names(&configuration.to_string_lossy());
         let text = fs::read_to_string(&configuration).map_err(|cause| {
             Error::io(
-                format_args!(
-                    "has the parts that {} lists, which cannot be read",
-                    configuration.display()
-                ),
+                format_args!("has the parts that {shown} lists, which cannot be read"),
                 &cause,
             )
         })?;
@@ -56,18 +55,26 @@ impl Subfiles {
             .skip(1)
             .filter(|name| !name.is_empty());
         let part = |name: &str| {
-            place(name)
-                .filter(|_| name.contains(".subfile_") && !name.contains('/'))
-                .ok_or_else(|| error!(Damaged, "lacks its part {name}"))
+            let is_part = name.contains(".subfile_") && !name.contains('/');
+            let found = if is_part { place(name) } else { None };
+            found.ok_or_else(|| error!(Damaged, "lacks its part {name}"))
         };
         let parts: Vec<PathBuf> = names.map(part).collect::<Result<_>>()?;
         let stripe_size =
             value("stripe_size").and_then(|size| size.parse().ok()).filter(|&size| size > 0);
-        let counted =
-            value("subfile_count").or(value("aggregator_count")) == Some(&parts.len().to_string());
-        let stripe_size = stripe_size.filter(|_| counted).ok_or_else(|| {
-            error!(Damaged, "has parts that {} does not describe soundly", configuration.display())
-        })?;
+        let Some(stripe_size) = stripe_size else {
+            return Err(error!(
+                Damaged,
+                "has parts for which {shown} gives no positive stripe_size"
+            ));
+        };
+        let count = value("subfile_count").or(value("aggregator_count")).unwrap_or("no");
+        ensure!(
+            count == parts.len().to_string(),
+            Damaged,
+            "should have {count} parts, as {shown} says, but that file lists {}",
+            parts.len()
+        );
         Ok(Self { configuration, text, stripe_size, parts })
     }
 
@@ -97,13 +104,14 @@ impl Subfiles {
     #[cfg(feature = "cli")]
     pub fn belonging_to(self, stub: &Path) -> Result<Self> {
         use std::io::Read;
+        const SUPERBLOCK_SIZE: usize = 48;
         let superblock = |path: &Path| {
-            let mut bytes = [0; 48];
+            let mut bytes = [0; SUPERBLOCK_SIZE];
             let read = File::open(path).and_then(|mut file| file.read_exact(&mut bytes));
             read.map(|()| bytes)
                 .map_err(|cause| Error::io("cannot be compared with its parts", &cause))
         };
-        crate::error::ensure!(
+        ensure!(
             self.parts.first().map(|part| superblock(part)).transpose()? == Some(superblock(stub)?),
             Changed,
             "is not the file that its parts were cut from; if it was overwritten, remove {} and them",

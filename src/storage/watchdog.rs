@@ -16,8 +16,10 @@ use parking_lot::{Condvar, Mutex, MutexGuard};
 use crate::error::{Error, warn};
 use crate::options::{OnStall, Options};
 
-/// How many ranks of a host may speak about one file: stalled or failed, and merely waiting.
-const SPEAKERS: [usize; 2] = [4, 1];
+/// How many ranks of a host may warn about one file, if they have stalled or failed.
+const STALLED_SPEAKERS: usize = 4;
+/// Likewise, if they only wait for others.
+const WAITING_SPEAKERS: usize = 1;
 /// Enough for the program's warning hook, which may be Python code. Unused pages cost nothing.
 const STACK_SIZE: usize = 2 << 20;
 /// `EX_IOERR`.
@@ -90,15 +92,22 @@ struct State {
     call: String,
     node: String,
     temporary: Option<Arc<Path>>,
-    /// The blocking calls under way, oldest first, each with a serial number.
-    blocked: Vec<(u64, Phase, Instant)>,
+    /// The blocking calls under way, oldest first.
+    blocked: Vec<BlockingCall>,
     serial: u64,
-    /// Once a rank has spoken of a failure, it keeps its turn.
-    turn: Option<Turn>,
+    /// Once a rank has spoken of a failure, it keeps its slot.
+    slot: Option<WarningSlot>,
     ended: bool,
     /// Whether the thread is giving a warning, and so may be in the program's hook.
     is_warning: bool,
     usage: Usage,
+}
+
+#[derive(Clone, Copy)]
+struct BlockingCall {
+    serial: u64,
+    phase: Phase,
+    since: Instant,
 }
 
 impl Watchdog {
@@ -145,7 +154,7 @@ impl Watchdog {
                 std::thread::Builder::new()
                     .name("parcgns-watch".into())
                     .stack_size(STACK_SIZE)
-                    .spawn(move || watched.patrol())
+                    .spawn(move || watched.watch_for_stalls())
                     .inspect_err(|cause| warn(format_args!("there will be no watchdog: {cause}")))
                     .ok()
             });
@@ -200,11 +209,16 @@ impl Watchdog {
 
     /// Runs a call that may block. Such calls do not nest, and the end of one is progress.
     pub fn during<T>(&self, phase: Phase, call: impl FnOnce() -> T) -> T {
-        struct Leave<'w>(&'w Watchdog, u64);
+        struct Leave<'w> {
+            watch: &'w Watchdog,
+            serial: u64,
+        }
         impl Drop for Leave<'_> {
             fn drop(&mut self) {
-                let State { blocked, usage, .. } = &mut *self.0.state();
-                for (_, phase, since) in blocked.extract_if(.., |(serial, ..)| *serial == self.1) {
+                let State { blocked, usage, .. } = &mut *self.watch.state();
+                for BlockingCall { phase, since, .. } in
+                    blocked.extract_if(.., |call| call.serial == self.serial)
+                {
                     *match phase {
                         Phase::Io(_) | Phase::Collective(_) => &mut usage.io,
                         Phase::Waiting => &mut usage.waiting,
@@ -215,18 +229,20 @@ impl Watchdog {
         }
         let mut state = self.state();
         state.serial += 1;
-        let _leave = Leave(self, state.serial);
-        let entry = (state.serial, phase, Instant::now());
-        state.blocked.push(entry);
+        let serial = state.serial;
+        let _leave = Leave { watch: self, serial };
+        state.blocked.push(BlockingCall { serial, phase, since: Instant::now() });
         drop(state);
         call()
     }
 
     /// Prints a failure at once, on a few ranks a host, with what follows from it.
     pub fn tell(&self, error: &Error, consequence: std::fmt::Arguments<'_>) {
-        let (shared, mut state) = (&self.0.shared, self.state());
-        state.turn = state.turn.take().or_else(|| Turn::take(shared.key, "failed", SPEAKERS[0]));
-        if state.turn.is_some() {
+        let shared = &self.0.shared;
+        let mut state = self.state();
+        state.slot =
+            state.slot.take().or_else(|| WarningSlot::take(shared.key, "failed", STALLED_SPEAKERS));
+        if state.slot.is_some() {
             let error = if state.node.is_empty() {
                 error.clone()
             } else {
@@ -256,10 +272,10 @@ impl Drop for Owner {
     }
 }
 
-/// A stall that has been noticed, and this rank's turn if it has spoken of it.
+/// A stall that has been noticed, and this rank's slot if it has spoken of it.
 struct Stall {
     serial: u64,
-    turn: Option<Turn>,
+    slot: Option<WarningSlot>,
 }
 
 impl Phase {
@@ -276,7 +292,7 @@ fn warn_unlocked(state: &mut MutexGuard<'_, State>, message: String) {
 }
 
 impl Shared {
-    fn patrol(&self) {
+    fn watch_for_stalls(&self) {
         let mut state = self.state.lock();
         let mut stall: Option<Stall> = None;
         while !state.ended {
@@ -285,8 +301,9 @@ impl Shared {
                 continue;
             };
             let oldest = state.blocked.first().copied();
-            let past = stall.take_if(|stall| oldest.is_none_or(|oldest| oldest.0 != stall.serial));
-            if past.is_some_and(|past| past.turn.is_some()) {
+            let past =
+                stall.take_if(|stall| oldest.is_none_or(|oldest| oldest.serial != stall.serial));
+            if past.is_some_and(|past| past.slot.is_some()) {
                 let Self { rank, host, .. } = self;
                 warn_unlocked(
                     &mut state,
@@ -295,21 +312,21 @@ impl Shared {
                 continue;
             }
             // The rank that is stuck should be heard before those that wait for it.
-            if let Some((serial, phase, since)) = oldest
+            if let Some(BlockingCall { serial, phase, since }) = oldest
                 && stall.is_none()
                 && since.elapsed() >= timeout * if phase.is_waiting() { 2 } else { 1 }
             {
-                let turn = if phase.is_waiting() {
-                    Turn::take(self.key, "waiting", SPEAKERS[1])
+                let slot = if phase.is_waiting() {
+                    WarningSlot::take(self.key, "waiting", WAITING_SPEAKERS)
                 } else {
-                    Turn::take(self.key, "stalled", SPEAKERS[0])
+                    WarningSlot::take(self.key, "stalled", STALLED_SPEAKERS)
                 };
-                let report = turn.is_some().then(|| self.report(&state, phase, since.elapsed()));
+                let report = slot.is_some().then(|| self.report(&state, phase, since.elapsed()));
                 if state.on_stall == OnStall::Abort {
                     // The state stays locked, so a call that returns now cannot go on to commit.
                     abort::end_job(report, ABORT_STATUS);
                 }
-                stall = Some(Stall { serial, turn });
+                stall = Some(Stall { serial, slot });
                 if let Some(report) = report {
                     warn_unlocked(&mut state, report);
                 }
@@ -356,9 +373,9 @@ impl Shared {
 /// The right to speak, which only a few processes of a host hold at a time.
 ///
 /// It is a name in the kernel's abstract socket space, which needs no file and no cleanup.
-struct Turn(#[expect(dead_code, reason = "holding it is its use")] Option<UnixDatagram>);
+struct WarningSlot(#[expect(dead_code, reason = "holding it is its use")] Option<UnixDatagram>);
 
-impl Turn {
+impl WarningSlot {
     #[cfg(target_os = "linux")]
     fn take(key: u64, topic: &str, speakers: usize) -> Option<Self> {
         use std::os::linux::net::SocketAddrExt;

@@ -21,12 +21,12 @@ pub(crate) struct WrittenFile {
     path: PathBuf,
     file_system: FileSystemKind,
     watch: Watchdog,
-    view: Mutex<View>,
+    view: Mutex<CacheState>,
     unwritten: Mutex<Unwritten>,
 }
 
 #[derive(Default)]
-struct View {
+struct CacheState {
     /// Opened at first use, so that idle ranks never trouble the file system.
     disk: Option<Arc<Disk>>,
     /// Whether another host may have written since this one last opened the file.
@@ -92,7 +92,7 @@ impl WrittenFile {
     }
 
     /// The open file, after a refresh if one is due.
-    fn fresh(&self, view: &mut View) -> Result<Arc<Disk>> {
+    fn fresh(&self, view: &mut CacheState) -> Result<Arc<Disk>> {
         if let Some(disk) = &view.disk
             && !view.stale
         {
@@ -226,7 +226,7 @@ impl WrittenFile {
     }
 }
 
-impl View {
+impl CacheState {
     fn flush(&mut self) -> Result<()> {
         let was_dirty = std::mem::take(&mut self.dirty);
         match &self.disk {

@@ -7,7 +7,7 @@ use crate::options::Options;
 
 /// Leaves room for the structure below the largest offset that the system takes.
 const LARGEST_END: u64 = i64::MAX as u64 - (1 << 40);
-const WORD: u64 = 8;
+pub(super) const WORD: u64 = 8;
 
 pub(super) struct Allocator {
     end: AtomicU64,

@@ -12,7 +12,7 @@ use rayon::prelude::*;
 use serde::{Deserialize, Serialize};
 
 use super::allocator::Allocator;
-use crate::backend::positioned::{Parcel, PositionedWriter, send_parcels};
+use crate::backend::positioned::{AddressedRun, PositionedWriter, send_runs};
 use crate::backend::{Context, Method, Outgoing, Reason};
 use crate::error::{Error, Result, error};
 use crate::format::ChunkGrid;
@@ -42,11 +42,11 @@ impl ChunkId {
 }
 
 /// The known bytes of some chunks, by their offsets in their arrays.
-type Pieces = BTreeMap<ChunkId, Patches>;
+type ChunkPatches = BTreeMap<ChunkId, Patches>;
 
 /// What a rank has of a chunk after a round. If several have something, the greatest counts.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
-enum Offer {
+enum ChunkOffer {
     Open,
     /// By its owner, from pieces that may be older than this round.
     Assembled {
@@ -73,9 +73,9 @@ pub(super) struct Compressor {
     stored: Mutex<BTreeMap<ChunkId, Chunk>>,
     /// The chunks that are open on any rank.
     all_open: Mutex<BTreeSet<ChunkId>>,
-    own_open: Mutex<Pieces>,
+    own_open: Mutex<ChunkPatches>,
     /// This rank's independent writes, which wait for a collective call.
-    queued: Mutex<Pieces>,
+    queued: Mutex<ChunkPatches>,
     /// The arrays whose stored chunks the store has been told of since they last changed.
     readable: Mutex<BTreeSet<NodeId>>,
 }
@@ -109,12 +109,14 @@ impl Compressor {
     /// `longest` is the most values that any rank writes. Collective.
     pub fn write_together(&self, write: &mut Outgoing<'_>, longest: u64) -> Result<()> {
         if self.context.team.size() > 1 {
-            self.context.journal.note_method(write.node, Method::Independent(Reason::Compressed));
+            self.context
+                .statistics
+                .note_method(write.node, Method::Independent(Reason::Compressed));
         }
         self.context.store.watch.at_node(&self.context.tree().path(write.node));
         let rounds = Rounds::new(longest, write.stored.size(), ROUND);
         for span in rounds.over(0..write.selection.len()) {
-            let mut own = Pieces::new();
+            let mut own = ChunkPatches::new();
             let cut = self.cut_into_chunks(write, span, &mut own);
             let stored = self.store_round(cut, own, Call::Collective);
             stored.map_err(|error| self.context.store.locate(write.node, error))?;
@@ -141,7 +143,7 @@ impl Compressor {
         &self,
         write: &mut Outgoing<'_>,
         span: std::ops::Range<u64>,
-        pieces: &mut Pieces,
+        pieces: &mut ChunkPatches,
     ) -> Result<()> {
         let node = write.node;
         let grid = self.grid(node);
@@ -171,7 +173,7 @@ impl Compressor {
         let mut rounds = [queued.values().map(Patches::memory).sum::<u64>().div_ceil(ROUND) as i64];
         self.context.team.max(&mut rounds);
         // All pieces of a chunk go in one round, so that its owner can compare them.
-        let mut by_round = vec![Pieces::new(); rounds[0] as usize];
+        let mut by_round = vec![ChunkPatches::new(); rounds[0] as usize];
         for (id, pieces) in queued {
             by_round[(mix(id.hash()) % rounds[0] as u64) as usize].insert(id, pieces);
         }
@@ -183,14 +185,14 @@ impl Compressor {
         while !self.all_open.lock().is_empty() {
             let ids: Vec<ChunkId> =
                 self.own_open.lock().keys().take(CHUNKS_A_ROUND).copied().collect();
-            self.store(Ok(()), Pieces::new(), &ids, &[])?;
+            self.store(Ok(()), ChunkPatches::new(), &ids, &[])?;
         }
         Ok(())
     }
 
     /// Collective. A rank that has failed passes its error.
-    fn store_round(&self, prepared: Result<()>, own: Pieces, call: Call) -> Result<()> {
-        let (whole, partial): (Pieces, Pieces) = own
+    fn store_round(&self, prepared: Result<()>, own: ChunkPatches, call: Call) -> Result<()> {
+        let (whole, partial): (ChunkPatches, ChunkPatches) = own
             .into_iter()
             .partition(|(id, pieces)| call == Call::Collective && self.is_whole(*id, pieces));
         let (arrived, conflict) = self.send_to_owners(&partial);
@@ -211,17 +213,21 @@ impl Compressor {
     }
 
     /// Returns what has arrived, and an error if two ranks have sent different values. Collective.
-    fn send_to_owners(&self, own: &Pieces) -> (Pieces, Option<Error>) {
+    fn send_to_owners(&self, own: &ChunkPatches) -> (ChunkPatches, Option<Error>) {
         let team = &self.context.team;
-        let mut parcels = Vec::new();
+        let mut runs = Vec::new();
         for (id, pieces) in own {
             let owner = (id.hash() % team.size() as u64) as usize;
             let key = |offset: u64| [id.node.into(), id.number, offset];
-            parcels.extend(pieces.runs().map(|(at, bytes)| Parcel { owner, key: key(at), bytes }));
+            runs.extend(pieces.runs().map(|(at, bytes)| AddressedRun {
+                owner,
+                key: key(at),
+                bytes,
+            }));
         }
-        let mut arrived = Pieces::new();
+        let mut arrived = ChunkPatches::new();
         let mut conflict = None;
-        send_parcels(team, &parcels, |[node, number, offset], bytes| {
+        send_runs(team, &runs, |[node, number, offset], bytes| {
             let id = ChunkId { node: node as NodeId, number };
             let pieces = arrived.entry(id).or_default();
             conflict = conflict.or(pieces.first_difference(offset, bytes).map(|at| (id.node, at)));
@@ -243,7 +249,7 @@ impl Compressor {
     fn store(
         &self,
         prepared: Result<()>,
-        whole: Pieces,
+        whole: ChunkPatches,
         finished: &[ChunkId],
         still_open: &[ChunkId],
     ) -> Result<()> {
@@ -254,15 +260,15 @@ impl Compressor {
             let assembled = finished.iter().map(|id| (id, &own_open[id]));
             self.compress(assembled.chain(&whole).collect())
         });
-        let mut offers: BTreeMap<ChunkId, Offer> = BTreeMap::new();
-        offers.extend(still_open.iter().chain(finished).map(|id| (*id, Offer::Open)));
+        let mut offers: BTreeMap<ChunkId, ChunkOffer> = BTreeMap::new();
+        offers.extend(still_open.iter().chain(finished).map(|id| (*id, ChunkOffer::Open)));
         for (id, bytes) in compressed.iter().flatten() {
             let size = bytes.len() as u64;
             let is_whole = whole.contains_key(id);
             let offer = if is_whole {
-                Offer::Whole { rank, size }
+                ChunkOffer::Whole { rank, size }
             } else {
-                Offer::Assembled { rank, size }
+                ChunkOffer::Assembled { rank, size }
             };
             offers.insert(*id, offer);
         }
@@ -276,20 +282,21 @@ impl Compressor {
                 }
                 (offers, first.or(second))
             });
-        let own = self.give_places(offers, &compressed.unwrap_or_default())?;
+        let own = self.assign_offsets(offers, &compressed.unwrap_or_default())?;
         let written = self.writer.write_runs_together(&own);
         failure.map_or(written, Err)
     }
 
     /// Returns the bytes that this rank is to write, by their offsets in the file.
-    fn give_places(
+    fn assign_offsets(
         &self,
-        offers: BTreeMap<ChunkId, Offer>,
+        offers: BTreeMap<ChunkId, ChunkOffer>,
         compressed: &BTreeMap<ChunkId, Vec<u8>>,
     ) -> Result<Patches> {
         let mut own = Patches::default();
         for (id, offer) in offers {
-            let (Offer::Assembled { rank, size } | Offer::Whole { rank, size }) = offer else {
+            let (ChunkOffer::Assembled { rank, size } | ChunkOffer::Whole { rank, size }) = offer
+            else {
                 self.all_open.lock().insert(id);
                 continue;
             };

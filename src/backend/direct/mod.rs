@@ -10,7 +10,7 @@ use std::sync::Arc;
 
 use parking_lot::Mutex;
 
-use self::allocator::Allocator;
+use self::allocator::{Allocator, WORD};
 use self::compression::Compressor;
 use super::positioned::{PositionedReader, PositionedWriter};
 use super::{
@@ -97,7 +97,7 @@ impl Direct {
         let open_copy = || Disk::open(Path::new(&tree.files[0].path), &self.context.store.watch);
         let copy = edits.is_some().then(open_copy).transpose()?;
         let original = copy.as_ref().zip(edits.as_deref());
-        let start = output.allocator.end().next_multiple_of(8);
+        let start = output.allocator.end().next_multiple_of(WORD);
         write_structure(&tree, record, original, start, &|offset, bytes| file.write(offset, bytes))
     }
 }

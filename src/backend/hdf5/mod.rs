@@ -1,10 +1,10 @@
 //! The `hdf5` backend: libhdf5 creates the nodes, and moves the arrays through MPI-IO.
 
 mod ffi;
-mod handle;
 mod nodes;
 mod read_back;
 mod reader;
+mod watched_file;
 mod writer;
 
 use std::sync::Arc;
@@ -42,15 +42,15 @@ fn mpi_io_spans_hosts(options: &options::Options) -> bool {
 
 /// Notes a transfer. `cause` is libhdf5's for not being collective, if MPI-IO was used.
 fn count_transfer(context: &Context, node: NodeId, cause: Option<u32>) {
-    let journal = &context.journal;
+    let statistics = &context.statistics;
     match cause {
         Some(0) => {
-            journal.note_method(node, Method::Collective);
-            journal.collective_transfers.fetch_add(1, Relaxed);
+            statistics.note_method(node, Method::Collective);
+            statistics.collective_transfers.fetch_add(1, Relaxed);
         }
         Some(bits) => {
-            journal.note_method(node, Method::Independent(Reason::Hdf5(bits)));
-            journal.independent_fallbacks.fetch_add(1, Relaxed);
+            statistics.note_method(node, Method::Independent(Reason::Hdf5(bits)));
+            statistics.independent_fallbacks.fetch_add(1, Relaxed);
         }
         None => {}
     }

@@ -1,7 +1,7 @@
 //! Creates nodes through libhdf5, as the CGNS mapping has them.
 
-use super::ffi::{Group, Layout, library_version, quietly};
-use super::handle::Handle;
+use super::ffi::{Group, Layout, library_version, with_errors_silenced};
+use super::watched_file::WatchedFile;
 use crate::backend::Storage;
 use crate::error::Result;
 use crate::format::mapping::{self, CODE_SIZE, NAME_SIZE};
@@ -13,7 +13,7 @@ use crate::values::checksum::{ATTRIBUTE, Checksums};
 
 const CHANGING: &str = "inside HDF5, changing the tree";
 
-impl Handle {
+impl WatchedFile {
     pub fn initialise_root(&self) -> Result<()> {
         self.at("/", || self.describe_root())
     }
@@ -41,7 +41,7 @@ impl Handle {
         options: &Options,
         offsets: &mut Vec<Option<u64>>,
     ) -> Result<()> {
-        quietly(|| {
+        with_errors_silenced(|| {
             let group = self.at(parent, || self.file().group(parent))?;
             self.create_under(&group, parent, draft, options, offsets)
         })
@@ -138,10 +138,9 @@ fn create_values(group: &Group, content: &Content, options: &Options) -> Result<
         },
         _ => Layout::Contiguous,
     };
+    let offset = group.create_dataset(mapping::DATA, data_type, shape, &layout)?;
     // In subfiles, an array has no place that could be written directly.
-    group
-        .create_dataset(mapping::DATA, data_type, shape, &layout)
-        .map(|offset| offset.filter(|_| !options.subfiling))
+    Ok(if options.subfiling { None } else { offset })
 }
 
 fn describe(group: &Group, name: &str, label: &str, code: &str) -> Result<()> {

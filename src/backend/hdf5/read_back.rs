@@ -4,7 +4,7 @@
 
 use std::path::Path;
 
-use crate::backend::{Context, Site, Staged, Store};
+use crate::backend::{Context, HostContext, Staged, Store};
 use crate::error::{Error, Result, ensure, error};
 use crate::format::{Follow, scan};
 use crate::storage::WrittenFile;
@@ -82,7 +82,7 @@ pub(super) fn check_closed_file(context: &Context, file: &WrittenFile) -> Result
         return Ok(());
     }
     team.replicate(&mut found)?;
-    let found = Store::new(found, Site::of(team, options.file_system.kind), &store.watch);
+    let found = Store::new(found, HostContext::of(team, options.file_system.kind), &store.watch);
     let blocks_of = |node: NodeId| {
         let blocks = Blocks::covering(found.tree().size(node));
         (0..blocks.count()).map(move |block| (node, blocks, block))
@@ -101,7 +101,8 @@ pub(super) fn check_closed_file(context: &Context, file: &WrittenFile) -> Result
 
 /// Fails unless all that `meant` holds is in `found`. Returns the newly compressed arrays there.
 fn compare(meant: &Tree, found: &Tree) -> Result<Vec<NodeId>> {
-    let (mut pairs, mut compressed) = (vec![(ROOT, ROOT)], Vec::new());
+    let mut pairs = vec![(ROOT, ROOT)];
+    let mut compressed = Vec::new();
     while let Some((own, other)) = pairs.pop() {
         let alike = match (meant.data(own).place, found.data(other).place) {
             (Place::Contiguous(own), Place::Contiguous(other)) => own == other,
@@ -112,11 +113,16 @@ fn compare(meant: &Tree, found: &Tree) -> Result<Vec<NodeId>> {
             }
             _ => true,
         };
-        if !alike
-            || meant.shape(own) != found.shape(other)
-            || meant.children(own).count() != found.children(other).count()
-        {
-            return Err(found.locate(other, error!(Damaged, "is not as it should be")));
+        let differs = |cause: Error| Err(found.locate(other, cause));
+        let [expected, stored] = [meant.children(own).count(), found.children(other).count()];
+        if expected != stored {
+            return differs(error!(Damaged, "has {stored} children instead of {expected}"));
+        }
+        if !alike || meant.shape(own) != found.shape(other) {
+            return differs(error!(
+                Damaged,
+                "has another shape, offset or value than it was given"
+            ));
         }
         for child in meant.children(own) {
             let missing = || meant.locate(child, error!(Damaged, "is missing"));

@@ -7,7 +7,7 @@ use std::sync::atomic::Ordering::Relaxed;
 use parking_lot::Mutex;
 
 use super::ffi::{Dataset, Mode};
-use super::handle::Handle;
+use super::watched_file::WatchedFile;
 use super::{READING, count_transfer, mpi_io_spans_hosts, round_size};
 use crate::backend::positioned::PositionedReader;
 use crate::backend::{Context, Method, Read, Reason};
@@ -19,10 +19,16 @@ use crate::values::{Sink, Staging};
 
 const MOST_OPEN: usize = 4;
 
+/// An open file, with its number in the tree.
+struct Input {
+    number: usize,
+    handle: WatchedFile,
+}
+
 pub(super) struct Hdf5Reader {
     context: Arc<Context>,
-    /// The files that were used last, by their numbers in the tree, with the latest at the end.
-    handles: Mutex<Vec<(usize, Handle)>>,
+    /// The files that were used last, with the latest at the end.
+    handles: Mutex<Vec<Input>>,
 }
 
 impl Hdf5Reader {
@@ -32,8 +38,7 @@ impl Hdf5Reader {
 
     /// Collective.
     pub fn close(&self) -> Result<()> {
-        let close =
-            |(_, handle): (usize, Handle)| self.context.team.agree_on_result(handle.close());
+        let close = |input: Input| self.context.team.agree_on_result(input.handle.close());
         let handles = std::mem::take(&mut *self.handles.lock());
         handles.into_iter().try_for_each(close)
     }
@@ -55,14 +60,14 @@ impl Hdf5Reader {
         if self.context.team.host_count() > 1 && !mpi_io_spans_hosts(&self.context.options) {
             for read in &reads {
                 self.context
-                    .journal
+                    .statistics
                     .note_method(read.node, Method::Independent(Reason::UnsuitedToMpiIo));
             }
             return positioned.read_together(reads);
         }
         for Read { node, selection, sink } in reads {
-            let (data, format) =
-                (self.context.tree().data(node), self.context.tree().file(node).format);
+            let data = self.context.tree().data(node);
+            let format = self.context.tree().file(node).format;
             let plain_dataset = match &data.place {
                 Place::Chunked(layout) => layout.shape == data.shape && data.shape != [1],
                 place => matches!(place, Place::Contiguous(_)) && data.shape != [1],
@@ -93,10 +98,12 @@ impl Hdf5Reader {
             } else {
                 Reason::NotPlain
             };
-            self.context.journal.note_method(node, Method::Independent(reason));
+            self.context.statistics.note_method(node, Method::Independent(reason));
             // This either heals the failure, or shows the rank and the system's error.
             positioned.read_together(vec![Read { node, selection, sink }])?;
-            if let Some(failure) = failure.filter(|_| self.context.team.is_root()) {
+            if let Some(failure) = failure
+                && self.context.team.is_root()
+            {
                 let cause = if failure.kind() == ErrorKind::Checksum {
                     "failed its checksum"
                 } else {
@@ -113,7 +120,8 @@ impl Hdf5Reader {
 
     /// MPI-IO can hide a failure. So in a file with checksums, it reads only what they would verify.
     fn would_be_verified(&self, node: NodeId, selection: &Selection, sink: &dyn Sink) -> bool {
-        let Some(sums) = self.context.checksums(node).filter(|_| sink.can_repeat()) else {
+        let sums = if sink.can_repeat() { self.context.checksums(node) } else { None };
+        let Some(sums) = sums else {
             return !self.context.options.checksums
                 || self.context.tree().checked_arrays().next().is_none();
         };
@@ -137,13 +145,12 @@ impl Hdf5Reader {
         longest: u64,
         buffered: bool,
     ) -> Result<()> {
-        let (stored, mut staging) = (
-            (self.context.stored_type(node), self.context.tree().data(node).swapped),
-            Staging::default(),
-        );
-        let (inputs, mut tally) =
-            (self.handles.lock(), self.context.checksums(node).map(|sums| Tally::new(sums.blocks)));
-        let (_, handle) = inputs.last().expect("the dataset's file was used last");
+        let stored = self.context.stored_type(node);
+        let swapped = self.context.tree().data(node).swapped;
+        let mut staging = Staging::default();
+        let inputs = self.handles.lock();
+        let mut tally = self.context.checksums(node).map(|sums| Tally::new(sums.blocks));
+        let Input { handle, .. } = inputs.last().expect("the dataset's file was used last");
         let outcome = self.context.in_rounds(
             node,
             &selection,
@@ -151,7 +158,7 @@ impl Hdf5Reader {
             round_size(buffered),
             |span, transferred| {
                 let part = selection.part(span.clone());
-                staging.fill(sink, span, stored, |bytes| {
+                staging.fill(sink, span, (stored, swapped), |bytes| {
                     *transferred = true;
                     count_transfer(
                         &self.context,
@@ -159,7 +166,7 @@ impl Hdf5Reader {
                         handle.blocking(READING, || dataset.read(&part, bytes))?,
                     );
                     tally.as_mut().map_or(Ok(()), |tally| {
-                        part.byte_extents(stored.0.size())
+                        part.byte_extents(stored.size())
                             .map(|extents| tally.add_all(extents, bytes))
                     })
                 })
@@ -178,7 +185,7 @@ impl Hdf5Reader {
     fn unless_refused(&self, opened: Result<Dataset>) -> Result<Option<Dataset>> {
         match opened {
             Err(refusal) if refusal.kind() == ErrorKind::Io => {
-                let earlier = self.context.journal.independent_fallbacks.fetch_add(1, Relaxed);
+                let earlier = self.context.statistics.independent_fallbacks.fetch_add(1, Relaxed);
                 if self.context.team.is_root() && earlier == 0 {
                     warn(format_args!("{refusal}; such arrays are read directly instead"));
                 }
@@ -191,18 +198,18 @@ impl Hdf5Reader {
 
     /// Opens a node's dataset, and its file if that is not among the last few used. Collective.
     fn input_dataset(&self, node: NodeId) -> Result<Dataset> {
-        let (number, file) =
-            (self.context.tree().file_number(node), self.context.tree().file(node).clone());
+        let number = self.context.tree().file_number(node);
+        let file = self.context.tree().file(node).clone();
         let mut inputs = self.handles.lock();
         let known = inputs
             .iter()
-            .position(|(open, _)| *open == number)
-            .map(|position| inputs.remove(position).1);
+            .position(|input| input.number == number)
+            .map(|position| inputs.remove(position).handle);
         let handle = match known {
             Some(handle) => handle,
             None => {
                 if inputs.len() == MOST_OPEN {
-                    self.context.team.agree_on_result(inputs.remove(0).1.close())?;
+                    self.context.team.agree_on_result(inputs.remove(0).handle.close())?;
                 }
                 let located = |error| self.context.store.locate(node, error);
                 let open_checked =
@@ -213,7 +220,7 @@ impl Hdf5Reader {
                         self.context.team.between_hosts().map_or(Ok(()), |_| open_checked()),
                     )?;
                 }
-                let opened = Handle::open(
+                let opened = WatchedFile::open(
                     &self.context.team,
                     Path::new(&file.path),
                     Mode::Read,
@@ -223,12 +230,12 @@ impl Hdf5Reader {
                 // Checked again after opening, so that no rename can come between the two.
                 self.context.team.on_root(open_checked)?;
                 let handle = opened?;
-                *self.context.journal.hints.lock() = handle.hints();
+                *self.context.statistics.hints.lock() = handle.hints();
                 handle
             }
         };
         let dataset = handle.dataset(&self.context, node);
-        inputs.push((number, handle));
+        inputs.push(Input { number, handle });
         self.context.team.agree_on_result(dataset)
     }
 }

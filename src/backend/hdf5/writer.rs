@@ -9,7 +9,7 @@ use serde::Serialize;
 use serde::de::DeserializeOwned;
 
 use super::ffi::{Dataset, Mode};
-use super::handle::Handle;
+use super::watched_file::WatchedFile;
 use super::{BUFFERED_ROUND, READING, count_transfer, mpi_io_spans_hosts, read_back, round_size};
 use crate::backend::positioned::PositionedWriter;
 use crate::backend::{ArrayBlock, Context, Method, Outgoing, Reason, Staged};
@@ -25,7 +25,7 @@ const WRITING: &str = "inside a collective HDF5 write";
 
 /// How the ranks take part.
 #[derive(Clone, Copy, PartialEq, Eq)]
-enum Ranks {
+enum Participation {
     /// All have the file open in libhdf5, and write through it.
     All,
     /// Likewise, but their hosts do not see each other's caches. MPI-IO expects that they do, so
@@ -35,7 +35,7 @@ enum Ranks {
     Root,
 }
 
-impl Ranks {
+impl Participation {
     fn for_file(context: &Context) -> Self {
         let Context { team, options, .. } = context;
         let has_mpi_io = cfg!(feature = "mpi") && team.has_communicator();
@@ -58,8 +58,8 @@ type Queued = (Selection, Vec<u8>);
 
 pub(super) struct Hdf5Writer {
     context: Arc<Context>,
-    ranks: Ranks,
-    handle: Mutex<Option<Handle>>,
+    ranks: Participation,
+    handle: Mutex<Option<WatchedFile>>,
     positioned: PositionedWriter,
     /// Independent writes to compressed arrays, kept for the next collective call.
     queued: Mutex<BTreeMap<NodeId, Vec<Queued>>>,
@@ -69,9 +69,9 @@ impl Hdf5Writer {
     /// Collective.
     pub fn open(context: &Arc<Context>, file: &Arc<WrittenFile>, mode: Mode) -> Result<Self> {
         let Context { team, options, .. } = &**context;
-        let ranks = Ranks::for_file(context);
+        let ranks = Participation::for_file(context);
         ensure!(
-            ranks == Ranks::All || options.compression == Compression::None,
+            ranks == Participation::All || options.compression == Compression::None,
             Unsupported,
             "cannot be compressed by libhdf5 from these ranks, which needs MPI-IO and hosts that see each other's caches; the file system is {}. backend=direct can",
             options.file_system.kind.name()
@@ -85,27 +85,29 @@ impl Hdf5Writer {
         };
         if mode == Mode::Modify {
             writer.positioned.publish(Ok(()))?;
-            if ranks == Ranks::AllWithoutCoherence {
+            if ranks == Participation::AllWithoutCoherence {
                 team.agree_on_result(file.refresh())?;
             }
         }
         let path = context.tree().files[0].path.clone();
         let open = || {
             let handle = match ranks {
-                Ranks::Root if !team.is_root() => return Ok(None),
-                Ranks::Root => Handle::open_for_structure(team, Path::new(&path), mode, options)?,
-                _ => Handle::open(team, Path::new(&path), mode, options)?,
+                Participation::Root if !team.is_root() => return Ok(None),
+                Participation::Root => {
+                    WatchedFile::open_for_structure(team, Path::new(&path), mode, options)?
+                }
+                _ => WatchedFile::open(team, Path::new(&path), mode, options)?,
             };
             Ok(Some(handle))
         };
         *writer.handle.get_mut() =
             team.agree_on_result(open().map_err(|error| context.in_file(error)))?;
-        let hints = || writer.handle.lock().as_ref().map(Handle::hints).unwrap_or_default();
-        *context.journal.hints.lock() = team.broadcast_from(0, hints);
+        let hints = || writer.handle.lock().as_ref().map(WatchedFile::hints).unwrap_or_default();
+        *context.statistics.hints.lock() = team.broadcast_from(0, hints);
         if mode == Mode::Create {
-            writer.change_structure(Handle::initialise_root)?;
+            writer.change_structure(WatchedFile::initialise_root)?;
         }
-        if !context.is_coherent() && ranks != Ranks::All {
+        if !context.is_coherent() && ranks != Participation::All {
             // Opening has written the superblock, in a page that it shares with arrays.
             writer.positioned.publish(if team.is_root() { file.mark_dirty() } else { Ok(()) })?;
         }
@@ -114,13 +116,15 @@ impl Hdf5Writer {
 
     fn is_romio(&self) -> bool {
         const ROMIOS_OWN_HINT: &str = "ind_wr_buffer_size";
-        self.context.journal.hints.lock().contains_key(ROMIOS_OWN_HINT)
+        self.context.statistics.hints.lock().contains_key(ROMIOS_OWN_HINT)
             && !self.context.options.mpi_hints.contains_key(ROMIOS_OWN_HINT)
     }
 
     /// Whether to meet a full disk beforehand. If ROMIO meets it on some ranks only, the others hang.
     fn reserves_space(&self) -> bool {
-        self.uses_mpi_io() && self.ranks == Ranks::All && self.context.options.driver != "daos:"
+        self.uses_mpi_io()
+            && self.ranks == Participation::All
+            && self.context.options.driver != "daos:"
     }
 
     fn uses_mpi_io(&self) -> bool {
@@ -151,9 +155,9 @@ impl Hdf5Writer {
     pub fn needs_read_back(&self) -> bool {
         let options = &self.context.options;
         let is_doubtful = match self.ranks {
-            Ranks::All => self.uses_mpi_io() && !self.is_romio() && options.checksums,
-            Ranks::AllWithoutCoherence => true,
-            Ranks::Root => false,
+            Participation::All => self.uses_mpi_io() && !self.is_romio() && options.checksums,
+            Participation::AllWithoutCoherence => true,
+            Participation::Root => false,
         };
         is_doubtful && options.read_back
     }
@@ -161,16 +165,16 @@ impl Hdf5Writer {
     /// Runs `change` wherever the file is open in libhdf5, and gives all ranks its result.
     pub fn change_structure<T: Serialize + DeserializeOwned>(
         &self,
-        change: impl FnOnce(&Handle) -> Result<T>,
+        change: impl FnOnce(&WatchedFile) -> Result<T>,
     ) -> Result<T> {
         let change = || self.with_handle(change).map_err(|error| self.context.in_file(error));
         match self.ranks {
-            Ranks::Root => self.context.team.on_root(change),
+            Participation::Root => self.context.team.on_root(change),
             _ => self.context.team.agree_on_result(change()),
         }
     }
 
-    fn with_handle<T>(&self, act: impl FnOnce(&Handle) -> Result<T>) -> Result<T> {
+    fn with_handle<T>(&self, act: impl FnOnce(&WatchedFile) -> Result<T>) -> Result<T> {
         act(self.handle.lock().as_ref().ok_or_else(|| error!(Io, "is closed already"))?)
     }
 
@@ -203,7 +207,8 @@ impl Hdf5Writer {
             self.context.agree_on_largest(writes, |writes| {
                 let longest = writes.iter().map(|write| write.selection.len()).max();
                 let staged = writes.iter().any(|write| !write.source.gives_directly(write.stored));
-                let fragmented = self.ranks == Ranks::Root && self.positioned.is_fragmented(writes);
+                let fragmented =
+                    self.ranks == Participation::Root && self.positioned.is_fragmented(writes);
                 let has_independent = self.has_independent_writes();
                 [has_independent.into(), longest.unwrap_or(0), staged.into(), fragmented.into()]
             })?;
@@ -211,20 +216,24 @@ impl Hdf5Writer {
         if any_independent > 0 {
             self.synchronise()?;
         }
-        if self.ranks == Ranks::Root {
+        if self.ranks == Participation::Root {
             return self.positioned.write_together(writes.iter_mut().collect(), fragmented > 0);
         }
-        writes.iter_mut().try_for_each(|write| self.write_array(write, longest, staged > 0))
+        writes.iter_mut().try_for_each(|write| {
+            let round = round_size(staged > 0 || self.context.is_compressing(write.node));
+            self.write_array(write, longest, round)
+        })
     }
 
-    fn write_array(&self, write: &mut Outgoing<'_>, longest: u64, staged: bool) -> Result<()> {
+    /// `round` is the most bytes that a rank moves at a time.
+    fn write_array(&self, write: &mut Outgoing<'_>, longest: u64, round: u64) -> Result<()> {
         let context = &*self.context;
         let node = write.node;
         if self.reserves_space() {
             self.reserve(write, longest)?;
         }
         let dataset = context.team.agree_on_result(self.dataset(node))?;
-        let round = round_size(staged || context.is_compressing(node));
+
         let selection = write.selection.clone();
         let mut staging = Staging::default();
         let outcome = context.in_rounds(node, &selection, longest, round, |span, transferred| {
@@ -240,7 +249,7 @@ impl Hdf5Writer {
     fn transfer(&self, dataset: &Dataset, node: NodeId, staged: &Staged<'_>) -> Result<()> {
         let context = &*self.context;
         let file = self.positioned.file();
-        let lacks_coherence = self.ranks == Ranks::AllWithoutCoherence;
+        let lacks_coherence = self.ranks == Participation::AllWithoutCoherence;
         // Any rank may be an aggregator of MPI-IO, and may be at work while another has returned.
         let wait_for_all = || context.team.max(&mut [0]);
         let mut prepared = Ok(());
@@ -248,7 +257,7 @@ impl Hdf5Writer {
             prepared = file.mark_dirty();
             wait_for_all();
         }
-        let write = |handle: &Handle| {
+        let write = |handle: &WatchedFile| {
             handle.blocking(WRITING, || dataset.write(&staged.part, staged.bytes))
         };
         let mut written = self.with_handle(write).and_then(|cause| prepared.map(|()| cause));
@@ -265,7 +274,7 @@ impl Hdf5Writer {
         }
         count_transfer(context, node, written?);
         if context.options.subfiling {
-            context.journal.note_method(node, Method::Independent(Reason::Subfiled));
+            context.statistics.note_method(node, Method::Independent(Reason::Subfiled));
         }
         match context.start_of(node) {
             Some(start) if self.needs_read_back() => read_back::check(context, file, start, staged),
@@ -308,7 +317,7 @@ impl Hdf5Writer {
                 let source = &mut ByteSource(stored, &bytes);
                 // These bytes were added to the checksums when they were queued.
                 let mut write = Outgoing { node, selection, stored, source, tally: None };
-                self.write_array(&mut write, longest, false)?;
+                self.write_array(&mut write, longest, BUFFERED_ROUND)?;
             }
         }
         Ok(())
@@ -352,7 +361,7 @@ impl Hdf5Writer {
         let file = self.positioned.file();
         team.close_deferred();
         if self.reserves_space() {
-            let check_room = |handle: &Handle| {
+            let check_room = |handle: &WatchedFile| {
                 // The structure lies in scattered pieces, each of which may take a page more.
                 file.check_room(2 * handle.file().cached_structure()?)
             };
@@ -365,9 +374,10 @@ impl Hdf5Writer {
         let must_flush =
             handle.is_some() && (options.sync || !options.file_system.kind.is_coherent());
         let mark_dirty = || if must_flush { file.mark_dirty() } else { Ok(()) };
-        let flushed = mark_dirty().and_then(|()| handle.as_ref().map_or(Ok(()), Handle::flush));
+        let flushed =
+            mark_dirty().and_then(|()| handle.as_ref().map_or(Ok(()), WatchedFile::flush));
         team.agree_on_result(flushed.map_err(|error| self.context.in_file(error)))?;
-        self.positioned.close(handle.map_or(Ok(()), Handle::close))?;
+        self.positioned.close(handle.map_or(Ok(()), WatchedFile::close))?;
         if self.needs_read_back() {
             read_back::check_closed_file(&self.context, file)
         } else {

@@ -5,7 +5,7 @@
 use std::ops::Range;
 use std::sync::Arc;
 
-use super::two_phase::{Piece, Pieces, TwoPhaseExchange};
+use super::two_phase::{Extent, ExtentList, TwoPhaseExchange};
 use crate::backend::{Context, Outgoing, Read};
 use crate::background::Background;
 use crate::error::{Result, error};
@@ -19,7 +19,7 @@ use crate::values::checksum::Tally;
 const MOST_THREADS: u64 = 16;
 
 /// A rank's part of an array, cut where stripes end: the spans of its values that each round moves.
-struct Batch<'b> {
+struct StripedShare<'b> {
     part: &'b Selection,
     /// Where the array starts in the file, and the size of a value.
     start: u64,
@@ -29,13 +29,15 @@ struct Batch<'b> {
     stripe_size: u64,
 }
 
-impl<'b> Batch<'b> {
+impl<'b> StripedShare<'b> {
     fn new(schedule: &Schedule, part: &'b Selection, start: u64, value_size: usize) -> Self {
-        let (value_size, stripe_size) = (value_size as u64, schedule.stripes.size);
-        let (mut rounds, mut done) =
-            (vec![Vec::<(u64, Range<u64>)>::new(); schedule.rounds as usize], 0);
+        let value_size = value_size as u64;
+        let stripe_size = schedule.stripes.size;
+        let mut rounds = vec![Vec::<(u64, Range<u64>)>::new(); schedule.rounds as usize];
+        let mut done = 0;
         for extent in part.extents() {
-            let (from, to) = (start + extent.start * value_size, start + extent.end * value_size);
+            let from = start + extent.start * value_size;
+            let to = start + extent.end * value_size;
             for stripe in from / stripe_size..to.div_ceil(stripe_size) {
                 let len = to.min((stripe + 1) * stripe_size) - from.max(stripe * stripe_size);
                 let spans = &mut rounds[schedule.round_of(stripe) as usize];
@@ -49,9 +51,10 @@ impl<'b> Batch<'b> {
         Self { part, start, value_size, rounds, stripe_size }
     }
 
-    fn pieces(&self, round: usize) -> Vec<Piece> {
+    fn extents(&self, round: usize) -> Vec<Extent> {
         let in_stripe = |(stripe, span): &(u64, Range<u64>)| {
-            let (low, high) = (stripe * self.stripe_size, (stripe + 1) * self.stripe_size);
+            let low = stripe * self.stripe_size;
+            let high = (stripe + 1) * self.stripe_size;
             let values =
                 self.part.part(span.start / self.value_size..span.end.div_ceil(self.value_size));
             values.extents().map(move |run| {
@@ -66,23 +69,24 @@ impl<'b> Batch<'b> {
     }
 }
 
-/// Runs `act` on about equal runs of the pieces, each in a thread.
+/// Runs `act` on about equal runs of the extents, each in a thread.
 fn on_threads(
-    pieces: &[Piece],
+    extents: &[Extent],
     mut bytes: &mut [u8],
     threads: usize,
-    act: &(impl Fn(&[Piece], &mut [u8]) -> Result<()> + Sync),
+    act: &(impl Fn(&[Extent], &mut [u8]) -> Result<()> + Sync),
 ) -> Result<()> {
     if threads == 1 {
-        return act(pieces, bytes);
+        return act(extents, bytes);
     }
     std::thread::scope(|scope| {
         let start = |run| {
-            let len = <[Piece]>::iter(run).map(|[from, to]| (to - from) as usize).sum();
-            let own = bytes.split_off_mut(..len).unwrap_or_default();
+            let len = <[Extent]>::iter(run).map(|[from, to]| (to - from) as usize).sum();
+            let own;
+            (own, bytes) = std::mem::take(&mut bytes).split_at_mut(len);
             std::thread::Builder::new().spawn_scoped(scope, move || act(run, own))
         };
-        let workers: Vec<_> = pieces.chunks(pieces.len().div_ceil(threads)).map(start).collect();
+        let workers: Vec<_> = extents.chunks(extents.len().div_ceil(threads)).map(start).collect();
         let outcome = |worker: std::io::Result<std::thread::ScopedJoinHandle<'_, _>>| {
             worker.ok()?.join().ok()
         };
@@ -92,25 +96,25 @@ fn on_threads(
     })
 }
 
-type Work = Result<Option<Background<Vec<u8>>>>;
+type PendingIo = Result<Option<Background<Vec<u8>>>>;
 
-fn wait(work: Work) -> Result<Vec<u8>> {
+fn wait(work: PendingIo) -> Result<Vec<u8>> {
     work?.map_or(Ok(Vec::new()), Background::wait)
 }
 
-/// Starts a thread that reads or writes an aggregator's pieces of one round.
+/// Starts a thread that reads or writes an aggregator's extents of one round.
 fn start_work(
     context: &Context,
     node: NodeId,
-    pieces: &Pieces,
+    extents: &ExtentList,
     mut bytes: Vec<u8>,
-    act: impl Fn(&[Piece], &mut [u8]) -> Result<()> + Send + Sync + 'static,
-) -> Work {
+    act: impl Fn(&[Extent], &mut [u8]) -> Result<()> + Send + Sync + 'static,
+) -> PendingIo {
     context.store.watch.at_node(&context.tree().path(node));
-    let pieces = pieces.list.clone();
+    let extents = extents.list.clone();
     let aggregators = context.options.aggregators.unwrap_or(1);
     let threads = aggregators.div_ceil(context.team.host_count()).min(MOST_THREADS) as usize;
-    Background::start(move || on_threads(&pieces, &mut bytes, threads, &act).map(|()| bytes))
+    Background::start(move || on_threads(&extents, &mut bytes, threads, &act).map(|()| bytes))
         .map(Some)
 }
 
@@ -150,21 +154,21 @@ fn fetch(
     bytes: &mut [u8],
 ) -> Result<()> {
     let start = context.start_of(node).unwrap_or(0);
-    let batch = Batch::new(schedule, part, start, context.stored_type(node).size());
-    let start_reading = |gathered: &Pieces| {
-        // Only a rank that has pieces opens the file.
+    let batch = StripedShare::new(schedule, part, start, context.stored_type(node).size());
+    let start_reading = |gathered: &ExtentList| {
+        // Only a rank that has extents opens the file.
         if gathered.list.is_empty() {
             return Ok(None);
         }
         let number = context.tree().file_number(node);
         let file = context.store.file(number)?;
-        start_work(context, node, gathered, vec![0; gathered.bytes()], move |pieces, bytes| {
-            let extents = pieces.iter().map(|&[from, to]| from..to);
-            sieve(extents, bytes, |at, part| file.read(at, part))
+        start_work(context, node, gathered, vec![0; gathered.bytes()], move |extents, bytes| {
+            let ranges = extents.iter().map(|&[from, to]| from..to);
+            sieve(ranges, bytes, |at, part| file.read(at, part))
         })
     };
     let begin = |round: usize| {
-        let exchange = TwoPhaseExchange::new(&context.team, schedule, batch.pieces(round));
+        let exchange = TwoPhaseExchange::new(&context.team, schedule, batch.extents(round));
         (start_reading(&exchange.gathered), exchange)
     };
     let mut next = Some(begin(0));
@@ -179,9 +183,9 @@ fn fetch(
         let own = exchange.backward(gathered);
         let mut rest = &own[..];
         for span in batch.spans(round) {
-            let piece;
-            (piece, rest) = rest.split_at(span.len());
-            bytes[span].copy_from_slice(piece);
+            let run;
+            (run, rest) = rest.split_at(span.len());
+            bytes[span].copy_from_slice(run);
         }
     }
     failure.map_or(Ok(()), Err)
@@ -197,30 +201,30 @@ pub(super) fn write(
     let node = write.node;
     let value_size = write.stored.size();
     let start = context.start_of(node).unwrap_or(0);
-    let start_writing = |gathered: &Pieces, bytes: Vec<u8>| {
+    let start_writing = |gathered: &ExtentList, bytes: Vec<u8>| {
         if gathered.list.is_empty() {
             return Ok(None);
         }
         let file = file.clone();
-        start_work(context, node, gathered, bytes, move |pieces, bytes| {
+        start_work(context, node, gathered, bytes, move |extents, bytes| {
             let mut rest = &*bytes;
-            pieces.iter().try_for_each(|&[from, to]| {
-                let piece;
-                (piece, rest) = rest.split_at((to - from) as usize);
-                file.write(from, piece)
+            extents.iter().try_for_each(|&[from, to]| {
+                let run;
+                (run, rest) = rest.split_at((to - from) as usize);
+                file.write(from, run)
             })
         })
     };
     let selection = write.selection.clone();
     let longest = schedule.most_bytes / value_size as u64;
     let mut staging = Staging::default();
-    let mut work: Work = Ok(None);
+    let mut work: PendingIo = Ok(None);
     let sent = context.in_rounds(node, &selection, longest, schedule.batch, |span, transferred| {
         let staged = write.stage(span, &mut staging)?;
-        let batch = Batch::new(schedule, &staged.part, start, value_size);
+        let batch = StripedShare::new(schedule, &staged.part, start, value_size);
         *transferred = true;
         for round in 0..batch.rounds.len() {
-            let exchange = TwoPhaseExchange::new(&context.team, schedule, batch.pieces(round));
+            let exchange = TwoPhaseExchange::new(&context.team, schedule, batch.extents(round));
             let own: Vec<&[u8]> = batch.spans(round).map(|span| &staged.bytes[span]).collect();
             let gathered = exchange.forward(own.concat());
             let earlier = wait(std::mem::replace(&mut work, Ok(None)));

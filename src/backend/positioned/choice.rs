@@ -111,7 +111,7 @@ pub(super) fn plans(
             None => Err(Reason::NotPlain),
         };
         let method = chosen.map_or_else(Method::Independent, |_| Method::Aggregated);
-        context.journal.note_method(node, method);
+        context.statistics.note_method(node, method);
         let most_ragged_bytes = if chosen.is_ok() { 0 } else { most_ragged_bytes(&load, unit) };
         Plan { schedule: chosen.ok(), most_ragged_bytes }
     };
@@ -158,7 +158,7 @@ pub(super) fn may_aggregate_reads(context: &Context) -> bool {
 }
 
 /// Whether this rank does the numbered one of some jobs that read the file. Aggregators do, if there are any.
-pub(super) fn takes_job(context: &Context, job: usize) -> bool {
+pub(super) fn is_assigned_job(context: &Context, job: usize) -> bool {
     let team = &context.team;
     if !may_aggregate_reads(context) {
         return job % team.size() == team.rank();
@@ -170,6 +170,7 @@ pub(super) fn takes_job(context: &Context, job: usize) -> bool {
 /// The bytes that a rank writes at a time to an array of this size, unless it converts them.
 pub(crate) fn round_in_place(options: &Options, array_size: u64) -> u64 {
     const ON_A_NETWORK: u64 = 4 << 20;
+    const LONGEST: u64 = 16 << 20;
     if !options.checksums || array_size < LEAST_CHECKED {
         return LARGEST_ROUND;
     }
@@ -179,5 +180,5 @@ pub(crate) fn round_in_place(options: &Options, array_size: u64) -> u64 {
         kind if kind.is_parallel() => HASHED_PIECE as u64,
         _ => ON_A_NETWORK,
     };
-    options.stripe_size.unwrap_or(0).clamp(least, 16 << 20)
+    options.stripe_size.unwrap_or(0).clamp(least, LONGEST)
 }

@@ -24,12 +24,12 @@ const HELD_LIMIT: u64 = 256 << 20;
 pub(super) struct IndependentWrites {
     context: Arc<Context>,
     file: Arc<WrittenFile>,
-    log: Mutex<Log>,
+    log: Mutex<WriteLog>,
 }
 
 /// What one rank has written since the ranks last synchronised.
 #[derive(Default)]
-pub(super) struct Log {
+pub(super) struct WriteLog {
     ranges: RangeSet<u64>,
     /// The CRC of each block that was written whole, by its offset.
     whole_blocks: BTreeMap<u64, u32>,
@@ -121,15 +121,15 @@ impl IndependentWrites {
         if crc(&bytes) == own_crc { Ok(bytes) } else { Err(self.conflict(start..start + BLOCK)) }
     }
 
-    pub fn take(&self) -> Log {
-        Log {
+    pub fn take(&self) -> WriteLog {
+        WriteLog {
             held: std::mem::take(&mut self.file.unwritten().held),
             ..std::mem::take(&mut *self.log.lock())
         }
     }
 
     /// Fails unless the file holds every rank's values where several have written. Collective.
-    pub fn check_overlaps(&self, log: Log) -> Result<()> {
+    pub fn check_overlaps(&self, log: WriteLog) -> Result<()> {
         let own = Coverage { once: log.ranges.clone(), twice: RangeSet::new() };
         let all = self.context.team.reduce_by_host(own, |mut lower, higher| {
             lower.twice.extend(lower.once.intersection(&higher.once));
@@ -145,7 +145,7 @@ impl IndependentWrites {
         self.context.team.agree_on_result(checked.map_err(|error| self.context.in_file(error)))
     }
 
-    fn check_overlap(&self, log: &Log, overlap: Range<u64>) -> Result<()> {
+    fn check_overlap(&self, log: &WriteLog, overlap: Range<u64>) -> Result<()> {
         for (offset, own) in log.held.within(overlap.clone()) {
             let mut found = vec![0; own.len()];
             self.file.read(offset, &mut found)?;

@@ -13,6 +13,6 @@ mod writer;
 
 #[cfg(feature = "cli")]
 pub(crate) use choice::{choose, round_in_place, stripes};
-pub(super) use delivery::{Parcel, send_parcels};
+pub(super) use delivery::{AddressedRun, send_runs};
 pub(super) use reader::PositionedReader;
 pub(super) use writer::PositionedWriter;

@@ -63,7 +63,10 @@ impl PositionedReader {
     /// The CRCs of some blocks, which the ranks read in turn. Collective.
     pub fn crcs(&self, blocks: &[ArrayBlock]) -> Result<Vec<u32>> {
         let Context { store, team, .. } = &*self.context;
-        let crc = |(job, block): (usize, &ArrayBlock)| match choice::takes_job(&self.context, job) {
+        let crc = |(job, block): (usize, &ArrayBlock)| match choice::is_assigned_job(
+            &self.context,
+            job,
+        ) {
             true => store.crc(block.node, block.blocks, block.number).map(u64::from),
             false => Ok(0),
         };
@@ -115,7 +118,7 @@ impl PositionedReader {
         });
         let finished: Vec<_> =
             all.into_iter().map(|(node, tally)| (node, carry_over(earlier, node, tally))).collect();
-        let own = |block: usize| choice::takes_job(&self.context, block);
+        let own = |block: usize| choice::is_assigned_job(&self.context, block);
         self.context.team.agree_on_result(
             finished
                 .into_iter()

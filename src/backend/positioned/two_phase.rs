@@ -1,6 +1,6 @@
-//! Carries pieces of a file between the ranks that have them and the aggregators of their stripes.
+//! Carries extents of a file between the ranks that have them and the aggregators of their stripes.
 //!
-//! Pieces go to their host's leader first. Wherever they stop, those that touch are joined.
+//! Extents go to their host's leader first. Wherever they stop, those that touch are joined.
 
 use std::ops::Range;
 
@@ -8,17 +8,17 @@ use crate::comm::{Ragged, Route, Team};
 use crate::plan::Schedule;
 
 /// A start and an end in the file, within one stripe.
-pub(super) type Piece = [u64; 2];
+pub(super) type Extent = [u64; 2];
 
-/// Pieces in order, with where each starts when they lie end to end.
+/// Extents in order, with where each starts when they lie end to end.
 #[derive(Default)]
-pub(super) struct Pieces {
-    pub list: Vec<Piece>,
+pub(super) struct ExtentList {
+    pub list: Vec<Extent>,
     starts: Vec<usize>,
 }
 
-impl Pieces {
-    pub fn new(list: Vec<Piece>) -> Self {
+impl ExtentList {
+    pub fn new(list: Vec<Extent>) -> Self {
         let ends = list.iter().scan(0, |end, [from, to]| {
             *end += (to - from) as usize;
             Some(*end)
@@ -30,14 +30,14 @@ impl Pieces {
         self.starts.last().copied().unwrap_or(0)
     }
 
-    fn place(&self, piece: usize) -> Range<usize> {
-        self.starts[piece]..self.starts[piece + 1]
+    fn place(&self, extent: usize) -> Range<usize> {
+        self.starts[extent]..self.starts[extent + 1]
     }
 
-    /// Where a part of one of the pieces lies.
-    fn place_of(&self, [from, to]: Piece) -> Range<usize> {
-        let piece = self.list.partition_point(|&[_, end]| end <= from);
-        let start = self.starts[piece] + (from - self.list[piece][0]) as usize;
+    /// Where a part of one of the extents lies.
+    fn place_of(&self, [from, to]: Extent) -> Range<usize> {
+        let extent = self.list.partition_point(|&[_, end]| end <= from);
+        let start = self.starts[extent] + (from - self.list[extent][0]) as usize;
         start..start + (to - from) as usize
     }
 }
@@ -45,21 +45,21 @@ impl Pieces {
 struct Step {
     team: Team,
     route: Route,
-    sent: Pieces,
-    arrived: Vec<Piece>,
+    sent: ExtentList,
+    arrived: Vec<Extent>,
 }
 
-/// The way that one round's pieces take.
+/// The way that one round's extents take.
 pub(super) struct TwoPhaseExchange {
     steps: Vec<Step>,
     /// What this rank is to write or read.
-    pub gathered: Pieces,
+    pub gathered: ExtentList,
 }
 
 impl TwoPhaseExchange {
     /// Collective.
-    pub fn new(team: &Team, schedule: &Schedule, own: Vec<Piece>) -> Self {
-        let mut exchange = Self { steps: Vec::new(), gathered: Pieces::new(own) };
+    pub fn new(team: &Team, schedule: &Schedule, own: Vec<Extent>) -> Self {
+        let mut exchange = Self { steps: Vec::new(), gathered: ExtentList::new(own) };
         let stripe_size = schedule.stripes.size;
         exchange.step(&team.within_host(), stripe_size, |_| 0);
         if let Some(leaders) = team.between_hosts() {
@@ -83,26 +83,26 @@ impl TwoPhaseExchange {
             *end = if touches { *to.max(end) } else { *end };
             touches
         });
-        self.gathered = Pieces::new(joined);
+        self.gathered = ExtentList::new(joined);
         self.steps.push(Step { team: team.clone(), route, sent, arrived });
     }
 
-    /// What the pieces are once the step at this position has been taken.
-    fn after(&self, step: usize) -> &Pieces {
+    /// What the extents are once the step at this position has been taken.
+    fn after(&self, step: usize) -> &ExtentList {
         self.steps.get(step + 1).map_or(&self.gathered, |next| &next.sent)
     }
 
-    /// From the bytes of this rank's own pieces to those of the gathered ones. Collective.
+    /// From the bytes of this rank's own extents to those of the gathered ones. Collective.
     pub fn forward(&self, own: Vec<u8>) -> Vec<u8> {
         self.steps.iter().enumerate().fold(own, |bytes, (position, step)| {
             let arrived =
-                step.route.forward_lists(&step.team, |piece| &bytes[step.sent.place(piece)]);
-            let (joined, mut bytes) = (self.after(position), bytes);
+                step.route.forward_lists(&step.team, |extent| &bytes[step.sent.place(extent)]);
+            let joined = self.after(position);
+            let mut bytes = bytes;
             bytes.resize(joined.bytes(), 0);
-            step.arrived
-                .iter()
-                .zip(arrived.rows())
-                .for_each(|(&piece, values)| bytes[joined.place_of(piece)].copy_from_slice(values));
+            step.arrived.iter().zip(arrived.rows()).for_each(|(&extent, values)| {
+                bytes[joined.place_of(extent)].copy_from_slice(values)
+            });
             bytes
         })
     }
@@ -113,7 +113,7 @@ impl TwoPhaseExchange {
             let answers: Ragged<u8> = step
                 .arrived
                 .iter()
-                .map(|&piece| bytes[self.after(position).place_of(piece)].iter().copied())
+                .map(|&extent| bytes[self.after(position).place_of(extent)].iter().copied())
                 .collect();
             drop(bytes);
             step.route.backward_lists(&step.team, &answers).values

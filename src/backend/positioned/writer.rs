@@ -11,7 +11,7 @@ use std::sync::Arc;
 use parking_lot::Mutex;
 
 use super::independent::IndependentWrites;
-use super::{Parcel, aggregation, choice, send_parcels};
+use super::{AddressedRun, aggregation, choice, send_runs};
 use crate::backend::store::STAGED_ROUND;
 use crate::backend::{Context, Direction, Method, Outgoing};
 use crate::error::{Result, error};
@@ -171,7 +171,9 @@ impl PositionedWriter {
             None => STAGED_ROUND,
         };
         let mut run = || {
-            let start = self.context.start_of(node).ok_or_else(|| error!(Io, "has no place"))?;
+            let start = self.context.start_of(node).ok_or_else(|| {
+                error!(Io, "should be stored contiguously, but has no offset in the file")
+            })?;
             let mut extents = write.selection.byte_extents(write.stored.size())?;
             let mut extent = 0..0;
             let mut staging = Staging::default();
@@ -228,38 +230,43 @@ impl PositionedWriter {
     /// Ends a step in which any rank may have written, so that all can see the bytes. Collective.
     ///
     /// Returns whether any rank has more to write.
-    fn end_step(&self, mut outcome: Result<()>, has_more: bool) -> Result<bool> {
-        if !self.context.is_coherent() {
-            outcome = outcome.and(self.file.flush());
-            self.file.mark_stale();
-        }
-        let outcome = outcome.map_err(|error| self.context.in_file(error));
+    fn end_step(&self, outcome: Result<()>, has_more: bool) -> Result<bool> {
+        let outcome = self.flush_step(outcome);
         let ((), [any_has_more]) =
             self.context.agree_on_largest(outcome, |()| [has_more.into()])?;
         Ok(any_has_more > 0)
     }
 
+    /// This rank's part in ending a step, before the ranks agree on it.
+    fn flush_step(&self, mut outcome: Result<()>) -> Result<()> {
+        if !self.context.is_coherent() {
+            outcome = outcome.and(self.file.flush());
+            self.file.mark_stale();
+        }
+        outcome.map_err(|error| self.context.in_file(error))
+    }
+
     /// Makes what rank 0 or a library has written visible to all ranks. Collective.
     pub fn publish(&self, outcome: Result<()>) -> Result<()> {
-        self.end_step(outcome, false).map(drop)
+        self.context.team.agree_on_result(self.flush_step(outcome))
     }
 
     /// Sends pieces of units to the units' owners, who write them. Collective.
     fn deliver(&self, pieces: &Patches, unit: u64) -> Result<()> {
         let team = &self.context.team;
-        let mut parcels = Vec::new();
+        let mut runs = Vec::new();
         for (mut offset, mut run) in pieces.runs() {
             while !run.is_empty() {
                 let bytes;
                 (bytes, run) = run.split_at(run.len().min((unit - offset % unit) as usize));
                 // Hashing keeps shares of any regular size from crowding a few owners.
                 let owner = (mix(offset / unit) % team.size() as u64) as usize;
-                parcels.push(Parcel { owner, key: offset, bytes });
+                runs.push(AddressedRun { owner, key: offset, bytes });
                 offset += bytes.len() as u64;
             }
         }
         let mut arrived = Patches::default();
-        send_parcels(team, &parcels, |offset, bytes| arrived.insert(offset, bytes));
+        send_runs(team, &runs, |offset, bytes| arrived.insert(offset, bytes));
         self.publish(self.file.write_patches(&arrived))
     }
 
@@ -270,7 +277,7 @@ impl PositionedWriter {
     fn gather(&self, writes: Vec<&mut Outgoing<'_>>) -> Result<()> {
         let mut own = Patches::default();
         let staged = writes.into_iter().try_for_each(|write| {
-            self.context.journal.note_method(write.node, Method::Aggregated);
+            self.context.statistics.note_method(write.node, Method::Aggregated);
             self.for_each_run(write, |offset, bytes, _| {
                 let (gap_start, gap) = self.padding_before(offset);
                 own.insert(gap_start, &gap);

@@ -8,7 +8,7 @@ use std::time::{Duration, Instant};
 use mpi::ffi;
 use parking_lot::Mutex;
 
-use super::line::{LONGEST_CAUSE, Line};
+use super::channel::{AgreementChannel, LONGEST_CAUSE};
 use super::{InMpi, at_finalize};
 use crate::error::{Error, ErrorKind, Result, shortened};
 use crate::storage::Watchdog;
@@ -17,12 +17,12 @@ use crate::storage::Watchdog;
 const PATIENCE: Duration = Duration::from_secs(5);
 const LONGEST_PAUSE: Duration = Duration::from_millis(1);
 
-type SharedLine = Arc<Mutex<Line>>;
+type SharedChannel = Arc<Mutex<AgreementChannel>>;
 
-/// The lines of the communicators that are in use.
-static OPEN: Mutex<Vec<SharedLine>> = Mutex::new(Vec::new());
-/// The lines that this rank has dropped, and some other rank may still have.
-static CLOSING: Mutex<Vec<SharedLine>> = Mutex::new(Vec::new());
+/// The channels of the communicators that are in use.
+static OPEN: Mutex<Vec<SharedChannel>> = Mutex::new(Vec::new());
+/// The channels that this rank has dropped, and some other rank may still have.
+static CLOSING: Mutex<Vec<SharedChannel>> = Mutex::new(Vec::new());
 static HAS_LEFT: AtomicBool = AtomicBool::new(false);
 static HEARD_OF_DEPARTURE: AtomicBool = AtomicBool::new(false);
 
@@ -33,19 +33,19 @@ thread_local! {
 }
 
 /// This rank's part in the agreements of one communicator. Dropping it says farewell.
-pub(crate) struct Membership(SharedLine);
+pub(crate) struct Membership(SharedChannel);
 
 impl Membership {
-    pub(super) fn new(line: Line) -> Self {
+    pub(super) fn new(channel: AgreementChannel) -> Self {
         static HOOKS: Once = Once::new();
         HOOKS.call_once(|| {
             at_finalize(leave_at_finalize);
             record_panics();
         });
-        CLOSING.lock().retain(|line| !line.lock().all_have_left());
-        let line = Arc::new(Mutex::new(line));
-        OPEN.lock().push(line.clone());
-        Self(line)
+        CLOSING.lock().retain(|channel| !channel.lock().all_have_left());
+        let channel = Arc::new(Mutex::new(channel));
+        OPEN.lock().push(channel.clone());
+        Self(channel)
     }
 
     /// Replaces each value by the largest that any rank has, unless a rank has left.
@@ -63,7 +63,7 @@ impl Membership {
 
 impl Drop for Membership {
     fn drop(&mut self) {
-        OPEN.lock().retain(|line| !Arc::ptr_eq(line, &self.0));
+        OPEN.lock().retain(|channel| !Arc::ptr_eq(channel, &self.0));
         if super::is_running() && !HAS_LEFT.load(Relaxed) {
             say_farewell(&self.0, &reason("free the communicator"));
             CLOSING.lock().push(self.0.clone());
@@ -116,11 +116,11 @@ pub(super) fn host_name() -> String {
     gethostname::gethostname().to_string_lossy().into_owned()
 }
 
-fn say_farewell(line: &SharedLine, reason: &str) {
-    let mut line = line.lock();
-    let cause = shortened(format!("rank {} has left: it {reason}", line.rank), LONGEST_CAUSE);
-    let departure = Error::of_rank(ErrorKind::Mismatch, cause, line.rank, host_name());
-    line.say_farewell(&departure);
+fn say_farewell(channel: &SharedChannel, reason: &str) {
+    let mut channel = channel.lock();
+    let cause = shortened(format!("rank {} has left: it {reason}", channel.rank), LONGEST_CAUSE);
+    let departure = Error::of_rank(ErrorKind::Mismatch, cause, channel.rank, host_name());
+    channel.say_farewell(&departure);
 }
 
 /// Tells the ranks of all communicators that this one makes no more calls. Only the first call does.
@@ -132,11 +132,11 @@ pub(super) fn leave(reason: &str, patience: Option<Duration>) -> bool {
         return true;
     }
     let mut waiting = OPEN.lock().clone();
-    waiting.iter().for_each(|line| say_farewell(line, reason));
+    waiting.iter().for_each(|channel| say_farewell(channel, reason));
     waiting.append(&mut CLOSING.lock());
     let start = Instant::now();
     loop {
-        waiting.retain(|line| !line.lock().all_have_left());
+        waiting.retain(|channel| !channel.lock().all_have_left());
         if waiting.is_empty() {
             return true;
         }

@@ -6,10 +6,10 @@
 
 #![allow(unsafe_code)]
 
+mod channel;
 mod files;
 mod finalize;
 mod leaving;
-mod line;
 mod program;
 mod sparse;
 mod threads;
@@ -45,11 +45,11 @@ pub(crate) use threads::thread_level_name;
 pub(crate) use variables::set_variable;
 
 use super::hosts::on_hosts;
-use super::{Comm, Common, sealed};
+use super::{Comm, CommState, sealed};
 use crate::error::{Result, ensure, error};
 use crate::options::Options;
 use crate::plan::LARGEST_ROUND;
-use crate::storage::{Phase, Watchdog};
+use crate::storage::{Phase, Watchdog, without_temporary_names};
 
 const SUCCESS: c_int = 0;
 const TAG: c_int = 0;
@@ -61,7 +61,7 @@ pub struct Mpi {
     size: usize,
     /// Which of two tags the next announcement takes.
     odd_turn: AtomicBool,
-    common: Common,
+    common: CommState,
     /// Only for the whole of a host program's communicator, and if it has several ranks.
     membership: OnceLock<Membership>,
 }
@@ -162,7 +162,8 @@ impl Borrowed {
         check_running()?;
         // SAFETY: these are constants of the MPI library.
         let (world, null) = unsafe { (ffi::RSMPI_COMM_WORLD, ffi::RSMPI_COMM_NULL) };
-        let (host, mut inter) = (self.0.unwrap_or(world), 0);
+        let host = self.0.unwrap_or(world);
+        let mut inter = 0;
         ensure!(host != null, InvalidArgument, "a file cannot be opened on MPI_COMM_NULL");
         // SAFETY: MPI is running, `host` is a live communicator, and the output is a local.
         unsafe { ffi::MPI_Comm_test_inter(host, &mut inter) };
@@ -231,10 +232,11 @@ fn check(code: c_int, action: &str) -> Result<()> {
     if code == SUCCESS {
         return Ok(());
     }
-    let (mut text, mut len) = ([0u8; ffi::MPI_MAX_ERROR_STRING as usize + 1], 0);
+    let mut text = [0u8; ffi::MPI_MAX_ERROR_STRING as usize + 1];
+    let mut len = 0;
     // SAFETY: the buffer has the length that MPI requires.
     unsafe { ffi::MPI_Error_string(code, text.as_mut_ptr().cast(), &mut len) };
-    Err(error!(Io, "{action}: {}", text_of(&text)))
+    Err(error!(Io, "{action}: {}", without_temporary_names(&text_of(&text))))
 }
 
 fn text_of(bytes: &[u8]) -> String {
@@ -274,7 +276,8 @@ impl Mpi {
                 ffi::RSMPI_INFO_NULL,
                 &mut within,
             );
-            let (all, within) = (Self::adopt(all), Self::adopt(within));
+            let all = Self::adopt(all);
+            let within = Self::adopt(within);
             if within.size < all.size {
                 ffi::MPI_Comm_split(
                     all.raw,
@@ -285,8 +288,8 @@ impl Mpi {
             }
             let between = (between != ffi::RSMPI_COMM_NULL).then(|| Self::adopt(between));
             if all.size > 1 {
-                let line = line::Line::new(&all, &within, between.as_deref());
-                all.membership.get_or_init(|| Membership::new(line));
+                let channel = channel::AgreementChannel::new(&all, &within, between.as_deref());
+                all.membership.get_or_init(|| Membership::new(channel));
             }
             Ok(on_hosts(all, within, between.map(|leaders| leaders as Arc<dyn Comm>)))
         }
@@ -295,7 +298,8 @@ impl Mpi {
     /// # Safety
     /// `raw` is live, and nothing else frees it.
     unsafe fn adopt(raw: MPI_Comm) -> Arc<Self> {
-        let (mut rank, mut size) = (0, 0);
+        let mut rank = 0;
+        let mut size = 0;
         // SAFETY: the outputs are locals.
         unsafe {
             ffi::MPI_Comm_rank(raw, &mut rank);
@@ -306,7 +310,7 @@ impl Mpi {
             rank: rank as usize,
             size: size as usize,
             odd_turn: false.into(),
-            common: Common::default(),
+            common: CommState::default(),
             membership: OnceLock::new(),
         })
     }
@@ -423,8 +427,9 @@ impl Comm for Mpi {
 
     fn receive(&self, from: usize) -> Vec<u8> {
         let fill = |part: &mut [u8]| {
-            let (start, len, mut status) =
-                (part.as_mut_ptr().cast(), part.len() as c_int, MaybeUninit::uninit());
+            let start = part.as_mut_ptr().cast();
+            let len = part.len() as c_int;
+            let mut status = MaybeUninit::uninit();
             // SAFETY: the buffer holds `len` bytes, and MPI only writes the status.
             unsafe {
                 ffi::MPI_Recv(
@@ -453,7 +458,7 @@ impl Comm for Mpi {
         self.swap_in_rounds(outgoing, incoming);
     }
 
-    fn common(&self) -> &Common {
+    fn common(&self) -> &CommState {
         &self.common
     }
 
@@ -505,14 +510,17 @@ impl Info {
     #[cfg(feature = "mpi")]
     pub unsafe fn entries(info: MPI_Info) -> BTreeMap<String, String> {
         const LONGEST: usize = 1024;
-        let (mut hints, mut count) = (BTreeMap::new(), 0);
+        let mut hints = BTreeMap::new();
+        let mut count = 0;
         // SAFETY: the buffers are longer than MPI's keys and than the value length that is asked for.
         unsafe {
             if info != ffi::RSMPI_INFO_NULL {
                 ffi::MPI_Info_get_nkeys(info, &mut count);
             }
             for index in 0..count {
-                let (mut name, mut value, mut found) = ([0u8; LONGEST], [0u8; LONGEST], 0);
+                let mut name = [0u8; LONGEST];
+                let mut value = [0u8; LONGEST];
+                let mut found = 0;
                 let name_start: *mut std::ffi::c_char = name.as_mut_ptr().cast();
                 ffi::MPI_Info_get_nthkey(info, index, name_start);
                 ffi::MPI_Info_get(

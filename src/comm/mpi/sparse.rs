@@ -20,11 +20,14 @@ impl Mpi {
         let tag = ANNOUNCE_TAG + c_int::from(self.odd_turn.fetch_not(Relaxed));
         let messages: Vec<[u64; 2]> =
             outgoing.iter().map(|&(_, count)| [self.rank as u64, count]).collect();
-        let (mut incoming, mut barrier, mut done) = (Vec::new(), None::<MPI_Request>, 0);
+        let mut incoming = Vec::new();
+        let mut barrier = None::<MPI_Request>;
+        let mut done = 0;
         // SAFETY: every buffer holds two values. `messages` outlives its requests, which are all
         // complete before the barrier is entered.
         unsafe {
-            let (datatype, ignored) = (ffi::RSMPI_UINT64_T, ffi::RSMPI_STATUS_IGNORE);
+            let datatype = ffi::RSMPI_UINT64_T;
+            let ignored = ffi::RSMPI_STATUS_IGNORE;
             let mut sends = vec![ffi::RSMPI_REQUEST_NULL; messages.len()];
             for ((message, (to, _)), request) in messages.iter().zip(outgoing).zip(&mut sends) {
                 ffi::MPI_Issend(
@@ -38,7 +41,8 @@ impl Mpi {
                 );
             }
             while barrier.is_none() || done == 0 {
-                let (mut waiting, mut message) = (0, [0u64; 2]);
+                let mut waiting = 0;
+                let mut message = [0u64; 2];
                 ffi::MPI_Iprobe(ffi::RSMPI_ANY_SOURCE, tag, self.raw, &mut waiting, ignored);
                 if waiting != 0 {
                     ffi::MPI_Recv(
@@ -82,7 +86,8 @@ impl Mpi {
             let mut requests = Vec::new();
             // SAFETY: each buffer holds the bytes that are named, and is borrowed until the wait ends.
             unsafe {
-                let (datatype, mut request) = (ffi::RSMPI_UINT8_T, ffi::RSMPI_REQUEST_NULL);
+                let datatype = ffi::RSMPI_UINT8_T;
+                let mut request = ffi::RSMPI_REQUEST_NULL;
                 for (from, bytes) in incoming.iter_mut().filter(|(_, bytes)| bytes.len() > start) {
                     let len = ROUND.min(bytes.len() - start) as c_int;
                     ffi::MPI_Irecv(

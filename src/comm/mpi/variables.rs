@@ -38,7 +38,9 @@ fn write(name: &str, value: &str) -> Result<()> {
             ffi::MPI_Query_thread(&mut level);
             ffi::MPI_T_init_thread(level, &mut level);
         });
-        let (mut index, mut datatype, mut words) = (0, ffi::RSMPI_DATATYPE_NULL, null_mut());
+        let mut index = 0;
+        let mut datatype = ffi::RSMPI_DATATYPE_NULL;
+        let mut words = null_mut();
         let [mut name_len, mut verbosity, mut text_len, mut binding, mut scope] = [0; 5];
         let known = ffi::MPI_T_cvar_get_index(c_name.as_ptr(), &mut index) == SUCCESS
             && ffi::MPI_T_cvar_get_info(
@@ -55,14 +57,16 @@ fn write(name: &str, value: &str) -> Result<()> {
             ) == SUCCESS;
         ensure!(known, InvalidOption, "is not a variable that this MPI knows");
 
-        let (mut type_name, mut len) = ([0u8; NAME_ROOM], 0);
+        let mut type_name = [0u8; NAME_ROOM];
+        let mut len = 0;
         ffi::MPI_Type_get_name(datatype, type_name.as_mut_ptr().cast(), &mut len);
         let bytes = encode(
             &text_of(&type_name),
             &named_number(words, value).map_or(value.to_owned(), |number| number.to_string()),
         )?;
         // A variable that is bound to an object refuses to do without one.
-        let (mut handle, mut count) = (null_mut(), 0);
+        let mut handle = null_mut();
+        let mut count = 0;
         let unbound =
             ffi::MPI_T_cvar_handle_alloc(index, null_mut(), &mut handle, &mut count) == SUCCESS;
         ensure!(unbound, InvalidOption, "belongs to one object of MPI");
@@ -88,14 +92,17 @@ fn write(name: &str, value: &str) -> Result<()> {
 /// # Safety
 /// `words` is null, or an enumeration of MPI_T.
 unsafe fn named_number(words: ffi::MPI_T_enum, word: &str) -> Option<c_int> {
-    let (mut count, mut len) = (0, 0);
+    let mut count = 0;
+    let mut len = 0;
     // SAFETY: the enumeration is live, and the buffer is as long as MPI is told.
     unsafe {
         if !words.is_null() {
             ffi::MPI_T_enum_get_info(words, &mut count, null_mut(), &mut len);
         }
         (0..count).find_map(|index| {
-            let (mut name, mut len, mut number) = ([0u8; NAME_ROOM], NAME_ROOM as c_int, 0);
+            let mut name = [0u8; NAME_ROOM];
+            let mut len = NAME_ROOM as c_int;
+            let mut number = 0;
             ffi::MPI_T_enum_get_item(words, index, &mut number, name.as_mut_ptr().cast(), &mut len);
             text_of(&name).eq_ignore_ascii_case(word).then_some(number)
         })

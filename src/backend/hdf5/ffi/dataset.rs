@@ -57,9 +57,18 @@ impl Dataset {
         let in_file = Id(h5!(ACTION, h5d::H5Dget_space(self.id.0))?);
         let value_size = h5!(ACTION, h5t::H5Tget_size(datatype.0) as i64)? as u64;
         let axes = h5!(ACTION, h5s::H5Sget_simple_extent_ndims(in_file.0))? as usize;
-        let fits =
-            selection.len() * value_size == buffer_len as u64 && axes == selection.shape().len();
-        ensure!(fits, Changed, "has another type or shape for libhdf5 than it had in the scan");
+        let expected_axes = selection.shape().len();
+        ensure!(
+            axes == expected_axes,
+            Changed,
+            "had {expected_axes} dimensions when the file was opened, but libhdf5 finds {axes}"
+        );
+        ensure!(
+            selection.len() * value_size == buffer_len as u64,
+            Changed,
+            "had values of {} bytes when the file was opened, but libhdf5 finds values of {value_size}",
+            buffer_len as u64 / selection.len().max(1)
+        );
 
         let slabs = selection.slabs();
         // libhdf5 maps chunks value by value unless the two sides have the same shape.
@@ -104,7 +113,8 @@ impl Dataset {
     fn no_collective_cause(&self, list: &Id) -> Result<Option<u32>> {
         #[cfg(feature = "mpi")]
         if self.driver == Driver::MpiIo {
-            let (mut local_cause, mut global_cause) = (0, 0);
+            let mut local_cause = 0;
+            let mut global_cause = 0;
             h5!(
                 "has no I/O mode",
                 h5p::H5Pget_mpio_no_collective_cause(list.0, &mut local_cause, &mut global_cause)

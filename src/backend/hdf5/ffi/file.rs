@@ -47,7 +47,9 @@ pub(in crate::backend::hdf5) enum Driver {
 }
 
 /// How a file is opened.
-pub(in crate::backend::hdf5) struct Access(Id);
+pub(in crate::backend::hdf5) struct Access {
+    list: Id,
+}
 
 impl Access {
     pub fn new(mode: Mode, options: &Options) -> Result<Self> {
@@ -58,7 +60,9 @@ impl Access {
         // The sieve buffer would write stale bytes over what other ranks have written.
         h5!(ACTION, h5p::H5Pset_sieve_buf_size(list.0, 0))?;
         // A file is written under a name of its own, and many parallel file systems have no locks.
-        h5!(ACTION, h5p::H5Pset_file_locking(list.0, 0, 1))?;
+        let use_locks = 0;
+        let ignore_if_disabled = 1;
+        h5!(ACTION, h5p::H5Pset_file_locking(list.0, use_locks, ignore_if_disabled))?;
         if mode != Mode::Read {
             let newest = if mode == Mode::Create { H5F_LIBVER_V18 } else { h5f::H5F_LIBVER_LATEST };
             h5!(ACTION, h5p::H5Pset_libver_bounds(list.0, H5F_LIBVER_V18, newest))?;
@@ -66,7 +70,7 @@ impl Access {
             h5!(ACTION, h5p::H5Pset_alignment(list.0, threshold, alignment))?;
             h5!(ACTION, h5p::H5Pset_meta_block_size(list.0, METADATA_BLOCK))?;
         }
-        Ok(Self(list))
+        Ok(Self { list })
     }
 
     /// For one process that creates nodes. libhdf5 enlarges the cache if it misses too often.
@@ -95,9 +99,9 @@ impl Access {
             version: h5ac::H5AC__CURR_CACHE_CONFIG_VERSION,
             ..Default::default()
         };
-        h5!(ACTION, h5p::H5Pget_mdc_config(self.0.0, &mut cache))?;
+        h5!(ACTION, h5p::H5Pget_mdc_config(self.list.0, &mut cache))?;
         change(&mut cache);
-        h5!(ACTION, h5p::H5Pset_mdc_config(self.0.0, &raw mut cache)).map(drop)
+        h5!(ACTION, h5p::H5Pset_mdc_config(self.list.0, &raw mut cache)).map(drop)
     }
 
     #[cfg(feature = "mpi")]
@@ -112,13 +116,13 @@ impl Access {
         let subfiling = if driver == Driver::Subfiling { subfiling() } else { None };
         match subfiling {
             Some((set_ranks, set_driver)) => {
-                h5!(ACTION, set_ranks(self.0.0, mpi.raw(), info.raw()))?;
-                h5!(ACTION, set_driver(self.0.0, std::ptr::null()))?
+                h5!(ACTION, set_ranks(self.list.0, mpi.raw(), info.raw()))?;
+                h5!(ACTION, set_driver(self.list.0, std::ptr::null()))?
             }
-            None => h5!(ACTION, h5p::H5Pset_fapl_mpio(self.0.0, mpi.raw(), info.raw()))?,
+            None => h5!(ACTION, h5p::H5Pset_fapl_mpio(self.list.0, mpi.raw(), info.raw()))?,
         };
-        h5!(ACTION, h5p::H5Pset_all_coll_metadata_ops(self.0.0, 1))?;
-        h5!(ACTION, h5p::H5Pset_coll_metadata_write(self.0.0, 1)).map(drop)
+        h5!(ACTION, h5p::H5Pset_all_coll_metadata_ops(self.list.0, 1))?;
+        h5!(ACTION, h5p::H5Pset_coll_metadata_write(self.list.0, 1)).map(drop)
     }
 }
 
@@ -155,41 +159,46 @@ pub(in crate::backend) fn has_subfiling() -> Result<()> {
 }
 
 /// An open file. It has no `Drop`, since closing may be collective.
-pub(in crate::backend::hdf5) struct File {
+pub(in crate::backend::hdf5) struct Hdf5File {
     id: hid_t,
     driver: Driver,
     writable: bool,
     /// Only closing releases these, since a file that is never closed may outlast libhdf5.
-    kept: ManuallyDrop<Kept>,
+    cached: ManuallyDrop<CachedObjects>,
 }
 
-struct Kept {
+struct CachedObjects {
     templates: Arc<Templates>,
     /// The groups that were used last, by path. Nodes are mostly created near each other.
     groups: RefCell<LruCache<String, Arc<Group>>>,
 }
 
-impl File {
+impl Hdf5File {
     pub fn open(path: &Path, mode: Mode, access: &Access, driver: Driver) -> Result<Self> {
-        let (path, templates) = (c_text(path.as_os_str().as_bytes())?, Templates::new()?.into());
+        let path = c_text(path.as_os_str().as_bytes())?;
+        let templates = Templates::new()?.into();
         let id = match mode {
             Mode::Read => h5!(
                 "cannot be opened",
-                h5f::H5Fopen(path.as_ptr(), h5f::H5F_ACC_RDONLY, access.0.0)
+                h5f::H5Fopen(path.as_ptr(), h5f::H5F_ACC_RDONLY, access.list.0)
             )?,
-            Mode::Modify => {
-                h5!("cannot be opened", h5f::H5Fopen(path.as_ptr(), h5f::H5F_ACC_RDWR, access.0.0))?
-            }
+            Mode::Modify => h5!(
+                "cannot be opened",
+                h5f::H5Fopen(path.as_ptr(), h5f::H5F_ACC_RDWR, access.list.0)
+            )?,
             Mode::Create => {
                 let creation = ordered(|| *h5p::H5P_CLS_FILE_CREATE)?;
                 h5!(
                     "cannot be created",
-                    h5f::H5Fcreate(path.as_ptr(), h5f::H5F_ACC_TRUNC, creation.0, access.0.0)
+                    h5f::H5Fcreate(path.as_ptr(), h5f::H5F_ACC_TRUNC, creation.0, access.list.0)
                 )?
             }
         };
-        let kept = ManuallyDrop::new(Kept { templates, groups: LruCache::new(MOST_GROUPS).into() });
-        Ok(Self { id, driver, writable: mode != Mode::Read, kept })
+        let cached = ManuallyDrop::new(CachedObjects {
+            templates,
+            groups: LruCache::new(MOST_GROUPS).into(),
+        });
+        Ok(Self { id, driver, writable: mode != Mode::Read, cached })
     }
 
     /// The bytes of structure that are in libhdf5's cache, and may be yet to be written.
@@ -208,7 +217,7 @@ impl File {
     }
 
     pub fn close(self) -> Result<()> {
-        drop(ManuallyDrop::into_inner(self.kept));
+        drop(ManuallyDrop::into_inner(self.cached));
         h5!("cannot be closed", h5f::H5Fclose(self.id)).map(drop)
     }
 
@@ -224,13 +233,15 @@ impl File {
                 .write(true)
                 .open("/dev/null")
                 .map_err(|cause| crate::error::Error::io(ACTION, &cause))?;
-            let (mut descriptor, mut end): (*mut c_void, u64) = (null_mut(), 0);
+            let mut descriptor: *mut c_void = null_mut();
+            let mut end: u64 = 0;
             h5!(ACTION, h5f::H5Fget_vfd_handle(self.id, DEFAULT, &mut descriptor))?;
             h5!(ACTION, libc::dup2(nowhere.as_raw_fd(), *descriptor.cast()))?;
             h5!(ACTION, h5f::H5Fget_filesize(self.id, &mut end))?;
             // An array too large for any gap lands at the end, and its last byte marks that as written.
             let end = end + (1 << 20);
-            let (datatype, space) = (datatype(DataType::B1)?, space(&[end])?);
+            let datatype = datatype(DataType::B1)?;
+            let space = space(&[end])?;
             let id = Id(h5!(
                 ACTION,
                 h5d::H5Dcreate_anon(self.id, datatype.0, space.0, DEFAULT, DEFAULT)
@@ -261,26 +272,26 @@ impl File {
         let open = || {
             let path = c_text(path)?;
             let id = h5!("cannot be opened", h5g::H5Gopen2(self.id, path.as_ptr(), DEFAULT))?;
-            Ok(Arc::new(Group(Id(id), self.kept.templates.clone())))
+            Ok(Arc::new(Group { id: Id(id), templates: self.cached.templates.clone() }))
         };
-        self.kept.groups.borrow_mut().try_get_or_insert_ref(path, open).cloned()
+        self.cached.groups.borrow_mut().try_get_or_insert_ref(path, open).cloned()
     }
 
     /// For a group that is likely to get children soon.
     pub fn remember(&self, path: String, group: Group) {
-        self.kept.groups.borrow_mut().put(path, group.into());
+        self.cached.groups.borrow_mut().put(path, group.into());
     }
 
     /// Before a removal, after which a path may mean another group.
     pub fn forget_groups(&self) {
-        self.kept.groups.borrow_mut().clear();
+        self.cached.groups.borrow_mut().clear();
     }
 
     /// Any object, for the sake of its attributes.
     pub fn object(&self, path: &str) -> Result<Group> {
         let path = c_text(path)?;
         let id = h5!("cannot be opened", h5o::H5Oopen(self.id, path.as_ptr(), DEFAULT))?;
-        Ok(Group(Id(id), self.kept.templates.clone()))
+        Ok(Group { id: Id(id), templates: self.cached.templates.clone() })
     }
 
     pub fn dataset(&self, path: &str) -> Result<Dataset> {

@@ -25,25 +25,29 @@ pub(in crate::backend::hdf5) enum Layout<'a> {
     },
 }
 
-pub(in crate::backend::hdf5) struct Group(pub(super) Id, pub(super) Arc<Templates>);
+pub(in crate::backend::hdf5) struct Group {
+    pub(super) id: Id,
+    pub(super) templates: Arc<Templates>,
+}
 
 impl Group {
     pub fn create_group(&self, name: &str) -> Result<Self> {
-        let (name, creation) = (c_text(name)?, self.1.group.0);
+        let name = c_text(name)?;
+        let creation = self.templates.group.0;
         let id = h5!(
             "cannot be created",
-            h5g::H5Gcreate2(self.0.0, name.as_ptr(), DEFAULT, creation, DEFAULT)
+            h5g::H5Gcreate2(self.id.0, name.as_ptr(), DEFAULT, creation, DEFAULT)
         )?;
-        Ok(Self(Id(id), self.1.clone()))
+        Ok(Self { id: Id(id), templates: self.templates.clone() })
     }
 
     pub fn remove(&self, name: &str) -> Result<()> {
         let name = c_text(name)?;
-        h5!("cannot be removed", h5l::H5Ldelete(self.0.0, name.as_ptr(), DEFAULT)).map(drop)
+        h5!("cannot be removed", h5l::H5Ldelete(self.id.0, name.as_ptr(), DEFAULT)).map(drop)
     }
 
     pub fn link(&self, name: &str, file: Option<&str>, path: &str) -> Result<()> {
-        let id = self.0.0;
+        let id = self.id.0;
         let path = c_text(path)?;
         let name = c_text(name)?;
         let name = name.as_ptr();
@@ -66,8 +70,8 @@ impl Group {
         bytes.iter_mut().zip(text.bytes()).for_each(|(byte, own)| *byte = own);
         self.attribute(
             name,
-            if size == NAME_SIZE { &self.1.name } else { &self.1.code },
-            &self.1.scalar,
+            if size == NAME_SIZE { &self.templates.name } else { &self.templates.code },
+            &self.templates.scalar,
             &bytes,
         )
     }
@@ -76,8 +80,8 @@ impl Group {
         let own = (values.len() != 1).then(|| space(&[values.len() as u64])).transpose()?;
         self.attribute(
             name,
-            self.1.datatype(T::TYPE),
-            own.as_ref().unwrap_or(&self.1.single),
+            self.templates.datatype(T::TYPE),
+            own.as_ref().unwrap_or(&self.templates.single),
             bytemuck::cast_slice(values),
         )
     }
@@ -85,8 +89,8 @@ impl Group {
     /// Does nothing if there is none of that name.
     pub fn remove_attribute(&self, name: &CStr) -> Result<()> {
         const ACTION: &str = "cannot be relabelled";
-        if h5!(ACTION, h5a::H5Aexists(self.0.0, name.as_ptr()))? > 0 {
-            h5!(ACTION, h5a::H5Adelete(self.0.0, name.as_ptr()))?;
+        if h5!(ACTION, h5a::H5Aexists(self.id.0, name.as_ptr()))? > 0 {
+            h5!(ACTION, h5a::H5Adelete(self.id.0, name.as_ptr()))?;
         }
         Ok(())
     }
@@ -94,7 +98,7 @@ impl Group {
     #[cfg(any(test, feature = "capi"))]
     pub fn has_link(&self, name: &str) -> Result<bool> {
         let name = c_text(name)?;
-        h5!("cannot be listed", h5l::H5Lexists(self.0.0, name.as_ptr(), DEFAULT))
+        h5!("cannot be listed", h5l::H5Lexists(self.id.0, name.as_ptr(), DEFAULT))
             .map(|found| found > 0)
     }
 
@@ -102,7 +106,7 @@ impl Group {
         const ACTION: &str = "cannot be labelled";
         let attribute = Id(h5!(
             ACTION,
-            h5a::H5Acreate2(self.0.0, name.as_ptr(), datatype.0, space.0, DEFAULT, DEFAULT)
+            h5a::H5Acreate2(self.id.0, name.as_ptr(), datatype.0, space.0, DEFAULT, DEFAULT)
         )?);
         h5!(ACTION, h5a::H5Awrite(attribute.0, datatype.0, bytes.as_ptr().cast())).map(drop)
     }
@@ -117,11 +121,12 @@ impl Group {
     ) -> Result<Option<u64>> {
         const ACTION: &str = "cannot be created";
         let name = c_text(name)?;
-        let (datatype, space, own_list) =
-            (self.1.datatype(data_type), space(shape)?, std::cell::OnceCell::new());
+        let datatype = self.templates.datatype(data_type);
+        let space = space(shape)?;
+        let own_list = std::cell::OnceCell::new();
         let list = match layout {
-            Layout::Compact(_) => &self.1.compact,
-            Layout::Contiguous | Layout::Filled(_) => &self.1.contiguous,
+            Layout::Compact(_) => &self.templates.compact,
+            Layout::Contiguous | Layout::Filled(_) => &self.templates.contiguous,
             Layout::Deflated { chunk_shape, level } => {
                 let list = dataset_list()?;
                 let reversed: Vec<u64> = chunk_shape.iter().rev().copied().collect();
@@ -138,14 +143,24 @@ impl Group {
         };
         let dataset = Id(h5!(
             ACTION,
-            h5d::H5Dcreate2(self.0.0, name.as_ptr(), datatype.0, space.0, DEFAULT, list.0, DEFAULT)
+            h5d::H5Dcreate2(
+                self.id.0,
+                name.as_ptr(),
+                datatype.0,
+                space.0,
+                DEFAULT,
+                list.0,
+                DEFAULT
+            )
         )?);
         match layout {
             Layout::Compact(bytes) | Layout::Filled(bytes) => {
+                let expected = volume(shape)? * data_type.size() as u64;
                 ensure!(
-                    bytes.len() as u64 == volume(shape)? * data_type.size() as u64,
+                    bytes.len() as u64 == expected,
                     InvalidArgument,
-                    "has values that do not fill its shape"
+                    "needs {expected} bytes of values for its shape, but got {}",
+                    bytes.len()
                 );
                 h5!(
                     "cannot be written",

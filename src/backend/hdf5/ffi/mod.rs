@@ -24,18 +24,25 @@ pub(super) use dataset::Dataset;
 pub(crate) use file::Mode;
 #[cfg(feature = "mpi")]
 pub(in crate::backend) use file::has_subfiling;
-pub(super) use file::{Access, Driver, File};
+pub(super) use file::{Access, Driver, Hdf5File};
 pub(super) use group::{Group, Layout};
 
 use crate::error::{Result, error};
+use crate::storage::without_temporary_names;
 use crate::values::DataType;
 
 const DEFAULT: hid_t = h5p::H5P_DEFAULT;
+/// The outer entries of an error stack only say which functions failed.
+const TELLING_ENTRIES: usize = 2;
+/// The links that a group's header has room for, and the length of their names.
+const EXPECTED_LINKS: c_uint = 8;
+const EXPECTED_NAME_LEN: c_uint = 24;
 
 /// Runs calls under the process-wide lock, with the host's error handler set aside.
 fn call<T: Copy + Into<i64>>(action: &str, calls: impl FnOnce() -> T) -> Result<T> {
     let _lock = LOCK.lock();
-    let (mut handler, mut handler_data) = (None, null_mut());
+    let mut handler = None;
+    let mut handler_data = null_mut();
     // SAFETY: the outputs are locals, and the handler is put back as it was found.
     unsafe {
         H5open();
@@ -58,9 +65,12 @@ fn call<T: Copy + Into<i64>>(action: &str, calls: impl FnOnce() -> T) -> Result<
 }
 
 /// Runs many calls with the host's error handler set aside once.
-pub(super) fn quietly<T>(calls: impl FnOnce() -> T) -> T {
+pub(super) fn with_errors_silenced<T>(calls: impl FnOnce() -> T) -> T {
     let mut outcome = None;
-    let _ = call("", || (outcome = Some(calls()), 0).1);
+    let _ = call("", || {
+        outcome = Some(calls());
+        0
+    });
     outcome.expect("the calls were made")
 }
 
@@ -90,8 +100,27 @@ fn error_stack() -> String {
             (&raw mut texts).cast(),
         )
     };
-    texts.truncate(2);
+    let mut texts: Vec<String> =
+        texts.iter().take(TELLING_ENTRIES).map(|text| plain_entry(text)).collect();
+    texts.dedup();
     format!("HDF5 says: {}", texts.join("; "))
+}
+
+/// An entry such as `file write failed: filename = '...', errno = 28, buf = 0x...`, for a user.
+///
+/// Of a list that describes a system call, only the system's error is kept.
+fn plain_entry(text: &str) -> String {
+    let describes_call = ["errno = ", "name = '", "flags = "].iter().any(|key| text.contains(key));
+    if !describes_call {
+        return without_temporary_names(text);
+    }
+    let action = text.split([':', ',']).next().unwrap_or(text);
+    let errno =
+        text.rsplit_once("errno = ").and_then(|(_, rest)| rest.split(',').next()?.parse().ok());
+    match errno {
+        Some(errno) => format!("{action}: {}", std::io::Error::from_raw_os_error(errno)),
+        None => action.to_owned(),
+    }
 }
 
 /// Runs libhdf5 calls, each of which must succeed.
@@ -149,7 +178,7 @@ fn ordered(class: fn() -> hid_t) -> Result<Id> {
     )?;
     h5!(ACTION, h5p::H5Pset_obj_track_times(list.0, 0))?;
     // This sizes the header, so that the attributes and a few links need no second block.
-    h5!(ACTION, h5p::H5Pset_est_link_info(list.0, 8, 24))?;
+    h5!(ACTION, h5p::H5Pset_est_link_info(list.0, EXPECTED_LINKS, EXPECTED_NAME_LEN))?;
     Ok(list)
 }
 

@@ -36,7 +36,8 @@ fn text(size: usize) -> Result<Id> {
 
 impl Templates {
     pub fn new() -> Result<Self> {
-        let (compact, contiguous) = (dataset_list()?, dataset_list()?);
+        let compact = dataset_list()?;
+        let contiguous = dataset_list()?;
         h5!(ACTION, h5p::H5Pset_layout(compact.0, h5d::H5D_layout_t::H5D_COMPACT))?;
         h5!(
             ACTION,

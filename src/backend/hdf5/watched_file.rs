@@ -20,9 +20,9 @@ use crate::tree::{NodeId, join};
 const OPENING: &str = "inside HDF5, opening the file";
 
 /// If closing the file is collective, a drop leaves that for later.
-pub(super) struct Handle {
+pub(super) struct WatchedFile {
     /// Shared with whatever closes it later.
-    file: Arc<Mutex<Option<ffi::File>>>,
+    file: Arc<Mutex<Option<ffi::Hdf5File>>>,
     /// If the file is open through MPI-IO.
     collective: Option<Collective>,
     pub watch: Watchdog,
@@ -37,7 +37,7 @@ struct Collective {
     _name: mpi::MpiIoName,
 }
 
-impl Handle {
+impl WatchedFile {
     /// Opens a file on the ranks of `team`, through MPI-IO if they have a communicator.
     pub fn open(team: &Team, path: &Path, mode: Mode, options: &Options) -> Result<Self> {
         let access = ffi::Access::new(mode, options)?;
@@ -53,7 +53,7 @@ impl Handle {
             let handle = Self::unopened(team, Some(collective));
             access.use_mpi(ranks, &options.hints_for_opening(team.host_count()), driver)?;
             let opened =
-                handle.blocking(OPENING, || ffi::File::open(&opened_as, mode, &access, driver));
+                handle.blocking(OPENING, || ffi::Hdf5File::open(&opened_as, mode, &access, driver));
             // Any file may be the first for which MPI chooses ROMIO, and so starts it.
             mpi::rearm_finalize_hooks();
             *handle.file.lock() = Some(opened?);
@@ -87,7 +87,7 @@ impl Handle {
         mpi::note_libhdf5_started();
         let handle = Self::unopened(team, None);
         let file =
-            handle.blocking(OPENING, || ffi::File::open(path, mode, access, Driver::Posix))?;
+            handle.blocking(OPENING, || ffi::Hdf5File::open(path, mode, access, Driver::Posix))?;
         *handle.file.lock() = Some(file);
         Ok(handle)
     }
@@ -124,7 +124,7 @@ impl Handle {
         })
     }
 
-    pub fn file(&self) -> MappedMutexGuard<'_, ffi::File> {
+    pub fn file(&self) -> MappedMutexGuard<'_, ffi::Hdf5File> {
         MutexGuard::map(self.file.lock(), |file| {
             file.as_mut().expect("only closing takes the file")
         })
@@ -150,11 +150,11 @@ impl Handle {
         if let Some(collective) = &self.collective {
             collective.ticket.cancel();
         }
-        self.blocking("inside HDF5, closing the file", || file.map_or(Ok(()), ffi::File::close))
+        self.blocking("inside HDF5, closing the file", || file.map_or(Ok(()), ffi::Hdf5File::close))
     }
 }
 
-impl Drop for Handle {
+impl Drop for WatchedFile {
     fn drop(&mut self) {
         if self.file.lock().is_none() {
             return;
@@ -171,7 +171,7 @@ impl Drop for Handle {
     }
 }
 
-fn discard(file: &Mutex<Option<ffi::File>>, watch: &Watchdog) {
+fn discard(file: &Mutex<Option<ffi::Hdf5File>>, watch: &Watchdog) {
     let Some(file) = file.lock().take() else { return };
     watch.during(Phase::Io("inside HDF5, discarding the file"), || file.discard());
 }

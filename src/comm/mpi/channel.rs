@@ -23,6 +23,11 @@ const NEWS: i64 = 1;
 /// The sender has left, and sends nothing more.
 const FAREWELL: i64 = 2;
 
+/// The three stages of a reduction.
+const WITHIN_HOST_TAG: c_int = 0;
+const BETWEEN_HOSTS_TAG: c_int = 1;
+const BACK_WITHIN_HOST_TAG: c_int = 2;
+
 /// One exchange of a reduction.
 struct Step {
     to: c_int,
@@ -39,7 +44,7 @@ struct Farewell {
 }
 
 /// A communicator that carries only agreements and farewells.
-pub(super) struct Line {
+pub(super) struct AgreementChannel {
     raw: MPI_Comm,
     pub rank: usize,
     steps: Vec<Step>,
@@ -49,15 +54,19 @@ pub(super) struct Line {
 }
 
 // SAFETY: MPI's handles belong to the process, and the host chooses which threads call MPI.
-unsafe impl Send for Line {}
+unsafe impl Send for AgreementChannel {}
 
-impl Line {
+impl AgreementChannel {
     /// Collective over `all`. Only a host's leader has `between`.
     pub fn new(all: &Mpi, within: &Mpi, between: Option<&Mpi>) -> Self {
-        let mut steps = steps_among(within, all, 0);
+        let mut steps = steps_among(within, all, WITHIN_HOST_TAG);
         if within.size < all.size {
-            steps.extend(between.into_iter().flat_map(|leaders| steps_among(leaders, all, 1)));
-            steps.extend(steps_among(within, all, 2));
+            steps.extend(
+                between
+                    .into_iter()
+                    .flat_map(|leaders| steps_among(leaders, all, BETWEEN_HOSTS_TAG)),
+            );
+            steps.extend(steps_among(within, all, BACK_WITHIN_HOST_TAG));
         }
         // SAFETY: all ranks make this call on a live communicator, whose errors are fatal.
         let raw = unsafe {
@@ -117,7 +126,7 @@ impl Line {
 
     /// Makes `departure` the result of the others' next agreement. It does not wait.
     ///
-    /// The line must then be kept until [`all_have_left`](Self::all_have_left) is true.
+    /// The channel must then be kept until [`all_have_left`](Self::all_have_left) is true.
     pub fn say_farewell(&mut self, departure: &Error) {
         let mut message: Box<Message> = Box::new([0; _]);
         let len = pack(FAREWELL, departure, &mut message);
@@ -143,7 +152,7 @@ impl Line {
 
     /// After a farewell, whether all ranks have said theirs. It does not wait.
     ///
-    /// Once they have, no message is left on the line, and it can be used again or freed.
+    /// Once they have, no message is left on the channel, and it can be used again or freed.
     pub fn all_have_left(&mut self) -> bool {
         let Some(Farewell { requests, .. }) = &mut self.farewell else { return true };
         for step in &mut self.steps {
@@ -169,7 +178,7 @@ impl Line {
     }
 }
 
-impl Drop for Line {
+impl Drop for AgreementChannel {
     fn drop(&mut self) {
         if !mpi::environment::is_finalized() {
             // SAFETY: the communicator is ours, and nothing uses it any more.
@@ -179,14 +188,20 @@ impl Drop for Line {
 }
 
 impl Step {
-    /// Receives what has arrived. What follows a farewell belongs to the line's next use.
-    fn discard_until_farewell(&mut self, line: MPI_Comm) {
+    /// Receives what has arrived. What follows a farewell belongs to the channel's next use.
+    fn discard_until_farewell(&mut self, channel: MPI_Comm) {
         while !self.sender_has_left {
             let mut message: Message = [NUMBERS; _];
             let mut arrived = 0;
             // SAFETY: the communicator is live, and the buffer holds the longest message.
             unsafe {
-                ffi::MPI_Iprobe(self.from, self.tag, line, &mut arrived, ffi::RSMPI_STATUS_IGNORE);
+                ffi::MPI_Iprobe(
+                    self.from,
+                    self.tag,
+                    channel,
+                    &mut arrived,
+                    ffi::RSMPI_STATUS_IGNORE,
+                );
                 if arrived == 0 {
                     return;
                 }
@@ -196,7 +211,7 @@ impl Step {
                     ffi::RSMPI_INT64_T,
                     self.from,
                     self.tag,
-                    line,
+                    channel,
                     ffi::RSMPI_STATUS_IGNORE,
                 );
             }

@@ -62,7 +62,10 @@ impl Reason {
                     .filter(|(bit, _)| bits >> bit & 1 == 1)
                     .map(|(_, cause)| cause)
                     .collect();
-                return format!("libhdf5 gives the cause {bits:#x}: {}", causes.join(", "));
+                if causes.is_empty() {
+                    return "libhdf5 chose independent I/O".to_owned();
+                }
+                return format!("libhdf5 says that {}", causes.join(", and "));
             }
         }
         .to_owned()
@@ -71,21 +74,28 @@ impl Reason {
 
 /// What one rank has spent on something, or several ranks.
 #[derive(Clone, Default, Serialize, Deserialize)]
-pub(crate) struct Account {
+pub(crate) struct TransferCost {
     pub bytes: u64,
     pub ranks: u64,
     /// Summed over the ranks.
     pub usage: Usage,
     /// The longest of any rank.
     pub seconds: f64,
-    /// The time that the slowest rank did not spend waiting, the rank, and its host.
-    pub slowest: (f64, usize, String),
+    pub slowest: SlowestRank,
     pub method: Option<Method>,
 }
 
-impl Account {
+#[derive(Clone, Default, Serialize, Deserialize)]
+pub(crate) struct SlowestRank {
+    /// The time that it did not spend waiting.
+    pub seconds_at_work: f64,
+    pub rank: usize,
+    pub host: String,
+}
+
+impl TransferCost {
     pub fn absorb(&mut self, other: Self) {
-        if other.slowest.0 > self.slowest.0 || self.ranks == 0 {
+        if other.slowest.seconds_at_work > self.slowest.seconds_at_work || self.ranks == 0 {
             self.slowest = other.slowest;
         }
         self.bytes += other.bytes;
@@ -104,11 +114,11 @@ pub(crate) enum Direction {
 
 /// What this rank has done with one file.
 #[derive(Default)]
-pub(crate) struct Journal {
+pub(crate) struct Statistics {
     pub hints: Mutex<BTreeMap<String, String>>,
     pub collective_transfers: AtomicU64,
     pub independent_fallbacks: AtomicU64,
-    pub arrays: Mutex<BTreeMap<(NodeId, Direction), Account>>,
+    pub arrays: Mutex<BTreeMap<(NodeId, Direction), TransferCost>>,
     /// How the arrays of the call that is under way have moved.
     pub methods: Mutex<BTreeMap<NodeId, Method>>,
     under_way: Mutex<UnderWay>,
@@ -122,7 +132,7 @@ struct UnderWay {
     accounted: Usage,
 }
 
-impl Journal {
+impl Statistics {
     pub fn begin_transfer(&self, watch: &Watchdog) {
         let mut under_way = self.under_way.lock();
         if under_way.count == 0 {
