@@ -243,20 +243,21 @@ impl Team {
             return local;
         }
         let described = std::mem::take(&mut *self.common().described.lock());
-        // The seed is fixed, so that all ranks hash alike.
-        let hash = foldhash::quality::FixedState::default().hash_one((&described, call));
-        let fingerprint = (hash >> 1) as i64;
+        let fingerprint = fingerprint(&described, call);
         let own = local.as_ref().map_or(Maxima::default(), |(_, maxima)| *maxima);
         let mut reduced = [0; 3 + size_of::<Maxima>() / size_of::<u64>()];
         reduced[..3].copy_from_slice(&[self.bid(local.is_err()), fingerprint, -fingerprint]);
         reduced[3..].copy_from_slice(&own.map(|value| value as i64));
         self.max_unless_left(&mut reduced).map_err(Error::remembered)?;
         let [failure, highest, negated_lowest, maxima @ ..] = reduced;
-        if let Some(rank) = self.winner(failure) {
+        let lowest = -negated_lowest;
+        // The error of a rank that is in another function would only mislead the rest.
+        let in_same_function = highest >> DETAIL_BITS == lowest >> DETAIL_BITS;
+        if in_same_function && let Some(rank) = self.winner(failure) {
             let error: Option<Error> = self.broadcast_from(rank, || local.err());
             return Err(error.expect("the rank that reported a failure has one").remembered());
         }
-        if highest != -negated_lowest {
+        if highest != lowest {
             return Err(self.explain_mismatch(&(described + &describe())));
         }
         local.map(|(value, _)| (value, maxima.map(|value| value as u64)))
@@ -398,6 +399,18 @@ impl Team {
         self.sum(&mut total);
         (before, total)
     }
+}
+
+/// The low bits of a fingerprint, which stand for the whole call. The others stand for its function.
+const DETAIL_BITS: u32 = 43;
+
+/// A positive hash of a call. The first line of `described`, if any, names its function.
+fn fingerprint(described: &str, call: &impl Hash) -> i64 {
+    // The seed is fixed, so that all ranks hash alike.
+    let hasher = foldhash::quality::FixedState::default();
+    let function = hasher.hash_one(described.lines().next()) >> (DETAIL_BITS + 1);
+    let details = hasher.hash_one((described, call)) >> (u64::BITS - DETAIL_BITS);
+    (function << DETAIL_BITS | details) as i64
 }
 
 fn encode<T: Serialize>(value: &T) -> Vec<u8> {

@@ -120,7 +120,6 @@ impl OpenFile {
     /// Makes every later read, write or change fail, and removes a file that is not committed.
     ///
     /// Local, and it waits for no call under way. As in a drop, it is rank 0 that removes the file.
-    #[cfg_attr(not(test), allow(dead_code, reason = "for handles that own their file"))]
     pub fn mark_closed(&self) {
         self.closed.store(true, Ordering::Release);
         self.replicated.write().clear();

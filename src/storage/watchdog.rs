@@ -193,6 +193,8 @@ impl Watchdog {
 
     /// `call` is worded to follow "tried to".
     pub fn begin_call(&self, call: &str) {
+        // Messages say "the call to write", and likewise "the call to cgp_close".
+        let call = call.strip_prefix("call ").unwrap_or(call);
         let mut state = self.state();
         call.lines().next().unwrap_or("").clone_into(&mut state.call);
         state.node.clear();

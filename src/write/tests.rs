@@ -87,10 +87,9 @@ fn write(
     for (number, (all, elements)) in sections.iter().enumerate() {
         let (types, lists): (Vec<_>, Vec<_>) =
             elements[own(elements.len())].iter().cloned().unzip();
-        let (vertices, offsets): (Vec<i64>, Vec<usize>) = (
-            lists.concat(),
-            (0..=lists.len()).map(|count| lists[..count].concat().len()).collect(),
-        );
+        let vertices: Vec<i64> = lists.concat();
+        let offsets: Vec<usize> =
+            (0..=lists.len()).map(|count| lists[..count].concat().len()).collect();
         let connectivity = match all {
             ElementType::Mixed => Connectivity::mixed(&types, &vertices),
             ElementType::Ngon => Connectivity::polygons(&offsets, &vertices),
@@ -109,18 +108,16 @@ fn write(
 }
 
 fn check(zone: &Zone<'_>, mesh: &Mesh, own: impl Fn(usize) -> Range<usize>) -> Result<()> {
-    let (count, vertices) =
-        (|total: usize| Share::Count(own(total).len() as u64), zone.vertex_count() as usize);
+    let count = |total: usize| Share::Count(own(total).len() as u64);
+    let vertices = zone.vertex_count() as usize;
     assert_eq!(
         zone.coordinates()?.read::<f64>(count(vertices))?.values,
         xyz(vertices as u64).slice(s![own(vertices), ..]).into_dyn()
     );
     match mesh {
         Mesh::Structured(shape) => {
-            let (sizes, columns): (Vec<usize>, _) = (
-                shape.iter().map(|&size| size as usize).chain([3]).collect(),
-                own(shape[0] as usize),
-            );
+            let sizes: Vec<usize> = shape.iter().map(|&size| size as usize).chain([3]).collect();
+            let columns = own(shape[0] as usize);
             let whole = ArrayD::from_shape_vec(
                 IxDyn(&sizes).f(),
                 xyz(vertices as u64).t().iter().copied().collect(),

@@ -1,4 +1,5 @@
 /* Bad arguments, settings and errors. In parallel, a fault on one rank is an error on all. */
+#include <errno.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
@@ -18,6 +19,7 @@ static void bad_arguments(void) {
   close_file(closed);
   REFUSED(cg_open("missing.cgns", CG_MODE_READ, &file), "missing.cgns: cannot be opened: No such file");
   CHECK(file == 0 && parcgns_error_kind() == PARCGNS_ERROR_NOT_FOUND);
+  CHECK(parcgns_error_os_code() == ENOENT && !strncmp(parcgns_error_cause(), "cannot be opened", 16));
   REFUSED(cg_is_cgns(".", &number), "is a directory"), CHECK(number == CG_FILE_NONE);
   REFUSED(cg_open(NULL, CG_MODE_READ, &file), "`path` is a null pointer");
   REFUSED(cg_open("a.cgns", CG_MODE_READ, NULL), "`file` is a null pointer");

@@ -34,7 +34,12 @@ fn every_kind_of_zone_and_of_share_moves_under_any_placement() {
     let runs: Vec<_> = PLACEMENTS
         .iter()
         .flat_map(|hosts| {
-            settings.map(|options| vec![("PRETEND_HOSTS", *hosts), ("PARCGNS_OPTIONS", options)])
+            // On several hosts, MPI-IO reads only from a parallel file system.
+            settings.map(|options| {
+                let mut run = vec![("PRETEND_HOSTS", *hosts), ("PARCGNS_OPTIONS", options)];
+                run.extend((options == "backend=hdf5").then_some(("PRETEND_MAGIC", "0x47504653")));
+                run
+            })
         })
         .collect();
     pretending(&runs, |world, folder| {

@@ -30,6 +30,7 @@ mod meshes;
 mod one_field;
 mod random;
 mod release;
+mod same_rules;
 mod series;
 mod solver_file;
 mod structure;

@@ -279,3 +279,38 @@ fn local_copies_of_our_own_file_are_compared_whole() {
     let job = program(2, folder.path(), "").env("LD_PRELOAD", &pretence);
     finalises(2, job.env("PRETEND_HOSTS", "01").env("PRETEND_MAGIC", "0xef53"));
 }
+
+#[test]
+fn an_owned_handle_outlives_its_reader_and_goes_to_another_thread() {
+    let folder = folder_with_a_file();
+    let open = || Reader::open_serial(folder.path().join("a.cgns")).unwrap();
+    let owned: Owned<Array<'static>> = density(&open()).array().unwrap().owned();
+    std::thread::spawn(move || check_density(&owned.get())).join().unwrap();
+
+    let file = open();
+    let owned = density(&file).owned();
+    file.close().unwrap();
+    assert_eq!(owned.get().shape(), [LEN as u64]);
+    assert_says(owned.get().values::<f64>().unwrap_err(), &["a.cgns", "has been closed"]);
+}
+
+#[test]
+fn an_owned_handle_can_be_written_through_but_keeps_no_abandoned_file() {
+    let folder = tempfile::tempdir().unwrap();
+    let out = Writer::create(&Serial, folder.path().join("a.cgns")).unwrap();
+    let zone = out.base("Base", 3, 3).unwrap().unstructured_zone("Zone", LEN as u64, 1).unwrap();
+    let flow = zone.solution("Flow", Location::Vertex).unwrap().owned();
+    out.edit(flow.get()).unwrap().write("Density", &density_values()).unwrap();
+    check_density(&flow.get().field("Density").unwrap());
+    out.abandon();
+    assert_eq!(names_in(folder.path()), [""; 0]);
+    let error = flow.get().field("Density").unwrap().read::<f64>(Share::All).unwrap_err();
+    assert_says(error, &["has been closed"]);
+}
+
+#[test]
+fn c_threads_on_two_communicators_do_not_wait_for_each_other() {
+    let Some(library) = crate::c_support::installed_library() else { return };
+    let program = library.compile(&crate::c_support::c_source("threads"), "-pthread");
+    assert_says(program.on(2, tempfile::tempdir().unwrap().path()).succeeds(), &["passed"]);
+}
