@@ -4,13 +4,13 @@
 //! Copies are made on a worker thread, so the kernels that touch a buffer must have finished.
 
 mod runtimes;
-mod window;
+mod selection;
 
 use std::marker::PhantomData;
 use std::sync::Arc;
 
 pub(crate) use runtimes::copier;
-pub(crate) use window::DeviceSelection;
+pub(crate) use selection::DeviceSelection;
 
 use crate::error::{Result, ensure};
 use crate::plan::Selection;

@@ -1,314 +1,282 @@
-//! From each rank's own cells to a mesh: who shares which vertex, and local numbers.
+//! Builds a mesh from each rank's own cells: finds who shares which vertex, and gives local numbers.
 
 use std::collections::BTreeMap;
 
 use hashbrown::HashMap;
 
+use super::agreement::{ItemKind, ValueCount, check_local_count};
 use super::distribution::{Distribution, Homes};
 use super::{Cells, Mesh, Neighbour};
-use crate::comm::{Ragged, Team};
+use crate::comm::{Ragged, Team, pick};
 use crate::error::{Result, ensure, error};
 
-/// The most cells or vertices that one rank can have.
-const MOST_LOCAL: u64 = u32::MAX as u64;
-
-pub(super) fn check_local_count(count: u64, what: &str) -> Result<()> {
-    ensure!(
-        count <= MOST_LOCAL,
-        Limit,
-        "would put {count} {what} on one rank, and the limit is {MOST_LOCAL}; use more ranks"
-    );
-    Ok(())
-}
-
-/// Local numbers of vertices, in the order in which they were met.
+/// Gives vertices local numbers in the order in which they first appear.
 #[derive(Default)]
-pub(super) struct Seen {
+pub(super) struct VertexNumbering {
+    /// The id of each local number.
     pub ids: Vec<u64>,
+    /// The local number of each id.
     pub numbers: HashMap<u64, u32>,
 }
 
-impl Seen {
-    /// Turns ids into local numbers.
-    pub fn renumber(&mut self, vertices: &mut [usize]) {
-        for vertex in vertices {
-            *vertex = *self.numbers.entry(*vertex as u64).or_insert_with(|| {
-                self.ids.push(*vertex as u64);
-                self.ids.len() as u32 - 1
-            }) as usize;
-        }
-    }
-}
-
-/// For each vertex at home, the ranks whose own cells use it, in order.
-pub(super) struct Users {
-    pub total: u64,
-    pub ranks: Ragged<u32>,
-    pub first: u64,
-}
-
-impl Users {
-    /// The users of any vertices. Collective.
-    pub fn of(&self, team: &Team, ids: &[u64]) -> Ragged<u32> {
-        let homes = Homes::of(team, ids, self.total);
-        homes.route.backward_lists(
-            team,
-            &homes
-                .positions
-                .iter()
-                .map(|&position| self.ranks.row(position as usize).iter().copied())
-                .collect(),
-        )
-    }
-
-    /// One of the users, chosen so that none gets most of those that it shares.
-    fn owner(id: u64, users: &[u32]) -> u32 {
-        users[(crate::plan::mix(id) % users.len() as u64) as usize]
-    }
-}
-
-/// A rank's cells with local vertex numbers, before those get their final order.
-pub(super) struct Draft {
-    pub team: Team,
-    pub cells: Cells,
-    pub cell_ids: Vec<u64>,
-    /// Of the cells after this rank's own.
-    pub cell_owners: Vec<u32>,
-    pub cell_total: u64,
-    pub seen: Seen,
-    pub users: Users,
-    /// The vertices of own cells that other ranks use too, each with all its users.
-    pub shared: Vec<u32>,
-    shared_users: Ragged<u32>,
-    /// The vertices before this one are those of own cells.
-    pub own_vertices: usize,
-}
-
-impl Draft {
-    /// `cells` have vertex ids. The rank counts as a user of the `also` ones too. Collective.
-    pub fn new(
-        team: &Team,
-        mut cells: Cells,
-        cell_ids: Vec<u64>,
-        cell_total: u64,
-        vertex_total: u64,
-        also: &[u64],
-    ) -> Result<Self> {
-        let mut seen = Seen::default();
-        seen.renumber(&mut cells.vertices.values);
-        also.iter().for_each(|&id| seen.renumber(&mut [id as usize]));
-        team.agree_on_result(check_local_count(
-            cells.len().max(seen.ids.len()) as u64,
-            "cells or vertices",
-        ))?;
-        let homes = Homes::of(team, &seen.ids, vertex_total);
-        let arrivals = homes
-            .positions
-            .iter()
-            .zip(homes.route.senders())
-            .map(|(&position, rank)| (position as usize, rank as u32));
-        let users = Users {
-            total: vertex_total,
-            ranks: Ragged::grouped(homes.len(), arrivals),
-            first: homes.range.start,
-        };
-        let is_shared: Vec<u8> = homes
-            .positions
-            .iter()
-            .map(|&position| (users.ranks.row(position as usize).len() > 1).into())
-            .collect();
-        let shared: Vec<u32> = homes
-            .route
-            .backward(team, 1, &is_shared)
-            .into_iter()
-            .zip(0..)
-            .filter(|(flag, _)| *flag > 0)
-            .map(|(_, vertex)| vertex)
-            .collect();
-        let shared_users = users.of(team, &crate::comm::pick(&seen.ids, 1, &shared));
-        let (team, own_vertices) = (team.clone(), seen.ids.len());
-        Ok(Self {
-            team,
-            cells,
-            cell_ids,
-            cell_owners: Vec::new(),
-            cell_total,
-            seen,
-            users,
-            shared,
-            shared_users,
-            own_vertices,
+impl VertexNumbering {
+    fn number_of(&mut self, id: u64) -> u32 {
+        *self.numbers.entry(id).or_insert_with(|| {
+            self.ids.push(id);
+            self.ids.len() as u32 - 1
         })
     }
 
-    /// Puts owned vertices first, and each group in the order of ids. Collective.
-    ///
-    /// Returns the mesh, which has no coordinates yet, and the users.
-    pub fn finish(self, physical_dimension: usize) -> (Mesh, Users) {
-        let Self {
-            team,
-            mut cells,
-            seen: Seen { mut ids, numbers },
-            users,
-            shared,
-            shared_users,
-            ..
-        } = self;
-        drop(numbers);
-        let rank = team.rank() as u32;
-        let mut owners = vec![rank; ids.len()];
-        shared.iter().zip(shared_users.rows()).for_each(|(&vertex, users)| {
-            owners[vertex as usize] = Users::owner(ids[vertex as usize], users)
-        });
-        for (vertex, users) in
-            (self.own_vertices..).zip(users.of(&team, &ids[self.own_vertices..]).rows())
-        {
-            owners[vertex] = Users::owner(ids[vertex], users);
+    /// Turns ids into local numbers.
+    pub fn renumber(&mut self, vertices: &mut [usize]) {
+        for vertex in vertices {
+            *vertex = self.number_of(*vertex as u64) as usize;
         }
-        ids.extend(
-            users
-                .ranks
-                .rows()
-                .zip(users.first..)
-                .filter(|(users, _)| users.is_empty())
-                .map(|(_, id)| id),
-        );
-        owners.resize(ids.len(), rank);
-
-        let mut order: Vec<(u64, u32)> = ids
-            .into_iter()
-            .zip(0..)
-            .map(|(id, old)| (id | u64::from(owners[old as usize] != rank) << 63, old))
-            .collect();
-        order.sort_unstable();
-        let mut renumbered = vec![0u32; order.len()];
-        order.iter().zip(0..).for_each(|(&(_, old), new)| renumbered[old as usize] = new);
-        cells.vertices.values.iter_mut().for_each(|vertex| *vertex = renumbered[*vertex] as usize);
-        let other_owners = order
-            .iter()
-            .map(|&(_, old)| owners[old as usize])
-            .filter(|&owner| owner != rank)
-            .collect();
-        let mut ids: Vec<u64> = order.into_iter().map(|(id, _)| id & (u64::MAX >> 1)).collect();
-        ids.shrink_to_fit();
-
-        let mut neighbours = BTreeMap::<u32, Vec<usize>>::new();
-        for (&vertex, users) in shared.iter().zip(shared_users.rows()) {
-            users.iter().filter(|&&user| user != rank).for_each(|&user| {
-                neighbours.entry(user).or_default().push(renumbered[vertex as usize] as usize)
-            });
-        }
-        let neighbour = |(rank, mut vertices): (u32, Vec<usize>)| {
-            vertices.sort_unstable_by_key(|&vertex| ids[vertex]);
-            Neighbour { rank: rank as usize, vertices }
-        };
-        let mesh = Mesh {
-            neighbours: neighbours.into_iter().map(neighbour).collect(),
-            vertex_distribution: Distribution::new(&team, ids, other_owners, users.total),
-            cell_distribution: Distribution::new(
-                &team,
-                self.cell_ids,
-                self.cell_owners,
-                self.cell_total,
-            ),
-            cells,
-            coordinates: Vec::new(),
-            physical_dimension,
-            boundaries: Vec::new(),
-        };
-        (mesh, users)
     }
 }
 
-/// Collective.
-pub(super) fn from_parts(
-    team: &Team,
-    mut cells: Cells,
-    cell_ids: &[u64],
-    vertex_ids: &[u64],
-    coordinates: &[f64],
-) -> Result<Mesh> {
-    let dimension = cells.dimension();
-    let own = || {
-        ensure!(
-            (1..=3).contains(&dimension),
-            InvalidArgument,
-            "cells cannot have the dimension {dimension}"
-        );
-        ensure!(
-            cell_ids.len() == cells.len(),
-            InvalidArgument,
-            "{} cells were given {} ids",
-            cells.len(),
-            cell_ids.len()
-        );
-        let stray = cells.vertices().iter().find(|&&vertex| vertex >= vertex_ids.len());
-        stray.map_or(Ok(()), |stray| {
-            Err(error!(
-                InvalidArgument,
-                "a cell names the local vertex {stray} of {}",
-                vertex_ids.len()
-            ))
-        })?;
-        let end = |ids: &[u64]| {
-            ids.iter().max().map_or(0, |most| most.saturating_add(1).min(i64::MAX as u64))
+/// A distributed directory of the ranks whose own cells use each vertex.
+pub(super) struct VertexRanks {
+    /// The number of vertices in the zone.
+    pub total: u64,
+    /// For each vertex whose home is this rank, its ranks in ascending order.
+    ranks: Ragged<u32>,
+    /// The id of the first of those vertices.
+    first_id: u64,
+}
+
+impl VertexRanks {
+    /// Looks up the ranks of the vertices with these ids. Collective.
+    pub fn of(&self, team: &Team, ids: &[u64]) -> Ragged<u32> {
+        Homes::of(team, ids, self.total).fetch_lists(team, &self.ranks)
+    }
+
+    /// The ids of the vertices that no cell uses, of those whose home is this rank.
+    fn unused_ids(&self) -> impl Iterator<Item = u64> {
+        let with_ids = self.ranks.rows().zip(self.first_id..);
+        with_ids.filter(|(ranks, _)| ranks.is_empty()).map(|(_, id)| id)
+    }
+}
+
+/// Chooses a vertex's owner by a hash, so that no rank gets most of the vertices that it shares.
+fn choose_owner(id: u64, ranks: &[u32]) -> u32 {
+    ranks[(crate::plan::mix(id) % ranks.len() as u64) as usize]
+}
+
+/// A rank's cells, while their vertices still have provisional local numbers.
+pub(super) struct MeshBuilder {
+    pub team: Team,
+    pub cells: Cells,
+    pub cell_ids: Vec<u64>,
+    /// The owners of the ghost cells, which follow this rank's own.
+    pub ghost_owners: Vec<u32>,
+    cell_total: u64,
+    pub vertices: VertexNumbering,
+    pub vertex_ranks: VertexRanks,
+    /// The vertices of this rank's own cells that other ranks use too, and all the ranks of each.
+    pub shared: Vec<u32>,
+    shared_ranks: Ragged<u32>,
+    /// The number of vertices of this rank's own cells. Those of ghost cells follow them.
+    pub own_vertices: usize,
+}
+
+impl MeshBuilder {
+    /// `cells` give their vertices by id. The rank keeps `extra_vertices` even if no cell uses them. Collective.
+    pub fn new(team: &Team, mut cells: Cells, cell_ids: Vec<u64>, cell_total: u64, vertex_total: u64, extra_vertices: &[u64]) -> Result<Self> {
+        let mut vertices = VertexNumbering::default();
+        vertices.renumber(&mut cells.vertices.values);
+        for &id in extra_vertices {
+            vertices.number_of(id);
+        }
+        let local_count = cells.len().max(vertices.ids.len()) as u64;
+        team.agree_on_result(check_local_count(local_count, "cells or vertices"))?;
+
+        // Each vertex's home learns which ranks use it, and tells them if they are several.
+        let homes = Homes::of(team, &vertices.ids, vertex_total);
+        let positions = homes.positions.iter().map(|&position| position as usize);
+        let senders = homes.route.senders().map(|rank| rank as u32);
+        let ranks = Ragged::grouped(homes.len(), positions.clone().zip(senders));
+        let answers: Vec<u8> = positions.map(|position| (ranks.row(position).len() > 1).into()).collect();
+        let is_shared = homes.route.backward(team, 1, &answers);
+        let shared: Vec<u32> = (0..is_shared.len() as u32).filter(|&vertex| is_shared[vertex as usize] > 0).collect();
+        let vertex_ranks = VertexRanks { total: vertex_total, ranks, first_id: homes.range.start };
+        Ok(Self {
+            team: team.clone(),
+            cells,
+            cell_ids,
+            ghost_owners: Vec::new(),
+            cell_total,
+            shared_ranks: vertex_ranks.of(team, &pick(&vertices.ids, 1, &shared)),
+            own_vertices: vertices.ids.len(),
+            vertices,
+            vertex_ranks,
+            shared,
+        })
+    }
+
+    /// Gives the vertices their final numbers. The mesh has no coordinates yet. Collective.
+    pub fn finish(mut self, physical_dimension: usize) -> (Mesh, VertexRanks) {
+        let VertexNumbering { mut ids, numbers } = std::mem::take(&mut self.vertices);
+        drop(numbers);
+        let rank = self.team.rank() as u32;
+        let mut owners = self.vertex_owners(&ids);
+        // A vertex that no cell uses belongs to its home.
+        ids.extend(self.vertex_ranks.unused_ids());
+        owners.resize(ids.len(), rank);
+
+        let order = VertexOrder::owned_first(ids, &owners, rank);
+        for vertex in &mut self.cells.vertices.values {
+            *vertex = order.new_numbers[*vertex] as usize;
+        }
+        let neighbours = self.neighbours(&order);
+        let team = &self.team;
+        let vertex_distribution = Distribution::new(team, ItemKind::Vertex, order.ids, order.ghost_owners, self.vertex_ranks.total);
+        let cell_distribution = Distribution::new(team, ItemKind::Cell, self.cell_ids, self.ghost_owners, self.cell_total);
+        let mesh = Mesh {
+            cells: self.cells,
+            coordinates: Vec::new(),
+            physical_dimension,
+            cell_distribution,
+            vertex_distribution,
+            neighbours,
+            boundaries: Vec::new(),
         };
-        Ok(((), [end(cell_ids), end(vertex_ids), 0, 0, 0]))
-    };
-    let ((), [cell_end, vertex_total, ..]) =
-        team.agree_on_maxima(&format!("make a mesh of dimension {dimension}"), own())?;
-    let axes = super::distribution::agree_on_width(
-        team,
-        "be the coordinates of a mesh",
-        vertex_ids.len(),
-        coordinates.len(),
-        None,
-    )?;
-    let (_, [cell_total, vertices_given]) =
-        team.offsets([cell_ids.len() as u64, vertex_ids.len() as u64]);
+        (mesh, self.vertex_ranks)
+    }
+
+    /// The owner of each local vertex. Collective.
+    fn vertex_owners(&self, ids: &[u64]) -> Vec<u32> {
+        let mut owners = vec![self.team.rank() as u32; ids.len()];
+        for (&vertex, ranks) in self.shared.iter().zip(self.shared_ranks.rows()) {
+            owners[vertex as usize] = choose_owner(ids[vertex as usize], ranks);
+        }
+        let of_ghost_cells = self.vertex_ranks.of(&self.team, &ids[self.own_vertices..]);
+        for (vertex, ranks) in (self.own_vertices..).zip(of_ghost_cells.rows()) {
+            owners[vertex] = choose_owner(ids[vertex], ranks);
+        }
+        owners
+    }
+
+    fn neighbours(&self, order: &VertexOrder) -> Vec<Neighbour> {
+        let mut by_rank = BTreeMap::<usize, Vec<usize>>::new();
+        for (&vertex, ranks) in self.shared.iter().zip(self.shared_ranks.rows()) {
+            let vertex = order.new_numbers[vertex as usize] as usize;
+            for &rank in ranks {
+                if rank as usize != self.team.rank() {
+                    by_rank.entry(rank as usize).or_default().push(vertex);
+                }
+            }
+        }
+        let neighbour = |(rank, mut vertices): (usize, Vec<usize>)| {
+            vertices.sort_unstable_by_key(|&vertex| order.ids[vertex]);
+            Neighbour { rank, vertices }
+        };
+        by_rank.into_iter().map(neighbour).collect()
+    }
+}
+
+/// The final order of a rank's vertices.
+struct VertexOrder {
+    /// The final number of each provisional one.
+    new_numbers: Vec<u32>,
+    ids: Vec<u64>,
+    /// The owners of the vertices that follow this rank's own.
+    ghost_owners: Vec<u32>,
+}
+
+impl VertexOrder {
+    /// Puts the vertices that `rank` owns before the others, and sorts both groups by id.
+    fn owned_first(ids: Vec<u64>, owners: &[u32], rank: u32) -> Self {
+        // No id has this bit, so setting it sorts a vertex after all owned ones.
+        const GHOST: u64 = 1 << 63;
+        let sort_key = |id: u64, old: u32| if owners[old as usize] == rank { id } else { id | GHOST };
+        let mut sorted: Vec<(u64, u32)> = ids.into_iter().zip(0..).map(|(id, old)| (sort_key(id, old), old)).collect();
+        sorted.sort_unstable();
+        let mut new_numbers = vec![0u32; sorted.len()];
+        for (&(_, old), new) in sorted.iter().zip(0..) {
+            new_numbers[old as usize] = new;
+        }
+        let sorted_owners = sorted.iter().map(|&(_, old)| owners[old as usize]);
+        let ghost_owners = sorted_owners.filter(|&owner| owner != rank).collect();
+        let mut ids: Vec<u64> = sorted.into_iter().map(|(key, _)| key & !GHOST).collect();
+        ids.shrink_to_fit();
+        Self { new_numbers, ids, ghost_owners }
+    }
+}
+
+/// The work of [`Mesh::new`]. Collective.
+pub(super) fn from_parts(team: &Team, mut cells: Cells, cell_ids: &[u64], vertex_ids: &[u64], coordinates: &[f64]) -> Result<Mesh> {
+    let dimension = cells.dimension();
+    let end_of = |ids: &[u64]| ids.iter().max().map_or(0, |last| last.saturating_add(1).min(i64::MAX as u64));
+    let checked = check_cells(&cells, cell_ids.len(), vertex_ids.len())
+        .map(|()| ((), [end_of(cell_ids), end_of(vertex_ids), 0, 0, 0]));
+    let ((), [cell_id_end, vertex_total, ..]) =
+        team.agree_on_maxima(&format!("make a mesh of dimension {dimension}"), checked)?;
+    let count = ValueCount { kind: ItemKind::Vertex, items: vertex_ids.len(), values: coordinates.len(), width: None };
+    let axes = count.agree_on_width(team, "set the coordinates of a mesh")?;
+    let (_, [cell_total, vertices_given]) = team.offsets([cell_ids.len() as u64, vertex_ids.len() as u64]);
     ensure!(
         (dimension..=3).contains(&axes),
         InvalidArgument,
-        "the vertices of cells of dimension {dimension} cannot have {axes} coordinates"
+        "expected {dimension} to 3 coordinates for each vertex, since the cells have dimension {dimension}, but got {axes}"
     );
     ensure!(
-        cell_end == cell_total,
+        cell_id_end == cell_total,
         InvalidArgument,
-        "the ids of {cell_total} cells must be 0 to {}, but reach {}",
+        "the ids of {cell_total} cells must be 0 to {}, but the largest is {}",
         cell_total.saturating_sub(1),
-        cell_end.saturating_sub(1)
+        cell_id_end.saturating_sub(1)
     );
     ensure!(
         vertex_total <= vertices_given,
         InvalidArgument,
-        "the vertex ids reach {}, but only {vertices_given} were given",
+        "the vertex ids must have no gaps, but the largest is {}, and the ranks gave only {vertices_given} vertices",
         vertex_total - 1
     );
 
-    let given = Homes::of(team, vertex_ids, vertex_total);
-    team.agree_on_result(check_all_there(&given, "vertex"))?;
-    let at_home = given.deliver(team, axes, coordinates);
-    cells.vertices.values.iter_mut().for_each(|vertex| *vertex = vertex_ids[*vertex] as usize);
-    let (mut mesh, _) =
-        Draft::new(team, cells, cell_ids.to_vec(), cell_total, vertex_total, vertex_ids)?
-            .finish(axes);
-    team.agree_on_result(check_all_there(&mesh.cell_distribution.homes, "cell"))?;
-    mesh.set_coordinates(&at_home);
+    let vertex_homes = Homes::of(team, vertex_ids, vertex_total);
+    team.agree_on_result(check_no_gaps(&vertex_homes, ItemKind::Vertex))?;
+    let coordinates_at_home = vertex_homes.deliver(team, axes, coordinates);
+    cells.replace_vertices_by_ids(vertex_ids);
+    let builder = MeshBuilder::new(team, cells, cell_ids.to_vec(), cell_total, vertex_total, vertex_ids)?;
+    let (mut mesh, _) = builder.finish(axes);
+    team.agree_on_result(check_no_gaps(&mesh.cell_distribution.homes, ItemKind::Cell))?;
+    mesh.set_coordinates(&coordinates_at_home);
     Ok(mesh)
 }
 
-fn check_all_there(homes: &Homes, what: &str) -> Result<()> {
-    let mut there = vec![false; homes.len()];
-    homes.positions.iter().for_each(|&position| there[position as usize] = true);
-    let missing =
-        there.iter().position(|there| !there).map(|position| homes.range.start + position as u64);
-    missing.map_or(Ok(()), |id| {
-        Err(error!(InvalidArgument, "no rank has the {what} with the id {id}"))
-    })
+fn check_cells(cells: &Cells, cell_id_count: usize, vertex_count: usize) -> Result<()> {
+    let dimension = cells.dimension();
+    ensure!((1..=3).contains(&dimension), InvalidArgument, "expected cells of dimension 1, 2 or 3, but got dimension {dimension}");
+    ensure!(
+        cell_id_count == cells.len(),
+        InvalidArgument,
+        "expected {} cell ids (one for each cell), but got {cell_id_count}",
+        cells.len()
+    );
+    match cells.vertices().iter().find(|&&vertex| vertex >= vertex_count) {
+        Some(vertex) => Err(error!(
+            InvalidArgument,
+            "a cell names the local vertex {vertex}, but this rank gave {vertex_count} vertices, counted from 0"
+        )),
+        None => Ok(()),
+    }
+}
+
+/// Fails unless some rank has sent each of the ids whose home is this rank.
+fn check_no_gaps(homes: &Homes, kind: ItemKind) -> Result<()> {
+    let mut has_arrived = vec![false; homes.len()];
+    for &position in &homes.positions {
+        has_arrived[position as usize] = true;
+    }
+    let Some(position) = has_arrived.iter().position(|arrived| !arrived) else { return Ok(()) };
+    let id = homes.range.start + position as u64;
+    let item = kind.singular();
+    Err(error!(InvalidArgument, "the {item} ids must have no gaps, but no rank has the {item} with the id {id}"))
 }
 
 impl Mesh {
-    /// Collective.
+    /// Takes this rank's even share of the coordinates, in file order. Collective.
     pub(super) fn set_coordinates(&mut self, at_home: &[f64]) {
         self.coordinates = vec![0.0; self.vertex_distribution.len() * self.physical_dimension];
         self.vertex_distribution.spread(self.physical_dimension, at_home, &mut self.coordinates);
@@ -316,11 +284,11 @@ impl Mesh {
 
     /// The local number of the vertex with this id, if this rank has it.
     pub(super) fn find_vertex(&self, id: u64) -> Option<usize> {
-        let (owned, copies) =
-            self.vertex_distribution.ids().split_at(self.vertex_distribution.owned());
-        owned
-            .binary_search(&id)
-            .or_else(|_| copies.binary_search(&id).map(|copy| owned.len() + copy))
-            .ok()
+        let vertices = &self.vertex_distribution;
+        let (owned, ghosts) = vertices.ids().split_at(vertices.owned());
+        match owned.binary_search(&id) {
+            Ok(position) => Some(position),
+            Err(_) => ghosts.binary_search(&id).ok().map(|position| owned.len() + position),
+        }
     }
 }

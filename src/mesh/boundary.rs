@@ -1,14 +1,23 @@
 //! One rank's part of a boundary condition, and the values that go with it.
 
 use super::Mesh;
-use super::distribution::{Homes, read_at_home};
-use crate::error::{Result, ensure};
+use super::distribution::{Homes, read_even_share};
+use crate::error::{Result, ensure, error};
 use crate::read::{self, Array};
 use crate::sids::boundary::BoundaryKind;
-use crate::sids::points::PointRange;
+use crate::sids::points::{PointRange, PointSet};
 use crate::sids::{Location, View};
 
-/// A boundary condition, or a section of faces that no condition names.
+/// One rank's part of a boundary condition, or of a section of faces that no condition names.
+///
+/// ```no_run
+/// # fn example(mesh: &parcgns::mesh::Mesh) -> parcgns::Result<()> {
+/// let wing = mesh.boundaries().iter().find(|boundary| boundary.name == "Wing").unwrap();
+/// for side in &wing.faces {
+///     println!("{:?}", mesh.face_normal(side.cell, side.face));
+/// }
+/// # Ok(()) }
+/// ```
 #[derive(Clone, Debug, PartialEq)]
 #[non_exhaustive]
 pub struct Boundary {
@@ -23,11 +32,11 @@ pub struct Boundary {
     pub location: Location,
     /// Faces of this rank's own cells. For a condition on vertices, the outer faces with all their corners in it.
     pub faces: Vec<BoundaryFace>,
-    /// For a condition on vertices, those that this rank has, copies included.
+    /// For a condition on vertices, the local ones that it names, ghosts included.
     pub vertices: Vec<usize>,
     /// For a condition on the edges of volumes, those whose ends this rank's own cells use.
     pub edges: Vec<[usize; 2]>,
-    /// For a condition on cells, those of this rank's own.
+    /// For a condition on cells, the ones that this rank owns.
     pub cells: Vec<usize>,
     /// In a structured zone, the part of the condition's range that is on this rank, in the file's indices.
     pub range: Option<PointRange>,
@@ -43,8 +52,15 @@ pub struct BoundaryFace {
     pub cell: usize,
     /// Which of the cell's faces it is, from 0.
     pub face: usize,
-    /// A face between two cells comes once for each. This marks the cell with the higher id.
-    pub is_second_side: bool,
+    /// A face between two cells is listed once for each. This is true for the cell with the higher id.
+pub is_second_side: bool,
+}
+
+impl BoundaryFace {
+    /// The first or only side of a face.
+    pub(super) fn of(cell: usize, face: usize) -> Self {
+        Self { cell, face, is_second_side: false }
+    }
 }
 
 /// Values for each face, vertex, edge or cell of a boundary.
@@ -53,14 +69,20 @@ pub struct BoundaryFace {
 pub struct BoundaryData {
     /// The array's path under its condition: `InwardNormalList`, or the like of `Set/DirichletData/Temperature`.
     pub path: String,
-    /// The number of values of each.
+    /// The number of values of each face, vertex, edge or cell.
     pub components: usize,
-    /// A value that the file gives once for all is repeated.
+    /// The values, entry by entry. If the file has one value for the whole boundary, it is repeated.
     pub values: Vec<f64>,
 }
 
 impl BoundaryData {
-    /// One value for each face. `path` is the like of `Set/DirichletData/Temperature`.
+    /// One value for each face. `path` is `SET/DirichletData/NAME` or `SET/NeumannData/NAME`.
+///
+/// ```
+/// # use parcgns::{BoundaryKind, mesh::{Boundary, BoundaryData}};
+/// let mut wall = Boundary::new("Wall", BoundaryKind::Wall, [(0, 2), (1, 2)]);
+/// wall.data.push(BoundaryData::new("Heat/DirichletData/Temperature", vec![300.0, 310.0]));
+/// ```
     pub fn new(path: &str, values: Vec<f64>) -> Self {
         Self { path: path.to_owned(), components: 1, values }
     }
@@ -70,19 +92,28 @@ pub(super) const NORMALS: &str = "InwardNormalList";
 
 impl Boundary {
     /// A condition on faces, each given as a cell and one of its faces, for [`Mesh::add_boundary`].
+///
+/// ```
+/// # use parcgns::{BoundaryKind, mesh::Boundary};
+/// let inlet = Boundary::new("Inlet", BoundaryKind::Inflow, [(7, 4), (8, 4)]);
+/// assert_eq!(inlet.faces[1].cell, 8);
+/// ```
     pub fn new(
         name: &str,
         kind: BoundaryKind,
         faces: impl IntoIterator<Item = (usize, usize)>,
     ) -> Self {
-        let faces = faces
-            .into_iter()
-            .map(|(cell, face)| BoundaryFace { cell, face, is_second_side: false })
-            .collect();
+        let faces = faces.into_iter().map(|(cell, face)| BoundaryFace::of(cell, face)).collect();
         Self { kind: Some(kind), faces, ..Self::empty(name.to_owned()) }
     }
 
     /// A condition on these local vertices.
+///
+/// ```
+/// # use parcgns::{BoundaryKind, Location, mesh::Boundary};
+/// let wall = Boundary::on_vertices("Wall", BoundaryKind::Wall, [0, 1, 5]);
+/// assert_eq!(wall.location, Location::Vertex);
+/// ```
     pub fn on_vertices(
         name: &str,
         kind: BoundaryKind,
@@ -96,19 +127,8 @@ impl Boundary {
     }
 
     pub(super) fn empty(name: String) -> Self {
-        let (faces, vertices, edges, cells, data) = Default::default();
-        Self {
-            name,
-            kind: None,
-            family: None,
-            location: Location::FaceCenter,
-            faces,
-            vertices,
-            edges,
-            cells,
-            range: None,
-            data,
-        }
+        Self { name, kind: None, family: None, location: Location::FaceCenter, faces: Vec::new(), vertices: Vec::new(),
+  edges: Vec::new(), cells: Vec::new(), range: None, data: Vec::new() }
     }
 
     pub(super) fn of(condition: &read::Boundary<'_>) -> Result<Self> {
@@ -126,18 +146,30 @@ impl Boundary {
         }
     }
 
-    /// All that must be the same on every rank.
-    pub(super) fn describe(&self) -> String {
-        let data: Vec<_> = self.data.iter().map(|data| (&data.path, data.components)).collect();
-        format!(
-            "{:?}, {:?} at {} in the family {:?}, with the data {data:?}",
-            self.name, self.kind, self.location, self.family
-        )
+    /// Describes all that must be the same on every rank.
+pub(super) fn describe(&self) -> String {
+    let mut text = format!("{:?} at {}", self.name, self.location);
+    if let Some(kind) = self.kind {
+        text += &format!(", of the type {kind}");
     }
+    if let Some(family) = &self.family {
+        text += &format!(", in the family {family:?}");
+    }
+    for data in &self.data {
+        text += &format!(", with {:?} of {} components", data.path, data.components);
+    }
+    text
+}
 
-    pub(super) fn check(&self, mesh: &Mesh) -> Result<()> {
-        let (name, own_cells, vertices) =
-            (&self.name, mesh.cell_distribution.owned(), mesh.vertex_distribution.len());
+/// Checks a boundary that a caller has built.
+pub(super) fn check(&self, mesh: &Mesh) -> Result<()> {
+    self.check_lists(mesh)?;
+    self.data.iter().try_for_each(|data| self.check_data(data, mesh))
+}
+
+fn check_lists(&self, mesh: &Mesh) -> Result<()> {
+    let name = &self.name;
+    let own_cells = mesh.cell_distribution.owned();
         for &BoundaryFace { cell, face, .. } in &self.faces {
             ensure!(
                 cell < own_cells,
@@ -160,74 +192,85 @@ impl Boundary {
             "{name:?} is at {}, but has entries in another list, which would not be saved",
             self.location
         );
-        let local =
-            self.vertices.iter().chain(self.edges.as_flattened()).all(|&vertex| vertex < vertices)
-                && self.cells.iter().all(|&cell| cell < own_cells);
-        ensure!(
-            local,
-            InvalidArgument,
-            "{name:?} names a vertex or a cell that this rank does not have"
-        );
-        for BoundaryData { path, components, values } in &self.data {
-            let placed = match path.split('/').collect::<Vec<_>>()[..] {
-                [NORMALS] => *components == mesh.physical_dimension,
-                [_, "DirichletData" | "NeumannData", _] => *components == 1,
-                _ => false,
-            };
-            ensure!(
-                placed && self.kind.is_some(),
-                InvalidArgument,
-                "{name:?} cannot hold {path:?} with {components} components; it needs a type, and takes one value each of SET/DirichletData/NAME or SET/NeumannData/NAME, or vectors of {NORMALS}"
-            );
-            ensure!(
-                values.len() == self.len() * components,
-                InvalidArgument,
-                "{name:?} needs {} values of {path:?}, not {}",
-                self.len() * components,
-                values.len()
-            );
-        }
-        Ok(())
-    }
+        let vertices = mesh.vertex_distribution.len();
+for &vertex in self.vertices.iter().chain(self.edges.as_flattened()) {
+    ensure!(vertex < vertices, InvalidArgument, "{name:?} names vertex {vertex}, but this rank has {vertices}, counted from 0");
+}
+for &cell in &self.cells {
+    ensure!(cell < own_cells, InvalidArgument, "{name:?} names cell {cell}, but this rank owns {own_cells}, counted from 0");
+}
+Ok(())
+}
 
-    /// Reads the values for these positions among the condition's points. Collective.
-    ///
-    /// Arrays of text, and those of a data set with points of its own, are left out.
-    pub(super) fn load_data(
-        &mut self,
-        condition: &read::Boundary<'_>,
-        points: &[u64],
-    ) -> Result<()> {
-        let (team, total) = (condition.team(), condition.points()?.len());
-        let mut arrays: Vec<Array<'_>> = condition.normals()?.into_iter().collect();
-        for set in condition.data_sets() {
-            let set = set?;
-            let own_points = crate::sids::points::PointSet::under(&*set)?.is_some();
-            for group in
-                [set.dirichlet()?, set.neumann()?].into_iter().flatten().filter(|_| !own_points)
-            {
-                arrays.extend(
-                    group
-                        .names()
-                        .iter()
-                        .map(|name| group.field(name))
-                        .collect::<Result<Vec<_>>>()?,
-                );
+fn check_data(&self, data: &BoundaryData, mesh: &Mesh) -> Result<()> {
+    let name = &self.name;
+    let BoundaryData { path, components, values } = data;
+    ensure!(self.kind.is_some(), InvalidArgument, "{name:?} needs a type to hold {path:?}, but has none");
+    let expected_components = match path.split('/').collect::<Vec<_>>()[..] {
+        [NORMALS] => mesh.physical_dimension,
+        [_, "DirichletData" | "NeumannData", _] => 1,
+        _ => return Err(error!(
+            InvalidArgument,
+            "{name:?} cannot hold {path:?}: expected SET/DirichletData/NAME, SET/NeumannData/NAME or {NORMALS}"
+        )),
+    };
+    ensure!(
+        *components == expected_components,
+        InvalidArgument,
+        "{name:?} cannot hold {path:?}: expected {expected_components} components, but got {components}"
+    );
+    ensure!(
+        values.len() == self.len() * components,
+        InvalidArgument,
+        "{name:?} cannot hold {path:?}: expected {} values ({components} for each of its {} local entries), but got {}",
+        self.len() * components,
+        self.len(),
+        values.len()
+    );
+    Ok(())
+}
+
+    /// Reads the condition's data for the entries at these positions in its point set. Collective.
+pub(super) fn load_data(&mut self, condition: &read::Boundary<'_>, positions: &[u64]) -> Result<()> {
+    let team = condition.team();
+    let total = condition.points()?.len();
+    let arrays = numeric_arrays(condition)?;
+    if arrays.is_empty() {
+        return Ok(());
+    }
+    let homes = Homes::of(team, positions, total);
+    for array in &arrays {
+        let components = array.components();
+        let path = array.path().split_off(condition.path().len() + 1);
+        let values = if array.len() == total {
+            homes.fetch(team, components, &read_even_share(array)?)
+        } else {
+            team.agree_on_result(View::values::<f64>(&**array))?.repeat(positions.len())
+        };
+        self.data.push(BoundaryData { path, components, values });
+    }
+    Ok(())
+}
+}
+
+/// A condition's normals and its Dirichlet and Neumann arrays.
+///
+/// Arrays of text are left out, and so are those of a data set that has its own points.
+fn numeric_arrays<'a>(condition: &read::Boundary<'a>) -> Result<Vec<Array<'a>>> {
+    let mut arrays: Vec<Array<'a>> = condition.normals()?.into_iter().collect();
+    for set in condition.data_sets() {
+        let set = set?;
+        let has_own_points = PointSet::under(&*set)?.is_some();
+        let groups = [set.dirichlet()?, set.neumann()?];
+        if has_own_points {
+            continue;
+        }
+        for group in groups.into_iter().flatten() {
+            for name in group.names().iter() {
+                arrays.push(group.field(name)?);
             }
         }
-        arrays.retain(|array| {
-            array.data_type().is_some_and(|stored| stored.is_real() || stored.is_integer())
-        });
-        let homes = (!arrays.is_empty()).then(|| Homes::of(team, points, total));
-        for (array, homes) in arrays.iter().zip(homes.iter().cycle()) {
-            let (components, path) =
-                (array.components(), array.path().split_off(condition.path().len() + 1));
-            let values = match array.len() == total {
-                true => homes.fetch(team, components, &read_at_home(array)?),
-                false => team.agree_on_result(View::values::<f64>(&**array))?.repeat(points.len()),
-            };
-            self.data.push(BoundaryData { path, components, values });
-        }
-        Ok(())
     }
+    arrays.retain(|array| array.data_type().is_some_and(|stored| stored.is_real() || stored.is_integer()));
+    Ok(arrays)
 }

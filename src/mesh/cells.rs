@@ -1,16 +1,26 @@
 //! Cells with their vertices and faces.
 
 use super::faces::faces_of;
+use super::agreement::on_any_rank;
 use crate::comm::{Ragged, Route, Team};
-use crate::error::{Result, ensure};
+use crate::error::{Result, ensure, error};
 use crate::sids::ElementType;
 
-/// Cells of one dimension and any types.
+/// A list of cells. They have one dimension, but may be of any types.
+///
+/// ```
+/// # use parcgns::{ElementType, mesh::Cells};
+/// let mut cells = Cells::new(2);
+/// cells.push(ElementType::Tri3, &[0, 1, 2])?;
+/// cells.push(ElementType::Quad4, &[1, 3, 4, 2])?;
+/// assert_eq!(cells.offsets(), [0, 3, 7]);
+/// # Ok::<(), parcgns::Error>(())
+/// ```
 #[derive(Clone, Debug, PartialEq)]
 pub struct Cells {
     dimension: usize,
     pub(super) types: Vec<ElementType>,
-    /// Local numbers in a mesh, and ids while cells travel.
+    /// In a mesh these are local numbers. While cells move between ranks, they are ids.
     pub(super) vertices: Ragged<usize>,
     /// For a polyhedron, each face's size and then its corners, as positions among the cell's
     /// vertices. There are no rows until there is a polyhedron.
@@ -27,7 +37,7 @@ pub struct Cell<'c> {
 }
 
 impl Cells {
-    /// No cells yet, of the dimension 1, 2 or 3. [`Mesh::new`](super::Mesh::new) refuses any other.
+    /// An empty list for cells of dimension 1, 2 or 3. [`Mesh::new`](super::Mesh::new) refuses any other.
     pub fn new(dimension: usize) -> Self {
         Self {
             dimension,
@@ -39,32 +49,52 @@ impl Cells {
 
     /// Adds a cell with its vertices in the standard's order. `Ngon` is a polygon.
     ///
-    /// Fails if the type has another dimension or number of vertices.
-    pub fn push(&mut self, element_type: ElementType, vertices: &[usize]) -> Result<()> {
-        let fits = element_type
-            .vertex_count()
-            .map_or(element_type == ElementType::Ngon && vertices.len() >= 3, |count| {
-                count == vertices.len()
-            });
-        ensure!(
-            fits && element_type.dimension() == Some(self.dimension),
-            InvalidArgument,
-            "a {element_type} with {} vertices cannot be a cell of dimension {}",
-            vertices.len(),
-            self.dimension
-        );
+    /// ```
+/// # use parcgns::{ElementType, mesh::Cells};
+/// let mut cells = Cells::new(3);
+/// cells.push(ElementType::Tetra4, &[0, 1, 2, 3])?;
+/// assert!(cells.push(ElementType::Tri3, &[0, 1, 2]).is_err());
+/// # Ok::<(), parcgns::Error>(())
+/// ```
+///
+/// # Errors
+/// `InvalidArgument` if the type has another dimension than the list, or another number of vertices.
+pub fn push(&mut self, element_type: ElementType, vertices: &[usize]) -> Result<()> {
+    let given = vertices.len();
+    match element_type.vertex_count() {
+        Some(count) => ensure!(given == count, InvalidArgument, "expected {count} vertices for a {element_type}, but got {given}"),
+        None if element_type == ElementType::Ngon => ensure!(given >= 3, InvalidArgument, "expected at least 3 vertices for a polygon, but got {given}"),
+        None => return Err(error!(InvalidArgument, "expected the type of a cell that is given by its vertices, but got {element_type}")),
+    }
+    ensure!(
+        element_type.dimension() == Some(self.dimension),
+        InvalidArgument,
+        "expected a cell of dimension {}, but got a {element_type}",
+        self.dimension
+    );
         self.push_row(element_type, vertices.iter().copied(), &[]);
         Ok(())
     }
 
-    /// Adds a polyhedron, from the corners of its faces in the order that makes their normals point out.
-    ///
-    /// Fails if there are too few faces or corners.
+    /// Adds a polyhedron. Each face lists its corners in the order that makes its normal point out.
+///
+/// ```
+/// let mut cells = parcgns::mesh::Cells::new(3);
+/// cells.push_polyhedron([[0, 2, 1], [0, 1, 3], [1, 2, 3], [2, 0, 3]])?;
+/// assert_eq!(cells.at(0).face_count(), 4);
+/// # Ok::<(), parcgns::Error>(())
+/// ```
+///
+/// # Errors
+/// `InvalidArgument` if there are fewer than 2 faces, or a face has too few corners.
     pub fn push_polyhedron<F: IntoIterator<Item = usize>>(
         &mut self,
         faces: impl IntoIterator<Item = F>,
     ) -> Result<()> {
-        let (mut vertices, mut shape, mut count) = (Vec::new(), Vec::new(), 0);
+        let fewest_corners = self.dimension.max(2);
+let mut vertices = Vec::new();
+let mut shape = Vec::new();
+let mut count = 0;
         let mut positions = hashbrown::HashMap::new();
         for face in faces {
             let start = shape.len();
@@ -75,16 +105,12 @@ impl Cells {
                     vertices.len() as u32 - 1
                 })
             }));
-            (shape[start], count) = ((shape.len() - start - 1) as u32, count + 1);
-            ensure!(
-                shape[start] as usize >= self.dimension.max(2),
-                InvalidArgument,
-                "a face of {} corners cannot bound a cell of dimension {}",
-                shape[start],
-                self.dimension
-            );
-        }
-        ensure!(count >= 2, InvalidArgument, "a polyhedron cannot have {count} faces");
+            let corners = shape.len() - start - 1;
+shape[start] = corners as u32;
+count += 1;
+ensure!(corners >= fewest_corners, InvalidArgument, "expected at least {fewest_corners} corners for each face of a polyhedron, but got {corners}");
+}
+ensure!(count >= 2, InvalidArgument, "expected at least 2 faces for a polyhedron, but got {count}");
         self.push_row(ElementType::Nface, vertices, &shape);
         Ok(())
     }
@@ -103,12 +129,19 @@ impl Cells {
         self.vertices.push(vertices);
     }
 
-    /// The cells from this one on are not given by their faces.
-    pub(super) fn listed_len(&self) -> usize {
+    /// Replaces each vertex `v` by `ids[v]`.
+pub(super) fn replace_vertices_by_ids(&mut self, ids: &[u64]) {
+    for vertex in &mut self.vertices.values {
+        *vertex = ids[*vertex] as usize;
+    }
+}
+
+/// No cell from this number on is a polyhedron.
+    pub(super) fn polyhedra_end(&self) -> usize {
         self.shapes.len()
     }
 
-    pub(super) fn listed_faces_mut(&mut self, cell: usize) -> Vec<&mut [u32]> {
+    pub(super) fn polyhedron_faces_mut(&mut self, cell: usize) -> Vec<&mut [u32]> {
         let mut rest =
             &mut self.shapes.values[self.shapes.offsets[cell]..self.shapes.offsets[cell + 1]];
         std::iter::from_fn(|| {
@@ -156,40 +189,29 @@ impl Cells {
         &self.vertices.offsets
     }
 
-    /// The vertices of all, end to end.
+    /// The vertices of all cells, end to end.
     pub fn vertices(&self) -> &[usize] {
         &self.vertices.values
     }
 
-    /// Sends the cell `which(item)` for each item of the route. Collective.
-    pub(super) fn send(
-        &self,
-        team: &Team,
-        route: &Route,
-        count: usize,
-        which: impl Fn(usize) -> usize,
-    ) -> Self {
-        let codes: Vec<u8> = (0..count).map(|item| self.types[which(item)].code()).collect();
-        let types = route
-            .forward(team, 1, &codes)
-            .into_iter()
-            .filter_map(|code| ElementType::from_code(code.into()))
-            .collect();
-        let vertices = route.forward_lists(team, |item| self.vertices.row(which(item)));
-        let mut any_shapes = [self.shapes.len() as i64];
-        team.max(&mut any_shapes);
-        let shapes = if any_shapes[0] > 0 {
-            route.forward_lists(team, |item| self.at(which(item)).shape)
-        } else {
-            Ragged::default()
-        };
+    /// Sends each cell along the route, and returns the cells that arrive. Collective.
+pub(super) fn send(&self, team: &Team, route: &Route) -> Self {
+    let codes: Vec<u8> = self.types.iter().map(|element_type| element_type.code()).collect();
+    let arrived_codes = route.forward(team, 1, &codes).into_iter();
+    let types = arrived_codes.filter_map(|code| ElementType::from_code(code.into())).collect();
+    let vertices = route.forward_lists(team, |cell| self.vertices.row(cell));
+    let shapes = if on_any_rank(team, self.polyhedra_end() > 0) {
+        route.forward_lists(team, |cell| self.at(cell).shape)
+    } else {
+        Ragged::default()
+    };
         Self { dimension: self.dimension, types, vertices, shapes }
     }
 
     pub(super) fn extend<'c>(&mut self, cells: impl Iterator<Item = Cell<'c>>) {
-        cells.for_each(|cell| {
-            self.push_row(cell.element_type, cell.vertices.iter().copied(), cell.shape)
-        });
+        for cell in cells {
+    self.push_row(cell.element_type, cell.vertices.iter().copied(), cell.shape);
+}
     }
 }
 
@@ -199,7 +221,7 @@ impl<'c> Cell<'c> {
         self.element_type
     }
 
-    /// In the standard's order. A polyhedron's are distinct, and in no order that means anything.
+    /// The vertices, in the standard's order. A polyhedron lists each vertex once, in no particular order.
     pub fn vertices(self) -> &'c [usize] {
         self.vertices
     }
@@ -212,42 +234,53 @@ impl<'c> Cell<'c> {
     /// The number of faces, which are edges in 2-D and ends in 1-D.
     pub fn face_count(self) -> usize {
         match self.dimension {
-            _ if !self.shape.is_empty() => self.listed_faces().count(),
+            _ if !self.shape.is_empty() => self.polyhedron_faces().count(),
             3 => faces_of(self.corners().len()).len(),
             _ => self.corners().len(),
         }
     }
 
-    /// The corners of a face, which make its normal point out. Faces count from 0, in the standard's order.
+    /// The corners of a face, in the order that makes its normal point out.
+///
+/// Faces count from 0, in the standard's order.
+///
+/// ```
+/// # let mut cells = parcgns::mesh::Cells::new(3);
+/// cells.push(parcgns::ElementType::Tetra4, &[10, 11, 12, 13])?;
+/// assert!(cells.at(0).face(0).eq([10, 12, 11]));
+/// # Ok::<(), parcgns::Error>(())
+/// ```
     ///
     /// # Panics
     /// If there is no such face.
     pub fn face(self, face: usize) -> impl Iterator<Item = usize> + Clone + use<'c> {
         let count = self.corners().len();
-        let (listed, tabled, around): (&[u32], &[usize], _) = match self.dimension {
-            _ if !self.shape.is_empty() => {
-                (self.listed_faces().nth(face).expect("the cell has that face"), &[], 0..0)
-            }
-            3 => (&[], faces_of(count)[face], 0..0),
-            dimension => {
-                assert!(face < count, "the cell has no face {face}");
-                (&[], &[], face..face + dimension)
-            }
-        };
-        let positions = listed
+        // One of these three gets the corners' positions among the vertices, and the others stay empty.
+let mut of_polyhedron: &[u32] = &[];
+let mut of_standard_volume: &[usize] = &[];
+let mut of_outline = 0..0;
+if !self.shape.is_empty() {
+    of_polyhedron = self.polyhedron_faces().nth(face).expect("the cell has that face");
+} else if self.dimension == 3 {
+    of_standard_volume = faces_of(count)[face];
+} else {
+    assert!(face < count, "the cell has no face {face}");
+    of_outline = face..face + self.dimension;
+}
+let positions = of_polyhedron
             .iter()
             .map(|&position| position as usize)
-            .chain(tabled.iter().copied())
-            .chain(around.map(move |position| position % count));
+            .chain(of_standard_volume.iter().copied())
+            .chain(of_outline.map(move |position| position % count));
         positions.map(move |position| self.vertices[position])
     }
 
     /// A face with fewer distinct corners has collapsed.
-    pub(super) fn least_corners(self) -> usize {
+    pub(super) fn fewest_face_corners(self) -> usize {
         self.dimension
     }
 
-    fn listed_faces(self) -> impl Iterator<Item = &'c [u32]> {
+    fn polyhedron_faces(self) -> impl Iterator<Item = &'c [u32]> {
         let mut rest = self.shape;
         std::iter::from_fn(move || {
             let size = *rest.split_off_first()?;

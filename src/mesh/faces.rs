@@ -27,8 +27,9 @@ pub(crate) fn key(corners: impl Iterator<Item = u64>) -> u64 {
     corners.fold(0, |sum, corner| sum.wrapping_add(mix(corner)))
 }
 
-/// Two independent keys, for matches that are never checked. A repeated corner counts once, and
-/// a face that has collapsed to fewer than `least` corners has no key.
+/// A key of 128 bits, which is long enough that a match needs no comparison of the corners.
+///
+/// A repeated corner counts once. A face that has collapsed to fewer than `least` corners has no key.
 pub(super) fn wide_key(corners: impl Iterator<Item = usize>, least: usize) -> Option<[u64; 2]> {
     let mut distinct: smallvec::SmallVec<[u64; 8]> =
         corners.map(|corner| corner as u64 + 1).collect();
@@ -58,7 +59,7 @@ pub(crate) fn dot(a: Point, b: Point) -> f64 {
     a[0] * b[0] + a[1] * b[1] + a[2] * b[2]
 }
 
-/// Twice a polygon's area, along its normal.
+/// A polygon's normal, with twice the polygon's area as its length.
 pub(crate) fn area_vector(corners: &[Point]) -> Point {
     corners.windows(2).skip(1).fold([0.0; 3], |sum, edge| {
         plus(sum, cross(minus(edge[0], corners[0]), minus(edge[1], corners[0])))
@@ -77,7 +78,7 @@ pub(crate) fn mean(points: &[Point]) -> Point {
     points.iter().copied().fold([0.0; 3], plus).map(|sum| sum / points.len() as f64)
 }
 
-/// The size of a cell from its faces. A bent face counts as a fan about the mean of its corners.
+/// A cell's volume, area or length. A warped face counts as a fan of triangles around its centre.
 pub(super) fn volume(
     dimension: usize,
     center: Point,
@@ -85,21 +86,20 @@ pub(super) fn volume(
 ) -> f64 {
     match dimension {
         3 => {
-            faces.map(|face| dot(minus(mean(&face), center), area_vector(&face))).sum::<f64>().abs()
-                / 6.0
-        }
-        2 => {
-            length(
-                faces
-                    .map(|edge| cross(minus(edge[0], center), minus(edge[edge.len() - 1], center)))
-                    .fold([0.0; 3], plus),
-            ) / 2.0
-        }
+    let pyramids = faces.map(|face| dot(minus(mean(&face), center), area_vector(&face)));
+    pyramids.sum::<f64>().abs() / 6.0
+}
+2 => {
+    let triangles = faces.map(|edge| cross(minus(edge[0], center), minus(edge[edge.len() - 1], center)));
+    length(triangles.fold([0.0; 3], plus)) / 2.0
+}
         _ => faces.map(|end| length(minus(end[0], center))).sum(),
     }
 }
 
-/// As long as the face is large. An edge's lies in the plane of the edge and the cell's center.
+/// A face's normal, with the face's size as its length.
+///
+/// In 2-D it lies in the plane of the edge and the cell's centre.
 pub(super) fn normal(dimension: usize, center: Point, face: &[Point]) -> Point {
     let scaled = |vector: Point, size: f64| {
         vector.map(|part| if part == 0.0 { 0.0 } else { part * size / length(vector) })

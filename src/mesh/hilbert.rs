@@ -1,13 +1,21 @@
 //! Cuts the cells into runs of equal weight along a Hilbert curve.
 
+use std::collections::BTreeMap;
+
+use bytemuck::{Pod, Zeroable};
+
+use super::agreement::on_any_rank;
 use super::distribution::Homes;
-use super::pile::ReadCells;
+use super::file_elements::FileCells;
 use crate::comm::{Route, Team};
 use crate::plan::holder;
 
+/// The bits of a lattice coordinate. Three of them fit one `u64`.
 const BITS: u32 = 21;
-/// Corners looked up at a time.
-const ROUND: usize = 1 << 19;
+const LARGEST_COORDINATE: u64 = (1 << BITS) - 1;
+/// How many corners a rank looks up at a time.
+const CORNERS_PER_ROUND: usize = 1 << 19;
+/// Keys are sorted digit by digit, from the top. The first digit is longer than the others.
 const FIRST_DIGIT_BITS: u32 = 12;
 const DIGIT_BITS: u32 = 8;
 
@@ -30,79 +38,108 @@ fn index<const AXES: usize>(mut point: [u32; AXES]) -> u64 {
         << (64 - BITS * AXES as u32)
 }
 
-/// The vertices at home on a lattice, 21 bits an axis, and the number of axes along which they spread.
-fn lattice(team: &Team, coordinates: &[f64], axes: usize) -> (Vec<u64>, usize) {
-    // Finite reals are ordered like these integers, and the map is its own inverse.
-    let ordered = |bits: i64| bits ^ ((bits >> 63) & i64::MAX);
-    let mut most = vec![ordered(f64::MIN.to_bits() as i64); 2 * axes];
-    for point in coordinates.chunks_exact(axes) {
-        for (axis, value) in point.iter().enumerate().filter(|(_, value)| value.is_finite()) {
-            most[axis] = most[axis].max(ordered(value.to_bits() as i64));
-            most[axes + axis] = most[axes + axis].max(ordered((-value).to_bits() as i64));
+/// Vertices, rounded to a lattice over the zone's bounding box.
+struct Lattice {
+    /// Each vertex's coordinates, packed with [`BITS`] for each axis.
+    points: Vec<u64>,
+    /// The number of those axes. An axis along which the zone is flat is left out.
+    axes: usize,
+}
+
+impl Lattice {
+    /// Collective.
+    fn new(team: &Team, coordinates: &[f64], axes: usize) -> Self {
+        // Ranks can reduce only integers. This map keeps the order of finite reals, and is its own inverse.
+        let ordered = |bits: i64| bits ^ ((bits >> 63) & i64::MAX);
+        // The largest coordinate along each axis, and then the largest negated one.
+        let mut maxima = vec![ordered(f64::MIN.to_bits() as i64); 2 * axes];
+        for point in coordinates.chunks_exact(axes) {
+            for (axis, value) in point.iter().enumerate().filter(|(_, value)| value.is_finite()) {
+                maxima[axis] = maxima[axis].max(ordered(value.to_bits() as i64));
+                maxima[axes + axis] = maxima[axes + axis].max(ordered((-value).to_bits() as i64));
+            }
+        }
+        team.max(&mut maxima);
+        let maximum = |position: usize| f64::from_bits(ordered(maxima[position]) as u64);
+        let lowest = |axis: usize| -maximum(axes + axis);
+        let extent = |axis: usize| maximum(axis) - lowest(axis);
+        let scale = LARGEST_COORDINATE as f64 / (0..axes).map(extent).fold(0.0, f64::max);
+        let kept_axes: Vec<usize> = (0..axes).filter(|&axis| extent(axis) * scale >= 1.0).collect();
+        let pack = |point: &[f64]| {
+            kept_axes.iter().fold(0, |packed, &axis| {
+                let rounded = ((point[axis] - lowest(axis)) * scale) as u64;
+                packed << BITS | rounded.min(LARGEST_COORDINATE)
+            })
+        };
+        Self { points: coordinates.chunks_exact(axes).map(pack).collect(), axes: kept_axes.len() }
+    }
+
+    /// Where along the curve the mean of these packed points lies.
+    fn key_of_mean(&self, points: &[u64]) -> u64 {
+        let mean = |axis: u32| {
+            let sum: u64 = points.iter().map(|packed| packed >> (axis * BITS) & LARGEST_COORDINATE).sum();
+            (sum / points.len().max(1) as u64) as u32
+        };
+        match self.axes {
+            3 => index([mean(2), mean(1), mean(0)]),
+            2 => index([mean(1), mean(0)]),
+            _ => index([mean(0)]),
         }
     }
-    team.max(&mut most);
-    let bound = |position: usize| f64::from_bits(ordered(most[position]) as u64);
-    let extent = (0..axes).map(|axis| bound(axis) + bound(axes + axis)).fold(0.0, f64::max);
-    let scale = f64::from((1 << BITS) - 1) / extent;
-    let spread: Vec<usize> =
-        (0..axes).filter(|&axis| (bound(axis) + bound(axes + axis)) * scale >= 1.0).collect();
-    let place = |point: &[f64]| {
-        spread.iter().fold(0, |packed, &axis| {
-            packed << BITS
-                | (((point[axis] + bound(axes + axis)) * scale) as u64).min((1 << BITS) - 1)
-        })
-    };
-    (coordinates.chunks_exact(axes).map(place).collect(), spread.len())
 }
 
 /// Where along the curve the mean of each cell's corners lies. Collective.
 pub(super) fn keys(
     team: &Team,
-    read: &ReadCells,
+    read: &FileCells,
     coordinates: &[f64],
     axes: usize,
     vertex_count: u64,
 ) -> Vec<u64> {
-    let ((points, spread), cells) = (lattice(team, coordinates, axes), &read.cells);
-    let mut keys = Vec::with_capacity(cells.len());
-    loop {
-        let mut more = [i64::from(keys.len() < cells.len())];
-        team.max(&mut more);
-        if more[0] == 0 {
-            return keys;
-        }
-        let limit = cells.offsets()[keys.len()] + ROUND;
-        let round =
-            keys.len()..cells.offsets()[..cells.len()].partition_point(|&offset| offset < limit);
-        let corners: Vec<u64> =
-            round.clone().flat_map(|cell| cells.at(cell).corners()).map(|&id| id as u64).collect();
-        let fetched = Homes::of(team, &corners, vertex_count).fetch(team, 1, &points);
-        let mut rest = &fetched[..];
-        keys.extend(round.map(|cell| {
-            let corners = rest.split_off(..cells.at(cell).corners().len()).unwrap_or_default();
-            let mean = |axis: u32| {
-                (corners
-                    .iter()
-                    .map(|packed| packed >> (axis * BITS) & ((1 << BITS) - 1))
-                    .sum::<u64>()
-                    / corners.len().max(1) as u64) as u32
-            };
-            match spread {
-                3 => index([mean(2), mean(1), mean(0)]),
-                2 => index([mean(1), mean(0)]),
-                _ => index([mean(0)]),
-            }
-        }));
+    let lattice = Lattice::new(team, coordinates, axes);
+let cells = &read.cells;
+let starts = &cells.offsets()[..cells.len()];
+let mut keys = Vec::with_capacity(cells.len());
+while on_any_rank(team, keys.len() < cells.len()) {
+    let limit = cells.offsets()[keys.len()] + CORNERS_PER_ROUND;
+    let round = keys.len()..starts.partition_point(|&start| start < limit);
+    let corners: Vec<u64> = round.clone().flat_map(|cell| cells.at(cell).corners()).map(|&id| id as u64).collect();
+    let points = Homes::of(team, &corners, vertex_count).fetch(team, 1, &lattice.points);
+    let mut rest = &points[..];
+    for cell in round {
+        let (of_cell, after) = rest.split_at(cells.at(cell).corners().len());
+        keys.push(lattice.key_of_mean(of_cell));
+        rest = after;
     }
+}
+keys
 }
 
 /// The cells of all ranks whose keys start alike.
-#[derive(Clone, Copy, Default, bytemuck::Pod, bytemuck::Zeroable)]
+#[derive(Clone, Copy, Default, Pod, Zeroable)]
 #[repr(C)]
 struct Bucket {
     /// The weight of all cells before them on the curve.
     before: u64,
+    weight: u64,
+    count: u64,
+}
+
+/// A cell whose bucket spans several ranks, so that it has no rank yet.
+#[derive(Clone, Copy)]
+struct Undecided {
+    /// The `before` of its bucket, which tells that bucket from all others.
+    bucket: u64,
+    cell: u32,
+}
+
+/// One rank's cells in a bucket that have the same next digit.
+#[derive(Clone, Copy, Pod, Zeroable)]
+#[repr(C)]
+struct BucketPart {
+    /// The `before` of the bucket.
+    bucket: u64,
+    digit: u64,
     weight: u64,
     count: u64,
 }
@@ -113,7 +150,7 @@ struct Bucket {
 /// digit, and a bucket that two ranks must share is split by the next, at the rank where it begins.
 pub(super) fn ranks(
     team: &Team,
-    read: &ReadCells,
+    read: &FileCells,
     keys: Vec<u64>,
     weight: impl Fn(usize) -> u64,
 ) -> Vec<u32> {
@@ -124,77 +161,78 @@ pub(super) fn ranks(
     };
     let first_digit = |cell: usize| (keys[cell] >> (64 - FIRST_DIGIT_BITS)) as usize;
     let mut sums = vec![[0u64; 2]; 1 << FIRST_DIGIT_BITS];
-    (0..keys.len()).for_each(|cell| {
-        sums[first_digit(cell)] =
-            [sums[first_digit(cell)][0] + weight(cell), sums[first_digit(cell)][1] + 1]
-    });
-    team.sum(sums.as_flattened_mut());
-    let mut total = 0;
-    let bucket = |&[weight, count]: &[u64; 2]| {
-        total += weight;
-        Bucket { before: total - weight, weight, count }
-    };
-    let buckets: Vec<Bucket> = sums.iter().map(bucket).collect();
-    let rank_at = |position: u64| holder(total, team.size(), position);
-    let settled = |Bucket { before, weight, count }: Bucket| {
-        (count == 1 || rank_at(before) == rank_at(before + weight - 1))
-            .then(|| rank_at(before + weight / 2) as u32)
-    };
+for cell in 0..keys.len() {
+    let [bucket_weight, count] = &mut sums[first_digit(cell)];
+    *bucket_weight += weight(cell);
+    *count += 1;
+}
+team.sum(sums.as_flattened_mut());
+let mut total = 0;
+let mut buckets = Vec::with_capacity(sums.len());
+for [weight, count] in sums {
+    buckets.push(Bucket { before: total, weight, count });
+    total += weight;
+}
+let rank_at = |position: u64| holder(total, team.size(), position);
+let only_rank_of = |Bucket { before, weight, count }: Bucket| {
+    let has_one_rank = count == 1 || rank_at(before) == rank_at(before + weight - 1);
+    has_one_rank.then(|| rank_at(before + weight / 2) as u32)
+};
 
-    let (mut ranks, mut open) = (vec![0; keys.len()], Vec::<(u64, u32)>::new());
-    for cell in 0..keys.len() {
-        match settled(buckets[first_digit(cell)]) {
-            Some(rank) => ranks[cell] = rank,
-            None => open.push((buckets[first_digit(cell)].before, cell as u32)),
+let mut ranks = vec![0; keys.len()];
+let mut undecided = Vec::new();
+for cell in 0..keys.len() {
+    let bucket = buckets[first_digit(cell)];
+    match only_rank_of(bucket) {
+        Some(rank) => ranks[cell] = rank,
+        None => undecided.push(Undecided { bucket: bucket.before, cell: cell as u32 }),
+    }
+}
+undecided.sort_unstable_by_key(|entry| whole_key(entry.cell));
+for known_bits in (FIRST_DIGIT_BITS..u128::BITS).step_by(DIGIT_BITS as usize) {
+    if !on_any_rank(team, !undecided.is_empty()) {
+        break;
+    }
+    let digit = |cell: u32| (whole_key(cell) << known_bits >> (u128::BITS - DIGIT_BITS)) as u64;
+    let groups: Vec<&[Undecided]> =
+        undecided.chunk_by(|a, b| a.bucket == b.bucket && digit(a.cell) == digit(b.cell)).collect();
+    let part_of = |group: &&[Undecided]| BucketPart {
+        bucket: group[0].bucket,
+        digit: digit(group[0].cell),
+        weight: group.iter().map(|entry| weight(entry.cell as usize)).sum(),
+        count: group.len() as u64,
+    };
+    let parts: Vec<BucketPart> = groups.iter().map(part_of).collect();
+    let route = Route::to(team, parts.iter().map(|part| rank_at(part.bucket)));
+    let arrived = route.forward(team, 1, &parts);
+    let smaller_buckets = route.backward(team, 1, &split(&arrived));
+    let mut still_undecided = Vec::new();
+    for (group, bucket) in groups.iter().zip(smaller_buckets) {
+        let cells = group.iter().map(|entry| entry.cell);
+        match only_rank_of(bucket) {
+            Some(rank) => cells.for_each(|cell| ranks[cell as usize] = rank),
+            None => still_undecided.extend(cells.map(|cell| Undecided { bucket: bucket.before, cell })),
         }
     }
-    open.sort_unstable_by_key(|&(_, cell)| whole_key(cell));
-    for known_bits in (FIRST_DIGIT_BITS..128).step_by(DIGIT_BITS as usize) {
-        let mut any_open = [open.len() as i64];
-        team.max(&mut any_open);
-        if any_open[0] == 0 {
-            break;
-        }
-        let digit = |cell: u32| (whole_key(cell) << known_bits >> (128 - DIGIT_BITS)) as u64;
-        let groups: Vec<&[(u64, u32)]> =
-            open.chunk_by(|a, b| a.0 == b.0 && digit(a.1) == digit(b.1)).collect();
-        let part = |group: &&[(u64, u32)]| {
-            [
-                group[0].0,
-                digit(group[0].1),
-                group.iter().map(|&(_, cell)| weight(cell as usize)).sum(),
-                group.len() as u64,
-            ]
-        };
-        let parts: Vec<[u64; 4]> = groups.iter().map(part).collect();
-        let route = Route::to(team, parts.iter().map(|part| rank_at(part[0])));
-        let mut still_open = Vec::new();
-        for (group, bucket) in
-            groups.iter().zip(route.backward(team, 1, &split(&route.forward(team, 1, &parts))))
-        {
-            match settled(bucket) {
-                Some(rank) => group.iter().for_each(|&(_, cell)| ranks[cell as usize] = rank),
-                None => still_open.extend(group.iter().map(|&(_, cell)| (bucket.before, cell))),
-            }
-        }
-        open = still_open;
-    }
-    ranks
+    undecided = still_undecided;
+}
+ranks
 }
 
-/// For each rank's part of a bucket (its start, a digit, a weight and a count), the smaller bucket that it is in.
-fn split(parts: &[[u64; 4]]) -> Vec<Bucket> {
-    let mut smaller = std::collections::BTreeMap::<[u64; 2], Bucket>::new();
-    for &[before, digit, weight, count] in parts {
-        let bucket = smaller.entry([before, digit]).or_default();
-        (bucket.weight, bucket.count) = (bucket.weight + weight, bucket.count + count);
+/// Adds up the parts of all ranks into smaller buckets, and returns the bucket of each part.
+fn split(parts: &[BucketPart]) -> Vec<Bucket> {
+    let mut smaller = BTreeMap::<(u64, u64), Bucket>::new();
+    for part in parts {
+        let bucket = smaller.entry((part.bucket, part.digit)).or_default();
+        bucket.weight += part.weight;
+        bucket.count += part.count;
     }
     let mut reached = 0;
-    for (&[before, _], bucket) in &mut smaller {
-        bucket.before = before.max(reached);
+    for (&(start, _), bucket) in &mut smaller {
+        bucket.before = start.max(reached);
         reached = bucket.before + bucket.weight;
     }
-    parts.iter().map(|&[before, digit, ..]| smaller[&[before, digit]]).collect()
+    parts.iter().map(|part| smaller[&(part.bucket, part.digit)]).collect()
 }
 
 #[cfg(test)]

@@ -1,77 +1,106 @@
 //! Loads an unstructured zone.
 
-use super::assemble::{Draft, check_local_count};
-use super::distribution::read_at_home;
-use super::pile::Pile;
-use super::{Mesh, Partition};
+use super::agreement::{check_local_count, on_any_rank};
+use super::assemble::MeshBuilder;
+use super::distribution::read_even_share;
+use super::file_elements::FileElements;
+use super::{Mesh, Partition, load_boundaries};
 use crate::comm::Route;
 use crate::error::{Result, ensure};
-use crate::read::Zone;
+use crate::read::{Array, Zone};
 use crate::sids::{View, ZoneKind};
 
 impl Mesh {
-    /// Loads a zone along a Hilbert curve, without ghost cells. Collective.
+    /// Loads a zone, partitioned along a Hilbert curve and without ghost cells. Collective.
+///
+/// ```no_run
+/// # fn example(file: &parcgns::Reader) -> parcgns::Result<()> {
+/// # use parcgns::mesh::Mesh;
+/// let mesh = Mesh::load(&file.zone("Base/Wing")?)?;
+/// println!("this rank has {} cells", mesh.cells().len());
+/// # Ok(()) }
+/// ```
+    ///
+    /// # Errors
+    /// The same as for [`load_with`](Self::load_with).
     pub fn load(zone: &Zone<'_>) -> Result<Self> {
         Self::load_with(zone, Partition::default(), 0)
     }
 
-    /// Loads a zone on the ranks of its file, or on this one if the handle is independent. Collective.
+    /// Loads a zone with the given partition and number of ghost layers. Collective.
     ///
-    /// A layer of ghosts is all cells that have a vertex in common with the cells before it.
-    pub fn load_with(
-        zone: &Zone<'_>,
-        partition: Partition<'_>,
-        ghost_layers: usize,
-    ) -> Result<Self> {
+    /// The mesh is spread over the ranks that opened the file. If `zone` is an independent handle,
+    /// this rank gets all of it. A layer of ghosts is every cell that shares a vertex with the cells
+    /// before it.
+///
+/// ```no_run
+/// # fn example(zone: &parcgns::Zone<'_>) -> parcgns::Result<()> {
+/// # use parcgns::mesh::{Mesh, Partition};
+/// let mesh = Mesh::load_with(zone, Partition::Hilbert, 2)?;
+/// let ghosts = mesh.cells().len() - mesh.cell_distribution().owned();
+/// # Ok(()) }
+/// ```
+    ///
+    /// # Errors
+    /// - `InvalidArgument` if the zone is structured, or the partition's weights or ranks do not fit it.
+    /// - `InvalidNode` if an element names a vertex or a face that does not exist, or a boundary
+    ///   face lies on no cell.
+    /// - `Limit` if a rank would get 2^32 or more cells or vertices, or has too little memory.
+    /// - `Mismatch` if the ranks ask for different zones, kinds of partition or numbers of layers.
+    /// - Any error of [`Array::read`].
+    pub fn load_with(zone: &Zone<'_>, partition: Partition<'_>, ghost_layers: usize) -> Result<Self> {
         load(zone, partition, ghost_layers).map_err(|error| zone.locate(error))
     }
 }
 
-fn load(zone: &Zone<'_>, partition: Partition<'_>, ghost_layers: usize) -> Result<Mesh> {
-    let (team, dimensions) = (zone.team(), zone.sizes.dimensions);
-    let usable = || {
-        ensure!(
-            zone.kind() == ZoneKind::Unstructured,
-            InvalidArgument,
-            "is structured, so it loads as a Block"
-        );
-        let coordinates = zone.coordinates()?;
-        let axes = coordinates.components();
-        ensure!(
-            (1..=axes).contains(&dimensions.cell) && axes <= 3,
-            InvalidNode,
-            "has {axes} coordinates for cells of dimension {}",
-            dimensions.cell
-        );
-        check_local_count(coordinates.len().div_ceil(team.size() as u64), "vertices")?;
-        partition.check(team.size()).map(|()| coordinates)
-    };
-    let call = zone.call(&format!(
-        "load {}, with {ghost_layers} layers of ghosts, the mesh",
-        partition.describe()
-    ));
-    let coordinates = team.agree(&call, usable().map_err(|error| zone.locate(error)))?;
-    let (axes, vertex_count) = (coordinates.components(), coordinates.len());
+/// Checks what can be checked without reading an array, and returns the zone's coordinates.
+fn check_request<'z>(zone: &Zone<'z>, partition: Partition<'_>) -> Result<Array<'z>> {
+    ensure!(
+        zone.kind() == ZoneKind::Unstructured,
+        InvalidArgument,
+        "is structured, but a Mesh needs an unstructured zone; load it as a Block"
+    );
+    let coordinates = zone.coordinates()?;
+    let axes = coordinates.components();
+    let dimension = zone.sizes.dimensions.cell;
+    ensure!(
+        (1..=axes).contains(&dimension) && axes <= 3,
+        InvalidNode,
+        "has {axes} coordinates and cells of dimension {dimension}, but needs 1 <= dimension <= coordinates <= 3"
+    );
+    let ranks = zone.team().size();
+    check_local_count(coordinates.len().div_ceil(ranks as u64), "vertices")?;
+    partition.check(ranks)?;
+    Ok(coordinates)
+}
 
-    let (mut pile, read) = Pile::read(zone, vertex_count)?;
+fn load(zone: &Zone<'_>, partition: Partition<'_>, ghost_layers: usize) -> Result<Mesh> {
+    let team = zone.team();
+    let call = zone.call(&format!("load, {} and with {ghost_layers} ghost layers, the mesh", partition.describe()));
+    let checked = check_request(zone, partition).map_err(|error| zone.locate(error));
+    let coordinates = team.agree(&call, checked)?;
+    let axes = coordinates.components();
+    let vertex_count = coordinates.len();
+
+    let (mut elements, read) = FileElements::read(zone, vertex_count)?;
     team.agree_on_result(check_local_count(read.cells.len() as u64, "cells"))?;
-    let at_home: Vec<f64> = read_at_home(&coordinates)?;
-    let ranks = partition.ranks(team, &read, &at_home, axes, vertex_count)?;
-    let mut any_moves = [ranks.iter().any(|&rank| rank as usize != team.rank()).into()];
-    team.max(&mut any_moves);
-    let (mut cells, mut ids) = (read.cells, read.ids.collect::<Vec<u64>>());
-    if any_moves[0] > 0 {
+    let coordinates_at_home: Vec<f64> = read_even_share(&coordinates)?;
+
+    let ranks = partition.ranks(team, &read, &coordinates_at_home, axes, vertex_count)?;
+    let mut cells = read.cells;
+    let mut ids: Vec<u64> = read.ids.collect();
+    if on_any_rank(team, ranks.iter().any(|&rank| rank as usize != team.rank())) {
         let route = Route::to(team, ranks.into_iter().map(|rank| rank as usize));
-        (cells, ids) =
-            (cells.send(team, &route, ids.len(), |cell| cell), route.forward(team, 1, &ids));
+        cells = cells.send(team, &route);
+        ids = route.forward(team, 1, &ids);
     }
 
-    let mut draft = Draft::new(team, cells, ids, read.total, vertex_count, &[])?;
-    draft.add_ghosts(ghost_layers)?;
-    let (mut mesh, users) = draft.finish(axes);
-    mesh.set_coordinates(&at_home);
-    drop(at_home);
+    let mut builder = MeshBuilder::new(team, cells, ids, read.total, vertex_count, &[])?;
+    builder.add_ghosts(ghost_layers)?;
+    let (mut mesh, vertex_ranks) = builder.finish(axes);
+    mesh.set_coordinates(&coordinates_at_home);
+    drop(coordinates_at_home);
     mesh.orient_polyhedra();
-    mesh.boundaries = super::boundaries::load(zone, &mesh, &mut pile, &users)?;
+    mesh.boundaries = load_boundaries::load(zone, &mesh, &mut elements, &vertex_ranks)?;
     Ok(mesh)
 }

@@ -1,166 +1,185 @@
-//! Finds the cells that faces belong to, by a rendezvous on their corners.
+//! Matches faces with cells, and with each other, by their corners and across ranks.
 
+use bytemuck::{Pod, Zeroable};
 use hashbrown::HashMap;
+use smallvec::SmallVec;
 
-use super::assemble::Users;
+use super::assemble::VertexRanks;
 use super::faces::wide_key;
 use super::{BoundaryFace, Mesh};
-use crate::comm::{Ragged, Route, Team};
+use crate::comm::{Ragged, Route, Team, pick};
 
-/// Takes lists of vertex ids to every rank whose own cells use the least of them.
-pub(super) struct Rendezvous {
+/// A search for the cells that some faces or edges lie on.
+///
+/// Each element is sent to every rank whose own cells use its corner with the lowest id.
+pub(super) struct CellSearch {
     route: Route,
-    /// For each item of the route, the list that it is a copy of.
+    /// For each item of the route, the element that it is a copy of.
     origins: Vec<u32>,
-    /// The lists that have arrived, with local numbers. One with a vertex that is not here is empty.
+    /// The local numbers of the corners of each element that has arrived. The row is empty if this
+    /// rank lacks one of them.
     pub arrived: Ragged<usize>,
 }
 
-impl Rendezvous {
-    /// Collective.
-    pub fn new<'l>(
-        team: &Team,
-        mesh: &Mesh,
-        users: &Users,
-        count: usize,
-        list: impl Fn(usize) -> &'l [usize],
-    ) -> Self {
-        let least: Vec<u64> =
-            (0..count).map(|item| list(item).iter().min().map_or(0, |&id| id as u64)).collect();
-        let users = users.of(team, &least);
-        let (origins, ranks): (Vec<u32>, Vec<usize>) = users
-            .rows()
-            .zip(0..)
-            .flat_map(|(users, origin)| users.iter().map(move |&rank| (origin, rank as usize)))
-            .unzip();
-        let route = Route::to(team, ranks);
-        let local = |ids: &[usize]| {
-            ids.iter()
-                .map(|&id| mesh.find_vertex(id as u64))
-                .collect::<Option<smallvec::SmallVec<[usize; 8]>>>()
-                .unwrap_or_default()
+impl CellSearch {
+    /// Sends `count` elements, given the ids of the `corners` of each. Collective.
+    pub fn new<'c>(team: &Team, mesh: &Mesh, vertex_ranks: &VertexRanks, count: usize, corners: impl Fn(usize) -> &'c [usize]) -> Self {
+        let lowest_corner = |element: usize| corners(element).iter().min().map_or(0, |&id| id as u64);
+        let lowest_corners: Vec<u64> = (0..count).map(lowest_corner).collect();
+        let mut origins = Vec::new();
+        let mut destinations = Vec::new();
+        for (ranks, element) in vertex_ranks.of(team, &lowest_corners).rows().zip(0u32..) {
+            for &rank in ranks {
+                origins.push(element);
+                destinations.push(rank as usize);
+            }
+        }
+        let route = Route::to(team, destinations);
+        let local_numbers = |ids: &[usize]| {
+            let found: Option<SmallVec<[usize; 8]>> = ids.iter().map(|&id| mesh.find_vertex(id as u64)).collect();
+            found.unwrap_or_default()
         };
-        let arrived = route
-            .forward_lists(team, |item| list(origins[item] as usize))
-            .rows()
-            .map(local)
-            .collect();
+        let arrived_ids = route.forward_lists(team, |item| corners(origins[item] as usize));
+        let arrived = arrived_ids.rows().map(local_numbers).collect();
         Self { route, origins, arrived }
     }
 
-    /// Sends a value for each list along with it. Collective.
-    pub fn carry<T: bytemuck::Pod>(&self, team: &Team, values: &[T]) -> Vec<T> {
-        self.route.forward(team, 1, &crate::comm::pick(values, 1, &self.origins))
+    /// Sends a value for each element to the ranks that the element went to. Collective.
+    pub fn send_along<T: Pod>(&self, team: &Team, values: &[T]) -> Vec<T> {
+        self.route.forward(team, 1, &pick(values, 1, &self.origins))
     }
 
-    /// The sides of own cells that the arrivals are, each with its arrival; and for each of this
-    /// rank's `count` lists, whether any rank has found one. Collective.
-    pub fn find_cells(
-        &self,
-        team: &Team,
-        mesh: &Mesh,
-        count: usize,
-    ) -> (Vec<(usize, BoundaryFace)>, Vec<bool>) {
-        let (least, ids) = (mesh.cells.dimension(), mesh.cell_distribution.ids());
-        let (mut marked, mut by_key) = (
-            vec![false; mesh.vertex_distribution.len()],
-            HashMap::<_, smallvec::SmallVec<[u32; 2]>>::new(),
-        );
+    /// Finds the arrivals among the faces of this rank's own cells. Collective.
+    ///
+    /// Returns each such face with the number of its arrival. It also returns, for each of the
+    /// `count` elements that this rank has sent, whether any rank has found it.
+    pub fn find_cells(&self, team: &Team, mesh: &Mesh, count: usize) -> (Vec<(usize, BoundaryFace)>, Vec<bool>) {
+        const NO_CELL: u64 = u64::MAX;
+        let cell_ids = mesh.cell_distribution.ids();
+        let mut is_corner = vec![false; mesh.vertex_distribution.len()];
+        let mut arrivals_by_key = HashMap::<_, SmallVec<[u32; 2]>>::new();
         for (corners, arrival) in self.arrived.rows().zip(0..) {
-            corners.iter().for_each(|&corner| marked[corner] = true);
-            by_key.entry(wide_key(corners.iter().copied(), 1)).or_default().push(arrival);
+            corners.iter().for_each(|&corner| is_corner[corner] = true);
+            arrivals_by_key.entry(wide_key(corners.iter().copied(), 1)).or_default().push(arrival);
         }
-        let (mut found, mut lowest_cell) = (Vec::new(), vec![u64::MAX; self.arrived.len()]);
-        for (cell, face) in mesh.faces_within(|vertex| marked[vertex], least) {
-            for &arrival in
-                by_key.get(&wide_key(mesh.cells.at(cell).face(face), 1)).into_iter().flatten()
-            {
-                found.push((arrival as usize, BoundaryFace { cell, face, is_second_side: false }));
-                lowest_cell[arrival as usize] = lowest_cell[arrival as usize].min(ids[cell]);
+
+        let mut found = Vec::new();
+        let mut lowest_here = vec![NO_CELL; self.arrived.len()];
+        for (cell, face) in mesh.faces_within(|vertex| is_corner[vertex], mesh.cells.dimension()) {
+            let key = wide_key(mesh.cells.at(cell).face(face), 1);
+            for &arrival in arrivals_by_key.get(&key).into_iter().flatten() {
+                let arrival = arrival as usize;
+                found.push((arrival, BoundaryFace::of(cell, face)));
+                lowest_here[arrival] = lowest_here[arrival].min(cell_ids[cell]);
             }
         }
-        let mut lowest_of_all = vec![u64::MAX; count];
-        for (&origin, id) in self.origins.iter().zip(self.route.backward(team, 1, &lowest_cell)) {
+
+        // The cell with the lowest id on any rank has the first side of a face.
+        let mut lowest_of_all = vec![NO_CELL; count];
+        for (&origin, id) in self.origins.iter().zip(self.route.backward(team, 1, &lowest_here)) {
             lowest_of_all[origin as usize] = lowest_of_all[origin as usize].min(id);
         }
-        let first_cells = self.carry(team, &lowest_of_all);
-        found.iter_mut().for_each(|(arrival, side)| {
-            side.is_second_side = ids[side.cell] != first_cells[*arrival]
-        });
-        (found, lowest_of_all.into_iter().map(|id| id != u64::MAX).collect())
+        let first_cells = self.send_along(team, &lowest_of_all);
+        for (arrival, side) in &mut found {
+            side.is_second_side = cell_ids[side.cell] != first_cells[*arrival];
+        }
+        (found, lowest_of_all.into_iter().map(|id| id != NO_CELL).collect())
     }
 }
 
 impl Mesh {
-    /// The faces of own cells whose corners, at least `least` of them, are all marked.
-    pub(super) fn faces_within(
-        &self,
-        marked: impl Fn(usize) -> bool + Copy,
-        least: usize,
-    ) -> impl Iterator<Item = (usize, usize)> {
-        let near = self.cells.iter().enumerate().take(self.cell_distribution.owned()).filter(
-            move |(_, cell)| {
-                cell.corners().iter().filter(|&&corner| marked(corner)).count() >= least
-            },
-        );
-        near.flat_map(move |(number, cell)| {
+    /// The faces of this rank's own cells that have only marked corners, each as a cell and a face.
+    ///
+    /// Cells with fewer than `fewest_corners` marked corners are skipped.
+    pub(super) fn faces_within(&self, is_marked: impl Fn(usize) -> bool + Copy, fewest_corners: usize) -> impl Iterator<Item = (usize, usize)> {
+        let candidates = self.owned_cells().enumerate().filter(move |(_, cell)| {
+            cell.corners().iter().filter(|&&corner| is_marked(corner)).count() >= fewest_corners
+        });
+        candidates.flat_map(move |(number, cell)| {
             (0..cell.face_count())
-                .filter(move |&face| cell.face(face).all(marked))
+                .filter(move |&face| cell.face(face).all(is_marked))
                 .map(move |face| (number, face))
         })
     }
+
+    /// The ids of a face's corners.
+    pub(super) fn corner_ids(&self, side: BoundaryFace) -> impl Iterator<Item = usize> {
+        let ids = self.vertex_distribution.ids();
+        self.cells.at(side.cell).face(side.face).map(|corner| ids[corner] as usize)
+    }
 }
 
-/// What all ranks know of a side and the others with its key.
-#[derive(Clone, Copy, Default, bytemuck::Pod, bytemuck::Zeroable)]
+/// One side of a face, for a [`FaceMatching`].
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Pod, Zeroable)]
 #[repr(C)]
-pub(super) struct Group {
-    pub size: u32,
-    /// 0 for the side with the lowest priority.
-    pub place: u32,
+pub(super) struct FaceKey {
+    /// Sides with the same hash belong to the same face.
+    hash: [u64; 2],
+    /// The side with the lowest of these is the face's first.
+    cell_id: u64,
 }
 
-/// Brings together the sides that have the same key, wherever they are.
-pub(super) struct Meeting {
+impl FaceKey {
+    /// The side that a cell has, given the ids of its corners.
+    pub fn of_cell(corners: impl Iterator<Item = usize>, cell_id: u64) -> Self {
+        Self { hash: wide_key(corners, 0).unwrap_or_default(), cell_id }
+    }
+
+    /// A side that matches only those of the same `set`. Which of them is first does not matter.
+    pub fn in_set(corners: impl Iterator<Item = usize>, set: usize) -> Self {
+        let mut key = Self::of_cell(corners, 0);
+        key.hash[1] = key.hash[1].wrapping_add(set as u64);
+        key
+    }
+}
+
+/// What a [`FaceMatching`] has found for one side.
+#[derive(Clone, Copy, Default, Pod, Zeroable)]
+#[repr(C)]
+pub(super) struct FaceMatch {
+    /// How many sides the face has on all ranks, this one included.
+    pub sides: u32,
+    /// This side's position among them.
+    position: u32,
+}
+
+impl FaceMatch {
+    pub fn is_first(&self) -> bool {
+        self.position == 0
+    }
+}
+
+/// Finds the sides that belong to the same face. They meet on a rank that their hash chooses.
+pub(super) struct FaceMatching {
     route: Route,
-    /// For each arrival, the first of its group.
-    firsts: Vec<u32>,
-    pub groups: Vec<Group>,
+    /// For each arrival, the arrival that is its face's first side.
+    first_sides: Vec<u32>,
+    /// One for each of this rank's keys.
+    pub matches: Vec<FaceMatch>,
 }
 
-impl Meeting {
-    /// Each side is two words of key, and a priority. Collective.
-    pub fn new(team: &Team, sides: &[[u64; 3]]) -> Self {
-        let route = Route::to(
-            team,
-            sides.iter().map(|side| ((u128::from(side[0]) * team.size() as u128) >> 64) as usize),
-        );
-        let mut arrived: Vec<([u64; 3], u32)> =
-            route.forward(team, 1, sides).into_iter().zip(0..).collect();
+impl FaceMatching {
+    /// Collective.
+    pub fn new(team: &Team, keys: &[FaceKey]) -> Self {
+        let rank_of = |key: &FaceKey| ((u128::from(key.hash[0]) * team.size() as u128) >> 64) as usize;
+        let route = Route::to(team, keys.iter().map(rank_of));
+        let mut arrived: Vec<(FaceKey, u32)> = route.forward(team, 1, keys).into_iter().zip(0..).collect();
         arrived.sort_unstable();
-        let (mut groups, mut firsts) =
-            (vec![Group::default(); route.arrivals()], vec![0; route.arrivals()]);
-        for group in arrived.chunk_by(|a, b| a.0[..2] == b.0[..2]) {
-            for (&(_, arrival), place) in group.iter().zip(0..) {
-                (groups[arrival as usize], firsts[arrival as usize]) =
-                    (Group { size: group.len() as u32, place }, group[0].1);
+        let mut matches = vec![FaceMatch::default(); route.arrivals()];
+        let mut first_sides = vec![0; route.arrivals()];
+        for face in arrived.chunk_by(|(one, _), (other, _)| one.hash == other.hash) {
+            let (_, first_side) = face[0];
+            for (&(_, arrival), position) in face.iter().zip(0..) {
+                matches[arrival as usize] = FaceMatch { sides: face.len() as u32, position };
+                first_sides[arrival as usize] = first_side;
             }
         }
-        Self { groups: route.backward(team, 1, &groups), route, firsts }
+        Self { matches: route.backward(team, 1, &matches), route, first_sides }
     }
 
-    /// Gives each side the value of the first of its group. Collective.
-    pub fn of_the_first(&self, team: &Team, values: &[u64]) -> Vec<u64> {
-        self.route.backward(
-            team,
-            1,
-            &crate::comm::pick(&self.route.forward(team, 1, values), 1, &self.firsts),
-        )
+    /// Takes a value for each side, and returns for each the value of its face's first side. Collective.
+    pub fn values_of_first_sides(&self, team: &Team, values: &[u64]) -> Vec<u64> {
+        let arrived = self.route.forward(team, 1, values);
+        self.route.backward(team, 1, &pick(&arrived, 1, &self.first_sides))
     }
-}
-
-/// A side for a [`Meeting`], given its corners' ids. Sides of different `sets` never meet.
-pub(super) fn side(corners: impl Iterator<Item = usize>, set: usize, priority: u64) -> [u64; 3] {
-    let [first, second] = wide_key(corners, 0).unwrap_or_default();
-    [first, second.wrapping_add(set as u64), priority]
 }

@@ -3,10 +3,11 @@
 //!
 #![cfg_attr(feature = "mpi-direct", doc = include_str!("../../docs/mesh.md"))]
 
+mod agreement;
 mod assemble;
 mod block;
 mod block_boundaries;
-mod boundaries;
+mod load_boundaries;
 mod boundary;
 mod cells;
 mod distribution;
@@ -17,7 +18,7 @@ mod load;
 mod matching;
 mod orient;
 mod partition;
-mod pile;
+mod file_elements;
 mod save;
 mod save_boundaries;
 #[cfg(test)]
@@ -35,8 +36,17 @@ use faces::Point;
 
 /// One rank's part of an unstructured zone.
 ///
-/// Local numbers count from 0, with what this rank owns first. An id is a position in the file's
-/// order, from 0 too. A local number that is out of range panics, as an index does.
+/// A rank numbers its own cells first, from 0, and its ghost cells after them. It numbers its
+/// vertices in the same way. An *id* is the position of a cell or a vertex in the file, also from 0.
+/// A local number that is out of range panics, as an index does.
+///
+/// ```no_run
+/// # fn example(zone: &parcgns::Zone<'_>) -> parcgns::Result<()> {
+/// let mesh = parcgns::mesh::Mesh::load(zone)?;
+/// let own_cells = 0..mesh.cell_distribution().owned();
+/// let volume: f64 = own_cells.map(|cell| mesh.volume(cell)).sum();
+/// # Ok(()) }
+/// ```
 pub struct Mesh {
     cells: Cells,
     coordinates: Vec<f64>,
@@ -53,19 +63,36 @@ pub struct Mesh {
 pub struct Neighbour {
     /// Its rank.
     pub rank: usize,
-    /// The vertices that cells of both ranks use, in the order of their ids on both.
+    /// The local numbers of the vertices that cells of both ranks use. Both list them by ascending id.
     pub vertices: Vec<usize>,
 }
 
 impl Mesh {
     /// Makes a mesh of the cells that a solver holds. Collective.
     ///
-    /// The cells' vertices are positions in `vertex_ids`, which has the physical dimension's number
-    /// of `coordinates` each. Over all ranks, cell ids are 0 to their number, each once, and
-    /// vertex ids likewise but at least once.
-    ///
-    /// The cells keep their order, but the vertices do not, so this also returns the local number
-    /// of each given vertex. Values on vertices must be put in that order.
+    /// Each cell gives its vertices as positions in `vertex_ids`. `coordinates` has 1, 2 or 3 values
+/// for each of those vertices, side by side. Ids count from 0 over all ranks and have no gaps.
+/// A cell is on exactly one rank, but a vertex may be on several.
+///
+/// The cells keep their order, but the vertices do not. So this also returns the new local number
+/// of each given vertex, and values on vertices must be put in that order.
+///
+/// ```
+/// # use parcgns::{ElementType, Serial, mesh::{Cells, Mesh}};
+/// let mut cells = Cells::new(2);
+/// cells.push(ElementType::Tri3, &[0, 1, 2])?;
+/// let xy = [0.0, 0.0, 1.0, 0.0, 0.0, 1.0];
+/// let (mesh, local_numbers) = Mesh::new(&Serial, cells, &[0], &[2, 0, 1], &xy)?;
+/// assert_eq!(mesh.point(local_numbers[1]), [1.0, 0.0, 0.0]);
+/// assert_eq!(mesh.volume(0), 0.5);
+/// # Ok::<(), parcgns::Error>(())
+/// ```
+///
+/// # Errors
+/// - `InvalidArgument` if a slice has the wrong length, a cell names a vertex that was not given,
+///   the ids have gaps, or the dimension is not 1, 2 or 3.
+/// - `Mismatch` if the ranks give different dimensions, or different numbers of coordinates for a vertex.
+/// - `Limit` if a rank has 2^32 or more cells or vertices.
     pub fn new(
         ranks: &impl Ranks,
         cells: Cells,
@@ -94,12 +121,17 @@ impl Mesh {
         &self.cells
     }
 
-    /// The ids and owners of the cells, and the way to move values on them.
+    /// The cells that this rank owns.
+fn owned_cells(&self) -> impl Iterator<Item = Cell<'_>> {
+    self.cells.iter().take(self.cell_distribution.owned())
+}
+
+/// The ids and owners of the cells. It reads, writes and updates values on cells.
     pub fn cell_distribution(&self) -> &Distribution {
         &self.cell_distribution
     }
 
-    /// The same for the vertices. One that no cell uses is still some rank's.
+    /// The ids and owners of the vertices. Even a vertex that no cell uses has an owner.
     pub fn vertex_distribution(&self) -> &Distribution {
         &self.vertex_distribution
     }
@@ -114,29 +146,54 @@ impl Mesh {
         &self.coordinates
     }
 
-    /// In the order of their ranks.
+    /// The ranks whose cells touch this rank's own, in ascending order.
     pub fn neighbours(&self) -> &[Neighbour] {
         &self.neighbours
     }
 
-    /// The same boundaries on every rank, each with this rank's part.
+    /// The boundaries. Every rank has the same list, but only its own part of each boundary.
+///
+/// ```no_run
+/// # fn example(mesh: &parcgns::mesh::Mesh) -> parcgns::Result<()> {
+/// for boundary in mesh.boundaries() {
+///     println!("{} has {} faces on this rank", boundary.name, boundary.faces.len());
+/// }
+/// # Ok(()) }
+/// ```
     pub fn boundaries(&self) -> &[Boundary] {
         &self.boundaries
     }
 
-    /// Adds a boundary for [`save`](Self::save), as all ranks must, in the same order. Collective.
-    pub fn add_boundary(&mut self, boundary: Boundary) -> Result<()> {
-        let call = format!("add the boundary {}", boundary.describe());
-        let sound = boundary.check(self).and_then(|()| {
-            ensure!(
-                self.boundaries.iter().all(|other| other.name != boundary.name),
-                AlreadyExists,
-                "there is a boundary {:?} already",
-                boundary.name
-            );
-            Ok(())
-        });
-        self.team().agree(&call, sound)?;
+    /// Adds a boundary, which [`save`](Self::save) will write. Collective.
+///
+/// All ranks add the same boundaries in the same order, even those with no part of one.
+///
+/// ```no_run
+/// # fn example(mesh: &mut parcgns::mesh::Mesh, cell: usize, face: usize) -> parcgns::Result<()> {
+/// # use parcgns::{BoundaryKind, mesh::Boundary};
+/// let wall = Boundary::new("Wing", BoundaryKind::Wall, [(cell, face)]);
+/// mesh.add_boundary(wall)?;
+/// # Ok(()) }
+/// ```
+///
+/// # Errors
+/// - `InvalidArgument` if the boundary names a cell, face or vertex that this rank does not have,
+///   or its data has the wrong path or length.
+/// - `AlreadyExists` if the mesh has a boundary of this name.
+/// - `Mismatch` if the ranks give different names, types, families or data arrays.
+pub fn add_boundary(&mut self, boundary: Boundary) -> Result<()> {
+    let call = format!("add the boundary {}", boundary.describe());
+    let check = || {
+        boundary.check(self)?;
+        ensure!(
+            self.boundaries.iter().all(|other| other.name != boundary.name),
+            AlreadyExists,
+            "there is a boundary {:?} already",
+            boundary.name
+        );
+        Ok(())
+    };
+    self.team().agree(&call, check())?;
         self.boundaries.push(boundary);
         Ok(())
     }
@@ -152,20 +209,32 @@ impl Mesh {
         Ok(())
     }
 
-    /// The pairs of local cells that share a face, each cell with that face's number. Local.
-    pub fn interior_faces(&self) -> Vec<[(usize, usize); 2]> {
-        let sides = self.cells.iter().enumerate().flat_map(|(number, cell)| {
-            (0..cell.face_count()).filter_map(move |face| {
-                Some((faces::wide_key(cell.face(face), cell.least_corners())?, (number, face)))
-            })
-        });
-        let mut sides: Vec<_> = sides.collect();
-        sides.sort_unstable();
-        let mut pairs: Vec<_> = sides
-            .chunk_by(|a, b| a.0 == b.0)
-            .filter_map(|group| Some([group[0].1, group.get(1)?.1]))
-            .collect();
-        pairs.sort_unstable();
+    /// The faces between two local cells. Each side is a cell and that cell's number for the face. Local.
+///
+/// ```no_run
+/// # fn example(mesh: &parcgns::mesh::Mesh) -> parcgns::Result<()> {
+/// for [(left, face), (right, _)] in mesh.interior_faces() {
+///     println!("from {left} to {right}: {:?}", mesh.face_normal(left, face));
+/// }
+/// # Ok(()) }
+/// ```
+pub fn interior_faces(&self) -> Vec<[(usize, usize); 2]> {
+    let mut sides = Vec::new();
+    for (number, cell) in self.cells.iter().enumerate() {
+        for face in 0..cell.face_count() {
+            if let Some(key) = faces::wide_key(cell.face(face), cell.fewest_face_corners()) {
+                sides.push((key, (number, face)));
+            }
+        }
+    }
+    sides.sort_unstable();
+    let mut pairs = Vec::new();
+    for face in sides.chunk_by(|(one, _), (other, _)| one == other) {
+        if let [(_, first), (_, second), ..] = *face {
+            pairs.push([first, second]);
+        }
+    }
+    pairs.sort_unstable();
         pairs
     }
 
@@ -193,7 +262,14 @@ impl Mesh {
         )
     }
 
-    /// The outward normal of a cell's face, as long as the face is large.
+    /// The outward normal of a cell's face. Its length is the face's area.
+///
+/// ```no_run
+/// # fn example(mesh: &parcgns::mesh::Mesh, side: parcgns::mesh::BoundaryFace, pressure: f64) -> parcgns::Result<()> {
+/// let normal = mesh.face_normal(side.cell, side.face);
+/// let force = normal.map(|component| pressure * component);
+/// # Ok(()) }
+/// ```
     pub fn face_normal(&self, cell: usize, face: usize) -> [f64; 3] {
         faces::normal(
             self.cells.dimension(),

@@ -5,56 +5,78 @@ use hashbrown::HashMap;
 use super::Mesh;
 use super::faces::{area_vector, dot, mean, minus};
 
-/// What bounds a face: each edge, or in 2-D each end, and whether the face runs along it forward.
-fn rims(face: &[u32]) -> impl Iterator<Item = ([u32; 2], bool)> {
-    (0..face.len()).map(move |at| match (face[at], face[(at + 1) % face.len()]) {
-        (end, _) if face.len() == 2 => ([end, end], at == 0),
-        (from, to) => ([from.min(to), from.max(to)], from < to),
+/// An edge of a face, or in 2-D one of its ends.
+struct Edge {
+    /// In ascending order, so that both faces at the edge give the same ones.
+    ends: [u32; 2],
+    /// Whether the face runs from the first end to the second.
+    is_forward: bool,
+}
+
+fn edges(face: &[u32]) -> impl Iterator<Item = Edge> {
+    (0..face.len()).map(move |corner| {
+        let from = face[corner];
+        let to = face[(corner + 1) % face.len()];
+        if face.len() == 2 {
+            Edge { ends: [from, from], is_forward: corner == 0 }
+        } else {
+            Edge { ends: [from.min(to), from.max(to)], is_forward: from < to }
+        }
     })
 }
 
-/// Makes faces that meet run against each other. The first of each connected set stays as it is.
-fn make_consistent(faces: &mut [&mut [u32]]) {
-    let signed = |([from, to], forward): ([u32; 2], bool)| {
+/// Whether the faces run along each edge as often forward as backward.
+fn is_consistent(faces: &[&mut [u32]]) -> bool {
+    let signed_hash = |Edge { ends: [from, to], is_forward }| {
         let hash = crate::plan::mix(u64::from(from) << 32 | u64::from(to));
-        if forward { hash } else { hash.wrapping_neg() }
+        if is_forward { hash } else { hash.wrapping_neg() }
     };
-    if faces.iter().flat_map(|face| rims(face)).map(signed).fold(0, u64::wrapping_add) == 0 {
+    faces.iter().flat_map(|face| edges(face)).map(signed_hash).fold(0, u64::wrapping_add) == 0
+}
+
+/// Reverses faces until any two neighbours run along their common edge in opposite directions.
+///
+/// The first face of each connected set stays as it is.
+fn make_consistent(faces: &mut [&mut [u32]]) {
+    if is_consistent(faces) {
         return;
     }
-    let mut meeting = HashMap::<[u32; 2], Vec<(usize, bool)>>::new();
+    let mut faces_at = HashMap::<[u32; 2], Vec<(usize, bool)>>::new();
     for (number, face) in faces.iter().enumerate() {
-        rims(face)
-            .for_each(|(rim, forward)| meeting.entry(rim).or_default().push((number, forward)));
+        for edge in edges(face) {
+            faces_at.entry(edge.ends).or_default().push((number, edge.is_forward));
+        }
     }
-    let mut turned = vec![None; faces.len()];
+    let mut is_visited = vec![false; faces.len()];
     for first in 0..faces.len() {
+        // Each face that waits comes with whether it must be reversed.
         let mut waiting = vec![(first, false)];
-        while let Some((number, turn)) = waiting.pop() {
-            if turned[number].is_some() {
+        while let Some((number, must_reverse)) = waiting.pop() {
+            if is_visited[number] {
                 continue;
             }
-            turned[number] = Some(turn);
-            for (rim, _) in rims(faces[number]) {
-                if let [(one, forward), (other, also_forward)] = meeting[&rim][..] {
-                    waiting.push((one + other - number, turn != (forward == also_forward)));
+            is_visited[number] = true;
+            for edge in edges(faces[number]) {
+                if let [(one, one_is_forward), (other, other_is_forward)] = faces_at[&edge.ends][..] {
+                    let neighbour = if one == number { other } else { one };
+                    let run_alike = one_is_forward == other_is_forward;
+                    waiting.push((neighbour, must_reverse != run_alike));
                 }
+            }
+            if must_reverse {
+                faces[number].reverse();
             }
         }
     }
-    faces
-        .iter_mut()
-        .zip(turned)
-        .filter(|(_, turn)| *turn == Some(true))
-        .for_each(|(face, _)| face.reverse());
 }
 
 impl Mesh {
-    /// Local.
+    /// Makes the normals of every polyhedron's faces point out. Local.
     pub(super) fn orient_polyhedra(&mut self) {
-        for cell in 0..self.cells.listed_len() {
-            make_consistent(&mut self.cells.listed_faces_mut(cell));
-            let (shape, center) = (self.cells.at(cell), self.center(cell));
+        for cell in 0..self.cells.polyhedra_end() {
+            make_consistent(&mut self.cells.polyhedron_faces_mut(cell));
+            let shape = self.cells.at(cell);
+let center = self.center(cell);
             let outward = |face: usize| {
                 let corners = self.points(shape.face(face));
                 dot(minus(mean(&corners), center), area_vector(&corners))
@@ -62,7 +84,7 @@ impl Mesh {
             if self.cells.dimension() == 3
                 && (0..shape.face_count()).map(outward).sum::<f64>() < 0.0
             {
-                self.cells.listed_faces_mut(cell).into_iter().for_each(|face| face.reverse());
+                self.cells.polyhedron_faces_mut(cell).into_iter().for_each(|face| face.reverse());
             }
         }
     }

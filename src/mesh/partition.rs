@@ -2,17 +2,26 @@
 
 use bytemuck::Pod;
 
+use super::agreement::max_over_ranks;
 use super::distribution::Homes;
 use super::hilbert;
-use super::pile::ReadCells;
+use super::file_elements::FileCells;
 use crate::comm::Team;
 use crate::error::{Result, ensure};
 use crate::plan::holder;
 
 /// How cells are spread over the ranks.
 ///
-/// Where the caller gives a value for each cell, each rank gives those of a run of cells in file
-/// order, after the runs of the lower ranks. The runs may have any lengths.
+/// `Weighted` and `Given` take a value for each cell, in file order. Rank 0 gives the first values,
+/// rank 1 the next ones, and so on. A rank may give any number of them, or none.
+///
+/// ```no_run
+/// # fn example(zone: &parcgns::Zone<'_>, ranks_from_parmetis: &[usize]) -> parcgns::Result<()> {
+/// # use parcgns::mesh::{Mesh, Partition};
+/// let partition = Partition::Given(ranks_from_parmetis);
+/// let mesh = Mesh::load_with(zone, partition, 1)?;
+/// # Ok(()) }
+/// ```
 #[derive(Clone, Copy, Debug, Default)]
 #[non_exhaustive]
 pub enum Partition<'p> {
@@ -37,34 +46,27 @@ impl Partition<'_> {
         }
     }
 
-    /// Local.
-    pub(super) fn check(&self, ranks: usize) -> Result<()> {
-        match *self {
-            Self::Weighted(weights) => weights.iter().try_for_each(|weight| {
-                ensure!(
-                    weight.is_finite() && *weight >= 0.0,
-                    InvalidArgument,
-                    "cannot have a cell of the weight {weight}"
-                );
-                Ok(())
-            }),
-            Self::Given(map) => map.iter().try_for_each(|rank| {
-                ensure!(
-                    *rank < ranks,
-                    InvalidArgument,
-                    "cannot have a cell on rank {rank} of {ranks}"
-                );
-                Ok(())
-            }),
-            _ => Ok(()),
-        }
+    /// Checks the values that this rank gives. Local.
+pub(super) fn check(&self, ranks: usize) -> Result<()> {
+    match *self {
+        Self::Weighted(weights) => for weight in weights {
+            ensure!(weight.is_finite() && *weight >= 0.0, InvalidArgument, "needs cell weights that are finite and not negative, but got {weight}");
+        },
+        Self::Given(map) => for &rank in map {
+            ensure!(rank < ranks, InvalidArgument, "needs a rank from 0 to {} for each cell, but got {rank}", ranks - 1);
+        },
+        Self::Hilbert | Self::FileOrder => {}
     }
+    Ok(())
+}
 
-    /// The rank of each cell that this rank has read. `coordinates` are those at home. Collective.
+    /// Chooses a rank for each cell that this rank has read. Collective.
+///
+/// `coordinates` are those of this rank's even share of the vertices.
     pub(super) fn ranks(
         &self,
         team: &Team,
-        read: &ReadCells,
+        read: &FileCells,
         coordinates: &[f64],
         axes: usize,
         vertex_count: u64,
@@ -75,15 +77,14 @@ impl Partition<'_> {
                 of_read_cells(team, read, map)?.into_iter().map(|rank| rank as u32).collect()
             }
             Self::Weighted(weights) => {
-                // The bits of reals that are not negative are ordered like them.
-                let (weights, mut most) = (of_read_cells(team, read, weights)?, [0]);
-                most[0] =
-                    weights.iter().map(|weight| weight.abs().to_bits() as i64).max().unwrap_or(0);
-                team.max(&mut most);
-                hilbert::ranks(team, read, keys(), |cell| {
-                    ((weights[cell] / f64::from_bits(most[0] as u64) * f64::from(1 << 20)) as u64)
-                        .max(1)
-                })
+                // The curve is cut by whole numbers, so weights are scaled to those from 1 to this.
+const HEAVIEST: f64 = (1 << 20) as f64;
+let weights = of_read_cells(team, read, weights)?;
+// Reals that are not negative have the same order as their bits.
+let bits = weights.iter().map(|weight| weight.abs().to_bits() as i64);
+let heaviest = f64::from_bits(max_over_ranks(team, bits.max().unwrap_or(0)) as u64);
+let scaled = |cell: usize| ((weights[cell] / heaviest * HEAVIEST) as u64).max(1);
+hilbert::ranks(team, read, keys(), scaled)
             }
             Self::Hilbert if team.size() > 1 => hilbert::ranks(team, read, keys(), |_| 1),
             _ => read.ids.clone().map(|id| holder(read.total, team.size(), id) as u32).collect(),
@@ -91,8 +92,8 @@ impl Partition<'_> {
     }
 }
 
-/// Moves a value a cell from the caller's runs to those that were read, by way of the cells' homes.
-fn of_read_cells<T: Pod>(team: &Team, read: &ReadCells, given: &[T]) -> Result<Vec<T>> {
+/// Moves each cell's value from the rank that gave it to the rank that has read the cell. Collective.
+fn of_read_cells<T: Pod>(team: &Team, read: &FileCells, given: &[T]) -> Result<Vec<T>> {
     let ([first], [total]) = team.offsets([given.len() as u64]);
     ensure!(
         total == read.total,

@@ -13,13 +13,29 @@ use crate::{BoundaryKind, ElementType, Location, Options, PointRange, Reader, Sh
 
 /// A box of unit cubes or squares, some of them cut in two, under a random numbering.
 #[derive(Clone, Debug)]
-struct Model {
+struct TestMesh {
     dimension: usize,
     size: [usize; 3],
     by_faces: bool,
     points: Vec<[f64; 3]>,
-    /// In the order of their ids, with vertex ids.
-    cells: Vec<(ElementType, Vec<usize>)>,
+    /// In the order of their ids.
+cells: Vec<TestCell>,
+}
+
+#[derive(Clone, Debug)]
+struct TestCell {
+    element_type: ElementType,
+    vertex_ids: Vec<usize>,
+}
+
+/// What one rank reports of the mesh that it has loaded.
+struct Loaded {
+    own_cells: Vec<u64>,
+    /// Each local vertex's id, owner and number by rank.
+    vertices: Vec<(u64, usize, u64)>,
+    /// The ids of the vertices that it shares with each neighbour.
+    shared: BTreeMap<usize, Vec<usize>>,
+    volume: f64,
 }
 
 fn shuffled(len: usize, seed: u64) -> Vec<usize> {
@@ -28,7 +44,7 @@ fn shuffled(len: usize, seed: u64) -> Vec<usize> {
     order
 }
 
-fn model() -> impl Strategy<Value = Model> {
+fn test_mesh() -> impl Strategy<Value = TestMesh> {
     (2..=3usize, [1..5usize, 1..4, 1..4], any::<[bool; 2]>(), any::<u64>()).prop_map(
         |(dimension, [i, j, k], [by_faces, cut], seed)| {
             let layers = if dimension == 3 { k + 1 } else { 1 };
@@ -55,33 +71,30 @@ fn model() -> impl Strategy<Value = Model> {
                         ElementType::Penta6,
                         ElementType::Hexa8,
                     ];
-                    cells.push((
-                        types[2 * (dimension - 2) + base.len() - 3],
-                        corners.map(|at| ids[at]).collect(),
-                    ));
+                    cells.push(TestCell { element_type: types[2 * (dimension - 2) + base.len() - 3], vertex_ids: corners.map(|at| ids[at]).collect() });
                 }
             }
             let cells =
                 shuffled(cells.len(), !seed).into_iter().map(|at| cells[at].clone()).collect();
-            Model { dimension, size: [i, j, (layers - 1).max(1)], by_faces, points, cells }
+            TestMesh { dimension, size: [i, j, (layers - 1).max(1)], by_faces, points, cells }
         },
     )
 }
 
-impl Model {
+impl TestMesh {
     /// The cells that `seed` gives this rank, with the face at x = 0 as an inlet and that at x = 1 as a screen.
     fn part(&self, team: &Team, seed: u64) -> Mesh {
         let is_own = |id: &usize| mix(seed ^ *id as u64) as usize % team.size() == team.rank();
         let own: Vec<usize> = shuffled(self.cells.len(), seed).into_iter().filter(is_own).collect();
         let vertices: Vec<usize> = own
             .iter()
-            .flat_map(|&id| self.cells[id].1.clone())
+            .flat_map(|&id| self.cells[id].vertex_ids.clone())
             .collect::<BTreeSet<_>>()
             .into_iter()
             .rev()
             .collect();
         let mut cells = Cells::new(self.dimension);
-        for (element_type, ids) in own.iter().map(|&id| &self.cells[id]) {
+        for TestCell { element_type, vertex_ids: ids } in own.iter().map(|&id| &self.cells[id]) {
             let local: Vec<usize> = ids
                 .iter()
                 .map(|id| vertices.iter().position(|other| other == id).unwrap())
@@ -178,25 +191,26 @@ fn contents(node: &crate::Node<'_>) -> Vec<(String, Vec<u8>)> {
         .collect()
 }
 
-fn check_loaded(model: &Model, mesh: &Mesh, zone: &crate::Zone<'_>, layers: usize) {
-    let (cells, vertices) = (mesh.cell_distribution(), mesh.vertex_distribution());
+fn check_loaded(original: &TestMesh, mesh: &Mesh, zone: &crate::Zone<'_>, layers: usize) {
+    let cells = mesh.cell_distribution();
+    let vertices = mesh.vertex_distribution();
     for (vertex, &id) in vertices.ids().iter().enumerate() {
-        assert_eq!(mesh.point(vertex), model.points[id as usize]);
+        assert_eq!(mesh.point(vertex), original.points[id as usize]);
     }
     for (cell, &id) in mesh.cells().iter().zip(cells.ids()) {
         let found: Vec<usize> =
             cell.vertices().iter().map(|&vertex| vertices.ids()[vertex] as usize).collect();
-        let expected = &model.cells[id as usize].1;
+        let expected = &original.cells[id as usize].vertex_ids;
         assert_eq!(BTreeSet::from_iter(&found), BTreeSet::from_iter(expected));
-        assert!(model.by_faces || found == *expected);
+        assert!(original.by_faces || found == *expected);
     }
     let mut reached: BTreeSet<u64> = cells.ids()[..cells.owned()].iter().copied().collect();
     for _ in 0..layers {
         let touched: BTreeSet<usize> =
-            reached.iter().flat_map(|&id| model.cells[id as usize].1.clone()).collect();
+            reached.iter().flat_map(|&id| original.cells[id as usize].vertex_ids.clone()).collect();
         reached = (0..)
-            .zip(&model.cells)
-            .filter(|(_, cell)| cell.1.iter().any(|id| touched.contains(id)))
+            .zip(&original.cells)
+            .filter(|(_, cell)| cell.vertex_ids.iter().any(|id| touched.contains(id)))
             .map(|(id, _)| id)
             .collect();
     }
@@ -211,7 +225,7 @@ fn check_loaded(model: &Model, mesh: &Mesh, zone: &crate::Zone<'_>, layers: usiz
             boundary.faces.iter().map(|side| face_value(mesh, side.cell, side.face)).collect();
         assert_eq!(boundary.data[0].values, values);
     }
-    assert_eq!(mesh.boundaries().len(), 2 + usize::from(model.by_faces && model.dimension == 3));
+    assert_eq!(mesh.boundaries().len(), 2 + usize::from(original.by_faces && original.dimension == 3));
     assert!(
         sides_at(mesh, 0.0)
             .into_iter()
@@ -234,46 +248,48 @@ proptest! {
 
     #[test]
     fn loading_and_saving_give_the_same_mesh_under_any_partition(
-        model in model(), writers in 1..6usize, readers in 1..10usize, method in 0..4usize, layers in 0..3usize, seed: u64,
+        original in test_mesh(), writers in 1..6usize, readers in 1..10usize, method in 0..4usize, layers in 0..3usize, seed: u64,
     ) {
         let folder = tempfile::tempdir().unwrap();
         let [first, second] = ["first.cgns", "second.cgns"].map(|name| folder.path().join(name));
-        on_ranks(writers, |team| save(team, &model.part(team, seed), &first));
+        on_ranks(writers, |team| save(team, &original.part(team, seed), &first));
         let rank_of = |id: u64| mix(seed ^ id) as usize % readers;
         let weight_of = |id: u64| (1 + id % 3) as f64;
         let parts = on_ranks(readers, |team| {
             let file = Reader::open(team, &first).unwrap();
             let zone = file.zone("Base/Zone").unwrap();
             // The last rank gives all the values.
-            let given = 0..if team.rank() + 1 == readers { model.cells.len() as u64 } else { 0 };
+            let given = 0..if team.rank() + 1 == readers { original.cells.len() as u64 } else { 0 };
             let (ranks, weights): (Vec<usize>, Vec<f64>) = given.map(|id| (rank_of(id), weight_of(id))).unzip();
             let partition = [Partition::Hilbert, Partition::FileOrder, Partition::Weighted(&weights), Partition::Given(&ranks)][method];
             let mesh = Mesh::load_with(&zone, partition, layers).unwrap();
-            check_loaded(&model, &mesh, &zone, layers);
+            check_loaded(&original, &mesh, &zone, layers);
             save(team, &mesh, &second);
-            let (cells, vertices) = (mesh.cell_distribution(), mesh.vertex_distribution());
+            let cells = mesh.cell_distribution();
+            let vertices = mesh.vertex_distribution();
             let by_rank = vertices.numbers_by_rank().unwrap();
             let known: Vec<_> = (0..vertices.len()).map(|vertex| (vertices.ids()[vertex], vertices.owner(vertex), by_rank[vertex])).collect();
             let shared = |neighbour: &Neighbour| (neighbour.rank, neighbour.vertices.iter().map(|&vertex| vertices.ids()[vertex] as usize).collect::<Vec<_>>());
             let volume: f64 = (0..cells.owned()).map(|cell| mesh.volume(cell)).sum();
-            (cells.ids()[..cells.owned()].to_vec(), known, mesh.neighbours().iter().map(shared).collect::<BTreeMap<_, _>>(), volume)
+            let shared = mesh.neighbours().iter().map(shared).collect();
+            Loaded { own_cells: cells.ids()[..cells.owned()].to_vec(), vertices: known, shared, volume }
         });
 
         let [first, second] = [first, second].map(|path| contents(&Reader::open_serial(path).unwrap().root()));
         prop_assert_eq!(first, second);
-        let volume: f64 = parts.iter().map(|part| part.3).sum();
-        prop_assert!((volume - model.size.iter().product::<usize>() as f64).abs() < 1e-9);
-        let known: BTreeSet<_> = parts.iter().flat_map(|part| part.1.clone()).collect();
-        prop_assert_eq!(known.len(), model.points.len());
+        let volume: f64 = parts.iter().map(|part| part.volume).sum();
+        prop_assert!((volume - original.size.iter().product::<usize>() as f64).abs() < 1e-9);
+        let known: BTreeSet<_> = parts.iter().flat_map(|part| part.vertices.clone()).collect();
+        prop_assert_eq!(known.len(), original.points.len());
         let by_number: BTreeMap<u64, usize> = known.iter().map(|&(_, owner, number)| (number, owner)).collect();
         prop_assert!(by_number.keys().copied().eq(0..known.len() as u64) && by_number.values().is_sorted());
-        let used = |rank: usize| parts[rank].0.iter().flat_map(|&id| model.cells[id as usize].1.clone()).collect::<BTreeSet<_>>();
-        let total_weight: f64 = (0..model.cells.len() as u64).map(weight_of).sum();
-        for (rank, (own, _, neighbours, _)) in parts.iter().enumerate() {
+        let used = |rank: usize| parts[rank].own_cells.iter().flat_map(|&id| original.cells[id as usize].vertex_ids.clone()).collect::<BTreeSet<_>>();
+        let total_weight: f64 = (0..original.cells.len() as u64).map(weight_of).sum();
+        for (rank, Loaded { own_cells: own, shared: neighbours, .. }) in parts.iter().enumerate() {
             let common = (0..readers).filter(|&other| other != rank).map(|other| (other, Vec::from_iter(&used(rank) & &used(other))));
             prop_assert_eq!(neighbours, &common.filter(|(_, ids)| !ids.is_empty()).collect());
             let balanced = match method {
-                0 | 1 => own.len().abs_diff(model.cells.len() / readers) <= 1,
+                0 | 1 => own.len().abs_diff(original.cells.len() / readers) <= 1,
                 2 => (own.iter().map(|&id| weight_of(id)).sum::<f64>() - total_weight / readers as f64).abs() <= 3.01,
                 _ => own.iter().all(|&id| rank_of(id) == rank),
             };
@@ -284,7 +300,9 @@ proptest! {
     #[test]
     fn boxes_cover_a_structured_zone_and_its_boundaries(cells in prop::collection::vec(1..6u64, 1..=3), ranks in 1..10usize, layers in 0..3usize) {
         let folder = tempfile::tempdir().unwrap();
-        let (path, copy, axes) = (folder.path().join("box.cgns"), folder.path().join("copy.cgns"), cells.len());
+        let path = folder.path().join("box.cgns");
+        let copy = folder.path().join("copy.cgns");
+        let axes = cells.len();
         let shape: Vec<u64> = cells.iter().map(|cells| cells + 1).collect();
         let corner = |i: u64, rest: &[u64]| std::iter::once(&i).chain(rest).map(|&at| at as i64).collect();
         let side = |i: u64| PointRange { begin: corner(i, &[1, 1][..axes - 1]), end: corner(i, &shape[1..]) };
@@ -300,7 +318,8 @@ proptest! {
         let parts = on_ranks(ranks, |team| {
             let file = Reader::open(team, &path).unwrap();
             let block = Block::load(&file.zone("Base/Zone").unwrap(), layers).unwrap();
-            let (own, local) = (block.owned(Location::Vertex), block.local(Location::Vertex));
+            let own = block.owned(Location::Vertex);
+            let local = block.local(Location::Vertex);
             let mut points = block.coordinates().to_vec();
             assert!(points.chunks(axes).next().is_none_or(|first| first.iter().zip(local).all(|(&at, range)| at == range.start as f64)));
             let is_own = |point: &[f64]| point.iter().zip(own).all(|(&at, range)| range.contains(&(at as u64)));
@@ -312,7 +331,7 @@ proptest! {
             block.update(Location::Vertex, &mut points).unwrap();
             assert_eq!(points, block.coordinates());
             let joined = block.interfaces().iter().map(|interface| {
-                let (range, donor) = (&interface.range, &interface.donor_range);
+                let Interface { range, donor_range: donor, .. } = interface;
                 assert_eq!((donor.begin[0], &donor.begin[1..], &donor.end[1..]), (shape[0] as i64, &range.begin[1..], &range.end[1..]));
                 range.shape()[1..].iter().map(|size| size - 1).product::<u64>() as f64
             });

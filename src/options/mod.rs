@@ -1,7 +1,7 @@
 //! The settings.
 
 mod file_system;
-mod spelling;
+mod parse;
 mod tuning;
 
 use std::collections::BTreeMap;
@@ -11,11 +11,11 @@ use serde::{Deserialize, Serialize};
 
 pub(crate) use file_system::{FileSystem, Kind as FileSystemKind, lustre_layout};
 #[cfg(feature = "cli")]
-pub(crate) use spelling::duration;
+pub(crate) use parse::duration;
 #[cfg(any(feature = "cli", feature = "mpi-direct"))]
-pub(crate) use spelling::size;
+pub(crate) use parse::size;
 #[cfg(feature = "mpi-direct")]
-pub(crate) use spelling::switch;
+pub(crate) use parse::switch;
 pub(crate) use tuning::{BUFFER, MOST_WRITERS_A_TARGET};
 
 /// MPI implementations keep hint values in a C `int`.
