@@ -5,26 +5,63 @@ use std::sync::Arc;
 
 use super::BlockCache;
 use super::stored::inline_if_small;
-use super::walk::{Container, Entry, Opened, Target};
+use super::walk::{ChildEntry, Container, OpenedNode, Target};
 use crate::error::{Error, Result, ensure, error};
 use crate::plan::volume;
 use crate::tree::{Data, Link, MOST_AXES, MOST_NODES, Place};
 use crate::values::DataType;
 
 const BLOCK: u64 = 4096;
-const HEADER_LEN: usize = 186;
-const NODE_LEN: usize = 246;
+const TAG_LEN: usize = 4;
+const NAME_LEN: usize = 32;
+/// A pointer is the number of a block, and then an offset in that block.
 const POINTER_LEN: usize = 12;
+const BLOCK_NUMBER_LEN: usize = 8;
 /// A table or data chunk starts with a tag and a pointer to its end tag.
-const PREFIX_LEN: usize = 4 + POINTER_LEN;
-const CHILD_LEN: usize = 32 + POINTER_LEN;
+const PREFIX_LEN: usize = TAG_LEN + POINTER_LEN;
+/// An entry of a table of children is a name and a pointer.
+const CHILD_LEN: usize = NAME_LEN + POINTER_LEN;
+/// A file name, a separator and a path.
 const LONGEST_LINK: u64 = 1024 + 1 + 4096;
+
+/// Where the fields of the file's header are, in bytes.
+mod file_header {
+    pub const LEN: usize = 186;
+    /// The tags `AdF0` to `AdF5`.
+    pub const TAGS: [usize; 6] = [32, 64, 96, 102, 130, 182];
+    pub const VARIANT: usize = 25;
+    pub const NUMBER_FORMAT: usize = 100;
+    pub const SIZE_OF_LONG: std::ops::Range<usize> = 112..114;
+    pub const ROOT_POINTER: usize = 134;
+    pub const LAST_BYTE_POINTER: usize = 146;
+}
+
+/// Where the fields of a node's header are, in bytes.
+mod node_header {
+    use std::ops::Range;
+
+    pub const LEN: usize = 246;
+    pub const LABEL: Range<usize> = 36..68;
+    pub const CHILD_COUNT: Range<usize> = 68..76;
+    pub const CHILD_TABLE_POINTER: usize = 84;
+    pub const DATA_TYPE: Range<usize> = 96..128;
+    pub const DIMENSION_COUNT: Range<usize> = 128..130;
+    pub const DIMENSIONS: Range<usize> = 130..226;
+    pub const DIMENSION_LEN: usize = 8;
+    pub const CHUNK_COUNT: Range<usize> = 226..230;
+    pub const DATA_POINTER: usize = 230;
+}
+
+// The tags at the start and the end of each kind of record.
+const CHILD_TABLE_TAGS: [&str; 2] = ["SNTb", "snTE"];
+const CHUNK_TABLE_TAGS: [&str; 2] = ["DCtb", "dcTE"];
+const CHUNK_TAGS: [&str; 2] = ["DaTa", "dEnD"];
 
 pub(super) fn has_signature(start: &[u8]) -> bool {
     start.get(4..).is_some_and(|text| text.starts_with(b"ADF Database Version"))
 }
 
-pub(super) struct File<'a> {
+pub(super) struct AdfFile<'a> {
     cache: &'a BlockCache<'a>,
     /// Variant B stores pointers and dimensions as binary numbers, variant A as hex digits.
     binary: bool,
@@ -35,22 +72,23 @@ pub(super) struct File<'a> {
     last_byte: u64,
 }
 
-impl<'a> File<'a> {
+impl<'a> AdfFile<'a> {
     pub fn open(cache: &'a BlockCache<'a>) -> Result<Self> {
-        let header = cache.read(0, HEADER_LEN)?;
-        for (number, at) in [32, 64, 96, 102, 130, 182].into_iter().enumerate() {
-            let tagged = header[at..at + 4] == *format!("AdF{number}").as_bytes();
+        let header = cache.read(0, file_header::LEN)?;
+        for (number, at) in file_header::TAGS.into_iter().enumerate() {
+            let tagged = header[at..at + TAG_LEN] == *format!("AdF{number}").as_bytes();
             ensure!(
                 tagged,
                 Damaged,
                 "has a damaged ADF header: the tag AdF{number} is not at byte {at}"
             );
         }
-        let (variant, order) = (header[25], header[100]);
+        let variant = header[file_header::VARIANT];
+        let order = header[file_header::NUMBER_FORMAT];
         ensure!(
             matches!(variant, b'A' | b'B'),
             Unsupported,
-            "is of the unknown ADF variant {:?}",
+            "is of the unknown ADF variant {:?}, not 'A' or 'B'",
             variant as char
         );
         ensure!(
@@ -59,7 +97,7 @@ impl<'a> File<'a> {
             "stores ADF numbers in format {:?}, not as IEEE",
             order as char
         );
-        let long_size = hex(&header[112..114])?;
+        let long_size = hex(&header[file_header::SIZE_OF_LONG])?;
         let mut file = Self {
             cache,
             binary: variant == b'B',
@@ -68,26 +106,29 @@ impl<'a> File<'a> {
             root: 0,
             last_byte: 0,
         };
-        file.root = file.pointer(&header[134..])?;
-        file.last_byte = file.pointer(&header[146..])?;
+        file.root = file.pointer(&header[file_header::ROOT_POINTER..])?;
+        file.last_byte = file.pointer(&header[file_header::LAST_BYTE_POINTER..])?;
         Ok(file)
     }
 
     fn number(&self, bytes: &[u8]) -> Result<u64> {
         let append = |number: u64, &byte: &u8| number << 8 | u64::from(byte);
-        match (self.binary, self.big_endian) {
-            (false, _) => hex(bytes),
-            (true, true) => Ok(bytes.iter().fold(0, append)),
-            (true, false) => Ok(bytes.iter().rev().fold(0, append)),
+        if !self.binary {
+            hex(bytes)
+        } else if self.big_endian {
+            Ok(bytes.iter().fold(0, append))
+        } else {
+            Ok(bytes.iter().rev().fold(0, append))
         }
     }
 
     fn pointer(&self, bytes: &[u8]) -> Result<u64> {
-        let (block, offset) = (self.number(&bytes[..8])?, self.number(&bytes[8..POINTER_LEN])?);
+        let block = self.number(&bytes[..BLOCK_NUMBER_LEN])?;
+        let offset = self.number(&bytes[BLOCK_NUMBER_LEN..POINTER_LEN])?;
         let position = block.checked_mul(BLOCK).and_then(|start| start.checked_add(offset));
-        position
-            .filter(|&at| at <= i64::MAX as u64)
-            .ok_or_else(|| error!(Damaged, "has a pointer to block {block}"))
+        position.filter(|&at| at <= i64::MAX as u64).ok_or_else(|| {
+            error!(Damaged, "has a pointer to block {block}, which is past the end of any file")
+        })
     }
 
     fn expect_tag(&self, at: u64, tag: &str) -> Result<()> {
@@ -104,7 +145,7 @@ impl<'a> File<'a> {
     /// The part of the file between a record's prefix and its end tag.
     fn payload(&self, at: u64, [start_tag, end_tag]: [&str; 2]) -> Result<Range<u64>> {
         self.expect_tag(at, start_tag)?;
-        let end = self.pointer(&self.cache.read(at + 4, POINTER_LEN)?)?;
+        let end = self.pointer(&self.cache.read(at + TAG_LEN as u64, POINTER_LEN)?)?;
         ensure!(
             end >= at + PREFIX_LEN as u64,
             Damaged,
@@ -126,8 +167,8 @@ impl<'a> File<'a> {
         Ok(self.cache.read(payload.start, count as usize * entry_len)?.to_vec())
     }
 
-    fn children(&self, node: &[u8]) -> Result<Vec<Entry>> {
-        let count = hex(&node[68..76])?;
+    fn children(&self, node: &[u8]) -> Result<Vec<ChildEntry>> {
+        let count = hex(&node[node_header::CHILD_COUNT])?;
         ensure!(
             count <= MOST_NODES as u64,
             Limit,
@@ -136,41 +177,43 @@ impl<'a> File<'a> {
         if count == 0 {
             return Ok(Vec::new());
         }
-        let table = self.table(self.pointer(&node[84..])?, ["SNTb", "snTE"], count, CHILD_LEN)?;
+        let address = self.pointer(&node[node_header::CHILD_TABLE_POINTER..])?;
+        let table = self.table(address, CHILD_TABLE_TAGS, count, CHILD_LEN)?;
         let entry = |entry: &[u8]| {
-            Ok(Entry {
-                name: text(&entry[..32]),
-                target: Target::Address(self.pointer(&entry[32..])?),
+            Ok(ChildEntry {
+                name: text(&entry[..NAME_LEN]),
+                target: Target::Address(self.pointer(&entry[NAME_LEN..])?),
             })
         };
         table.chunks_exact(CHILD_LEN).map(entry).collect()
     }
 
+    /// The ranges of the file that hold a node's values.
     fn pieces(&self, node: &[u8]) -> Result<Vec<Range<u64>>> {
-        let chunk = |pointer: &[u8]| self.payload(self.pointer(pointer)?, ["DaTa", "dEnD"]);
-        match hex(&node[226..230])? {
+        // An entry of a table of chunks points to the chunk's start and to its end.
+        const ENTRY_LEN: usize = 2 * POINTER_LEN;
+        let chunk = |pointer: &[u8]| self.payload(self.pointer(pointer)?, CHUNK_TAGS);
+        let pointer = &node[node_header::DATA_POINTER..];
+        match hex(&node[node_header::CHUNK_COUNT])? {
             0 => Ok(Vec::new()),
-            1 => Ok(vec![chunk(&node[230..])?]),
+            1 => Ok(vec![chunk(pointer)?]),
             count => {
-                let table = self.table(
-                    self.pointer(&node[230..])?,
-                    ["DCtb", "dcTE"],
-                    count,
-                    2 * POINTER_LEN,
-                )?;
-                table.chunks_exact(2 * POINTER_LEN).map(chunk).collect()
+                let table =
+                    self.table(self.pointer(pointer)?, CHUNK_TABLE_TAGS, count, ENTRY_LEN)?;
+                table.chunks_exact(ENTRY_LEN).map(chunk).collect()
             }
         }
     }
 
     fn data(&self, node: &[u8]) -> Result<Data> {
-        let (code, axes) = (text(&node[96..128]).to_uppercase(), hex(&node[128..130])? as usize);
+        let code = text(&node[node_header::DATA_TYPE]).to_uppercase();
+        let axes = hex(&node[node_header::DIMENSION_COUNT])? as usize;
         ensure!(axes <= MOST_AXES, Damaged, "has {axes} dimensions; CGNS allows {MOST_AXES}");
         if axes == 0 || matches!(code.as_str(), "MT" | "") {
             return Ok(Data::default());
         }
-        let shape = node[130..]
-            .chunks_exact(8)
+        let shape = node[node_header::DIMENSIONS]
+            .chunks_exact(node_header::DIMENSION_LEN)
             .take(axes)
             .map(|size| self.number(size))
             .collect::<Result<Vec<_>>>()?;
@@ -216,7 +259,11 @@ impl<'a> File<'a> {
     }
 
     fn link(&self, data: &Data, size: u64) -> Result<Data> {
-        ensure!(size <= LONGEST_LINK, Damaged, "is a link with a target of {size} bytes");
+        ensure!(
+            size <= LONGEST_LINK,
+            Damaged,
+            "is a link with a target of {size} bytes; the limit is {LONGEST_LINK}"
+        );
         let target = text(&super::stored::read_whole(data, self.cache)?);
         // Revisions below 02 separate the file from the path with a blank.
         let (file, path) =
@@ -225,17 +272,20 @@ impl<'a> File<'a> {
     }
 }
 
-impl Container for File<'_> {
+impl Container for AdfFile<'_> {
     fn root(&self) -> u64 {
         self.root
     }
 
-    fn open(&self, address: u64) -> Result<Opened> {
+    fn open(&self, address: u64) -> Result<OpenedNode> {
         self.expect_tag(address, "NoDe")?;
-        self.expect_tag(address + NODE_LEN as u64 - 4, "TaiL")?;
-        let node = self.cache.read(address, NODE_LEN)?;
-        let mut opened =
-            Opened { label: text(&node[36..68]), data: self.data(&node)?, ..Opened::default() };
+        self.expect_tag(address + (node_header::LEN - TAG_LEN) as u64, "TaiL")?;
+        let node = self.cache.read(address, node_header::LEN)?;
+        let mut opened = OpenedNode {
+            label: text(&node[node_header::LABEL]),
+            data: self.data(&node)?,
+            ..OpenedNode::default()
+        };
         match self.children(&node) {
             Ok(children) => opened.children = children,
             Err(cause) => opened
@@ -246,10 +296,14 @@ impl Container for File<'_> {
     }
 
     fn fault(&self) -> Option<Error> {
-        let (size, needed) = (self.cache.disk.len(), self.last_byte + 1);
+        let size = self.cache.disk.len();
+        let needed = self.last_byte + 1;
         // ADF files are whole blocks, so an odd size with the header intact suggests lost bytes.
-        let advice =
-            if size % BLOCK == 0 { "" } else { ", or lost bytes in a transfer in text mode" };
+        let advice = if size.is_multiple_of(BLOCK) {
+            ""
+        } else {
+            ", or lost bytes in a transfer in text mode"
+        };
         (size < needed).then(|| {
             error!(
                 Damaged,

@@ -15,7 +15,7 @@ const BLOCK: u64 = 16 << 10;
 /// more memory for the first time costs more than reading some blocks twice.
 const SHARDS: usize = 16;
 const BLOCKS_PER_SHARD: NonZeroUsize = NonZeroUsize::new(16).unwrap();
-/// No sound structure is larger; the names of the widest group allowed fit.
+/// No valid structure is larger; the names of the widest group allowed fit.
 const LARGEST_STRUCTURE: usize = 256 << 20;
 
 pub(super) struct BlockCache<'a> {
@@ -45,7 +45,7 @@ impl<'a> BlockCache<'a> {
         ensure!(
             len <= LARGEST_STRUCTURE,
             Damaged,
-            "claims a structure of {len} bytes at byte {offset}"
+            "claims a structure of {len} bytes at byte {offset}, but no valid one has over {LARGEST_STRUCTURE}"
         );
         let within = (offset % BLOCK) as usize;
         if len > 0 && within + len <= BLOCK as usize {
@@ -78,7 +78,8 @@ impl<'a> BlockCache<'a> {
         if let Some(block) = shard.get(&number) {
             return Ok(block.clone());
         }
-        let evicted = (shard.len() == shard.cap().get()).then(|| shard.pop_lru()).flatten();
+        // A full shard reuses the memory of its oldest block.
+        let evicted = if shard.len() == shard.cap().get() { shard.pop_lru() } else { None };
         let mut block = evicted.map(|(_, block)| block).unwrap_or_default();
         let bytes = Arc::make_mut(&mut block);
         bytes.resize(BLOCK.min(self.disk.len() - number * BLOCK) as usize, 0);

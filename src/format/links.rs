@@ -1,4 +1,4 @@
-//! Resolves links to nodes. A link that cannot be followed keeps the reason, for whoever tries.
+//! Resolves links to nodes. A link that cannot be followed keeps the reason, as the error for its readers.
 
 use std::collections::{HashMap, HashSet};
 use std::path::{Path, PathBuf};
@@ -53,8 +53,9 @@ pub(super) fn resolve(
         named: HashMap::new(),
         chain: Vec::new(),
     };
-    let (mut graph, mut reached, mut waiting) =
-        (DiGraphMap::<NodeId, ()>::new(), HashSet::from([ROOT]), vec![ROOT]);
+    let mut graph = DiGraphMap::<NodeId, ()>::new();
+    let mut reached = HashSet::from([ROOT]);
+    let mut waiting = vec![ROOT];
     while let Some(id) = waiting.pop() {
         let next: Vec<NodeId> = match resolver.tree.link(id) {
             Some(_) => resolver.target(id).into_iter().collect(),
@@ -68,9 +69,8 @@ pub(super) fn resolve(
         }
     }
     // With the links of every cycle broken, any walk that follows links comes to an end.
-    for id in
-        petgraph::algo::kosaraju_scc(&graph).into_iter().filter(|ring| ring.len() > 1).flatten()
-    {
+    let components = petgraph::algo::kosaraju_scc(&graph);
+    for id in components.into_iter().filter(|component| component.len() > 1).flatten() {
         if let Some(link) = resolver.tree.link(id).cloned() {
             let cycle =
                 error!(BrokenLink, "links to {link}, which leads back to the link: a link cycle");
@@ -161,7 +161,7 @@ fn find_file(linking: &Path, name: &str, search_path: &[PathBuf]) -> Result<Path
         .map(Path::to_owned);
     let folders: Vec<PathBuf> = beside.chain(search_path.iter().cloned()).collect();
     // An absolute name outlives the machine it was written on, so its last part is tried too.
-    let last_part = Path::new(name).file_name().filter(|_| name.starts_with('/'));
+    let last_part = if name.starts_with('/') { Path::new(name).file_name() } else { None };
     let names = std::iter::once(name.as_ref()).chain(last_part);
     let mut candidates = names.flat_map(|name| folders.iter().map(move |folder| folder.join(name)));
     // A candidate that cannot be examined is taken, so that opening it gives the real cause.

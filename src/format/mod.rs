@@ -30,7 +30,7 @@ use crate::tree::{FileInfo, Format, Identity, NodeId, StoredRecord, Tree};
 pub(crate) struct Scan {
     pub tree: Tree,
     pub faults: Vec<Error>,
-    /// Of the first file only.
+    /// The oddities of the first file. Those of linked files are not kept.
     pub quirks: Vec<(NodeId, Quirk)>,
     /// Why only libhdf5 can change the first file, if that is so.
     pub obstacle: Option<&'static str>,
@@ -41,6 +41,7 @@ pub(crate) struct Scan {
 /// Something odd about how a node is stored, which does not keep it from being read.
 #[derive(Clone, Debug, PartialEq, Eq, serde::Serialize, serde::Deserialize)]
 pub(crate) enum Quirk {
+    /// A name attribute that differs from the name under which the parent lists the node.
     OtherName(String),
     /// A type attribute that is not the type of the values.
     OtherType(String),
@@ -50,6 +51,7 @@ pub(crate) enum Quirk {
     Untracked,
     /// A root without the marker of the HDF5 version.
     NoVersion,
+    /// A superblock that needs HDF5 1.10 or later.
     NewSuperblock,
 }
 
@@ -110,7 +112,7 @@ fn scan_disk(disk: Arc<Disk>, shown: &str, follow: Follow, options: &Options) ->
 }
 
 /// Adds one file's nodes to the tree, with its links unresolved.
-fn scan_file(tree: &mut Tree, disk: &Disk, shown: &str) -> Result<walk::Walked> {
+fn scan_file(tree: &mut Tree, disk: &Disk, shown: &str) -> Result<walk::WalkResult> {
     with_container(disk, shown, |container, format| {
         let path = disk.path().into();
         let identity = Some(Identity {
@@ -140,10 +142,11 @@ fn with_container<T>(
         .in_file(shown));
     }
     let cache = BlockCache::new(disk);
-    let outcome = cache.read(0, disk.len().min(256) as usize).and_then(|start| {
+    const SNIFFED_BYTES: u64 = 256;
+    let outcome = cache.read(0, disk.len().min(SNIFFED_BYTES) as usize).and_then(|start| {
         if adf::has_signature(&start) {
-            act(&adf::File::open(&cache)?, Format::Adf)
-        } else if let Some(file) = hdf5::File::open(&cache)? {
+            act(&adf::AdfFile::open(&cache)?, Format::Adf)
+        } else if let Some(file) = hdf5::Hdf5File::open(&cache)? {
             act(&file, file.format())
         } else {
             Err(error!(NotCgns, "cannot be read: {}", what_it_is(&start)))
@@ -154,12 +157,15 @@ fn with_container<T>(
 
 /// Says what a file that is neither HDF5 nor ADF is, from its first bytes.
 fn what_it_is(start: &[u8]) -> String {
+    const GZIP_SIGNATURE: &[u8] = &[0x1f, 0x8b];
     match start {
         [] => "the file is empty".into(),
         _ if memchr::memmem::find(start, b"version https://git-lfs").is_some() => {
             "the file is a Git LFS pointer, not the data; run `git lfs pull`".into()
         }
-        [0x1f, 0x8b, ..] => "the file is compressed with gzip; unpack it first".into(),
+        _ if start.starts_with(GZIP_SIGNATURE) => {
+            "the file is compressed with gzip; unpack it first".into()
+        }
         [_, b'H', b'D', b'F', ..] | [_, _, _, b'H', b'D', b'F', ..] => {
             "the file's HDF5 signature is cut or mangled, as by a transfer in text mode".into()
         }

@@ -69,7 +69,8 @@ impl StoredArray<'_> {
             if !part.is_empty() {
                 (self.read_at)(piece.start + skipped, part)?;
             }
-            (skip, bytes) = (skip - skipped, rest);
+            skip -= skipped;
+            bytes = rest;
         }
         Ok(())
     }
@@ -99,9 +100,11 @@ impl StoredArray<'_> {
         let mut start = 0;
         for slab in &slabs {
             for numbers in layout.chunks_under(slab).runs(&grid) {
-                let [first, end] = [numbers.start, numbers.end]
-                    .map(|n| layout.chunks.partition_point(|c| c.number < n));
-                (first..end).for_each(|chunk| needed.entry(chunk).or_default().push((slab, start)));
+                let first = layout.chunks.partition_point(|chunk| chunk.number < numbers.start);
+                let end = layout.chunks.partition_point(|chunk| chunk.number < numbers.end);
+                for chunk in first..end {
+                    needed.entry(chunk).or_default().push((slab, start));
+                }
             }
             start += slab.len();
         }
@@ -130,56 +133,18 @@ impl StoredArray<'_> {
     }
 
     fn unpack(&self, layout: &Chunked, chunk: &Chunk) -> Result<Arc<Vec<u8>>> {
-        let (offset, expected) = (chunk.offset, layout.chunk_bytes() as usize);
-        if let Some((_, values)) = self
-            .unpacked
-            .lock()
-            .as_ref()
-            .filter(|(at, values)| *at == offset && values.len() == expected)
+        let offset = chunk.offset;
+        let expected = layout.chunk_bytes() as usize;
+        if let Some((at, values)) = &*self.unpacked.lock()
+            && *at == offset
+            && values.len() == expected
         {
             return Ok(values.clone());
         }
         let mut values = zeroed(chunk.size)?;
         (self.read_at)(offset, &mut values)?;
         if !layout.filters.is_empty() {
-            let describe = |filter: &Filter| FilterDescription {
-                id: filter.id,
-                name: None,
-                client_data: filter.parameters.clone(),
-            };
-            let filters: Vec<FilterDescription> = layout.filters.iter().map(describe).collect();
-            // One byte of slack lets the inflater reach the stream's end and check its Adler sum.
-            let unpack = || {
-                apply_pipeline_with_limit(
-                    &values,
-                    &filters,
-                    chunk.skipped_filters,
-                    layout.value_size,
-                    None,
-                    Some(expected + 1),
-                )
-            };
-            values = match std::panic::catch_unwind(unpack) {
-                Ok(Ok(values)) => values,
-                Ok(Err(hdf5_reader::error::Error::UnsupportedFilter(filter))) => {
-                    return Err(error!(
-                        Unsupported,
-                        "is compressed with {filter}, which only backend=hdf5 with that plugin can read"
-                    ));
-                }
-                Ok(Err(cause)) => {
-                    return Err(error!(
-                        Damaged,
-                        "has a chunk at byte {offset} that cannot be unpacked: {cause}"
-                    ));
-                }
-                Err(_) => {
-                    return Err(error!(
-                        Damaged,
-                        "has a chunk at byte {offset} that cannot be unpacked"
-                    ));
-                }
-            };
+            values = decompress(&values, layout, chunk)?;
         }
         ensure!(
             values.len() == expected,
@@ -188,6 +153,33 @@ impl StoredArray<'_> {
             values.len()
         );
         Ok(Arc::new(values))
+    }
+}
+
+/// Undoes the filters of a chunk.
+fn decompress(stored: &[u8], layout: &Chunked, chunk: &Chunk) -> Result<Vec<u8>> {
+    let describe = |filter: &Filter| FilterDescription {
+        id: filter.id,
+        name: None,
+        client_data: filter.parameters.clone(),
+    };
+    let filters: Vec<FilterDescription> = layout.filters.iter().map(describe).collect();
+    // One byte of slack lets the inflater reach the stream's end and check its Adler sum.
+    let limit = Some(layout.chunk_bytes() as usize + 1);
+    let skipped = chunk.skipped_filters;
+    let apply =
+        || apply_pipeline_with_limit(stored, &filters, skipped, layout.value_size, None, limit);
+    let offset = chunk.offset;
+    match std::panic::catch_unwind(apply) {
+        Ok(Ok(values)) => Ok(values),
+        Ok(Err(hdf5_reader::error::Error::UnsupportedFilter(filter))) => Err(error!(
+            Unsupported,
+            "is compressed with {filter}, which only backend=hdf5 with that plugin can read"
+        )),
+        Ok(Err(cause)) => {
+            Err(error!(Damaged, "has a chunk at byte {offset} that cannot be unpacked: {cause}"))
+        }
+        Err(_) => Err(error!(Damaged, "has a chunk at byte {offset} that cannot be unpacked")),
     }
 }
 
@@ -223,7 +215,9 @@ impl Chunked {
         bytes: &mut [u8],
         fetch: impl Fn(u64, &mut [u8]) -> Result<()>,
     ) -> Result<()> {
-        let (grid, size, axes) = (self.grid(), self.value_size as u64, 0..self.shape.len());
+        let grid = self.grid();
+        let size = self.value_size as u64;
+        let axes = 0..self.shape.len();
         let steps = strides(&grid);
         let origin: Vec<u64> =
             axes.clone().map(|a| chunk.number / steps[a] % grid[a] * self.chunk_shape[a]).collect();
@@ -245,11 +239,8 @@ impl Chunked {
                             sources.next().expect("both sides of an overlap hold as many values");
                     }
                     let len = (source.end - source.start).min(target.end - target.start);
-                    fetch(
-                        source.start * size,
-                        &mut bytes[((slab_start + target.start) * size) as usize..]
-                            [..(len * size) as usize],
-                    )?;
+                    let at = ((slab_start + target.start) * size) as usize;
+                    fetch(source.start * size, &mut bytes[at..][..(len * size) as usize])?;
                     source.start += len;
                     target.start += len;
                 }
@@ -265,9 +256,11 @@ pub(crate) fn sieve(
     mut bytes: &mut [u8],
     fetch: impl Fn(u64, &mut [u8]) -> Result<()>,
 ) -> Result<()> {
-    let (mut extents, mut near, mut window) = (extents.peekable(), Vec::new(), Vec::new());
+    let mut extents = extents.peekable();
+    let mut near = Vec::new();
+    let mut window = Vec::new();
     while let Some(first) = extents.next() {
-        let (start, mut end) = (first.start, first.end);
+        let Range { start, mut end } = first;
         near.push(first);
         while let Some(next) = extents
             .next_if(|next| next.start - end <= SIEVE_GAP && next.end - start <= SIEVE_WINDOW)
@@ -282,11 +275,10 @@ pub(crate) fn sieve(
         }
         for extent in near.drain(..) {
             let (part, rest) = bytes.split_at_mut((extent.end - extent.start) as usize);
-            match sieving {
-                true => {
-                    part.copy_from_slice(&window[(extent.start - start) as usize..][..part.len()])
-                }
-                false => fetch(start, part)?,
+            if sieving {
+                part.copy_from_slice(&window[(extent.start - start) as usize..][..part.len()]);
+            } else {
+                fetch(start, part)?;
             }
             bytes = rest;
         }
@@ -296,7 +288,8 @@ pub(crate) fn sieve(
 
 /// All of an array that is known to be small, read during the scan.
 pub(super) fn read_whole(data: &Data, cache: &BlockCache<'_>) -> Result<Vec<u8>> {
-    let (count, value_size) = (volume(&data.shape)?, data.data_type.map_or(0, DataType::size));
+    let count = volume(&data.shape)?;
+    let value_size = data.data_type.map_or(0, DataType::size);
     let mut bytes = vec![0; count as usize * value_size];
     let read_at = |offset: u64, bytes: &mut [u8]| cache.read_into(offset, bytes);
     if let Place::Contiguous(offset) = data.place {

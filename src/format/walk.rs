@@ -1,4 +1,4 @@
-//! Walks any container, and holds each group's declared child count against the children found.
+//! Walks any container, and checks that each group has as many children as it declares.
 
 use std::panic::{AssertUnwindSafe, catch_unwind};
 
@@ -17,7 +17,7 @@ const WIDE: usize = 256;
 /// A file format, as the walk sees it.
 pub(super) trait Container: Sync {
     fn root(&self) -> u64;
-    fn open(&self, address: u64) -> Result<Opened>;
+    fn open(&self, address: u64) -> Result<OpenedNode>;
     /// A fault of the file as a whole that does not stop the walk.
     fn fault(&self) -> Option<Error>;
 
@@ -31,11 +31,12 @@ pub(super) trait Container: Sync {
     }
 }
 
+/// A node as a container has read it, before it joins the tree.
 #[derive(Default)]
-pub(super) struct Opened {
+pub(super) struct OpenedNode {
     pub label: String,
     pub data: Data,
-    pub children: Vec<Entry>,
+    pub children: Vec<ChildEntry>,
     /// Whether the file says that several links lead here.
     pub shared: bool,
     /// What is wrong with a node that opened all the same.
@@ -45,7 +46,7 @@ pub(super) struct Opened {
     pub quirks: Vec<Quirk>,
 }
 
-pub(super) struct Entry {
+pub(super) struct ChildEntry {
     pub name: String,
     pub target: Target,
 }
@@ -59,10 +60,10 @@ pub(super) enum Target {
 struct Group {
     id: NodeId,
     depth: usize,
-    children: Vec<Entry>,
+    children: Vec<ChildEntry>,
 }
 
-pub(super) struct Walked {
+pub(super) struct WalkResult {
     pub root: NodeId,
     pub faults: Vec<Error>,
     pub quirks: Vec<(NodeId, Quirk)>,
@@ -72,21 +73,22 @@ pub(super) struct Walked {
 
 struct Walk<'a> {
     tree: &'a mut Tree,
-    walked: Walked,
-    seen: HashMap<u64, NodeId>,
+    walked: WalkResult,
+    /// The node at each address, to notice when a second link leads there.
+    visited: HashMap<u64, NodeId>,
     waiting: Vec<Group>,
 }
 
 /// Adds the container's nodes under `root`. Ids and faults do not depend on the thread count.
-pub(super) fn walk(container: &dyn Container, tree: &mut Tree, root: NodeId) -> Walked {
-    let walked = Walked {
+pub(super) fn walk(container: &dyn Container, tree: &mut Tree, root: NodeId) -> WalkResult {
+    let walked = WalkResult {
         root,
         faults: Vec::new(),
         quirks: Vec::new(),
         obstacle: container.obstacle(),
         bare_links: Vec::new(),
     };
-    let mut walk = Walk { tree, walked, seen: HashMap::new(), waiting: Vec::new() };
+    let mut walk = Walk { tree, walked, visited: HashMap::new(), waiting: Vec::new() };
     container.fault().into_iter().for_each(|fault| walk.fault(root, fault));
     match open(container, container.root()) {
         Ok(opened) => {
@@ -96,8 +98,11 @@ pub(super) fn walk(container: &dyn Container, tree: &mut Tree, root: NodeId) -> 
         Err(fault) => walk.fault(root, fault),
     }
     while !walk.waiting.is_empty() {
-        let (mut groups, mut count) = (Vec::new(), 0);
-        while let Some(group) = walk.waiting.pop_if(|_| count < BATCH) {
+        let mut groups = Vec::new();
+        let mut count = 0;
+        while count < BATCH
+            && let Some(group) = walk.waiting.pop()
+        {
             count += group.children.len();
             groups.push(group);
         }
@@ -105,7 +110,7 @@ pub(super) fn walk(container: &dyn Container, tree: &mut Tree, root: NodeId) -> 
             walk.fault(groups[0].id, fault);
             break;
         }
-        let entries: Vec<&Entry> = groups.iter().flat_map(|group| &group.children).collect();
+        let entries: Vec<&ChildEntry> = groups.iter().flat_map(|group| &group.children).collect();
         // One thread gains nothing from a batch, and its allocator is faster without.
         let at_once =
             if entries.len() < WIDE || rayon::current_num_threads() == 1 { 1 } else { BATCH };
@@ -118,11 +123,11 @@ pub(super) fn walk(container: &dyn Container, tree: &mut Tree, root: NodeId) -> 
     walk.walked
 }
 
-fn open_all(container: &dyn Container, entries: &[&Entry]) -> Vec<Result<Opened>> {
-    let open_entry = |entry: &&Entry| match &entry.target {
+fn open_all(container: &dyn Container, entries: &[&ChildEntry]) -> Vec<Result<OpenedNode>> {
+    let open_entry = |entry: &&ChildEntry| match &entry.target {
         Target::Address(address) => open(container, *address),
         Target::BareLink(link) => {
-            Ok(Opened { data: Data::link(link.clone()), ..Opened::default() })
+            Ok(OpenedNode { data: Data::link(link.clone()), ..OpenedNode::default() })
         }
     };
     if entries.len() < WIDE {
@@ -132,8 +137,8 @@ fn open_all(container: &dyn Container, entries: &[&Entry]) -> Vec<Result<Opened>
     }
 }
 
-/// A panic on the scanning rank would hang the others, so a decoder's becomes a fault.
-fn open(container: &dyn Container, address: u64) -> Result<Opened> {
+/// A panic on the scanning rank would hang the others, so a panic in a decoder becomes a fault.
+fn open(container: &dyn Container, address: u64) -> Result<OpenedNode> {
     catch_unwind(AssertUnwindSafe(|| container.open(address))).unwrap_or_else(|_| {
         Err(error!(Damaged, "has a structure at byte {address} that cannot be decoded"))
     })
@@ -149,12 +154,14 @@ impl Walk<'_> {
         id: NodeId,
         address: u64,
         depth: usize,
-        children: Vec<Entry>,
+        children: Vec<ChildEntry>,
         faults: Vec<Error>,
     ) {
-        self.seen.insert(address, id);
+        self.visited.insert(address, id);
         faults.into_iter().for_each(|fault| self.fault(id, fault));
-        if let Some(child) = children.first().filter(|_| depth == DEEPEST) {
+        if depth == DEEPEST
+            && let Some(child) = children.first()
+        {
             let fault = error!(Limit, "is nested deeper than {DEEPEST} levels, the limit");
             self.fault(id, fault.at_node(join(&self.tree.path(id), &child.name)));
         } else if !children.is_empty() {
@@ -162,7 +169,7 @@ impl Walk<'_> {
         }
     }
 
-    fn adopt(&mut self, group: &Group, opened: &mut impl Iterator<Item = Result<Opened>>) {
+    fn adopt(&mut self, group: &Group, opened: &mut impl Iterator<Item = Result<OpenedNode>>) {
         let mut failures = Vec::new();
         for (position, (entry, opened)) in group.children.iter().zip(opened).enumerate() {
             if let Err(cause) = opened.and_then(|opened| self.adopt_child(group, entry, opened)) {
@@ -173,7 +180,7 @@ impl Walk<'_> {
         self.walked.faults.extend(faults);
     }
 
-    fn adopt_child(&mut self, group: &Group, entry: &Entry, opened: Opened) -> Result<()> {
+    fn adopt_child(&mut self, group: &Group, entry: &ChildEntry, opened: OpenedNode) -> Result<()> {
         if entry.name.is_empty() || entry.name.contains('/') {
             return Err(error!(Damaged, "has a name that no path can spell"));
         }
@@ -184,7 +191,7 @@ impl Walk<'_> {
             self.walked.bare_links.push(self.tree.add(group.id, &entry.name, "", opened.data));
             return Ok(());
         };
-        match self.seen.get(&address).map(|&first| self.tree.path(first)) {
+        match self.visited.get(&address).map(|&first| self.tree.path(first)) {
             Some(first) if opened.shared => {
                 self.walked.obstacle = Some("a group that several hard links lead to");
                 self.tree.add(group.id, &entry.name, "", Data::link(Link::new("", &first)));
@@ -216,8 +223,9 @@ fn child_faults(
 ) -> Vec<Error> {
     let children = if declared == 1 { "child" } else { "children" };
     let fault = |(position, name, cause): &(usize, &str, Error)| {
-        let (opened, number, lost) =
-            (declared - failures.len(), position + 1, join(&tree.path(parent), name));
+        let opened = declared - failures.len();
+        let number = position + 1;
+        let lost = join(&tree.path(parent), name);
         let counts = format!("declares {declared} {children}, but {opened} opened");
         let text = format!(
             "{counts}: child {number}, {name:?}, {}, so {lost} cannot be read",
@@ -228,8 +236,10 @@ fn child_faults(
     failures.iter().map(fault).collect()
 }
 
-impl Walked {
-    /// A bare soft link to nothing is a child that does not open, unlike a CGNS link node.
+impl WalkResult {
+    /// Reports each HDF5 soft link without a target as a child that cannot be opened.
+    ///
+    /// A CGNS link node is different: it opens, and fails only when it is followed.
     pub fn report_dangling_links(&mut self, tree: &Tree) {
         let broken = |id: NodeId| {
             let cause = tree.link(id).filter(|link| link.file().is_none())?.follow().err()?;

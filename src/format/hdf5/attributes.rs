@@ -24,15 +24,13 @@ pub(super) struct Attributes {
 }
 
 impl Decoder<'_> {
-    /// Adds those among the messages to the ones found so far.
+    /// Adds the attributes among `messages` to those that were `found` so far.
     pub fn attributes(&self, mut found: Attributes, messages: &[HdfMessage]) -> Result<Attributes> {
         let mut take = |attribute: &AttributeMessage| -> Result<()> {
             match attribute.name.as_str() {
                 "name" => {
-                    found.name = self
-                        .text(&attribute.datatype, &attribute.raw_data)
-                        .ok()
-                        .filter(|name| name.len() <= LONGEST_TEXT)
+                    let name = self.text(&attribute.datatype, &attribute.raw_data).ok();
+                    found.name = name.filter(|name| name.len() <= LONGEST_TEXT);
                 }
                 "label" => {
                     found.label = self.text(&attribute.datatype, &attribute.raw_data)?;
@@ -49,7 +47,11 @@ impl Decoder<'_> {
         };
         self.each_attribute(messages, &mut take)?;
         let longest = found.label.len().max(found.type_code.len());
-        ensure!(longest <= LONGEST_TEXT, Limit, "has a label or type of {longest} bytes");
+        ensure!(
+            longest <= LONGEST_TEXT,
+            Limit,
+            "has a label or type of {longest} bytes; the limit is {LONGEST_TEXT}"
+        );
         Ok(found)
     }
 
@@ -65,7 +67,8 @@ impl Decoder<'_> {
                 } else {
                     u32::from_le_bytes
                 };
-                words = Some(attribute.raw_data.as_chunks().0.iter().copied().map(word).collect());
+                let (stored, _) = attribute.raw_data.as_chunks();
+                words = Some(stored.iter().copied().map(word).collect());
             }
             Ok(())
         })?;
@@ -121,9 +124,9 @@ impl Decoder<'_> {
     fn variable_length(&self, reference: &[u8]) -> Result<Vec<u8>> {
         let (offsets, lengths) = self.sizes();
         let mut cursor = Cursor::new(reference);
-        let fields =
-            (|| Ok((cursor.read_u32_le()?, cursor.read_offset(offsets)?, cursor.read_u32_le()?)))();
-        let (len, address, index) = self.check("string", fields)?;
+        let len = self.check("string", cursor.read_u32_le())?;
+        let address = self.check("string", cursor.read_offset(offsets))?;
+        let index = self.check("string", cursor.read_u32_le())?;
         if len == 0 {
             return Ok(Vec::new());
         }

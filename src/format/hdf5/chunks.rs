@@ -44,7 +44,7 @@ impl Decoder<'_> {
         ensure!(
             dataset.filters.len() <= MOST_FILTERS,
             Damaged,
-            "has {} filters",
+            "has {} filters, but HDF5 allows {MOST_FILTERS}",
             dataset.filters.len()
         );
         let filters = dataset
@@ -65,45 +65,12 @@ impl Decoder<'_> {
             chunks: Vec::new(),
         };
 
-        let (grid, steps) = (layout.grid(), strides(&layout.grid()));
-        if volume(&grid)? > MOST_CHUNKS {
+        if volume(&layout.grid())? > MOST_CHUNKS {
             return Ok(Place::Unreadable(format!(
                 "has an absurd size: {size} bytes in over {MOST_CHUNKS} chunks, the limit"
             )));
         }
-        for entry in self.chunk_entries(dataset, value_size)? {
-            let corner = entry.offsets.iter().take(grid.len()).rev().zip(&layout.chunk_shape);
-            ensure!(
-                corner.clone().all(|(start, size)| start % size == 0),
-                Damaged,
-                "has a chunk that starts at {:?}",
-                entry.offsets
-            );
-            let position: Vec<u64> = corner.map(|(start, size)| start / size).collect();
-            // A dataset that shrank may keep chunks outside its shape.
-            if self.is_defined(entry.address)
-                && position.iter().zip(&grid).all(|(at, count)| at < count)
-            {
-                let (offset, size) = (
-                    self.offset(entry.address),
-                    if layout.filters.is_empty() { chunk_bytes } else { entry.size },
-                );
-                self.file.cache.check_range(offset, size)?;
-                let number = position.iter().zip(&steps).map(|(at, step)| at * step).sum();
-                layout.chunks.push(Chunk {
-                    number,
-                    offset,
-                    size,
-                    skipped_filters: entry.filter_mask,
-                });
-            }
-        }
-        layout.chunks.sort_unstable_by_key(|chunk| chunk.number);
-        ensure!(
-            layout.chunks.is_sorted_by(|a, b| a.number < b.number),
-            Damaged,
-            "lists a chunk twice"
-        );
+        layout.chunks = self.stored_chunks(dataset, &layout)?;
         let written = (layout.chunks.len() as u64).saturating_mul(chunk_bytes);
         if size.saturating_sub(written) > MOST_UNWRITTEN {
             return Ok(Place::Unreadable(format!(
@@ -113,11 +80,43 @@ impl Decoder<'_> {
         ensure!(
             chunk_bytes <= u32::MAX.into(),
             Damaged,
-            "has an absurd size: its chunks are of {chunk_bytes} bytes"
+            "has an absurd size: its chunks are of {chunk_bytes} bytes, but HDF5 allows under 4 GiB"
         );
         Ok(Place::Chunked(Arc::new(layout)))
     }
 
+    /// The chunks that were written, in the order of their numbers.
+    fn stored_chunks(&self, dataset: &Dataset, layout: &Chunked) -> Result<Vec<Chunk>> {
+        let grid = layout.grid();
+        let steps = strides(&grid);
+        let unpacked_size = layout.chunk_bytes();
+        let mut chunks = Vec::new();
+        for entry in self.chunk_entries(dataset, layout.value_size)? {
+            let corner = entry.offsets.iter().take(grid.len()).rev().zip(&layout.chunk_shape);
+            ensure!(
+                corner.clone().all(|(start, size)| start % size == 0),
+                Damaged,
+                "has a chunk that starts at {:?}, which is not a multiple of the chunks' shape",
+                entry.offsets
+            );
+            let position: Vec<u64> = corner.map(|(start, size)| start / size).collect();
+            // A dataset that shrank may keep chunks outside its shape.
+            let is_inside = position.iter().zip(&grid).all(|(at, count)| at < count);
+            if !is_inside || !self.is_defined(entry.address) {
+                continue;
+            }
+            let offset = self.offset(entry.address);
+            let size = if layout.filters.is_empty() { unpacked_size } else { entry.size };
+            self.file.cache.check_range(offset, size)?;
+            let number = position.iter().zip(&steps).map(|(at, step)| at * step).sum();
+            chunks.push(Chunk { number, offset, size, skipped_filters: entry.filter_mask });
+        }
+        chunks.sort_unstable_by_key(|chunk| chunk.number);
+        ensure!(chunks.is_sorted_by(|a, b| a.number < b.number), Damaged, "lists a chunk twice");
+        Ok(chunks)
+    }
+
+    /// Reads the chunk index, in whichever of its six forms the dataset has it.
     fn chunk_entries(&self, dataset: &Dataset, value_size: usize) -> Result<Vec<ChunkEntry>> {
         let DataLayout::Chunked { address, dims, chunk_indexing, .. } = &dataset.layout else {
             return Ok(Vec::new());
@@ -125,9 +124,12 @@ impl Decoder<'_> {
         if !self.is_defined(*address) {
             return Ok(Vec::new());
         }
-        let ((offsets, lengths), address, shape) = (self.sizes(), *address, &dataset.space.dims);
-        let (axes, dims, limits) =
-            (shape.len() as u32, &dims[..shape.len()], dataset.space.max_dims.as_deref());
+        let (offsets, lengths) = self.sizes();
+        let address = *address;
+        let shape = &dataset.space.dims;
+        let axes = shape.len() as u32;
+        let dims = &dims[..shape.len()];
+        let limits = dataset.space.max_dims.as_deref();
         // Indexes without keys number the chunks within the largest shape that the dataset may take.
         let largest = limits.filter(|limits| !limits.contains(&UNLIMITED)).unwrap_or(shape);
         if matches!(

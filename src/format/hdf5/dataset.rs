@@ -32,8 +32,10 @@ pub(super) struct Dataset {
 }
 
 impl Decoder<'_> {
-    /// One-byte values are text unless the node's `type` says that they are bytes.
-    pub fn dataset(&self, address: u64, bytes_not_text: bool) -> Result<Data> {
+    /// Describes the dataset at `address`.
+    ///
+    /// HDF5 does not tell text from bytes, so values of one byte get `byte_type`, which is C1 or B1.
+    pub fn dataset(&self, address: u64, byte_type: DataType) -> Result<Data> {
         let dataset = self.dataset_messages(address)?;
         if dataset.space.dataspace_type == DataspaceType::Null {
             return Ok(Data::default());
@@ -42,11 +44,11 @@ impl Decoder<'_> {
         if !self.file.unreversed {
             shape.reverse();
         }
-        let byte_type = if bytes_not_text { DataType::B1 } else { DataType::C1 };
+
         let known = match &dataset.datatype.datatype {
             Datatype::String { size: StringSize::Fixed(len @ 2..), .. } => {
                 shape.insert(0, u64::from(*len));
-                Some((DataType::C1, false))
+                Some(StoredType::native(DataType::C1))
             }
             Datatype::VarLen { .. } | Datatype::String { size: StringSize::Variable, .. }
                 if volume(&shape)? == 1 =>
@@ -54,7 +56,7 @@ impl Decoder<'_> {
                 return self.variable_text(&dataset);
             }
             other => numeric_type(other, byte_type)
-                .filter(|(known, _)| known.size() == dataset.datatype.size as usize),
+                .filter(|known| known.data_type.size() == dataset.datatype.size as usize),
         };
         if shape.is_empty() {
             shape.push(1);
@@ -65,19 +67,19 @@ impl Decoder<'_> {
             "has {} dimensions; CGNS allows {MOST_AXES}",
             shape.len()
         );
-        let (data_type, swapped) = known.unwrap_or((DataType::B1, false));
+        let StoredType { data_type, swapped } = known.unwrap_or(StoredType::native(DataType::B1));
         let size = volume(&[volume(&shape)?, data_type.size() as u64])?;
         let place = match known {
             Some(_) => self.place(&dataset, &shape, data_type.size(), size)?,
             None => Place::Unreadable(format!(
-                "has an HDF5 type that CGNS does not use: {:.200}",
-                format!("{:?}", dataset.datatype.datatype)
+                "has an HDF5 type that CGNS does not use: {}",
+                describe_type(&dataset.datatype)
             )),
         };
-        let checksums = dataset
-            .checksums
-            .and_then(|words| Checksums::decode(&words, size))
-            .filter(|_| !matches!(place, Place::Unreadable(_)));
+        let checksums = match place {
+            Place::Unreadable(_) => None,
+            _ => dataset.checksums.and_then(|words| Checksums::decode(&words, size)),
+        };
         let mut data = Data {
             data_type: Some(data_type),
             shape,
@@ -90,8 +92,12 @@ impl Decoder<'_> {
     }
 
     fn dataset_messages(&self, address: u64) -> Result<Dataset> {
-        let (mut datatype, mut space, mut layout) = (None, None, None);
-        let (mut filters, mut fill, mut external) = (Vec::new(), None, false);
+        let mut datatype = None;
+        let mut space = None;
+        let mut layout = None;
+        let mut filters = Vec::new();
+        let mut fill = None;
+        let mut external = false;
         let messages = self.header(address)?.messages;
         let checksums = self.checksum_words(&messages)?;
         for message in messages {
@@ -145,9 +151,15 @@ impl Decoder<'_> {
         };
         match &dataset.layout {
             _ if size == 0 => Ok(Place::Inline(Vec::new())),
-            _ if dataset.external => Ok(Place::Unreadable("keeps its values in a raw file outside this one".into())),
-            DataLayout::Compact { data } if (data.len() as u64) < size => Err(too_little(data.len() as u64)),
-            DataLayout::Compact { data } if size <= LARGEST_INLINE => Ok(Place::Inline(data[..size as usize].to_vec())),
+            _ if dataset.external => {
+                Ok(Place::Unreadable("keeps its values in a raw file outside this one".into()))
+            }
+            DataLayout::Compact { data } if (data.len() as u64) < size => {
+                Err(too_little(data.len() as u64))
+            }
+            DataLayout::Compact { data } if size <= LARGEST_INLINE => {
+                Ok(Place::Inline(data[..size as usize].to_vec()))
+            }
             DataLayout::Compact { data } => self.find_in_header(dataset.address, data).map(piece),
             DataLayout::Contiguous { address, size: stored } if self.is_defined(*address) => {
                 if *stored < size {
@@ -159,7 +171,9 @@ impl Decoder<'_> {
                 Ok(if same_shape { Place::Contiguous(offset) } else { piece(offset) })
             }
             _ if dataset.datatype.size as usize != value_size => {
-                Ok(Place::Unreadable("is a chunked or unwritten array of HDF5 strings; CGNS stores text as 8-bit integers".into()))
+                let reason = "is a chunked or unwritten array of HDF5 strings; \
+                              CGNS stores text as 8-bit integers";
+                Ok(Place::Unreadable(reason.into()))
             }
             _ => self.chunked(dataset, value_size, size),
         }
@@ -170,7 +184,9 @@ impl Decoder<'_> {
         let reference = match &dataset.layout {
             DataLayout::Compact { data } => data.clone(),
             DataLayout::Contiguous { address, .. } if self.is_defined(*address) => {
-                self.bytes("string", *address, 8 + usize::from(self.sizes().0))?.to_vec()
+                // A reference is the string's length, its heap's address, and its index there.
+                let size = 2 * size_of::<u32>() + usize::from(self.file.offset_size);
+                self.bytes("string", *address, size)?.to_vec()
             }
             _ => Vec::new(),
         };
@@ -185,40 +201,68 @@ impl Decoder<'_> {
     }
 }
 
-/// The CGNS type of an HDF5 type, and whether its byte order differs from this machine's.
-fn numeric_type(datatype: &Datatype, byte_type: DataType) -> Option<(DataType, bool)> {
-    let swapped =
-        |order: &ByteOrder| (*order == ByteOrder::BigEndian) != cfg!(target_endian = "big");
+#[derive(Clone, Copy)]
+struct StoredType {
+    data_type: DataType,
+    /// Whether the byte order differs from this machine's.
+    swapped: bool,
+}
+
+impl StoredType {
+    fn native(data_type: DataType) -> Self {
+        Self { data_type, swapped: false }
+    }
+}
+
+/// The CGNS type that an HDF5 type stands for, if there is one.
+fn numeric_type(datatype: &Datatype, byte_type: DataType) -> Option<StoredType> {
+    let stored = |data_type: DataType, order: &ByteOrder| {
+        let swapped = (*order == ByteOrder::BigEndian) != cfg!(target_endian = "big");
+        Some(StoredType { data_type, swapped })
+    };
     match datatype {
         Datatype::FixedPoint { size: 1, .. }
         | Datatype::Bitfield { size: 1, .. }
-        | Datatype::String { .. } => Some((byte_type, false)),
+        | Datatype::String { .. } => Some(StoredType::native(byte_type)),
         Datatype::FixedPoint { size: 4, signed, byte_order } => {
-            Some((if *signed { DataType::I4 } else { DataType::U4 }, swapped(byte_order)))
+            stored(if *signed { DataType::I4 } else { DataType::U4 }, byte_order)
         }
         Datatype::FixedPoint { size: 8, signed, byte_order } => {
-            Some((if *signed { DataType::I8 } else { DataType::U8 }, swapped(byte_order)))
+            stored(if *signed { DataType::I8 } else { DataType::U8 }, byte_order)
         }
-        Datatype::FloatingPoint { size: 4, byte_order } => {
-            Some((DataType::R4, swapped(byte_order)))
-        }
-        Datatype::FloatingPoint { size: 8, byte_order } => {
-            Some((DataType::R8, swapped(byte_order)))
-        }
+        Datatype::FloatingPoint { size: 4, byte_order } => stored(DataType::R4, byte_order),
+        Datatype::FloatingPoint { size: 8, byte_order } => stored(DataType::R8, byte_order),
         Datatype::Enum { base, .. } => numeric_type(base, byte_type),
-        Datatype::Compound { size, fields } => match fields.as_slice() {
-            [real, imaginary]
-                if real.datatype == imaginary.datatype
-                    && [real.byte_offset, imaginary.byte_offset] == [0, size / 2] =>
-            {
-                match numeric_type(&real.datatype, byte_type)? {
-                    (DataType::R4, swapped) => Some((DataType::X4, swapped)),
-                    (DataType::R8, swapped) => Some((DataType::X8, swapped)),
-                    _ => None,
-                }
-            }
-            _ => None,
-        },
+        Datatype::Compound { size, fields } => {
+            let [real, imaginary] = fields.as_slice() else { return None };
+            let is_pair = real.datatype == imaginary.datatype
+                && real.byte_offset == 0
+                && imaginary.byte_offset == size / 2;
+            let part = numeric_type(&real.datatype, byte_type)?;
+            let data_type = match part.data_type {
+                DataType::R4 => DataType::X4,
+                DataType::R8 => DataType::X8,
+                _ => return None,
+            };
+            is_pair.then_some(StoredType { data_type, ..part })
+        }
         _ => None,
     }
+}
+
+/// Names an HDF5 type in a message, as in "2-byte integer".
+fn describe_type(message: &DatatypeMessage) -> String {
+    let class = match message.datatype {
+        Datatype::FixedPoint { .. } => "integer",
+        Datatype::FloatingPoint { .. } => "real",
+        Datatype::String { .. } => "string",
+        Datatype::Compound { .. } => "compound",
+        Datatype::Array { .. } => "array",
+        Datatype::Enum { .. } => "enumeration",
+        Datatype::VarLen { .. } => return "variable-length sequence".into(),
+        Datatype::Opaque { .. } => "opaque value",
+        Datatype::Reference { .. } => "reference",
+        Datatype::Bitfield { .. } => "bit field",
+    };
+    format!("{}-byte {class}", message.size)
 }

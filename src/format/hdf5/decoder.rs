@@ -1,4 +1,4 @@
-//! Feeds `hdf5-reader`'s decoders from the block cache, and words their failures.
+//! Feeds `hdf5-reader`'s decoders from the block cache, and turns their failures into our errors.
 
 use std::ops::Range;
 use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
@@ -9,12 +9,12 @@ use hdf5_reader::io::Cursor;
 use hdf5_reader::storage::{Storage, StorageBuffer};
 use parking_lot::Mutex;
 
-use super::File;
+use super::Hdf5File;
 use crate::error::{Error, Result, error};
 
 /// One thread's view of the file. It remembers the last position read, to name it in a fault.
 pub(super) struct Decoder<'a> {
-    pub file: &'a File<'a>,
+    pub file: &'a Hdf5File<'a>,
     last_read: AtomicU64,
     /// Every range read, where a caller needs them.
     trace: Option<Mutex<Vec<Range<u64>>>>,
@@ -41,7 +41,7 @@ impl Storage for Decoder<'_> {
 }
 
 impl<'a> Decoder<'a> {
-    pub fn new(file: &'a File<'a>) -> Self {
+    pub fn new(file: &'a Hdf5File<'a>) -> Self {
         Self { file, last_read: AtomicU64::new(0), trace: None }
     }
 
@@ -50,6 +50,7 @@ impl<'a> Decoder<'a> {
         address.saturating_add(self.file.base)
     }
 
+    /// How many bytes the file uses for an address, and for a length.
     pub fn sizes(&self) -> (u8, u8) {
         (self.file.offset_size, self.file.length_size)
     }
@@ -58,7 +59,7 @@ impl<'a> Decoder<'a> {
         !Cursor::is_undefined_offset(address, self.file.offset_size)
     }
 
-    /// Words a decoder's failure in the structure `what`.
+    /// Turns a decoder's failure into an error that names the structure `what` and its position.
     pub fn check<T>(&self, what: &str, outcome: Result<T, DecodeError>) -> Result<T> {
         let at = self.last_read.load(Relaxed);
         outcome.map_err(|cause| match cause {

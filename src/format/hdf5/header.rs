@@ -1,7 +1,7 @@
 //! Object headers, with a short cut for the form that nearly all nodes have.
 //!
 //! Most of a header is three short strings and padding, and `hdf5-reader` spends half of a scan
-//! on building them into general values. So a sound version 2 header is taken apart here, and the
+//! on building them into general values. So a valid version 2 header is taken apart here, and the
 //! decoders get only its other messages. Anything unusual or damaged goes to them whole.
 
 use hdf5_reader::checksum::jenkins_lookup3;
@@ -12,24 +12,33 @@ use hdf5_reader::storage::Storage;
 
 use super::attributes::{Attributes, until_nul};
 use super::decoder::Decoder;
+use super::spec::{CHECKSUM_SIZE, SIGNATURE_SIZE, STRING_CLASS, kind, message_flag, object_header};
 use crate::error::Result;
 
 const LARGEST_HEADER: usize = 16 << 20;
 const LARGEST_PLAIN_CHUNK: usize = 1 << 17;
 const MOST_PLAIN_CHUNKS: usize = 32;
 
-const PADDING: u8 = 0;
-const GROUP_INFO: u8 = 0x0a;
-const ATTRIBUTE: u8 = 0x0c;
-const CONTINUATION: u8 = 0x10;
-/// The message flags that say it is shared, or that a reader must understand it.
-const UNUSUAL: u8 = 0b1000_1010;
+/// How much is read to find the size of a header's first chunk.
+const PREFIX_READ: usize = 32;
+/// A message with one of these flags is left to `hdf5-reader`.
+const UNUSUAL_FLAGS: u8 = message_flag::SHARED
+    | message_flag::WRITER_MUST_UNDERSTAND
+    | message_flag::READER_MUST_UNDERSTAND;
+
+/// One contiguous part of an object header.
+struct HeaderChunk {
+    address: u64,
+    len: u64,
+    /// Where in the chunk its first message is.
+    messages_at: usize,
+}
 
 #[derive(Default)]
 pub(super) struct Header {
     pub messages: Vec<HdfMessage>,
     pub reference_count: u32,
-    /// Those that the short cut has taken out of `messages`.
+    /// The attributes that the short cut has taken out of `messages`.
     pub attributes: Attributes,
 }
 
@@ -51,33 +60,38 @@ impl Decoder<'_> {
         Ok(Header { messages, reference_count, attributes: Attributes::default() })
     }
 
+    /// The short cut. `None` if the header is unusual or damaged.
     fn plain_header(&self, address: u64) -> Option<Header> {
-        let prefix =
-            self.read_range(address, 32).ok().filter(|prefix| prefix.starts_with(b"OHDR\x02"))?;
-        let flags = prefix[5];
-        let (size_at, size_len) =
-            (6 + usize::from(flags & 0x20) / 2 + usize::from(flags & 0x10) / 4, 1 << (flags & 3));
-        let size = Cursor::new(prefix.get(size_at..)?).read_uvar(size_len).ok()?;
-        let (mut header, mut further) =
-            (Header { messages: Vec::with_capacity(8), ..Header::default() }, Vec::new());
-        let (mut at, mut start, mut len) =
-            (address, size_at + size_len, size.checked_add((size_at + size_len + 4) as u64)?);
+        let prefix = self.read_range(address, PREFIX_READ).ok()?;
+        if !prefix.starts_with(b"OHDR\x02") {
+            return None;
+        }
+        let flags = prefix[object_header::FLAGS_AT];
+        let size_field = object_header::size_field(flags);
+        let size = Cursor::new(prefix.get(size_field.start..)?).read_uvar(size_field.len()).ok()?;
+        let len = size.checked_add((size_field.end + CHECKSUM_SIZE) as u64)?;
+
+        let mut header = Header { messages: Vec::with_capacity(8), ..Header::default() };
+        let mut chunk = HeaderChunk { address, len, messages_at: size_field.end };
+        let mut continuations = Vec::new();
         for _ in 0..MOST_PLAIN_CHUNKS {
-            let chunk = self
-                .read_range(
-                    at,
-                    usize::try_from(len).ok().filter(|len| *len <= LARGEST_PLAIN_CHUNK)?,
-                )
-                .ok()?;
-            let (body, checksum) = chunk.split_last_chunk()?;
-            if jenkins_lookup3(body) != u32::from_le_bytes(*checksum)
-                || !(at == address || body.starts_with(b"OCHK"))
-            {
+            if chunk.len > LARGEST_PLAIN_CHUNK as u64 {
                 return None;
             }
-            self.take_messages(body.get(start..)?, flags & 4 != 0, &mut header, &mut further)?;
-            let Some(next) = further.pop() else { return Some(header) };
-            ((at, len), start) = (next, 4);
+            let bytes = self.read_range(chunk.address, chunk.len as usize).ok()?;
+            let (body, checksum) = bytes.split_last_chunk()?;
+            let has_signature = chunk.address == address || body.starts_with(b"OCHK");
+            if !has_signature || jenkins_lookup3(body) != u32::from_le_bytes(*checksum) {
+                return None;
+            }
+            self.take_messages(
+                body.get(chunk.messages_at..)?,
+                flags,
+                &mut header,
+                &mut continuations,
+            )?;
+            let Some(next) = continuations.pop() else { return Some(header) };
+            chunk = next;
         }
         None
     }
@@ -85,25 +99,29 @@ impl Decoder<'_> {
     fn take_messages(
         &self,
         mut rest: &[u8],
-        numbered: bool,
+        header_flags: u8,
         header: &mut Header,
-        further: &mut Vec<(u64, u64)>,
+        continuations: &mut Vec<HeaderChunk>,
     ) -> Option<()> {
         let (offsets, lengths) = self.sizes();
-        while let Some(&[kind, low, high, flags, ..]) =
-            rest.split_off(..if numbered { 6 } else { 4 })
-        {
-            let body = rest.split_off(..usize::from(u16::from_le_bytes([low, high])))?;
+        // A message starts with its type, two bytes of size, its flags, and perhaps two bytes of order.
+        let prefix_size = if header_flags & object_header::HAS_ORDER != 0 { 6 } else { 4 };
+        while let Some(&[kind, size_low, size_high, flags, ..]) = rest.split_off(..prefix_size) {
+            let body = rest.split_off(..usize::from(u16::from_le_bytes([size_low, size_high])))?;
             let cursor = &mut Cursor::new(body);
             match kind {
-                _ if flags & UNUSUAL != 0 => return None,
-                PADDING | GROUP_INFO => {}
-                CONTINUATION => further
-                    .push((cursor.read_offset(offsets).ok()?, cursor.read_length(lengths).ok()?)),
-                ATTRIBUTE if take_attribute(body, &mut header.attributes).is_some() => {}
-                _ => header
-                    .messages
-                    .push(parse_message(kind.into(), body.len(), cursor, offsets, lengths).ok()?),
+                _ if flags & UNUSUAL_FLAGS != 0 => return None,
+                kind::PADDING | kind::GROUP_INFO => {}
+                kind::CONTINUATION => continuations.push(HeaderChunk {
+                    address: cursor.read_offset(offsets).ok()?,
+                    len: cursor.read_length(lengths).ok()?,
+                    messages_at: SIGNATURE_SIZE,
+                }),
+                kind::ATTRIBUTE if take_attribute(body, &mut header.attributes).is_some() => {}
+                _ => {
+                    let message = parse_message(kind.into(), body.len(), cursor, offsets, lengths);
+                    header.messages.push(message.ok()?);
+                }
             }
         }
         Some(())
@@ -112,22 +130,27 @@ impl Decoder<'_> {
 
 /// Takes `name`, `label` or `type` if it is one NUL-terminated string, and passes over `flags`.
 fn take_attribute(body: &[u8], found: &mut Attributes) -> Option<()> {
-    const STRING_TYPE: u8 = 0x13;
+    // The message starts with its version, its flags, and the sizes of its name, type and shape.
     let (&[version @ (1 | 3), 0, ref sizes @ ..], mut rest) = body.split_first_chunk::<8>()? else {
         return None;
     };
-    rest.split_off(..usize::from(version == 3))?;
+    if version == 3 {
+        let _character_set = rest.split_off_first()?;
+    }
     let mut field = |position: usize| {
         let len = usize::from(u16::from_le_bytes([sizes[2 * position], sizes[2 * position + 1]]));
-        rest.split_off(..if version == 1 { len.next_multiple_of(8) } else { len })?.get(..len)
+        let padded_len = if version == 1 { len.next_multiple_of(8) } else { len };
+        rest.split_off(..padded_len)?.get(..len)
     };
-    let (name, datatype, space) = (field(0)?, field(1)?, field(2)?);
+    let name = field(0)?;
+    let datatype = field(1)?;
+    let space = field(2)?;
     if name == b"flags\0" {
         return Some(());
     }
-    let (&[STRING_TYPE, 0, 0, 0, size, 0, 0, 0], &[_, 0, _, 0, ..]) = (datatype, space) else {
-        return None;
-    };
+    // The short cut takes only a scalar ASCII string of under 256 bytes.
+    let &[STRING_CLASS, 0, 0, 0, size, 0, 0, 0] = datatype else { return None };
+    let &[_, 0, _, 0, ..] = space else { return None };
     let text = until_nul(rest.get(..size.into())?);
     match name {
         b"name\0" => found.name = Some(text),

@@ -8,6 +8,7 @@ use hdf5_reader::fractal_heap::{FractalHeap, FractalHeapDirectBlockCache};
 use hdf5_reader::io::Cursor;
 
 use super::decoder::Decoder;
+use super::spec::{CHECKSUM_SIZE, SIGNATURE_SIZE};
 use crate::error::{Result, ensure, error};
 use crate::tree::MOST_NODES;
 
@@ -34,7 +35,8 @@ impl Decoder<'_> {
             _ => None,
         };
         let ids: Vec<Vec<u8>> = records.into_iter().filter_map(heap_id).collect();
-        let (listed, at) = (ids.len() as u64, self.offset(address));
+        let listed = ids.len() as u64;
+        let at = self.offset(address);
         ensure!(
             listed == declared,
             Damaged,
@@ -57,19 +59,17 @@ impl<'a> Heap<'a> {
         let (offsets, lengths) = decoder.sizes();
         let header = decoder
             .check(what, FractalHeap::parse_at_storage(decoder, address, offsets, lengths))?;
-        let (width, first, largest) = (
-            u64::from(header.table_width),
-            header.starting_block_size,
-            header.max_direct_block_size,
-        );
-        let sound = [width, first, largest].iter().all(|size| size.is_power_of_two())
+        let width = u64::from(header.table_width);
+        let first = header.starting_block_size;
+        let largest = header.max_direct_block_size;
+        let is_valid = [width, first, largest].iter().all(|size| size.is_power_of_two())
             && first <= largest
             && largest <= 1 << 31
             && (1..=64).contains(&header.max_heap_size)
             && header.current_rows_in_root_indirect <= 64
             && header.io_filters_len == 0;
         ensure!(
-            sound,
+            is_valid,
             Damaged,
             "has a {what} of an unknown form at byte {}",
             decoder.offset(address)
@@ -95,9 +95,12 @@ impl<'a> Heap<'a> {
     }
 
     pub fn object(&mut self, id: &[u8]) -> Result<Vec<u8>> {
-        let (mut heap, mut id) = (self.header.clone(), id.to_vec());
+        /// The bits of an id's first byte that are 0 if the object lies in the heap's own blocks.
+        const ID_TYPE: u8 = 0x30;
+        let mut heap = self.header.clone();
+        let mut id = id.to_vec();
         let offset_len = usize::from(heap.max_heap_size).div_ceil(8);
-        let managed = id.len() > offset_len && id[0] & 0x30 == 0;
+        let managed = id.len() > offset_len && id[0] & ID_TYPE == 0;
         if managed && heap.current_rows_in_root_indirect > 0 {
             let offset =
                 self.decoder.check(self.what, Cursor::new(&id[1..]).read_uvar(offset_len))?;
@@ -116,14 +119,21 @@ impl<'a> Heap<'a> {
     /// `hdf5-reader` 0.13 misplaces objects under nested indirect blocks, which a group of about
     /// 20,000 children has, and verifies no indirect block's checksum.
     fn descend(&mut self, heap: &mut FractalHeap, mut offset: u64) -> Result<u64> {
-        let (width, first) = (u64::from(heap.table_width), heap.starting_block_size);
-        let address_len = usize::from(self.decoder.sizes().0);
-        let table_start = 5 + address_len + usize::from(heap.max_heap_size).div_ceil(8);
+        let width = u64::from(heap.table_width);
+        let first = heap.starting_block_size;
+        let address_len = usize::from(self.decoder.file.offset_size);
+        let offset_len = usize::from(heap.max_heap_size).div_ceil(8);
+        // The table follows the signature, a byte of version, the heap's address and the block's offset.
+        let table_start = SIGNATURE_SIZE + 1 + address_len + offset_len;
         loop {
-            let (rows, at) =
-                (heap.current_rows_in_root_indirect, self.decoder.offset(heap.root_block_address));
+            let rows = heap.current_rows_in_root_indirect;
+            let at = self.decoder.offset(heap.root_block_address);
             let table_end = table_start + usize::from(rows) * width as usize * address_len;
-            let block = self.decoder.bytes(self.what, heap.root_block_address, table_end + 4)?;
+            let block = self.decoder.bytes(
+                self.what,
+                heap.root_block_address,
+                table_end + CHECKSUM_SIZE,
+            )?;
             if self.verified.insert(at) {
                 let intact =
                     jenkins_lookup3(&block[..table_end]).to_le_bytes() == block[table_end..];
@@ -136,10 +146,15 @@ impl<'a> Heap<'a> {
             if size <= heap.max_direct_block_size {
                 return Ok(offset);
             }
-            let inner_rows = (size / (width * first)).checked_ilog2().filter(|_| row < rows.into());
-            let inner_rows = inner_rows.ok_or_else(|| {
-                error!(Damaged, "has an entry outside its {} at byte {at}", self.what)
-            })?;
+            let inner_rows = match (size / (width * first)).checked_ilog2() {
+                Some(inner_rows) if row < rows.into() => inner_rows,
+                _ => {
+                    return Err(error!(
+                        Damaged,
+                        "has an entry outside its {} at byte {at}", self.what
+                    ));
+                }
+            };
             let entry = u64::from(row) * width + (offset - width * size) / size;
             let address = Cursor::new(&block[table_start + entry as usize * address_len..])
                 .read_uvar(address_len);

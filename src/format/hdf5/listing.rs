@@ -2,7 +2,7 @@
 
 use std::collections::HashSet;
 
-use hdf5_reader::btree_v1::collect_btree_v1_leaves_storage;
+use hdf5_reader::btree_v1::{BTreeV1Key, collect_btree_v1_leaves_storage};
 use hdf5_reader::io::Cursor;
 use hdf5_reader::local_heap::LocalHeap;
 use hdf5_reader::messages::HdfMessage;
@@ -18,6 +18,11 @@ use crate::tree::MOST_NODES;
 
 /// The cache type that marks a symbol table entry as a soft link.
 const SOFT_LINK: u32 = 2;
+const SYMBOL_TABLE: &str = "symbol table";
+/// The nodes of a symbol table and of its B-tree start with this many bytes. The last two count the entries.
+const NODE_PREFIX_SIZE: usize = 8;
+/// A symbol table entry has two addresses, and then its cache type and its cache.
+const ENTRY_CACHE_SIZE: usize = 24;
 
 impl Decoder<'_> {
     /// The links in creation order if the group tracks it, else by name.
@@ -92,7 +97,6 @@ impl Decoder<'_> {
     }
 
     fn symbol_table(&self, table: &SymbolTableMessage) -> Result<Vec<LinkMessage>> {
-        const WHAT: &str = "symbol table";
         let (offsets, lengths) = self.sizes();
         let heap = self.check(
             "name heap",
@@ -111,34 +115,27 @@ impl Decoder<'_> {
             &[],
             None,
         );
-        let (mut links, mut text_len) = (Vec::<LinkMessage>::new(), 0);
-        for (key, address) in self.check(WHAT, leaves)? {
-            let prefix = self.bytes(WHAT, address, 8)?;
-            let count = usize::from(u16::from_le_bytes([prefix[6], prefix[7]]));
-            let bytes = self.bytes(WHAT, address, 8 + count * (2 * usize::from(offsets) + 24))?;
-            // These structures have no checksums. Each key repeats the last name before it,
-            // which shows entries that a damaged count would lose.
-            if let (hdf5_reader::btree_v1::BTreeV1Key::Group { local_heap_offset }, Some(last)) =
-                (key, links.last())
+        let mut links = Vec::<LinkMessage>::new();
+        let mut text_len = 0;
+        let entry_size = 2 * usize::from(offsets) + ENTRY_CACHE_SIZE;
+        for (key, address) in self.check(SYMBOL_TABLE, leaves)? {
+            let count = usize::from(self.entry_count(address)?);
+            let bytes = self.bytes(SYMBOL_TABLE, address, NODE_PREFIX_SIZE + count * entry_size)?;
+            // These structures have no checksums. But each key repeats the last name before it,
+            // which reveals any entries that a damaged count would lose.
+            if let BTreeV1Key::Group { local_heap_offset } = key
+                && let Some(last) = links.last()
             {
-                let expected = text(local_heap_offset)?;
-                ensure!(
-                    expected == last.name,
-                    Damaged,
-                    "lists children up to {:?}, but its {WHAT} promises {expected:?}",
-                    last.name
-                );
+                check_key(&text(local_heap_offset)?, last)?;
             }
             ensure!(
                 count > 0,
                 Damaged,
-                "has an empty {WHAT} node at byte {}",
+                "has an empty {SYMBOL_TABLE} node at byte {}",
                 self.offset(address)
             );
-            for entry in self
-                .check(WHAT, SymbolTableNode::parse(&mut Cursor::new(&bytes), offsets, lengths))?
-                .entries
-            {
+            let node = SymbolTableNode::parse(&mut Cursor::new(&bytes), offsets, lengths);
+            for entry in self.check(SYMBOL_TABLE, node)?.entries {
                 let target = match (entry.cache_type, entry.scratch) {
                     (SOFT_LINK, [a, b, c, d, ..]) => {
                         LinkTarget::Soft { path: text(u32::from_le_bytes([a, b, c, d]).into())? }
@@ -146,13 +143,14 @@ impl Decoder<'_> {
                     _ => LinkTarget::Hard { address: entry.object_header_address },
                 };
                 let name = text(entry.link_name_offset)?;
-                text_len += name.len()
-                    + 1
-                    + if let LinkTarget::Soft { path } = &target { path.len() } else { 0 };
+                text_len += name.len() + 1;
+                if let LinkTarget::Soft { path } = &target {
+                    text_len += path.len();
+                }
                 ensure!(
                     text_len <= names.len(),
                     Damaged,
-                    "has more names in its {WHAT} than its name heap holds"
+                    "has more names in its {SYMBOL_TABLE} than its name heap holds"
                 );
                 links.push(LinkMessage { name, target, creation_order: None });
             }
@@ -166,6 +164,12 @@ impl Decoder<'_> {
         Ok(links)
     }
 
+    /// The number of entries in a node of a symbol table or of its B-tree.
+    fn entry_count(&self, address: u64) -> Result<u16> {
+        let prefix = self.bytes(SYMBOL_TABLE, address, NODE_PREFIX_SIZE)?;
+        Ok(u16::from_le_bytes([prefix[NODE_PREFIX_SIZE - 2], prefix[NODE_PREFIX_SIZE - 1]]))
+    }
+
     /// The last key of a symbol table's root names the group's last child.
     fn check_last_name(
         &self,
@@ -173,23 +177,24 @@ impl Decoder<'_> {
         last: Option<&LinkMessage>,
         text: impl Fn(u64) -> Result<String>,
     ) -> Result<()> {
-        const WHAT: &str = "symbol table";
         let (offsets, lengths) = self.sizes();
-        let prefix = self.bytes(WHAT, address, 8)?;
-        let entries = u64::from(u16::from_le_bytes([prefix[6], prefix[7]]));
-        let key = self.bytes(
-            WHAT,
-            address + 8 + 2 * u64::from(offsets) + entries * u64::from(offsets + lengths),
-            lengths.into(),
-        )?;
+        // The prefix is followed by the addresses of two siblings, and then by pairs of a key and a child.
+        let pairs_size = u64::from(self.entry_count(address)?) * u64::from(offsets + lengths);
+        let first_key = address + NODE_PREFIX_SIZE as u64 + 2 * u64::from(offsets);
+        let key = self.bytes(SYMBOL_TABLE, first_key + pairs_size, lengths.into())?;
         let Some(last) = last else { return Ok(()) };
-        let expected = text(self.check(WHAT, Cursor::new(&key).read_length(lengths))?)?;
-        ensure!(
-            expected == last.name,
-            Damaged,
-            "lists children up to {:?}, but its {WHAT} promises {expected:?}",
-            last.name
-        );
-        Ok(())
+        let expected = text(self.check(SYMBOL_TABLE, Cursor::new(&key).read_length(lengths))?)?;
+        check_key(&expected, last)
     }
+}
+
+/// Fails unless a key of a symbol table names the last link before it.
+fn check_key(key: &str, last: &LinkMessage) -> Result<()> {
+    ensure!(
+        key == last.name,
+        Damaged,
+        "lists children up to {:?}, but its {SYMBOL_TABLE} promises {key:?}",
+        last.name
+    );
+    Ok(())
 }

@@ -19,6 +19,15 @@ pub(crate) const LINK: &str = " link";
 pub(crate) const LINK_PATH: &str = " path";
 pub(crate) const LINK_FILE: &str = " file";
 
+/// The datasets of the root. Files that store their dimensions unreversed have the old one for the version.
+const FORMAT: &str = " format";
+pub(super) const VERSION: &str = " hdf5version";
+pub(super) const OLD_VERSION: &str = " version";
+/// A root with one of these children is that of a CGNS file.
+pub(super) const ROOT_MARKERS: [&str; 4] = [VERSION, OLD_VERSION, FORMAT, "CGNSLibraryVersion"];
+/// So is a root with a child of this label.
+pub(super) const BASE_LABEL: &str = "CGNSBase_t";
+
 pub(crate) const ROOT_NAME: &str = "HDF5 MotherNode";
 pub(crate) const ROOT_LABEL: &str = "Root Node of HDF5 File";
 
@@ -26,5 +35,5 @@ pub(crate) const ROOT_LABEL: &str = "Root Node of HDF5 File";
 pub(crate) fn root_texts(hdf5_version: &str) -> [(&'static str, String); 2] {
     let number_format = if cfg!(target_endian = "big") { "IEEE_BIG_32" } else { "IEEE_LITTLE_32" };
     let version = format!("HDF5 Version {hdf5_version}");
-    [(" format", number_format.to_owned()), (" hdf5version", format!("{version:\0<32}"))]
+    [(FORMAT, number_format.to_owned()), (VERSION, format!("{version:\0<32}"))]
 }

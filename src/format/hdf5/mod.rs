@@ -11,6 +11,7 @@ mod heap;
 mod listing;
 pub(crate) mod mapping;
 pub(super) mod record;
+mod spec;
 pub(super) mod write;
 
 use hdf5_reader::error::Error::{InvalidMagic, UnexpectedEof};
@@ -22,7 +23,7 @@ use hdf5_reader::superblock::Superblock;
 use self::attributes::Attributes;
 use self::decoder::Decoder;
 use super::stored::read_whole;
-use super::walk::{Container, Entry, Opened, Target};
+use super::walk::{ChildEntry, Container, OpenedNode, Target};
 use super::{BlockCache, Quirk};
 use crate::error::{Error, Result, ensure, error};
 use crate::plan::volume;
@@ -30,24 +31,29 @@ use crate::tree::{Data, Format, Link, StoredRecord};
 use crate::values::DataType;
 
 const LONGEST_LINK_TEXT: u64 = 4097;
+/// How many children of a root without markers are opened in search of a base.
+const MOST_SOUGHT_FOR_BASE: usize = 64;
 
-pub(super) struct File<'a> {
+pub(super) struct Hdf5File<'a> {
     cache: &'a BlockCache<'a>,
     /// Where the superblock lies, after any user block. Addresses count from here.
     base: u64,
     offset_size: u8,
     length_size: u8,
+    /// The size that the file should have.
     end: u64,
     root: u64,
+    /// Whether dimensions are stored in CGNS order, as very old files have them, and not in HDF5's.
     unreversed: bool,
+    /// Whether the root has a dataset with the version of HDF5.
     has_version: bool,
     superblock_version: u8,
     /// Whether the superblock has an extension, or information for a special driver.
     extended: bool,
 }
 
-impl<'a> File<'a> {
-    /// Nothing if the file is not HDF5.
+impl<'a> Hdf5File<'a> {
+    /// Reads the superblock and the root's list of children. `None` if the file is not HDF5.
     pub fn open(cache: &'a BlockCache<'a>) -> Result<Option<Self>> {
         let mut file = Self {
             cache,
@@ -99,28 +105,34 @@ impl<'a> File<'a> {
             ..file
         };
 
-        // A root that cannot be listed is the walk's to report.
-        let (decoder, mut faults) = (Decoder::new(&file), Vec::new());
-        let listed =
-            decoder.header(root).and_then(|header| decoder.list(header.messages, &mut faults));
-        if let Ok(links) = listed {
-            let has = |name: &str| links.iter().any(|link| link.name == name);
-            let cgns =
-                [" hdf5version", " version", " format", "CGNSLibraryVersion"].into_iter().any(has)
-                    || links.iter().take(64).any(|link| file.is_base(link));
-            ensure!(
-                cgns || file.fault().is_some(),
-                NotCgns,
-                "has no CGNS nodes: the file is HDF5, but not CGNS"
-            );
-            (file.unreversed, file.has_version) =
-                (has(" version"), has(" version") || has(" hdf5version"));
-        }
+        file.inspect_root()?;
         Ok(Some(file))
     }
 
+    /// Checks that the root is that of a CGNS file, and notes which version markers it has.
+    fn inspect_root(&mut self) -> Result<()> {
+        let decoder = Decoder::new(self);
+        let listed = decoder
+            .header(self.root)
+            .and_then(|header| decoder.list(header.messages, &mut Vec::new()));
+        // If the root cannot be listed, the walk will report that.
+        let Ok(links) = listed else { return Ok(()) };
+        let has = |name: &str| find_link(&links, name).is_some();
+        let is_cgns = mapping::ROOT_MARKERS.into_iter().any(has)
+            || links.iter().take(MOST_SOUGHT_FOR_BASE).any(|link| self.is_base(link));
+        ensure!(
+            is_cgns || self.fault().is_some(),
+            NotCgns,
+            "has no CGNS nodes: the file is HDF5, but not CGNS"
+        );
+        self.unreversed = has(mapping::OLD_VERSION);
+        self.has_version = self.unreversed || has(mapping::VERSION);
+        Ok(())
+    }
+
     fn is_base(&self, link: &LinkMessage) -> bool {
-        matches!(link.target, LinkTarget::Hard { address } if self.open(address).is_ok_and(|node| node.label == "CGNSBase_t"))
+        let LinkTarget::Hard { address } = link.target else { return false };
+        self.open(address).is_ok_and(|node| node.label == mapping::BASE_LABEL)
     }
 
     pub fn format(&self) -> Format {
@@ -128,12 +140,12 @@ impl<'a> File<'a> {
     }
 }
 
-impl Container for File<'_> {
+impl Container for Hdf5File<'_> {
     fn root(&self) -> u64 {
         self.root
     }
 
-    fn open(&self, address: u64) -> Result<Opened> {
+    fn open(&self, address: u64) -> Result<OpenedNode> {
         let decoder = Decoder::new(self);
         let header = decoder.header(address)?;
         let any = |test: fn(&HdfMessage) -> bool| header.messages.iter().any(test);
@@ -152,29 +164,21 @@ impl Container for File<'_> {
         );
         let Attributes { name: own_name, label, type_code, variable_label } =
             decoder.attributes(header.attributes, &header.messages)?;
-        let mut opened = Opened { label, shared, own_name, ..Opened::default() };
+        let mut opened = OpenedNode { label, shared, own_name, ..OpenedNode::default() };
         let links = decoder.list(header.messages, &mut opened.faults).unwrap_or_else(|fault| {
             opened.faults.push(fault);
             Vec::new()
         });
-        let plumbing =
-            |name: &str| links.iter().find(|link| link.name == name).map(|link| &link.target);
-        if type_code.trim_end() == "LK" {
-            opened.data = Data::link(match plumbing(" link").and_then(bare_link) {
-                Some(link) if link.path().starts_with(['/', ':']) => link,
-                Some(link) => Link::new(link.file().unwrap_or(""), &format!("/{}", link.path())),
-                None => Link::new(
-                    &decoder.link_text(plumbing(" file"))?,
-                    &decoder.link_text(plumbing(" path"))?,
-                ),
-            });
-            let aimless = matches!(&opened.data.place, crate::tree::Place::Link(link) if link.path().is_empty());
-            ensure!(!aimless, Damaged, "is a link with no target");
+        let claimed_type = type_code.trim_end();
+        if claimed_type == mapping::LINK_CODE {
+            opened.data = Data::link(decoder.link_node_target(&links)?);
             return Ok(opened);
         }
-        match plumbing(" data") {
+        match find_link(&links, mapping::DATA) {
             Some(LinkTarget::Hard { address }) => {
-                opened.data = decoder.dataset(*address, type_code == "B1")?
+                let byte_type =
+                    if type_code == DataType::B1.code() { DataType::B1 } else { DataType::C1 };
+                opened.data = decoder.dataset(*address, byte_type)?;
             }
             Some(_) => {
                 return Err(error!(
@@ -187,35 +191,35 @@ impl Container for File<'_> {
         let entry = |link: LinkMessage| {
             let target = match link.target {
                 LinkTarget::Hard { address } => Target::Address(address),
-                ref other => Target::BareLink(bare_link(other)?),
+                ref other => Target::BareLink(as_link(other)?),
             };
-            Some(Entry { name: link.name, target })
+            Some(ChildEntry { name: link.name, target })
         };
         opened.children = links
             .into_iter()
             .filter(|link| !link.name.starts_with(' '))
             .filter_map(entry)
             .collect();
-        let (stored, claimed, is_root) = (
-            opened.data.data_type.map_or("MT", DataType::code),
-            type_code.trim_end(),
-            address == self.root,
-        );
-        // An empty array may have no dataset.
-        let other_type =
-            claimed != stored && !claimed.is_empty() && opened.data.data_type.is_some();
-        let quirks = [
-            (
-                other_type,
-                Quirk::OtherType(if other_type { type_code.clone() } else { String::new() }),
-            ),
-            (variable_label && !is_root, Quirk::VariableText),
-            (!tracked && (is_root || !opened.children.is_empty()), Quirk::Untracked),
-            (is_root && !self.has_version, Quirk::NoVersion),
-            (is_root && self.superblock_version >= 3, Quirk::NewSuperblock),
-        ];
-        opened.quirks =
-            quirks.into_iter().filter_map(|(holds, quirk)| holds.then_some(quirk)).collect();
+        let is_root = address == self.root;
+        // An empty array may have no dataset, and then its type cannot be wrong.
+        if let Some(stored) = opened.data.data_type
+            && !claimed_type.is_empty()
+            && claimed_type != stored.code()
+        {
+            opened.quirks.push(Quirk::OtherType(type_code));
+        }
+        if variable_label && !is_root {
+            opened.quirks.push(Quirk::VariableText);
+        }
+        if !tracked && (is_root || !opened.children.is_empty()) {
+            opened.quirks.push(Quirk::Untracked);
+        }
+        if is_root && !self.has_version {
+            opened.quirks.push(Quirk::NoVersion);
+        }
+        if is_root && self.superblock_version >= 3 {
+            opened.quirks.push(Quirk::NewSuperblock);
+        }
         Ok(opened)
     }
 
@@ -234,14 +238,20 @@ impl Container for File<'_> {
     }
 
     fn fault(&self) -> Option<Error> {
-        let (size, end) = (self.cache.disk.len(), self.end);
+        let size = self.cache.disk.len();
+        let end = self.end;
         (size < end).then(|| {
             error!(Damaged, "is incomplete: the file is truncated to {size} of its {end} bytes")
         })
     }
 }
 
-fn bare_link(target: &LinkTarget) -> Option<Link> {
+fn find_link<'l>(links: &'l [LinkMessage], name: &str) -> Option<&'l LinkTarget> {
+    links.iter().find(|link| link.name == name).map(|link| &link.target)
+}
+
+/// An HDF5 soft or external link as a CGNS link.
+fn as_link(target: &LinkTarget) -> Option<Link> {
     match target {
         LinkTarget::Hard { .. } => None,
         LinkTarget::Soft { path } => Some(Link::new("", path)),
@@ -250,14 +260,29 @@ fn bare_link(target: &LinkTarget) -> Option<Link> {
 }
 
 impl Decoder<'_> {
+    /// Where a CGNS link node points, from the HDF5 links in its group.
+    fn link_node_target(&self, members: &[LinkMessage]) -> Result<Link> {
+        let link = match find_link(members, mapping::LINK).and_then(as_link) {
+            Some(link) if link.path().starts_with(['/', ':']) => link,
+            Some(link) => Link::new(link.file().unwrap_or(""), &format!("/{}", link.path())),
+            None => {
+                let file = self.link_text(find_link(members, mapping::LINK_FILE))?;
+                let path = self.link_text(find_link(members, mapping::LINK_PATH))?;
+                Link::new(&file, &path)
+            }
+        };
+        ensure!(!link.path().is_empty(), Damaged, "is a link with no target");
+        Ok(link)
+    }
+
     /// The text of a link node's `" file"` or `" path"`, or nothing if it is absent.
     fn link_text(&self, dataset: Option<&LinkTarget>) -> Result<String> {
         let Some(LinkTarget::Hard { address }) = dataset else { return Ok(String::new()) };
-        let data = self.dataset(*address, false)?;
+        let data = self.dataset(*address, DataType::C1)?;
         ensure!(
             volume(&data.shape)? <= LONGEST_LINK_TEXT,
             Damaged,
-            "is a link with a target of shape {:?}",
+            "is a link with a target of shape {:?}; the limit is {LONGEST_LINK_TEXT} characters",
             data.shape
         );
         Ok(attributes::until_nul(&read_whole(&data, self.file.cache)?))

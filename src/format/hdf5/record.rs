@@ -17,7 +17,7 @@ const WORDS: usize = 5;
 pub(crate) struct CommitRecord {
     file_id: [u64; 2],
     number: u64,
-    /// Two copies of a file may be changed apart, and then have the same id and number.
+    /// A random number. It tells apart two copies of a file that were then changed separately.
     token: u64,
 }
 
@@ -45,7 +45,7 @@ impl CommitRecord {
 }
 
 impl Decoder<'_> {
-    /// Nothing if the root has no record, or another program has moved it out of the header.
+    /// `None` if the root has no record, or another program has moved it out of the header.
     pub fn commit_record(&self) -> Option<StoredRecord> {
         let mut bytes = Vec::new();
         let messages = self.header(self.file.root).ok()?.messages;

@@ -20,7 +20,7 @@ pub(crate) struct ChunkGrid {
     value_size: usize,
     chunk_bytes: u64,
     slab_bytes: u64,
-    chunks_a_slab: u64,
+    chunks_per_slab: u64,
 }
 
 impl ChunkGrid {
@@ -32,7 +32,7 @@ impl ChunkGrid {
             value_size,
             chunk_bytes: value_size as u64,
             slab_bytes: value_size as u64,
-            chunks_a_slab: 1,
+            chunks_per_slab: 1,
         };
         for (axis, &size) in shape.iter().enumerate() {
             let room = CHUNK_BYTES / grid.chunk_bytes;
@@ -41,7 +41,7 @@ impl ChunkGrid {
             grid.chunk_shape[axis] = len;
             grid.chunk_bytes *= len;
             grid.slab_bytes *= size;
-            grid.chunks_a_slab = size.div_ceil(len);
+            grid.chunks_per_slab = size.div_ceil(len);
             if len < size {
                 break;
             }
@@ -56,13 +56,13 @@ impl ChunkGrid {
 
     /// The number of the chunk that holds a byte of the array.
     pub fn chunk_at(&self, byte: u64) -> u64 {
-        byte / self.slab_bytes * self.chunks_a_slab + byte % self.slab_bytes / self.chunk_bytes
+        byte / self.slab_bytes * self.chunks_per_slab + byte % self.slab_bytes / self.chunk_bytes
     }
 
     /// The bytes of the array that a chunk holds.
     pub fn bytes_of(&self, chunk: u64) -> Range<u64> {
-        let slab_start = chunk / self.chunks_a_slab * self.slab_bytes;
-        let start = slab_start + chunk % self.chunks_a_slab * self.chunk_bytes;
+        let slab_start = chunk / self.chunks_per_slab * self.slab_bytes;
+        let start = slab_start + chunk % self.chunks_per_slab * self.chunk_bytes;
         start..(start + self.chunk_bytes).min(slab_start + self.slab_bytes)
     }
 

@@ -1,9 +1,10 @@
 //! The header of a dataset: its type, its shape, and where its values are.
 
 use super::chunk_index;
-use super::messages::{Header, kind, put_dataspace, put_datatype};
+use super::messages::{HeaderBuilder, put_dataspace, put_datatype};
 use super::region::{Put, Region, UNDEFINED};
 use crate::error::{Result, error};
+use crate::format::hdf5::spec::{kind, message_flag::CONSTANT};
 use crate::tree::{Chunked, Data, Place};
 use crate::values::DataType;
 use crate::values::checksum::{ATTRIBUTE, Checksums};
@@ -11,8 +12,6 @@ use crate::values::checksum::{ATTRIBUTE, Checksums};
 /// The most bytes of values that a header holds. HDF5 allows 65,531.
 pub(crate) const LARGEST_COMPACT: usize = 64_000;
 
-/// The message flag that libhdf5 sets on what never changes.
-const CONSTANT: u8 = 1;
 const LAYOUT_VERSION: u8 = 3;
 const COMPACT: u8 = 0;
 const CONTIGUOUS: u8 = 1;
@@ -25,7 +24,7 @@ const NEVER_FILLED: u8 = 1 << 2;
 
 /// Returns the dataset's address.
 pub(super) fn write(region: &mut Region<'_>, data_type: DataType, data: &Data) -> Result<u64> {
-    let mut header = Header::new();
+    let mut header = HeaderBuilder::new();
     header.add(kind::DATASPACE, |body| put_dataspace(body, &data.shape));
     header.add_flagged(kind::DATATYPE, CONSTANT, |body| put_datatype(body, data_type));
     let filling = match data.place {
@@ -58,13 +57,13 @@ pub(super) fn write_text(region: &mut Region<'_>, text: &str) -> Result<u64> {
     write(region, DataType::C1, &Data { shape, place: Place::Inline(bytes), ..Data::default() })
 }
 
-pub(super) fn add_checksums(header: &mut Header, checksums: Option<&Checksums>) {
+pub(super) fn add_checksums(header: &mut HeaderBuilder, checksums: Option<&Checksums>) {
     if let Some(checksums) = checksums {
         header.add_list_attribute(ATTRIBUTE, &checksums.encode());
     }
 }
 
-fn add_contiguous_layout(header: &mut Header, address: u64, size: u64) {
+fn add_contiguous_layout(header: &mut HeaderBuilder, address: u64, size: u64) {
     header.add(kind::LAYOUT, |body| {
         body.extend([LAYOUT_VERSION, CONTIGUOUS]);
         body.put_u64(address);
@@ -73,7 +72,7 @@ fn add_contiguous_layout(header: &mut Header, address: u64, size: u64) {
 }
 
 fn add_chunked_layout(
-    header: &mut Header,
+    header: &mut HeaderBuilder,
     region: &mut Region<'_>,
     layout: &Chunked,
 ) -> Result<()> {

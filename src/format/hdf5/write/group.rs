@@ -4,10 +4,11 @@ use hdf5_reader::checksum::jenkins_lookup3;
 use hdf5_reader::messages::link::LinkTarget;
 
 use super::link_index::{self, IndexKind};
-use super::messages::{Header, kind};
+use super::messages::HeaderBuilder;
 use super::region::{Put, Region, UNDEFINED};
 use super::{fractal_heap, fractal_heap::HeapId};
 use crate::error::{Result, ensure};
+use crate::format::hdf5::spec::kind;
 
 /// libhdf5's default. It keeps to that when it adds links to our groups.
 const MOST_COMPACT_LINKS: usize = 8;
@@ -34,7 +35,7 @@ impl<'n> GroupLink<'n> {
 /// Adds the links, which are in creation order, to the header. Returns the group's address.
 pub(super) fn write(
     region: &mut Region<'_>,
-    mut header: Header,
+    mut header: HeaderBuilder,
     order: Order,
     links: &[GroupLink<'_>],
 ) -> Result<u64> {
@@ -49,20 +50,23 @@ pub(super) fn write(
             header.add(kind::LINK, |body| body.extend_from_slice(link));
         }
     } else {
-        let ids;
-        (heap, ids) = fractal_heap::write(region, &encoded)?;
+        let (address, ids) = fractal_heap::write(region, &encoded)?;
+        heap = address;
         by_name = write_name_index(region, links, &ids)?;
         if order == Order::Indexed {
             by_order = write_order_index(region, &ids)?;
         }
     }
     header.add(kind::LINK_INFO, |body| {
+        const VERSION: u8 = 0;
+        const ORDER_TRACKED: u8 = 0x01;
+        const ORDER_INDEXED: u8 = 0x02;
         let flags = match order {
             Order::Untracked => 0,
-            Order::Tracked => 0b01,
-            Order::Indexed => 0b11,
+            Order::Tracked => ORDER_TRACKED,
+            Order::Indexed => ORDER_TRACKED | ORDER_INDEXED,
         };
-        body.extend([0, flags]);
+        body.extend([VERSION, flags]);
         if order != Order::Untracked {
             body.put_u64(links.len() as u64);
         }
@@ -72,6 +76,7 @@ pub(super) fn write(
             body.put_u64(by_order);
         }
     });
+    // Version 0 with no flags stands for libhdf5's defaults.
     header.add(kind::GROUP_INFO, |body| body.extend([0, 0]));
     header.write(region)
 }

@@ -41,7 +41,7 @@ struct Index {
 }
 
 /// A node that has been written.
-struct Node {
+struct WrittenNode {
     address: u64,
     records: usize,
 }
@@ -95,12 +95,17 @@ impl Index {
         [&signature[..], &[0, self.kind as u8]].concat()
     }
 
-    fn write_node(&self, region: &mut Region<'_>, depth: usize, records: &[u8]) -> Result<Node> {
+    fn write_node(
+        &self,
+        region: &mut Region<'_>,
+        depth: usize,
+        records: &[u8],
+    ) -> Result<WrittenNode> {
         let size = self.kind.record_size();
         let count = records.len() / size;
         if depth == 0 {
             let leaf = [&self.prefix(b"BTLF"), records].concat();
-            return Ok(Node { address: append_node(region, leaf)?, records: count });
+            return Ok(WrittenNode { address: append_node(region, leaf)?, records: count });
         }
         // Even shares leave every node half full at least, as libhdf5 expects when it removes links.
         let children = (count + 1).div_ceil(self.capacities[depth - 1] + 1).max(2);
@@ -121,7 +126,7 @@ impl Index {
             rest = after;
         }
         node.extend(pointers);
-        Ok(Node { address: append_node(region, node)?, records: children - 1 })
+        Ok(WrittenNode { address: append_node(region, node)?, records: children - 1 })
     }
 }
 

@@ -5,37 +5,20 @@ use std::ffi::CStr;
 use super::region::{Put, Region, UNDEFINED};
 use crate::error::Result;
 use crate::format::hdf5::mapping::NAME_SIZE;
+use crate::format::hdf5::spec::{STRING_CLASS, kind, message_flag};
 use crate::values::{DataType, Value};
-
-/// The types of header messages.
-pub(super) mod kind {
-    pub const PADDING: u8 = 0x00;
-    pub const DATASPACE: u8 = 0x01;
-    pub const LINK_INFO: u8 = 0x02;
-    pub const DATATYPE: u8 = 0x03;
-    pub const FILL_VALUE: u8 = 0x05;
-    pub const LINK: u8 = 0x06;
-    pub const LAYOUT: u8 = 0x08;
-    pub const GROUP_INFO: u8 = 0x0a;
-    pub const FILTERS: u8 = 0x0b;
-    pub const ATTRIBUTE: u8 = 0x0c;
-    pub const CONTINUATION: u8 = 0x10;
-    pub const SYMBOL_TABLE: u8 = 0x11;
-    pub const ATTRIBUTE_INFO: u8 = 0x15;
-    pub const REFERENCE_COUNT: u8 = 0x16;
-}
 
 /// Signature, version 2, and the flags which say that a size of 4 bytes follows.
 const PREFIX: &[u8; 10] = b"OHDR\x02\x02\0\0\0\0";
 
-/// One object's header.
-pub(super) struct Header {
-    /// After the prefix.
+/// Collects the messages of one object's header.
+pub(super) struct HeaderBuilder {
+    /// The prefix, and then the messages.
     messages: Vec<u8>,
     has_attributes: bool,
 }
 
-impl Header {
+impl HeaderBuilder {
     pub fn new() -> Self {
         let mut messages = Vec::with_capacity(1000);
         messages.extend(PREFIX);
@@ -49,14 +32,14 @@ impl Header {
 
     pub fn add_flagged(&mut self, kind: u8, flags: u8, encode: impl FnOnce(&mut Vec<u8>)) {
         self.has_attributes |= kind == kind::ATTRIBUTE;
+        // The two bytes after the type are filled in with the body's size.
+        let size_at = self.messages.len() + 1;
         self.messages.extend([kind, 0, 0, flags]);
-        let size_at = self.messages.len() - 3;
         put_sized(&mut self.messages, size_at, encode);
     }
 
     /// Adds a scalar string of `size` bytes, filled with NULs.
     pub fn add_text_attribute(&mut self, name: &CStr, text: &str, size: usize) {
-        const STRING_CLASS: u8 = 0x13;
         const SCALAR_SPACE: [u8; 4] = [2, 0, 0, 0];
         let datatype = [STRING_CLASS, 0, 0, 0, size as u8, 0, 0, 0];
         let mut value = [0; NAME_SIZE];
@@ -99,8 +82,7 @@ impl Header {
     pub fn write(mut self, region: &mut Region<'_>) -> Result<u64> {
         // libhdf5 counts a header's attributes only if this says that none is stored elsewhere.
         if self.has_attributes {
-            const NEVER_SHARED: u8 = 4;
-            self.add_flagged(kind::ATTRIBUTE_INFO, NEVER_SHARED, |body| {
+            self.add_flagged(kind::ATTRIBUTE_INFO, message_flag::NEVER_SHARED, |body| {
                 body.extend([0, 0]);
                 body.put_u64(UNDEFINED);
                 body.put_u64(UNDEFINED);

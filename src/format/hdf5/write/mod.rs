@@ -23,7 +23,7 @@ pub(crate) use superblock::SUPERBLOCK_SIZE;
 
 use self::nodes::NodeWriter;
 use self::region::Region;
-use super::File;
+use super::Hdf5File;
 use super::decoder::Decoder;
 use super::record::CommitRecord;
 use crate::error::{Result, error};
@@ -91,7 +91,8 @@ pub(crate) fn write_structure(
         return write_at(0, &superblock::new(root, end));
     };
     let cache = BlockCache::new(disk);
-    let file = File::open(&cache)?.ok_or_else(|| error!(Changed, "is no longer an HDF5 file"))?;
+    let file =
+        Hdf5File::open(&cache)?.ok_or_else(|| error!(Changed, "is no longer an HDF5 file"))?;
     let decoder = Decoder::new(&file);
     let mut writer = NodeWriter { tree, record, region: Region::new(file.base, start, write_at) };
     let root = writer.changed_node(&decoder, edits, ROOT, file.root)?;

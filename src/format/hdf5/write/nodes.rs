@@ -3,7 +3,7 @@
 use hdf5_reader::messages::link::LinkTarget;
 
 use super::group::{self, GroupLink, Order};
-use super::messages::Header;
+use super::messages::HeaderBuilder;
 use super::region::Region;
 use super::{Edits, dataset};
 use crate::error::Result;
@@ -26,7 +26,7 @@ impl<'a> NodeWriter<'a> {
     /// Writes a node and all under it, and returns its address.
     pub fn new_node(&mut self, node: NodeId) -> Result<u64> {
         let tree = self.tree;
-        let mut header = Header::new();
+        let mut header = HeaderBuilder::new();
         let mut links = Vec::new();
         if node == ROOT {
             header.add_text_attribute(mapping::NAME, mapping::ROOT_NAME, NAME_SIZE);
@@ -109,7 +109,7 @@ impl<'a> NodeWriter<'a> {
         group::write(&mut self.region, header, order, &links).map_err(located)
     }
 
-    fn add_type(&self, header: &mut Header, node: NodeId) {
+    fn add_type(&self, header: &mut HeaderBuilder, node: NodeId) {
         let code = match self.tree.link(node) {
             Some(_) => mapping::LINK_CODE,
             None => self.tree.data_type(node).map_or(mapping::EMPTY_CODE, DataType::code),

@@ -9,12 +9,13 @@ use hdf5_reader::messages::link::LinkMessage;
 use hdf5_reader::messages::{HdfMessage, attribute_info};
 
 use super::group::Order;
-use super::messages::{Header, kind};
+use super::messages::HeaderBuilder;
 use crate::error::{Result, ensure, error};
 use crate::format::hdf5::decoder::Decoder;
 use crate::format::hdf5::heap::Heap;
+use crate::format::hdf5::spec::{CHECKSUM_SIZE, SIGNATURE_SIZE, kind, object_header};
 
-/// No sound header comes near this; it ends a cycle of continuations.
+/// No valid header comes near this; it ends a cycle of continuations.
 const MOST_BLOCKS: usize = 1 << 16;
 
 struct Message {
@@ -50,8 +51,12 @@ impl Decoder<'_> {
     }
 
     /// An object's messages, without its links and without the attribute that is to be `replaced`.
-    pub(super) fn copy_header(&self, address: u64, replaced: Option<&CStr>) -> Result<Header> {
-        let mut header = Header::new();
+    pub(super) fn copy_header(
+        &self,
+        address: u64,
+        replaced: Option<&CStr>,
+    ) -> Result<HeaderBuilder> {
+        let mut header = HeaderBuilder::new();
         let is_replaced = |body: &[u8]| replaced.is_some() && attribute_name(body) == replaced;
         for Message { kind, flags, body } in self.stored_messages(address)? {
             match kind {
@@ -73,7 +78,8 @@ impl Decoder<'_> {
 
     /// The attributes that an attribute info message says are stored outside the header.
     fn attributes_in_heap(&self, info: &[u8]) -> Result<Vec<Vec<u8>>> {
-        let parsed = attribute_info::parse(&mut Cursor::new(info), 8, 8, info.len());
+        let (offsets, lengths) = self.sizes();
+        let parsed = attribute_info::parse(&mut Cursor::new(info), offsets, lengths, info.len());
         let info = self.check("header", parsed)?;
         if !self.is_defined(info.fractal_heap_address) {
             return Ok(Vec::new());
@@ -114,26 +120,24 @@ impl Decoder<'_> {
 const LONGEST_PREFIX: usize = 34;
 
 fn first_block(address: u64, prefix: &[u8]) -> Decoded<(Form, Block)> {
-    const SIZE_WIDTH: u8 = 0x03;
-    const HAS_ORDER: u8 = 0x04;
-    const HAS_ATTRIBUTE_LIMITS: u8 = 0x10;
-    const HAS_TIMES: u8 = 0x20;
+    const VERSION_1_SIZE_AT: usize = 8;
+    const VERSION_1_PREFIX_SIZE: u64 = 16;
     let mut cursor = Cursor::new(prefix);
     if !prefix.starts_with(b"OHDR") {
-        cursor.skip(8)?;
+        cursor.skip(VERSION_1_SIZE_AT)?;
         let len = cursor.read_u32_le()?.into();
-        return Ok((Form::Version1, Block { address: address + 16, len }));
+        return Ok((Form::Version1, Block { address: address + VERSION_1_PREFIX_SIZE, len }));
     }
-    cursor.skip(5)?;
+    cursor.skip(object_header::FLAGS_AT)?;
     let flags = cursor.read_u8()?;
-    if flags & HAS_TIMES != 0 {
-        cursor.skip(16)?;
-    }
-    if flags & HAS_ATTRIBUTE_LIMITS != 0 {
-        cursor.skip(4)?;
-    }
-    let len = cursor.read_uvar(1 << (flags & SIZE_WIDTH))?;
-    let form = if flags & HAS_ORDER != 0 { Form::Version2WithOrder } else { Form::Version2 };
+    let size_field = object_header::size_field(flags);
+    cursor.skip(size_field.start - cursor.position() as usize)?;
+    let len = cursor.read_uvar(size_field.len())?;
+    let form = if flags & object_header::HAS_ORDER != 0 {
+        Form::Version2WithOrder
+    } else {
+        Form::Version2
+    };
     Ok((form, Block { address: address + cursor.position(), len }))
 }
 
@@ -149,7 +153,8 @@ fn split_block(
         Form::Version2 => (1, 0),
         Form::Version2WithOrder => (1, 2),
     };
-    let prefix_size = kind_width + 3 + padding;
+    // A message starts with its type, its size and its flags.
+    let prefix_size = kind_width + size_of::<u16>() + size_of::<u8>() + padding;
     let mut cursor = Cursor::new(bytes);
     while bytes.len() - cursor.position() as usize >= prefix_size {
         let kind = cursor.read_uvar(kind_width)? as u8;
@@ -162,8 +167,8 @@ fn split_block(
             let mut block = Block { address: fields.read_u64_le()?, len: fields.read_u64_le()? };
             if form != Form::Version1 {
                 // These blocks have a signature before their messages, and a checksum after them.
-                block.address = block.address.saturating_add(4);
-                block.len = block.len.saturating_sub(8);
+                block.address = block.address.saturating_add(SIGNATURE_SIZE as u64);
+                block.len = block.len.saturating_sub((SIGNATURE_SIZE + CHECKSUM_SIZE) as u64);
             }
             further.push_back(block);
         }
@@ -172,8 +177,12 @@ fn split_block(
     Ok(())
 }
 
-/// From version 3 on, a byte for the character set precedes the name.
+/// The name in the body of an attribute message.
 fn attribute_name(body: &[u8]) -> Option<&CStr> {
-    let start = if *body.first()? >= 3 { 9 } else { 8 };
+    /// The version, the flags, and the sizes of the name, the type and the shape.
+    const PREFIX_SIZE: usize = 8;
+    let version = *body.first()?;
+    // From version 3 on, a byte for the character set precedes the name.
+    let start = if version >= 3 { PREFIX_SIZE + 1 } else { PREFIX_SIZE };
     CStr::from_bytes_until_nul(body.get(start..)?).ok()
 }

@@ -4,7 +4,7 @@ use hdf5_reader::checksum::jenkins_lookup3;
 
 use crate::error::Result;
 
-/// The address of nothing.
+/// HDF5's null address.
 pub(super) const UNDEFINED: u64 = u64::MAX;
 const WRITTEN_AT_ONCE: usize = 1 << 20;
 

@@ -4,12 +4,14 @@ use super::region::{Put, UNDEFINED};
 use crate::error::Result;
 use crate::format::hdf5::decoder::Decoder;
 
-/// Of version 2, which new files get.
+const VERSION_OF_NEW_FILES: u8 = 2;
+/// The size of a new file's superblock.
 pub(crate) const SUPERBLOCK_SIZE: u64 = 48;
 const SIGNATURE: &[u8] = b"\x89HDF\r\n\x1a\n";
 
 pub(super) fn new(root: u64, end: u64) -> Vec<u8> {
-    modern(2, 0, root, end)
+    let base = 0;
+    modern(VERSION_OF_NEW_FILES, base, root, end)
 }
 
 /// The file's superblock, in its own version, with a new root and a new end.
@@ -32,6 +34,7 @@ pub(super) fn updated(file: &Decoder<'_>, root: u64, end: u64) -> Result<Vec<u8>
     Ok(bytes)
 }
 
+/// A superblock of version 2 or 3.
 fn modern(version: u8, base: u64, root: u64, end: u64) -> Vec<u8> {
     let address_size = 8;
     let length_size = 8;
