@@ -9,7 +9,7 @@ use bytemuck::{Pod, cast_slice, cast_slice_mut};
 
 use super::Team;
 
-/// Lists of different lengths, end to end.
+/// Lists of different lengths, stored end to end like the rows of a CSR matrix.
 #[derive(Clone, Debug, PartialEq)]
 pub(crate) struct Ragged<T> {
     pub offsets: Vec<usize>,
@@ -47,9 +47,12 @@ impl<T: Copy> Ragged<T> {
     where
         T: Default,
     {
+        // A counting sort. `offsets[row + 1]` is first the row's start, and moves to its end as it fills.
         let mut offsets = vec![0; rows + 2];
         pairs.clone().for_each(|(row, _)| offsets[row + 2] += 1);
-        (2..rows + 2).for_each(|row| offsets[row] += offsets[row - 1]);
+        for row in 2..rows + 2 {
+            offsets[row] += offsets[row - 1];
+        }
         let mut values = vec![T::default(); offsets[rows + 1]];
         for (row, value) in pairs {
             values[offsets[row + 1]] = value;
@@ -71,12 +74,14 @@ impl<T: Copy, R: IntoIterator<Item = T>> FromIterator<R> for Ragged<T> {
 /// Ranks in ascending order, each with its run of items.
 type Runs = Vec<(usize, Range<usize>)>;
 
-/// Items arrive ordered by the rank that sent them, and then as that rank had them.
+/// A plan for sending each of a rank's items to some rank.
+///
+/// Items arrive sorted by the rank that sent them. Those of one sender keep their order.
 #[derive(Clone, Debug, Default)]
 pub(crate) struct Route {
     sent: Runs,
     received: Runs,
-    /// The items in the order in which they travel, unless that is their own.
+    /// The items, sorted by destination. `None` if they are in that order already.
     order: Option<Vec<u32>>,
 }
 
@@ -94,24 +99,25 @@ fn total(runs: &Runs) -> usize {
 }
 
 impl Route {
-    /// For fewer than 2^32 items, given the rank that each goes to. Collective.
+    /// Builds a route from the rank that each item goes to. There must be fewer than 2^32 items. Collective.
     pub fn to(team: &Team, destinations: impl IntoIterator<Item = usize>) -> Self {
         let destinations: Vec<u32> = destinations.into_iter().map(|rank| rank as u32).collect();
         let mut counts = hashbrown::HashMap::<u32, u64>::new();
-        destinations
-            .chunk_by(|a, b| a == b)
-            .for_each(|run| *counts.entry(run[0]).or_default() += run.len() as u64);
+        for run in destinations.chunk_by(|a, b| a == b) {
+            *counts.entry(run[0]).or_default() += run.len() as u64;
+        }
         let mut outgoing: Vec<(usize, u64)> =
             counts.iter().map(|(&rank, &count)| (rank as usize, count)).collect();
         outgoing.sort_unstable();
         let sent = runs(outgoing.iter().copied());
         let order = (!destinations.is_sorted()).then(|| {
             let mut order = vec![0; destinations.len()];
-            counts.extend(sent.iter().map(|(rank, run)| (*rank as u32, run.start as u64)));
+            let mut next_place = counts;
+            next_place.extend(sent.iter().map(|(rank, run)| (*rank as u32, run.start as u64)));
             for (item, rank) in destinations.iter().enumerate() {
-                let next = counts.entry(*rank).or_default();
-                order[*next as usize] = item as u32;
-                *next += 1;
+                let place = next_place.entry(*rank).or_default();
+                order[*place as usize] = item as u32;
+                *place += 1;
             }
             order
         });
@@ -139,12 +145,8 @@ impl Route {
     /// Sends `width` values for each item. Collective.
     pub fn forward<T: Pod>(&self, team: &Team, width: usize, values: &[T]) -> Vec<T> {
         let packed = self.order.as_ref().map(|order| pick(values, width, order));
-        swap(
-            team,
-            packed.as_deref().unwrap_or(values),
-            scaled(&self.sent, width),
-            scaled(&self.received, width),
-        )
+        let values = packed.as_deref().unwrap_or(values);
+        swap(team, values, scaled(&self.sent, width), scaled(&self.received, width))
     }
 
     /// Answers each arrival with `width` values, and returns the answers to this rank's items. Collective.
@@ -175,7 +177,9 @@ impl Route {
         let packed = swap_lists(team, answers, &self.received, &self.sent);
         let Some(order) = &self.order else { return packed };
         let mut places = vec![0; order.len()];
-        order.iter().enumerate().for_each(|(place, &item)| places[item as usize] = place);
+        for (place, &item) in order.iter().enumerate() {
+            places[item as usize] = place;
+        }
         places.into_iter().map(|place| packed.row(place).iter().copied()).collect()
     }
 }
@@ -186,48 +190,58 @@ pub(crate) fn pick<T: Copy>(values: &[T], width: usize, positions: &[u32]) -> Ve
         return positions.iter().map(|&position| values[position as usize]).collect();
     }
     let mut picked = Vec::with_capacity(positions.len() * width);
-    positions.iter().for_each(|&position| {
-        picked.extend_from_slice(&values[position as usize * width..][..width])
-    });
+    for &position in positions {
+        picked.extend_from_slice(&values[position as usize * width..][..width]);
+    }
     picked
 }
 
 /// The reverse of [`pick`].
 pub(crate) fn put<T: Copy>(values: &mut [T], width: usize, positions: &[u32], items: &[T]) {
     if width == 1 {
-        return positions
-            .iter()
-            .zip(items)
-            .for_each(|(&position, item)| values[position as usize] = *item);
+        for (&position, item) in positions.iter().zip(items) {
+            values[position as usize] = *item;
+        }
+        return;
     }
     for (&position, item) in positions.iter().zip(items.chunks_exact(width.max(1))) {
         values[position as usize * width..][..width].copy_from_slice(item);
     }
 }
 
+/// Turns runs of items into runs of values, with `width` values for each item.
 fn scaled(runs: &Runs, width: usize) -> Runs {
     runs.iter().map(|(rank, run)| (*rank, run.start * width..run.end * width)).collect()
 }
 
+/// Sends the `outgoing` runs of `values`, and returns the `incoming` ones. Collective.
 fn swap<T: Pod>(team: &Team, values: &[T], outgoing: Runs, incoming: Runs) -> Vec<T> {
+    let mut sends: Vec<(usize, &[u8])> = Vec::with_capacity(outgoing.len());
+    let mut to_self: &[T] = &[];
+    for (rank, run) in outgoing {
+        if rank == team.rank() {
+            to_self = &values[run];
+        } else {
+            sends.push((rank, cast_slice(&values[run])));
+        }
+    }
     let mut arrived: Vec<T> = bytemuck::zeroed_vec(total(&incoming));
+    let mut receives: Vec<(usize, &mut [u8])> = Vec::with_capacity(incoming.len());
     let mut rest = &mut arrived[..];
-    let rooms = incoming.iter().map(|(rank, run)| {
-        (*rank, cast_slice_mut(rest.split_off_mut(..run.len()).unwrap_or_default()))
-    });
-    let (own_room, mut rooms): (Vec<_>, Vec<(usize, &mut [u8])>) =
-        rooms.partition(|(rank, _)| *rank == team.rank());
-    let parts = outgoing.into_iter().map(|(rank, run)| (rank, cast_slice(&values[run])));
-    let (own_part, parts): (Vec<_>, Vec<(usize, &[u8])>) =
-        parts.partition(|(rank, _)| *rank == team.rank());
-    own_room
-        .into_iter()
-        .zip(own_part)
-        .for_each(|((_, room), (_, part))| room.copy_from_slice(part));
-    team.swap(&parts, &mut rooms);
+    for (rank, run) in incoming {
+        let (buffer, after) = rest.split_at_mut(run.len());
+        rest = after;
+        if rank == team.rank() {
+            buffer.copy_from_slice(to_self);
+        } else {
+            receives.push((rank, cast_slice_mut(buffer)));
+        }
+    }
+    team.swap(&sends, &mut receives);
     arrived
 }
 
+/// Like [`swap`], for lists. Their lengths travel first.
 fn swap_lists<T: Pod>(
     team: &Team,
     lists: &Ragged<T>,
@@ -235,23 +249,21 @@ fn swap_lists<T: Pod>(
     incoming: &Runs,
 ) -> Ragged<T> {
     let lens: Vec<u32> = lists.rows().map(|list| list.len() as u32).collect();
-    let ends =
-        swap(team, &lens, outgoing.clone(), incoming.clone()).into_iter().scan(0, |end, len| {
-            *end += len as usize;
-            Some(*end)
-        });
     let mut offsets = Vec::with_capacity(total(incoming) + 1);
-    offsets.extend(std::iter::once(0).chain(ends));
+    let mut end = 0;
+    offsets.push(end);
+    for len in swap(team, &lens, outgoing.clone(), incoming.clone()) {
+        end += len as usize;
+        offsets.push(end);
+    }
     let in_values = |runs: &Runs, offsets: &[usize]| {
         runs.iter().map(|(rank, run)| (*rank, offsets[run.start]..offsets[run.end])).collect()
     };
-    Ragged {
-        values: swap(
-            team,
-            &lists.values,
-            in_values(outgoing, &lists.offsets),
-            in_values(incoming, &offsets),
-        ),
-        offsets,
-    }
+    let values = swap(
+        team,
+        &lists.values,
+        in_values(outgoing, &lists.offsets),
+        in_values(incoming, &offsets),
+    );
+    Ragged { offsets, values }
 }

@@ -20,7 +20,7 @@ use crate::values::Value;
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 #[non_exhaustive]
 pub enum MemorySpace {
-    /// The runtimes that the process has loaded are asked. A pointer that none knows is the host's.
+    /// parcgns asks the GPU runtimes that the process has loaded. If none knows the pointer, it is host memory.
     #[default]
     Auto,
     /// Ordinary memory.
@@ -33,7 +33,10 @@ pub enum MemorySpace {
     LevelZero,
 }
 
-/// A caller's own way to copy. It is called on worker threads, and must have finished when it returns.
+/// Your own way to copy to and from a device, for a runtime that parcgns does not know.
+///
+/// The methods are called on worker threads, and the copy must be complete when they return.
+/// An error that they return fails the read or write with the kind `Io`.
 pub trait DeviceCopy: Send + Sync {
     /// Fills `host` from the bytes at `address`.
     fn to_host(&self, address: usize, host: &mut [u8]) -> std::io::Result<()>;
@@ -41,9 +44,16 @@ pub trait DeviceCopy: Send + Sync {
     fn to_device(&self, host: &[u8], address: usize) -> std::io::Result<()>;
 }
 
-/// Values that the host may not touch, for `Array::read_to_device` and `write_from_device`.
+/// Values in a GPU's memory, for `Array::read_to_device` and `write_from_device`.
 ///
-/// They lie in the file's order, with an item's components side by side.
+/// The values are in file order, with an item's components side by side.
+///
+/// ```no_run
+/// # fn example(array: &parcgns::Array<'_>, buffer: &mut parcgns::device::DeviceBuffer<f64>) -> parcgns::Result<()> {
+/// let items = array.read_to_device(parcgns::Share::Even, buffer)?;
+/// println!("the GPU now has the items {items:?}");
+/// # Ok(()) }
+/// ```
 pub struct DeviceBuffer<T> {
     address: usize,
     len: usize,
@@ -52,7 +62,18 @@ pub struct DeviceBuffer<T> {
 }
 
 impl<T: Value> DeviceBuffer<T> {
-    /// The `len` values at `start`. Fails if the space's runtime is not loaded. Local.
+    /// Wraps the `len` values at `start`. Local.
+    ///
+    /// ```no_run
+    /// # fn example(from_cuda_malloc: *mut f64, len: usize) -> parcgns::Result<()> {
+    /// # use parcgns::device::{DeviceBuffer, MemorySpace};
+    /// // SAFETY: the allocation outlives the buffer, and no kernel runs during a transfer.
+    /// let buffer = unsafe { DeviceBuffer::new(from_cuda_malloc, len, MemorySpace::Cuda)? };
+    /// # Ok(()) }
+    /// ```
+    ///
+    /// # Errors
+    /// `InvalidArgument` if `space` names a runtime that the process has not started.
     ///
     /// # Safety
     /// The values are in that space, and nothing frees them while the buffer lives, or uses them
@@ -60,16 +81,24 @@ impl<T: Value> DeviceBuffer<T> {
     #[expect(unsafe_code, reason = "the caller vouches for the memory")]
     pub unsafe fn new(start: *mut T, len: usize, space: MemorySpace) -> Result<Self> {
         let address = start.expose_provenance();
-        let copy = copier(address, space)?.unwrap_or_else(runtimes::within_the_host);
+        let copy = copier(address, space)?.unwrap_or_else(runtimes::host_copier);
         Ok(Self { address, len, copy, values: PhantomData })
     }
 
-    /// The `len` values at `address`, which only `copy` ever touches.
+    /// Wraps the `len` values at `address`. parcgns touches them only through `copy`.
+    ///
+    /// ```no_run
+    /// # fn example(address: usize, len: usize, my_runtime: impl parcgns::device::DeviceCopy + 'static) -> parcgns::Result<()> {
+    /// # use parcgns::device::DeviceBuffer;
+    /// // `my_runtime` implements `DeviceCopy`.
+    /// let buffer = DeviceBuffer::<f64>::with_copy(address, len, my_runtime);
+    /// # Ok(()) }
+    /// ```
     pub fn with_copy(address: usize, len: usize, copy: impl DeviceCopy + 'static) -> Self {
         Self { address, len, copy: Arc::new(copy), values: PhantomData }
     }
 
-    /// A window on each of `columns` arrays that are stored apart, of `len` values each.
+    /// Splits the buffer into its components, which the file stores as `columns` arrays of `len` values.
     pub(crate) fn columns(&self, columns: u64, len: u64) -> Result<Vec<DeviceSelection>> {
         ensure!(
             columns.checked_mul(len) == Some(self.len as u64),
@@ -78,15 +107,11 @@ impl<T: Value> DeviceBuffer<T> {
             columns.saturating_mul(len),
             self.len
         );
-        let window = |column: u64| {
-            Ok(DeviceSelection::new(
-                self.address,
-                self.copy.clone(),
-                T::TYPE,
-                Selection::boxed(&[columns, len], &[column..column + 1, 0..len])?,
-            ))
+        let select = |column: u64| {
+            let values = Selection::boxed(&[columns, len], &[column..column + 1, 0..len])?;
+            Ok(DeviceSelection::new(self.address, self.copy.clone(), T::TYPE, values))
         };
-        (0..columns).map(window).collect()
+        (0..columns).map(select).collect()
     }
 }
 

@@ -13,7 +13,8 @@ use std::sync::{Arc, OnceLock};
 use super::{DeviceCopy, MemorySpace};
 use crate::error::{Result, error};
 
-type Handle = usize;
+/// An opaque pointer of a runtime, such as a context or a device.
+type RawHandle = usize;
 
 const LIBRARIES: [(MemorySpace, &str); 3] = [
     (MemorySpace::Cuda, "libcuda.so"),
@@ -26,69 +27,97 @@ pub(crate) fn copier(address: usize, space: MemorySpace) -> Result<Option<Arc<dy
     if space == MemorySpace::Host || address == 0 {
         return Ok(None);
     }
-    let stated = space != MemorySpace::Auto;
-    let ask = |(kind, path): (MemorySpace, CString)| -> Option<Arc<dyn DeviceCopy>> {
-        let library = Library::of(&path)?;
-        match kind {
-            MemorySpace::Cuda => Some(Arc::new(Cuda::owning(library, address, stated)?)),
-            MemorySpace::Hip => Some(Arc::new(Hip::owning(library, address, stated)?)),
-            _ => Some(Arc::new(LevelZero::owning(library, address, stated)?)),
+    let is_declared = space != MemorySpace::Auto;
+    let ask = |runtime: &LoadedRuntime| -> Option<Arc<dyn DeviceCopy>> {
+        let library = Library::of(&runtime.path)?;
+        match runtime.space {
+            MemorySpace::Cuda => Some(Arc::new(Cuda::owning(library, address, is_declared)?)),
+            MemorySpace::Hip => Some(Arc::new(Hip::owning(library, address, is_declared)?)),
+            _ => Some(Arc::new(LevelZero::owning(library, address, is_declared)?)),
         }
     };
-    match loaded().into_iter().filter(|(kind, _)| !stated || *kind == space).find_map(ask) {
-        None if stated => Err(error!(
+    let found = loaded_runtimes()
+        .iter()
+        .filter(|runtime| !is_declared || runtime.space == space)
+        .find_map(ask);
+    if is_declared && found.is_none() {
+        let name = match space {
+            MemorySpace::Cuda => "CUDA",
+            MemorySpace::Hip => "HIP",
+            _ => "Level Zero",
+        };
+        return Err(error!(
             InvalidArgument,
-            "a buffer is said to be in {space:?} memory, but this process has not started that runtime"
-        )),
-        found => Ok(found),
+            "a buffer is said to be in {name} memory, but this process has not started that runtime"
+        ));
     }
+    Ok(found)
 }
 
+struct LoadedRuntime {
+    space: MemorySpace,
+    path: CString,
+}
+
+/// Finds the runtimes among the shared libraries that the process has loaded.
+///
 /// Asking the loader by name would search the file system for each runtime that is not there.
-fn loaded() -> Vec<(MemorySpace, CString)> {
-    /// How many objects had ever been loaded when a walk last found no runtime.
-    static FRUITLESS_AT: AtomicU64 = AtomicU64::new(0);
-    type Walk = (u64, Vec<(MemorySpace, CString)>);
+fn loaded_runtimes() -> Vec<LoadedRuntime> {
+    /// How many libraries had ever been loaded when a walk last found no runtime.
+    static NONE_FOUND_AT: AtomicU64 = AtomicU64::new(0);
+
+    #[derive(Default)]
+    struct Walk {
+        libraries_ever_loaded: u64,
+        found: Vec<LoadedRuntime>,
+    }
+
+    /// The loader calls this for each library, until it returns 1.
     unsafe extern "C" fn note(
         object: *mut libc::dl_phdr_info,
         _: usize,
         walk: *mut c_void,
     ) -> c_int {
-        // SAFETY: the loader passes a live record, and back the pair that `loaded` gave it.
-        let (object, (loads, found)) = unsafe { (&*object, &mut *walk.cast::<Walk>()) };
+        // SAFETY: the loader passes a live record.
+        let object = unsafe { &*object };
+        // SAFETY: the loader passes back the pointer that `loaded_runtimes` gave it.
+        let walk = unsafe { &mut *walk.cast::<Walk>() };
         // SAFETY: a name is null, or ends in NUL.
         let path = unsafe { object.dlpi_name.as_ref().map_or(c"", |start| CStr::from_ptr(start)) };
         let name = path.to_bytes().rsplit(|&byte| byte == b'/').next().unwrap_or_default();
-        found.extend(
-            LIBRARIES
-                .iter()
-                .filter(|(_, stem)| name.starts_with(stem.as_bytes()))
-                .map(|(kind, _)| (*kind, path.into())),
-        );
-        *loads = object.dlpi_adds;
-        (*loads == FRUITLESS_AT.load(Relaxed)).into()
+        for (space, stem) in LIBRARIES {
+            if name.starts_with(stem.as_bytes()) {
+                walk.found.push(LoadedRuntime { space, path: path.into() });
+            }
+        }
+        walk.libraries_ever_loaded = object.dlpi_adds;
+        let nothing_new = object.dlpi_adds == NONE_FOUND_AT.load(Relaxed);
+        nothing_new.into()
     }
     let mut walk = Walk::default();
     // SAFETY: the callback has the signature that the loader defines, and `walk` outlives its use.
     unsafe { libc::dl_iterate_phdr(Some(note), (&raw mut walk).cast()) };
-    if walk.1.is_empty() {
-        FRUITLESS_AT.store(walk.0, Relaxed);
+    if walk.found.is_empty() {
+        NONE_FOUND_AT.store(walk.libraries_ever_loaded, Relaxed);
     }
-    walk.1
+    walk.found
 }
 
-struct Library(Handle);
+struct Library {
+    handle: RawHandle,
+}
 
 impl Library {
     fn of(path: &CStr) -> Option<Self> {
         // SAFETY: the path ends in NUL, and with RTLD_NOLOAD no code is run.
         let handle = unsafe { libc::dlopen(path.as_ptr(), libc::RTLD_LAZY | libc::RTLD_NOLOAD) };
-        (!handle.is_null()).then(|| Self(handle.expose_provenance()))
+        (!handle.is_null()).then(|| Self { handle: handle.expose_provenance() })
     }
 
     fn symbol(&self, name: &CStr) -> io::Result<*mut c_void> {
         // SAFETY: the handle is open, and the name ends in NUL.
-        let symbol = unsafe { libc::dlsym(with_exposed_provenance_mut(self.0), name.as_ptr()) };
+        let symbol =
+            unsafe { libc::dlsym(with_exposed_provenance_mut(self.handle), name.as_ptr()) };
         if symbol.is_null() {
             Err(io::Error::other(format!("the runtime has no {name:?}")))
         } else {
@@ -100,7 +129,7 @@ impl Library {
 impl Drop for Library {
     fn drop(&mut self) {
         // SAFETY: this gives back the one reference that `of` took.
-        unsafe { libc::dlclose(with_exposed_provenance_mut(self.0)) };
+        unsafe { libc::dlclose(with_exposed_provenance_mut(self.handle)) };
     }
 }
 
@@ -120,38 +149,45 @@ macro_rules! call {
 
 struct Cuda {
     library: Library,
-    context: Handle,
+    context: RawHandle,
     device: c_int,
 }
 
 impl Cuda {
-    fn owning(library: Library, address: usize, stated: bool) -> Option<Self> {
-        const CONTEXT_TYPE_MANAGED_ORDINAL: [c_int; 4] = [1, 2, 8, 9];
+    /// `None` unless this runtime owns the address, or the caller has declared that it does.
+    fn owning(library: Library, address: usize, is_declared: bool) -> Option<Self> {
+        // From `CUpointer_attribute` and `CUmemorytype`.
+        const CONTEXT: c_int = 1;
+        const MEMORY_TYPE: c_int = 2;
+        const IS_MANAGED: c_int = 8;
+        const DEVICE_ORDINAL: c_int = 9;
         const DEVICE: u32 = 2;
-        let (mut context, mut kind, mut managed, mut device): (Handle, u32, u32, c_int) =
-            (0, 0, 0, 0);
+        let questions = [CONTEXT, MEMORY_TYPE, IS_MANAGED, DEVICE_ORDINAL];
+        let mut context: RawHandle = 0;
+        let mut kind: u32 = 0;
+        let mut managed: u32 = 0;
+        let mut device: c_int = 0;
         let mut answers: [*mut c_void; 4] = [
             (&raw mut context).cast(),
             (&raw mut kind).cast(),
             (&raw mut managed).cast(),
             (&raw mut device).cast(),
         ];
-        let asked = call!(library, c"cuPointerGetAttributes", 4 => u32, CONTEXT_TYPE_MANAGED_ORDINAL.as_ptr() => *const c_int, answers.as_mut_ptr() => *mut *mut c_void, address => usize);
-        (stated || (asked.is_ok() && (kind == DEVICE || managed != 0))).then_some(Self {
-            library,
-            context,
-            device: device.max(0),
-        })
+        let asked = call!(library, c"cuPointerGetAttributes", 4 => u32, questions.as_ptr() => *const c_int, answers.as_mut_ptr() => *mut *mut c_void, address => usize);
+        let is_on_device = asked.is_ok() && (kind == DEVICE || managed != 0);
+        (is_declared || is_on_device).then_some(Self { library, context, device: device.max(0) })
     }
 
-    /// Runs a copy on a thread of our own. Memory from a pool has no context, and gets its device's.
+    /// Runs a copy with the buffer's context current on this worker thread.
+    ///
+    /// Memory from a pool has no context, so it uses the primary context of its device.
     fn in_context(&self, copy: impl FnOnce() -> io::Result<()>) -> io::Result<()> {
         let mut context = self.context;
         if self.context == 0 {
-            call!(self.library, c"cuDevicePrimaryCtxRetain", &raw mut context => *mut Handle, self.device => c_int)?;
+            call!(self.library, c"cuDevicePrimaryCtxRetain", &raw mut context => *mut RawHandle, self.device => c_int)?;
         }
         let copied =
-            call!(self.library, c"cuCtxSetCurrent", context => Handle).and_then(|()| copy());
+            call!(self.library, c"cuCtxSetCurrent", context => RawHandle).and_then(|()| copy());
         if self.context == 0 {
             let _ = call!(self.library, c"cuDevicePrimaryCtxRelease_v2", self.device => c_int);
         }
@@ -168,66 +204,96 @@ impl DeviceCopy for Cuda {
         self.in_context(|| {
             call!(self.library, c"cuMemcpyHtoD_v2", address => usize, host.as_ptr() => *const u8, host.len() => usize)?;
             // A copy from pageable memory may return before it has reached the device.
-            self.library.symbol(c"cuStreamSynchronize").map_or(Ok(()), |_| call!(self.library, c"cuStreamSynchronize", 0 => Handle))
+            self.library.symbol(c"cuStreamSynchronize").map_or(Ok(()), |_| call!(self.library, c"cuStreamSynchronize", 0 => RawHandle))
         })
     }
 }
 
-struct Hip(Library);
+struct Hip {
+    library: Library,
+}
 
 impl Hip {
-    fn owning(library: Library, address: usize, stated: bool) -> Option<Self> {
+    // From `hipMemcpyKind`.
+    const HOST_TO_DEVICE: c_int = 1;
+    const DEVICE_TO_HOST: c_int = 2;
+
+    fn owning(library: Library, address: usize, is_declared: bool) -> Option<Self> {
         const ROCM_6: c_int = 60_000_000;
-        // The type, the device, two pointers, whether it is managed, flags, and room to grow.
-        let (mut version, mut attributes) = (0, Aligned([0; 16]));
+        // Words of `hipPointerAttribute_t`.
+        const MEMORY_TYPE: usize = 0;
+        const IS_MANAGED: usize = 6;
+        let mut version = 0;
+        let mut attributes = CStruct::default();
         let asked = call!(library, c"hipRuntimeGetVersion", &raw mut version => *mut c_int)
-            .and_then(|()| call!(library, c"hipPointerGetAttributes", &raw mut attributes => *mut Aligned, address => usize));
+            .and_then(|()| call!(library, c"hipPointerGetAttributes", &raw mut attributes => *mut CStruct, address => usize));
         if asked.is_err() {
             // Otherwise the program's next check would find this failure.
             let _ = call!(library, c"hipGetLastError",);
         }
-        let on_host = if version >= ROCM_6 { attributes.0[0] <= 1 } else { attributes.0[0] == 0 };
-        (stated || (asked.is_ok() && (!on_host || attributes.0[6] != 0))).then_some(Self(library))
+        // ROCm 6 put a type for unregistered memory before that for the host's.
+        let last_host_type = if version >= ROCM_6 { 1 } else { 0 };
+        let is_on_device = asked.is_ok()
+            && (attributes.words[MEMORY_TYPE] > last_host_type
+                || attributes.words[IS_MANAGED] != 0);
+        (is_declared || is_on_device).then_some(Self { library })
     }
 }
 
 impl DeviceCopy for Hip {
     fn to_host(&self, address: usize, host: &mut [u8]) -> io::Result<()> {
-        call!(self.0, c"hipMemcpy", host.as_mut_ptr() => *mut u8, address => usize, host.len() => usize, 2 => c_int)
+        call!(self.library, c"hipMemcpy", host.as_mut_ptr() => *mut u8, address => usize, host.len() => usize, Self::DEVICE_TO_HOST => c_int)
     }
 
     fn to_device(&self, host: &[u8], address: usize) -> io::Result<()> {
-        call!(self.0, c"hipMemcpy", address => usize, host.as_ptr() => *const u8, host.len() => usize, 1 => c_int)
+        call!(self.library, c"hipMemcpy", address => usize, host.as_ptr() => *const u8, host.len() => usize, Self::HOST_TO_DEVICE => c_int)
     }
 }
 
 /// A C structure, as its 32-bit words.
+#[derive(Default)]
 #[repr(C, align(8))]
-struct Aligned([u32; 16]);
+struct CStruct {
+    words: [u32; 16],
+}
 
-impl Aligned {
+impl CStruct {
     /// A structure of Level Zero, which starts with its type.
     fn of_type(structure_type: u32) -> Self {
-        Self(std::array::from_fn(|word| if word == 0 { structure_type } else { 0 }))
+        let mut structure = Self::default();
+        structure.words[0] = structure_type;
+        structure
     }
 }
 
 struct LevelZero {
     library: Library,
-    context: Handle,
-    device: Handle,
+    context: RawHandle,
+    device: RawHandle,
+}
+
+#[derive(Clone, Copy)]
+struct DriverContext {
+    driver: RawHandle,
+    context: RawHandle,
 }
 
 impl LevelZero {
+    // From `ze_structure_type_t`.
+    const CONTEXT_DESC: u32 = 0xd;
+    const COMMAND_QUEUE_DESC: u32 = 0xe;
+    const MEMORY_ALLOCATION_PROPERTIES: u32 = 0x17;
+
     /// A context for each driver. They are made once, as soon as the program has started the runtime.
-    fn contexts(library: &Library) -> Option<&'static [(Handle, Handle)]> {
-        static CONTEXTS: OnceLock<Vec<(Handle, Handle)>> = OnceLock::new();
-        let (mut drivers, mut count): ([Handle; 8], u32) = ([0; 8], 8);
-        call!(library, c"zeDriverGet", &raw mut count => *mut u32, drivers.as_mut_ptr() => *mut Handle).ok()?;
-        let create = |&driver: &Handle| {
-            let mut context: Handle = 0;
-            let created = call!(library, c"zeContextCreate", driver => Handle, &Aligned::of_type(0xd) => &Aligned, &raw mut context => *mut Handle);
-            created.ok().map(|()| (driver, context))
+    fn contexts(library: &Library) -> Option<&'static [DriverContext]> {
+        static CONTEXTS: OnceLock<Vec<DriverContext>> = OnceLock::new();
+        let mut drivers: [RawHandle; 8] = [0; 8];
+        let mut count = drivers.len() as u32;
+        call!(library, c"zeDriverGet", &raw mut count => *mut u32, drivers.as_mut_ptr() => *mut RawHandle).ok()?;
+        let create = |&driver: &RawHandle| {
+            let mut context: RawHandle = 0;
+            let created = call!(library, c"zeContextCreate", driver => RawHandle, &CStruct::of_type(Self::CONTEXT_DESC) => &CStruct, &raw mut context => *mut RawHandle);
+            created.ok().map(|()| DriverContext { driver, context })
         };
         Some(
             CONTEXTS
@@ -235,19 +301,26 @@ impl LevelZero {
         )
     }
 
-    fn owning(library: Library, address: usize, stated: bool) -> Option<Self> {
+    fn owning(library: Library, address: usize, is_declared: bool) -> Option<Self> {
+        /// The word of the allocation's properties that holds its type.
+        const MEMORY_TYPE: usize = 4;
         const DEVICE_OR_SHARED: [u32; 2] = [2, 3];
         let contexts = Self::contexts(&library)?;
-        let knows = |&(driver, context): &(Handle, Handle)| {
-            let (mut properties, mut device): (_, Handle) = (Aligned::of_type(0x17), 0);
-            call!(library, c"zeMemGetAllocProperties", context => Handle, address => usize, &raw mut properties => *mut Aligned, &raw mut device => *mut Handle).ok()?;
-            DEVICE_OR_SHARED.contains(&properties.0[4]).then_some((driver, context, device))
+        let with_device = |&known: &DriverContext| {
+            let context = known.context;
+            let mut properties = CStruct::of_type(Self::MEMORY_ALLOCATION_PROPERTIES);
+            let mut device: RawHandle = 0;
+            call!(library, c"zeMemGetAllocProperties", context => RawHandle, address => usize, &raw mut properties => *mut CStruct, &raw mut device => *mut RawHandle).ok()?;
+            DEVICE_OR_SHARED.contains(&properties.words[MEMORY_TYPE]).then_some((known, device))
         };
-        let first =
-            contexts.first().filter(|_| stated).map(|&(driver, context)| (driver, context, 0));
-        let (driver, context, mut device) = contexts.iter().find_map(knows).or(first)?;
+        let (DriverContext { driver, context }, mut device) =
+            match contexts.iter().find_map(with_device) {
+                Some(found) => found,
+                None if is_declared => (*contexts.first()?, 0),
+                None => return None,
+            };
         if device == 0 {
-            call!(library, c"zeDeviceGet", driver => Handle, &mut 1 => &mut u32, &raw mut device => *mut Handle).ok()?;
+            call!(library, c"zeDeviceGet", driver => RawHandle, &mut 1 => &mut u32, &raw mut device => *mut RawHandle).ok()?;
         }
         Some(Self { library, context, device })
     }
@@ -255,11 +328,12 @@ impl LevelZero {
     fn copy(&self, to: usize, from: usize, len: usize) -> io::Result<()> {
         const MODE: usize = 7;
         const SYNCHRONOUS: u32 = 1;
-        let (mut queue, mut list): (_, Handle) = (Aligned::of_type(0xe), 0);
-        queue.0[MODE] = SYNCHRONOUS;
-        call!(self.library, c"zeCommandListCreateImmediate", self.context => Handle, self.device => Handle, &queue => &Aligned, &raw mut list => *mut Handle)?;
-        let copied = call!(self.library, c"zeCommandListAppendMemoryCopy", list => Handle, to => usize, from => usize, len => usize, null_mut() => *mut c_void, 0 => u32, null() => *const c_void);
-        copied.and(call!(self.library, c"zeCommandListDestroy", list => Handle))
+        let mut queue = CStruct::of_type(Self::COMMAND_QUEUE_DESC);
+        queue.words[MODE] = SYNCHRONOUS;
+        let mut list: RawHandle = 0;
+        call!(self.library, c"zeCommandListCreateImmediate", self.context => RawHandle, self.device => RawHandle, &queue => &CStruct, &raw mut list => *mut RawHandle)?;
+        let copied = call!(self.library, c"zeCommandListAppendMemoryCopy", list => RawHandle, to => usize, from => usize, len => usize, null_mut() => *mut c_void, 0 => u32, null() => *const c_void);
+        copied.and(call!(self.library, c"zeCommandListDestroy", list => RawHandle))
     }
 }
 
@@ -274,7 +348,7 @@ impl DeviceCopy for LevelZero {
 }
 
 /// For a [`DeviceBuffer`](super::DeviceBuffer) that turns out to be in ordinary memory.
-pub(super) fn within_the_host() -> Arc<dyn DeviceCopy> {
+pub(super) fn host_copier() -> Arc<dyn DeviceCopy> {
     struct Plain;
     impl DeviceCopy for Plain {
         fn to_host(&self, address: usize, host: &mut [u8]) -> io::Result<()> {

@@ -11,7 +11,28 @@ use crate::values::{DataType, Sink};
 
 const BLOCK: usize = 4 << 20;
 
-/// The memory from the window's first value to its last is cut into blocks.
+#[derive(Clone, Copy)]
+enum Direction {
+    ToHost,
+    ToDevice,
+}
+
+/// A block of the device's memory, in a host buffer.
+struct HostBlock {
+    number: usize,
+    bytes: Vec<u8>,
+}
+
+/// A block that a worker thread is copying. The thread returns the host buffer.
+struct BlockInFlight {
+    number: usize,
+    copy: Background<Vec<u8>>,
+}
+
+/// Some of the values in a device's memory.
+///
+/// The memory from the first of them to the last is cut into blocks. One block is read or written
+/// on the host while the next or the last is being copied.
 pub(crate) struct DeviceSelection {
     address: usize,
     copy: Arc<dyn DeviceCopy>,
@@ -19,9 +40,8 @@ pub(crate) struct DeviceSelection {
     values: Selection,
     /// In bytes from `address`.
     bounds: Range<usize>,
-    /// The block that is being used, with its number, and the one that is being copied.
-    current: Option<(usize, Vec<u8>)>,
-    other: Option<(usize, Background<Vec<u8>>)>,
+    current: Option<HostBlock>,
+    in_flight: Option<BlockInFlight>,
 }
 
 impl Clone for DeviceSelection {
@@ -39,7 +59,7 @@ impl DeviceSelection {
     ) -> Self {
         let Range { start, end } = values.bounds();
         let bounds = start as usize * data_type.size()..end as usize * data_type.size();
-        Self { address, copy, data_type, values, bounds, current: None, other: None }
+        Self { address, copy, data_type, values, bounds, current: None, in_flight: None }
     }
 
     pub fn part(&self, span: Range<u64>) -> Self {
@@ -53,7 +73,8 @@ impl DeviceSelection {
     ) -> Result<impl Iterator<Item = (usize, Range<usize>)> + use<>> {
         let first = self.bounds.start;
         Ok(self.values.part(span).byte_extents(self.data_type.size())?.flat_map(move |run| {
-            let (from, to) = (run.start as usize - first, run.end as usize - first);
+            let from = run.start as usize - first;
+            let to = run.end as usize - first;
             (from / BLOCK..to.div_ceil(BLOCK)).map(move |block| {
                 (block, from.saturating_sub(block * BLOCK)..BLOCK.min(to - block * BLOCK))
             })
@@ -66,37 +87,70 @@ impl DeviceSelection {
 
     fn start_copy(
         &self,
-        block: usize,
+        number: usize,
         mut bytes: Vec<u8>,
-        to_host: bool,
-    ) -> Result<Background<Vec<u8>>> {
-        let (address, copy) = (self.address + self.bounds.start + block * BLOCK, self.copy.clone());
-        bytes.resize(self.len_of(block), 0);
-        Background::start(move || {
-            let copied = if to_host {
-                copy.to_host(address, &mut bytes)
-            } else {
-                copy.to_device(&bytes, address)
-            };
-            copied.map(|()| bytes).map_err(|cause| {
-                Error::io(
-                    format_args!(
-                        "cannot be copied {} the device",
-                        if to_host { "from" } else { "to" }
-                    ),
-                    &cause,
-                )
-            })
-        })
+        direction: Direction,
+    ) -> Result<BlockInFlight> {
+        let address = self.address + self.bounds.start + number * BLOCK;
+        let copier = self.copy.clone();
+        bytes.resize(self.len_of(number), 0);
+        let copy = Background::start(move || {
+            match direction {
+                Direction::ToHost => copier
+                    .to_host(address, &mut bytes)
+                    .map_err(|cause| Error::io("cannot be copied from the device", &cause))?,
+                Direction::ToDevice => copier
+                    .to_device(&bytes, address)
+                    .map_err(|cause| Error::io("cannot be copied to the device", &cause))?,
+            }
+            Ok(bytes)
+        })?;
+        Ok(BlockInFlight { number, copy })
     }
 
-    /// Sends the current block on its way, and returns the other buffer once that is free.
+    /// Starts copying the current block to the device. Returns the other host buffer once it is free.
     fn flush(&mut self) -> Result<Vec<u8>> {
-        let free = self.other.take().map_or(Ok(Vec::new()), |(_, copying)| copying.wait())?;
-        if let Some((block, bytes)) = self.current.take() {
-            self.other = Some((block, self.start_copy(block, bytes, false)?));
+        let free = match self.in_flight.take() {
+            Some(earlier) => earlier.copy.wait()?,
+            None => Vec::new(),
+        };
+        if let Some(HostBlock { number, bytes }) = self.current.take() {
+            self.in_flight = Some(self.start_copy(number, bytes, Direction::ToDevice)?);
         }
         Ok(free)
+    }
+
+    /// The host buffer in which to fill a block. The block before it is sent to the device.
+    fn block_to_fill(&mut self, number: usize) -> Result<&mut [u8]> {
+        if let Some(block) = self.current.take_if(|block| block.number == number) {
+            return Ok(&mut self.current.insert(block).bytes);
+        }
+        let mut bytes = self.flush()?;
+        bytes.resize(self.len_of(number), 0);
+        let has_gaps = self.bounds.len() > self.values.len() as usize * self.data_type.size();
+        if has_gaps {
+            // The bytes between the values must go back to the device unchanged.
+            bytes = self.start_copy(number, bytes, Direction::ToHost)?.copy.wait()?;
+        }
+        Ok(&mut self.current.insert(HostBlock { number, bytes }).bytes)
+    }
+
+    /// A block's bytes, from the device. The block after it is fetched ahead.
+    fn fetched_block(&mut self, number: usize) -> Result<&[u8]> {
+        let free = match self.current.take() {
+            Some(block) if block.number == number => return Ok(&self.current.insert(block).bytes),
+            Some(block) => block.bytes,
+            None => Vec::new(),
+        };
+        let fetching = match self.in_flight.take().filter(|ahead| ahead.number == number) {
+            Some(ahead) => ahead,
+            None => self.start_copy(number, Vec::new(), Direction::ToHost)?,
+        };
+        let bytes = fetching.copy.wait()?;
+        if self.len_of(number + 1) > 0 {
+            self.in_flight = Some(self.start_copy(number + 1, free, Direction::ToHost)?);
+        }
+        Ok(&self.current.insert(HostBlock { number, bytes }).bytes)
     }
 }
 
@@ -110,24 +164,15 @@ impl Sink for DeviceSelection {
     }
 
     fn put(&mut self, span: Range<u64>, mut values: &[u8]) -> Result<()> {
-        let has_gaps = self.bounds.len() > self.values.len() as usize * self.data_type.size();
         for (block, place) in self.runs(span.clone())? {
-            if self.current.as_ref().is_none_or(|(current, _)| *current != block) {
-                let mut bytes = self.flush()?;
-                bytes.resize(self.len_of(block), 0);
-                // What lies between the values goes back as it came.
-                self.current = Some((
-                    block,
-                    if has_gaps { self.start_copy(block, bytes, true)?.wait()? } else { bytes },
-                ));
-            }
-            let part = values.split_off(..place.len()).unwrap_or_default();
-            self.current
-                .iter_mut()
-                .for_each(|(_, bytes)| bytes[place.clone()].copy_from_slice(part));
+            let (part, rest) = values.split_at(place.len());
+            self.block_to_fill(block)?[place].copy_from_slice(part);
+            values = rest;
         }
         if span.end == self.values.len() {
-            self.flush().and_then(|_| self.flush())?;
+            // The first call starts the last copy, and the second waits for it.
+            self.flush()?;
+            self.flush()?;
         }
         Ok(())
     }
@@ -144,25 +189,13 @@ impl crate::values::Source for DeviceSelection {
 
     fn take(&mut self, span: Range<u64>, mut values: &mut [u8]) -> Result<()> {
         for (block, place) in self.runs(span.clone())? {
-            if self.current.as_ref().is_none_or(|(current, _)| *current != block) {
-                let free = self.current.take().map(|(_, bytes)| bytes).unwrap_or_default();
-                let copying = self
-                    .other
-                    .take()
-                    .filter(|(ahead, _)| *ahead == block)
-                    .map(|(_, copying)| copying);
-                self.current = Some((
-                    block,
-                    copying.map_or_else(|| self.start_copy(block, Vec::new(), true), Ok)?.wait()?,
-                ));
-                if self.len_of(block + 1) > 0 {
-                    self.other = Some((block + 1, self.start_copy(block + 1, free, true)?));
-                }
-            }
-            let part = values.split_off_mut(..place.len()).unwrap_or_default();
-            self.current.iter().for_each(|(_, bytes)| part.copy_from_slice(&bytes[place.clone()]));
+            let (part, rest) = values.split_at_mut(place.len());
+            part.copy_from_slice(&self.fetched_block(block)?[place]);
+            values = rest;
         }
-        self.current.take_if(|_| span.end == self.values.len());
+        if span.end == self.values.len() {
+            self.current = None;
+        }
         Ok(())
     }
 }

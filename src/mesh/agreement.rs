@@ -121,7 +121,9 @@ impl ValueCount {
         match self.width {
             None => format!("a multiple of {items} values (the same number {each_item})"),
             Some(1) => format!("{items} values (one {each_item})"),
-            Some(width) => format!("{} values ({width} {each_item})", with_commas(self.items * width)),
+            Some(width) => {
+                format!("{} values ({width} {each_item})", with_commas(self.items * width))
+            }
         }
     }
 }

@@ -82,7 +82,14 @@ pub(super) struct MeshBuilder {
 
 impl MeshBuilder {
     /// `cells` give their vertices by id. The rank keeps `extra_vertices` even if no cell uses them. Collective.
-    pub fn new(team: &Team, mut cells: Cells, cell_ids: Vec<u64>, cell_total: u64, vertex_total: u64, extra_vertices: &[u64]) -> Result<Self> {
+    pub fn new(
+        team: &Team,
+        mut cells: Cells,
+        cell_ids: Vec<u64>,
+        cell_total: u64,
+        vertex_total: u64,
+        extra_vertices: &[u64],
+    ) -> Result<Self> {
         let mut vertices = VertexNumbering::default();
         vertices.renumber(&mut cells.vertices.values);
         for &id in extra_vertices {
@@ -96,9 +103,11 @@ impl MeshBuilder {
         let positions = homes.positions.iter().map(|&position| position as usize);
         let senders = homes.route.senders().map(|rank| rank as u32);
         let ranks = Ragged::grouped(homes.len(), positions.clone().zip(senders));
-        let answers: Vec<u8> = positions.map(|position| (ranks.row(position).len() > 1).into()).collect();
+        let answers: Vec<u8> =
+            positions.map(|position| (ranks.row(position).len() > 1).into()).collect();
         let is_shared = homes.route.backward(team, 1, &answers);
-        let shared: Vec<u32> = (0..is_shared.len() as u32).filter(|&vertex| is_shared[vertex as usize] > 0).collect();
+        let shared: Vec<u32> =
+            (0..is_shared.len() as u32).filter(|&vertex| is_shared[vertex as usize] > 0).collect();
         let vertex_ranks = VertexRanks { total: vertex_total, ranks, first_id: homes.range.start };
         Ok(Self {
             team: team.clone(),
@@ -130,8 +139,20 @@ impl MeshBuilder {
         }
         let neighbours = self.neighbours(&order);
         let team = &self.team;
-        let vertex_distribution = Distribution::new(team, ItemKind::Vertex, order.ids, order.ghost_owners, self.vertex_ranks.total);
-        let cell_distribution = Distribution::new(team, ItemKind::Cell, self.cell_ids, self.ghost_owners, self.cell_total);
+        let vertex_distribution = Distribution::new(
+            team,
+            ItemKind::Vertex,
+            order.ids,
+            order.ghost_owners,
+            self.vertex_ranks.total,
+        );
+        let cell_distribution = Distribution::new(
+            team,
+            ItemKind::Cell,
+            self.cell_ids,
+            self.ghost_owners,
+            self.cell_total,
+        );
         let mesh = Mesh {
             cells: self.cells,
             coordinates: Vec::new(),
@@ -189,8 +210,10 @@ impl VertexOrder {
     fn owned_first(ids: Vec<u64>, owners: &[u32], rank: u32) -> Self {
         // No id has this bit, so setting it sorts a vertex after all owned ones.
         const GHOST: u64 = 1 << 63;
-        let sort_key = |id: u64, old: u32| if owners[old as usize] == rank { id } else { id | GHOST };
-        let mut sorted: Vec<(u64, u32)> = ids.into_iter().zip(0..).map(|(id, old)| (sort_key(id, old), old)).collect();
+        let sort_key =
+            |id: u64, old: u32| if owners[old as usize] == rank { id } else { id | GHOST };
+        let mut sorted: Vec<(u64, u32)> =
+            ids.into_iter().zip(0..).map(|(id, old)| (sort_key(id, old), old)).collect();
         sorted.sort_unstable();
         let mut new_numbers = vec![0u32; sorted.len()];
         for (&(_, old), new) in sorted.iter().zip(0..) {
@@ -205,16 +228,30 @@ impl VertexOrder {
 }
 
 /// The work of [`Mesh::new`]. Collective.
-pub(super) fn from_parts(team: &Team, mut cells: Cells, cell_ids: &[u64], vertex_ids: &[u64], coordinates: &[f64]) -> Result<Mesh> {
+pub(super) fn from_parts(
+    team: &Team,
+    mut cells: Cells,
+    cell_ids: &[u64],
+    vertex_ids: &[u64],
+    coordinates: &[f64],
+) -> Result<Mesh> {
     let dimension = cells.dimension();
-    let end_of = |ids: &[u64]| ids.iter().max().map_or(0, |last| last.saturating_add(1).min(i64::MAX as u64));
+    let end_of = |ids: &[u64]| {
+        ids.iter().max().map_or(0, |last| last.saturating_add(1).min(i64::MAX as u64))
+    };
     let checked = check_cells(&cells, cell_ids.len(), vertex_ids.len())
         .map(|()| ((), [end_of(cell_ids), end_of(vertex_ids), 0, 0, 0]));
     let ((), [cell_id_end, vertex_total, ..]) =
         team.agree_on_maxima(&format!("make a mesh of dimension {dimension}"), checked)?;
-    let count = ValueCount { kind: ItemKind::Vertex, items: vertex_ids.len(), values: coordinates.len(), width: None };
+    let count = ValueCount {
+        kind: ItemKind::Vertex,
+        items: vertex_ids.len(),
+        values: coordinates.len(),
+        width: None,
+    };
     let axes = count.agree_on_width(team, "set the coordinates of a mesh")?;
-    let (_, [cell_total, vertices_given]) = team.offsets([cell_ids.len() as u64, vertex_ids.len() as u64]);
+    let (_, [cell_total, vertices_given]) =
+        team.offsets([cell_ids.len() as u64, vertex_ids.len() as u64]);
     ensure!(
         (dimension..=3).contains(&axes),
         InvalidArgument,
@@ -238,7 +275,8 @@ pub(super) fn from_parts(team: &Team, mut cells: Cells, cell_ids: &[u64], vertex
     team.agree_on_result(check_no_gaps(&vertex_homes, ItemKind::Vertex))?;
     let coordinates_at_home = vertex_homes.deliver(team, axes, coordinates);
     cells.replace_vertices_by_ids(vertex_ids);
-    let builder = MeshBuilder::new(team, cells, cell_ids.to_vec(), cell_total, vertex_total, vertex_ids)?;
+    let builder =
+        MeshBuilder::new(team, cells, cell_ids.to_vec(), cell_total, vertex_total, vertex_ids)?;
     let (mut mesh, _) = builder.finish(axes);
     team.agree_on_result(check_no_gaps(&mesh.cell_distribution.homes, ItemKind::Cell))?;
     mesh.set_coordinates(&coordinates_at_home);
@@ -247,7 +285,11 @@ pub(super) fn from_parts(team: &Team, mut cells: Cells, cell_ids: &[u64], vertex
 
 fn check_cells(cells: &Cells, cell_id_count: usize, vertex_count: usize) -> Result<()> {
     let dimension = cells.dimension();
-    ensure!((1..=3).contains(&dimension), InvalidArgument, "expected cells of dimension 1, 2 or 3, but got dimension {dimension}");
+    ensure!(
+        (1..=3).contains(&dimension),
+        InvalidArgument,
+        "expected cells of dimension 1, 2 or 3, but got dimension {dimension}"
+    );
     ensure!(
         cell_id_count == cells.len(),
         InvalidArgument,
@@ -272,7 +314,10 @@ fn check_no_gaps(homes: &Homes, kind: ItemKind) -> Result<()> {
     let Some(position) = has_arrived.iter().position(|arrived| !arrived) else { return Ok(()) };
     let id = homes.range.start + position as u64;
     let item = kind.singular();
-    Err(error!(InvalidArgument, "the {item} ids must have no gaps, but no rank has the {item} with the id {id}"))
+    Err(error!(
+        InvalidArgument,
+        "the {item} ids must have no gaps, but no rank has the {item} with the id {id}"
+    ))
 }
 
 impl Mesh {

@@ -67,20 +67,21 @@ pub(super) struct Decomposition {
 
 impl Decomposition {
     /// Chooses the cut whose largest box costs least, counting its cells and its surface. It may leave ranks idle.
-fn choose(cells: &[u64], ranks: usize) -> Self {
-    let size = |axis: usize| cells.get(axis).map_or(1, |&size| size as usize);
-    let pairs = (1..=size(0).min(ranks))
-        .flat_map(|i| (1..=size(1).min(ranks / i)).map(move |j| (i, j)));
-    let cuts = pairs.map(|(i, j)| [i, j, size(2).min(ranks / i / j)]);
-    let cost = |parts: &[usize; 3]| {
-        let [ni, nj, nk] = [0, 1, 2].map(|axis| size(axis).div_ceil(parts[axis]) as f64);
-        let on_cuts = |axis: usize, area: f64| area * (parts[axis] - 1).min(2) as f64;
-        // A cell on a cut costs about twice as much as one inside.
-        let work = ni * nj * nk + on_cuts(0, nj * nk) + on_cuts(1, ni * nk) + on_cuts(2, ni * nj);
-        let idle_ranks = ranks - parts.iter().product::<usize>();
-        (work, idle_ranks)
-    };
-    let parts = cuts
+    fn choose(cells: &[u64], ranks: usize) -> Self {
+        let size = |axis: usize| cells.get(axis).map_or(1, |&size| size as usize);
+        let pairs = (1..=size(0).min(ranks))
+            .flat_map(|i| (1..=size(1).min(ranks / i)).map(move |j| (i, j)));
+        let cuts = pairs.map(|(i, j)| [i, j, size(2).min(ranks / i / j)]);
+        let cost = |parts: &[usize; 3]| {
+            let [ni, nj, nk] = [0, 1, 2].map(|axis| size(axis).div_ceil(parts[axis]) as f64);
+            let on_cuts = |axis: usize, area: f64| area * (parts[axis] - 1).min(2) as f64;
+            // A cell on a cut costs about twice as much as one inside.
+            let work =
+                ni * nj * nk + on_cuts(0, nj * nk) + on_cuts(1, ni * nk) + on_cuts(2, ni * nj);
+            let idle_ranks = ranks - parts.iter().product::<usize>();
+            (work, idle_ranks)
+        };
+        let parts = cuts
             .min_by(|a, b| cost(a).partial_cmp(&cost(b)).unwrap_or(std::cmp::Ordering::Equal))
             .unwrap_or([1; 3]);
         Self { cells: cells.to_vec(), parts: parts[..cells.len()].to_vec() }
@@ -108,11 +109,11 @@ fn choose(cells: &[u64], ranks: usize) -> Self {
 /// The cells or the vertices that one rank has of a structured zone.
 pub(super) struct LocalBox {
     /// The size of the whole zone along each axis.
-shape: Vec<u64>,
-owned: Vec<Range<u64>>,
-/// The owned box with the ghosts around it.
-local: Vec<Range<u64>>,
-halo: Halo,
+    shape: Vec<u64>,
+    owned: Vec<Range<u64>>,
+    /// The owned box with the ghosts around it.
+    local: Vec<Range<u64>>,
+    halo: Halo,
 }
 
 fn sizes(ranges: &[Range<u64>]) -> Vec<u64> {
@@ -138,14 +139,19 @@ impl LocalBox {
         };
         let ids = frame.runs(shape).flatten().enumerate();
         let is_owned = |id: u64| {
-    (0..shape.len()).all(|axis| local_box.owned[axis].contains(&(id / steps[axis] % shape[axis])))
-};
-let ghosts: Vec<Ghost> = ids
-    .filter(|&(_, id)| !is_owned(id))
-    .map(|(local_number, id)| Ghost { local_number, owner: decomposition.owner(&index_of(id)), id })
-    .collect();
-let local_number_of = |id: u64| local_box.position(&index_of(id)).unwrap_or(0);
-local_box.halo = Halo::new(team, ghosts.into_iter(), local_number_of);
+            (0..shape.len())
+                .all(|axis| local_box.owned[axis].contains(&(id / steps[axis] % shape[axis])))
+        };
+        let ghosts: Vec<Ghost> = ids
+            .filter(|&(_, id)| !is_owned(id))
+            .map(|(local_number, id)| Ghost {
+                local_number,
+                owner: decomposition.owner(&index_of(id)),
+                id,
+            })
+            .collect();
+        let local_number_of = |id: u64| local_box.position(&index_of(id)).unwrap_or(0);
+        local_box.halo = Halo::new(team, ghosts.into_iter(), local_number_of);
         local_box
     }
 
@@ -156,21 +162,21 @@ local_box.halo = Halo::new(team, ghosts.into_iter(), local_number_of);
     /// The local number of the item with this index, if it is here.
     pub fn position(&self, index: &[u64]) -> Option<usize> {
         let mut position = 0;
-for (range, at) in self.local.iter().zip(index).rev() {
-    if !range.contains(at) {
-        return None;
-    }
-    position = position * (range.end - range.start) + at - range.start;
-}
-Some(position as usize)
+        for (range, at) in self.local.iter().zip(index).rev() {
+            if !range.contains(at) {
+                return None;
+            }
+            position = position * (range.end - range.start) + at - range.start;
+        }
+        Some(position as usize)
     }
 
     fn index(&self, mut position: usize) -> Vec<u64> {
         let along = |range: &Range<u64>| {
             let size = (range.end - range.start) as usize;
-let offset = position % size;
-position /= size;
-range.start + offset as u64
+            let offset = position % size;
+            position /= size;
+            range.start + offset as u64
         };
         self.local.iter().map(along).collect()
     }
@@ -194,17 +200,20 @@ range.start + offset as u64
         };
         let rind = group.map_or(Ok(Vec::new()), |group| fields::rind(&group))?;
         let layers = |position: usize| rind.get(position).copied().unwrap_or(0);
-        let with_rind = |(axis, size): (usize, &u64)| size + layers(2 * axis) + layers(2 * axis + 1);
-let expected: Vec<u64> = self.shape.iter().enumerate().map(with_rind).collect();
+        let with_rind =
+            |(axis, size): (usize, &u64)| size + layers(2 * axis) + layers(2 * axis + 1);
+        let expected: Vec<u64> = self.shape.iter().enumerate().map(with_rind).collect();
         ensure!(
             array.item_shape() == expected,
             InvalidArgument,
             "has the shape {:?}, but the block needs {expected:?}",
             array.item_shape()
         );
-        let shifted = |(axis, range): (usize, &Range<u64>)| range.start + layers(2 * axis)..range.end + layers(2 * axis);
-Ok(Share::Box(ranges.iter().enumerate().map(shifted).collect()))
-}
+        let shifted = |(axis, range): (usize, &Range<u64>)| {
+            range.start + layers(2 * axis)..range.end + layers(2 * axis)
+        };
+        Ok(Share::Box(ranges.iter().enumerate().map(shifted).collect()))
+    }
 }
 
 /// Checks that a zone can be loaded as a block, and returns its coordinates.
@@ -235,7 +244,11 @@ fn check_zone<'z>(zone: &Zone<'z>) -> Result<Array<'z>> {
 /// Widens a box of cells by some layers, as far as the zone reaches. An empty box stays empty.
 fn with_ghosts(owned: &[Range<u64>], zone_shape: &[u64], layers: u64) -> Vec<Range<u64>> {
     let widen = |(range, &size): (&Range<u64>, &u64)| {
-        if range.is_empty() { 0..0 } else { range.start.saturating_sub(layers)..size.min(range.end.saturating_add(layers)) }
+        if range.is_empty() {
+            0..0
+        } else {
+            range.start.saturating_sub(layers)..size.min(range.end.saturating_add(layers))
+        }
     };
     owned.iter().zip(zone_shape).map(widen).collect()
 }
@@ -250,13 +263,13 @@ impl Block {
     ///
     /// The zone is cut among the ranks that opened the file. If `zone` is an independent handle,
     /// this rank gets all of it.
-///
-/// ```no_run
-/// # fn example(file: &parcgns::Reader) -> parcgns::Result<()> {
-/// let block = parcgns::mesh::Block::load(&file.zone("Base/Duct")?, 1)?;
-/// let xyz = block.coordinates();
-/// # Ok(()) }
-/// ```
+    ///
+    /// ```no_run
+    /// # fn example(file: &parcgns::Reader) -> parcgns::Result<()> {
+    /// let block = parcgns::mesh::Block::load(&file.zone("Base/Duct")?, 1)?;
+    /// let xyz = block.coordinates();
+    /// # Ok(()) }
+    /// ```
     ///
     /// # Errors
     /// - `InvalidArgument` if the zone is unstructured.
@@ -275,13 +288,22 @@ impl Block {
             Ok((coordinates, decomposition, local))
         };
         let call = zone.call(&format!("load, with {ghost_layers} ghost layers, the block"));
-        let (coordinates, decomposition, local) = team.agree(&call, check().map_err(|error| zone.locate(error)))?;
+        let (coordinates, decomposition, local) =
+            team.agree(&call, check().map_err(|error| zone.locate(error)))?;
         let owned = decomposition.box_of(team.rank());
         // A rank owns the low corners of its cells, and the last vertices if it has the last cells.
-        let with_last = |(range, &size): (&Range<u64>, &u64)| range.start..range.end + u64::from(range.end == size);
+        let with_last = |(range, &size): (&Range<u64>, &u64)| {
+            range.start..range.end + u64::from(range.end == size)
+        };
         let owned_vertices = owned.iter().zip(cells).map(with_last).collect();
         let mut block = Self {
-            vertices: LocalBox::new(team, &decomposition, zone.vertex_shape(), owned_vertices, corners_of(&local)),
+            vertices: LocalBox::new(
+                team,
+                &decomposition,
+                zone.vertex_shape(),
+                owned_vertices,
+                corners_of(&local),
+            ),
             cells: LocalBox::new(team, &decomposition, cells, owned, local),
             team: team.without_file(),
             decomposition,
@@ -301,8 +323,8 @@ impl Block {
     }
 
     /// The box that this rank owns, as a range along each axis. It is empty on an idle rank.
-///
-/// Here and in the other methods, `Location::Vertex` means vertices, and any other location cells.
+    ///
+    /// Here and in the other methods, `Location::Vertex` means vertices, and any other location cells.
     pub fn owned(&self, location: Location) -> &[Range<u64>] {
         &self.local_box(location).owned
     }
@@ -343,56 +365,61 @@ impl Block {
     }
 
     /// Overwrites the values of the ghosts with those that their owners have. Collective.
-///
-/// ```no_run
-/// # fn example(block: &parcgns::mesh::Block) -> parcgns::Result<()> {
-/// # use parcgns::Location;
-/// let mut velocity = vec![0.0f64; 3 * block.len(Location::CellCenter)];
-/// block.update(Location::CellCenter, &mut velocity)?;
-/// # Ok(()) }
-/// ```
-///
-/// # Errors
-/// - `InvalidArgument` if the length of `values` is not a multiple of [`len`](Self::len).
-/// - `Mismatch` if the ranks give different locations, types or numbers of components.
-pub fn update<T: Value>(&self, location: Location, values: &mut [T]) -> Result<()> {
-    let call = format!("update the ghosts' {} values at {location} in a block", T::TYPE);
-    let count = ValueCount { kind: ItemKind::at(location), items: self.len(location), values: values.len(), width: None };
-    let width = count.agree_on_width(&self.team, &call)?;
-    self.local_box(location).halo.update(&self.team, width, values);
-    Ok(())
-}
+    ///
+    /// ```no_run
+    /// # fn example(block: &parcgns::mesh::Block) -> parcgns::Result<()> {
+    /// # use parcgns::Location;
+    /// let mut velocity = vec![0.0f64; 3 * block.len(Location::CellCenter)];
+    /// block.update(Location::CellCenter, &mut velocity)?;
+    /// # Ok(()) }
+    /// ```
+    ///
+    /// # Errors
+    /// - `InvalidArgument` if the length of `values` is not a multiple of [`len`](Self::len).
+    /// - `Mismatch` if the ranks give different locations, types or numbers of components.
+    pub fn update<T: Value>(&self, location: Location, values: &mut [T]) -> Result<()> {
+        let call = format!("update the ghosts' {} values at {location} in a block", T::TYPE);
+        let count = ValueCount {
+            kind: ItemKind::at(location),
+            items: self.len(location),
+            values: values.len(),
+            width: None,
+        };
+        let width = count.agree_on_width(&self.team, &call)?;
+        self.local_box(location).halo.update(&self.team, width, values);
+        Ok(())
+    }
 
     /// Reads an array over the whole zone into the local box, ghosts included. Collective.
-///
-/// ```no_run
-/// # fn example(block: &parcgns::mesh::Block, zone: &parcgns::Zone<'_>) -> parcgns::Result<()> {
-/// let array = zone.solution("Flow")?.field("Density")?;
-/// let density: Vec<f64> = block.read(parcgns::Location::CellCenter, &array)?;
-/// # Ok(()) }
-/// ```
-///
-/// # Errors
-/// - `InvalidArgument` if the array does not have the zone's shape at this location.
-/// - Any error of [`Array::read`].
+    ///
+    /// ```no_run
+    /// # fn example(block: &parcgns::mesh::Block, zone: &parcgns::Zone<'_>) -> parcgns::Result<()> {
+    /// let array = zone.solution("Flow")?.field("Density")?;
+    /// let density: Vec<f64> = block.read(parcgns::Location::CellCenter, &array)?;
+    /// # Ok(()) }
+    /// ```
+    ///
+    /// # Errors
+    /// - `InvalidArgument` if the array does not have the zone's shape at this location.
+    /// - Any error of [`Array::read`].
     pub fn read<T: Value>(&self, location: Location, array: &Array<'_>) -> Result<Vec<T>> {
         let len = self.len(location) * array.components();
-let mut values = array.team().agree_on_result(crate::values::zeroed(len as u64))?;
+        let mut values = array.team().agree_on_result(crate::values::zeroed(len as u64))?;
         self.read_into(location, array, &mut values).map(|()| values)
     }
 
     /// Like [`read`](Self::read), into the caller's buffer. Collective.
-///
-/// ```no_run
-/// # fn example(block: &parcgns::mesh::Block, flow: &parcgns::Fields<'_>) -> parcgns::Result<()> {
-/// # use parcgns::Location;
-/// let mut density = vec![0.0f64; block.len(Location::CellCenter)];
-/// block.read_into(Location::CellCenter, &flow.field("Density")?, &mut density)?;
-/// # Ok(()) }
-/// ```
-///
-/// # Errors
-/// Those of `read`, and `InvalidArgument` if `values` has the wrong length.
+    ///
+    /// ```no_run
+    /// # fn example(block: &parcgns::mesh::Block, flow: &parcgns::Fields<'_>) -> parcgns::Result<()> {
+    /// # use parcgns::Location;
+    /// let mut density = vec![0.0f64; block.len(Location::CellCenter)];
+    /// block.read_into(Location::CellCenter, &flow.field("Density")?, &mut density)?;
+    /// # Ok(()) }
+    /// ```
+    ///
+    /// # Errors
+    /// Those of `read`, and `InvalidArgument` if `values` has the wrong length.
     pub fn read_into<T: Value>(
         &self,
         location: Location,
@@ -400,26 +427,26 @@ let mut values = array.team().agree_on_result(crate::values::zeroed(len as u64))
         values: &mut [T],
     ) -> Result<()> {
         let local_box = self.local_box(location);
-let share = self.begin("read", location, array, values.len(), &local_box.local)?;
-let view = ArrayViewMutD::from_shape(local_box.view_shape(array.components()), values);
-array.read_into(share, view.expect("the box has that many values"))?;
-Ok(())
+        let share = self.begin("read", location, array, values.len(), &local_box.local)?;
+        let view = ArrayViewMutD::from_shape(local_box.view_shape(array.components()), values);
+        array.read_into(share, view.expect("the box has that many values"))?;
+        Ok(())
     }
 
     /// Writes the owned part of the local box to a declared array without rind. Collective.
-///
-/// ```no_run
-/// # fn example(block: &parcgns::mesh::Block, flow: &parcgns::Writable<parcgns::Fields<'_>>, density: &[f64]) -> parcgns::Result<()> {
-/// let array = flow.declare::<f64>("Density")?;
-/// block.write(parcgns::Location::CellCenter, &array, density)?;
-/// # Ok(()) }
-/// ```
-///
-/// # Errors
-/// - `InvalidArgument` if `values` does not cover the local box with its ghosts, or the array
-///   does not have the zone's shape at this location.
-/// - `Conversion` if the values cannot be converted to the array's type.
-/// - `Io` if writing fails.
+    ///
+    /// ```no_run
+    /// # fn example(block: &parcgns::mesh::Block, flow: &parcgns::Writable<parcgns::Fields<'_>>, density: &[f64]) -> parcgns::Result<()> {
+    /// let array = flow.declare::<f64>("Density")?;
+    /// block.write(parcgns::Location::CellCenter, &array, density)?;
+    /// # Ok(()) }
+    /// ```
+    ///
+    /// # Errors
+    /// - `InvalidArgument` if `values` does not cover the local box with its ghosts, or the array
+    ///   does not have the zone's shape at this location.
+    /// - `Conversion` if the values cannot be converted to the array's type.
+    /// - `Io` if writing fails.
     pub fn write<T: Value>(
         &self,
         location: Location,
@@ -431,47 +458,60 @@ Ok(())
     }
 
     /// This rank's share of the array, and the values that belong there. Collective.
-pub(crate) fn owned_part<'v, T: Value>(
+    pub(crate) fn owned_part<'v, T: Value>(
         &self,
         location: Location,
         array: &Array<'_>,
         values: &'v [T],
     ) -> Result<(Share, ArrayViewD<'v, T>)> {
         let local_box = self.local_box(location);
-let share = self.begin("write", location, array, values.len(), &local_box.owned)?;
+        let share = self.begin("write", location, array, values.len(), &local_box.owned)?;
         let mut view = ArrayViewD::from_shape(local_box.view_shape(array.components()), values)
             .expect("the box has that many values");
         for (axis, (own, local)) in local_box.owned.iter().zip(&local_box.local).enumerate() {
             let in_local_box = (own.start - local.start) as usize..(own.end - local.start) as usize;
-view.slice_axis_inplace(ndarray::Axis(axis), in_local_box.into());
+            view.slice_axis_inplace(ndarray::Axis(axis), in_local_box.into());
         }
         Ok((share, view))
     }
 
     /// Checks that the array and a slice of this length fit the block. Collective.
-///
-/// Returns the share of the array that holds `ranges`.
-fn begin(&self, verb: &str, location: Location, array: &Array<'_>, values: usize, ranges: &[Range<u64>]) -> Result<Share> {
-    let share = self.local_box(location).share(array, ranges).map_err(|error| array.locate(error));
-    let share = array.team().agree(&array.call("use a block to read or write"), share)?;
-    let count = ValueCount { kind: ItemKind::at(location), items: self.len(location), values, width: Some(array.components()) };
-    count.agree_on_width(array.team(), &array.call(verb))?;
-    Ok(share)
-}
+    ///
+    /// Returns the share of the array that holds `ranges`.
+    fn begin(
+        &self,
+        verb: &str,
+        location: Location,
+        array: &Array<'_>,
+        values: usize,
+        ranges: &[Range<u64>],
+    ) -> Result<Share> {
+        let share =
+            self.local_box(location).share(array, ranges).map_err(|error| array.locate(error));
+        let share = array.team().agree(&array.call("use a block to read or write"), share)?;
+        let count = ValueCount {
+            kind: ItemKind::at(location),
+            items: self.len(location),
+            values,
+            width: Some(array.components()),
+        };
+        count.agree_on_width(array.team(), &array.call(verb))?;
+        Ok(share)
+    }
 
-/// The local numbers of a face's corners, in order around it.
-pub(super) fn face_corners(&self, cell: usize, face: usize) -> Vec<usize> {
-    let low = self.cells.index(cell);
-    let axes = self.decomposition.cells.len();
-    let axis = face / 2;
-    // Each corner, as steps along the axes that follow the face's own.
-    let around: &[[u64; 2]] = match axes {
-        1 => &[[0, 0]],
-        2 => &[[0, 0], [1, 0]],
-        _ => &[[0, 0], [1, 0], [1, 1], [0, 1]],
-    };
-    let corner = |steps: &[u64; 2]| {
-        let mut index = low.clone();
+    /// The local numbers of a face's corners, in order around it.
+    pub(super) fn face_corners(&self, cell: usize, face: usize) -> Vec<usize> {
+        let low = self.cells.index(cell);
+        let axes = self.decomposition.cells.len();
+        let axis = face / 2;
+        // Each corner, as steps along the axes that follow the face's own.
+        let around: &[[u64; 2]] = match axes {
+            1 => &[[0, 0]],
+            2 => &[[0, 0], [1, 0]],
+            _ => &[[0, 0], [1, 0], [1, 1], [0, 1]],
+        };
+        let corner = |steps: &[u64; 2]| {
+            let mut index = low.clone();
             index[axis] += face as u64 % 2;
             (1..axes).for_each(|turn| index[(axis + turn) % axes] += steps[turn - 1]);
             self.vertices.position(&index)
@@ -507,20 +547,24 @@ pub(super) fn face_corners(&self, cell: usize, face: usize) -> Vec<usize> {
 
     /// The normal of a cell's face. Its length is the face's area, and it points out if the zone is right-handed.
     pub fn face_normal(&self, cell: usize, face: usize) -> [f64; 3] {
-        faces::normal(self.decomposition.cells.len(), self.center(cell), &self.face_points(cell, face))
+        faces::normal(
+            self.decomposition.cells.len(),
+            self.center(cell),
+            &self.face_points(cell, face),
+        )
     }
 
     /// The local numbers of this rank's own cells.
-///
-/// ```no_run
-/// # fn example(block: &parcgns::mesh::Block) -> parcgns::Result<()> {
-/// let own_volume: f64 = block.owned_cells().map(|cell| block.volume(cell)).sum();
-/// println!("{own_volume}");
-/// # Ok(()) }
-/// ```
+    ///
+    /// ```no_run
+    /// # fn example(block: &parcgns::mesh::Block) -> parcgns::Result<()> {
+    /// let own_volume: f64 = block.owned_cells().map(|cell| block.volume(cell)).sum();
+    /// println!("{own_volume}");
+    /// # Ok(()) }
+    /// ```
     pub fn owned_cells(&self) -> impl Iterator<Item = usize> + use<> {
         let axes = self.cells.owned.iter().zip(&self.cells.local);
-let start = axes.map(|(own, local)| own.start - local.start).collect();
+        let start = axes.map(|(own, local)| own.start - local.start).collect();
         Slab { start, count: sizes(&self.cells.owned) }
             .runs(&sizes(&self.cells.local))
             .flatten()

@@ -50,7 +50,8 @@ impl Block {
     ///
     /// A patch that these cells touch only along an edge has no such part.
     fn cut_vertices(&self, range: &PointRange) -> Option<PointRange> {
-        let flat_axes = |range: &PointRange| range.shape().iter().filter(|&&size| size == 1).count();
+        let flat_axes =
+            |range: &PointRange| range.shape().iter().filter(|&&size| size == 1).count();
         let part = cut(range, &corners_of(self.owned(Location::CellCenter)))?;
         (flat_axes(&part) == flat_axes(range)).then_some(part)
     }
@@ -70,13 +71,21 @@ impl Block {
         let whole_in_donor = PointRange::of(&connection.require("PointRangeDonor")?)?;
         let transform = connection.transform()?.unwrap_or_default();
         let in_donor = |corner: &[i64]| -> Result<Vec<i64>> {
-            let steps: Vec<i64> = corner.iter().zip(&whole.begin).map(|(at, begin)| at.wrapping_sub(*begin)).collect();
+            let steps: Vec<i64> = corner
+                .iter()
+                .zip(&whole.begin)
+                .map(|(at, begin)| at.wrapping_sub(*begin))
+                .collect();
             let origin = &whole_in_donor.begin;
             if steps.len() == transform.len()
                 && origin.len() == transform.len()
                 && let Some(shift) = donor_shift(&transform, &steps)
             {
-                return Ok(origin.iter().zip(shift).map(|(begin, shift)| begin.wrapping_add(shift)).collect());
+                return Ok(origin
+                    .iter()
+                    .zip(shift)
+                    .map(|(begin, shift)| begin.wrapping_add(shift))
+                    .collect());
             }
             Err(connection.invalid(format_args!(
                 "has the transform {transform:?}, which does not map its {} axes onto the donor's {}",
@@ -88,7 +97,13 @@ impl Block {
         in_donor(&whole.end)?;
         let Some(range) = self.cut_vertices(&whole) else { return Ok(None) };
         let donor_range = PointRange { begin: in_donor(&range.begin)?, end: in_donor(&range.end)? };
-        Ok(Some(Interface { name: connection.name(), donor: connection.donor()?, range, donor_range, transform }))
+        Ok(Some(Interface {
+            name: connection.name(),
+            donor: connection.donor()?,
+            range,
+            donor_range,
+            transform,
+        }))
     }
 
     /// Collective.
@@ -144,7 +159,10 @@ impl Block {
             };
             (0..cells.len()).map(along).collect()
         };
-        (0..1 << cells.len()).filter_map(cell_at).map(|cell| self.decomposition.owner(&cell)).collect()
+        (0..1 << cells.len())
+            .filter_map(cell_at)
+            .map(|cell| self.decomposition.owner(&cell))
+            .collect()
     }
 
     /// Sends each vertex to the owners of the cells around it, which add it to the boundary. Collective.
@@ -164,7 +182,8 @@ impl Block {
         let arrived = Route::to(&self.team, destinations).forward(&self.team, 1, &copies);
         let vertices = self.local_box(Location::Vertex);
         boundary.location = Location::Vertex;
-        boundary.vertices = arrived.iter().filter_map(|vertex| vertices.position(&vertex.index[..axes])).collect();
+        boundary.vertices =
+            arrived.iter().filter_map(|vertex| vertices.position(&vertex.index[..axes])).collect();
 
         // An outer face belongs to the boundary if all its corners do. It is found from its lowest one.
         let named: HashSet<usize> = boundary.vertices.iter().copied().collect();
@@ -173,7 +192,10 @@ impl Block {
                 let is_outer = index[axis] == 0 || index[axis] == cells[axis];
                 if is_outer
                     && let Some(side) = self.side_at(index, axis)
-                    && self.face_corners(side.cell, side.face).iter().all(|corner| named.contains(corner))
+                    && self
+                        .face_corners(side.cell, side.face)
+                        .iter()
+                        .all(|corner| named.contains(corner))
                 {
                     boundary.faces.push(side);
                 }
@@ -189,7 +211,8 @@ impl Block {
         let mut cell = corner[..self.decomposition.cells.len()].to_vec();
         let is_last = cell[axis] == self.decomposition.cells[axis];
         cell[axis] -= u64::from(is_last);
-        let is_owned = self.owned(Location::CellCenter).iter().zip(&cell).all(|(own, at)| own.contains(at));
+        let is_owned =
+            self.owned(Location::CellCenter).iter().zip(&cell).all(|(own, at)| own.contains(at));
         if !is_owned {
             return None;
         }
@@ -201,15 +224,24 @@ impl Block {
     ///
     /// A face is named by its lowest corner, or at `CellCenter` by its cell. Returns the position in
     /// the point set of each face that this rank has added.
-    fn add_faces(&self, read: &[IndexedPoint], location: Location, range: Option<&PointRange>, boundary: &mut Boundary) -> Vec<u64> {
+    fn add_faces(
+        &self,
+        read: &[IndexedPoint],
+        location: Location,
+        range: Option<&PointRange>,
+        boundary: &mut Boundary,
+    ) -> Vec<u64> {
         let cells = &self.decomposition.cells;
         let axes = cells.len();
         let is_by_cell = location == Location::CellCenter;
         let by_axis = [Location::IFaceCenter, Location::JFaceCenter, Location::KFaceCenter];
         let stated_axis = by_axis.iter().take(axes).position(|&known| known == location);
         let guess_axis = |index: &[u64; 3]| {
-            let is_flat = |&axis: &usize| range.is_none_or(|range| range.begin[axis] == range.end[axis]);
-            let is_outer = |&axis: &usize| index[axis] == 0 || index[axis] + u64::from(is_by_cell) >= cells[axis];
+            let is_flat =
+                |&axis: &usize| range.is_none_or(|range| range.begin[axis] == range.end[axis]);
+            let is_outer = |&axis: &usize| {
+                index[axis] == 0 || index[axis] + u64::from(is_by_cell) >= cells[axis]
+            };
             // Across a zone of one layer every range is flat, so the other axes are preferred.
             let candidates = (0..axes).filter(is_flat).filter(is_outer);
             candidates.min_by_key(|&axis| (index[axis] != cells[axis], cells[axis] == 1))
@@ -217,7 +249,9 @@ impl Block {
 
         let owners = read.iter().map(|face| self.decomposition.owner(&face.index[..axes]));
         let mut positions = Vec::new();
-        for IndexedPoint { mut index, position } in Route::to(&self.team, owners).forward(&self.team, 1, read) {
+        for IndexedPoint { mut index, position } in
+            Route::to(&self.team, owners).forward(&self.team, 1, read)
+        {
             let Some(axis) = stated_axis.or_else(|| guess_axis(&index)) else { continue };
             if is_by_cell && index[axis] > 0 {
                 index[axis] = cells[axis];

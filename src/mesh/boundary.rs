@@ -53,7 +53,7 @@ pub struct BoundaryFace {
     /// Which of the cell's faces it is, from 0.
     pub face: usize,
     /// A face between two cells is listed once for each. This is true for the cell with the higher id.
-pub is_second_side: bool,
+    pub is_second_side: bool,
 }
 
 impl BoundaryFace {
@@ -77,12 +77,12 @@ pub struct BoundaryData {
 
 impl BoundaryData {
     /// One value for each face. `path` is `SET/DirichletData/NAME` or `SET/NeumannData/NAME`.
-///
-/// ```
-/// # use parcgns::{BoundaryKind, mesh::{Boundary, BoundaryData}};
-/// let mut wall = Boundary::new("Wall", BoundaryKind::Wall, [(0, 2), (1, 2)]);
-/// wall.data.push(BoundaryData::new("Heat/DirichletData/Temperature", vec![300.0, 310.0]));
-/// ```
+    ///
+    /// ```
+    /// # use parcgns::{BoundaryKind, mesh::{Boundary, BoundaryData}};
+    /// let mut wall = Boundary::new("Wall", BoundaryKind::Wall, [(0, 2), (1, 2)]);
+    /// wall.data.push(BoundaryData::new("Heat/DirichletData/Temperature", vec![300.0, 310.0]));
+    /// ```
     pub fn new(path: &str, values: Vec<f64>) -> Self {
         Self { path: path.to_owned(), components: 1, values }
     }
@@ -92,12 +92,12 @@ pub(super) const NORMALS: &str = "InwardNormalList";
 
 impl Boundary {
     /// A condition on faces, each given as a cell and one of its faces, for [`Mesh::add_boundary`].
-///
-/// ```
-/// # use parcgns::{BoundaryKind, mesh::Boundary};
-/// let inlet = Boundary::new("Inlet", BoundaryKind::Inflow, [(7, 4), (8, 4)]);
-/// assert_eq!(inlet.faces[1].cell, 8);
-/// ```
+    ///
+    /// ```
+    /// # use parcgns::{BoundaryKind, mesh::Boundary};
+    /// let inlet = Boundary::new("Inlet", BoundaryKind::Inflow, [(7, 4), (8, 4)]);
+    /// assert_eq!(inlet.faces[1].cell, 8);
+    /// ```
     pub fn new(
         name: &str,
         kind: BoundaryKind,
@@ -108,12 +108,12 @@ impl Boundary {
     }
 
     /// A condition on these local vertices.
-///
-/// ```
-/// # use parcgns::{BoundaryKind, Location, mesh::Boundary};
-/// let wall = Boundary::on_vertices("Wall", BoundaryKind::Wall, [0, 1, 5]);
-/// assert_eq!(wall.location, Location::Vertex);
-/// ```
+    ///
+    /// ```
+    /// # use parcgns::{BoundaryKind, Location, mesh::Boundary};
+    /// let wall = Boundary::on_vertices("Wall", BoundaryKind::Wall, [0, 1, 5]);
+    /// assert_eq!(wall.location, Location::Vertex);
+    /// ```
     pub fn on_vertices(
         name: &str,
         kind: BoundaryKind,
@@ -127,8 +127,18 @@ impl Boundary {
     }
 
     pub(super) fn empty(name: String) -> Self {
-        Self { name, kind: None, family: None, location: Location::FaceCenter, faces: Vec::new(), vertices: Vec::new(),
-  edges: Vec::new(), cells: Vec::new(), range: None, data: Vec::new() }
+        Self {
+            name,
+            kind: None,
+            family: None,
+            location: Location::FaceCenter,
+            faces: Vec::new(),
+            vertices: Vec::new(),
+            edges: Vec::new(),
+            cells: Vec::new(),
+            range: None,
+            data: Vec::new(),
+        }
     }
 
     pub(super) fn of(condition: &read::Boundary<'_>) -> Result<Self> {
@@ -147,29 +157,29 @@ impl Boundary {
     }
 
     /// Describes all that must be the same on every rank.
-pub(super) fn describe(&self) -> String {
-    let mut text = format!("{:?} at {}", self.name, self.location);
-    if let Some(kind) = self.kind {
-        text += &format!(", of the type {kind}");
+    pub(super) fn describe(&self) -> String {
+        let mut text = format!("{:?} at {}", self.name, self.location);
+        if let Some(kind) = self.kind {
+            text += &format!(", of the type {kind}");
+        }
+        if let Some(family) = &self.family {
+            text += &format!(", in the family {family:?}");
+        }
+        for data in &self.data {
+            text += &format!(", with {:?} of {} components", data.path, data.components);
+        }
+        text
     }
-    if let Some(family) = &self.family {
-        text += &format!(", in the family {family:?}");
-    }
-    for data in &self.data {
-        text += &format!(", with {:?} of {} components", data.path, data.components);
-    }
-    text
-}
 
-/// Checks a boundary that a caller has built.
-pub(super) fn check(&self, mesh: &Mesh) -> Result<()> {
-    self.check_lists(mesh)?;
-    self.data.iter().try_for_each(|data| self.check_data(data, mesh))
-}
+    /// Checks a boundary that a caller has built.
+    pub(super) fn check(&self, mesh: &Mesh) -> Result<()> {
+        self.check_lists(mesh)?;
+        self.data.iter().try_for_each(|data| self.check_data(data, mesh))
+    }
 
-fn check_lists(&self, mesh: &Mesh) -> Result<()> {
-    let name = &self.name;
-    let own_cells = mesh.cell_distribution.owned();
+    fn check_lists(&self, mesh: &Mesh) -> Result<()> {
+        let name = &self.name;
+        let own_cells = mesh.cell_distribution.owned();
         for &BoundaryFace { cell, face, .. } in &self.faces {
             ensure!(
                 cell < own_cells,
@@ -193,64 +203,82 @@ fn check_lists(&self, mesh: &Mesh) -> Result<()> {
             self.location
         );
         let vertices = mesh.vertex_distribution.len();
-for &vertex in self.vertices.iter().chain(self.edges.as_flattened()) {
-    ensure!(vertex < vertices, InvalidArgument, "{name:?} names vertex {vertex}, but this rank has {vertices}, counted from 0");
-}
-for &cell in &self.cells {
-    ensure!(cell < own_cells, InvalidArgument, "{name:?} names cell {cell}, but this rank owns {own_cells}, counted from 0");
-}
-Ok(())
-}
+        for &vertex in self.vertices.iter().chain(self.edges.as_flattened()) {
+            ensure!(
+                vertex < vertices,
+                InvalidArgument,
+                "{name:?} names vertex {vertex}, but this rank has {vertices}, counted from 0"
+            );
+        }
+        for &cell in &self.cells {
+            ensure!(
+                cell < own_cells,
+                InvalidArgument,
+                "{name:?} names cell {cell}, but this rank owns {own_cells}, counted from 0"
+            );
+        }
+        Ok(())
+    }
 
-fn check_data(&self, data: &BoundaryData, mesh: &Mesh) -> Result<()> {
-    let name = &self.name;
-    let BoundaryData { path, components, values } = data;
-    ensure!(self.kind.is_some(), InvalidArgument, "{name:?} needs a type to hold {path:?}, but has none");
-    let expected_components = match path.split('/').collect::<Vec<_>>()[..] {
-        [NORMALS] => mesh.physical_dimension,
-        [_, "DirichletData" | "NeumannData", _] => 1,
-        _ => return Err(error!(
+    fn check_data(&self, data: &BoundaryData, mesh: &Mesh) -> Result<()> {
+        let name = &self.name;
+        let BoundaryData { path, components, values } = data;
+        ensure!(
+            self.kind.is_some(),
             InvalidArgument,
-            "{name:?} cannot hold {path:?}: expected SET/DirichletData/NAME, SET/NeumannData/NAME or {NORMALS}"
-        )),
-    };
-    ensure!(
-        *components == expected_components,
-        InvalidArgument,
-        "{name:?} cannot hold {path:?}: expected {expected_components} components, but got {components}"
-    );
-    ensure!(
-        values.len() == self.len() * components,
-        InvalidArgument,
-        "{name:?} cannot hold {path:?}: expected {} values ({components} for each of its {} local entries), but got {}",
-        self.len() * components,
-        self.len(),
-        values.len()
-    );
-    Ok(())
-}
+            "{name:?} needs a type to hold {path:?}, but has none"
+        );
+        let expected_components = match path.split('/').collect::<Vec<_>>()[..] {
+            [NORMALS] => mesh.physical_dimension,
+            [_, "DirichletData" | "NeumannData", _] => 1,
+            _ => {
+                return Err(error!(
+                    InvalidArgument,
+                    "{name:?} cannot hold {path:?}: expected SET/DirichletData/NAME, SET/NeumannData/NAME or {NORMALS}"
+                ));
+            }
+        };
+        ensure!(
+            *components == expected_components,
+            InvalidArgument,
+            "{name:?} cannot hold {path:?}: expected {expected_components} components, but got {components}"
+        );
+        ensure!(
+            values.len() == self.len() * components,
+            InvalidArgument,
+            "{name:?} cannot hold {path:?}: expected {} values ({components} for each of its {} local entries), but got {}",
+            self.len() * components,
+            self.len(),
+            values.len()
+        );
+        Ok(())
+    }
 
     /// Reads the condition's data for the entries at these positions in its point set. Collective.
-pub(super) fn load_data(&mut self, condition: &read::Boundary<'_>, positions: &[u64]) -> Result<()> {
-    let team = condition.team();
-    let total = condition.points()?.len();
-    let arrays = numeric_arrays(condition)?;
-    if arrays.is_empty() {
-        return Ok(());
+    pub(super) fn load_data(
+        &mut self,
+        condition: &read::Boundary<'_>,
+        positions: &[u64],
+    ) -> Result<()> {
+        let team = condition.team();
+        let total = condition.points()?.len();
+        let arrays = numeric_arrays(condition)?;
+        if arrays.is_empty() {
+            return Ok(());
+        }
+        let homes = Homes::of(team, positions, total);
+        for array in &arrays {
+            let components = array.components();
+            let path = array.path().split_off(condition.path().len() + 1);
+            let values = if array.len() == total {
+                homes.fetch(team, components, &read_even_share(array)?)
+            } else {
+                team.agree_on_result(View::values::<f64>(&**array))?.repeat(positions.len())
+            };
+            self.data.push(BoundaryData { path, components, values });
+        }
+        Ok(())
     }
-    let homes = Homes::of(team, positions, total);
-    for array in &arrays {
-        let components = array.components();
-        let path = array.path().split_off(condition.path().len() + 1);
-        let values = if array.len() == total {
-            homes.fetch(team, components, &read_even_share(array)?)
-        } else {
-            team.agree_on_result(View::values::<f64>(&**array))?.repeat(positions.len())
-        };
-        self.data.push(BoundaryData { path, components, values });
-    }
-    Ok(())
-}
 }
 
 /// A condition's normals and its Dirichlet and Neumann arrays.
@@ -271,6 +299,8 @@ fn numeric_arrays<'a>(condition: &read::Boundary<'a>) -> Result<Vec<Array<'a>>> 
             }
         }
     }
-    arrays.retain(|array| array.data_type().is_some_and(|stored| stored.is_real() || stored.is_integer()));
+    arrays.retain(|array| {
+        array.data_type().is_some_and(|stored| stored.is_real() || stored.is_integer())
+    });
     Ok(arrays)
 }

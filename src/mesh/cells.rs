@@ -1,7 +1,7 @@
 //! Cells with their vertices and faces.
 
-use super::faces::faces_of;
 use super::agreement::on_any_rank;
+use super::faces::faces_of;
 use crate::comm::{Ragged, Route, Team};
 use crate::error::{Result, ensure, error};
 use crate::sids::ElementType;
@@ -50,51 +50,64 @@ impl Cells {
     /// Adds a cell with its vertices in the standard's order. `Ngon` is a polygon.
     ///
     /// ```
-/// # use parcgns::{ElementType, mesh::Cells};
-/// let mut cells = Cells::new(3);
-/// cells.push(ElementType::Tetra4, &[0, 1, 2, 3])?;
-/// assert!(cells.push(ElementType::Tri3, &[0, 1, 2]).is_err());
-/// # Ok::<(), parcgns::Error>(())
-/// ```
-///
-/// # Errors
-/// `InvalidArgument` if the type has another dimension than the list, or another number of vertices.
-pub fn push(&mut self, element_type: ElementType, vertices: &[usize]) -> Result<()> {
-    let given = vertices.len();
-    match element_type.vertex_count() {
-        Some(count) => ensure!(given == count, InvalidArgument, "expected {count} vertices for a {element_type}, but got {given}"),
-        None if element_type == ElementType::Ngon => ensure!(given >= 3, InvalidArgument, "expected at least 3 vertices for a polygon, but got {given}"),
-        None => return Err(error!(InvalidArgument, "expected the type of a cell that is given by its vertices, but got {element_type}")),
-    }
-    ensure!(
-        element_type.dimension() == Some(self.dimension),
-        InvalidArgument,
-        "expected a cell of dimension {}, but got a {element_type}",
-        self.dimension
-    );
+    /// # use parcgns::{ElementType, mesh::Cells};
+    /// let mut cells = Cells::new(3);
+    /// cells.push(ElementType::Tetra4, &[0, 1, 2, 3])?;
+    /// assert!(cells.push(ElementType::Tri3, &[0, 1, 2]).is_err());
+    /// # Ok::<(), parcgns::Error>(())
+    /// ```
+    ///
+    /// # Errors
+    /// `InvalidArgument` if the type has another dimension than the list, or another number of vertices.
+    pub fn push(&mut self, element_type: ElementType, vertices: &[usize]) -> Result<()> {
+        let given = vertices.len();
+        match element_type.vertex_count() {
+            Some(count) => ensure!(
+                given == count,
+                InvalidArgument,
+                "expected {count} vertices for a {element_type}, but got {given}"
+            ),
+            None if element_type == ElementType::Ngon => ensure!(
+                given >= 3,
+                InvalidArgument,
+                "expected at least 3 vertices for a polygon, but got {given}"
+            ),
+            None => {
+                return Err(error!(
+                    InvalidArgument,
+                    "expected the type of a cell that is given by its vertices, but got {element_type}"
+                ));
+            }
+        }
+        ensure!(
+            element_type.dimension() == Some(self.dimension),
+            InvalidArgument,
+            "expected a cell of dimension {}, but got a {element_type}",
+            self.dimension
+        );
         self.push_row(element_type, vertices.iter().copied(), &[]);
         Ok(())
     }
 
     /// Adds a polyhedron. Each face lists its corners in the order that makes its normal point out.
-///
-/// ```
-/// let mut cells = parcgns::mesh::Cells::new(3);
-/// cells.push_polyhedron([[0, 2, 1], [0, 1, 3], [1, 2, 3], [2, 0, 3]])?;
-/// assert_eq!(cells.at(0).face_count(), 4);
-/// # Ok::<(), parcgns::Error>(())
-/// ```
-///
-/// # Errors
-/// `InvalidArgument` if there are fewer than 2 faces, or a face has too few corners.
+    ///
+    /// ```
+    /// let mut cells = parcgns::mesh::Cells::new(3);
+    /// cells.push_polyhedron([[0, 2, 1], [0, 1, 3], [1, 2, 3], [2, 0, 3]])?;
+    /// assert_eq!(cells.at(0).face_count(), 4);
+    /// # Ok::<(), parcgns::Error>(())
+    /// ```
+    ///
+    /// # Errors
+    /// `InvalidArgument` if there are fewer than 2 faces, or a face has too few corners.
     pub fn push_polyhedron<F: IntoIterator<Item = usize>>(
         &mut self,
         faces: impl IntoIterator<Item = F>,
     ) -> Result<()> {
         let fewest_corners = self.dimension.max(2);
-let mut vertices = Vec::new();
-let mut shape = Vec::new();
-let mut count = 0;
+        let mut vertices = Vec::new();
+        let mut shape = Vec::new();
+        let mut count = 0;
         let mut positions = hashbrown::HashMap::new();
         for face in faces {
             let start = shape.len();
@@ -106,11 +119,19 @@ let mut count = 0;
                 })
             }));
             let corners = shape.len() - start - 1;
-shape[start] = corners as u32;
-count += 1;
-ensure!(corners >= fewest_corners, InvalidArgument, "expected at least {fewest_corners} corners for each face of a polyhedron, but got {corners}");
-}
-ensure!(count >= 2, InvalidArgument, "expected at least 2 faces for a polyhedron, but got {count}");
+            shape[start] = corners as u32;
+            count += 1;
+            ensure!(
+                corners >= fewest_corners,
+                InvalidArgument,
+                "expected at least {fewest_corners} corners for each face of a polyhedron, but got {corners}"
+            );
+        }
+        ensure!(
+            count >= 2,
+            InvalidArgument,
+            "expected at least 2 faces for a polyhedron, but got {count}"
+        );
         self.push_row(ElementType::Nface, vertices, &shape);
         Ok(())
     }
@@ -130,13 +151,13 @@ ensure!(count >= 2, InvalidArgument, "expected at least 2 faces for a polyhedron
     }
 
     /// Replaces each vertex `v` by `ids[v]`.
-pub(super) fn replace_vertices_by_ids(&mut self, ids: &[u64]) {
-    for vertex in &mut self.vertices.values {
-        *vertex = ids[*vertex] as usize;
+    pub(super) fn replace_vertices_by_ids(&mut self, ids: &[u64]) {
+        for vertex in &mut self.vertices.values {
+            *vertex = ids[*vertex] as usize;
+        }
     }
-}
 
-/// No cell from this number on is a polyhedron.
+    /// No cell from this number on is a polyhedron.
     pub(super) fn polyhedra_end(&self) -> usize {
         self.shapes.len()
     }
@@ -195,23 +216,23 @@ pub(super) fn replace_vertices_by_ids(&mut self, ids: &[u64]) {
     }
 
     /// Sends each cell along the route, and returns the cells that arrive. Collective.
-pub(super) fn send(&self, team: &Team, route: &Route) -> Self {
-    let codes: Vec<u8> = self.types.iter().map(|element_type| element_type.code()).collect();
-    let arrived_codes = route.forward(team, 1, &codes).into_iter();
-    let types = arrived_codes.filter_map(|code| ElementType::from_code(code.into())).collect();
-    let vertices = route.forward_lists(team, |cell| self.vertices.row(cell));
-    let shapes = if on_any_rank(team, self.polyhedra_end() > 0) {
-        route.forward_lists(team, |cell| self.at(cell).shape)
-    } else {
-        Ragged::default()
-    };
+    pub(super) fn send(&self, team: &Team, route: &Route) -> Self {
+        let codes: Vec<u8> = self.types.iter().map(|element_type| element_type.code()).collect();
+        let arrived_codes = route.forward(team, 1, &codes).into_iter();
+        let types = arrived_codes.filter_map(|code| ElementType::from_code(code.into())).collect();
+        let vertices = route.forward_lists(team, |cell| self.vertices.row(cell));
+        let shapes = if on_any_rank(team, self.polyhedra_end() > 0) {
+            route.forward_lists(team, |cell| self.at(cell).shape)
+        } else {
+            Ragged::default()
+        };
         Self { dimension: self.dimension, types, vertices, shapes }
     }
 
     pub(super) fn extend<'c>(&mut self, cells: impl Iterator<Item = Cell<'c>>) {
         for cell in cells {
-    self.push_row(cell.element_type, cell.vertices.iter().copied(), cell.shape);
-}
+            self.push_row(cell.element_type, cell.vertices.iter().copied(), cell.shape);
+        }
     }
 }
 
@@ -241,33 +262,33 @@ impl<'c> Cell<'c> {
     }
 
     /// The corners of a face, in the order that makes its normal point out.
-///
-/// Faces count from 0, in the standard's order.
-///
-/// ```
-/// # let mut cells = parcgns::mesh::Cells::new(3);
-/// cells.push(parcgns::ElementType::Tetra4, &[10, 11, 12, 13])?;
-/// assert!(cells.at(0).face(0).eq([10, 12, 11]));
-/// # Ok::<(), parcgns::Error>(())
-/// ```
+    ///
+    /// Faces count from 0, in the standard's order.
+    ///
+    /// ```
+    /// # let mut cells = parcgns::mesh::Cells::new(3);
+    /// cells.push(parcgns::ElementType::Tetra4, &[10, 11, 12, 13])?;
+    /// assert!(cells.at(0).face(0).eq([10, 12, 11]));
+    /// # Ok::<(), parcgns::Error>(())
+    /// ```
     ///
     /// # Panics
     /// If there is no such face.
     pub fn face(self, face: usize) -> impl Iterator<Item = usize> + Clone + use<'c> {
         let count = self.corners().len();
         // One of these three gets the corners' positions among the vertices, and the others stay empty.
-let mut of_polyhedron: &[u32] = &[];
-let mut of_standard_volume: &[usize] = &[];
-let mut of_outline = 0..0;
-if !self.shape.is_empty() {
-    of_polyhedron = self.polyhedron_faces().nth(face).expect("the cell has that face");
-} else if self.dimension == 3 {
-    of_standard_volume = faces_of(count)[face];
-} else {
-    assert!(face < count, "the cell has no face {face}");
-    of_outline = face..face + self.dimension;
-}
-let positions = of_polyhedron
+        let mut of_polyhedron: &[u32] = &[];
+        let mut of_standard_volume: &[usize] = &[];
+        let mut of_outline = 0..0;
+        if !self.shape.is_empty() {
+            of_polyhedron = self.polyhedron_faces().nth(face).expect("the cell has that face");
+        } else if self.dimension == 3 {
+            of_standard_volume = faces_of(count)[face];
+        } else {
+            assert!(face < count, "the cell has no face {face}");
+            of_outline = face..face + self.dimension;
+        }
+        let positions = of_polyhedron
             .iter()
             .map(|&position| position as usize)
             .chain(of_standard_volume.iter().copied())

@@ -28,7 +28,7 @@ impl Homes {
     /// Finds the homes of the items with these ids, of which the zone has `total`. Collective.
     pub fn of(team: &Team, ids: &[u64], total: u64) -> Self {
         let route = Route::to(team, ids.iter().map(|&id| holder(total, team.size(), id)));
-let range = even(total, team.rank(), team.size());
+        let range = even(total, team.rank(), team.size());
         let positions =
             route.forward(team, 1, ids).into_iter().map(|id| (id - range.start) as u32).collect();
         Self { route, range, positions }
@@ -44,15 +44,15 @@ let range = even(total, team.rank(), team.size());
     }
 
     /// Fetches a list for each item from its home. Collective.
-pub fn fetch_lists<T: Pod>(&self, team: &Team, at_home: &Ragged<T>) -> Ragged<T> {
-    let list_at = |&position: &u32| at_home.row(position as usize).iter().copied();
-    self.route.backward_lists(team, &self.positions.iter().map(list_at).collect())
-}
+    pub fn fetch_lists<T: Pod>(&self, team: &Team, at_home: &Ragged<T>) -> Ragged<T> {
+        let list_at = |&position: &u32| at_home.row(position as usize).iter().copied();
+        self.route.backward_lists(team, &self.positions.iter().map(list_at).collect())
+    }
 
-/// Sends `width` values for each item to its home. Returns those that arrive, in file order. Collective.
+    /// Sends `width` values for each item to its home. Returns those that arrive, in file order. Collective.
     pub fn deliver<T: Pod>(&self, team: &Team, width: usize, values: &[T]) -> Vec<T> {
         let arrived = self.route.forward(team, width, values);
-let mut at_home = bytemuck::zeroed_vec(self.len() * width);
+        let mut at_home = bytemuck::zeroed_vec(self.len() * width);
         put(&mut at_home, width, &self.positions, &arrived);
         at_home
     }
@@ -91,9 +91,14 @@ pub(super) struct Halo {
 
 impl Halo {
     /// `local_number_of` is called on a ghost's owner, with the ghost's id. Collective.
-    pub fn new(team: &Team, ghosts: impl Iterator<Item = Ghost> + Clone, local_number_of: impl Fn(u64) -> usize) -> Self {
+    pub fn new(
+        team: &Team,
+        ghosts: impl Iterator<Item = Ghost> + Clone,
+        local_number_of: impl Fn(u64) -> usize,
+    ) -> Self {
         let route = Route::to(team, ghosts.clone().map(|ghost| ghost.owner));
-        let (targets, ids): (Vec<u32>, Vec<u64>) = ghosts.map(|ghost| (ghost.local_number as u32, ghost.id)).unzip();
+        let (targets, ids): (Vec<u32>, Vec<u64>) =
+            ghosts.map(|ghost| (ghost.local_number as u32, ghost.id)).unzip();
         let requested = route.forward(team, 1, &ids);
         let sources = requested.into_iter().map(|id| local_number_of(id) as u32).collect();
         Self { route, sources, targets }
@@ -134,9 +139,19 @@ pub struct Distribution {
 
 impl Distribution {
     /// `ids` start with the owned items, and `owners` are those of the rest. Collective.
-    pub(super) fn new(team: &Team, kind: ItemKind, ids: Vec<u64>, owners: Vec<u32>, total: u64) -> Self {
+    pub(super) fn new(
+        team: &Team,
+        kind: ItemKind,
+        ids: Vec<u64>,
+        owners: Vec<u32>,
+        total: u64,
+    ) -> Self {
         let owned = ids.len() - owners.len();
-        let ghosts = owners.iter().zip(owned..).map(|(&owner, local_number)| Ghost { local_number, owner: owner as usize, id: ids[local_number] });
+        let ghosts = owners.iter().zip(owned..).map(|(&owner, local_number)| Ghost {
+            local_number,
+            owner: owner as usize,
+            id: ids[local_number],
+        });
         // Owned vertices are always sorted by id. So are the cells of a loaded mesh, and no other has ghost cells.
         let halo = Halo::new(team, ghosts, |id| ids[..owned].partition_point(|&other| other < id));
         Self {
@@ -182,18 +197,18 @@ impl Distribution {
     }
 
     /// Numbers the items globally, so that each rank's own follow those of the rank before it. Collective.
-///
-/// Returns the number of each local item. Linear algebra libraries and DMPlex number rows this way.
-///
-/// ```no_run
-/// # fn example(mesh: &parcgns::mesh::Mesh) -> parcgns::Result<()> {
-/// let rows = mesh.vertex_distribution().numbers_by_rank()?;
-/// let first_cell: Vec<u64> = mesh.cells().at(0).vertices().iter().map(|&v| rows[v]).collect();
-/// # Ok(()) }
-/// ```
-///
-/// # Errors
-/// `Mismatch` if another rank makes a different call.
+    ///
+    /// Returns the number of each local item. Linear algebra libraries and DMPlex number rows this way.
+    ///
+    /// ```no_run
+    /// # fn example(mesh: &parcgns::mesh::Mesh) -> parcgns::Result<()> {
+    /// let rows = mesh.vertex_distribution().numbers_by_rank()?;
+    /// let first_cell: Vec<u64> = mesh.cells().at(0).vertices().iter().map(|&v| rows[v]).collect();
+    /// # Ok(()) }
+    /// ```
+    ///
+    /// # Errors
+    /// `Mismatch` if another rank makes a different call.
     pub fn numbers_by_rank(&self) -> Result<Vec<u64>> {
         self.team.agree("number a mesh by rank", Ok(()))?;
         let ([first], _) = self.team.offsets([self.owned as u64]);
@@ -203,57 +218,63 @@ impl Distribution {
     }
 
     /// Overwrites the values of the ghosts with those that their owners have. Collective.
-///
-/// Each item may have any number of components.
-///
-/// ```no_run
-/// # fn example(mesh: &parcgns::mesh::Mesh) -> parcgns::Result<()> {
-/// let cells = mesh.cell_distribution();
-/// let mut velocity = vec![0.0f64; 3 * cells.len()];
-/// cells.update(&mut velocity)?;
-/// # Ok(()) }
-/// ```
-///
-/// # Errors
-/// - `InvalidArgument` if the length of `values` is not a multiple of [`len`](Self::len).
-/// - `Mismatch` if the ranks give different types or numbers of components.
-pub fn update<T: Value>(&self, values: &mut [T]) -> Result<()> {
-    let call = format!("update the ghosts' {} values in a mesh of {} {}", T::TYPE, self.total, self.kind.plural());
-    let count = ValueCount { kind: self.kind, items: self.len(), values: values.len(), width: None };
-    let width = count.agree_on_width(&self.team, &call)?;
+    ///
+    /// Each item may have any number of components.
+    ///
+    /// ```no_run
+    /// # fn example(mesh: &parcgns::mesh::Mesh) -> parcgns::Result<()> {
+    /// let cells = mesh.cell_distribution();
+    /// let mut velocity = vec![0.0f64; 3 * cells.len()];
+    /// cells.update(&mut velocity)?;
+    /// # Ok(()) }
+    /// ```
+    ///
+    /// # Errors
+    /// - `InvalidArgument` if the length of `values` is not a multiple of [`len`](Self::len).
+    /// - `Mismatch` if the ranks give different types or numbers of components.
+    pub fn update<T: Value>(&self, values: &mut [T]) -> Result<()> {
+        let call = format!(
+            "update the ghosts' {} values in a mesh of {} {}",
+            T::TYPE,
+            self.total,
+            self.kind.plural()
+        );
+        let count =
+            ValueCount { kind: self.kind, items: self.len(), values: values.len(), width: None };
+        let width = count.agree_on_width(&self.team, &call)?;
         self.halo.update(&self.team, width, values);
         Ok(())
     }
 
     /// Reads the values of all local items, ghosts included, from an array over the whole zone. Collective.
-///
-/// ```no_run
-/// # fn example(mesh: &parcgns::mesh::Mesh, zone: &parcgns::Zone<'_>) -> parcgns::Result<()> {
-/// let array = zone.solution("Flow")?.field("Density")?;
-/// let density: Vec<f64> = mesh.cell_distribution().read(&array)?;
-/// # Ok(()) }
-/// ```
-///
-/// # Errors
-/// - `InvalidArgument` if the array does not have [`total`](Self::total) items, or its file is
-///   open on other ranks than the mesh.
-/// - Any error of [`Array::read`].
+    ///
+    /// ```no_run
+    /// # fn example(mesh: &parcgns::mesh::Mesh, zone: &parcgns::Zone<'_>) -> parcgns::Result<()> {
+    /// let array = zone.solution("Flow")?.field("Density")?;
+    /// let density: Vec<f64> = mesh.cell_distribution().read(&array)?;
+    /// # Ok(()) }
+    /// ```
+    ///
+    /// # Errors
+    /// - `InvalidArgument` if the array does not have [`total`](Self::total) items, or its file is
+    ///   open on other ranks than the mesh.
+    /// - Any error of [`Array::read`].
     pub fn read<T: Value>(&self, array: &Array<'_>) -> Result<Vec<T>> {
         let mut values = bytemuck::zeroed_vec(self.len() * array.components());
         self.read_into(array, &mut values).map(|()| values)
     }
 
     /// Like [`read`](Self::read), into the caller's buffer. Collective.
-///
-/// ```no_run
-/// # fn example(mesh: &parcgns::mesh::Mesh, flow: &parcgns::Fields<'_>) -> parcgns::Result<()> {
-/// let mut density = vec![0.0f64; mesh.cells().len()];
-/// mesh.cell_distribution().read_into(&flow.field("Density")?, &mut density)?;
-/// # Ok(()) }
-/// ```
-///
-/// # Errors
-/// Those of `read`, and `InvalidArgument` if `values` has the wrong length.
+    ///
+    /// ```no_run
+    /// # fn example(mesh: &parcgns::mesh::Mesh, flow: &parcgns::Fields<'_>) -> parcgns::Result<()> {
+    /// let mut density = vec![0.0f64; mesh.cells().len()];
+    /// mesh.cell_distribution().read_into(&flow.field("Density")?, &mut density)?;
+    /// # Ok(()) }
+    /// ```
+    ///
+    /// # Errors
+    /// Those of `read`, and `InvalidArgument` if `values` has the wrong length.
     pub fn read_into<T: Value>(&self, array: &Array<'_>, values: &mut [T]) -> Result<()> {
         let width = self.begin("read", array, values.len())?;
         self.spread(width, &read_even_share(array)?, values);
@@ -261,21 +282,21 @@ pub fn update<T: Value>(&self, values: &mut [T]) -> Result<()> {
     }
 
     /// Writes the values of the local items to a declared array. Collective.
-///
-/// `values` includes the ghosts, but only each owner's value is stored.
-///
-/// ```no_run
-/// # fn example(mesh: &parcgns::mesh::Mesh, flow: &parcgns::Writable<parcgns::Fields<'_>>, density: &[f64]) -> parcgns::Result<()> {
-/// let array = flow.declare::<f32>("Density")?; // stored in single precision
-/// mesh.cell_distribution().write(&array, density)?;
-/// # Ok(()) }
-/// ```
-///
-/// # Errors
-/// - `InvalidArgument` if `values` has the wrong length, the array does not have
-///   [`total`](Self::total) items, or its file is open on other ranks than the mesh.
-/// - `Conversion` if the values cannot be converted to the array's type.
-/// - `Io` if writing fails.
+    ///
+    /// `values` includes the ghosts, but only each owner's value is stored.
+    ///
+    /// ```no_run
+    /// # fn example(mesh: &parcgns::mesh::Mesh, flow: &parcgns::Writable<parcgns::Fields<'_>>, density: &[f64]) -> parcgns::Result<()> {
+    /// let array = flow.declare::<f32>("Density")?; // stored in single precision
+    /// mesh.cell_distribution().write(&array, density)?;
+    /// # Ok(()) }
+    /// ```
+    ///
+    /// # Errors
+    /// - `InvalidArgument` if `values` has the wrong length, the array does not have
+    ///   [`total`](Self::total) items, or its file is open on other ranks than the mesh.
+    /// - `Conversion` if the values cannot be converted to the array's type.
+    /// - `Io` if writing fails.
     pub fn write<T: Value>(
         &self,
         array: &crate::write::Writable<Array<'_>>,
@@ -284,20 +305,20 @@ pub fn update<T: Value>(&self, values: &mut [T]) -> Result<()> {
         let width = self.begin("write", array, values.len())?;
         let at_home = self.collect(width, values);
         let rows = ndarray::ArrayView2::from_shape((self.homes.len(), width), &at_home[..]);
-array.write_at(Share::Even, rows.expect("the rows have that many values"))
+        array.write_at(Share::Even, rows.expect("the rows have that many values"))
     }
 
     /// Declares a field of a solution, and [writes](Self::write) it. Collective.
-///
-/// ```no_run
-/// # fn example(mesh: &parcgns::mesh::Mesh, zone: &parcgns::Writable<parcgns::Zone<'_>>, pressure: &[f64]) -> parcgns::Result<()> {
-/// let flow = zone.solution("Flow", parcgns::Location::Vertex)?;
-/// mesh.vertex_distribution().write_field(&flow, "Pressure", pressure)?;
-/// # Ok(()) }
-/// ```
-///
-/// # Errors
-/// Those of `write`, and `AlreadyExists` if the solution has a field of this name.
+    ///
+    /// ```no_run
+    /// # fn example(mesh: &parcgns::mesh::Mesh, zone: &parcgns::Writable<parcgns::Zone<'_>>, pressure: &[f64]) -> parcgns::Result<()> {
+    /// let flow = zone.solution("Flow", parcgns::Location::Vertex)?;
+    /// mesh.vertex_distribution().write_field(&flow, "Pressure", pressure)?;
+    /// # Ok(()) }
+    /// ```
+    ///
+    /// # Errors
+    /// Those of `write`, and `AlreadyExists` if the solution has a field of this name.
     pub fn write_field<T: Value>(
         &self,
         fields: &crate::write::Writable<crate::read::Fields<'_>>,
@@ -308,28 +329,33 @@ array.write_at(Share::Even, rows.expect("the rows have that many values"))
     }
 
     /// Checks that the array and a slice of this length fit the mesh. Collective.
-///
-/// `verb` is "read" or "write". Returns the number of values of each item.
-pub(crate) fn begin(&self, verb: &str, array: &Array<'_>, values: usize) -> Result<usize> {
-    let check = || {
-        ensure!(
-            array.len() == self.total,
-            InvalidArgument,
-            "has {} items, but the mesh has {} {}",
-            array.len(),
-            self.total,
-            self.kind.plural()
-        );
-        check_same_ranks(array.team(), &self.team)
-    };
-    let checked = check().map_err(|error| array.locate(error));
-    array.team().agree(&array.call("use a mesh to read or write"), checked)?;
-    let count = ValueCount { kind: self.kind, items: self.len(), values, width: Some(array.components()) };
-    count.agree_on_width(array.team(), &array.call(verb))
-}
+    ///
+    /// `verb` is "read" or "write". Returns the number of values of each item.
+    pub(crate) fn begin(&self, verb: &str, array: &Array<'_>, values: usize) -> Result<usize> {
+        let check = || {
+            ensure!(
+                array.len() == self.total,
+                InvalidArgument,
+                "has {} items, but the mesh has {} {}",
+                array.len(),
+                self.total,
+                self.kind.plural()
+            );
+            check_same_ranks(array.team(), &self.team)
+        };
+        let checked = check().map_err(|error| array.locate(error));
+        array.team().agree(&array.call("use a mesh to read or write"), checked)?;
+        let count = ValueCount {
+            kind: self.kind,
+            items: self.len(),
+            values,
+            width: Some(array.components()),
+        };
+        count.agree_on_width(array.team(), &array.call(verb))
+    }
 
-/// Fills the values of all local items from the ranks' even shares in file order. Collective.
-pub(super) fn spread<T: Pod>(&self, width: usize, at_home: &[T], values: &mut [T]) {
+    /// Fills the values of all local items from the ranks' even shares in file order. Collective.
+    pub(super) fn spread<T: Pod>(&self, width: usize, at_home: &[T], values: &mut [T]) {
         values[..self.owned * width].copy_from_slice(&self.homes.fetch(&self.team, width, at_home));
         self.halo.update(&self.team, width, values);
     }

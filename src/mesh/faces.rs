@@ -86,13 +86,14 @@ pub(super) fn volume(
 ) -> f64 {
     match dimension {
         3 => {
-    let pyramids = faces.map(|face| dot(minus(mean(&face), center), area_vector(&face)));
-    pyramids.sum::<f64>().abs() / 6.0
-}
-2 => {
-    let triangles = faces.map(|edge| cross(minus(edge[0], center), minus(edge[edge.len() - 1], center)));
-    length(triangles.fold([0.0; 3], plus)) / 2.0
-}
+            let pyramids = faces.map(|face| dot(minus(mean(&face), center), area_vector(&face)));
+            pyramids.sum::<f64>().abs() / 6.0
+        }
+        2 => {
+            let triangles = faces
+                .map(|edge| cross(minus(edge[0], center), minus(edge[edge.len() - 1], center)));
+            length(triangles.fold([0.0; 3], plus)) / 2.0
+        }
         _ => faces.map(|end| length(minus(end[0], center))).sum(),
     }
 }

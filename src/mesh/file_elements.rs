@@ -51,11 +51,16 @@ pub(super) struct ParentFace {
 pub(super) enum Element<'r> {
     /// No section has the number.
     Missing,
-    Cell { id: u64 },
+    Cell {
+        id: u64,
+    },
     /// A face whose vertices are all 0, as Ioss writes them. Only its parent data says where it is.
     ByParent(ParentFace),
     /// A face, an edge or a point, with the ids of its corners.
-    ByCorners { dimension: usize, corners: &'r [usize] },
+    ByCorners {
+        dimension: usize,
+        corners: &'r [usize],
+    },
 }
 
 impl<'r> Element<'r> {
@@ -68,7 +73,9 @@ impl<'r> Element<'r> {
         match code {
             Self::MISSING => Self::Missing,
             Self::CELL => Self::Cell { id: details[0] as u64 },
-            Self::BY_PARENT => Self::ByParent(ParentFace { parent: details[0] as i64, face: details[1] }),
+            Self::BY_PARENT => {
+                Self::ByParent(ParentFace { parent: details[0] as i64, face: details[1] })
+            }
             dimension => Self::ByCorners { dimension, corners: details },
         }
     }
@@ -137,7 +144,9 @@ impl ZoneShape {
     fn check(self, number: i64, element_type: ElementType, vertices: &[i64]) -> Result<()> {
         let Self { cell_dimension, vertex_count, .. } = self;
         let is_outside = |vertex: &&i64| (**vertex as u64).wrapping_sub(1) >= vertex_count;
-        if element_type != ElementType::Nface && let Some(vertex) = vertices.iter().find(is_outside) {
+        if element_type != ElementType::Nface
+            && let Some(vertex) = vertices.iter().find(is_outside)
+        {
             return Err(error!(
                 InvalidNode,
                 "is not valid: element {number} names vertex {vertex}, but the zone has the vertices 1 to {vertex_count}"
@@ -165,7 +174,11 @@ fn is_all_zeros(vertices: &[i64]) -> bool {
 }
 
 /// The first parent of each element. It is read only if some rank has a face without vertices. Collective.
-fn read_parents_if_needed(section: &Section<'_>, elements: &Elements<i64>, share: Share) -> Result<Vec<ParentFace>> {
+fn read_parents_if_needed(
+    section: &Section<'_>,
+    elements: &Elements<i64>,
+    share: Share,
+) -> Result<Vec<ParentFace>> {
     let is_needed = elements.iter().any(|(_, vertices)| is_all_zeros(vertices));
     if !on_any_rank(section.team(), is_needed) {
         return Ok(Vec::new());
@@ -244,8 +257,13 @@ impl<'a> FileElements<'a> {
         };
         for section in sections {
             let dimension = shape.dimension_of(section.element_type());
-            let may_hold_cells = dimension.is_none_or(|dimension| dimension >= shape.cell_dimension);
-            let total = if may_hold_cells { &mut elements.in_cell_sections } else { &mut elements.in_face_sections };
+            let may_hold_cells =
+                dimension.is_none_or(|dimension| dimension >= shape.cell_dimension);
+            let total = if may_hold_cells {
+                &mut elements.in_cell_sections
+            } else {
+                &mut elements.in_face_sections
+            };
             let start = *total;
             *total += section.len();
             elements.sections.push(FileSection { section, may_hold_cells, start });
@@ -261,20 +279,30 @@ impl<'a> FileElements<'a> {
     /// The positions in a section of the elements that this rank reads.
     fn share_of(&self, entry: &FileSection<'_>) -> Range<u64> {
         let share = even(self.total_with(entry), self.team.rank(), self.team.size());
-        let in_section = |position: u64| position.saturating_sub(entry.start).min(entry.section.len());
+        let in_section =
+            |position: u64| position.saturating_sub(entry.start).min(entry.section.len());
         in_section(share.start)..in_section(share.end)
     }
 
     /// Reads this rank's share of one section, a bounded part at a time. Collective.
-    fn read_section(&mut self, position: usize, shape: ZoneShape, buffer: &mut Elements<i64>, cells: &mut Cells) -> Result<()> {
+    fn read_section(
+        &mut self,
+        position: usize,
+        shape: ZoneShape,
+        buffer: &mut Elements<i64>,
+        cells: &mut Cells,
+    ) -> Result<()> {
         let entry = &self.sections[position];
         let section = entry.section.clone();
         let share = self.share_of(entry);
         let connectivity_len = View::len(&section.header.connectivity(&*section)?);
         let numbers_per_element = connectivity_len.div_ceil(section.len()).max(1);
         let elements_per_read = (NUMBERS_PER_READ / numbers_per_element).max(1);
-        let longest_share = section.len().min(self.total_with(entry).div_ceil(self.team.size() as u64));
-        if entry.may_hold_cells && let Some(size) = section.element_type().vertex_count() {
+        let longest_share =
+            section.len().min(self.total_with(entry).div_ceil(self.team.size() as u64));
+        if entry.may_hold_cells
+            && let Some(size) = section.element_type().vertex_count()
+        {
             let needed = (share.end - share.start) as usize * size;
             let reserved = cells.vertices.values.try_reserve(needed).map_err(|_| {
                 section.locate(error!(Limit, "needs memory for {needed} vertex numbers on one rank, and there is not that much"))
@@ -296,7 +324,13 @@ impl<'a> FileElements<'a> {
     /// Adds each element to the cells, or to the faces and edges.
     ///
     /// A polyhedron keeps its signed face numbers in place of vertices, until `fetch_faces`.
-    fn add(&mut self, elements: &Elements<i64>, parents: &[ParentFace], shape: ZoneShape, cells: &mut Cells) -> Result<()> {
+    fn add(
+        &mut self,
+        elements: &Elements<i64>,
+        parents: &[ParentFace],
+        shape: ZoneShape,
+        cells: &mut Cells,
+    ) -> Result<()> {
         for (position, (element_type, vertices)) in elements.iter().enumerate() {
             let number = elements.first_number() + position as i64;
             let dimension = shape.dimension_of(element_type).unwrap_or(0);
@@ -304,7 +338,11 @@ impl<'a> FileElements<'a> {
                 && dimension + 1 == shape.cell_dimension
                 && is_all_zeros(vertices)
             {
-                self.add_face_or_edge(number, Element::BY_PARENT, [side.parent as usize, side.face]);
+                self.add_face_or_edge(
+                    number,
+                    Element::BY_PARENT,
+                    [side.parent as usize, side.face],
+                );
                 continue;
             }
             shape.check(number, element_type, vertices)?;
@@ -317,7 +355,9 @@ impl<'a> FileElements<'a> {
             }
             let id = cells.len() as u64;
             match self.cell_runs.last_mut() {
-                Some(run) if run.first_number + (run.ids.end - run.ids.start) as i64 == number => run.ids.end += 1,
+                Some(run) if run.first_number + (run.ids.end - run.ids.start) as i64 == number => {
+                    run.ids.end += 1
+                }
                 _ => self.cell_runs.push(CellRun { first_number: number, ids: id..id + 1 }),
             }
             cells.push_row(element_type, ids, &[]);
@@ -325,7 +365,12 @@ impl<'a> FileElements<'a> {
         Ok(())
     }
 
-    fn add_face_or_edge(&mut self, number: i64, code: usize, details: impl IntoIterator<Item = usize>) {
+    fn add_face_or_edge(
+        &mut self,
+        number: i64,
+        code: usize,
+        details: impl IntoIterator<Item = usize>,
+    ) {
         self.faces_and_edges.push(FaceOrEdge { number, code, is_named: false, polyhedra: 0 });
         self.details.push(details);
     }
@@ -338,7 +383,8 @@ impl<'a> FileElements<'a> {
 
     /// The position among the sections of the one that has this element.
     pub fn section_of(&self, number: i64) -> Option<usize> {
-        let position = self.sections.partition_point(|entry| *entry.section.numbers().end() < number);
+        let position =
+            self.sections.partition_point(|entry| *entry.section.numbers().end() < number);
         self.sections.get(position)?.section.numbers().contains(&number).then_some(position)
     }
 
@@ -375,14 +421,20 @@ impl<'a> FileElements<'a> {
     /// Fetches elements by their numbers, from the ranks that have read them. Collective.
     ///
     /// Those ranks call `mark` for each face or edge that is asked for.
-    pub fn look_up(&mut self, numbers: &[i64], mut mark: impl FnMut(&mut FaceOrEdge)) -> FoundElements {
+    pub fn look_up(
+        &mut self,
+        numbers: &[i64],
+        mut mark: impl FnMut(&mut FaceOrEdge),
+    ) -> FoundElements {
         let route = Route::to(&self.team, numbers.iter().map(|&number| self.reader_of(number)));
         let mut answers = Ragged::default();
         for number in route.forward(&self.team, 1, numbers) {
             if let Some(position) = self.find_face_or_edge(number) {
                 let entry = &mut self.faces_and_edges[position];
                 mark(entry);
-                answers.push(std::iter::once(entry.code).chain(self.details.row(position).iter().copied()));
+                answers.push(
+                    std::iter::once(entry.code).chain(self.details.row(position).iter().copied()),
+                );
             } else if let Some(id) = self.find_cell_id(number) {
                 answers.push([Element::CELL, id as usize]);
             } else {
@@ -407,12 +459,16 @@ impl<'a> FileElements<'a> {
                 .flat_map(|cell| cell.vertices())
                 .map(|&signed| (signed as i64).wrapping_abs())
                 .collect();
-            let found = self.look_up(&numbers, |face| face.polyhedra = face.polyhedra.saturating_add(1));
+            let found =
+                self.look_up(&numbers, |face| face.polyhedra = face.polyhedra.saturating_add(1));
             let mut faces = found.iter();
             let built = positions.try_for_each(|position| {
                 push_with_faces(&mut cells, numbered.at(position), &mut faces).map_err(|error| {
                     let number = first_id + position as u64 + 1;
-                    zone.invalid(format_args!("is not valid: in its cell {number}, {}", error.cause()))
+                    zone.invalid(format_args!(
+                        "is not valid: in its cell {number}, {}",
+                        error.cause()
+                    ))
                 })
             });
             self.team.agree_on_result(built)?;
@@ -431,7 +487,9 @@ impl<'a> FileElements<'a> {
         let mut arrived = route.forward(team, 1, &sides);
         arrived.sort_unstable_by_key(|side| (side.cell, side.signed_face.abs()));
         let own = even(count, team.rank(), team.size());
-        let by_cell = arrived.iter().map(|side| ((side.cell - own.start) as usize, side.signed_face as usize));
+        let by_cell = arrived
+            .iter()
+            .map(|side| ((side.cell - own.start) as usize, side.signed_face as usize));
         let mut cells = Cells::new(3);
         for faces in Ragged::grouped((own.end - own.start) as usize, by_cell).rows() {
             cells.push_row(ElementType::Nface, faces.iter().copied(), &[]);
@@ -451,7 +509,9 @@ impl<'a> FileElements<'a> {
                 continue;
             }
             let parents = section.parents()?.ok_or_else(|| {
-                section.invalid("needs ParentElements, since its zone has no section of cells, but has none")
+                section.invalid(
+                    "needs ParentElements, since its zone has no section of cells, but has none",
+                )
             })?;
             let part = parents.read::<i64>(Share::Range(self.share_of(entry)))?;
             for (index, &parent) in part.values.indexed_iter().filter(|(_, parent)| **parent != 0) {
@@ -461,7 +521,10 @@ impl<'a> FileElements<'a> {
                 let cell = parent.wrapping_sub(first_cell) as u64;
                 if cell < count {
                     let is_first_parent = index[1] == 0;
-                    sides.push(CellSide { cell, signed_face: if is_first_parent { face } else { -face } });
+                    sides.push(CellSide {
+                        cell,
+                        signed_face: if is_first_parent { face } else { -face },
+                    });
                 } else {
                     outcome = outcome.and(Err(parents.invalid(format_args!(
                         "gives face {face} the parent {parent}, which is not one of the zone's {count} cells"
@@ -492,7 +555,11 @@ struct CellSide {
 }
 
 /// Adds a cell. If it is a polyhedron, its faces are the next ones of `found`.
-fn push_with_faces<'f>(cells: &mut Cells, cell: Cell<'_>, found: &mut impl Iterator<Item = Element<'f>>) -> Result<()> {
+fn push_with_faces<'f>(
+    cells: &mut Cells,
+    cell: Cell<'_>,
+    found: &mut impl Iterator<Item = Element<'f>>,
+) -> Result<()> {
     if cell.element_type() != ElementType::Nface {
         cells.extend(std::iter::once(cell));
         return Ok(());

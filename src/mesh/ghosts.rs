@@ -46,7 +46,12 @@ impl MeshBuilder {
     }
 
     /// Asks other ranks for their cells around `front`. Returns what this rank must send. Collective.
-    fn request_layer(&self, front: &[u64], cells_around: &Ragged<u32>, already_sent: &mut HashSet<GhostCopy>) -> Vec<GhostCopy> {
+    fn request_layer(
+        &self,
+        front: &[u64],
+        cells_around: &Ragged<u32>,
+        already_sent: &mut HashSet<GhostCopy>,
+    ) -> Vec<GhostCopy> {
         let team = &self.team;
         let mut destinations = Vec::new();
         let mut ids = Vec::new();

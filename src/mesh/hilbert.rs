@@ -77,7 +77,8 @@ impl Lattice {
     /// Where along the curve the mean of these packed points lies.
     fn key_of_mean(&self, points: &[u64]) -> u64 {
         let mean = |axis: u32| {
-            let sum: u64 = points.iter().map(|packed| packed >> (axis * BITS) & LARGEST_COORDINATE).sum();
+            let sum: u64 =
+                points.iter().map(|packed| packed >> (axis * BITS) & LARGEST_COORDINATE).sum();
             (sum / points.len().max(1) as u64) as u32
         };
         match self.axes {
@@ -97,22 +98,23 @@ pub(super) fn keys(
     vertex_count: u64,
 ) -> Vec<u64> {
     let lattice = Lattice::new(team, coordinates, axes);
-let cells = &read.cells;
-let starts = &cells.offsets()[..cells.len()];
-let mut keys = Vec::with_capacity(cells.len());
-while on_any_rank(team, keys.len() < cells.len()) {
-    let limit = cells.offsets()[keys.len()] + CORNERS_PER_ROUND;
-    let round = keys.len()..starts.partition_point(|&start| start < limit);
-    let corners: Vec<u64> = round.clone().flat_map(|cell| cells.at(cell).corners()).map(|&id| id as u64).collect();
-    let points = Homes::of(team, &corners, vertex_count).fetch(team, 1, &lattice.points);
-    let mut rest = &points[..];
-    for cell in round {
-        let (of_cell, after) = rest.split_at(cells.at(cell).corners().len());
-        keys.push(lattice.key_of_mean(of_cell));
-        rest = after;
+    let cells = &read.cells;
+    let starts = &cells.offsets()[..cells.len()];
+    let mut keys = Vec::with_capacity(cells.len());
+    while on_any_rank(team, keys.len() < cells.len()) {
+        let limit = cells.offsets()[keys.len()] + CORNERS_PER_ROUND;
+        let round = keys.len()..starts.partition_point(|&start| start < limit);
+        let corners: Vec<u64> =
+            round.clone().flat_map(|cell| cells.at(cell).corners()).map(|&id| id as u64).collect();
+        let points = Homes::of(team, &corners, vertex_count).fetch(team, 1, &lattice.points);
+        let mut rest = &points[..];
+        for cell in round {
+            let (of_cell, after) = rest.split_at(cells.at(cell).corners().len());
+            keys.push(lattice.key_of_mean(of_cell));
+            rest = after;
+        }
     }
-}
-keys
+    keys
 }
 
 /// The cells of all ranks whose keys start alike.
@@ -161,62 +163,64 @@ pub(super) fn ranks(
     };
     let first_digit = |cell: usize| (keys[cell] >> (64 - FIRST_DIGIT_BITS)) as usize;
     let mut sums = vec![[0u64; 2]; 1 << FIRST_DIGIT_BITS];
-for cell in 0..keys.len() {
-    let [bucket_weight, count] = &mut sums[first_digit(cell)];
-    *bucket_weight += weight(cell);
-    *count += 1;
-}
-team.sum(sums.as_flattened_mut());
-let mut total = 0;
-let mut buckets = Vec::with_capacity(sums.len());
-for [weight, count] in sums {
-    buckets.push(Bucket { before: total, weight, count });
-    total += weight;
-}
-let rank_at = |position: u64| holder(total, team.size(), position);
-let only_rank_of = |Bucket { before, weight, count }: Bucket| {
-    let has_one_rank = count == 1 || rank_at(before) == rank_at(before + weight - 1);
-    has_one_rank.then(|| rank_at(before + weight / 2) as u32)
-};
-
-let mut ranks = vec![0; keys.len()];
-let mut undecided = Vec::new();
-for cell in 0..keys.len() {
-    let bucket = buckets[first_digit(cell)];
-    match only_rank_of(bucket) {
-        Some(rank) => ranks[cell] = rank,
-        None => undecided.push(Undecided { bucket: bucket.before, cell: cell as u32 }),
+    for cell in 0..keys.len() {
+        let [bucket_weight, count] = &mut sums[first_digit(cell)];
+        *bucket_weight += weight(cell);
+        *count += 1;
     }
-}
-undecided.sort_unstable_by_key(|entry| whole_key(entry.cell));
-for known_bits in (FIRST_DIGIT_BITS..u128::BITS).step_by(DIGIT_BITS as usize) {
-    if !on_any_rank(team, !undecided.is_empty()) {
-        break;
+    team.sum(sums.as_flattened_mut());
+    let mut total = 0;
+    let mut buckets = Vec::with_capacity(sums.len());
+    for [weight, count] in sums {
+        buckets.push(Bucket { before: total, weight, count });
+        total += weight;
     }
-    let digit = |cell: u32| (whole_key(cell) << known_bits >> (u128::BITS - DIGIT_BITS)) as u64;
-    let groups: Vec<&[Undecided]> =
-        undecided.chunk_by(|a, b| a.bucket == b.bucket && digit(a.cell) == digit(b.cell)).collect();
-    let part_of = |group: &&[Undecided]| BucketPart {
-        bucket: group[0].bucket,
-        digit: digit(group[0].cell),
-        weight: group.iter().map(|entry| weight(entry.cell as usize)).sum(),
-        count: group.len() as u64,
+    let rank_at = |position: u64| holder(total, team.size(), position);
+    let only_rank_of = |Bucket { before, weight, count }: Bucket| {
+        let has_one_rank = count == 1 || rank_at(before) == rank_at(before + weight - 1);
+        has_one_rank.then(|| rank_at(before + weight / 2) as u32)
     };
-    let parts: Vec<BucketPart> = groups.iter().map(part_of).collect();
-    let route = Route::to(team, parts.iter().map(|part| rank_at(part.bucket)));
-    let arrived = route.forward(team, 1, &parts);
-    let smaller_buckets = route.backward(team, 1, &split(&arrived));
-    let mut still_undecided = Vec::new();
-    for (group, bucket) in groups.iter().zip(smaller_buckets) {
-        let cells = group.iter().map(|entry| entry.cell);
+
+    let mut ranks = vec![0; keys.len()];
+    let mut undecided = Vec::new();
+    for cell in 0..keys.len() {
+        let bucket = buckets[first_digit(cell)];
         match only_rank_of(bucket) {
-            Some(rank) => cells.for_each(|cell| ranks[cell as usize] = rank),
-            None => still_undecided.extend(cells.map(|cell| Undecided { bucket: bucket.before, cell })),
+            Some(rank) => ranks[cell] = rank,
+            None => undecided.push(Undecided { bucket: bucket.before, cell: cell as u32 }),
         }
     }
-    undecided = still_undecided;
-}
-ranks
+    undecided.sort_unstable_by_key(|entry| whole_key(entry.cell));
+    for known_bits in (FIRST_DIGIT_BITS..u128::BITS).step_by(DIGIT_BITS as usize) {
+        if !on_any_rank(team, !undecided.is_empty()) {
+            break;
+        }
+        let digit = |cell: u32| (whole_key(cell) << known_bits >> (u128::BITS - DIGIT_BITS)) as u64;
+        let groups: Vec<&[Undecided]> = undecided
+            .chunk_by(|a, b| a.bucket == b.bucket && digit(a.cell) == digit(b.cell))
+            .collect();
+        let part_of = |group: &&[Undecided]| BucketPart {
+            bucket: group[0].bucket,
+            digit: digit(group[0].cell),
+            weight: group.iter().map(|entry| weight(entry.cell as usize)).sum(),
+            count: group.len() as u64,
+        };
+        let parts: Vec<BucketPart> = groups.iter().map(part_of).collect();
+        let route = Route::to(team, parts.iter().map(|part| rank_at(part.bucket)));
+        let arrived = route.forward(team, 1, &parts);
+        let smaller_buckets = route.backward(team, 1, &split(&arrived));
+        let mut still_undecided = Vec::new();
+        for (group, bucket) in groups.iter().zip(smaller_buckets) {
+            let cells = group.iter().map(|entry| entry.cell);
+            match only_rank_of(bucket) {
+                Some(rank) => cells.for_each(|cell| ranks[cell as usize] = rank),
+                None => still_undecided
+                    .extend(cells.map(|cell| Undecided { bucket: bucket.before, cell })),
+            }
+        }
+        undecided = still_undecided;
+    }
+    ranks
 }
 
 /// Adds up the parts of all ranks into smaller buckets, and returns the bucket of each part.

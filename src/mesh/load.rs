@@ -12,14 +12,14 @@ use crate::sids::{View, ZoneKind};
 
 impl Mesh {
     /// Loads a zone, partitioned along a Hilbert curve and without ghost cells. Collective.
-///
-/// ```no_run
-/// # fn example(file: &parcgns::Reader) -> parcgns::Result<()> {
-/// # use parcgns::mesh::Mesh;
-/// let mesh = Mesh::load(&file.zone("Base/Wing")?)?;
-/// println!("this rank has {} cells", mesh.cells().len());
-/// # Ok(()) }
-/// ```
+    ///
+    /// ```no_run
+    /// # fn example(file: &parcgns::Reader) -> parcgns::Result<()> {
+    /// # use parcgns::mesh::Mesh;
+    /// let mesh = Mesh::load(&file.zone("Base/Wing")?)?;
+    /// println!("this rank has {} cells", mesh.cells().len());
+    /// # Ok(()) }
+    /// ```
     ///
     /// # Errors
     /// The same as for [`load_with`](Self::load_with).
@@ -32,14 +32,14 @@ impl Mesh {
     /// The mesh is spread over the ranks that opened the file. If `zone` is an independent handle,
     /// this rank gets all of it. A layer of ghosts is every cell that shares a vertex with the cells
     /// before it.
-///
-/// ```no_run
-/// # fn example(zone: &parcgns::Zone<'_>) -> parcgns::Result<()> {
-/// # use parcgns::mesh::{Mesh, Partition};
-/// let mesh = Mesh::load_with(zone, Partition::Hilbert, 2)?;
-/// let ghosts = mesh.cells().len() - mesh.cell_distribution().owned();
-/// # Ok(()) }
-/// ```
+    ///
+    /// ```no_run
+    /// # fn example(zone: &parcgns::Zone<'_>) -> parcgns::Result<()> {
+    /// # use parcgns::mesh::{Mesh, Partition};
+    /// let mesh = Mesh::load_with(zone, Partition::Hilbert, 2)?;
+    /// let ghosts = mesh.cells().len() - mesh.cell_distribution().owned();
+    /// # Ok(()) }
+    /// ```
     ///
     /// # Errors
     /// - `InvalidArgument` if the zone is structured, or the partition's weights or ranks do not fit it.
@@ -48,7 +48,11 @@ impl Mesh {
     /// - `Limit` if a rank would get 2^32 or more cells or vertices, or has too little memory.
     /// - `Mismatch` if the ranks ask for different zones, kinds of partition or numbers of layers.
     /// - Any error of [`Array::read`].
-    pub fn load_with(zone: &Zone<'_>, partition: Partition<'_>, ghost_layers: usize) -> Result<Self> {
+    pub fn load_with(
+        zone: &Zone<'_>,
+        partition: Partition<'_>,
+        ghost_layers: usize,
+    ) -> Result<Self> {
         load(zone, partition, ghost_layers).map_err(|error| zone.locate(error))
     }
 }
@@ -76,7 +80,10 @@ fn check_request<'z>(zone: &Zone<'z>, partition: Partition<'_>) -> Result<Array<
 
 fn load(zone: &Zone<'_>, partition: Partition<'_>, ghost_layers: usize) -> Result<Mesh> {
     let team = zone.team();
-    let call = zone.call(&format!("load, {} and with {ghost_layers} ghost layers, the mesh", partition.describe()));
+    let call = zone.call(&format!(
+        "load, {} and with {ghost_layers} ghost layers, the mesh",
+        partition.describe()
+    ));
     let checked = check_request(zone, partition).map_err(|error| zone.locate(error));
     let coordinates = team.agree(&call, checked)?;
     let axes = coordinates.components();

@@ -62,10 +62,16 @@ struct BoundaryLoader<'m, 'z> {
 }
 
 /// Loads this rank's part of every boundary. Collective.
-pub(super) fn load(zone: &Zone<'_>, mesh: &Mesh, elements: &mut FileElements<'_>, vertex_ranks: &VertexRanks) -> Result<Vec<Boundary>> {
+pub(super) fn load(
+    zone: &Zone<'_>,
+    mesh: &Mesh,
+    elements: &mut FileElements<'_>,
+    vertex_ranks: &VertexRanks,
+) -> Result<Vec<Boundary>> {
     let team = zone.team();
     let conditions = zone.boundaries().collect::<Result<Vec<_>>>()?;
-    let of_sections = elements.sections.iter().map(|entry| Ok(Boundary::empty(entry.section.name())));
+    let of_sections =
+        elements.sections.iter().map(|entry| Ok(Boundary::empty(entry.section.name())));
     let boundaries: Vec<Boundary> =
         team.agree_on_result(conditions.iter().map(Boundary::of).chain(of_sections).collect())?;
 
@@ -82,9 +88,12 @@ pub(super) fn load(zone: &Zone<'_>, mesh: &Mesh, elements: &mut FileElements<'_>
         };
         check_point_set(&points, 1, in_zone)?;
         let positions = even(points.len(), team.rank(), team.size());
-        let named = read_even_share::<i64>(&points)?.into_iter().zip(positions).map(|(number, position)| {
-            NamedNumber { number, point: BoundaryPoint { boundary, position } }
-        });
+        let named = read_even_share::<i64>(&points)?.into_iter().zip(positions).map(
+            |(number, position)| NamedNumber {
+                number,
+                point: BoundaryPoint { boundary, position },
+            },
+        );
         if is_on_vertices { named_vertices.extend(named) } else { named_elements.extend(named) }
     }
 
@@ -96,7 +105,11 @@ pub(super) fn load(zone: &Zone<'_>, mesh: &Mesh, elements: &mut FileElements<'_>
 }
 
 /// Fails unless each point has this many `indices`, and a range is no longer than the zone.
-pub(super) fn check_point_set(points: &read::Array<'_>, indices: usize, in_zone: u64) -> Result<()> {
+pub(super) fn check_point_set(
+    points: &read::Array<'_>,
+    indices: usize,
+    in_zone: u64,
+) -> Result<()> {
     if points.components() != indices {
         return Err(points.invalid(format_args!(
             "has points of {} indices, but its zone needs {indices}",
@@ -105,7 +118,10 @@ pub(super) fn check_point_set(points: &read::Array<'_>, indices: usize, in_zone:
     }
     // A range takes no room in the file, so it could ask for any amount of memory.
     if points.point_range().is_some() && points.len() > in_zone {
-        return Err(points.invalid(format_args!("names {} points, but its zone has only {in_zone}", points.len())));
+        return Err(points.invalid(format_args!(
+            "names {} points, but its zone has only {in_zone}",
+            points.len()
+        )));
     }
     Ok(())
 }
@@ -114,7 +130,12 @@ impl BoundaryLoader<'_, '_> {
     /// Adds the elements that conditions name, and the outer faces that none names. Collective.
     ///
     /// An element that is a single point goes to `named_vertices`.
-    fn add_elements(&mut self, elements: &mut FileElements<'_>, named: &[NamedNumber], named_vertices: &mut Vec<NamedNumber>) -> Result<()> {
+    fn add_elements(
+        &mut self,
+        elements: &mut FileElements<'_>,
+        named: &[NamedNumber],
+        named_vertices: &mut Vec<NamedNumber>,
+    ) -> Result<()> {
         let numbers: Vec<i64> = named.iter().map(|named| named.number).collect();
         let found = elements.look_up(&numbers, |entry| entry.is_named = true);
         let face_dimension = self.mesh.cells.dimension() - 1;
@@ -127,7 +148,8 @@ impl BoundaryLoader<'_, '_> {
             match element {
                 Element::Missing => {
                     let condition = &self.conditions[point.boundary];
-                    let error = condition.invalid(format_args!("names element {number}, which is in no section"));
+                    let error = condition
+                        .invalid(format_args!("names element {number}, which is in no section"));
                     outcome = outcome.and(Err(error));
                 }
                 Element::Cell { id } => cells.push((id, point)),
@@ -135,7 +157,9 @@ impl BoundaryLoader<'_, '_> {
                 Element::ByCorners { dimension, corners } if dimension == face_dimension => {
                     faces.push(WithCorners { number, point, corners })
                 }
-                Element::ByCorners { dimension: 1, corners } => edges.push(WithCorners { number, point, corners }),
+                Element::ByCorners { dimension: 1, corners } => {
+                    edges.push(WithCorners { number, point, corners })
+                }
                 Element::ByCorners { corners, .. } => {
                     named_vertices.push(NamedNumber { number: corners[0] as i64 + 1, point })
                 }
@@ -169,7 +193,8 @@ impl BoundaryLoader<'_, '_> {
     /// Sends elements to the ranks whose cells may have them. Returns the point of each arrival too.
     fn search(&self, elements: &[WithCorners<'_>]) -> (CellSearch, Vec<BoundaryPoint>) {
         let corners = |element: usize| elements[element].corners;
-        let search = CellSearch::new(self.team, self.mesh, self.vertex_ranks, elements.len(), corners);
+        let search =
+            CellSearch::new(self.team, self.mesh, self.vertex_ranks, elements.len(), corners);
         let points: Vec<BoundaryPoint> = elements.iter().map(|element| element.point).collect();
         let arrived = search.send_along(self.team, &points);
         (search, arrived)
@@ -197,7 +222,11 @@ impl BoundaryLoader<'_, '_> {
         Ok(())
     }
 
-    fn add_faces_by_parent(&mut self, elements: &mut FileElements<'_>, faces: &[WithParent]) -> Result<()> {
+    fn add_faces_by_parent(
+        &mut self,
+        elements: &mut FileElements<'_>,
+        faces: &[WithParent],
+    ) -> Result<()> {
         /// What the owner of the parent is told.
         #[derive(Clone, Copy, Default, Pod, Zeroable)]
         #[repr(C)]
@@ -210,10 +239,15 @@ impl BoundaryLoader<'_, '_> {
         let parents: Vec<i64> = faces.iter().map(|face| face.side.parent).collect();
         let parents = elements.look_up(&parents, |_| {});
         let bad_parent = |number: i64| {
-            elements.invalid_element(number, " has no vertices, and its parent data names no face of a cell")
+            elements.invalid_element(
+                number,
+                " has no vertices, and its parent data names no face of a cell",
+            )
         };
         let sides = faces.iter().zip(parents.iter()).map(|(face, parent)| match parent {
-            Element::Cell { id } => Ok((id, Side { point: face.point, face: face.side.face, number: face.number })),
+            Element::Cell { id } => {
+                Ok((id, Side { point: face.point, face: face.side.face, number: face.number }))
+            }
             _ => Err(bad_parent(face.number)),
         });
         let sides: Vec<(u64, Side)> = self.team.agree_on_result(sides.collect())?;
@@ -239,7 +273,10 @@ impl BoundaryLoader<'_, '_> {
             is_on_owned_cell[vertex] = true;
         }
         for (ends, point) in search.arrived.rows().zip(points) {
-            if let [from, to] = *ends && is_on_owned_cell[from] && is_on_owned_cell[to] {
+            if let [from, to] = *ends
+                && is_on_owned_cell[from]
+                && is_on_owned_cell[to]
+            {
                 self.record(point, Location::EdgeCenter).edges.push([from, to]);
             }
         }
@@ -248,7 +285,12 @@ impl BoundaryLoader<'_, '_> {
     /// Sends each value to the ranks that have the cell or vertex with its id. Collective.
     ///
     /// Returns the values for each of `local_ids`, or no rows at all if no rank sends any.
-    fn send_to_items<T: Pod + Default>(&self, addressed: &[(u64, T)], local_ids: &[u64], total: u64) -> Ragged<T> {
+    fn send_to_items<T: Pod + Default>(
+        &self,
+        addressed: &[(u64, T)],
+        local_ids: &[u64],
+        total: u64,
+    ) -> Ragged<T> {
         if !on_any_rank(self.team, !addressed.is_empty()) {
             return Ragged::default();
         }
@@ -279,9 +321,9 @@ impl BoundaryLoader<'_, '_> {
         let total = self.vertex_ranks.total;
         let id_of = |named: &NamedNumber| (named.number as u64).wrapping_sub(1);
         let outcome = match named.iter().find(|named| id_of(named) >= total) {
-            Some(NamedNumber { number, point }) => Err(self.conditions[point.boundary].invalid(format_args!(
-                "names vertex {number}, but the zone has the vertices 1 to {total}"
-            ))),
+            Some(NamedNumber { number, point }) => Err(self.conditions[point.boundary].invalid(
+                format_args!("names vertex {number}, but the zone has the vertices 1 to {total}"),
+            )),
             None => Ok(()),
         };
         self.team.agree_on_result(outcome)?;
@@ -301,7 +343,8 @@ impl BoundaryLoader<'_, '_> {
     /// `points` has the entries of point sets that name each local vertex.
     fn add_faces_between_vertices(&mut self, points: &Ragged<BoundaryPoint>) {
         let mesh = self.mesh;
-        let fewest_corners = if points.values.is_empty() { usize::MAX } else { mesh.cells.dimension() };
+        let fewest_corners =
+            if points.values.is_empty() { usize::MAX } else { mesh.cells.dimension() };
         let is_named = |vertex: usize| vertex < points.len() && !points.row(vertex).is_empty();
         let mut candidates = Vec::new();
         for (cell, face) in mesh.faces_within(is_named, fewest_corners) {
@@ -336,7 +379,8 @@ impl BoundaryLoader<'_, '_> {
 
     /// Reads the conditions' data, and drops the sections that gave no faces. Collective.
     fn finish(self) -> Result<Vec<Boundary>> {
-        let mut totals: Vec<u64> = self.positions.as_flattened().iter().map(|list| list.len() as u64).collect();
+        let mut totals: Vec<u64> =
+            self.positions.as_flattened().iter().map(|list| list.len() as u64).collect();
         self.team.sum(&mut totals);
         let mut kept = Vec::new();
         for (number, mut boundary) in self.boundaries.into_iter().enumerate() {
@@ -361,11 +405,16 @@ impl BoundaryLoader<'_, '_> {
 }
 
 /// The boundaries that name every one of these vertices, in order.
-fn boundaries_of_all(vertices: impl Iterator<Item = usize> + Clone, points: &Ragged<BoundaryPoint>) -> Vec<usize> {
+fn boundaries_of_all(
+    vertices: impl Iterator<Item = usize> + Clone,
+    points: &Ragged<BoundaryPoint>,
+) -> Vec<usize> {
     let boundaries_of = |vertex: usize| points.row(vertex).iter().map(|point| point.boundary);
     let mut common: Vec<usize> = vertices.clone().take(1).flat_map(boundaries_of).collect();
     common.sort_unstable();
     common.dedup();
-    common.retain(|&boundary| vertices.clone().all(|vertex| boundaries_of(vertex).any(|other| other == boundary)));
+    common.retain(|&boundary| {
+        vertices.clone().all(|vertex| boundaries_of(vertex).any(|other| other == boundary))
+    });
     common
 }

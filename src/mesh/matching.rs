@@ -23,8 +23,15 @@ pub(super) struct CellSearch {
 
 impl CellSearch {
     /// Sends `count` elements, given the ids of the `corners` of each. Collective.
-    pub fn new<'c>(team: &Team, mesh: &Mesh, vertex_ranks: &VertexRanks, count: usize, corners: impl Fn(usize) -> &'c [usize]) -> Self {
-        let lowest_corner = |element: usize| corners(element).iter().min().map_or(0, |&id| id as u64);
+    pub fn new<'c>(
+        team: &Team,
+        mesh: &Mesh,
+        vertex_ranks: &VertexRanks,
+        count: usize,
+        corners: impl Fn(usize) -> &'c [usize],
+    ) -> Self {
+        let lowest_corner =
+            |element: usize| corners(element).iter().min().map_or(0, |&id| id as u64);
         let lowest_corners: Vec<u64> = (0..count).map(lowest_corner).collect();
         let mut origins = Vec::new();
         let mut destinations = Vec::new();
@@ -36,7 +43,8 @@ impl CellSearch {
         }
         let route = Route::to(team, destinations);
         let local_numbers = |ids: &[usize]| {
-            let found: Option<SmallVec<[usize; 8]>> = ids.iter().map(|&id| mesh.find_vertex(id as u64)).collect();
+            let found: Option<SmallVec<[usize; 8]>> =
+                ids.iter().map(|&id| mesh.find_vertex(id as u64)).collect();
             found.unwrap_or_default()
         };
         let arrived_ids = route.forward_lists(team, |item| corners(origins[item] as usize));
@@ -53,7 +61,12 @@ impl CellSearch {
     ///
     /// Returns each such face with the number of its arrival. It also returns, for each of the
     /// `count` elements that this rank has sent, whether any rank has found it.
-    pub fn find_cells(&self, team: &Team, mesh: &Mesh, count: usize) -> (Vec<(usize, BoundaryFace)>, Vec<bool>) {
+    pub fn find_cells(
+        &self,
+        team: &Team,
+        mesh: &Mesh,
+        count: usize,
+    ) -> (Vec<(usize, BoundaryFace)>, Vec<bool>) {
         const NO_CELL: u64 = u64::MAX;
         let cell_ids = mesh.cell_distribution.ids();
         let mut is_corner = vec![false; mesh.vertex_distribution.len()];
@@ -91,7 +104,11 @@ impl Mesh {
     /// The faces of this rank's own cells that have only marked corners, each as a cell and a face.
     ///
     /// Cells with fewer than `fewest_corners` marked corners are skipped.
-    pub(super) fn faces_within(&self, is_marked: impl Fn(usize) -> bool + Copy, fewest_corners: usize) -> impl Iterator<Item = (usize, usize)> {
+    pub(super) fn faces_within(
+        &self,
+        is_marked: impl Fn(usize) -> bool + Copy,
+        fewest_corners: usize,
+    ) -> impl Iterator<Item = (usize, usize)> {
         let candidates = self.owned_cells().enumerate().filter(move |(_, cell)| {
             cell.corners().iter().filter(|&&corner| is_marked(corner)).count() >= fewest_corners
         });
@@ -161,9 +178,11 @@ pub(super) struct FaceMatching {
 impl FaceMatching {
     /// Collective.
     pub fn new(team: &Team, keys: &[FaceKey]) -> Self {
-        let rank_of = |key: &FaceKey| ((u128::from(key.hash[0]) * team.size() as u128) >> 64) as usize;
+        let rank_of =
+            |key: &FaceKey| ((u128::from(key.hash[0]) * team.size() as u128) >> 64) as usize;
         let route = Route::to(team, keys.iter().map(rank_of));
-        let mut arrived: Vec<(FaceKey, u32)> = route.forward(team, 1, keys).into_iter().zip(0..).collect();
+        let mut arrived: Vec<(FaceKey, u32)> =
+            route.forward(team, 1, keys).into_iter().zip(0..).collect();
         arrived.sort_unstable();
         let mut matches = vec![FaceMatch::default(); route.arrivals()];
         let mut first_sides = vec![0; route.arrivals()];

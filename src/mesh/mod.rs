@@ -7,18 +7,18 @@ mod agreement;
 mod assemble;
 mod block;
 mod block_boundaries;
-mod load_boundaries;
 mod boundary;
 mod cells;
 mod distribution;
 pub(crate) mod faces;
+mod file_elements;
 mod ghosts;
 mod hilbert;
 mod load;
+mod load_boundaries;
 mod matching;
 mod orient;
 mod partition;
-mod file_elements;
 mod save;
 mod save_boundaries;
 #[cfg(test)]
@@ -71,28 +71,28 @@ impl Mesh {
     /// Makes a mesh of the cells that a solver holds. Collective.
     ///
     /// Each cell gives its vertices as positions in `vertex_ids`. `coordinates` has 1, 2 or 3 values
-/// for each of those vertices, side by side. Ids count from 0 over all ranks and have no gaps.
-/// A cell is on exactly one rank, but a vertex may be on several.
-///
-/// The cells keep their order, but the vertices do not. So this also returns the new local number
-/// of each given vertex, and values on vertices must be put in that order.
-///
-/// ```
-/// # use parcgns::{ElementType, Serial, mesh::{Cells, Mesh}};
-/// let mut cells = Cells::new(2);
-/// cells.push(ElementType::Tri3, &[0, 1, 2])?;
-/// let xy = [0.0, 0.0, 1.0, 0.0, 0.0, 1.0];
-/// let (mesh, local_numbers) = Mesh::new(&Serial, cells, &[0], &[2, 0, 1], &xy)?;
-/// assert_eq!(mesh.point(local_numbers[1]), [1.0, 0.0, 0.0]);
-/// assert_eq!(mesh.volume(0), 0.5);
-/// # Ok::<(), parcgns::Error>(())
-/// ```
-///
-/// # Errors
-/// - `InvalidArgument` if a slice has the wrong length, a cell names a vertex that was not given,
-///   the ids have gaps, or the dimension is not 1, 2 or 3.
-/// - `Mismatch` if the ranks give different dimensions, or different numbers of coordinates for a vertex.
-/// - `Limit` if a rank has 2^32 or more cells or vertices.
+    /// for each of those vertices, side by side. Ids count from 0 over all ranks and have no gaps.
+    /// A cell is on exactly one rank, but a vertex may be on several.
+    ///
+    /// The cells keep their order, but the vertices do not. So this also returns the new local number
+    /// of each given vertex, and values on vertices must be put in that order.
+    ///
+    /// ```
+    /// # use parcgns::{ElementType, Serial, mesh::{Cells, Mesh}};
+    /// let mut cells = Cells::new(2);
+    /// cells.push(ElementType::Tri3, &[0, 1, 2])?;
+    /// let xy = [0.0, 0.0, 1.0, 0.0, 0.0, 1.0];
+    /// let (mesh, local_numbers) = Mesh::new(&Serial, cells, &[0], &[2, 0, 1], &xy)?;
+    /// assert_eq!(mesh.point(local_numbers[1]), [1.0, 0.0, 0.0]);
+    /// assert_eq!(mesh.volume(0), 0.5);
+    /// # Ok::<(), parcgns::Error>(())
+    /// ```
+    ///
+    /// # Errors
+    /// - `InvalidArgument` if a slice has the wrong length, a cell names a vertex that was not given,
+    ///   the ids have gaps, or the dimension is not 1, 2 or 3.
+    /// - `Mismatch` if the ranks give different dimensions, or different numbers of coordinates for a vertex.
+    /// - `Limit` if a rank has 2^32 or more cells or vertices.
     pub fn new(
         ranks: &impl Ranks,
         cells: Cells,
@@ -122,11 +122,11 @@ impl Mesh {
     }
 
     /// The cells that this rank owns.
-fn owned_cells(&self) -> impl Iterator<Item = Cell<'_>> {
-    self.cells.iter().take(self.cell_distribution.owned())
-}
+    fn owned_cells(&self) -> impl Iterator<Item = Cell<'_>> {
+        self.cells.iter().take(self.cell_distribution.owned())
+    }
 
-/// The ids and owners of the cells. It reads, writes and updates values on cells.
+    /// The ids and owners of the cells. It reads, writes and updates values on cells.
     pub fn cell_distribution(&self) -> &Distribution {
         &self.cell_distribution
     }
@@ -152,48 +152,48 @@ fn owned_cells(&self) -> impl Iterator<Item = Cell<'_>> {
     }
 
     /// The boundaries. Every rank has the same list, but only its own part of each boundary.
-///
-/// ```no_run
-/// # fn example(mesh: &parcgns::mesh::Mesh) -> parcgns::Result<()> {
-/// for boundary in mesh.boundaries() {
-///     println!("{} has {} faces on this rank", boundary.name, boundary.faces.len());
-/// }
-/// # Ok(()) }
-/// ```
+    ///
+    /// ```no_run
+    /// # fn example(mesh: &parcgns::mesh::Mesh) -> parcgns::Result<()> {
+    /// for boundary in mesh.boundaries() {
+    ///     println!("{} has {} faces on this rank", boundary.name, boundary.faces.len());
+    /// }
+    /// # Ok(()) }
+    /// ```
     pub fn boundaries(&self) -> &[Boundary] {
         &self.boundaries
     }
 
     /// Adds a boundary, which [`save`](Self::save) will write. Collective.
-///
-/// All ranks add the same boundaries in the same order, even those with no part of one.
-///
-/// ```no_run
-/// # fn example(mesh: &mut parcgns::mesh::Mesh, cell: usize, face: usize) -> parcgns::Result<()> {
-/// # use parcgns::{BoundaryKind, mesh::Boundary};
-/// let wall = Boundary::new("Wing", BoundaryKind::Wall, [(cell, face)]);
-/// mesh.add_boundary(wall)?;
-/// # Ok(()) }
-/// ```
-///
-/// # Errors
-/// - `InvalidArgument` if the boundary names a cell, face or vertex that this rank does not have,
-///   or its data has the wrong path or length.
-/// - `AlreadyExists` if the mesh has a boundary of this name.
-/// - `Mismatch` if the ranks give different names, types, families or data arrays.
-pub fn add_boundary(&mut self, boundary: Boundary) -> Result<()> {
-    let call = format!("add the boundary {}", boundary.describe());
-    let check = || {
-        boundary.check(self)?;
-        ensure!(
-            self.boundaries.iter().all(|other| other.name != boundary.name),
-            AlreadyExists,
-            "there is a boundary {:?} already",
-            boundary.name
-        );
-        Ok(())
-    };
-    self.team().agree(&call, check())?;
+    ///
+    /// All ranks add the same boundaries in the same order, even those with no part of one.
+    ///
+    /// ```no_run
+    /// # fn example(mesh: &mut parcgns::mesh::Mesh, cell: usize, face: usize) -> parcgns::Result<()> {
+    /// # use parcgns::{BoundaryKind, mesh::Boundary};
+    /// let wall = Boundary::new("Wing", BoundaryKind::Wall, [(cell, face)]);
+    /// mesh.add_boundary(wall)?;
+    /// # Ok(()) }
+    /// ```
+    ///
+    /// # Errors
+    /// - `InvalidArgument` if the boundary names a cell, face or vertex that this rank does not have,
+    ///   or its data has the wrong path or length.
+    /// - `AlreadyExists` if the mesh has a boundary of this name.
+    /// - `Mismatch` if the ranks give different names, types, families or data arrays.
+    pub fn add_boundary(&mut self, boundary: Boundary) -> Result<()> {
+        let call = format!("add the boundary {}", boundary.describe());
+        let check = || {
+            boundary.check(self)?;
+            ensure!(
+                self.boundaries.iter().all(|other| other.name != boundary.name),
+                AlreadyExists,
+                "there is a boundary {:?} already",
+                boundary.name
+            );
+            Ok(())
+        };
+        self.team().agree(&call, check())?;
         self.boundaries.push(boundary);
         Ok(())
     }
@@ -210,31 +210,31 @@ pub fn add_boundary(&mut self, boundary: Boundary) -> Result<()> {
     }
 
     /// The faces between two local cells. Each side is a cell and that cell's number for the face. Local.
-///
-/// ```no_run
-/// # fn example(mesh: &parcgns::mesh::Mesh) -> parcgns::Result<()> {
-/// for [(left, face), (right, _)] in mesh.interior_faces() {
-///     println!("from {left} to {right}: {:?}", mesh.face_normal(left, face));
-/// }
-/// # Ok(()) }
-/// ```
-pub fn interior_faces(&self) -> Vec<[(usize, usize); 2]> {
-    let mut sides = Vec::new();
-    for (number, cell) in self.cells.iter().enumerate() {
-        for face in 0..cell.face_count() {
-            if let Some(key) = faces::wide_key(cell.face(face), cell.fewest_face_corners()) {
-                sides.push((key, (number, face)));
+    ///
+    /// ```no_run
+    /// # fn example(mesh: &parcgns::mesh::Mesh) -> parcgns::Result<()> {
+    /// for [(left, face), (right, _)] in mesh.interior_faces() {
+    ///     println!("from {left} to {right}: {:?}", mesh.face_normal(left, face));
+    /// }
+    /// # Ok(()) }
+    /// ```
+    pub fn interior_faces(&self) -> Vec<[(usize, usize); 2]> {
+        let mut sides = Vec::new();
+        for (number, cell) in self.cells.iter().enumerate() {
+            for face in 0..cell.face_count() {
+                if let Some(key) = faces::wide_key(cell.face(face), cell.fewest_face_corners()) {
+                    sides.push((key, (number, face)));
+                }
             }
         }
-    }
-    sides.sort_unstable();
-    let mut pairs = Vec::new();
-    for face in sides.chunk_by(|(one, _), (other, _)| one == other) {
-        if let [(_, first), (_, second), ..] = *face {
-            pairs.push([first, second]);
+        sides.sort_unstable();
+        let mut pairs = Vec::new();
+        for face in sides.chunk_by(|(one, _), (other, _)| one == other) {
+            if let [(_, first), (_, second), ..] = *face {
+                pairs.push([first, second]);
+            }
         }
-    }
-    pairs.sort_unstable();
+        pairs.sort_unstable();
         pairs
     }
 
@@ -263,13 +263,13 @@ pub fn interior_faces(&self) -> Vec<[(usize, usize); 2]> {
     }
 
     /// The outward normal of a cell's face. Its length is the face's area.
-///
-/// ```no_run
-/// # fn example(mesh: &parcgns::mesh::Mesh, side: parcgns::mesh::BoundaryFace, pressure: f64) -> parcgns::Result<()> {
-/// let normal = mesh.face_normal(side.cell, side.face);
-/// let force = normal.map(|component| pressure * component);
-/// # Ok(()) }
-/// ```
+    ///
+    /// ```no_run
+    /// # fn example(mesh: &parcgns::mesh::Mesh, side: parcgns::mesh::BoundaryFace, pressure: f64) -> parcgns::Result<()> {
+    /// let normal = mesh.face_normal(side.cell, side.face);
+    /// let force = normal.map(|component| pressure * component);
+    /// # Ok(()) }
+    /// ```
     pub fn face_normal(&self, cell: usize, face: usize) -> [f64; 3] {
         faces::normal(
             self.cells.dimension(),

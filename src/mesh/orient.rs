@@ -57,7 +57,8 @@ fn make_consistent(faces: &mut [&mut [u32]]) {
             }
             is_visited[number] = true;
             for edge in edges(faces[number]) {
-                if let [(one, one_is_forward), (other, other_is_forward)] = faces_at[&edge.ends][..] {
+                if let [(one, one_is_forward), (other, other_is_forward)] = faces_at[&edge.ends][..]
+                {
                     let neighbour = if one == number { other } else { one };
                     let run_alike = one_is_forward == other_is_forward;
                     waiting.push((neighbour, must_reverse != run_alike));
@@ -76,7 +77,7 @@ impl Mesh {
         for cell in 0..self.cells.polyhedra_end() {
             make_consistent(&mut self.cells.polyhedron_faces_mut(cell));
             let shape = self.cells.at(cell);
-let center = self.center(cell);
+            let center = self.center(cell);
             let outward = |face: usize| {
                 let corners = self.points(shape.face(face));
                 dot(minus(mean(&corners), center), area_vector(&corners))

@@ -4,8 +4,8 @@ use bytemuck::Pod;
 
 use super::agreement::max_over_ranks;
 use super::distribution::Homes;
-use super::hilbert;
 use super::file_elements::FileCells;
+use super::hilbert;
 use crate::comm::Team;
 use crate::error::{Result, ensure};
 use crate::plan::holder;
@@ -47,22 +47,35 @@ impl Partition<'_> {
     }
 
     /// Checks the values that this rank gives. Local.
-pub(super) fn check(&self, ranks: usize) -> Result<()> {
-    match *self {
-        Self::Weighted(weights) => for weight in weights {
-            ensure!(weight.is_finite() && *weight >= 0.0, InvalidArgument, "needs cell weights that are finite and not negative, but got {weight}");
-        },
-        Self::Given(map) => for &rank in map {
-            ensure!(rank < ranks, InvalidArgument, "needs a rank from 0 to {} for each cell, but got {rank}", ranks - 1);
-        },
-        Self::Hilbert | Self::FileOrder => {}
+    pub(super) fn check(&self, ranks: usize) -> Result<()> {
+        match *self {
+            Self::Weighted(weights) => {
+                for weight in weights {
+                    ensure!(
+                        weight.is_finite() && *weight >= 0.0,
+                        InvalidArgument,
+                        "needs cell weights that are finite and not negative, but got {weight}"
+                    );
+                }
+            }
+            Self::Given(map) => {
+                for &rank in map {
+                    ensure!(
+                        rank < ranks,
+                        InvalidArgument,
+                        "needs a rank from 0 to {} for each cell, but got {rank}",
+                        ranks - 1
+                    );
+                }
+            }
+            Self::Hilbert | Self::FileOrder => {}
+        }
+        Ok(())
     }
-    Ok(())
-}
 
     /// Chooses a rank for each cell that this rank has read. Collective.
-///
-/// `coordinates` are those of this rank's even share of the vertices.
+    ///
+    /// `coordinates` are those of this rank's even share of the vertices.
     pub(super) fn ranks(
         &self,
         team: &Team,
@@ -78,13 +91,13 @@ pub(super) fn check(&self, ranks: usize) -> Result<()> {
             }
             Self::Weighted(weights) => {
                 // The curve is cut by whole numbers, so weights are scaled to those from 1 to this.
-const HEAVIEST: f64 = (1 << 20) as f64;
-let weights = of_read_cells(team, read, weights)?;
-// Reals that are not negative have the same order as their bits.
-let bits = weights.iter().map(|weight| weight.abs().to_bits() as i64);
-let heaviest = f64::from_bits(max_over_ranks(team, bits.max().unwrap_or(0)) as u64);
-let scaled = |cell: usize| ((weights[cell] / heaviest * HEAVIEST) as u64).max(1);
-hilbert::ranks(team, read, keys(), scaled)
+                const HEAVIEST: f64 = (1 << 20) as f64;
+                let weights = of_read_cells(team, read, weights)?;
+                // Reals that are not negative have the same order as their bits.
+                let bits = weights.iter().map(|weight| weight.abs().to_bits() as i64);
+                let heaviest = f64::from_bits(max_over_ranks(team, bits.max().unwrap_or(0)) as u64);
+                let scaled = |cell: usize| ((weights[cell] / heaviest * HEAVIEST) as u64).max(1);
+                hilbert::ranks(team, read, keys(), scaled)
             }
             Self::Hilbert if team.size() > 1 => hilbert::ranks(team, read, keys(), |_| 1),
             _ => read.ids.clone().map(|id| holder(read.total, team.size(), id) as u32).collect(),

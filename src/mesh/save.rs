@@ -32,7 +32,12 @@ enum CellStorage {
 /// Writes a section in the simplest form that holds its types. Collective.
 ///
 /// The elements give their vertices by id. Returns the section's first element number.
-pub(super) fn write_elements(zone: &Writable<Zone<'_>>, name: &str, types: &[ElementType], ids: &Ragged<usize>) -> Result<i64> {
+pub(super) fn write_elements(
+    zone: &Writable<Zone<'_>>,
+    name: &str,
+    types: &[ElementType],
+    ids: &Ragged<usize>,
+) -> Result<i64> {
     let numbers: Vec<i64> = ids.values.iter().map(|&id| id as i64 + 1).collect();
     let codes = || types.iter().map(|each| i64::from(each.code()));
     let mut maxima = [
@@ -44,7 +49,9 @@ pub(super) fn write_elements(zone: &Writable<Zone<'_>>, name: &str, types: &[Ele
     let [highest_code, negated_lowest_code, any_polygons] = maxima;
     let elements = if any_polygons > 0 {
         Connectivity::polygons(&ids.offsets, &numbers)
-    } else if highest_code == -negated_lowest_code && let Some(only_type) = ElementType::from_code(highest_code) {
+    } else if highest_code == -negated_lowest_code
+        && let Some(only_type) = ElementType::from_code(highest_code)
+    {
         Connectivity::fixed(only_type, &numbers[..])
     } else {
         Connectivity::mixed(types, &numbers)
@@ -58,15 +65,15 @@ impl Mesh {
     ///
     /// Ghost cells are left out. If any cell is a polygon or a polyhedron, all cells are stored as
     /// such, so none may be of a high order.
-///
-/// ```no_run
-/// # fn example(mesh: &parcgns::mesh::Mesh, out: parcgns::Writer, density: &[f64]) -> parcgns::Result<()> {
-/// let zone = mesh.save(&out.base("Base", 3, 3)?, "Wing")?;
-/// let flow = zone.solution("Flow", parcgns::Location::CellCenter)?;
-/// mesh.cell_distribution().write_field(&flow, "Density", density)?;
-/// out.commit()?;
-/// # Ok(()) }
-/// ```
+    ///
+    /// ```no_run
+    /// # fn example(mesh: &parcgns::mesh::Mesh, out: parcgns::Writer, density: &[f64]) -> parcgns::Result<()> {
+    /// let zone = mesh.save(&out.base("Base", 3, 3)?, "Wing")?;
+    /// let flow = zone.solution("Flow", parcgns::Location::CellCenter)?;
+    /// mesh.cell_distribution().write_field(&flow, "Density", density)?;
+    /// out.commit()?;
+    /// # Ok(()) }
+    /// ```
     ///
     /// # Errors
     /// - `InvalidArgument` if the base has other dimensions than the mesh, or is open on other ranks.
@@ -76,14 +83,19 @@ impl Mesh {
     /// - `Io` if writing fails.
     pub fn save<'a>(&self, base: &Writable<Base<'a>>, name: &str) -> Result<Writable<Zone<'a>>> {
         let storage = self.agree_on_storage(base, name)?;
-        let zone = base.unstructured_zone(name, self.vertex_distribution.total(), self.cell_distribution.total())?;
+        let zone = base.unstructured_zone(
+            name,
+            self.vertex_distribution.total(),
+            self.cell_distribution.total(),
+        )?;
         self.vertex_distribution.write(&zone.declare_coordinates::<f64>()?, &self.coordinates)?;
 
         let implied = match storage {
             CellStorage::ByFaces => self.only_boundary_without_condition(),
             CellStorage::ByVertices => None,
         };
-        let boundaries = || self.boundaries.iter().filter(|boundary| Some(boundary.name.as_str()) != implied);
+        let boundaries =
+            || self.boundaries.iter().filter(|boundary| Some(boundary.name.as_str()) != implied);
         let free_name = |stem: &str| {
             family::choose_name(stem, |name| boundaries().all(|boundary| boundary.name != name))
         };
@@ -91,11 +103,17 @@ impl Mesh {
         if storage == CellStorage::ByFaces {
             let faces = write_faces(&zone, &free_name(implied.unwrap_or("Faces")), &ordered)?;
             let name = free_name(if implied == Some("Cells") { "Polyhedra" } else { "Cells" });
-            let section = zone.write_section(&name, Connectivity::polyhedra(&faces.offsets, &faces.values))?;
+            let section =
+                zone.write_section(&name, Connectivity::polyhedra(&faces.offsets, &faces.values))?;
             ordered.first_number = *section.numbers().start();
             ordered.faces = Some(faces);
         } else if self.cell_distribution.total() > 0 {
-            write_elements(&zone, &free_name("Cells"), &ordered.cells.types, &ordered.cells.vertices)?;
+            write_elements(
+                &zone,
+                &free_name("Cells"),
+                &ordered.cells.types,
+                &ordered.cells.vertices,
+            )?;
         }
         for boundary in boundaries() {
             self.save_boundary(&zone, &ordered, boundary)?;
@@ -107,7 +125,8 @@ impl Mesh {
     fn agree_on_storage(&self, base: &Writable<Base<'_>>, name: &str) -> Result<CellStorage> {
         let check = || {
             ensure!(
-                base.cell_dimension() == self.cells.dimension() && base.physical_dimension() == self.physical_dimension,
+                base.cell_dimension() == self.cells.dimension()
+                    && base.physical_dimension() == self.physical_dimension,
                 InvalidArgument,
                 "has the cell dimension {} and the physical dimension {}, but the mesh needs {} and {}",
                 base.cell_dimension(),
@@ -124,7 +143,8 @@ impl Mesh {
         };
         let call = base.call(&format!("save the mesh {name:?} in"));
         let checked = check().map_err(|error| base.locate(error));
-        let ((), [polyhedra, polygons, high_order, ..]) = base.team().agree_on_maxima(&call, checked)?;
+        let ((), [polyhedra, polygons, high_order, ..]) =
+            base.team().agree_on_maxima(&call, checked)?;
         ensure!(
             polyhedra + polygons == 0 || high_order == 0,
             Unsupported,
@@ -138,7 +158,8 @@ impl Mesh {
     /// A mesh of polyhedra need not save it. Loading collects the outer faces that no condition
     /// names under the name of their section, so it is enough to give the section this name.
     fn only_boundary_without_condition(&self) -> Option<&str> {
-        let mut without_condition = self.boundaries.iter().filter(|boundary| boundary.kind.is_none());
+        let mut without_condition =
+            self.boundaries.iter().filter(|boundary| boundary.kind.is_none());
         let first = without_condition.next()?;
         without_condition.next().is_none().then_some(&first.name)
     }
@@ -164,11 +185,16 @@ impl Mesh {
 /// Writes each face once, oriented as the cell with the lower id has it. Collective.
 ///
 /// Returns the signed element numbers of each cell's faces.
-fn write_faces(zone: &Writable<Zone<'_>>, name: &str, ordered: &CellsInFileOrder) -> Result<Ragged<i64>> {
+fn write_faces(
+    zone: &Writable<Zone<'_>>,
+    name: &str,
+    ordered: &CellsInFileOrder,
+) -> Result<Ragged<i64>> {
     let team = zone.team();
     let sides = || {
         let with_ids = ordered.cells.iter().zip(ordered.first_id..);
-        with_ids.flat_map(|(cell, id)| (0..cell.face_count()).map(move |face| (cell.face(face), id)))
+        with_ids
+            .flat_map(|(cell, id)| (0..cell.face_count()).map(move |face| (cell.face(face), id)))
     };
     let keys: Vec<FaceKey> = sides().map(|(corners, id)| FaceKey::of_cell(corners, id)).collect();
     let matching = FaceMatching::new(team, &keys);

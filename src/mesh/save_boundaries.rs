@@ -31,15 +31,29 @@ impl Mesh {
         let vertex_ids = self.vertex_distribution.ids();
         let entry = |id: u64, detail: u64| Some(Entry { id, detail });
         match boundary.location {
-            Location::Vertex => boundary.vertices.iter().map(|&vertex| entry(vertex_ids[vertex], 0)).collect(),
-            Location::EdgeCenter => boundary.edges.iter().map(|&[from, to]| entry(vertex_ids[from], vertex_ids[to])).collect(),
-            Location::CellCenter => boundary.cells.iter().map(|&cell| entry(cell_ids[cell], 0)).collect(),
+            Location::Vertex => {
+                boundary.vertices.iter().map(|&vertex| entry(vertex_ids[vertex], 0)).collect()
+            }
+            Location::EdgeCenter => boundary
+                .edges
+                .iter()
+                .map(|&[from, to]| entry(vertex_ids[from], vertex_ids[to]))
+                .collect(),
+            Location::CellCenter => {
+                boundary.cells.iter().map(|&cell| entry(cell_ids[cell], 0)).collect()
+            }
             _ => {
-                let key = |&side: &BoundaryFace| FaceKey::of_cell(self.corner_ids(side), cell_ids[side.cell]);
+                let key = |&side: &BoundaryFace| {
+                    FaceKey::of_cell(self.corner_ids(side), cell_ids[side.cell])
+                };
                 let keys: Vec<FaceKey> = boundary.faces.iter().map(key).collect();
                 let matches = FaceMatching::new(self.team(), &keys).matches;
                 let entries = boundary.faces.iter().zip(matches).map(|(side, found)| {
-                    if found.is_first() { entry(cell_ids[side.cell], side.face as u64) } else { None }
+                    if found.is_first() {
+                        entry(cell_ids[side.cell], side.face as u64)
+                    } else {
+                        None
+                    }
                 });
                 entries.collect()
             }
@@ -47,17 +61,26 @@ impl Mesh {
     }
 
     /// Saves one boundary. An empty one is left out, since CGNS cannot store it. Collective.
-    pub(super) fn save_boundary(&self, zone: &Writable<Zone<'_>>, ordered: &CellsInFileOrder, boundary: &Boundary) -> Result<()> {
+    pub(super) fn save_boundary(
+        &self,
+        zone: &Writable<Zone<'_>>,
+        ordered: &CellsInFileOrder,
+        boundary: &Boundary,
+    ) -> Result<()> {
         let team = zone.team();
         let id_count = match boundary.location {
             Location::Vertex | Location::EdgeCenter => self.vertex_distribution.total(),
             _ => self.cell_distribution.total(),
         };
         // The entries go to the homes of their ids, which sort them and drop repeated ones.
-        let (sent_positions, sent): (Vec<u32>, Vec<Entry>) =
-            (0..).zip(self.entries(boundary)).filter_map(|(position, entry)| Some((position, entry?))).unzip();
-        let route = Route::to(team, sent.iter().map(|entry| holder(id_count, team.size(), entry.id)));
-        let mut arrived: Vec<(Entry, u32)> = route.forward(team, 1, &sent).into_iter().zip(0..).collect();
+        let (sent_positions, sent): (Vec<u32>, Vec<Entry>) = (0..)
+            .zip(self.entries(boundary))
+            .filter_map(|(position, entry)| Some((position, entry?)))
+            .unzip();
+        let route =
+            Route::to(team, sent.iter().map(|entry| holder(id_count, team.size(), entry.id)));
+        let mut arrived: Vec<(Entry, u32)> =
+            route.forward(team, 1, &sent).into_iter().zip(0..).collect();
         arrived.sort_unstable();
         arrived.dedup_by_key(|(entry, _)| *entry);
         let (entries, kept_arrivals): (Vec<Entry>, Vec<u32>) = arrived.into_iter().unzip();
@@ -66,9 +89,11 @@ impl Mesh {
             return Ok(());
         }
 
-        let (location, points) = make_point_list(zone, ordered, boundary, &entries, on_lower_ranks)?;
-        let has_own_section =
-            ordered.faces.is_none() && boundary.location == Location::FaceCenter && location != Location::Vertex;
+        let (location, points) =
+            make_point_list(zone, ordered, boundary, &entries, on_lower_ranks)?;
+        let has_own_section = ordered.faces.is_none()
+            && boundary.location == Location::FaceCenter
+            && location != Location::Vertex;
         let kind = match boundary.kind {
             Some(kind) => kind,
             // Loading finds these faces again under the name of their section.
@@ -76,8 +101,11 @@ impl Mesh {
             None => BoundaryKind::Null,
         };
         let condition = choose_condition(zone, boundary, kind);
-        let written = zone.add_boundary(&boundary.name, condition, location, Points::list(&points[..]))?;
-        if matches!(condition, Condition::Plain(_)) && let Some(family) = &boundary.family {
+        let written =
+            zone.add_boundary(&boundary.name, condition, location, Points::list(&points[..]))?;
+        if matches!(condition, Condition::Plain(_))
+            && let Some(family) = &boundary.family
+        {
             written.add_family_name(family)?;
         }
         for data in &boundary.data {
@@ -102,15 +130,19 @@ fn make_point_list(
     let write_section = |types: &[ElementType], ids: &Ragged<usize>| -> Result<Vec<i64>> {
         let reserved = [Label::ZoneBC.usual_name(), Label::ZoneType.usual_name()];
         let is_free = |name: &str| !reserved.contains(&name) && matches!(zone.find(name), Ok(None));
-        let first = write_elements(zone, &family::choose_name(&boundary.name, is_free), types, ids)?;
+        let first =
+            write_elements(zone, &family::choose_name(&boundary.name, is_free), types, ids)?;
         Ok((first + on_lower_ranks as i64..).take(entries.len()).collect())
     };
     let numbered_from = |first: i64| entries.iter().map(|entry| entry.id as i64 + first).collect();
     match boundary.location {
         Location::Vertex => return Ok((Location::Vertex, numbered_from(1))),
-        Location::CellCenter => return Ok((Location::CellCenter, numbered_from(ordered.first_number))),
+        Location::CellCenter => {
+            return Ok((Location::CellCenter, numbered_from(ordered.first_number)));
+        }
         Location::EdgeCenter => {
-            let ends = entries.iter().map(|edge| [edge.id as usize, edge.detail as usize]).collect();
+            let ends =
+                entries.iter().map(|edge| [edge.id as usize, edge.detail as usize]).collect();
             let numbers = write_section(&vec![ElementType::Bar2; entries.len()], &ends)?;
             return Ok((Location::EdgeCenter, numbers));
         }
@@ -129,13 +161,19 @@ fn make_point_list(
         // The faces of a 1-D mesh are vertices.
         return Ok((location, corners.values.iter().map(|&id| id as i64 + 1).collect()));
     }
-    let by_corner_count = [ElementType::Node, ElementType::Bar2, ElementType::Tri3, ElementType::Quad4];
-    let types: Vec<ElementType> = corners.rows().map(|face| by_corner_count[face.len() - 1]).collect();
+    let by_corner_count =
+        [ElementType::Node, ElementType::Bar2, ElementType::Tri3, ElementType::Quad4];
+    let types: Vec<ElementType> =
+        corners.rows().map(|face| by_corner_count[face.len() - 1]).collect();
     Ok((location, write_section(&types, &corners)?))
 }
 
 /// Chooses whether the condition or its family holds the boundary's type.
-fn choose_condition<'b>(zone: &Writable<Zone<'_>>, boundary: &'b Boundary, kind: BoundaryKind) -> Condition<'b> {
+fn choose_condition<'b>(
+    zone: &Writable<Zone<'_>>,
+    boundary: &'b Boundary,
+    kind: BoundaryKind,
+) -> Condition<'b> {
     if kind == BoundaryKind::FamilySpecified {
         return Condition::Plain(kind);
     }
@@ -152,11 +190,18 @@ fn choose_condition<'b>(zone: &Writable<Zone<'_>>, boundary: &'b Boundary, kind:
 }
 
 /// Writes one array of a boundary: its normals, or one of a data set. Collective.
-fn write_data(condition: &Writable<read::Boundary<'_>>, kind: BoundaryKind, path: &str, components: usize, values: &[f64]) -> Result<()> {
+fn write_data(
+    condition: &Writable<read::Boundary<'_>>,
+    kind: BoundaryKind,
+    path: &str,
+    components: usize,
+    values: &[f64],
+) -> Result<()> {
     let [set, group, name] = path.split('/').collect::<Vec<_>>()[..] else {
         debug_assert_eq!(path, NORMALS);
-        let normals = ndarray::ArrayView2::from_shape((values.len() / components, components), values);
-return condition.write_normals(normals.expect("the rows have that many values"));
+        let normals =
+            ndarray::ArrayView2::from_shape((values.len() / components, components), values);
+        return condition.write_normals(normals.expect("the rows have that many values"));
     };
     let kind = if kind == BoundaryKind::FamilySpecified { BoundaryKind::General } else { kind };
     let set = match condition.find(set)? {
@@ -164,5 +209,5 @@ return condition.write_normals(normals.expect("the rows have that many values"))
         None => condition.add_data_set(set, kind)?,
     };
     let group = if group == "NeumannData" { set.add_neumann()? } else { set.add_dirichlet()? };
-group.write(name, values)
+    group.write(name, values)
 }

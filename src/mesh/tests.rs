@@ -19,7 +19,7 @@ struct TestMesh {
     by_faces: bool,
     points: Vec<[f64; 3]>,
     /// In the order of their ids.
-cells: Vec<TestCell>,
+    cells: Vec<TestCell>,
 }
 
 #[derive(Clone, Debug)]
@@ -71,7 +71,10 @@ fn test_mesh() -> impl Strategy<Value = TestMesh> {
                         ElementType::Penta6,
                         ElementType::Hexa8,
                     ];
-                    cells.push(TestCell { element_type: types[2 * (dimension - 2) + base.len() - 3], vertex_ids: corners.map(|at| ids[at]).collect() });
+                    cells.push(TestCell {
+                        element_type: types[2 * (dimension - 2) + base.len() - 3],
+                        vertex_ids: corners.map(|at| ids[at]).collect(),
+                    });
                 }
             }
             let cells =
@@ -225,7 +228,10 @@ fn check_loaded(original: &TestMesh, mesh: &Mesh, zone: &crate::Zone<'_>, layers
             boundary.faces.iter().map(|side| face_value(mesh, side.cell, side.face)).collect();
         assert_eq!(boundary.data[0].values, values);
     }
-    assert_eq!(mesh.boundaries().len(), 2 + usize::from(original.by_faces && original.dimension == 3));
+    assert_eq!(
+        mesh.boundaries().len(),
+        2 + usize::from(original.by_faces && original.dimension == 3)
+    );
     assert!(
         sides_at(mesh, 0.0)
             .into_iter()

@@ -5,7 +5,7 @@ use serde::{Deserialize, Serialize};
 /// The kinds of file system that are tuned for.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 #[cfg_attr(feature = "cli", derive(clap::ValueEnum))]
-pub(crate) enum Kind {
+pub(crate) enum FileSystemKind {
     #[default]
     Local,
     Lustre,
@@ -30,16 +30,22 @@ const LOCAL_DISKS: [u32; 17] = [
     0x2011_bab0, 0x7366_746e,
 ];
 
-impl Kind {
+impl FileSystemKind {
     /// From `statfs`'s `f_type`.
     pub fn of_magic(magic: u32) -> Self {
+        const LUSTRE: u32 = 0x0bd0_0bd0;
+        const GPFS: u32 = 0x4750_4653;
+        const BEEGFS: u32 = 0x1983_0326;
+        const PANFS: u32 = 0xaad7_aaea;
+        const NFS: u32 = 0x6969;
+        const FUSE: u32 = 0x6573_5546;
         match magic {
-            0x0bd0_0bd0 => Self::Lustre,
-            0x4750_4653 => Self::Gpfs,
-            0x1983_0326 => Self::Beegfs,
-            0xaad7_aaea => Self::Panfs,
-            0x6969 => Self::Nfs,
-            0x6573_5546 => Self::Fuse,
+            LUSTRE => Self::Lustre,
+            GPFS => Self::Gpfs,
+            BEEGFS => Self::Beegfs,
+            PANFS => Self::Panfs,
+            NFS => Self::Nfs,
+            FUSE => Self::Fuse,
             _ if LOCAL_DISKS.contains(&magic) => Self::Local,
             _ => Self::Unknown,
         }
@@ -90,17 +96,17 @@ pub(crate) struct Component {
     pub start: u64,
     pub end: u64,
     pub stripe_size: u64,
-    /// Nothing stands for all storage targets, however many there are.
+    /// `None` stands for all storage targets, however many there are.
     pub stripe_count: Option<u64>,
 }
 
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 pub(crate) struct FileSystem {
-    pub kind: Kind,
+    pub kind: FileSystemKind,
     pub block_size: u64,
     /// Whether long writes are known to be faster if their space is reserved first.
     pub favours_reserving: bool,
-    /// The file's, or else the one that its folder gives to new files.
+    /// The file's Lustre layout, or else the one that its folder gives to new files.
     pub layout: Vec<Component>,
     /// The size of the file, if there is one.
     pub file_size: Option<u64>,
@@ -117,53 +123,113 @@ impl FileSystem {
     }
 }
 
-/// Reads the attribute `lustre.lov`, in either byte order. What makes no sense is left out.
-pub(crate) fn lustre_layout(attribute: &[u8]) -> Vec<Component> {
-    const COMPOSITE: [u64; 2] = [0x0bd6_0bd0, 0x0bd8_0bd0];
-    const STALE_OR_PLACEHOLDER_OR_PARITY: u64 = 0x01 | 0x40 | 0x80;
-    let fields = Fields { bytes: attribute, big_endian: attribute.first() == Some(&0x0b) };
-    if !fields.get(0, 4).is_some_and(|magic| COMPOSITE.contains(&magic)) {
-        return fields.plain(0, 0, u64::MAX).into_iter().collect();
-    }
-    let entry = |index: u64| {
-        let at = 32 + 48 * index as usize;
-        fields.get(at + 4, 4).filter(|flags| flags & STALE_OR_PLACEHOLDER_OR_PARITY == 0)?;
-        fields.plain(
-            fields.get(at + 24, 4)? as usize,
-            fields.get(at + 8, 8)?,
-            fields.get(at + 16, 8)?,
-        )
-    };
-    (0..fields.get(14, 2).unwrap_or(0)).filter_map(entry).collect()
+/// An unsigned integer in one of the structures of Lustre's `lustre_user.h`.
+#[derive(Clone, Copy)]
+struct IntegerField {
+    offset: usize,
+    size: usize,
 }
 
-struct Fields<'b> {
+/// Every layout starts with this.
+const MAGIC: IntegerField = IntegerField { offset: 0, size: 4 };
+/// The highest byte of every magic number, which shows the byte order.
+const MAGIC_HIGH_BYTE: u8 = 0x0b;
+
+/// `lov_user_md`: one striping.
+mod plain {
+    use super::IntegerField;
+
+    /// `LOV_MAGIC_V1`, `LOV_MAGIC_V3` and `LOV_MAGIC_SPECIFIC`.
+    pub const MAGICS: [u64; 3] = [0x0bd1_0bd0, 0x0bd3_0bd0, 0x0bd5_0bd0];
+    pub const PATTERN: IntegerField = IntegerField { offset: 4, size: 4 };
+    pub const STRIPE_SIZE: IntegerField = IntegerField { offset: 24, size: 4 };
+    pub const STRIPE_COUNT: IntegerField = IntegerField { offset: 28, size: 2 };
+
+    pub const PATTERN_ON_METADATA_TARGET: u64 = 0x100;
+    /// A stripe count of this or more means all storage targets.
+    pub const ALL_TARGETS: u64 = 0xffe0;
+    /// A smaller size stands for the default.
+    pub const LEAST_STRIPE_SIZE: u64 = 64 << 10;
+    pub const DEFAULT_STRIPE_SIZE: u64 = 1 << 20;
+}
+
+/// `lov_comp_md_v1`: a header, and then an entry for each range of the file that has its own striping.
+mod composite {
+    use super::IntegerField;
+
+    /// `LOV_MAGIC_COMP_V1` and `LOV_MAGIC_SEL`.
+    pub const MAGICS: [u64; 2] = [0x0bd6_0bd0, 0x0bd8_0bd0];
+    pub const HEADER_SIZE: usize = 32;
+    pub const ENTRY_COUNT: IntegerField = IntegerField { offset: 14, size: 2 };
+
+    pub const ENTRY_SIZE: usize = 48;
+    pub const ENTRY_FLAGS: IntegerField = IntegerField { offset: 4, size: 4 };
+    pub const ENTRY_START: IntegerField = IntegerField { offset: 8, size: 8 };
+    pub const ENTRY_END: IntegerField = IntegerField { offset: 16, size: 8 };
+    /// Where in the attribute the entry's plain layout is.
+    pub const ENTRY_LAYOUT: IntegerField = IntegerField { offset: 24, size: 4 };
+
+    const STALE: u64 = 0x01;
+    const PLACEHOLDER: u64 = 0x40;
+    const PARITY: u64 = 0x80;
+    /// An entry with one of these flags does not hold the file's current bytes.
+    pub const FLAGS_WITHOUT_DATA: u64 = STALE | PLACEHOLDER | PARITY;
+}
+
+/// Decodes the attribute `lustre.lov`, in either byte order. Invalid components are left out.
+pub(crate) fn lustre_layout(attribute: &[u8]) -> Vec<Component> {
+    let layout =
+        LayoutBytes { bytes: attribute, big_endian: attribute.first() == Some(&MAGIC_HIGH_BYTE) };
+    let is_composite = layout.get(0, MAGIC).is_some_and(|magic| composite::MAGICS.contains(&magic));
+    if !is_composite {
+        return layout.plain(0, 0..u64::MAX).into_iter().collect();
+    }
+    let count = layout.get(0, composite::ENTRY_COUNT).unwrap_or(0) as usize;
+    (0..count).filter_map(|index| layout.composite_entry(index)).collect()
+}
+
+struct LayoutBytes<'b> {
     bytes: &'b [u8],
     big_endian: bool,
 }
 
-impl Fields<'_> {
-    fn get(&self, at: usize, size: usize) -> Option<u64> {
-        let (bytes, append) = (self.bytes.get(at..at + size)?.iter(), |value: u64, &byte: &u8| {
-            value << 8 | u64::from(byte)
-        });
+impl LayoutBytes<'_> {
+    /// A field of the structure that starts at the byte `at`.
+    fn get(&self, at: usize, field: IntegerField) -> Option<u64> {
+        let start = at + field.offset;
+        let bytes = self.bytes.get(start..start + field.size)?.iter();
+        let append = |value: u64, &byte: &u8| value << 8 | u64::from(byte);
         Some(if self.big_endian { bytes.fold(0, append) } else { bytes.rfold(0, append) })
     }
 
-    fn plain(&self, at: usize, start: u64, end: u64) -> Option<Component> {
-        const PLAIN: [u64; 3] = [0x0bd1_0bd0, 0x0bd3_0bd0, 0x0bd5_0bd0];
-        const ON_THE_METADATA_TARGET: u64 = 0x100;
-        const ALL_TARGETS: u64 = 0xffe0;
-        let (magic, pattern, size, count) =
-            (self.get(at, 4)?, self.get(at + 4, 4)?, self.get(at + 24, 4)?, self.get(at + 28, 2)?);
-        let stripe_size = if size < 64 << 10 { 1 << 20 } else { size };
-        let component = Component {
-            start,
-            end,
-            stripe_size,
-            stripe_count: (count < ALL_TARGETS).then_some(count.max(1)),
-        };
-        (PLAIN.contains(&magic) && pattern & ON_THE_METADATA_TARGET == 0).then_some(component)
+    fn composite_entry(&self, index: usize) -> Option<Component> {
+        let at = composite::HEADER_SIZE + composite::ENTRY_SIZE * index;
+        if self.get(at, composite::ENTRY_FLAGS)? & composite::FLAGS_WITHOUT_DATA != 0 {
+            return None;
+        }
+        let range = self.get(at, composite::ENTRY_START)?..self.get(at, composite::ENTRY_END)?;
+        self.plain(self.get(at, composite::ENTRY_LAYOUT)? as usize, range)
+    }
+
+    /// The striping at the byte `at`, as that of this range of the file.
+    fn plain(&self, at: usize, range: std::ops::Range<u64>) -> Option<Component> {
+        let is_on_storage_targets =
+            self.get(at, plain::PATTERN)? & plain::PATTERN_ON_METADATA_TARGET == 0;
+        if !plain::MAGICS.contains(&self.get(at, MAGIC)?) || !is_on_storage_targets {
+            return None;
+        }
+        let size = self.get(at, plain::STRIPE_SIZE)?;
+        let count = self.get(at, plain::STRIPE_COUNT)?;
+        Some(Component {
+            start: range.start,
+            end: range.end,
+            stripe_size: if size < plain::LEAST_STRIPE_SIZE {
+                plain::DEFAULT_STRIPE_SIZE
+            } else {
+                size
+            },
+            stripe_count: (count < plain::ALL_TARGETS).then_some(count.max(1)),
+        })
     }
 }
 
@@ -173,37 +239,43 @@ mod tests {
 
     use super::*;
 
-    /// Fields as their offset, size and value.
-    fn record(len: usize, big_endian: bool, fields: &[(usize, usize, u64)]) -> Vec<u8> {
+    #[derive(Clone, Copy, PartialEq)]
+    enum Endian {
+        Little,
+        Big,
+    }
+
+    /// Each field is an offset, a size and a value.
+    fn record(len: usize, endian: Endian, fields: &[(usize, usize, u64)]) -> Vec<u8> {
         let mut bytes = vec![0; len];
         for &(at, size, value) in fields {
             bytes[at..at + size].copy_from_slice(&value.to_le_bytes()[..size]);
-            if big_endian {
+            if endian == Endian::Big {
                 bytes[at..at + size].reverse();
             }
         }
         bytes
     }
 
-    fn progressive(big_endian: bool) -> Vec<u8> {
+    fn progressive(endian: Endian) -> Vec<u8> {
         let parts = [
             (0, 1 << 20, 0, 0x100, 0),
             (1 << 20, 1 << 30, 0x10, 1, 4),
             (1 << 30, u64::MAX, 0x01, 1, 2),
             (1 << 30, u64::MAX, 0, 1, 0xffff),
         ];
-        let mut bytes = record(32, big_endian, &[(0, 4, 0x0bd6_0bd0), (14, 2, 4)]);
+        let mut bytes = record(32, endian, &[(0, 4, 0x0bd6_0bd0), (14, 2, 4)]);
         for (index, (start, end, flags, ..)) in (0..).zip(parts) {
             bytes.extend(record(
                 48,
-                big_endian,
+                endian,
                 &[(4, 4, flags), (8, 8, start), (16, 8, end), (24, 4, 224 + 32 * index)],
             ));
         }
         for (.., pattern, count) in parts {
             bytes.extend(record(
                 32,
-                big_endian,
+                endian,
                 &[(0, 4, 0x0bd1_0bd0), (4, 4, pattern), (24, 4, 4 << 20), (28, 2, count)],
             ));
         }
@@ -212,11 +284,9 @@ mod tests {
 
     #[test]
     fn a_progressive_layout_gives_the_component_that_holds_most_of_the_file() {
-        for big_endian in [false, true] {
-            let found = FileSystem {
-                layout: lustre_layout(&progressive(big_endian)),
-                ..FileSystem::default()
-            };
+        for endian in [Endian::Little, Endian::Big] {
+            let found =
+                FileSystem { layout: lustre_layout(&progressive(endian)), ..FileSystem::default() };
             assert_eq!(found.layout.len(), 2);
             let striping = |size: u64| {
                 found.main_component(size).map(|part| (part.stripe_size, part.stripe_count))
@@ -233,7 +303,7 @@ mod tests {
 
         #[test]
         fn a_damaged_layout_gives_no_absurd_component(len in 0..352usize, at in 0..352usize, byte: u8) {
-            let mut bytes = progressive(false);
+            let mut bytes = progressive(Endian::Little);
             bytes[at] = byte;
             prop_assert!(lustre_layout(&bytes[..len]).iter().all(|part| part.stripe_size > 0 && part.stripe_count != Some(0)));
         }

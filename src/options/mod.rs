@@ -9,7 +9,7 @@ use std::time::Duration;
 
 use serde::{Deserialize, Serialize};
 
-pub(crate) use file_system::{FileSystem, Kind as FileSystemKind, lustre_layout};
+pub(crate) use file_system::{FileSystem, FileSystemKind, lustre_layout};
 #[cfg(feature = "cli")]
 pub(crate) use parse::duration;
 #[cfg(any(feature = "cli", feature = "mpi-direct"))]
@@ -49,10 +49,10 @@ impl std::fmt::Display for Backend {
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 #[non_exhaustive]
 pub enum Aggregation {
-    /// Where the ranks' pieces are too short for the file system.
+    /// Aggregate where the ranks' pieces are too short for the file system to write or read them well.
     #[default]
     Auto,
-    /// For every array that is stored as one run of bytes.
+    /// Aggregate every array that is stored as one run of bytes.
     On,
     /// Each rank moves its own bytes.
     Off,
@@ -62,7 +62,7 @@ pub enum Aggregation {
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 #[non_exhaustive]
 pub enum Reporting {
-    /// Nothing.
+    /// The report is neither printed nor saved.
     #[default]
     Off,
     /// Rank 0 prints it on standard error.
@@ -86,7 +86,7 @@ pub enum Compression {
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 #[non_exhaustive]
 pub enum OnStall {
-    /// Nothing more: the call goes on waiting.
+    /// The call goes on waiting.
     #[default]
     Report,
     /// It removes the temporary file, and ends the process with the status 74.
@@ -95,13 +95,25 @@ pub enum OnStall {
 
 /// Settings for one file.
 ///
-/// `PARCGNS_OPTIONS`, as rank 0 sees it, overrides them. The same spelling parses from a string:
+/// Start from the defaults and change the fields that you need:
+///
+/// ```
+/// let mut options = parcgns::Options::default();
+/// options.compression = parcgns::Compression::Deflate;
+/// options.keep_previous = true;
+/// ```
+///
+/// The environment variable `PARCGNS_OPTIONS` of rank 0 overrides them. Its text can be parsed too:
 ///
 /// ```
 /// let options: parcgns::Options = "backend=hdf5, stripe_size=16MiB".parse()?;
 /// assert_eq!(options.stripe_size, Some(16 << 20));
 /// # Ok::<(), parcgns::Error>(())
 /// ```
+///
+/// # Errors
+/// Parsing fails with `InvalidOption` if a key is unknown or a value cannot be used. Opening or
+/// creating a file fails in the same way if a field is out of its range.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[non_exhaustive]
 pub struct Options {
@@ -122,7 +134,7 @@ pub struct Options {
     /// Whether the `direct` backend aggregates.
     pub aggregation: Aggregation,
     /// About how large a new file will be, for choosing its stripes. Default: the size of the file
-    /// that it replaces, or else 1 GiB a host.
+    /// that it replaces, or else 1 GiB for each host.
     pub expected_size: Option<u64>,
     /// Whether a new file is written in parts, by HDF5's subfiling driver. Default: false.
     pub subfiling: bool,
@@ -140,23 +152,25 @@ pub struct Options {
     pub compression_level: u8,
     /// Whether arrays of 64 KiB or more get checksums, and reads verify them. Default: true.
     pub checksums: bool,
-    /// Whether, with checksums, what an MPI-IO that hides failures has written is read back. Default: true.
+    /// Whether arrays are read back and checked after writing, if this MPI-IO is known to hide
+    /// failures. It needs `checksums`. Default: true.
     pub read_back: bool,
     /// Whether a replaced file is kept, with `.previous` added to its name. Default: false.
     pub keep_previous: bool,
     /// Whether each host may have its own copy of another program's file, under the same path.
     /// Opening then reads each copy whole, to compare them. Default: false.
     pub local_copies: bool,
-    /// How often a read is tried again after an error that may pass. Default: 3.
+    /// How often a read is tried again after an error that may be temporary. Default: 3.
     pub retries: u32,
     /// How long a blocking call may last before the watchdog reports it. Default: 5 minutes.
     pub stall_timeout: Option<Duration>,
-    /// What follows the report.
+    /// What the watchdog does after it has reported a stall.
     pub on_stall: OnStall,
-    /// What rank 0 has found under the file, and the prefix that its name had for MPI-IO.
+    /// The file system that rank 0 has found under the file.
     pub(crate) file_system: FileSystem,
+    /// The MPI-IO driver that the file's name had as a prefix, if any.
     pub(crate) driver: String,
-    /// For the C library: whether a new file is stored as a file a step.
+    /// For the C library: whether a new file is stored as one file for each step.
     pub(crate) step_files: bool,
     /// For the C library: folders to seek linked files in, before those of `CGNS_LINK_PATH`.
     pub(crate) link_path: Vec<std::ffi::OsString>,

@@ -1,4 +1,4 @@
-//! The settings as they are typed, in `PARCGNS_OPTIONS` and elsewhere.
+//! Parses and checks the settings as they are typed, in `PARCGNS_OPTIONS` and elsewhere.
 
 use std::str::FromStr;
 use std::time::Duration;
@@ -78,7 +78,8 @@ impl Options {
                     ));
                 }
                 (Some((key, value)), _) => {
-                    let (key, value) = (key.trim(), value.trim().trim_matches(['"', '\'']));
+                    let key = key.trim();
+                    let value = value.trim().trim_matches(['"', '\'']);
                     last_hint = name_after(HINT_PREFIX, key).map(str::to_owned);
                     self.set(key, value)?;
                 }
@@ -151,26 +152,20 @@ impl Options {
                 ];
                 self.on_stall = choice(&key, value, &choices)?;
             }
-            "aggregation" if value.eq_ignore_ascii_case("auto") => {
-                self.aggregation = Aggregation::Auto
-            }
             "aggregation" => {
-                let on = switch(&key, value).or_else(|_| {
-                    choice(&key, value, &[("auto", true), ("on", true), ("off", false)])
-                })?;
-                self.aggregation = if on { Aggregation::On } else { Aggregation::Off };
+                use Aggregation::{Auto, Off, On};
+                self.aggregation = match switch(&key, value) {
+                    Ok(true) => On,
+                    Ok(false) => Off,
+                    Err(_) => choice(&key, value, &[("auto", Auto), ("on", On), ("off", Off)])?,
+                };
             }
             "expected_size" => self.expected_size = unless_auto(size)?,
             "subfiling" => self.subfiling = switch(&key, value)?,
             "report" => {
                 self.report = match switch(&key, value) {
-                    Ok(on) => {
-                        if on {
-                            Reporting::Text
-                        } else {
-                            Reporting::Off
-                        }
-                    }
+                    Ok(true) => Reporting::Text,
+                    Ok(false) => Reporting::Off,
                     Err(_) => Reporting::Json(value.into()),
                 };
             }
@@ -217,7 +212,8 @@ impl Options {
             ensure!(
                 safe,
                 InvalidOption,
-                "report is {path:?}, but must be on, off, or a path such as report.json"
+                "report is \"{}\", but must be on, off, or a path such as report.json",
+                path.display()
             );
         }
         ensure!(
@@ -226,21 +222,23 @@ impl Options {
             "retries is {}, but must be from 0 to 100",
             self.retries
         );
-        let sane = |timeout: Duration| {
-            (Duration::from_millis(1)..=Duration::from_secs(1 << 30)).contains(&timeout)
-        };
-        ensure!(
-            self.stall_timeout.is_none_or(sane),
-            InvalidOption,
-            "stall_timeout must be from 1 ms to 30 years, or off"
-        );
+        if let Some(timeout) = self.stall_timeout {
+            ensure!(
+                (Duration::from_millis(1)..=Duration::from_secs(1 << 30)).contains(&timeout),
+                InvalidOption,
+                "stall_timeout is {}, but must be from 1 ms to 30 years, or off",
+                humantime::format_duration(timeout)
+            );
+        }
         for (name, value) in &self.mpi_hints {
             let fits =
                 |text: &str, most: usize| (1..=most).contains(&text.len()) && !text.contains('\0');
             ensure!(
                 fits(name, LONGEST_HINT_NAME) && fits(value, LONGEST_HINT_VALUE),
                 InvalidOption,
-                "{HINT_PREFIX}{name} needs a name of 1 to {LONGEST_HINT_NAME} bytes and a value of 1 to {LONGEST_HINT_VALUE}"
+                "{HINT_PREFIX}{name} needs a name of 1 to {LONGEST_HINT_NAME} bytes and a value of 1 to {LONGEST_HINT_VALUE}, without NUL, but they have {} and {}",
+                name.len(),
+                value.len()
             );
         }
         Ok(())
@@ -287,9 +285,9 @@ fn count<T: FromStr>(key: &str, value: &str) -> Result<T> {
 
 pub(crate) fn switch(key: &str, value: &str) -> Result<bool> {
     match value.to_lowercase().as_str() {
-        "true" | "yes" | "1" => Ok(true),
-        "false" | "no" | "0" => Ok(false),
-        _ => choice(key, value, &[("on", true), ("off", false)]),
+        "on" | "true" | "yes" | "1" => Ok(true),
+        "off" | "false" | "no" | "0" => Ok(false),
+        _ => Err(not_one_of(key, value, &["on", "off"])),
     }
 }
 
@@ -297,13 +295,13 @@ fn choice<T: Copy>(key: &str, value: &str, choices: &[(&str, T)]) -> Result<T> {
     let found = choices.iter().find(|(word, _)| word.eq_ignore_ascii_case(value));
     found.map(|(_, chosen)| *chosen).ok_or_else(|| {
         let words: Vec<&str> = choices.iter().map(|(word, _)| *word).collect();
-        let nearest = suggestion(value, &words);
-        error!(
-            InvalidOption,
-            "{key} is {value:?}, but must be one of {}{nearest}",
-            words.join(", ")
-        )
+        not_one_of(key, value, &words)
     })
+}
+
+fn not_one_of(key: &str, value: &str, words: &[&str]) -> Error {
+    let nearest = suggestion(value, words);
+    error!(InvalidOption, "{key} is {value:?}, but must be one of {}{nearest}", words.join(", "))
 }
 
 #[cfg(test)]

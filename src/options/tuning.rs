@@ -2,16 +2,17 @@
 
 use std::collections::BTreeMap;
 
-use super::file_system::Kind;
+use super::file_system::FileSystemKind;
 use super::{ALL_TARGETS, LARGEST_HINT, Options};
 
 const MEBIBYTE: u64 = 1 << 20;
-/// Less than this on a storage target does not repay its locks and its connection.
-const LEAST_A_TARGET: u64 = 256 * MEBIBYTE;
+/// A storage target that gets less of a file than this costs more in locks and connections than it saves.
+const LEAST_PER_TARGET: u64 = 256 * MEBIBYTE;
 /// The widest layout that every Lustre can store.
 const MOST_TARGETS: u64 = 160;
 /// More writers than this contend for a target's locks, and its rate falls.
 pub(crate) const MOST_WRITERS_A_TARGET: u64 = 4;
+/// The default size of an aggregator's buffer.
 pub(crate) const BUFFER: u64 = 16 * MEBIBYTE;
 
 /// Lustre's stripe sizes are multiples of this.
@@ -45,7 +46,7 @@ impl Options {
             || self.mpi_hints.keys().any(|name| is_layout_hint(name))
     }
 
-    /// With the user's layout hints as settings, and a stripe size that Lustre takes.
+    /// Turns the user's layout hints into settings, and rounds the stripe size to one that Lustre accepts.
     pub(crate) fn for_lustre(mut self) -> Self {
         let hint = |names: [&str; 2]| {
             let value = names.iter().find_map(|name| self.mpi_hints.get(*name))?;
@@ -68,7 +69,7 @@ impl Options {
     #[cfg(feature = "mpi")]
     pub(crate) fn hints_for_opening(&self, hosts: u64) -> BTreeMap<String, String> {
         let mut hints = self.hints(hosts);
-        if self.file_system.kind == Kind::Lustre {
+        if self.file_system.kind == FileSystemKind::Lustre {
             hints.retain(|name, _| !is_layout_hint(name));
         }
         hints
@@ -79,16 +80,20 @@ impl Options {
         self.expected_size.or(self.file_system.file_size).unwrap_or(hosts << 30)
     }
 
-    /// With the striping to ask for when the file is created. A folder that has its own keeps it.
+    /// Adds the striping to ask for when the file is created. A folder that is striped already keeps its layout.
     pub(crate) fn striped(&self, hosts: u64) -> Self {
-        let (size, layout) = (self.size_to_expect(hosts), &self.file_system.layout);
+        /// Stripes are chosen so small that each target gets about this many.
+        const STRIPES_PER_TARGET: u64 = 64;
+        let size = self.size_to_expect(hosts);
+        let layout = &self.file_system.layout;
         let unstriped = layout.len() <= 1 && layout.iter().all(|part| part.stripe_count == Some(1));
         let count =
-            self.stripe_count.unwrap_or((size / LEAST_A_TARGET).min(hosts).min(MOST_TARGETS));
-        if self.file_system.kind != Kind::Lustre || !unstriped || count <= 1 {
+            self.stripe_count.unwrap_or((size / LEAST_PER_TARGET).min(hosts).min(MOST_TARGETS));
+        if self.file_system.kind != FileSystemKind::Lustre || !unstriped || count <= 1 {
             return self.clone();
         }
-        let stripe_size = (size / count / 64).clamp(MEBIBYTE, BUFFER).next_power_of_two();
+        let stripe_size =
+            (size / count / STRIPES_PER_TARGET).clamp(MEBIBYTE, BUFFER).next_power_of_two();
         Self {
             stripe_count: Some(count),
             stripe_size: self.stripe_size.or(Some(stripe_size)),
@@ -96,9 +101,10 @@ impl Options {
         }
     }
 
-    /// With the settings that suit the layout that the file has.
+    /// Adds the settings that suit the layout that the file has.
     pub(crate) fn tuned(&self, hosts: u64) -> Self {
-        let (found, mut tuned) = (&self.file_system, self.clone());
+        let found = &self.file_system;
+        let mut tuned = self.clone();
         if !found.kind.is_parallel() {
             return tuned;
         }
@@ -107,7 +113,7 @@ impl Options {
             .map_or(found.block_size.clamp(MEBIBYTE, 64 * MEBIBYTE), |part| part.stripe_size);
         let stripe_size = *tuned.stripe_size.get_or_insert(unit.min(LARGEST_HINT));
         tuned.stripe_count = self.stripe_count.or(component.and_then(|part| part.stripe_count));
-        // With a multiple of the stripe count, or a divisor, each target always hears from the same few.
+        // If the aggregators are a multiple or a divisor of the stripe count, each target is always written by the same few.
         tuned.aggregators.get_or_insert(match tuned.stripe_count {
             Some(count) if count <= hosts => count * (hosts / count).min(MOST_WRITERS_A_TARGET),
             Some(count) => (hosts.div_ceil(2)..=hosts)
@@ -122,7 +128,7 @@ impl Options {
     /// The MPI-IO hints, in the spellings of ROMIO, OMPIO and Cray MPICH.
     #[cfg_attr(not(any(feature = "mpi-direct", feature = "cli")), allow(dead_code))]
     pub(crate) fn hints(&self, hosts: u64) -> BTreeMap<String, String> {
-        let a_target = self
+        let per_target = self
             .aggregators
             .zip(self.stripe_count)
             .map(|(aggregators, count)| aggregators.div_ceil(count));
@@ -132,18 +138,18 @@ impl Options {
             ("striping_factor", self.stripe_count),
             ("stripe_width", self.stripe_count),
             ("cb_nodes", self.aggregators),
-            ("cray_cb_nodes_multiplier", a_target),
-            ("romio_lustre_co_ratio", a_target),
+            ("cray_cb_nodes_multiplier", per_target),
+            ("romio_lustre_co_ratio", per_target),
             ("cb_buffer_size", self.buffer_size),
         ];
         let numbers = numbers
             .into_iter()
             .filter_map(|(name, value)| Some((name.to_owned(), value?.to_string())));
         // ROMIO allows one aggregator a host unless told otherwise.
-        let a_host = self
+        let per_host = self
             .aggregators
             .map(|count| ("cb_config_list".to_owned(), format!("*:{}", count.div_ceil(hosts))));
-        numbers.chain(a_host).chain(self.mpi_hints.clone()).collect()
+        numbers.chain(per_host).chain(self.mpi_hints.clone()).collect()
     }
 }
 
@@ -156,7 +162,11 @@ mod tests {
         let layout =
             vec![Component { start: 0, end: u64::MAX, stripe_size: MEBIBYTE, stripe_count }];
         Options {
-            file_system: FileSystem { kind: Kind::Lustre, layout, ..FileSystem::default() },
+            file_system: FileSystem {
+                kind: FileSystemKind::Lustre,
+                layout,
+                ..FileSystem::default()
+            },
             ..settings.parse().unwrap()
         }
     }

@@ -32,11 +32,16 @@ pub struct ZonePart {
 /// assert_eq!([load(0), load(1), load(2)], [40, 40, 40]);
 /// # Ok::<(), parcgns::Error>(())
 /// ```
+///
+/// # Errors
+/// - `InvalidArgument` if `ranks` is 0, or more than MPI allows.
+/// - `Limit` if the sizes add up to 2^64 or more.
 pub fn assign_zones(sizes: &[u64], ranks: usize) -> Result<Vec<ZonePart>> {
     ensure!(
         (1..=i32::MAX as usize).contains(&ranks),
         InvalidArgument,
-        "zones cannot be assigned to {ranks} ranks"
+        "expected 1 to {} ranks to assign zones to, but got {ranks}",
+        i32::MAX
     );
     let total = sizes.iter().try_fold(0u64, |total, &size| total.checked_add(size));
     let mean = total

@@ -2,7 +2,7 @@
 
 use std::ops::Range;
 
-/// Bytes. MPI counts are C `int`s, and Linux moves less than 2 GiB in one system call.
+/// The most bytes of a round. MPI counts are C `int`s, and Linux moves less than 2 GiB in one system call.
 pub(crate) const LARGEST_ROUND: u64 = 1 << 30;
 
 /// A schedule that every rank derives from the same numbers, so that all make as many calls.

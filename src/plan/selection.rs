@@ -10,7 +10,8 @@ pub(crate) fn volume(shape: &[u64]) -> Result<u64> {
     // Zeros are left out of the check, so that no stride can overflow either.
     let product = shape.iter().try_fold(1u64, |product, &size| product.checked_mul(size.max(1)));
     let product = product.filter(|&product| product <= i64::MAX as u64);
-    let product = product.ok_or_else(|| error!(Limit, "has the absurd shape {shape:?}"))?;
+    let product = product
+        .ok_or_else(|| error!(Limit, "has the absurd shape {shape:?}, of 2^63 or more values"))?;
     Ok(if shape.contains(&0) { 0 } else { product })
 }
 
@@ -73,7 +74,7 @@ impl Selection {
         ensure!(
             range.start <= range.end,
             InvalidArgument,
-            "was given the backward range {range:?}"
+            "was given the backward range {range:?}; its start must not be past its end"
         );
         ensure!(
             range.is_empty() || range.end <= total,
@@ -130,9 +131,9 @@ impl Selection {
         position(0)..position(last) + 1
     }
 
-    /// The selection as fewer than two boxes an axis, in file order.
+    /// The selection as boxes, in file order. There are fewer than twice as many as the array has axes.
     pub fn slabs(&self) -> Vec<Slab> {
-        let (size, origin) = (&self.geometry.frame.count, &self.geometry.frame.start);
+        let Slab { start: origin, count: size } = &self.geometry.frame;
         let strides = strides(size);
         let mut slabs = Vec::new();
         let mut at = self.span.start;
@@ -175,7 +176,7 @@ impl Selection {
         })
     }
 
-    /// The selection as one range of the array, if it is plainly that.
+    /// The selection as one range of the array, if it is a range of a 1-D array or of a whole array.
     fn as_run(&self) -> Option<Range<u64>> {
         match self.geometry.frame.start[..] {
             [first] => Some(first + self.span.start..first + self.span.end),

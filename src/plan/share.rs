@@ -9,6 +9,18 @@ use crate::error::{Result, ensure};
 ///
 /// An item is a vertex, an element, a point of a list, or one value of any other array. Items
 /// are counted from 0 in file order, in which the first index of a structured array runs fastest.
+///
+/// ```no_run
+/// # fn example(array: &parcgns::Array<'_>) -> parcgns::Result<()> {
+/// # use parcgns::Share;
+/// let my_part = array.read::<f64>(Share::Even)?;
+/// let first_hundred = array.read::<f64>(Share::Range(0..100))?;
+/// let corner = array.read::<f64>(Share::Box(vec![0..8, 0..8, 0..4]))?;
+/// # Ok(()) }
+/// ```
+///
+/// # Errors
+/// A read or write fails with `InvalidArgument` if its share reaches outside the array.
 #[derive(Clone, Debug, PartialEq, Eq)]
 #[non_exhaustive]
 pub enum Share {
@@ -44,7 +56,8 @@ impl Share {
                 ensure!(
                     count.checked_mul(ranks as u64).is_some(),
                     Limit,
-                    "cannot sum counts as large as {count}"
+                    "was given the count {count}, but on {ranks} ranks no count may exceed {}",
+                    u64::MAX / ranks as u64
                 );
                 Selection::range(shape, 0..*count)
             }
@@ -55,7 +68,8 @@ impl Share {
 
 /// Part `part` of `total` items cut into `parts`; the first parts take the remainder.
 pub(crate) fn even(total: u64, part: usize, parts: usize) -> Range<u64> {
-    let (each, extra) = (total / parts as u64, total % parts as u64);
+    let each = total / parts as u64;
+    let extra = total % parts as u64;
     let start = |part: u64| part * each + part.min(extra);
     start(part as u64)..start(part as u64 + 1)
 }
@@ -63,11 +77,12 @@ pub(crate) fn even(total: u64, part: usize, parts: usize) -> Range<u64> {
 /// The part that holds an item, when `total` are cut as [`even`] cuts them.
 #[inline]
 pub(crate) fn holder(total: u64, parts: usize, item: u64) -> usize {
-    let (each, extra) = (total / parts as u64, total % parts as u64);
+    let each = total / parts as u64;
+    let extra = total % parts as u64;
     let in_longer_parts = extra * (each + 1);
-    (if item < in_longer_parts {
-        item / (each + 1)
+    if item < in_longer_parts {
+        (item / (each + 1)) as usize
     } else {
-        extra + (item - in_longer_parts) / each.max(1)
-    }) as usize
+        (extra + (item - in_longer_parts) / each.max(1)) as usize
+    }
 }

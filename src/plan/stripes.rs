@@ -13,7 +13,7 @@ pub(crate) struct Stripes {
     pub size: u64,
     pub hosts: u64,
     pub most_ranks_a_host: u64,
-    /// At most one a host.
+    /// How many hosts have an aggregator. No host has two.
     pub aggregators: u64,
     /// The bytes that an aggregator, or a host's leader, should hold in a round.
     pub buffer: u64,
@@ -27,7 +27,7 @@ pub(crate) struct Load {
     pub pieces: u64,
     /// From the first byte to the last.
     pub span: u64,
-    /// Of any one rank.
+    /// The most bytes, and the most pieces, that any one rank has.
     pub most_bytes: u64,
     pub most_pieces: u64,
 }
@@ -40,54 +40,59 @@ pub(crate) struct Schedule {
     pub batch: u64,
     pub most_bytes: u64,
     pub rounds: u64,
+    /// Whether pieces reach their aggregator by way of other hosts.
     relayed: bool,
 }
 
 impl Stripes {
+    /// The host whose aggregator has this stripe.
     pub fn owner(&self, stripe: u64) -> u64 {
         stripe % self.aggregators * self.hosts / self.aggregators
     }
 
-    /// The aggregators that have any of a load.
+    /// How many aggregators get a part of this load.
     pub fn busy(&self, load: &Load) -> u64 {
         self.aggregators.min(load.span.div_ceil(self.size)).max(1)
     }
 
     pub fn schedule(self, load: &Load) -> Schedule {
-        let weight =
+        let memory =
             |bytes: u64, pieces: u64| bytes.saturating_add(pieces.saturating_mul(PIECE_OVERHEAD));
-        let batch = self.buffer.max(self.size).saturating_mul(2);
+        let buffer = self.buffer.max(self.size);
+        let batch = buffer.saturating_mul(2);
         let batches = load.most_bytes.div_ceil(batch).max(1);
-        let on_a_host = (weight(load.most_bytes, load.most_pieces) / batches)
-            .saturating_mul(self.most_ranks_a_host);
-        let densely = weight(load.span, load.pieces).div_ceil(self.busy(load));
-        let on_an_aggregator =
-            densely.min(weight(load.bytes, load.pieces)).min(on_a_host.saturating_mul(self.hosts));
+
+        // Bounds on what a host's leader and an aggregator would hold if a batch took one round.
+        let per_rank = memory(load.most_bytes, load.most_pieces) / batches;
+        let per_host = per_rank.saturating_mul(self.most_ranks_a_host);
+        let per_aggregator = memory(load.span, load.pieces)
+            .div_ceil(self.busy(load))
+            .min(memory(load.bytes, load.pieces))
+            .min(per_host.saturating_mul(self.hosts));
+
         // A round moves whole stripes, so there is no use in more rounds than stripes.
-        let rounds = on_a_host
-            .max(on_an_aggregator)
-            .div_ceil(self.buffer.max(self.size))
-            .min(load.span.div_ceil(self.size))
-            .max(1);
-        let in_a_round = load.pieces
-            / batches
-            / self.busy(load)
-            / rounds.min(load.span.div_ceil(self.size).div_ceil(self.aggregators)).max(1);
+        let stripes = load.span.div_ceil(self.size);
+        let rounds = per_host.max(per_aggregator).div_ceil(buffer).min(stripes).max(1);
+        let busy_rounds = rounds.min(stripes.div_ceil(self.aggregators)).max(1);
+        let pieces_per_round = load.pieces / batches / self.busy(load) / busy_rounds;
         Schedule {
             stripes: self,
             batch,
             most_bytes: load.most_bytes,
             rounds,
-            relayed: in_a_round.min(self.hosts) > MOST_SENDERS,
+            relayed: pieces_per_round.min(self.hosts) > MOST_SENDERS,
         }
     }
 }
 
 impl Schedule {
-    /// An aggregator's stripes take the rounds in turn, which bounds what it holds. Where each turn
-    /// starts looks random, so that no regular pattern of shares crowds a host's stripes into few rounds.
+    /// The round in which a stripe moves.
+    ///
+    /// An aggregator's stripes take the rounds in turn, which bounds what it holds. A hash chooses where
+    /// each turn starts, so that no regular pattern of shares crowds a host's stripes into a few rounds.
     pub fn round_of(&self, stripe: u64) -> u64 {
-        let (row, column) = (stripe / self.stripes.aggregators, stripe % self.stripes.aggregators);
+        let row = stripe / self.stripes.aggregators;
+        let column = stripe % self.stripes.aggregators;
         let start = super::mix(
             (row / self.rounds).wrapping_mul(self.stripes.aggregators).wrapping_add(column),
         );

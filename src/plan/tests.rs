@@ -18,7 +18,8 @@ proptest! {
         total in prop_oneof![0u64..2_000_000, 0u64..=1 << 40, Just(1u64 << 40)],
         ranks in prop_oneof![1usize..100, 1usize..=1_000_000, Just(1_000_000usize)],
     ) {
-        let (mut next, least) = (0, total / ranks as u64);
+        let least = total / ranks as u64;
+        let mut next = 0;
         for rank in 0..ranks {
             let share = even(total, rank, ranks);
             assert_eq!(share.start, next);
@@ -34,8 +35,8 @@ proptest! {
 
     #[test]
     fn slabs_and_extents_agree_with_a_naive_walk(axes in boxes(), a in 0.0..=1.0, b in 0.0..=1.0) {
-        let shape: Vec<u64> = axes.iter().map(|axis| axis.0).collect();
-        let ranges: Vec<_> = axes.iter().map(|axis| axis.1..axis.2).collect();
+        let shape: Vec<u64> = axes.iter().map(|&(size, ..)| size).collect();
+        let ranges: Vec<_> = axes.iter().map(|&(_, start, end)| start..end).collect();
         let index = |value: u64| -> Vec<u64> {
             strides(&shape).iter().zip(&shape).map(|(stride, size)| value / stride % size).collect()
         };
@@ -43,7 +44,8 @@ proptest! {
         let inside: Vec<u64> =
             values().filter(|&v| index(v).iter().zip(&ranges).all(|(i, r)| r.contains(i))).collect();
         let cut = |fraction: f64| (fraction * inside.len() as f64).round() as usize;
-        let (from, to) = (cut(f64::min(a, b)), cut(f64::max(a, b)));
+        let from = cut(f64::min(a, b));
+        let to = cut(f64::max(a, b));
         let selection = Selection::boxed(&shape, &ranges).unwrap().part(from as u64..to as u64);
 
         let extents: Vec<_> = selection.extents().collect();
@@ -88,7 +90,8 @@ proptest! {
 
     #[test]
     fn zones_are_assigned_once_and_in_balance(sizes in vec(prop_oneof![0u64..50, 0u64..5000], 0..30), ranks in 1usize..40) {
-        let (mut covered, mut loads) = (vec![0; sizes.len()], vec![0; ranks]);
+        let mut covered = vec![0; sizes.len()];
+        let mut loads = vec![0; ranks];
         for part in assign_zones(&sizes, ranks).unwrap() {
             assert_eq!(part.items.start, covered[part.zone]);
             covered[part.zone] = part.items.end;

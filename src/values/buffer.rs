@@ -82,12 +82,14 @@ impl<T: Value> Sink for ViewSink<'_, T> {
     }
 
     fn contiguous(&mut self) -> Option<&mut [u8]> {
-        self.0.as_slice_mut().map(cast_slice_mut)
+        let Self(view) = self;
+        view.as_slice_mut().map(cast_slice_mut)
     }
 
     fn put(&mut self, span: Range<u64>, values: &[u8]) -> Result<()> {
-        for (slices, part) in windows(self.0.shape(), span)? {
-            let mut window = self.0.slice_each_axis_mut(|axis| slices[axis.axis.index()]);
+        let Self(view) = self;
+        for (slices, part) in windows(view.shape(), span)? {
+            let mut window = view.slice_each_axis_mut(|axis| slices[axis.axis.index()]);
             let values = ArrayViewD::from_shape(window.raw_dim(), &cast_slice(values)[part]);
             window.assign(&values.expect("a window and its part are equally long"));
         }
@@ -104,12 +106,14 @@ impl<T: Value> Source for ViewSource<'_, T> {
     }
 
     fn contiguous(&self) -> Option<&[u8]> {
-        self.0.as_slice().map(cast_slice)
+        let Self(view) = self;
+        view.as_slice().map(cast_slice)
     }
 
     fn take(&mut self, span: Range<u64>, values: &mut [u8]) -> Result<()> {
-        for (slices, part) in windows(self.0.shape(), span)? {
-            let window = self.0.slice_each_axis(|axis| slices[axis.axis.index()]);
+        let Self(view) = self;
+        for (slices, part) in windows(view.shape(), span)? {
+            let window = view.slice_each_axis(|axis| slices[axis.axis.index()]);
             let values =
                 ArrayViewMutD::from_shape(window.raw_dim(), &mut cast_slice_mut(values)[part]);
             values.expect("a window and its part are equally long").assign(&window);
@@ -123,15 +127,18 @@ pub(crate) struct ByteSink<'a>(pub DataType, pub &'a mut [u8]);
 
 impl Sink for ByteSink<'_> {
     fn data_type(&self) -> DataType {
-        self.0
+        let Self(data_type, _) = self;
+        *data_type
     }
 
     fn contiguous(&mut self) -> Option<&mut [u8]> {
-        Some(self.1)
+        let Self(_, bytes) = self;
+        Some(bytes)
     }
 
     fn put(&mut self, span: Range<u64>, values: &[u8]) -> Result<()> {
-        self.1[in_bytes(&span, self.0)].copy_from_slice(values);
+        let Self(data_type, bytes) = self;
+        bytes[in_bytes(&span, *data_type)].copy_from_slice(values);
         Ok(())
     }
 }
@@ -141,15 +148,18 @@ pub(crate) struct ByteSource<'a>(pub DataType, pub &'a [u8]);
 
 impl Source for ByteSource<'_> {
     fn data_type(&self) -> DataType {
-        self.0
+        let Self(data_type, _) = self;
+        *data_type
     }
 
     fn contiguous(&self) -> Option<&[u8]> {
-        Some(self.1)
+        let Self(_, bytes) = self;
+        Some(bytes)
     }
 
     fn take(&mut self, span: Range<u64>, values: &mut [u8]) -> Result<()> {
-        values.copy_from_slice(&self.1[in_bytes(&span, self.0)]);
+        let Self(data_type, bytes) = self;
+        values.copy_from_slice(&bytes[in_bytes(&span, *data_type)]);
         Ok(())
     }
 }
@@ -171,10 +181,13 @@ fn windows(shape: &[usize], span: Range<u64>) -> Result<Vec<(Vec<Slice>, Range<u
 /// Memory for one round of a transfer that converts or reorders. It is aligned for every type.
 #[derive(Default)]
 pub(crate) struct Staging {
+    /// Values in the file's type.
     stored: Vec<u64>,
+    /// Values in the caller's type.
     own: Vec<u64>,
 }
 
+/// Room in `words` for the values of `span`. It grows if need be.
 fn room<'a>(
     words: &'a mut Vec<u64>,
     span: &Range<u64>,
@@ -193,6 +206,8 @@ fn in_bytes(span: &Range<u64>, data_type: DataType) -> Range<usize> {
 
 impl Staging {
     /// Fills `span` of the sink from the stored bytes that `fetch` delivers.
+    ///
+    /// They are of the type `stored`, and `swapped` says whether their byte order is not this machine's.
     pub fn fill(
         &mut self,
         sink: &mut dyn Sink,

@@ -25,7 +25,7 @@ pub(crate) struct Blocks {
 }
 
 impl Blocks {
-    /// Nothing for an array that is too small for checksums.
+    /// `None` for an array that is too small for checksums.
     pub fn of(size: u64) -> Option<Self> {
         (size >= LEAST_CHECKED).then(|| Self::covering(size))
     }
@@ -58,7 +58,7 @@ pub(crate) struct Checksums {
 }
 
 impl Checksums {
-    /// Nothing if the words are of a later version, or were made for an array of another size.
+    /// `None` if the words are of a later version, or were made for an array of another size.
     pub fn decode(words: &[u32], size: u64) -> Option<Self> {
         let ([FORMAT_VERSION, log2], crcs) = words.split_first_chunk()? else { return None };
         let blocks = Blocks::of(size)
@@ -85,6 +85,7 @@ pub(crate) struct Sum {
 pub(crate) enum Cover {
     /// Each byte once, with this CRC.
     Exact(u32),
+    /// Some bytes are missing.
     Short,
     /// Some bytes twice, so the pieces say nothing of the CRC.
     Overlapping,
@@ -119,10 +120,9 @@ impl Tally {
     /// Adds the extents, which lie end to end in `bytes`.
     pub fn add_all(&mut self, extents: impl Iterator<Item = Range<u64>>, mut bytes: &[u8]) {
         for extent in extents {
-            self.add(
-                extent.start,
-                bytes.split_off(..(extent.end - extent.start) as usize).unwrap_or_default(),
-            );
+            let (piece, rest) = bytes.split_at((extent.end - extent.start) as usize);
+            self.add(extent.start, piece);
+            bytes = rest;
         }
     }
 
@@ -133,7 +133,10 @@ impl Tally {
     }
 
     fn add_with(&mut self, bytes: Range<u64>, crc: impl Fn(&Range<u64>) -> u32) {
-        for block in self.blocks.holding(bytes.clone()).filter(|_| !bytes.is_empty()) {
+        if bytes.is_empty() {
+            return;
+        }
+        for block in self.blocks.holding(bytes.clone()) {
             let whole = self.blocks.bytes(block);
             let part = bytes.start.max(whole.start)..bytes.end.min(whole.end);
             let piece = Sum {
@@ -146,10 +149,9 @@ impl Tally {
     }
 
     pub fn absorb(&mut self, other: Self) {
-        other
-            .sums
-            .into_iter()
-            .for_each(|(block, sum)| self.sums.entry(block).or_default().absorb(sum));
+        for (block, sum) in other.sums {
+            self.sums.entry(block).or_default().absorb(sum);
+        }
     }
 
     #[cfg(feature = "hdf5")]
@@ -158,9 +160,10 @@ impl Tally {
         self
     }
 
-    /// Nothing if no piece has touched the block.
+    /// `None` if no piece has touched the block.
     pub fn cover(&self, block: usize) -> Option<Cover> {
-        let (sum, whole) = (self.sums.get(&block)?, self.blocks.bytes(block));
+        let sum = self.sums.get(&block)?;
+        let whole = self.blocks.bytes(block);
         Some(match sum.bytes.cmp(&(whole.end - whole.start)) {
             std::cmp::Ordering::Less => Cover::Short,
             std::cmp::Ordering::Equal if sum.edges == edges(&whole) => Cover::Exact(sum.crc),
@@ -197,7 +200,8 @@ fn edges(bytes: &Range<u64>) -> u64 {
 /// The product of two polynomials modulo CRC-32C's, with x^0 in the highest bit.
 const fn product(left: u32, mut right: u32) -> u32 {
     const POLYNOMIAL: u32 = 0x82f6_3b78;
-    let (mut sum, mut bit) = (0, 32);
+    let mut sum = 0;
+    let mut bit = u32::BITS;
     while bit > 0 {
         bit -= 1;
         sum ^= right * (left >> bit & 1);
@@ -210,8 +214,12 @@ const fn product(left: u32, mut right: u32) -> u32 {
 ///
 /// The combining functions of the CRC crates rebuild a matrix each time, and take 50 times as long.
 fn shifted(crc: u32, bytes: u64) -> u32 {
+    /// x^8, which shifts by one byte.
+    const ONE_BYTE: u32 = 1 << (31 - 8);
+    /// The factors that shift by 1, 2, 4 and so on bytes.
     const POWERS: [u32; 64] = {
-        let (mut powers, mut bit) = ([1 << (31 - 8); 64], 1);
+        let mut powers = [ONE_BYTE; 64];
+        let mut bit = 1;
         while bit < 64 {
             powers[bit] = product(powers[bit - 1], powers[bit - 1]);
             bit += 1;

@@ -26,14 +26,15 @@ pub(crate) fn check_convertible(from: DataType, to: DataType) -> Result<()> {
 /// Reverses the byte order of each number.
 pub(crate) fn swap_bytes(bytes: &mut [u8], data_type: DataType) {
     match data_type {
-        I4 | U4 | R4 | X4 => {
-            bytes.as_chunks_mut::<4>().0.iter_mut().for_each(|word| word.reverse())
-        }
-        I8 | U8 | R8 | X8 => {
-            bytes.as_chunks_mut::<8>().0.iter_mut().for_each(|word| word.reverse())
-        }
+        I4 | U4 | R4 | X4 => reverse_words::<4>(bytes),
+        I8 | U8 | R8 | X8 => reverse_words::<8>(bytes),
         DataType::C1 | DataType::B1 => {}
     }
+}
+
+fn reverse_words<const SIZE: usize>(bytes: &mut [u8]) {
+    let (words, _) = bytes.as_chunks_mut::<SIZE>();
+    words.iter_mut().for_each(|word| word.reverse());
 }
 
 /// Converts `input` into `output`. Both are aligned for their types and hold as many values.
@@ -112,8 +113,10 @@ fn narrow<A: Pod + Display, B: Pod + TryFrom<A>>(
         all_fit &= narrowed.is_ok();
         narrowed.unwrap_or(B::zeroed())
     })?;
-    let misfit = |value: &&A| B::try_from(**value).is_err();
-    match (!all_fit).then(|| cast_slice::<u8, A>(input).iter().find(misfit)).flatten() {
+    if all_fit {
+        return Ok(());
+    }
+    match cast_slice::<u8, A>(input).iter().find(|value| B::try_from(**value).is_err()) {
         Some(value) => Err(error!(Conversion, "has the value {value}, which does not fit {to}")),
         None => Ok(()),
     }
@@ -129,7 +132,8 @@ mod tests {
         let mut narrow = vec![0i32; wide.len()];
         convert(I8, cast_slice(&wide), I4, cast_slice_mut(&mut narrow)).unwrap();
         assert!(narrow.iter().all(|&value| value == -7));
-        (wide[BATCH + 1], wide[2 * BATCH]) = (1 << 31, 1 << 40);
+        wide[BATCH + 1] = 1 << 31;
+        wide[2 * BATCH] = 1 << 40;
         let error = convert(I8, cast_slice(&wide), I4, cast_slice_mut(&mut narrow)).unwrap_err();
         assert_eq!(error.to_string(), "has the value 2147483648, which does not fit I4");
     }
