@@ -149,19 +149,19 @@ impl ZoneShape {
         {
             return Err(error!(
                 InvalidNode,
-                "is not valid: element {number} names vertex {vertex}, but the zone has the vertices 1 to {vertex_count}"
+                "is invalid: element {number} names vertex {vertex}, but the zone has the vertices 1 to {vertex_count}"
             ));
         }
         let dimension = self.dimension_of(element_type).unwrap_or(0);
         ensure!(
             dimension <= cell_dimension,
             InvalidNode,
-            "is not valid: element {number} is a {element_type} of dimension {dimension}, but the base has the cell dimension {cell_dimension}"
+            "is invalid: element {number} is a {element_type} of dimension {dimension}, but the base has the cell dimension {cell_dimension}"
         );
         ensure!(
             element_type != ElementType::Ngon || vertices.len() > dimension,
             InvalidNode,
-            "is not valid: element {number} is a {element_type} of {} vertices, but needs at least {}",
+            "is invalid: element {number} is a {element_type} of {} vertices, but needs at least {}",
             vertices.len(),
             dimension + 1
         );
@@ -391,7 +391,7 @@ impl<'a> FileElements<'a> {
     /// An error in the section of this element. `cause` follows the words "element N".
     pub fn invalid_element(&self, number: i64, cause: &str) -> Error {
         let section = &self.sections[self.section_of(number).unwrap_or(0)].section;
-        section.invalid(format_args!("is not valid: element {number}{cause}"))
+        section.invalid(format_args!("is invalid: element {number}{cause}"))
     }
 
     /// The rank that has read an element. Any rank can answer for a number that no section has.
@@ -466,7 +466,7 @@ impl<'a> FileElements<'a> {
                 push_with_faces(&mut cells, numbered.at(position), &mut faces).map_err(|error| {
                     let number = first_id + position as u64 + 1;
                     zone.invalid(format_args!(
-                        "is not valid: in its cell {number}, {}",
+                        "is invalid: in its cell {number}, {}",
                         error.cause()
                     ))
                 })
