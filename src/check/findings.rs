@@ -1,21 +1,33 @@
-//! Counts what is wrong, and keeps the first few examples, in an order that any division of the work gives alike.
+//! Collects findings: a count and the first few examples, for each rule at each node.
+//!
+//! Examples are ordered by their position in the file, so the result does not depend on how the
+//! work was divided over ranks and threads.
 
 use std::collections::BTreeMap;
 use std::fmt::Display;
 
 use serde::{Deserialize, Serialize};
 
-use super::{Level, Rule, Severity};
+use super::rules::{Level, Rule, Severity};
 use crate::error::{Error, ErrorKind, Result};
 use crate::read::Node;
 
 const MOST_EXAMPLES: usize = 3;
 
 /// All that one rule found at one node.
+///
+/// ```no_run
+/// use parcgns::check::{Settings, check};
+///
+/// for finding in check(&parcgns::Serial, "wing.cgns", &Settings::default())? {
+///     println!("{} at {}: {}", finding.severity, finding.path, finding.message);
+/// }
+/// # Ok::<(), parcgns::Error>(())
+/// ```
 #[derive(Clone, Debug, PartialEq, Eq)]
 #[non_exhaustive]
 pub struct Finding {
-    /// That of the rule.
+    /// The severity of the rule.
     pub severity: Severity,
     /// What was checked.
     pub rule: Rule,
@@ -27,125 +39,176 @@ pub struct Finding {
     pub count: u64,
 }
 
-#[derive(Default, Serialize, Deserialize)]
-struct Tally {
-    count: u64,
-    /// Ordered; the number is the item's position.
-    examples: Vec<(u64, String)>,
+/// One offending item. Examples sort by position.
+#[derive(PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+struct Example {
+    position: u64,
+    text: String,
 }
 
-impl Tally {
-    fn keep(&mut self, examples: impl IntoIterator<Item = (u64, String)>) {
+/// How often one rule was broken at one node.
+#[derive(Default, Serialize, Deserialize)]
+struct Occurrences {
+    count: u64,
+    examples: Vec<Example>,
+}
+
+impl Occurrences {
+    fn keep_first(&mut self, examples: impl IntoIterator<Item = Example>) {
         self.examples.extend(examples);
         self.examples.sort_unstable();
         self.examples.truncate(MOST_EXAMPLES);
     }
+
+    fn into_finding(self, rule: Rule, path: String) -> Finding {
+        let count = self.count;
+        let mut texts: Vec<String> =
+            self.examples.into_iter().map(|example| example.text).collect();
+        texts.dedup();
+        let mut message = texts.join("; ");
+        if count > texts.len() as u64 {
+            message += &format!("; {count} {} in all", rule.items());
+        }
+        if !rule.advice().is_empty() {
+            message += &format!(". {}", rule.advice());
+        }
+        Finding { severity: rule.severity(), rule, path, message, count }
+    }
 }
 
-/// By path, then by rule.
+/// What a thread or a rank has found so far.
 #[derive(Default, Serialize, Deserialize)]
-pub(super) struct Tallies(BTreeMap<String, BTreeMap<u8, Tally>>);
+pub(super) struct Findings {
+    /// By the node's path, and then by the rule's index.
+    by_path: BTreeMap<String, BTreeMap<u8, Occurrences>>,
+}
 
-impl Tallies {
-    fn tally(&mut self, rule: Rule, path: &str) -> &mut Tally {
-        if !self.0.contains_key(path) {
-            self.0.insert(path.to_owned(), BTreeMap::new());
+impl Findings {
+    fn occurrences(&mut self, rule: Rule, path: &str) -> &mut Occurrences {
+        // `entry` would copy the path for every item.
+        if !self.by_path.contains_key(path) {
+            self.by_path.insert(path.to_owned(), BTreeMap::new());
         }
-        self.0.get_mut(path).expect("it was just inserted").entry(rule.0).or_default()
+        self.by_path.get_mut(path).expect("it was just inserted").entry(rule.index).or_default()
     }
 
-    /// Counts one item. Its text is made only if it is among the first.
+    /// Counts one offending item of an array. Its text is made only if it is among the first few.
     #[cold]
-    pub fn item(&mut self, rule: Rule, path: &str, position: u64, text: impl FnOnce() -> String) {
-        let tally = self.tally(rule, path);
-        tally.count += 1;
-        if tally.examples.get(MOST_EXAMPLES - 1).is_none_or(|(last, _)| position <= *last) {
-            tally.keep([(position, text())]);
+    pub fn report_item(
+        &mut self,
+        rule: Rule,
+        path: &str,
+        position: u64,
+        text: impl FnOnce() -> String,
+    ) {
+        let known = self.occurrences(rule, path);
+        known.count += 1;
+        if known.examples.get(MOST_EXAMPLES - 1).is_none_or(|last| position <= last.position) {
+            known.keep_first([Example { position, text: text() }]);
         }
     }
 
-    /// Records a fact about a node, once however often it is met.
-    pub fn state(&mut self, rule: Rule, path: &str, text: impl Display) {
-        let (tally, text) = (self.tally(rule, path), text.to_string());
-        if tally.examples.iter().all(|(_, known)| *known != text) {
-            tally.count += 1;
-            tally.keep([(tally.count, text)]);
+    /// Records a fault of a whole node. A text that is among the examples is not counted again.
+    pub fn report_at_path(&mut self, rule: Rule, path: &str, text: impl Display) {
+        let known = self.occurrences(rule, path);
+        let text = text.to_string();
+        if known.examples.iter().all(|example| example.text != text) {
+            known.count += 1;
+            known.keep_first([Example { position: known.count, text }]);
         }
     }
 
-    pub fn at(&mut self, rule: Rule, node: &Node<'_>, text: impl Display) {
-        self.state(rule, &node.path(), text);
+    pub fn report(&mut self, rule: Rule, node: &Node<'_>, text: impl Display) {
+        self.report_at_path(rule, &node.path(), text);
     }
 
-    /// Records a failure to interpret a node, unless its cause has a finding already.
-    pub fn ok<T>(&mut self, rule: Rule, outcome: Result<T>) -> Option<T> {
-        outcome.map_err(|error| self.failure(rule, &error)).ok()
-    }
-
-    fn failure(&mut self, rule: Rule, error: &Error) {
-        let path = error.node().unwrap_or("/");
-        let explained = self.0.get(path).is_some_and(|rules| {
-            rules.keys().any(|&known| Rule(known).severity() == Severity::Error)
-        });
-        if !explained && error.kind() != ErrorKind::BrokenLink {
-            self.state(Self::rule_for(rule, error), path, error.cause());
+    /// Records that a file cannot be opened. If rank 0 could open it, says who could not.
+    pub fn report_unopened(&mut self, rule: Rule, error: &Error, text: &str) {
+        match error.rank().zip(error.host()) {
+            Some((rank @ 1.., host)) => self.report_at_path(
+                rule,
+                "/",
+                format_args!(
+                    "{text} (rank {rank} on {host}). Every host needs the same file under this path"
+                ),
+            ),
+            _ => self.report_at_path(rule, "/", text),
         }
     }
 
-    /// `rule`, unless the bytes themselves could not be had.
-    pub fn rule_for(rule: Rule, error: &Error) -> Rule {
-        let interpreted = matches!(
-            error.kind(),
-            ErrorKind::InvalidNode
-                | ErrorKind::Conversion
-                | ErrorKind::InvalidArgument
-                | ErrorKind::NotFound
-                | ErrorKind::Limit
-        );
-        if interpreted { rule } else { Rule::DATA_UNREADABLE }
+    /// Returns the value, or records that a node could not be interpreted.
+    ///
+    /// Nothing is recorded for a broken link, or at a node that has an error already, since the
+    /// cause then has a finding of its own.
+    pub fn ok_or_report<T>(&mut self, rule: Rule, outcome: Result<T>) -> Option<T> {
+        if let Err(error) = &outcome {
+            let path = error.node().unwrap_or("/");
+            if !self.has_error_at(path) && error.kind() != ErrorKind::BrokenLink {
+                self.report_at_path(rule_for(rule, error), path, error.cause());
+            }
+        }
+        outcome.ok()
     }
 
+    /// Returns what was read, or records that the values from `position` on could not be read.
+    pub fn read_or_report<T>(
+        &mut self,
+        rule: Rule,
+        position: u64,
+        outcome: Result<T>,
+    ) -> Option<T> {
+        if let Err(error) = &outcome {
+            let path = error.node().unwrap_or("/");
+            self.report_item(rule_for(rule, error), path, position, || error.cause().to_owned());
+        }
+        outcome.ok()
+    }
+
+    fn has_error_at(&self, path: &str) -> bool {
+        let Some(rules) = self.by_path.get(path) else { return false };
+        rules.keys().any(|&index| Rule { index }.severity() == Severity::Error)
+    }
+
+    /// The number of offending items, over all nodes and rules.
     pub fn total(&self) -> u64 {
-        self.0.values().flat_map(BTreeMap::values).map(|tally| tally.count).sum()
+        self.by_path.values().flat_map(BTreeMap::values).map(|known| known.count).sum()
     }
 
-    pub fn absorb(&mut self, others: Self) {
-        for (path, rules) in others.0 {
-            for (rule, other) in rules {
-                let tally = self.tally(Rule(rule), &path);
-                tally.count += other.count;
-                tally.keep(other.examples);
+    pub fn merge(&mut self, others: Self) {
+        for (path, rules) in others.by_path {
+            for (index, other) in rules {
+                let known = self.occurrences(Rule { index }, &path);
+                known.count += other.count;
+                known.keep_first(other.examples);
             }
         }
     }
 
+    /// The findings of the rules up to `level`, errors first.
     pub fn into_findings(self, level: Level) -> Vec<Finding> {
-        let all = self.0.into_iter().flat_map(|(path, rules)| {
-            rules.into_iter().map(move |(rule, tally)| finding(Rule(rule), path.clone(), tally))
-        });
-        let mut findings: Vec<Finding> =
-            all.filter(|finding| finding.rule.level() <= level).collect();
+        let mut findings = Vec::new();
+        for (path, rules) in self.by_path {
+            for (index, occurrences) in rules {
+                let rule = Rule { index };
+                if rule.level() <= level {
+                    findings.push(occurrences.into_finding(rule, path.clone()));
+                }
+            }
+        }
         // Rules are ordered so that a cause comes before its effects.
         findings.sort_by_key(|finding| (finding.severity, finding.rule));
         findings
     }
 }
 
-fn finding(rule: Rule, path: String, Tally { count, examples }: Tally) -> Finding {
-    let mut texts: Vec<String> = examples.into_iter().map(|(_, text)| text).collect();
-    texts.dedup();
-    let in_all = if count > texts.len() as u64 {
-        format!("; {count} {} in all", rule.items())
-    } else {
-        String::new()
-    };
-    let advice =
-        if rule.advice().is_empty() { String::new() } else { format!(". {}", rule.advice()) };
-    Finding {
-        severity: rule.severity(),
-        rule,
-        path,
-        message: format!("{}{in_all}{advice}", texts.join("; ")),
-        count,
+/// An error breaks `rule` if the values were read but are wrong, and `data-unreadable` otherwise.
+fn rule_for(rule: Rule, error: &Error) -> Rule {
+    match error.kind() {
+        ErrorKind::InvalidNode
+        | ErrorKind::Conversion
+        | ErrorKind::InvalidArgument
+        | ErrorKind::NotFound
+        | ErrorKind::Limit => rule,
+        _ => Rule::DATA_UNREADABLE,
     }
 }

@@ -14,38 +14,43 @@ mod data;
 mod findings;
 mod numbering;
 mod rules;
+mod settings;
 mod tree;
 
-use std::path::{Path, PathBuf};
+use std::path::Path;
 
 pub use findings::Finding;
 pub use rules::{Level, Rule, Severity};
+pub use settings::Settings;
 
 use crate::comm::{Ranks, Team};
 use crate::error::{ErrorKind, Result, ensure};
 use crate::file::{OpenFile, Purpose, agree_to_open};
 use crate::read::Reader;
-use findings::Tallies;
-
-/// Below this, a thread's buffers would not fit.
-const LEAST_MEMORY: u64 = 48 << 20;
-
-/// How far to check, and with what means. Under MPI, those of rank 0 hold for all.
-#[derive(Clone, Debug, Default, PartialEq, Eq, serde::Serialize, serde::Deserialize)]
-#[non_exhaustive]
-pub struct Settings {
-    /// The last level to check. Default: all.
-    pub level: Level,
-    /// The most bytes for each process to use. Default: 512 MiB, or 64 MiB a core if that is more.
-    pub memory: Option<u64>,
-    /// Where to put what does not fit in memory. Default: the system's temporary folder.
-    pub scratch: Option<PathBuf>,
-}
+use findings::Findings;
+use settings::LEAST_MEMORY;
 
 /// Checks a file, with the work divided over `ranks` and their cores. Collective.
 ///
-/// Every rank gets the same findings, errors first, whatever the number of ranks. A file that
-/// cannot be read is a finding; an `Err` means that the checker itself could not run.
+/// Every rank gets the same findings, errors first, whatever the number of ranks.
+///
+/// ```no_run
+/// use parcgns::check::{Settings, Severity, check};
+///
+/// let findings = check(&parcgns::Serial, "wing.cgns", &Settings::default())?;
+/// let passed = findings.iter().all(|finding| finding.severity != Severity::Error);
+/// # Ok::<(), parcgns::Error>(())
+/// ```
+///
+/// # Errors
+///
+/// A file that cannot be read is a finding. An `Err` means that the checker itself could not run:
+///
+/// - [`InvalidOption`](ErrorKind::InvalidOption) if the memory is below 48 MiB, the scratch folder
+///   does not exist, or `PARCGNS_OPTIONS` cannot be understood;
+/// - [`Limit`](ErrorKind::Limit) if a zone's boundary conditions need more memory than is allowed;
+/// - [`Io`](ErrorKind::Io) if the scratch file cannot be written or read;
+/// - [`Mismatch`](ErrorKind::Mismatch) if the ranks make different calls.
 pub fn check(
     ranks: &impl Ranks,
     path: impl AsRef<Path>,
@@ -54,7 +59,7 @@ pub fn check(
     check_with_progress(&Team::of(ranks)?, path.as_ref(), settings, &|_, _| {})
 }
 
-/// `progress` is told, from any thread, of each further step and how many there are in all.
+/// Any thread may call `progress`, with the work that it has just done and the total of all work.
 pub(crate) fn check_with_progress(
     team: &Team,
     path: &Path,
@@ -73,16 +78,17 @@ pub(crate) fn check_with_progress(
         "the checker needs at least {} MiB of memory, but was given {memory} bytes",
         LEAST_MEMORY >> 20
     );
-    let mut found = Tallies::default();
+    let mut found = Findings::default();
     match OpenFile::open_damaged(team, path, &options) {
         Ok((open_file, (faults, quirks))) => {
             let file = Reader::new(open_file);
-            let unfolds;
-            (unfolds, found) = team.broadcast_from(0, || {
-                (tree::check(&file, &faults, &quirks, &mut found), std::mem::take(&mut found))
+            let can_go_on;
+            (can_go_on, found) = team.broadcast_from(0, || {
+                let can_go_on = tree::check(&file, &faults, &quirks, &mut found);
+                (can_go_on, std::mem::take(&mut found))
             });
-            if settings.level > Level::Structure && unfolds {
-                found.absorb(data::check(&file, &settings, options.checksums, progress)?);
+            if settings.level > Level::Structure && can_go_on {
+                found.merge(data::check(&file, &settings, &options, progress)?);
             }
         }
         Err(error) => {
@@ -91,7 +97,7 @@ pub(crate) fn check_with_progress(
             } else {
                 Rule::FILE_UNREADABLE
             };
-            found.state(rule, "/", error.cause());
+            found.report_unopened(rule, &error, error.cause());
         }
     }
     Ok(found.into_findings(settings.level))

@@ -1,4 +1,4 @@
-//! The rules: each one's name, severity, level, meaning and remedy.
+//! The rules: each one's name, severity, level, meaning and advice.
 
 use std::fmt;
 use std::str::FromStr;
@@ -7,14 +7,21 @@ use serde::{Deserialize, Serialize};
 
 use crate::error::{Error, Result, error, suggestion};
 
-/// How much a finding matters.
+/// How much a finding matters. The worst sorts first.
+///
+/// ```
+/// use parcgns::check::Severity;
+///
+/// assert!(Severity::Error < Severity::Warning);
+/// assert_eq!(Severity::Note.to_string(), "note");
+/// ```
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub enum Severity {
     /// The file is damaged, or its mesh or references cannot be used as they stand.
     Error,
     /// The file can be read, but probably holds a mistake.
     Warning,
-    /// Anything else, such as a sound file that another reader mishandles.
+    /// Anything else, such as a valid file that another reader mishandles.
     Note,
 }
 
@@ -25,6 +32,13 @@ impl fmt::Display for Severity {
 }
 
 /// How deep a check goes. Each level includes those before it.
+///
+/// ```
+/// use parcgns::check::{Level, Rule};
+///
+/// let need_no_arrays = Rule::all().filter(|rule| rule.level() == Level::Structure);
+/// assert!(need_no_arrays.count() > 0);
+/// ```
 #[derive(
     Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize,
 )]
@@ -46,10 +60,28 @@ impl fmt::Display for Level {
 }
 
 /// One thing that is checked. It prints as its name, which is stable, and parses from it.
+///
+/// ```
+/// use parcgns::check::{Rule, Severity};
+///
+/// let rule: Rule = "face-on-no-cell".parse()?;
+/// assert_eq!(rule.severity(), Severity::Error);
+/// println!("{rule}: {} {}", rule.explanation(), rule.advice());
+/// # Ok::<(), parcgns::Error>(())
+/// ```
+///
+/// # Errors
+///
+/// Parsing an unknown name fails with [`InvalidOption`](crate::ErrorKind::InvalidOption), and
+/// suggests the nearest name.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash)]
-pub struct Rule(pub(super) u8);
+pub struct Rule {
+    /// The position in the table of rules.
+    pub(super) index: u8,
+}
 
-struct Facts {
+struct RuleInfo {
+    /// The name in capitals, such as `CELL_FLAT`.
     constant: &'static str,
     severity: Severity,
     level: Level,
@@ -59,16 +91,17 @@ struct Facts {
     advice: &'static str,
 }
 
+/// Defines the rules. A row has the fields of [`RuleInfo`], in order.
 macro_rules! rules {
     ($($name:ident $severity:ident $level:ident $items:literal $explanation:literal $advice:literal;)+) => {
         #[expect(non_camel_case_types)]
         enum Position { $($name),+ }
 
         impl Rule {
-            $(pub(super) const $name: Self = Self(Position::$name as u8);)+
+            $(pub(crate) const $name: Self = Self { index: Position::$name as u8 };)+
         }
 
-        const FACTS: &[Facts] = &[$(Facts {
+        const RULES: &[RuleInfo] = &[$(RuleInfo {
             constant: stringify!($name),
             severity: Severity::$severity,
             level: Level::$level,
@@ -283,41 +316,41 @@ rules! {
 impl Rule {
     /// Every rule, those of the container first.
     pub fn all() -> impl Iterator<Item = Self> {
-        (0..FACTS.len() as u8).map(Self)
+        (0..RULES.len() as u8).map(|index| Self { index })
     }
 
-    fn facts(self) -> &'static Facts {
-        &FACTS[usize::from(self.0)]
+    fn info(self) -> &'static RuleInfo {
+        &RULES[usize::from(self.index)]
     }
 
     /// The severity of the rule's findings.
     pub fn severity(self) -> Severity {
-        self.facts().severity
+        self.info().severity
     }
 
     /// The first level at which the rule is applied.
     pub fn level(self) -> Level {
-        self.facts().level
+        self.info().level
     }
 
     /// What a finding means.
     pub fn explanation(self) -> &'static str {
-        self.facts().explanation
+        self.info().explanation
     }
 
     /// What to do about a finding. It is empty if that depends on the file.
     pub fn advice(self) -> &'static str {
-        self.facts().advice
+        self.info().advice
     }
 
     pub(super) fn items(self) -> &'static str {
-        self.facts().items
+        self.info().items
     }
 }
 
 impl fmt::Display for Rule {
     fn fmt(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
-        out.pad(&self.facts().constant.to_lowercase().replace('_', "-"))
+        out.pad(&self.info().constant.to_lowercase().replace('_', "-"))
     }
 }
 
@@ -332,7 +365,7 @@ impl FromStr for Rule {
 
     fn from_str(name: &str) -> Result<Self> {
         let constant = name.trim().replace(['-', ' '], "_");
-        Self::all().find(|rule| rule.facts().constant.eq_ignore_ascii_case(&constant)).ok_or_else(
+        Self::all().find(|rule| rule.info().constant.eq_ignore_ascii_case(&constant)).ok_or_else(
             || {
                 error!(
                     InvalidOption,

@@ -1,10 +1,13 @@
-//! What can be told of an element from its own numbers.
+//! Checks each element by itself: the vertices or faces that it names must exist, and differ.
 
-use super::mesh::{Mesh, Piece};
+use super::zone_mesh::{ElementBatch, ZoneMesh};
 use crate::check::Rule;
-use crate::check::findings::Tallies;
+use crate::check::findings::Findings;
 use crate::read::Elements;
 use crate::sids::ElementType;
+
+/// Up to this many numbers, comparing all pairs is faster than sorting.
+const MOST_COMPARED_IN_PAIRS: usize = 32;
 
 /// The number of elements of this dimension.
 pub(super) fn count(elements: &Elements<i64>, dimension: usize) -> u64 {
@@ -15,6 +18,7 @@ pub(super) fn count(elements: &Elements<i64>, dimension: usize) -> u64 {
     }
 }
 
+/// Compares every pair without a branch, so that the compiler can use vector instructions.
 #[inline]
 fn any_equal<const N: usize>(numbers: &[i64; N]) -> bool {
     (1..N).fold(false, |any, later| {
@@ -28,7 +32,7 @@ pub(super) fn has_repeats(numbers: &[i64]) -> bool {
         [a, b, c] => any_equal(&[a, b, c]),
         [a, b, c, d] => any_equal(&[a, b, c, d]),
         [a, b, c, d, e, f, g, h] => any_equal(&[a, b, c, d, e, f, g, h]),
-        _ if numbers.len() <= 32 => {
+        _ if numbers.len() <= MOST_COMPARED_IN_PAIRS => {
             (1..numbers.len()).any(|later| numbers[..later].contains(&numbers[later]))
         }
         _ => least_repeated(numbers).is_some(),
@@ -47,35 +51,40 @@ fn repeated(numbers: &[i64]) -> Option<i64> {
     has_repeats(numbers).then(|| least_repeated(numbers)).flatten()
 }
 
-/// What a piece's elements are like, at worst.
+/// The state of the worst element of a batch.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
-pub(super) enum State {
-    Plain,
-    /// One names a vertex twice.
+pub(super) enum BatchState {
+    Valid,
+    /// An element names a vertex twice.
     Collapsed,
-    /// One names something that does not exist.
-    Unsound,
+    /// An element names something that does not exist.
+    Invalid,
 }
 
 pub(super) fn check(
-    mesh: &Mesh<'_>,
-    piece: &Piece<'_>,
+    mesh: &ZoneMesh<'_>,
+    batch: &ElementBatch<'_>,
     elements: &Elements<i64>,
-    found: &mut Tallies,
-) -> State {
-    let (path, mut state) = (&piece.section.path, State::Plain);
+    found: &mut Findings,
+) -> BatchState {
+    let path = &batch.section.path;
+    let mut state = BatchState::Valid;
     let all_inside =
         elements.section_type == ElementType::Nface || mesh.has_all(elements.vertices());
-    if let Some(size) = elements.section_type.vertex_count().filter(|_| all_inside)
+    // Nearly all batches pass this quick test.
+    if all_inside
+        && let Some(size) = elements.section_type.vertex_count()
         && !elements.vertices().chunks_exact(size).any(has_repeats)
     {
-        return State::Plain;
+        return BatchState::Valid;
     }
+    let fewest_corners = mesh.dimension.clamp(2, 3);
     for (k, (element_type, numbers)) in elements.iter().enumerate() {
-        let (index, number) = piece.element(k);
-        let mut unsound = |rule: Rule, text: &dyn Fn() -> String| {
-            found.item(rule, path, index, || format!("element {number} {}", text()));
-            state = State::Unsound;
+        let index = batch.index(k);
+        let number = batch.number(k);
+        let mut reject = |rule: Rule, text: &dyn Fn() -> String| {
+            found.report_item(rule, path, index, || format!("element {number} {}", text()));
+            state = BatchState::Invalid;
         };
         if element_type == ElementType::Nface {
             let is_face = |face: &i64| {
@@ -86,33 +95,38 @@ pub(super) fn check(
             if let Some(stray) =
                 numbers.iter().find(|face| !is_face(face) && mesh.numbering.complete)
             {
-                unsound(Rule::FACE_OUT_OF_RANGE, &|| format!("names {stray}, which is no face"));
+                reject(Rule::FACE_OUT_OF_RANGE, &|| format!("names {stray}, which is no face"));
             } else if let Some(twice) = repeated(numbers) {
-                unsound(Rule::CONNECTIVITY_INVALID, &|| format!("names the face {twice} twice"));
+                reject(Rule::CONNECTIVITY_INVALID, &|| format!("names the face {twice} twice"));
             } else if numbers.len() < 2 {
-                unsound(Rule::CONNECTIVITY_INVALID, &|| format!("has {} faces", numbers.len()));
+                reject(Rule::CONNECTIVITY_INVALID, &|| {
+                    format!("has {} faces, but needs at least 2", numbers.len())
+                });
             }
         } else if !all_inside
             && let Some(stray) = numbers.iter().find(|vertex| !mesh.has_all(&[**vertex]))
         {
-            unsound(Rule::VERTEX_OUT_OF_RANGE, &|| {
+            reject(Rule::VERTEX_OUT_OF_RANGE, &|| {
                 format!("names vertex {stray} of {}", mesh.vertex_count)
             });
-        } else if element_type == ElementType::Ngon && numbers.len() < mesh.dimension.clamp(2, 3) {
-            unsound(Rule::CONNECTIVITY_INVALID, &|| {
-                format!("is a polygon of {} vertices", numbers.len())
+        } else if element_type == ElementType::Ngon && numbers.len() < fewest_corners {
+            reject(Rule::CONNECTIVITY_INVALID, &|| {
+                format!(
+                    "is a polygon of {} vertices, but needs at least {fewest_corners}",
+                    numbers.len()
+                )
             });
         } else if elements.section_type == ElementType::Mixed
             && element_type.dimension() > Some(mesh.dimension)
         {
-            unsound(Rule::CELLS_MISSING, &|| {
+            reject(Rule::CELLS_MISSING, &|| {
                 format!("is a {element_type} in a base of cell dimension {}", mesh.dimension)
             });
         } else if let Some(twice) = repeated(numbers) {
-            found.item(Rule::VERTEX_REPEATED, path, index, || {
+            found.report_item(Rule::VERTEX_REPEATED, path, index, || {
                 format!("element {number} names vertex {twice} twice")
             });
-            state = state.max(State::Collapsed);
+            state = state.max(BatchState::Collapsed);
         }
     }
     state

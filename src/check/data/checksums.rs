@@ -1,24 +1,28 @@
-//! Holds every block of every array against its checksum.
+//! Compares every block of every array with its checksum.
 
-use super::crew::Crew;
+use super::workers::Workers;
 use crate::check::Rule;
 use crate::read::Reader;
 use crate::tree::NodeId;
 
-pub(super) fn check(crew: &Crew<'_>, file: &Reader) {
+pub(super) fn check(workers: &Workers<'_>, file: &Reader) {
     let tree = file.open_file.tree();
-    let blocks = |(node, sums): (NodeId, &crate::values::checksum::Checksums)| {
-        (0..sums.crcs.len()).map(move |block| (node, block))
-    };
-    let jobs: Vec<(NodeId, usize)> = tree.checked_arrays().flat_map(blocks).collect();
-    crew.share_out(jobs.len(), |own, numbers, found| {
-        let own = &own.open_file;
+    let mut jobs: Vec<(NodeId, usize)> = Vec::new();
+    for (node, sums) in tree.checked_arrays() {
+        jobs.extend((0..sums.crcs.len()).map(|block| (node, block)));
+    }
+    workers.run_jobs(jobs.len(), |reader, numbers, found| {
+        let open_file = &reader.open_file;
         for (node, block) in numbers.map(|job| jobs[job]) {
-            let Some(sums) = own.tree().checksums(node) else { continue };
-            let crc =
-                found.read(Rule::DATA_UNREADABLE, block as u64, own.crc(node, sums.blocks, block));
+            let Some(sums) = open_file.tree().checksums(node) else { continue };
+            let crc = found.read_or_report(
+                Rule::DATA_UNREADABLE,
+                block as u64,
+                open_file.crc(node, sums.blocks, block),
+            );
             if crc.is_some_and(|crc| crc != sums.crcs[block]) {
-                let (tree, bytes) = (own.tree(), sums.blocks.bytes(block));
+                let tree = open_file.tree();
+                let bytes = sums.blocks.bytes(block);
                 let size = tree.data_type(node).map_or(1, |stored| stored.size() as u64);
                 let file = if tree.file_number(node) == 0 {
                     String::new()
@@ -31,7 +35,7 @@ pub(super) fn check(crew: &Crew<'_>, file: &Reader) {
                         bytes.start / size..bytes.end / size
                     )
                 };
-                found.item(Rule::CHECKSUM_MISMATCH, &tree.path(node), block as u64, place);
+                found.report_item(Rule::CHECKSUM_MISMATCH, &tree.path(node), block as u64, place);
             }
         }
     });

@@ -1,80 +1,43 @@
 //! Sorts records into buckets, across threads and ranks, in bounded memory.
 //!
-//! Records travel in blocks. Blocks stay in memory while the pool lasts, and then go to a scratch
+//! Records travel in blocks. Blocks stay in memory while the budget lasts, and then go to a scratch
 //! file, where each points to the one before it in its bucket. Bucket `b` ends up on rank `b`
 //! modulo the number of ranks.
 
 use std::fs::File;
 use std::os::unix::fs::FileExt;
-use std::path::PathBuf;
 use std::sync::OnceLock;
 use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 
-use bytemuck::{Pod, cast_slice, cast_slice_mut};
+use bytemuck::{Pod, Zeroable, bytes_of, cast_slice, cast_slice_mut};
 use parking_lot::Mutex;
 
-use super::crew::Crew;
-use crate::error::{Error, Result, ensure};
+use super::budget::MemoryBudget;
+use super::workers::Workers;
+use crate::comm::Team;
 
-/// The position and record count of a spilled block, stored before the next one.
-type Link = [u64; 2];
+const SMALLEST_BLOCK_BYTES: u64 = 512;
+const LARGEST_BLOCK_BYTES: u64 = 64 << 10;
+const MOST_SCRATCH_FILES: usize = 31;
 
-/// The memory and the scratch folder that all exchanges of a process share.
-pub(super) struct Pool {
-    free: AtomicU64,
-    folder: PathBuf,
-    failure: Mutex<Option<Error>>,
-}
-
-impl Pool {
-    pub fn new(scratch: Option<PathBuf>, bytes: u64) -> Result<Self> {
-        if let Some(folder) = &scratch {
-            ensure!(
-                folder.is_dir(),
-                InvalidOption,
-                "the scratch folder {} does not exist",
-                folder.display()
-            );
-        }
-        Ok(Self {
-            free: bytes.into(),
-            folder: scratch.unwrap_or_else(std::env::temp_dir),
-            failure: Mutex::default(),
-        })
-    }
-
-    /// Whether there was that much left.
-    pub fn take(&self, bytes: u64) -> bool {
-        self.free.fetch_update(Relaxed, Relaxed, |free| free.checked_sub(bytes)).is_ok()
-    }
-
-    pub fn give_back(&self, bytes: u64) {
-        self.free.fetch_add(bytes, Relaxed);
-    }
-
-    /// The work goes on after a failure, so that no rank waits in vain; its findings are dropped.
-    pub fn fail(&self, failure: Error) {
-        self.failure.lock().get_or_insert(failure);
-    }
-
-    fn attempt<T>(&self, outcome: std::io::Result<T>) -> Option<T> {
-        let action = || {
-            format!(
-                "the scratch file in {} cannot be used; name another folder, or allow more memory",
-                self.folder.display()
-            )
-        };
-        outcome.map_err(|cause| self.fail(Error::io(action(), &cause))).ok()
-    }
-
-    pub fn finish(&self) -> Result<()> {
-        self.failure.lock().take().map_or(Ok(()), Err)
-    }
+/// Where a block lies in a scratch file. Each block starts with this for the one before it.
+#[derive(Clone, Copy, Default, Pod, Zeroable)]
+#[repr(C)]
+struct SpilledBlock {
+    position: u64,
+    /// The number of records, or 0 if there is no such block.
+    len: u64,
 }
 
 struct Bucket<R> {
-    held: Vec<Vec<R>>,
-    last_spilled: Link,
+    in_memory: Vec<Vec<R>>,
+    last_spilled: SpilledBlock,
+}
+
+impl<R> Default for Bucket<R> {
+    fn default() -> Self {
+        Self { in_memory: Vec::new(), last_spilled: SpilledBlock::default() }
+    }
 }
 
 #[derive(Default)]
@@ -85,24 +48,24 @@ struct Scratch {
 }
 
 pub(super) struct Exchange<'p, R: Pod> {
-    pool: &'p Pool,
+    budget: &'p MemoryBudget,
     buckets: Vec<Mutex<Bucket<R>>>,
-    /// What the open blocks of one thread may take.
+    /// The bytes that one thread may use for the blocks that it is still filling.
     open_bytes: u64,
     /// Writes to one file take turns, so buckets are spread over several.
     scratch: Vec<Scratch>,
 }
 
 impl<'p, R: Pod + Send> Exchange<'p, R> {
-    pub fn new(crew: &Crew<'p>, buckets: u64) -> Self {
-        let (means, buckets) = (crew.means, buckets.max(1));
+    pub fn new(workers: &Workers<'p>, buckets: u64) -> Self {
+        let resources = workers.resources;
+        let buckets = buckets.max(1);
+        let scratch_files = (4 * workers.threads() - 3).min(MOST_SCRATCH_FILES);
         Self {
-            pool: &means.pool,
-            buckets: (0..buckets)
-                .map(|_| Mutex::new(Bucket { held: Vec::new(), last_spilled: [0, 0] }))
-                .collect(),
-            open_bytes: means.memory / 16 / means.threads as u64,
-            scratch: (0..(4 * crew.threads() - 3).min(31)).map(|_| Scratch::default()).collect(),
+            budget: &resources.budget,
+            buckets: (0..buckets).map(|_| Mutex::default()).collect(),
+            open_bytes: resources.memory / 16 / resources.threads as u64,
+            scratch: (0..scratch_files).map(|_| Scratch::default()).collect(),
         }
     }
 
@@ -118,31 +81,26 @@ impl<'p, R: Pod + Send> Exchange<'p, R> {
         }
     }
 
-    /// For a thread that has this many blocks open.
+    /// The number of records in a block, for a thread that has this many blocks open.
     fn block_len(&self, open: usize) -> usize {
-        (self.open_bytes / open.max(1) as u64).clamp(512, 64 << 10) as usize / size_of::<R>()
+        let bytes = self.open_bytes / open.max(1) as u64;
+        bytes.clamp(SMALLEST_BLOCK_BYTES, LARGEST_BLOCK_BYTES) as usize / size_of::<R>()
     }
 
+    /// Moves a block into its bucket, in memory or in a scratch file, and leaves `block` empty.
     fn store(&self, bucket: usize, block: &mut Vec<R>) {
         let scratch = &self.scratch[bucket % self.scratch.len()];
-        let (mut bucket, bytes) = (self.buckets[bucket].lock(), size_of_val(&block[..]) as u64);
-        if self.pool.take(bytes) {
+        let mut bucket = self.buckets[bucket].lock();
+        let bytes = size_of_val(&block[..]) as u64;
+        if self.budget.take(bytes) {
             block.shrink_to_fit();
-            return bucket.held.push(std::mem::take(block));
+            return bucket.in_memory.push(std::mem::take(block));
         }
-        if let Some(file) =
-            scratch.file.get_or_init(|| self.pool.attempt(tempfile::tempfile_in(&self.pool.folder)))
-        {
-            let position = scratch.len.fetch_add(size_of::<Link>() as u64 + bytes, Relaxed);
-            if self
-                .pool
-                .attempt(file.write_all_at(
-                    &[cast_slice(&bucket.last_spilled), cast_slice::<R, u8>(block)].concat(),
-                    position,
-                ))
-                .is_some()
-            {
-                bucket.last_spilled = [position, block.len() as u64];
+        if let Some(file) = scratch.file.get_or_init(|| self.budget.new_scratch_file()) {
+            let stored = [bytes_of(&bucket.last_spilled), cast_slice(block)].concat();
+            let position = scratch.len.fetch_add(stored.len() as u64, Relaxed);
+            if self.budget.attempt(file.write_all_at(&stored, position)).is_some() {
+                bucket.last_spilled = SpilledBlock { position, len: block.len() as u64 };
             }
         }
         block.clear();
@@ -150,49 +108,60 @@ impl<'p, R: Pod + Send> Exchange<'p, R> {
 
     /// Empties a bucket, a block at a time, in no particular order.
     pub fn drain(&self, bucket: usize, mut each: impl FnMut(&[R])) {
-        let Bucket { held, last_spilled: [mut position, mut len] } = std::mem::replace(
-            &mut *self.buckets[bucket].lock(),
-            Bucket { held: Vec::new(), last_spilled: [0, 0] },
-        );
-        for block in held {
+        let Bucket { in_memory, last_spilled } = std::mem::take(&mut *self.buckets[bucket].lock());
+        for block in in_memory {
             each(&block);
-            self.pool.give_back(size_of_val(&block[..]) as u64);
+            self.budget.give_back(size_of_val(&block[..]) as u64);
         }
+        let Some(Some(file)) = self.scratch[bucket % self.scratch.len()].file.get() else { return };
+        // Reading into words, not bytes, keeps the records aligned.
+        const HEADER_WORDS: usize = size_of::<SpilledBlock>() / size_of::<u64>();
         let mut words: Vec<u64> = Vec::new();
-        while let Some(Some(file)) =
-            self.scratch[bucket % self.scratch.len()].file.get().filter(|_| len > 0)
-        {
-            words.resize(2 + len as usize * size_of::<R>() / 8, 0);
-            if self.pool.attempt(file.read_exact_at(cast_slice_mut(&mut words), position)).is_none()
-            {
+        let mut next = last_spilled;
+        while next.len > 0 {
+            words.resize(HEADER_WORDS + next.len as usize * size_of::<R>() / size_of::<u64>(), 0);
+            let read = file.read_exact_at(cast_slice_mut(&mut words), next.position);
+            if self.budget.attempt(read).is_none() {
                 return;
             }
-            each(cast_slice(&words[2..]));
-            (position, len) = (words[0], words[1]);
+            let (header, records) = words.split_at(HEADER_WORDS);
+            each(cast_slice(records));
+            next = *bytemuck::from_bytes(cast_slice(header));
         }
     }
 
     /// Sends each bucket's records to the rank that owns it. Collective.
-    pub fn deliver(&self, crew: &Crew<'_>) {
-        let (team, rank) = (crew.team, crew.team.rank());
-        let owned_by = |owner: usize| (owner..self.len()).step_by(team.size());
-        for partner in (1..team.size().next_power_of_two())
-            .map(|step| rank ^ step)
-            .filter(|partner| *partner < team.size())
-        {
-            for sending in [rank < partner, rank > partner] {
-                for bucket in owned_by(if sending { partner } else { rank }) {
-                    if sending {
-                        self.drain(bucket, |block| team.send(partner, cast_slice(block)));
-                        team.send(partner, &[]);
-                    } else {
-                        let blocks = std::iter::repeat_with(|| team.receive(partner))
-                            .take_while(|bytes| !bytes.is_empty());
-                        blocks.for_each(|bytes| {
-                            self.store(bucket, &mut bytemuck::pod_collect_to_vec(&bytes))
-                        });
-                    }
-                }
+    pub fn deliver(&self, workers: &Workers<'_>) {
+        let team = workers.team;
+        // Ranks meet in pairs. The lower one sends first, so that the two never wait for each other.
+        for step in 1..team.size().next_power_of_two() {
+            let partner = team.rank() ^ step;
+            if partner >= team.size() {
+                continue;
+            }
+            if team.rank() < partner {
+                self.send_to(team, partner);
+                self.receive_from(team, partner);
+            } else {
+                self.receive_from(team, partner);
+                self.send_to(team, partner);
+            }
+        }
+    }
+
+    /// Sends the partner's buckets. An empty message ends each.
+    fn send_to(&self, team: &Team, partner: usize) {
+        for bucket in (partner..self.len()).step_by(team.size()) {
+            self.drain(bucket, |block| team.send(partner, cast_slice(block)));
+            team.send(partner, &[]);
+        }
+    }
+
+    fn receive_from(&self, team: &Team, partner: usize) {
+        for bucket in (team.rank()..self.len()).step_by(team.size()) {
+            let messages = std::iter::repeat_with(|| team.receive(partner));
+            for bytes in messages.take_while(|bytes| !bytes.is_empty()) {
+                self.store(bucket, &mut bytemuck::pod_collect_to_vec(&bytes));
             }
         }
     }
@@ -200,8 +169,8 @@ impl<'p, R: Pod + Send> Exchange<'p, R> {
 
 impl<R: Pod> Drop for Exchange<'_, R> {
     fn drop(&mut self) {
-        let held = self.buckets.iter_mut().flat_map(|bucket| &bucket.get_mut().held);
-        self.pool.give_back(held.map(|block| size_of_val(&block[..]) as u64).sum());
+        let held = self.buckets.iter_mut().flat_map(|bucket| &bucket.get_mut().in_memory);
+        self.budget.give_back(held.map(|block| size_of_val(&block[..]) as u64).sum());
     }
 }
 
@@ -236,8 +205,8 @@ impl<R: Pod + Send> Outbox<'_, '_, R> {
         block.reserve_exact(self.block_len);
     }
 
-    /// Allows larger blocks, if only this many buckets get records until the next `close`.
-    pub fn expect(&mut self, buckets: usize) {
+    /// Says that only this many buckets get records until the next `close`, which allows larger blocks.
+    pub fn expect_buckets(&mut self, buckets: usize) {
         self.block_len = self.exchange.block_len(buckets);
     }
 

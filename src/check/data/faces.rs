@@ -2,22 +2,20 @@
 //!
 //! A face's key is the sum of its distinct corners' hashes, so it needs no sorting.
 
-use ndarray::ArrayD;
 use parking_lot::Mutex;
 
-use super::cells::{State, has_repeats};
-use super::crew::{Crew, Means};
+use super::cells::{BatchState, has_repeats};
+use super::coverage::Coverage;
 use super::exchange::{Exchange, Outbox};
-use super::grouping::{self, Keyed, ROLE_SHIFT, Sorter};
-use super::mesh::{Mesh, Piece};
-use super::points::Cover;
-use super::regions::{Division, Regions};
+use super::grouping::{self, HashedRecord, ROLE_SHIFT, Sorter};
+use super::regions::{RegionMap, Regions};
 use super::shapes::faces_of;
+use super::workers::{Resources, Workers};
+use super::zone_mesh::{ElementBatch, ParentData, ZoneMesh};
 use crate::check::Rule;
-use crate::check::findings::Tallies;
-use crate::plan::Share;
+use crate::check::findings::Findings;
 use crate::plan::mix;
-use crate::read::{Elements, Reader};
+use crate::read::Elements;
 use crate::sids::ElementType;
 
 /// What a record stands for. In a group they come in this order.
@@ -29,24 +27,38 @@ pub(super) enum Role {
     Boundary,
     /// What parent data say that a boundary element is a side of.
     Parent,
+    /// A whole cell, to find duplicates.
     Cell = grouping::SINGLE as isize,
 }
 
-const COVERED: u64 = 1 << 3;
+// From its top bits down, a tag holds a role, an element's index, one bit for `COVERED`, and a side.
 const INDEX_SHIFT: u32 = 4;
+/// Set if a boundary condition or an interface names the face.
+const COVERED: u64 = 1 << 3;
+const SIDE_MASK: u64 = COVERED - 1;
+const INDEX_MASK: u64 = (1 << (ROLE_SHIFT - INDEX_SHIFT)) - 1;
 /// The index of a parent that is no element.
-const NOTHING: u64 = (1 << (ROLE_SHIFT - INDEX_SHIFT)) - 1;
+const NO_CELL: u64 = INDEX_MASK;
+/// The side of a record that is not a numbered side of a cell.
+pub(super) const NO_SIDE: usize = 0;
+/// The sides of a hexahedron.
+const MOST_SIDES: usize = 6;
 /// Keeps the keys of cells apart from those of faces.
 const CELL_SALT: u64 = 0x9e37_79b9_7f4a_7c15;
 
-impl Keyed {
+#[inline(always)]
+fn tag(role: Role, index: u64, side: usize) -> u64 {
+    (role as u64) << ROLE_SHIFT | index << INDEX_SHIFT | side as u64
+}
+
+impl HashedRecord {
     fn index(&self) -> u64 {
-        self.tag >> INDEX_SHIFT & NOTHING
+        self.tag >> INDEX_SHIFT & INDEX_MASK
     }
 
-    /// From 1; 0 where sides are not numbered.
+    /// The side of the cell, counted from 1, or 0 where sides are not numbered.
     fn side(&self) -> u64 {
-        self.tag & (COVERED - 1)
+        self.tag & SIDE_MASK
     }
 }
 
@@ -64,14 +76,15 @@ pub(super) fn key_of(corners: &[i64]) -> (u64, usize) {
     sum(&distinct)
 }
 
-/// What all records of one face, or of one cell, have alike.
+/// Identifies a face or a cell by its corners, in whatever order they are listed.
 #[derive(Clone, Copy)]
-pub(super) struct Face {
+pub(super) struct FaceKey {
     key: u64,
+    /// Chooses the region in which the records meet.
     least_corner: i64,
 }
 
-impl Face {
+impl FaceKey {
     /// Also returns how many of the corners differ.
     fn of(corners: &[i64]) -> (Self, usize) {
         let (key, distinct) = key_of(corners);
@@ -84,227 +97,220 @@ impl Face {
     }
 }
 
-/// A piece's parent cells, and their sides if the file gives them.
-pub(super) type Parents = (ArrayD<i64>, Option<ArrayD<i64>>);
-
-pub(super) fn parents(file: &Reader, piece: &Piece<'_>, found: &mut Tallies) -> Option<Parents> {
-    let section = piece.open(file).ok()?;
-    let mut read = |array: crate::error::Result<Option<crate::read::Array<'_>>>| {
-        found
-            .read(
-                Rule::NODE_MALFORMED,
-                piece.range.start,
-                array.ok()??.read::<i64>(Share::Range(piece.range.clone())),
-            )
-            .map(|part| part.values)
-    };
-    Some((read(section.parents())?, read(section.parent_faces())))
-}
-
 pub(super) struct Faces<'a> {
-    mesh: &'a Mesh<'a>,
-    exchange: Exchange<'a, Keyed>,
-    /// If known, they are the buckets, and each is judged as soon as it is complete.
+    mesh: &'a ZoneMesh<'a>,
+    exchange: Exchange<'a, HashedRecord>,
+    /// With regions, each is a bucket, and is checked as soon as it has all its faces.
     regions: Option<Regions>,
-    /// What they showed. It counts only if all elements prove sound.
-    early: Mutex<Tallies>,
+    /// The findings of those early checks. They count only if all elements prove valid.
+    early: Mutex<Findings>,
 }
 
 pub(super) struct FaceOutbox<'f, 'a> {
     faces: &'f Faces<'a>,
-    division: Option<Division>,
-    outbox: Outbox<'f, 'a, Keyed>,
+    map: Option<RegionMap>,
+    outbox: Outbox<'f, 'a, HashedRecord>,
     sorter: Sorter,
-}
-
-impl Mesh<'_> {
-    /// Whether conditions or interfaces name all of these vertices.
-    #[inline]
-    pub fn covers_all(&self, mut numbers: impl Iterator<Item = i64>) -> bool {
-        matches!(self.cover, Some(Cover::Unstructured { vertices: Some(covered), .. }) if numbers.all(|number| covered.contains((number as u64).wrapping_sub(1))))
-    }
-
-    /// The node that holds a cell or element, and its name in messages.
-    pub fn describe(&self, index: u64) -> (&str, String) {
-        match index.checked_sub(self.numbering.len()) {
-            _ if index == NOTHING => (&self.path, "something that is no cell".into()),
-            Some(implied) => (&self.path, format!("cell {}", implied + 1)),
-            None => {
-                let (section, number) = self.numbering.element(index);
-                (&section.path, format!("element {number}"))
-            }
-        }
-    }
-
-    /// The index of the cell that parent data mean by this number. Implied cells follow the elements.
-    pub fn parent_index(&self, number: i64) -> Option<u64> {
-        let Some(count) = self.implied_cells else {
-            return self.numbering.find(number).map(|(_, index)| index);
-        };
-        // Some producers number implied cells from 1, and others after the faces.
-        let last_face = self.numbering.sections.last().map_or(0, |section| section.last());
-        let position = if number > last_face {
-            number.abs_diff(last_face)
-        } else {
-            u64::try_from(number).ok()?
-        };
-        (1..=count).contains(&position).then(|| self.numbering.len() + position - 1)
-    }
 }
 
 impl<'a> Faces<'a> {
     /// Collective.
-    pub fn new(crew: &Crew<'a>, mesh: &'a Mesh<'a>, regions: Option<Regions>) -> Self {
+    pub fn new(workers: &Workers<'a>, mesh: &'a ZoneMesh<'a>, regions: Option<Regions>) -> Self {
         let records = mesh.numbering.sections.iter().map(|section| {
             match section.header.element_type.corner_count() {
-                Some(corners) => section.header.len * (corners.min(6) as u64 + 1),
+                Some(corners) => section.header.len * (corners.min(MOST_SIDES) as u64 + 1),
                 None => section.header.len + section.stored.unwrap_or(0),
             }
         });
         let exchange = match &regions {
-            Some(regions) => Exchange::new(crew, regions.division.len() as u64),
-            None => grouping::exchange(crew, records.fold(0, u64::saturating_add)),
+            Some(regions) => Exchange::new(workers, regions.map.len() as u64),
+            None => grouping::exchange(workers, records.fold(0, u64::saturating_add)),
         };
         Self { mesh, exchange, regions, early: Mutex::default() }
     }
 
-    pub fn outbox(&self, means: &Means<'_>) -> FaceOutbox<'_, 'a> {
+    pub fn outbox(&self, resources: &Resources<'_>) -> FaceOutbox<'_, 'a> {
         FaceOutbox {
             faces: self,
-            division: self.regions.as_ref().map(|regions| regions.division),
+            map: self.regions.as_ref().map(|regions| regions.map),
             outbox: self.exchange.outbox(),
-            sorter: Sorter::new(means),
+            sorter: Sorter::new(resources),
         }
     }
 
     /// Collective.
-    pub fn finish(self, crew: &Crew<'_>) {
-        grouping::groups(crew, &self.exchange, |group, found| self.judge(group, found));
-        crew.means.record(self.early.into_inner());
+    pub fn finish(self, workers: &Workers<'_>) {
+        grouping::groups(workers, &self.exchange, |group, found| self.check_group(group, found));
+        workers.resources.record(self.early.into_inner());
     }
 
-    fn judge(&self, group: &[Keyed], found: &mut Tallies) {
-        let (mesh, of) = (self.mesh, |role: Role| {
-            &group[group.partition_point(|record| record.tag >> ROLE_SHIFT < role as u64)
-                ..group.partition_point(|record| record.tag >> ROLE_SHIFT <= role as u64)]
-        });
-        let mut report = |rule: Rule, record: &Keyed, text: &dyn Fn(String) -> String| {
-            let (path, name) = mesh.describe(record.index());
-            found.item(rule, path, record.tag & ((1 << ROLE_SHIFT) - 1), || text(name));
+    /// What messages call a record's element.
+    fn name(&self, record: &HashedRecord) -> String {
+        match record.index() {
+            NO_CELL => "something that is no cell".into(),
+            index => self.mesh.name_of(index),
+        }
+    }
+
+    fn side_name(&self, record: &HashedRecord) -> String {
+        match record.side() {
+            0 => format!("a side of {}", self.name(record)),
+            side => format!("side {side} of {}", self.name(record)),
+        }
+    }
+
+    /// Checks the records of one face, or of one cell, which are ordered by role.
+    fn check_group(&self, group: &[HashedRecord], found: &mut Findings) {
+        let mesh = self.mesh;
+        let with_role = |role: Role| {
+            let start = group.partition_point(|record| record.role() < role as u64);
+            let end = group.partition_point(|record| record.role() <= role as u64);
+            &group[start..end]
         };
-        let side = |record: &Keyed, name: String| {
-            if record.side() == 0 {
-                format!("a side of {name}")
-            } else {
-                format!("side {} of {name}", record.side())
-            }
+        let mut report = |rule: Rule, record: &HashedRecord, text: &dyn Fn() -> String| {
+            found.report_item(rule, mesh.path_of(record.index()), record.payload(), text);
         };
-        let (sides, boundary) = (of(Role::Side), of(Role::Boundary));
+        let sides = with_role(Role::Side);
+        let boundary = with_role(Role::Boundary);
         match sides {
-            [] => boundary.iter().for_each(|face| {
-                report(Rule::FACE_ON_NO_CELL, face, &|name| format!("{name} is a face of no cell"))
-            }),
+            [] => {
+                for face in boundary {
+                    report(Rule::FACE_ON_NO_CELL, face, &|| {
+                        format!("{} is a face of no cell", self.name(face))
+                    });
+                }
+            }
             [only]
-                if mesh.cover.is_some() && group.iter().all(|record| record.tag & COVERED == 0) =>
+                if mesh.coverage.is_some()
+                    && group.iter().all(|record| record.tag & COVERED == 0) =>
             {
-                report(Rule::BOUNDARY_UNCOVERED, only, &|name| {
-                    boundary.first().map_or(side(only, name), |face| mesh.describe(face.index()).1)
-                        + " is in no condition"
+                report(Rule::BOUNDARY_UNCOVERED, only, &|| match boundary.first() {
+                    Some(face) => format!("{} is in no condition", self.name(face)),
+                    None => format!("{} is in no condition", self.side_name(only)),
                 });
             }
             // Surfaces in space, and lines, may branch.
             [first, second, third, ..]
                 if mesh.dimension == mesh.physical_dimension && mesh.dimension > 1 =>
             {
-                report(Rule::FACE_OVERSHARED, first, &|name| {
+                report(Rule::FACE_OVERSHARED, first, &|| {
                     format!(
                         "{} is shared with {} and {}",
-                        side(first, name),
-                        mesh.describe(second.index()).1,
-                        mesh.describe(third.index()).1
+                        self.side_name(first),
+                        self.name(second),
+                        self.name(third)
                     )
                 });
             }
             _ => {}
         }
-        let is_true = |claim: &Keyed| {
+        let is_true = |claim: &HashedRecord| {
             sides.iter().any(|side| {
                 side.index() == claim.index()
                     && (side.side() == claim.side() || side.side() == 0 || claim.side() == 0)
             })
         };
-        if let (Some(claim), Some(face), 1..=2) =
-            (of(Role::Parent).iter().find(|claim| !is_true(claim)), boundary.first(), sides.len())
+        if let [actual] | [actual, _] = sides
+            && let Some(face) = boundary.first()
+            && let Some(claim) = with_role(Role::Parent).iter().find(|claim| !is_true(claim))
         {
-            let [claimed, actual] =
-                [claim, &sides[0]].map(|record| side(record, mesh.describe(record.index()).1));
-            report(Rule::PARENT_WRONG, face, &|name| {
-                format!("{name} is said to be {claimed}, but is {actual}")
+            report(Rule::PARENT_WRONG, face, &|| {
+                format!(
+                    "{} is said to be {}, but is {}",
+                    self.name(face),
+                    self.side_name(claim),
+                    self.side_name(actual)
+                )
             });
         }
-        if let [first, second, ..] = of(Role::Cell) {
-            report(Rule::CELL_DUPLICATE, second, &|name| {
-                format!("{name} repeats {}", mesh.describe(first.index()).1)
+        if let [first, second, ..] = with_role(Role::Cell) {
+            report(Rule::CELL_DUPLICATE, second, &|| {
+                format!("{} repeats {}", self.name(second), self.name(first))
             });
         }
     }
 }
 
 impl FaceOutbox<'_, '_> {
+    /// Adds a record that says nothing of boundary conditions.
     #[inline(always)]
-    pub fn push(&mut self, face: Face, role: Role, index: u64, side: usize, covered: bool) {
-        let key = if role == Role::Cell { face.key.wrapping_add(CELL_SALT) } else { face.key };
-        let tag = (role as u64) << ROLE_SHIFT
-            | index << INDEX_SHIFT
-            | (u64::from(covered) * COVERED)
-            | side as u64;
-        match self.division {
-            Some(division) => {
-                self.outbox.push(division.region(face.least_corner), Keyed { key, tag })
-            }
-            None => self.outbox.scatter(key, Keyed { key, tag }),
+    pub fn push(&mut self, face: FaceKey, role: Role, index: u64, side: usize) {
+        self.push_tagged(face, tag(role, index, side));
+    }
+
+    /// Adds a record, and notes whether a boundary condition or an interface names the face.
+    #[inline(always)]
+    fn push_with_coverage(
+        &mut self,
+        face: FaceKey,
+        role: Role,
+        index: u64,
+        side: usize,
+        covered: bool,
+    ) {
+        self.push_tagged(face, tag(role, index, side) | (u64::from(covered) * COVERED));
+    }
+
+    /// Adds the record of a whole cell.
+    #[inline(always)]
+    pub fn push_cell(&mut self, cell: FaceKey, index: u64) {
+        let salted = FaceKey { key: cell.key.wrapping_add(CELL_SALT), ..cell };
+        self.push(salted, Role::Cell, index, NO_SIDE);
+    }
+
+    #[inline(always)]
+    fn push_tagged(&mut self, face: FaceKey, tag: u64) {
+        let record = HashedRecord { key: face.key, tag };
+        match self.map {
+            Some(map) => self.outbox.push(map.region(face.least_corner), record),
+            None => self.outbox.scatter(face.key, record),
         }
     }
 
-    /// Takes the piece with this number, and judges the regions that it completes.
+    /// Adds the faces of the batch with this number, and checks the regions that it completes.
     pub fn add(
         &mut self,
-        piece: usize,
+        batch: usize,
         elements: &Elements<i64>,
-        state: State,
-        parents: Option<&Parents>,
+        state: BatchState,
+        parents: Option<&ParentData>,
     ) {
         let faces = self.faces;
-        faces.regions.iter().for_each(|regions| self.outbox.expect(regions.used_by(piece).len()));
-        self.add_elements(&faces.mesh.pieces[piece], elements, state, parents);
-        let Some(regions) = &faces.regions else { return };
-        self.outbox.close(regions.used_by(piece).iter().copied());
-        let mut found = Tallies::default();
-        for region in regions.completed_by(piece) {
-            self.sorter.group(&faces.exchange, region, |group| faces.judge(group, &mut found));
+        if let Some(regions) = &faces.regions {
+            self.outbox.expect_buckets(regions.used_by(batch).len());
         }
-        faces.early.lock().absorb(found);
+        self.add_elements(&faces.mesh.batches[batch], elements, state, parents);
+        let Some(regions) = &faces.regions else { return };
+        self.outbox.close(regions.used_by(batch).iter().copied());
+        let mut found = Findings::default();
+        for region in regions.completed_by(batch) {
+            self.sorter
+                .group(&faces.exchange, region, |group| faces.check_group(group, &mut found));
+        }
+        faces.early.lock().merge(found);
     }
 
     fn add_elements(
         &mut self,
-        piece: &Piece<'_>,
+        batch: &ElementBatch<'_>,
         elements: &Elements<i64>,
-        state: State,
-        parents: Option<&Parents>,
+        state: BatchState,
+        parents: Option<&ParentData>,
     ) {
         let mesh = self.faces.mesh;
-        for (k, (element_type, numbers)) in
-            elements.iter().enumerate().filter(|_| elements.section_type != ElementType::Nface)
-        {
-            let (index, corners) = (
-                piece.element(k).0,
-                &numbers[..element_type.corner_count().unwrap_or(numbers.len())],
-            );
+        // Polyhedra bring their own faces, once they have met their polygons.
+        if elements.section_type == ElementType::Nface {
+            return;
+        }
+        for (k, (element_type, numbers)) in elements.iter().enumerate() {
+            let index = batch.index(k);
+            let corners = &numbers[..element_type.corner_count().unwrap_or(numbers.len())];
             // In a plane, some producers store edges as polygons of two vertices.
-            match if corners.len() == 2 { 1 } else { element_type.dimension().unwrap_or(0) } {
+            let dimension =
+                if corners.len() == 2 { 1 } else { element_type.dimension().unwrap_or(0) };
+            match dimension {
                 3 if mesh.dimension == 3 => match corners.len() {
-                    _ if state != State::Plain && has_repeats(corners) => {
+                    _ if state != BatchState::Valid && has_repeats(corners) => {
                         self.add_collapsed_volume(index, corners)
                     }
                     4 => self.add_volume::<4>(index, corners),
@@ -313,7 +319,7 @@ impl FaceOutbox<'_, '_> {
                     _ => self.add_volume::<8>(index, corners),
                 },
                 dimension if dimension == mesh.dimension => {
-                    self.add_lower_cell(index, corners, element_type != ElementType::Ngon)
+                    self.add_lower_cell(index, corners, element_type)
                 }
                 dimension if dimension + 1 == mesh.dimension => {
                     self.add_boundary(index, corners, parents.map(|parents| (parents, k)))
@@ -323,96 +329,95 @@ impl FaceOutbox<'_, '_> {
         }
     }
 
+    /// A cell with `N` distinct corners. Each corner is hashed once, for all the sides that use it.
     #[inline]
     fn add_volume<const N: usize>(&mut self, index: u64, corners: &[i64]) {
         let mesh = self.faces.mesh;
-        let points: [Face; N] = std::array::from_fn(|corner| Face {
+        let points: [FaceKey; N] = std::array::from_fn(|corner| FaceKey {
             key: mix(corners[corner] as u64),
             least_corner: corners[corner],
         });
-        let join = |a: Face, b: Face| Face {
+        let join = |a: FaceKey, b: FaceKey| FaceKey {
             key: a.key.wrapping_add(b.key),
             least_corner: a.least_corner.min(b.least_corner),
         };
-        let nothing = Face { key: 0, least_corner: i64::MAX };
-        let by_vertex = matches!(mesh.cover, Some(Cover::Unstructured { vertices: Some(_), .. }));
+        let nothing = FaceKey { key: 0, least_corner: i64::MAX };
+        let by_vertex =
+            matches!(mesh.coverage, Some(Coverage::Unstructured { vertices: Some(_), .. }));
         let face = |side: usize| const { faces_of(N) }.get(side).copied().unwrap_or_default();
-        let sides: [Face; 6] = std::array::from_fn(|side| {
+        let sides: [FaceKey; MOST_SIDES] = std::array::from_fn(|side| {
             face(side).iter().map(|&corner| points[corner]).fold(nothing, join)
         });
         for (side, whole) in sides.into_iter().enumerate().take(faces_of(N).len()) {
             let covered =
                 by_vertex && mesh.covers_all(face(side).iter().map(|&corner| corners[corner]));
-            self.push(whole, Role::Side, index, side + 1, covered);
+            self.push_with_coverage(whole, Role::Side, index, side + 1, covered);
         }
-        self.push(points.into_iter().fold(nothing, join), Role::Cell, index, 0, false);
+        self.push_cell(points.into_iter().fold(nothing, join), index);
     }
 
     fn add_collapsed_volume(&mut self, index: u64, corners: &[i64]) {
         for (face, side) in faces_of(corners.len()).iter().zip(1..) {
-            self.add_side(
-                index,
-                side,
-                &face.iter().map(|&corner| corners[corner]).collect::<Vec<_>>(),
-            );
+            let face: Vec<i64> = face.iter().map(|&corner| corners[corner]).collect();
+            self.add_side(index, side, &face);
         }
-        self.push(Face::of(corners).0, Role::Cell, index, 0, false);
+        let (cell, _) = FaceKey::of(corners);
+        self.push_cell(cell, index);
     }
 
     /// A polygon, whose sides are its edges, or a line, whose sides are its ends.
-    fn add_lower_cell(&mut self, index: u64, corners: &[i64], numbered: bool) {
+    fn add_lower_cell(&mut self, index: u64, corners: &[i64], element_type: ElementType) {
         for (position, &corner) in corners.iter().enumerate() {
             let edge = [corner, corners[(position + 1) % corners.len()]];
-            self.add_side(
-                index,
-                if numbered { position + 1 } else { 0 },
-                &edge[..self.faces.mesh.dimension],
-            );
+            let side = if element_type == ElementType::Ngon { NO_SIDE } else { position + 1 };
+            self.add_side(index, side, &edge[..self.faces.mesh.dimension]);
         }
-        self.push(Face::of(corners).0, Role::Cell, index, 0, false);
+        let (cell, _) = FaceKey::of(corners);
+        self.push_cell(cell, index);
     }
 
-    /// A side that has collapsed to a line or a point is none.
+    /// Skips a side that has collapsed to a line or a point.
     fn add_side(&mut self, index: u64, side: usize, corners: &[i64]) {
-        let (face, distinct) = Face::of(corners);
-        if distinct >= self.faces.mesh.dimension {
-            self.push(
-                face,
-                Role::Side,
-                index,
-                side,
-                self.faces.mesh.covers_all(corners.iter().copied()),
-            );
+        let mesh = self.faces.mesh;
+        let (face, distinct) = FaceKey::of(corners);
+        if distinct >= mesh.dimension {
+            let covered = mesh.covers_all(corners.iter().copied());
+            self.push_with_coverage(face, Role::Side, index, side, covered);
         }
     }
 
-    fn add_boundary(&mut self, index: u64, corners: &[i64], parents: Option<(&Parents, usize)>) {
-        let (mesh, (face, distinct)) = (self.faces.mesh, Face::of(corners));
+    /// `parents` has the parent data of the batch, and this element's row in them.
+    fn add_boundary(&mut self, index: u64, corners: &[i64], parents: Option<(&ParentData, usize)>) {
+        let mesh = self.faces.mesh;
+        let (face, distinct) = FaceKey::of(corners);
         if distinct < mesh.dimension {
             return;
         }
-        let listed = matches!(mesh.cover, Some(Cover::Unstructured { elements, .. }) if elements.contains(index));
-        self.push(
-            face,
-            Role::Boundary,
-            index,
-            0,
-            listed || mesh.covers_all(corners.iter().copied()),
-        );
-        let Some(((cells, sides), k)) = parents.filter(|_| mesh.implied_cells.is_none()) else {
-            return;
-        };
-        for column in
-            (0..2).filter(|&column| cells[[k, column]] != 0 || (column == 0 && cells[[k, 1]] == 0))
+        let listed = matches!(mesh.coverage, Some(Coverage::Unstructured { elements, .. }) if elements.contains(index));
+        let covered = listed || mesh.covers_all(corners.iter().copied());
+        self.push_with_coverage(face, Role::Boundary, index, NO_SIDE, covered);
+        // Where the parents define the cells, there is nothing to compare them with.
+        if mesh.implied_cells.is_none()
+            && let Some((parents, row)) = parents
         {
-            let side = sides.as_ref().map_or(0, |sides| sides[[k, column]].clamp(0, 7) as usize);
-            self.push(
-                face,
-                Role::Parent,
-                mesh.parent_index(cells[[k, column]]).unwrap_or(NOTHING),
-                side,
-                false,
-            );
+            self.add_parents(face, parents, row);
+        }
+    }
+
+    fn add_parents(&mut self, face: FaceKey, parents: &ParentData, row: usize) {
+        for column in 0..2 {
+            let cell = parents.cells[[row, column]];
+            // A 0 means that there is no cell on that side, which is a fault if both sides have it.
+            let has_no_parent = cell == 0 && column == 0 && parents.cells[[row, 1]] == 0;
+            if cell == 0 && !has_no_parent {
+                continue;
+            }
+            let side = match &parents.sides {
+                Some(sides) => sides[[row, column]].clamp(0, SIDE_MASK as i64) as usize,
+                None => NO_SIDE,
+            };
+            let index = self.faces.mesh.parent_index(cell).unwrap_or(NO_CELL);
+            self.push(face, Role::Parent, index, side);
         }
     }
 }

@@ -1,6 +1,6 @@
 //! The shapes of an unstructured zone's cells.
 //!
-//! A piece whose vertices lie close together in the file reads them itself. Any other uses a
+//! A batch whose vertices lie close together in the file reads them itself. Any other uses a
 //! copy of the whole grid, if that fits in memory. If not, it sends a request for each corner to the
 //! bucket of that vertex, and is measured when the replies are in. So the cost is linear whatever
 //! the numbering.
@@ -8,26 +8,31 @@
 use bytemuck::{Pod, Zeroable};
 use parking_lot::Mutex;
 
-use super::crew::Crew;
-use super::exchange::{Exchange, Outbox, Pool};
-use super::mesh::Mesh;
+use super::budget::MemoryBudget;
+use super::exchange::{Exchange, Outbox};
+use super::orientation::Orientations;
 use super::polyhedra::{PolygonOutbox, Polyhedra};
-use super::shapes::{Facet, Turns, Verdict};
-use super::vertices::{Fetcher, Grid, MOST_HELD, Point};
-use crate::check::findings::Tallies;
+use super::shapes::{CellShape, FaceGeometry};
+use super::vertices::{CoordinateReader, Grid, Locality, MOST_HELD, Point, UNKNOWN_POINT};
+use super::workers::Workers;
+use super::zone_mesh::ZoneMesh;
+use crate::check::findings::Findings;
 use crate::read::{Elements, Reader};
 use crate::sids::ElementType;
 
 /// Replies are looked up in a table of this many vertices, which fits a processor's cache.
 const VERTICES_A_BUCKET: u64 = MOST_HELD / 4;
+/// A rank with fewer batches than this would read far more of the whole grid than it needs.
+const FEWEST_BATCHES_FOR_WHOLE_GRID: usize = 8;
 
+/// Asks for the coordinates of one corner of a cell.
 #[derive(Clone, Copy, Pod, Zeroable)]
 #[repr(C)]
 struct Request {
-    /// Within its bucket.
+    /// The position of the vertex in its bucket.
     vertex: u32,
-    piece: u32,
-    /// The position among the piece's vertex numbers.
+    batch: u32,
+    /// The position among the batch's vertex numbers.
     slot: u64,
 }
 
@@ -39,90 +44,89 @@ struct Reply {
 }
 
 pub(super) struct Geometry<'a> {
-    mesh: &'a Mesh<'a>,
+    mesh: &'a ZoneMesh<'a>,
     grid: Option<&'a Grid>,
     polyhedra: Option<&'a Polyhedra<'a>>,
-
-    pool: &'a Pool,
+    budget: &'a MemoryBudget,
     whole_grid: Option<Vec<Point>>,
     requests: Exchange<'a, Request>,
-    turns: Mutex<Turns>,
+    orientations: Mutex<Orientations>,
 }
 
-pub(super) struct Measurer<'g, 'a> {
+/// One thread's part in measuring the cells.
+pub(super) struct GeometryWorker<'g, 'a> {
     geometry: &'g Geometry<'a>,
-    fetcher: Option<Fetcher<'g>>,
+    coordinates: Option<CoordinateReader<'g>>,
     requests: Outbox<'g, 'a, Request>,
     polygons: Option<PolygonOutbox<'g, 'a>>,
-    turns: Turns,
+    orientations: Orientations,
 }
 
 impl<'a> Geometry<'a> {
     pub fn new(
-        crew: &Crew<'a>,
-
-        mesh: &'a Mesh<'a>,
+        workers: &Workers<'a>,
+        mesh: &'a ZoneMesh<'a>,
         grid: Option<&'a Grid>,
         polyhedra: Option<&'a Polyhedra<'a>>,
     ) -> Self {
         let requests =
-            Exchange::new(crew, grid.map_or(0, |grid| grid.len().div_ceil(VERTICES_A_BUCKET)));
+            Exchange::new(workers, grid.map_or(0, |grid| grid.len().div_ceil(VERTICES_A_BUCKET)));
         let unloaded = Self {
             mesh,
             grid,
             polyhedra,
-            pool: &crew.means.pool,
+            budget: &workers.resources.budget,
             whole_grid: None,
             requests,
-            turns: Mutex::default(),
+            orientations: Mutex::default(),
         };
-        Self { whole_grid: unloaded.load_whole_grid(crew), ..unloaded }
+        Self { whole_grid: unloaded.load_whole_grid(workers), ..unloaded }
     }
 
-    pub fn worker<'g>(&'g self, file: &'g Reader) -> Measurer<'g, 'a> {
+    pub fn worker<'g>(&'g self, file: &'g Reader) -> GeometryWorker<'g, 'a> {
         let polygons = self.polyhedra.map(Polyhedra::polygon_outbox);
-        Measurer {
+        GeometryWorker {
             geometry: self,
-            fetcher: self.grid.map(|grid| grid.open(file)),
+            coordinates: self.grid.map(|grid| grid.open(file)),
             requests: self.requests.outbox(),
             polygons,
-            turns: Turns::default(),
+            orientations: Orientations::default(),
         }
     }
 
-    /// Loads the grid, if a piece from the middle of the zone is scattered and there is room.
-    fn load_whole_grid(&self, crew: &Crew<'_>) -> Option<Vec<Point>> {
-        let (grid, file) = (self.grid?, crew.means.reader());
+    /// Loads the grid, if a batch from the middle of the zone is scattered and there is room.
+    fn load_whole_grid(&self, workers: &Workers<'_>) -> Option<Vec<Point>> {
+        let grid = self.grid?;
+        let file = workers.resources.reader();
         let measured: Vec<_> = self
             .mesh
-            .pieces
+            .batches
             .iter()
-            .filter(|piece| self.wants(piece.section.header.element_type))
+            .filter(|batch| self.wants(batch.section.header.element_type))
             .collect();
-        // A rank with a small part of the cells would read far more of the grid than it needs.
-        let sample =
-            measured.get(measured.len() / 2).filter(|_| measured.len() >= 8 * crew.team.size())?;
-        let mut elements = Elements::default();
-        let is_local = sample
-            .read(&file, &mut elements)
-            .and_then(|()| grid.open(&file).load_around(elements.vertices()))
-            .ok()?;
-        if is_local || !self.pool.take(grid.len().saturating_mul(size_of::<Point>() as u64)) {
+        if measured.len() < FEWEST_BATCHES_FOR_WHOLE_GRID * workers.team.size() {
             return None;
         }
-        let (mut fetcher, mut points) = (grid.open(&file), Vec::with_capacity(grid.len() as usize));
-        for run in (0..grid.len())
-            .step_by(VERTICES_A_BUCKET as usize)
-            .map(|start| start..grid.len().min(start + VERTICES_A_BUCKET))
-        {
-            let loaded = fetcher.load(std::slice::from_ref(&run)).is_ok();
+        let mut sample = Elements::default();
+        measured[measured.len() / 2].read(&file, &mut sample).ok()?;
+        let locality = grid.open(&file).load_around(sample.vertices()).ok()?;
+        let bytes = grid.len().saturating_mul(size_of::<Point>() as u64);
+        if locality == Locality::Close || !self.budget.take(bytes) {
+            return None;
+        }
+        let mut coordinates = grid.open(&file);
+        let mut points = Vec::with_capacity(grid.len() as usize);
+        for start in (0..grid.len()).step_by(VERTICES_A_BUCKET as usize) {
+            let run = start..grid.len().min(start + VERTICES_A_BUCKET);
+            let loaded = coordinates.load(std::slice::from_ref(&run)).is_ok();
             points.extend(
-                fetcher.points.iter().map(|point| if loaded { *point } else { [f64::NAN; 3] }),
+                coordinates.points.iter().map(|point| if loaded { *point } else { UNKNOWN_POINT }),
             );
         }
         Some(points)
     }
 
+    /// Whether elements of this type are measured: cells, and the polygons of polyhedra.
     fn wants(&self, element_type: ElementType) -> bool {
         let measured = |dimension: usize| {
             dimension == self.mesh.dimension || (dimension == 2 && self.polyhedra.is_some())
@@ -137,148 +141,153 @@ impl<'a> Geometry<'a> {
         elements: &Elements<i64>,
         mut each: impl FnMut(usize, ElementType, usize, &[i64]),
     ) {
-        let (mut slot, all_inside, mixed) = (
-            0,
-            self.mesh.has_all(elements.vertices()),
-            elements.section_type == ElementType::Mixed,
-        );
+        let mut slot = 0;
+        let all_inside = self.mesh.has_all(elements.vertices());
+        let mixed = elements.section_type == ElementType::Mixed;
         for (k, (element_type, numbers)) in elements.iter().enumerate() {
             if (!mixed || self.wants(element_type)) && (all_inside || self.mesh.has_all(numbers)) {
-                each(
-                    k,
-                    element_type,
-                    slot,
-                    &numbers[..element_type.corner_count().unwrap_or(numbers.len())],
-                );
+                let corners = &numbers[..element_type.corner_count().unwrap_or(numbers.len())];
+                each(k, element_type, slot, corners);
             }
             slot += numbers.len();
         }
     }
 
-    /// Measures the pieces that had to wait. Collective.
-    pub fn finish(mut self, crew: &Crew<'a>) {
-        self.pool
-            .give_back(self.whole_grid.take().map_or(0, |points| size_of_val(&points[..]) as u64));
-        if let Some(grid) = self.grid {
-            let replies = Exchange::<Reply>::new(crew, self.mesh.pieces.len() as u64);
-            self.requests.deliver(crew);
-            crew.deal_out(self.requests.len(), |own, buckets, _| {
-                let (mut fetcher, mut outbox) = (grid.open(own), replies.outbox());
-                for bucket in buckets {
-                    let (start, mut loaded) = (bucket as u64 * VERTICES_A_BUCKET, None);
-                    self.requests.drain(bucket, |requests| {
-                        let run = start..grid.len().min(start + VERTICES_A_BUCKET);
-                        let loaded = *loaded.get_or_insert_with(|| {
-                            fetcher.load(std::slice::from_ref(&run)).is_ok()
-                        });
-                        for Request { vertex, piece, slot } in requests {
-                            outbox.push(
-                                *piece as usize,
-                                Reply {
-                                    slot: *slot,
-                                    point: if loaded {
-                                        fetcher.points[*vertex as usize]
-                                    } else {
-                                        [f64::NAN; 3]
-                                    },
-                                },
-                            );
-                        }
-                    });
-                }
-            });
-            replies.deliver(crew);
-            crew.deal_out(self.mesh.pieces.len(), |own, jobs, found| {
-                let (mut elements, mut points, mut measurer) =
-                    (Elements::default(), Vec::<Point>::new(), self.worker(own));
-                for job in jobs {
-                    let mut read = None;
-                    replies.drain(job, |replies| {
-                        read.get_or_insert_with(|| {
-                            self.mesh.pieces[job]
-                                .read(own, &mut elements)
-                                .map(|()| points.resize(elements.vertices().len(), [0.0; 3]))
-                        });
-                        replies.iter().for_each(|reply| {
-                            points
-                                .get_mut(reply.slot as usize)
-                                .into_iter()
-                                .for_each(|point| *point = reply.point)
-                        });
-                    });
-                    if let Some(Ok(())) = read {
-                        measurer.judge(job, &elements, |slot, _| points[slot], found);
-                    }
-                }
-            });
+    /// Measures the batches that had to wait. Collective.
+    pub fn finish(mut self, workers: &Workers<'a>) {
+        if let Some(points) = self.whole_grid.take() {
+            self.budget.give_back(size_of_val(&points[..]) as u64);
         }
-        self.turns.into_inner().report_the_few(crew);
+        if let Some(grid) = self.grid {
+            let replies = Exchange::new(workers, self.mesh.batches.len() as u64);
+            self.requests.deliver(workers);
+            self.answer_requests(workers, grid, &replies);
+            replies.deliver(workers);
+            self.measure_with_replies(workers, &replies);
+        }
+        self.orientations.into_inner().report_minority(workers);
+    }
+
+    /// Reads each run of vertices that was asked for, and replies to the bucket of the asking batch.
+    fn answer_requests(&self, workers: &Workers<'_>, grid: &Grid, replies: &Exchange<'_, Reply>) {
+        workers.run_on_owners(self.requests.len(), |reader, buckets, _| {
+            let mut coordinates = grid.open(reader);
+            let mut outbox = replies.outbox();
+            for bucket in buckets {
+                let start = bucket as u64 * VERTICES_A_BUCKET;
+                let run = start..grid.len().min(start + VERTICES_A_BUCKET);
+                // The run is read at its first request, so never if it has none.
+                let mut loaded = None;
+                self.requests.drain(bucket, |requests| {
+                    let loaded = *loaded.get_or_insert_with(|| {
+                        coordinates.load(std::slice::from_ref(&run)).is_ok()
+                    });
+                    for &Request { vertex, batch, slot } in requests {
+                        let point = if loaded {
+                            coordinates.points[vertex as usize]
+                        } else {
+                            UNKNOWN_POINT
+                        };
+                        outbox.push(batch as usize, Reply { slot, point });
+                    }
+                });
+            }
+        });
+    }
+
+    /// Reads each batch that has replies once more, and measures it.
+    fn measure_with_replies(&self, workers: &Workers<'_>, replies: &Exchange<'_, Reply>) {
+        workers.run_on_owners(self.mesh.batches.len(), |reader, jobs, found| {
+            let mut elements = Elements::default();
+            let mut points = Vec::<Point>::new();
+            let mut worker = self.worker(reader);
+            for job in jobs {
+                let mut read = None;
+                replies.drain(job, |replies| {
+                    read.get_or_insert_with(|| {
+                        let read = self.mesh.batches[job].read(reader, &mut elements);
+                        read.map(|()| points.resize(elements.vertices().len(), [0.0; 3]))
+                    });
+                    for reply in replies {
+                        if let Some(point) = points.get_mut(reply.slot as usize) {
+                            *point = reply.point;
+                        }
+                    }
+                });
+                if let Some(Ok(())) = read {
+                    worker.measure_cells(job, &elements, |slot, _| points[slot], found);
+                }
+            }
+        });
     }
 }
 
-impl Measurer<'_, '_> {
-    /// Measures a piece now, or asks for its vertices.
-    pub fn measure(&mut self, piece: usize, elements: &Elements<i64>, found: &mut Tallies) {
+impl GeometryWorker<'_, '_> {
+    /// Measures a batch now, or asks for its vertices.
+    pub fn measure(&mut self, batch: usize, elements: &Elements<i64>, found: &mut Findings) {
         let geometry = self.geometry;
         if elements.is_empty() || !geometry.wants(elements.section_type) {
             return;
         }
-        let mut fetcher = self.fetcher.take();
-        match fetcher.as_mut().map(|fetcher| (fetcher.load_around(elements.vertices()), fetcher)) {
-            Some((Ok(true), fetcher)) => {
-                self.judge(piece, elements, |_, number| fetcher.point(number), found)
+        let Some(mut coordinates) = self.coordinates.take() else {
+            return self.add_unmeasured_polygons(batch, elements, found);
+        };
+        match (coordinates.load_around(elements.vertices()), &geometry.whole_grid) {
+            (Ok(Locality::Close), _) => {
+                self.measure_cells(batch, elements, |_, number| coordinates.point(number), found)
             }
-            Some((Ok(false), fetcher)) => match &geometry.whole_grid {
-                Some(all) => {
-                    // Gathered in a loop of its own, so that many cache misses overlap.
-                    fetcher.points.clear();
-                    fetcher.points.extend(elements.vertices().iter().map(|&number| {
-                        all.get((number as u64).wrapping_sub(1) as usize)
-                            .copied()
-                            .unwrap_or_default()
-                    }));
-                    self.judge(piece, elements, |slot, _| fetcher.points[slot], found);
-                }
-                None => self.request(piece, elements),
-            },
-            // Polyhedra can be closed, or not, without coordinates.
-            _ if self.polygons.is_some() => {
-                self.judge(piece, elements, |_, _| [f64::NAN; 3], found)
+            (Ok(Locality::Scattered), Some(all)) => {
+                let point = |&number: &i64| {
+                    all.get((number as u64).wrapping_sub(1) as usize).copied().unwrap_or_default()
+                };
+                // The points are gathered in a loop of their own, so that many cache misses overlap.
+                coordinates.points.clear();
+                coordinates.points.extend(elements.vertices().iter().map(point));
+                self.measure_cells(batch, elements, |slot, _| coordinates.points[slot], found);
             }
-            _ => {}
+            (Ok(Locality::Scattered), None) => self.request(batch, elements),
+            (Err(_), _) => self.add_unmeasured_polygons(batch, elements, found),
         }
-        self.fetcher = fetcher;
+        self.coordinates = Some(coordinates);
     }
 
-    fn request(&mut self, piece: usize, elements: &Elements<i64>) {
+    /// Whether polyhedra close can be told without coordinates, so they still need their polygons.
+    fn add_unmeasured_polygons(
+        &mut self,
+        batch: usize,
+        elements: &Elements<i64>,
+        found: &mut Findings,
+    ) {
+        if self.polygons.is_some() {
+            self.measure_cells(batch, elements, |_, _| UNKNOWN_POINT, found);
+        }
+    }
+
+    fn request(&mut self, batch: usize, elements: &Elements<i64>) {
         self.geometry.for_each_wanted(elements, |_, _, first_slot, corners| {
-            for (vertex, slot) in
-                corners.iter().map(|&number| number as u64 - 1).zip(first_slot as u64..)
-            {
-                self.requests.push(
-                    (vertex / VERTICES_A_BUCKET) as usize,
-                    Request {
-                        vertex: (vertex % VERTICES_A_BUCKET) as u32,
-                        piece: piece as u32,
-                        slot,
-                    },
-                );
+            for (&number, slot) in corners.iter().zip(first_slot as u64..) {
+                let bucket = (number as u64 - 1) / VERTICES_A_BUCKET;
+                let vertex = (number as u64 - 1) % VERTICES_A_BUCKET;
+                let request = Request { vertex: vertex as u32, batch: batch as u32, slot };
+                self.requests.push(bucket as usize, request);
             }
         });
     }
 
     /// `point` gives the coordinates for a slot and its vertex number.
-    fn judge(
+    fn measure_cells(
         &mut self,
-        piece: usize,
+        batch: usize,
         elements: &Elements<i64>,
         point: impl Fn(usize, i64) -> Point,
-        found: &mut Tallies,
+        found: &mut Findings,
     ) {
-        let (geometry, mesh, mut gathered) = (self.geometry, self.geometry.mesh, Vec::new());
-        let piece = &mesh.pieces[piece];
+        let geometry = self.geometry;
+        let mesh = self.geometry.mesh;
+        let mut gathered = Vec::new();
+        let batch = &mesh.batches[batch];
         geometry.for_each_wanted(elements, |k, element_type, slot, corners| {
-            let (index, number) = piece.element(k);
+            let index = batch.index(k);
             let hexahedron: [Point; 8];
             let corner = |position: usize| point(slot + position, corners[position]);
             // A fixed count lets the loop unroll.
@@ -292,25 +301,20 @@ impl Measurer<'_, '_> {
             };
             match &mut self.polygons {
                 Some(polygons) if element_type.dimension() == Some(2) => {
-                    polygons.add(index, corners, Facet::of(points))
+                    polygons.add(index, corners, FaceGeometry::of(points))
                 }
                 _ => {
-                    let verdict = Verdict::of(points, mesh.dimension, mesh.physical_dimension);
-                    self.turns.record(
-                        verdict,
-                        &piece.section.path,
-                        index,
-                        || format!("element {number}"),
-                        found,
-                    );
+                    let shape = CellShape::of(points, mesh.dimension, mesh.physical_dimension);
+                    let name = || format!("element {}", batch.number(k));
+                    self.orientations.record(shape, &batch.section.path, index, name, found);
                 }
             }
         });
     }
 }
 
-impl Drop for Measurer<'_, '_> {
+impl Drop for GeometryWorker<'_, '_> {
     fn drop(&mut self) {
-        self.geometry.turns.lock().absorb(std::mem::take(&mut self.turns));
+        self.geometry.orientations.lock().merge(std::mem::take(&mut self.orientations));
     }
 }

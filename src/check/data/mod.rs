@@ -1,91 +1,113 @@
-//! The rules that read arrays. Work is cut into pieces whose size depends on the file alone.
+//! The rules that read arrays.
+//!
+//! Arrays are cut into batches whose size depends on the file alone, and the batches are divided
+//! over ranks and threads. So the findings are the same for any number of either.
 
-mod bits;
+mod bit_set;
+mod budget;
 mod cells;
 mod checksums;
 mod coincident;
-mod crew;
+mod copies;
+mod coverage;
 mod exchange;
 mod faces;
 mod gaps;
 mod geometry;
 mod grouping;
-mod mesh;
+mod orientation;
 mod points;
 mod polyhedra;
 mod regions;
 mod shapes;
 mod structured;
+mod unstructured;
 mod values;
 mod vertices;
+mod workers;
+mod zone_mesh;
 
-use super::findings::Tallies;
+use super::findings::Findings;
+use super::numbering::Numbering;
 use super::{Level, Settings};
 use crate::error::Result;
+use crate::options::Options;
 use crate::read::{Reader, Zone};
-use crate::sids::{View, ZoneKind};
-use crew::{Crew, Means};
+use crate::sids::{View, ZoneKind, section};
+use workers::{Resources, Workers};
 
 /// A zone with fewer values than this is one thread's job; a larger one is shared by all.
 const LARGE_ZONE: u64 = 2 << 20;
 
+/// Collective.
 pub(super) fn check(
     file: &Reader,
     settings: &Settings,
-    verify: bool,
+    options: &Options,
     progress: &(dyn Fn(u64, u64) + Sync),
-) -> Result<Tallies> {
-    let (team, zones) =
-        (file.open_file.team(), file.bases().flatten().flat_map(|base| base.zones().flatten()));
-    let (mut small, mut large, arrays) = (Vec::new(), Vec::new(), values::arrays(file)?);
+) -> Result<Findings> {
+    let team = file.open_file.team();
+    let arrays = values::arrays(file)?;
     let mut total = arrays.iter().map(|array| array.len).fold(0, u64::saturating_add);
-    for zone in zones {
-        total = total.saturating_add(weight(&zone));
-        if weight(&zone) < LARGE_ZONE { small.push(zone.path()) } else { large.push(zone) }
+    let mut small = Vec::new();
+    let mut large = Vec::new();
+    for zone in file.bases().flatten().flat_map(|base| base.zones().flatten()) {
+        let size = values_to_read(&zone);
+        total = total.saturating_add(size);
+        if size < LARGE_ZONE { small.push(zone.path()) } else { large.push(zone) }
     }
     let ranks = team.size() as u64;
     let advance = |done: u64| progress(done.saturating_mul(ranks), total);
-    let means =
-        team.agree_on_result(Means::new(team, file.open_file.share(), settings, &advance))?;
-    let crew = Crew::all(&means, team);
-    if verify {
-        checksums::check(&crew, file);
+    let resources =
+        team.agree_on_result(Resources::new(team, file.open_file.share(), settings, &advance))?;
+    // All hosts of a parallel file system see the same file.
+    if team.host_count() > 1
+        && !options.file_system.kind.is_parallel()
+        && let Some(found) = copies::check(file)
+    {
+        return Ok(found);
     }
-    values::check(&crew, file, &arrays);
-    crew.share_out(small.len(), |own, jobs, _| {
-        let alone = Crew::solo(&means, own.open_file.this_rank());
-        jobs.filter_map(|job| own.zone(&small[job]).ok())
+    let workers = Workers::all(&resources, team);
+    if options.checksums {
+        checksums::check(&workers, file);
+    }
+    values::check(&workers, file, &arrays);
+    workers.run_jobs(small.len(), |reader, jobs, _| {
+        let alone = Workers::one_thread(&resources, reader.open_file.this_rank());
+        jobs.filter_map(|job| reader.zone(&small[job]).ok())
             .for_each(|zone| check_zone(&alone, &zone));
     });
-    large.iter().for_each(|zone| check_zone(&crew, zone));
-    let found = team.agree_on_result(means.finish())?;
+    large.iter().for_each(|zone| check_zone(&workers, zone));
+    let found = team.agree_on_result(resources.finish())?;
     Ok(team.reduce_in_order(found, |mut lower, higher| {
-        lower.absorb(higher);
+        lower.merge(higher);
         lower
     }))
 }
 
 /// About how many values a zone's checks read.
-fn weight(zone: &Zone<'_>) -> u64 {
+fn values_to_read(zone: &Zone<'_>) -> u64 {
     let sections = zone
         .sections()
         .flatten()
-        .filter_map(|section| section.find("ElementConnectivity").ok().flatten());
+        .filter_map(|each| each.find(section::CONNECTIVITY).ok().flatten());
     let vertices =
         if zone.kind() == ZoneKind::Structured { zone.vertex_count().saturating_mul(3) } else { 0 };
     sections.map(|array| View::len(&array)).fold(vertices, u64::saturating_add)
 }
 
-fn check_zone(crew: &Crew<'_>, zone: &Zone<'_>) {
-    let (numbering, grid) = (super::numbering::Numbering::of(zone), vertices::Grid::of(zone));
-    let cover = points::check(crew, zone, &numbering, grid.as_ref());
-    match zone.kind() {
-        ZoneKind::Structured => {
-            grid.iter().for_each(|grid| structured::check(crew, zone, grid, cover.as_ref()))
-        }
-        _ => mesh::check(crew, zone, &numbering, grid.as_ref(), cover.as_ref()),
+fn check_zone(workers: &Workers<'_>, zone: &Zone<'_>) {
+    let numbering = Numbering::of(zone);
+    let grid = vertices::Grid::of(zone);
+    let coverage = points::check(workers, zone, &numbering, grid.as_ref());
+    if zone.kind() != ZoneKind::Structured {
+        unstructured::check(workers, zone, &numbering, grid.as_ref(), coverage.as_ref());
+    } else if let Some(grid) = &grid {
+        structured::check(workers, zone, grid, coverage.as_ref());
     }
-    if crew.means.level >= Level::Topology {
-        grid.iter().for_each(|grid| gaps::check(crew, zone, grid));
+    if workers.resources.level >= Level::Topology
+        && let Some(grid) = &grid
+    {
+        gaps::check(workers, zone, grid);
     }
 }

@@ -1,263 +1,212 @@
-//! Point lists, and the part of a zone's boundary that conditions and interfaces account for.
+//! Reads a zone's point sets: checks each point, and notes which part of the boundary they cover.
 
 use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 
-use super::bits::Bits;
-use super::crew::Crew;
-use super::grouping::{self, Keyed, ROLE_SHIFT, SINGLE};
-use super::structured::Sides;
+use super::coverage::Coverage;
+use super::grouping::{self, HashedRecord, ROLE_SHIFT, SINGLE};
 use super::vertices::Grid;
-use crate::check::findings::Tallies;
-use crate::check::numbering::{Bounds, Numbering};
+use super::workers::Workers;
+use crate::check::findings::Findings;
+use crate::check::numbering::{Bounds, Numbering, SetPurpose};
 use crate::check::tree::{PointUse, point_uses};
 use crate::check::{Level, Rule};
-use crate::error::{Result, error};
-use crate::plan::Share;
-use crate::plan::mix;
+use crate::error::Result;
+use crate::plan::{Share, mix};
 use crate::read::{Array, Reader, Zone};
 use crate::sids::points::PointSet;
-use crate::sids::{Location, View, ZoneKind};
+use crate::sids::{Location, ZoneKind};
 
-const PIECE: u64 = 1 << 16;
-/// A tag holds a set's number above a position in it.
+const POINTS_A_BATCH: u64 = 1 << 16;
+/// A record's tag holds a set's number, and in this many low bits a position in the set.
 const POSITION_BITS: u32 = 37;
 
-pub(super) enum Cover {
-    Structured(Sides),
-    /// Vertices by number from 0, if any set names some; elements by index.
-    Unstructured {
-        vertices: Option<Bits>,
-        elements: Bits,
-    },
-}
-
-/// A point use that threads can share.
-struct Listed {
+/// A point set that is read point by point. It names its nodes by path, so threads can share it.
+struct SetToRead {
     path: String,
     zone: String,
     len: u64,
     location: Location,
-    of_boundary: bool,
-    covers: bool,
+    purpose: SetPurpose,
     is_list: bool,
 }
 
-impl Cover {
-    fn new(
-        crew: &Crew<'_>,
-        zone: &Zone<'_>,
-        numbering: &Numbering,
-        grid: &Grid,
-        uses: &[PointUse<'_>],
-    ) -> Option<Self> {
-        if zone.kind() == ZoneKind::Structured {
-            return Some(Self::Structured(Sides::new(zone.vertex_shape())));
-        }
-        let by_vertex = uses.iter().any(|each| each.covers && each.location == Location::Vertex);
-        let bits = numbering.len().saturating_add(if by_vertex { grid.len() } else { 0 });
-        if bits / 8 > crew.means.memory / 4 {
-            let needed = bits.div_ceil(2 << 20);
-            crew.means.pool.fail(zone.locate(error!(Limit, "needs {needed} MiB of memory for its boundary conditions; allow that, or stop at the data level")));
-            return None;
-        }
-        Some(Self::Unstructured {
-            vertices: by_vertex.then(|| Bits::new(grid.len())),
-            elements: Bits::new(numbering.len()),
-        })
-    }
-
-    /// The point lies within its bounds.
-    fn insert(&self, point: &[i64], location: Location, numbering: &Numbering) {
-        match self {
-            Self::Structured(sides) => sides.insert_point(point, location),
-            Self::Unstructured { vertices: Some(vertices), .. } if location == Location::Vertex => {
-                vertices.insert(point[0] as u64 - 1)
-            }
-            Self::Unstructured { elements, .. } => {
-                numbering.find(point[0]).into_iter().for_each(|(_, index)| elements.insert(index))
-            }
+impl SetToRead {
+    fn of(each: &PointUse<'_>) -> Self {
+        Self {
+            path: each.set.node.path(),
+            zone: each.zone.path(),
+            len: each.set.len,
+            location: each.location,
+            purpose: each.purpose,
+            is_list: each.set.range.is_none(),
         }
     }
 
-    fn unite(&self, crew: &Crew<'_>) {
-        match self {
-            Self::Structured(sides) => sides.unite(crew.team),
-            Self::Unstructured { vertices, elements } => {
-                vertices.iter().chain([elements]).for_each(|bits| bits.unite(crew.team))
-            }
-        }
+    fn is_searched_for_repeats(&self) -> bool {
+        self.purpose.is_condition() && self.is_list
     }
 }
 
-/// Returns the cover, if the zone has boundary conditions and all of its sets are sound. Collective.
+/// Returns the coverage, if the zone has boundary conditions and all of its sets are valid. Collective.
 pub(super) fn check(
-    crew: &Crew<'_>,
+    workers: &Workers<'_>,
     zone: &Zone<'_>,
     numbering: &Numbering,
     grid: Option<&Grid>,
-) -> Option<Cover> {
-    let (uses, odd): (Vec<_>, Vec<_>) = point_uses(zone).into_iter().partition(Result::is_ok);
-    let (mut uses, unsound): (Vec<PointUse<'_>>, _) =
-        (uses.into_iter().flatten().collect(), AtomicBool::new(!odd.is_empty()));
-    let wanted = crew.means.level >= Level::Topology
-        && uses.iter().any(|each| each.of_boundary)
+) -> Option<Coverage> {
+    let uses = point_uses(zone);
+    let mut all_valid = uses.iter().all(Result::is_ok);
+    let uses: Vec<PointUse<'_>> = uses.into_iter().flatten().collect();
+    let wants_coverage = workers.resources.level >= Level::Topology
+        && uses.iter().any(|each| each.purpose.is_condition())
         && numbering.is_usable()
         && zone.sizes.dimensions.cell > 1;
-    let cover =
-        grid.filter(|_| wanted).and_then(|grid| Cover::new(crew, zone, numbering, grid, &uses));
-    uses.retain(|each| {
-        let bounds = Bounds::of(zone, numbering, each.location, false);
-        let inside = |range: &crate::sids::points::PointRange| {
-            bounds.fault(&range.begin).or(bounds.fault(&range.end)).is_none()
-                && !matches!(bounds, Bounds::Unknown)
-        };
-        let sound = each.set.node.unreadable().is_none()
-            && each.set.width == each.zone.vertex_shape().len() as u64
-            && (!each.covers || each.set.range.as_ref().is_none_or(inside));
-        let sound = sound
-            && (each.set.range.is_none()
-                || zone.kind() == ZoneKind::Structured
-                || each.set.len <= numbering.len().max(zone.vertex_count()));
-        unsound.fetch_or(!sound, Relaxed);
-        match (&each.set.range, &cover) {
-            (Some(range), Some(Cover::Structured(sides))) if sound && each.covers => {
+    let coverage = match grid {
+        Some(grid) if wants_coverage => Coverage::new(workers, zone, numbering, grid, &uses),
+        _ => None,
+    };
+    let mut sets = Vec::new();
+    for each in uses {
+        if !is_usable(&each, zone, numbering) {
+            all_valid = false;
+            continue;
+        }
+        // The rules of the tree have checked the ranges, so here they count only for the coverage.
+        match (&each.set.range, &coverage) {
+            (None, _) => sets.push(SetToRead::of(&each)),
+            _ if !each.purpose.covers_boundary() => {}
+            (Some(range), Some(Coverage::Structured(sides))) => {
                 sides.insert_range(range, each.location)
             }
-            (Some(_), cover) => return sound && each.covers && cover.is_some(),
-            (None, _) => return sound,
+            (Some(_), Some(Coverage::Unstructured { .. })) => sets.push(SetToRead::of(&each)),
+            (Some(_), None) => {}
         }
-        false
-    });
-    let listed = |each: PointUse<'_>| {
-        let PointUse { set, zone, location, of_boundary, covers } = each;
-        Listed {
-            path: set.node.path(),
-            zone: zone.path(),
-            len: set.len,
-            location,
-            of_boundary,
-            covers,
-            is_list: set.range.is_none(),
-        }
+    }
+    all_valid &= read_sets(workers, &zone.path(), numbering, &sets, coverage.as_ref());
+    if let Some(coverage) = &coverage {
+        coverage.unite(workers);
+    }
+    let ranks_with_faults = workers.total(u64::from(!all_valid));
+    if ranks_with_faults == 0 { coverage } else { None }
+}
+
+/// Whether the points of a set in `zone` can be gone through. Other rules report why not.
+fn is_usable(each: &PointUse<'_>, zone: &Zone<'_>, numbering: &Numbering) -> bool {
+    let set = &each.set;
+    if set.node.unreadable().is_some() || set.width != each.zone.vertex_shape().len() as u64 {
+        return false;
+    }
+    let Some(range) = &set.range else { return true };
+    let bounds = Bounds::of(zone, numbering, each.location, SetPurpose::Other);
+    let is_inside = || {
+        !matches!(bounds, Bounds::Unknown)
+            && bounds.fault(&range.begin).or(bounds.fault(&range.end)).is_none()
     };
-    let sets: Vec<Listed> = uses.into_iter().map(listed).collect();
-    let pieces: Vec<(usize, u64)> = sets
-        .iter()
-        .enumerate()
-        .flat_map(|(set, each)| {
-            (0..each.len).step_by(PIECE as usize).map(move |start| (set, start))
-        })
-        .collect();
-    let repeats = grouping::exchange(
-        crew,
-        sets.iter().filter(|each| each.of_boundary && each.is_list).map(|each| each.len).sum(),
-    );
-    let own_zone = zone.path();
-    crew.share_out(pieces.len(), |own, jobs, found| {
+    let has_possible_len =
+        zone.kind() == ZoneKind::Structured || set.len <= numbering.len().max(zone.vertex_count());
+    has_possible_len && (!each.purpose.covers_boundary() || is_inside())
+}
+
+/// Checks every point, and adds it to the coverage. Collective.
+///
+/// Returns whether this rank's part of the sets that cover the boundary was valid.
+fn read_sets(
+    workers: &Workers<'_>,
+    zone_path: &str,
+    numbering: &Numbering,
+    sets: &[SetToRead],
+    coverage: Option<&Coverage>,
+) -> bool {
+    let mut batches: Vec<(usize, u64)> = Vec::new();
+    for (number, set) in sets.iter().enumerate() {
+        batches.extend((0..set.len).step_by(POINTS_A_BATCH as usize).map(|start| (number, start)));
+    }
+    let searched = sets.iter().filter(|set| set.is_searched_for_repeats());
+    let repeats = grouping::exchange(workers, searched.map(|set| set.len).sum());
+    let has_fault = AtomicBool::default();
+    workers.run_jobs(batches.len(), |reader, jobs, found| {
         let mut outbox = repeats.outbox();
-        for (set, start) in jobs.map(|job| pieces[job]) {
-            let each = &sets[set];
-            let sound = check_piece(
-                own,
-                each,
-                start,
-                (each.zone == own_zone).then_some(numbering),
-                found,
-                |position, point| {
-                    cover
-                        .iter()
-                        .filter(|_| each.covers)
-                        .for_each(|cover| cover.insert(point, each.location, numbering));
-                    if each.of_boundary && each.is_list {
-                        let key = point
-                            .iter()
-                            .fold(mix(set as u64 + 1), |key, &index| mix(key ^ index as u64));
-                        outbox.scatter(
-                            key,
-                            Keyed {
-                                key,
-                                tag: SINGLE << ROLE_SHIFT
-                                    | (set as u64) << POSITION_BITS
-                                    | position,
-                            },
-                        );
-                    }
-                },
-            );
-            unsound.fetch_or(each.covers && sound != Some(true), Relaxed);
+        for (number, start) in jobs.map(|job| batches[job]) {
+            let set = &sets[number];
+            let add_point = |position: u64, point: &[i64]| {
+                if let Some(coverage) = coverage
+                    && set.purpose.covers_boundary()
+                {
+                    coverage.insert(point, set.location, numbering);
+                }
+                if set.is_searched_for_repeats() {
+                    let record = point_record(number as u64, position, point);
+                    outbox.scatter(record.key, record);
+                }
+            };
+            let own_numbering = (set.zone == zone_path).then_some(numbering);
+            let is_valid = check_batch(reader, set, start, own_numbering, found, add_point)
+                .unwrap_or_default();
+            has_fault.fetch_or(set.purpose.covers_boundary() && !is_valid, Relaxed);
         }
     });
-    grouping::groups(crew, &repeats, |group, found| {
-        let [first, second] = match group {
-            [first, second, ..] => {
-                [first, second].map(|record| (record.tag & ((1 << POSITION_BITS) - 1)) + 1)
-            }
-            _ => return,
-        };
-        found.item(
-            Rule::POINT_REPEATED,
-            &sets[((group[0].tag ^ SINGLE << ROLE_SHIFT) >> POSITION_BITS) as usize].path,
-            second,
-            || format!("entry {second} repeats entry {first}"),
-        );
+    grouping::groups(workers, &repeats, |group, found| {
+        let [first, second, ..] = group else { return };
+        let set = &sets[(first.payload() >> POSITION_BITS) as usize];
+        let entry = |record: &HashedRecord| (record.tag & ((1 << POSITION_BITS) - 1)) + 1;
+        found.report_item(Rule::POINT_REPEATED, &set.path, entry(second), || {
+            format!("entry {} repeats entry {}", entry(second), entry(first))
+        });
     });
-    cover.iter().for_each(|cover| cover.unite(crew));
-    let all_sound = crew.total(unsound.into_inner().into()) == 0;
-    cover.filter(|_| all_sound)
+    !has_fault.into_inner()
+}
+
+/// A record whose key is the same for equal points of one set.
+fn point_record(set: u64, position: u64, point: &[i64]) -> HashedRecord {
+    let key = point.iter().fold(mix(set + 1), |key, &index| mix(key ^ index as u64));
+    HashedRecord { key, tag: SINGLE << ROLE_SHIFT | set << POSITION_BITS | position }
 }
 
 /// Calls `each` with the points that their zone has, and returns whether that was all of them.
-fn check_piece(
+///
+/// `numbering` is `None` for the points of a donor, whose numbering is made here.
+fn check_batch(
     file: &Reader,
-    set: &Listed,
+    set: &SetToRead,
     start: u64,
     numbering: Option<&Numbering>,
-    found: &mut Tallies,
+    found: &mut Findings,
     mut each: impl FnMut(u64, &[i64]),
 ) -> Option<bool> {
     let zone = file.zone(&set.zone).ok()?;
     let donor_numbering =
         if numbering.is_none() { Numbering::of(&zone) } else { Numbering::default() };
     let bounds =
-        Bounds::of(&zone, numbering.unwrap_or(&donor_numbering), set.location, set.of_boundary);
+        Bounds::of(&zone, numbering.unwrap_or(&donor_numbering), set.location, set.purpose);
     let array = Array::of_points(file.node(&set.path).and_then(PointSet::of).ok()?);
-    let points = found
-        .read(
-            Rule::NODE_MALFORMED,
-            start,
-            array.read::<i64>(Share::Range(start..set.len.min(start + PIECE))),
-        )?
-        .values;
-    let mut sound = !matches!(bounds, Bounds::Unknown);
+    let read = array.read::<i64>(Share::Range(start..set.len.min(start + POINTS_A_BATCH)));
+    let points = found.read_or_report(Rule::NODE_MALFORMED, start, read)?.values;
+    let must_be_on_a_side = set.purpose.is_condition() && zone.kind() == ZoneKind::Structured;
+    let mut all_inside = !matches!(bounds, Bounds::Unknown);
     for (point, position) in points.as_slice_memory_order()?.chunks(array.components()).zip(start..)
     {
-        let inside = || match &bounds {
-            Bounds::Indices(sizes)
-                if set.of_boundary
-                    && zone.kind() == ZoneKind::Structured
-                    && point
-                        .iter()
-                        .zip(sizes)
-                        .all(|(&index, &size)| index > 1 && (index as u64) < size) =>
-            {
-                Some((
-                    Rule::POINTS_MISPLACED,
-                    format!("{point:?}, which is on no side of the block"),
-                ))
-            }
-            _ => None,
-        };
-        let fault = bounds.fault(point).or_else(inside);
-        if let Some((rule, fault)) = fault.as_ref().filter(|_| set.is_list) {
-            found.item(*rule, &set.path, position, || {
+        let mut fault = bounds.fault(point);
+        if fault.is_none() && must_be_on_a_side && is_interior(point, &bounds) {
+            let text = format!("{point:?}, which is on no side of the block");
+            fault = Some((Rule::POINTS_MISPLACED, text));
+        }
+        if set.is_list
+            && let Some((rule, fault)) = &fault
+        {
+            found.report_item(*rule, &set.path, position, || {
                 format!("entry {} names {fault}", position + 1)
             });
         }
         match fault {
-            Some((Rule::POINTS_OUT_OF_RANGE, _)) => sound = false,
+            Some((Rule::POINTS_OUT_OF_RANGE, _)) => all_inside = false,
             _ if matches!(bounds, Bounds::Unknown) => {}
             _ => each(position, point),
         }
     }
-    Some(sound)
+    Some(all_inside)
+}
+
+fn is_interior(point: &[i64], bounds: &Bounds<'_>) -> bool {
+    let Bounds::Indices(sizes) = bounds else { return false };
+    point.iter().zip(sizes).all(|(&index, &size)| index > 1 && (index as u64) < size)
 }

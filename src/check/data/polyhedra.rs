@@ -1,87 +1,96 @@
 //! Whether polyhedra close, and enclose a volume.
 //!
-//! Each polygon is reduced to a few sums over its edges. These meet the polyhedra's references in
-//! the bucket of the polygon, and go on to the bucket of the polyhedron, where they must cancel.
+//! Each polygon is reduced to a few sums over its edges. Each polyhedron sends a reference to the
+//! bucket of each of its polygons. From there the polygon's sums go on to the bucket of the
+//! polyhedron, where the sums of all its faces must cancel.
 
 use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 
 use bytemuck::{Pod, Zeroable};
 
-use super::crew::Crew;
 use super::exchange::{Exchange, Outbox};
-use super::faces::{Face, Faces, Parents, Role, key_of};
-use super::mesh::{Mesh, Piece};
-use super::shapes::{Facet, Turns, Verdict};
+use super::faces::{FaceKey, Faces, NO_SIDE, Role, key_of};
+use super::orientation::Orientations;
+use super::shapes::{CellShape, FaceGeometry};
+use super::workers::Workers;
+use super::zone_mesh::{ElementBatch, ParentData, ZoneMesh};
 use crate::check::Rule;
-use crate::check::findings::Tallies;
+use crate::check::findings::Findings;
 use crate::plan::mix;
 use crate::read::Elements;
 use crate::sids::ElementType;
 
 const ELEMENTS_A_BUCKET: u64 = 1 << 14;
 const SIDES_A_BUCKET: u64 = 1 << 17;
+const FEWEST_CELLS_A_BUCKET: u64 = 64;
+/// Buckets are sized for at least the faces of a hexahedron.
+const USUAL_FACES_A_CELL: u64 = 6;
 
 #[derive(Clone, Copy, Pod, Zeroable)]
 #[repr(C)]
 struct Polygon {
-    /// Its own index; on the way to a polyhedron, the polyhedron's.
+    /// The polygon's index at first, and the polyhedron's once it is sent on as a side.
     index: u64,
-    /// 0 if it has collapsed.
+    /// The key of its corners, or 0 if it has collapsed to a line or a point.
     key: u64,
-    /// Cancels against the same edges in the other direction.
+    /// A signed sum of the edges' hashes. An edge cancels the same edge in the other direction.
     directed_edges: u64,
-    /// Cancels against the same edges in either direction.
+    /// The XOR of the edges' hashes. An edge cancels the same edge in either direction.
     edges: u64,
-    facet: Facet,
+    geometry: FaceGeometry,
 }
 
+/// Says that a polygon is a side of a cell.
 #[derive(Clone, Copy, Pod, Zeroable)]
 #[repr(C)]
 struct Reference {
     cell: u64,
     /// The polygon's position in its bucket.
     polygon: u32,
+    /// 1 if the polygon's normal points into the cell, and otherwise 0.
     reversed: u32,
 }
 
 pub(super) struct Polyhedra<'a> {
-    mesh: &'a Mesh<'a>,
+    mesh: &'a ZoneMesh<'a>,
     polygons: Exchange<'a, Polygon>,
     references: Exchange<'a, Reference>,
 }
 
-pub(super) struct PolygonOutbox<'p, 'a>(Outbox<'p, 'a, Polygon>);
+pub(super) struct PolygonOutbox<'p, 'a> {
+    outbox: Outbox<'p, 'a, Polygon>,
+}
 
-pub(super) struct ReferenceOutbox<'p, 'a>(&'a Mesh<'a>, Outbox<'p, 'a, Reference>);
+pub(super) struct ReferenceOutbox<'p, 'a> {
+    mesh: &'a ZoneMesh<'a>,
+    outbox: Outbox<'p, 'a, Reference>,
+}
 
 impl PolygonOutbox<'_, '_> {
-    pub fn add(&mut self, index: u64, corners: &[i64], facet: Facet) {
+    pub fn add(&mut self, index: u64, corners: &[i64], geometry: FaceGeometry) {
         let (key, distinct) = key_of(corners);
         let mut polygon = Polygon {
             index,
             key: if distinct < 3 { 0 } else { key },
             directed_edges: 0,
             edges: 0,
-            facet,
+            geometry,
         };
         for (&from, &to) in
             corners.iter().zip(corners.iter().cycle().skip(1)).filter(|(from, to)| from != to)
         {
             let edge = mix(mix(from.min(to) as u64) ^ from.max(to) as u64);
-            polygon.directed_edges = polygon.directed_edges.wrapping_add(if from < to {
-                edge
-            } else {
-                edge.wrapping_neg()
-            });
+            let directed = if from < to { edge } else { edge.wrapping_neg() };
+            polygon.directed_edges = polygon.directed_edges.wrapping_add(directed);
             polygon.edges ^= edge;
         }
-        self.0.push((index / ELEMENTS_A_BUCKET) as usize, polygon);
+        self.outbox.push((index / ELEMENTS_A_BUCKET) as usize, polygon);
     }
 }
 
 impl ReferenceOutbox<'_, '_> {
     fn push(&mut self, polygon: u64, cell: u64, reversed: bool) {
-        self.1.push(
+        self.outbox.push(
             (polygon / ELEMENTS_A_BUCKET) as usize,
             Reference {
                 cell,
@@ -93,162 +102,184 @@ impl ReferenceOutbox<'_, '_> {
 
     pub fn add(
         &mut self,
-        piece: &Piece<'_>,
+        batch: &ElementBatch<'_>,
         elements: &Elements<i64>,
-        parents: Option<&Parents>,
-        found: &mut Tallies,
+        parents: Option<&ParentData>,
+        found: &mut Findings,
     ) {
-        let mesh = self.0;
+        let mesh = self.mesh;
         for (k, (element_type, faces)) in elements.iter().enumerate() {
-            let index = piece.element(k).0;
-            match parents.filter(|_| mesh.implied_cells.is_some()) {
-                Some((cells, _)) if element_type == ElementType::Ngon => {
-                    for (column, cell) in (0..2)
-                        .map(|column| (column, cells[[k, column]]))
-                        .filter(|(_, cell)| *cell != 0)
-                    {
-                        match mesh.parent_index(cell) {
-                            Some(cell) => self.push(index, cell, column == 1),
-                            None => {
-                                found.item(Rule::PARENT_WRONG, &piece.section.path, index, || {
-                                    format!(
-                                        "element {} has the parent {cell}, which is no cell",
-                                        piece.element(k).1
-                                    )
-                                })
-                            }
-                        }
+            if element_type == ElementType::Nface {
+                for &face in faces {
+                    if let Some((_, polygon)) = mesh.numbering.find(face.wrapping_abs()) {
+                        self.push(polygon, batch.index(k), face < 0);
                     }
                 }
-                _ if element_type == ElementType::Nface => {
-                    faces.iter().for_each(|face| {
-                        mesh.numbering
-                            .find(face.wrapping_abs())
-                            .into_iter()
-                            .for_each(|(_, polygon)| self.push(polygon, index, *face < 0))
-                    });
-                }
-                _ => {}
+            } else if element_type == ElementType::Ngon
+                && mesh.implied_cells.is_some()
+                && let Some(parents) = parents
+            {
+                self.add_parents(batch, k, parents, found);
+            }
+        }
+    }
+
+    /// Makes the batch's polygon `k` a side of its parents. Its normal points into the second.
+    fn add_parents(
+        &mut self,
+        batch: &ElementBatch<'_>,
+        k: usize,
+        parents: &ParentData,
+        found: &mut Findings,
+    ) {
+        let index = batch.index(k);
+        for column in 0..2 {
+            let parent = parents.cells[[k, column]];
+            if parent == 0 {
+                continue;
+            }
+            match self.mesh.parent_index(parent) {
+                Some(cell) => self.push(index, cell, column == 1),
+                None => found.report_item(Rule::PARENT_WRONG, &batch.section.path, index, || {
+                    format!("element {} has the parent {parent}, which is no cell", batch.number(k))
+                }),
             }
         }
     }
 }
 
 impl<'a> Polyhedra<'a> {
-    pub fn new(crew: &Crew<'a>, mesh: &'a Mesh<'a>) -> Self {
+    pub fn new(workers: &Workers<'a>, mesh: &'a ZoneMesh<'a>) -> Self {
         let buckets = mesh.numbering.len().div_ceil(ELEMENTS_A_BUCKET);
         Self {
             mesh,
-            polygons: Exchange::new(crew, buckets),
-            references: Exchange::new(crew, buckets),
+            polygons: Exchange::new(workers, buckets),
+            references: Exchange::new(workers, buckets),
         }
     }
 
     pub fn polygon_outbox(&self) -> PolygonOutbox<'_, 'a> {
-        PolygonOutbox(self.polygons.outbox())
+        PolygonOutbox { outbox: self.polygons.outbox() }
     }
 
     pub fn reference_outbox(&self) -> ReferenceOutbox<'_, 'a> {
-        ReferenceOutbox(self.mesh, self.references.outbox())
+        ReferenceOutbox { mesh: self.mesh, outbox: self.references.outbox() }
     }
 
-    /// Also gives `faces` the polyhedra's sides, and returns how many polyhedra have any. Collective.
-    pub fn finish(self, crew: &Crew<'a>, faces: Option<&Faces<'_>>) -> u64 {
-        let (numbering, implied) = (self.mesh.numbering, self.mesh.implied_cells);
+    /// Checks every polyhedron, gives its sides to `faces`, and returns how many have any. Collective.
+    pub fn finish(self, workers: &Workers<'a>, faces: Option<&Faces<'_>>) -> u64 {
+        let cells_a_bucket = self.cells_a_bucket();
+        let indices = self.mesh.numbering.len() + self.mesh.implied_cells.unwrap_or(0);
+        let sides = Exchange::new(workers, indices.div_ceil(cells_a_bucket));
+        self.polygons.deliver(workers);
+        self.references.deliver(workers);
+        self.send_sides_to_cells(workers, &sides, cells_a_bucket);
+        sides.deliver(workers);
+        self.check_cells(workers, &sides, faces)
+    }
+
+    fn cells_a_bucket(&self) -> u64 {
+        let numbering = self.mesh.numbering;
         let listed = numbering
             .sections
             .iter()
             .filter(|section| section.header.element_type == ElementType::Nface)
             .map(|section| section.stored.unwrap_or(0) / section.header.len);
-        let faces_a_cell =
-            listed.chain(implied.map(|cells| 2 * numbering.len() / cells.max(1))).fold(6, u64::max);
-        let (cells_a_bucket, count) = ((SIDES_A_BUCKET / faces_a_cell).max(64), AtomicU64::new(0));
-        let sides = Exchange::<Polygon>::new(
-            crew,
-            (numbering.len() + implied.unwrap_or(0)).div_ceil(cells_a_bucket),
-        );
-        self.polygons.deliver(crew);
-        self.references.deliver(crew);
-        crew.deal_out(self.polygons.len(), |_, buckets, _| {
-            let (mut outbox, mut table) = (
-                sides.outbox(),
-                vec![Polygon::zeroed(); ELEMENTS_A_BUCKET.min(self.mesh.numbering.len()) as usize],
-            );
+        let implied = self.mesh.implied_cells.map(|cells| 2 * numbering.len() / cells.max(1));
+        let faces_a_cell = listed.chain(implied).fold(USUAL_FACES_A_CELL, u64::max);
+        (SIDES_A_BUCKET / faces_a_cell).max(FEWEST_CELLS_A_BUCKET)
+    }
+
+    /// For each reference, sends a copy of its polygon, facing outward, to the bucket of its cell.
+    fn send_sides_to_cells(
+        &self,
+        workers: &Workers<'_>,
+        sides: &Exchange<'_, Polygon>,
+        cells_a_bucket: u64,
+    ) {
+        let table_len = ELEMENTS_A_BUCKET.min(self.mesh.numbering.len()) as usize;
+        workers.run_on_owners(self.polygons.len(), |_, buckets, _| {
+            let mut outbox = sides.outbox();
+            let mut table = vec![Polygon::zeroed(); table_len];
             for bucket in buckets {
-                // What is named but is no polygon, as may be in a MIXED section, leaves its cell open.
+                // A cell may name an element of a MIXED section that is no polygon. It is then open.
                 table.fill(Polygon { edges: 1, ..Polygon::zeroed() });
                 self.polygons.drain(bucket, |polygons| {
-                    polygons.iter().for_each(|polygon| {
-                        table[(polygon.index % ELEMENTS_A_BUCKET) as usize] = *polygon
-                    })
+                    for polygon in polygons {
+                        table[(polygon.index % ELEMENTS_A_BUCKET) as usize] = *polygon;
+                    }
                 });
                 self.references.drain(bucket, |references| {
                     for reference in references {
                         let mut side =
                             Polygon { index: reference.cell, ..table[reference.polygon as usize] };
                         if reference.reversed == 1 {
-                            (side.directed_edges, side.facet) =
-                                (side.directed_edges.wrapping_neg(), side.facet.reversed());
+                            side.directed_edges = side.directed_edges.wrapping_neg();
+                            side.geometry = side.geometry.reversed();
                         }
                         outbox.push((reference.cell / cells_a_bucket) as usize, side);
                     }
                 });
             }
         });
-        sides.deliver(crew);
-        let means = crew.means;
-        crew.deal_out(sides.len(), |_, buckets, found| {
-            let (mut all, mut outbox) =
-                (Vec::<Polygon>::new(), faces.map(|faces| faces.outbox(means)));
+    }
+
+    /// Returns the number of cells on all ranks. Collective.
+    fn check_cells(
+        &self,
+        workers: &Workers<'_>,
+        sides: &Exchange<'_, Polygon>,
+        faces: Option<&Faces<'_>>,
+    ) -> u64 {
+        let count = AtomicU64::new(0);
+        let resources = workers.resources;
+        workers.run_on_owners(sides.len(), |_, buckets, found| {
+            let mut all = Vec::<Polygon>::new();
+            let mut outbox = faces.map(|faces| faces.outbox(resources));
             for bucket in buckets {
                 all.clear();
                 sides.drain(bucket, |sides| all.extend_from_slice(sides));
-                // A fixed order, so that the sums round alike on any number of ranks.
+                // The order is fixed, so that the sums round alike on any number of ranks.
                 all.sort_unstable_by_key(|side| (side.index, side.key, side.directed_edges));
                 for cell in all.chunk_by(|a, b| a.index == b.index) {
-                    self.judge(cell, found);
+                    self.check_cell(cell, found);
                     count.fetch_add(1, Relaxed);
                     let Some(outbox) = &mut outbox else { continue };
-                    cell.iter().filter(|side| side.key != 0).for_each(|side| {
-                        outbox.push(Face::anywhere(side.key), Role::Side, side.index, 0, false)
-                    });
-                    outbox.push(
-                        Face::anywhere(
-                            cell.iter().fold(0, |sum: u64, side| sum.wrapping_add(mix(side.key))),
-                        ),
-                        Role::Cell,
-                        cell[0].index,
-                        0,
-                        false,
-                    );
+                    for side in cell.iter().filter(|side| side.key != 0) {
+                        outbox.push(FaceKey::anywhere(side.key), Role::Side, side.index, NO_SIDE);
+                    }
+                    let key = cell.iter().map(|side| mix(side.key)).fold(0, u64::wrapping_add);
+                    outbox.push_cell(FaceKey::anywhere(key), cell[0].index);
                 }
             }
         });
-        crew.total(count.into_inner())
+        workers.total(count.into_inner())
     }
 
-    fn judge(&self, sides: &[Polygon], found: &mut Tallies) {
-        let (edges, directed_edges) = sides.iter().fold((0, 0u64), |(edges, directed), side| {
-            (edges ^ side.edges, directed.wrapping_add(side.directed_edges))
-        });
-        let (index, facets) = (sides[0].index, sides.iter().map(|side| side.facet));
-        let verdict = Facet::enclose(facets.clone());
-        if (edges, directed_edges, verdict) == (0, 0, Verdict::Sound) {
+    fn check_cell(&self, sides: &[Polygon], found: &mut Findings) {
+        let edges = sides.iter().fold(0, |edges, side| edges ^ side.edges);
+        let directed_edges =
+            sides.iter().map(|side| side.directed_edges).fold(0, u64::wrapping_add);
+        let faces = sides.iter().map(|side| side.geometry);
+        let shape = FaceGeometry::enclose(faces.clone());
+        if edges == 0 && directed_edges == 0 && shape == CellShape::Valid {
             return;
         }
-        let (path, name) = self.mesh.describe(index);
+        let index = sides[0].index;
+        let path = self.mesh.path_of(index);
+        let name = self.mesh.name_of(index);
         match (edges, directed_edges) {
-            (0, 0) => Turns::default().record(verdict, path, index, || name, found),
-            (0, _) => found.item(Rule::FACE_SIGN, path, index, || {
+            (0, 0) => Orientations::default().record(shape, path, index, || name, found),
+            (0, _) => found.report_item(Rule::FACE_SIGN, path, index, || {
                 format!("{name} has faces that point both ways")
             }),
-            _ if Facet::close_up(facets) => {
-                Turns::default().record(verdict, path, index, || name.clone(), found);
-                found.item(Rule::POLYHEDRON_HANGING, path, index, || {
+            _ if FaceGeometry::leave_no_hole(faces) => {
+                Orientations::default().record(shape, path, index, || name.clone(), found);
+                found.report_item(Rule::POLYHEDRON_HANGING, path, index, || {
                     format!("{name} has a hanging vertex")
                 });
             }
-            _ => found.item(Rule::POLYHEDRON_OPEN, path, index, || {
+            _ => found.report_item(Rule::POLYHEDRON_OPEN, path, index, || {
                 format!("{name}, of {} faces, has an edge that only one of them has", sides.len())
             }),
         }

@@ -1,38 +1,46 @@
 //! The sides of each shape of cell, and its signed size.
 
 use super::vertices::Point;
-use crate::check::Rule;
-use crate::check::findings::Tallies;
 pub(super) use crate::mesh::faces::faces_of;
 use crate::mesh::faces::{area_vector, cross, dot, length, mean, minus, plus};
 
-/// A size this far below that of the cell's bounding box is rounding.
+/// A cell is flat if its size is at most this fraction of its bounding box, which is rounding error.
 const FLAT: f64 = 1e-13;
 
-/// Sums that cancel to this part of their terms are zero, in single precision and on slightly bent faces too.
-const CLOSED: f64 = 1e-3;
+/// A hexahedron is surely not flat if its volume is over this fraction of its diagonal cubed.
+const CLEARLY_SOLID: f64 = 1e-7;
+
+/// A sum over the faces of a cell counts as zero below some fraction of its terms. The loosest
+/// fraction allows for single precision and for slightly bent faces.
+const LOOSEST_CLOSURE: f64 = 1e-3;
+const TIGHTEST_CLOSURE: f64 = 1e-9;
+/// Between the two, the hole that is allowed is this fraction of the smallest face.
+const HOLE_IN_SMALLEST_FACE: f64 = 0.02;
 
 pub(super) fn distance(a: Point, b: Point) -> f64 {
     length(minus(a, b))
 }
 
-/// A polygon, as far as volumes and closure depend on it.
+/// What is needed of a polygon to compute the volume of a polyhedron, and to see that it closes.
 #[derive(Clone, Copy, bytemuck::Pod, bytemuck::Zeroable)]
 #[repr(C)]
-pub(super) struct Facet {
-    /// The mean of the corners, about which a bent polygon is fanned.
+pub(super) struct FaceGeometry {
+    /// The mean of the corners. A bent polygon is taken as a fan of triangles around it.
     centre: Point,
     /// Twice the area, along the normal.
     area: Point,
+    /// From the centre to the centroid of the area.
     to_centroid: Point,
 }
 
-impl Facet {
+impl FaceGeometry {
     pub fn of(corners: &[Point]) -> Self {
-        let (centre, area) = (mean(corners), area_vector(corners));
+        let centre = mean(corners);
+        let area = area_vector(corners);
         let moment =
             corners.iter().zip(corners.iter().cycle().skip(1)).fold([0.0; 3], |sum, (from, to)| {
-                let (from, to) = (minus(*from, centre), minus(*to, centre));
+                let from = minus(*from, centre);
+                let to = minus(*to, centre);
                 let weight = dot(cross(from, to), area);
                 plus(sum, plus(from, to).map(|part| part * weight))
             });
@@ -47,32 +55,38 @@ impl Facet {
         Self { area: self.area.map(|part| -part), ..self }
     }
 
-    /// The signed volume within outward facets.
-    pub fn enclose(facets: impl Iterator<Item = Self> + Clone) -> Verdict {
-        let apex = facets.clone().next().map_or([0.0; 3], |first| first.centre);
-        let cones = facets.map(|facet| dot(minus(facet.centre, apex), facet.area) / 6.0);
-        Verdict::of_volume(cones.clone().sum(), FLAT * cones.map(f64::abs).sum::<f64>())
+    /// Judges the polyhedron that these faces enclose. Their normals should point outward.
+    pub fn enclose(faces: impl Iterator<Item = Self> + Clone) -> CellShape {
+        let apex = faces.clone().next().map_or([0.0; 3], |first| first.centre);
+        let cones = faces.map(|geometry| dot(minus(geometry.centre, apex), geometry.area) / 6.0);
+        CellShape::of_volume(cones.clone().sum(), FLAT * cones.map(f64::abs).sum::<f64>())
     }
 
-    /// Whether facets leave no hole: their areas cancel, and they give one volume along every axis.
-    pub fn close_up(facets: impl Iterator<Item = Self> + Clone) -> bool {
-        let apex = facets.clone().next().map_or([0.0; 3], |first| first.centre);
-        let (mut net, mut moments, mut total, mut scale) = ([0.0; 3], [[0.0; 3]; 3], 0.0, 0.0);
-        let smallest = facets
+    /// Whether faces leave no hole: their areas cancel, and they give one volume along every axis.
+    pub fn leave_no_hole(faces: impl Iterator<Item = Self> + Clone) -> bool {
+        let apex = faces.clone().next().map_or([0.0; 3], |first| first.centre);
+        let mut net = [0.0; 3];
+        let mut moments = [[0.0; 3]; 3];
+        let mut total = 0.0;
+        let mut scale = 0.0;
+        let smallest = faces
             .clone()
-            .map(|facet| dot(facet.area, facet.area).sqrt())
+            .map(|geometry| dot(geometry.area, geometry.area).sqrt())
             .filter(|size| *size > 0.0)
             .fold(f64::INFINITY, f64::min);
-        for Self { centre, area, to_centroid } in facets {
-            let (arm, size) = (plus(minus(centre, apex), to_centroid), dot(area, area).sqrt());
-            (net, total, scale) =
-                (plus(net, area), total + size, scale + size * dot(arm, arm).sqrt());
+        for Self { centre, area, to_centroid } in faces {
+            let arm = plus(minus(centre, apex), to_centroid);
+            let size = dot(area, area).sqrt();
+            net = plus(net, area);
+            total += size;
+            scale += size * dot(arm, arm).sqrt();
             moments =
                 std::array::from_fn(|axis| plus(moments[axis], area.map(|part| part * arm[axis])));
         }
         let expected = |row: usize, column: usize| if row == column { moments[0][0] } else { 0.0 };
-        // The face that a thin cell lacks is a tiny part of its area, but is like its other small faces.
-        let tolerance = (0.02 * smallest / total).clamp(1e-9, CLOSED);
+        // A thin cell may lack a face that is a tiny part of its area, so its smallest face sets the scale.
+        let tolerance =
+            (HOLE_IN_SMALLEST_FACE * smallest / total).clamp(TIGHTEST_CLOSURE, LOOSEST_CLOSURE);
         dot(net, net).sqrt() <= tolerance * total
             && (0..9).all(|at| {
                 (moments[at / 3][at % 3] - expected(at / 3, at % 3)).abs() <= tolerance * scale
@@ -84,8 +98,12 @@ impl Facet {
 #[inline]
 fn hexahedron_volume([a, b, c, d, e, f, g, h]: [Point; 8]) -> f64 {
     let determinant = |x: Point, y: Point, z: Point| dot(x, cross(y, z));
-    let (gb, ha, gd, ca, fa, ge) =
-        (minus(g, b), minus(h, a), minus(g, d), minus(c, a), minus(f, a), minus(g, e));
+    let gb = minus(g, b);
+    let ha = minus(h, a);
+    let gd = minus(g, d);
+    let ca = minus(c, a);
+    let fa = minus(f, a);
+    let ge = minus(g, e);
     (determinant(plus(gb, ha), gd, ca)
         + determinant(ha, plus(gd, fa), ge)
         + determinant(gb, fa, plus(ge, ca)))
@@ -93,20 +111,21 @@ fn hexahedron_volume([a, b, c, d, e, f, g, h]: [Point; 8]) -> f64 {
 }
 
 #[derive(Clone, Copy, PartialEq)]
-pub(super) enum Verdict {
-    Sound,
+pub(super) enum CellShape {
+    Valid,
     Flat,
+    /// With its negative volume.
     Inverted(f64),
-    /// In a plane, either way round is sound as long as the cells agree.
-    Turning(f64),
+    /// A cell of a plane mesh, with its signed area. Either sign is valid if all cells agree.
+    Planar(f64),
 }
 
-impl Verdict {
+impl CellShape {
     fn of_volume(volume: f64, rounding: f64) -> Self {
         match volume {
             _ if volume.abs() <= rounding && rounding.is_finite() => Self::Flat,
             ..0.0 if volume.is_finite() => Self::Inverted(volume),
-            _ => Self::Sound,
+            _ => Self::Valid,
         }
     }
 
@@ -133,8 +152,8 @@ impl Verdict {
                         let volume = hexahedron_volume([a, b, c, d, e, f, g, h]);
                         // Most cells are far from flat, which their diagonal shows at little cost.
                         let diagonal = minus(g, a).map(f64::abs).iter().sum::<f64>();
-                        if volume > 1e-7 * diagonal.powi(3) && diagonal > 0.0 {
-                            return Self::Sound;
+                        if volume > CLEARLY_SOLID * diagonal.powi(3) && diagonal > 0.0 {
+                            return Self::Valid;
                         }
                         volume
                     }
@@ -143,62 +162,18 @@ impl Verdict {
                 Self::of_volume(volume, FLAT * extents().iter().product::<f64>())
             }
             (2, [_, _, _, ..]) => {
-                let (area, [x, y, z]) = (area_vector(corners), extents());
+                let area = area_vector(corners);
+                let [x, y, z] = extents();
                 match dot(area, area).sqrt() {
-                    size if !size.is_finite() => Self::Sound,
+                    size if !size.is_finite() => Self::Valid,
                     size if size <= FLAT * (x * y + y * z + z * x) => Self::Flat,
-                    _ if axes == 2 => Self::Turning(area[2] / 2.0),
-                    _ => Self::Sound,
+                    _ if axes == 2 => Self::Planar(area[2] / 2.0),
+                    _ => Self::Valid,
                 }
             }
             (1, [a, b]) if a == b => Self::Flat,
-            _ => Self::Sound,
+            _ => Self::Valid,
         }
-    }
-}
-
-/// Plane cells, apart by the way they turn, until it is known which are the few.
-#[derive(Default)]
-pub(super) struct Turns([Tallies; 2]);
-
-impl Turns {
-    #[inline]
-    pub fn record(
-        &mut self,
-        verdict: Verdict,
-        path: &str,
-        position: u64,
-        cell: impl FnOnce() -> String,
-        found: &mut Tallies,
-    ) {
-        match verdict {
-            Verdict::Sound => {}
-            Verdict::Flat => {
-                found.item(Rule::CELL_FLAT, path, position, || format!("{} is flat", cell()))
-            }
-            Verdict::Inverted(volume) => found.item(Rule::CELL_INVERTED, path, position, || {
-                format!("{} has the volume {volume:.3e}", cell())
-            }),
-            Verdict::Turning(area) => {
-                self.0[usize::from(area < 0.0)].item(Rule::CELL_INVERTED, path, position, || {
-                    format!("{} has the area {area:.3e}", cell())
-                })
-            }
-        }
-    }
-
-    pub fn absorb(&mut self, others: Self) {
-        self.0.iter_mut().zip(others.0).for_each(|(own, other)| own.absorb(other));
-    }
-
-    /// Collective.
-    pub fn report_the_few(self, crew: &super::Crew<'_>) {
-        let [left, right] = self.0;
-        crew.means.record(if crew.total(left.total()) < crew.total(right.total()) {
-            left
-        } else {
-            right
-        });
     }
 }
 
@@ -213,10 +188,10 @@ mod tests {
 
         #[test]
         fn a_cells_volume_is_that_of_the_cones_over_its_faces(corners in proptest::collection::vec([-1.0..1.0, -1.0..1.0, -1.0..1.0f64], 8), count in prop::sample::select(vec![4, 5, 6, 8])) {
-            let facet = |face: &&[usize]| Facet::of(&face.iter().map(|&corner| corners[corner]).collect::<Vec<_>>());
-            match (Verdict::of(&corners[..count], 3, 3), Facet::enclose(faces_of(count).iter().map(facet))) {
-                (Verdict::Inverted(own), Verdict::Inverted(by_cones)) => prop_assert!( (own - by_cones).abs() < 1e-12),
-                (own, by_cones) => prop_assert!( own == Verdict::Sound && by_cones == own),
+            let geometry = |face: &&[usize]| FaceGeometry::of(&face.iter().map(|&corner| corners[corner]).collect::<Vec<_>>());
+            match (CellShape::of(&corners[..count], 3, 3), FaceGeometry::enclose(faces_of(count).iter().map(geometry))) {
+                (CellShape::Inverted(own), CellShape::Inverted(by_cones)) => prop_assert!( (own - by_cones).abs() < 1e-12),
+                (own, by_cones) => prop_assert!( own == CellShape::Valid && by_cones == own),
             }
         }
     }

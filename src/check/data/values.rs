@@ -1,12 +1,14 @@
-//! Every real array, for NaN and infinity; and every compressed one, to see that it unpacks.
+//! Searches every real array for NaN and infinity, and sees that every compressed array unpacks.
 
 use std::collections::{BTreeMap, HashSet};
+use std::ops::Range;
 
 use parking_lot::Mutex;
+use serde::{Deserialize, Serialize};
 
-use super::crew::Crew;
+use super::workers::Workers;
 use crate::check::Rule;
-use crate::check::findings::Tallies;
+use crate::check::findings::Findings;
 use crate::error::Result;
 use crate::plan::Share;
 use crate::read::{Node, Reader};
@@ -14,16 +16,18 @@ use crate::sids::{Label, View, grid};
 use crate::tree::Place;
 use crate::values::{DataType, Value, resize};
 
-const PIECE: u64 = 1 << 18;
+const VALUES_A_BATCH: u64 = 1 << 18;
+/// A bounding box may be stored in single precision, so it may be off by this fraction.
+const BOX_TOLERANCE: f64 = 1e-6;
 
-pub(super) struct Scanned {
+pub(super) struct ArrayToScan {
     path: String,
     pub len: u64,
     is_coordinate: bool,
 }
 
-/// An array that several links lead to is listed once.
-pub(super) fn arrays(file: &Reader) -> Result<Vec<Scanned>> {
+/// The arrays to read. An array that several links lead to is listed once.
+pub(super) fn arrays(file: &Reader) -> Result<Vec<ArrayToScan>> {
     let mut seen = HashSet::new();
     let wanted =
         |node: &Node<'_>| match (node.data_type(), node.open_file.tree().data(node.id).place) {
@@ -32,122 +36,148 @@ pub(super) fn arrays(file: &Reader) -> Result<Vec<Scanned>> {
                 stored.is_real() || stored.is_complex() || matches!(place, Place::Chunked(_))
             }
         };
-    let scanned = |node: Node<'_>| {
+    let to_scan = |node: Node<'_>| {
         let is_coordinate = node.is(Label::DataArray)
             && node.parent().is_some_and(|grid| {
                 matches!(grid.sids_label(), Label::GridCoordinates | Label::ParticleCoordinates)
             });
-        Scanned { path: node.path(), len: View::len(&node), is_coordinate }
+        ArrayToScan { path: node.path(), len: View::len(&node), is_coordinate }
     };
     Ok(file
         .walk()?
         .map(|(_, node)| node)
         .filter(|node| wanted(node) && seen.insert(node.id))
-        .map(scanned)
+        .map(to_scan)
         .collect())
 }
 
-/// The least and greatest values of the coordinate arrays, by their position in the list.
-type Extents = BTreeMap<usize, [f64; 2]>;
-
-fn widen(extents: &mut Extents, array: usize, [least, greatest]: [f64; 2]) {
-    extents
-        .entry(array)
-        .and_modify(|known| *known = [known[0].min(least), known[1].max(greatest)])
-        .or_insert([least, greatest]);
+/// The least and greatest values of a coordinate.
+#[derive(Clone, Copy, Serialize, Deserialize)]
+struct Extent {
+    least: f64,
+    greatest: f64,
 }
 
-pub(super) fn check(crew: &Crew<'_>, file: &Reader, arrays: &[Scanned]) {
-    let pieces: Vec<(usize, u64)> = arrays
-        .iter()
-        .enumerate()
-        .flat_map(|(array, each)| {
-            (0..each.len).step_by(PIECE as usize).map(move |start| (array, start))
-        })
-        .collect();
-    let (extents, means) = (Mutex::new(Extents::new()), crew.means);
-    crew.share_out(pieces.len(), |own, jobs, found| {
+impl Extent {
+    fn of(values: &[f64]) -> Self {
+        let mut least = f64::INFINITY;
+        let mut greatest = f64::NEG_INFINITY;
+        // A comparison is several times faster than `min` and `max`, which look for NaN.
+        for &value in values {
+            least = if value < least { value } else { least };
+            greatest = if value > greatest { value } else { greatest };
+        }
+        Self { least, greatest }
+    }
+}
+
+/// The extents of the coordinate arrays, by their position in the list of arrays.
+type Extents = BTreeMap<usize, Extent>;
+
+fn widen(extents: &mut Extents, array: usize, extent: Extent) {
+    let known = extents.entry(array).or_insert(extent);
+    known.least = known.least.min(extent.least);
+    known.greatest = known.greatest.max(extent.greatest);
+}
+
+/// Collective.
+pub(super) fn check(workers: &Workers<'_>, file: &Reader, arrays: &[ArrayToScan]) {
+    let mut batches: Vec<(usize, u64)> = Vec::new();
+    for (array, each) in arrays.iter().enumerate() {
+        batches.extend((0..each.len).step_by(VALUES_A_BATCH as usize).map(|start| (array, start)));
+    }
+    let extents = Mutex::new(Extents::new());
+    let resources = workers.resources;
+    workers.run_jobs(batches.len(), |reader, jobs, found| {
         let mut reals = Vec::<f64>::new();
-        for (array, start) in jobs.map(|job| pieces[job]) {
+        for (array, start) in jobs.map(|job| batches[job]) {
             let each = &arrays[array];
-            let range = start..each.len.min(start + PIECE);
-            (means.advance)(range.end - start);
-            let Some(parts) = found.read(
-                Rule::DATA_UNREADABLE,
-                start,
-                own.node(&each.path).and_then(|node| read(&node, range, &mut reals)),
-            ) else {
+            let range = start..each.len.min(start + VALUES_A_BATCH);
+            (resources.advance)(range.end - start);
+            let read =
+                reader.node(&each.path).and_then(|node| read_as_reals(&node, range, &mut reals));
+            let Some(parts) = found.read_or_report(Rule::DATA_UNREADABLE, start, read) else {
                 continue;
             };
-            if !reals.iter().fold(true, |finite, value| finite & value.is_finite()) {
-                report(each, start, &reals, parts, found);
+            if !are_finite(&reals) {
+                report_not_finite(each, start, &reals, parts, found);
             }
             if each.is_coordinate && parts == 1 && !reals.is_empty() {
-                let extent = reals.iter().fold(
-                    [f64::INFINITY, f64::NEG_INFINITY],
-                    |[least, greatest], &value| {
-                        [
-                            if value < least { value } else { least },
-                            if value > greatest { value } else { greatest },
-                        ]
-                    },
-                );
+                let extent = Extent::of(&reals);
                 widen(&mut extents.lock(), array, extent);
             }
         }
     });
-    let extents = crew.team.reduce_in_order(extents.into_inner(), |mut lower, higher| {
+    let extents = workers.team.reduce_in_order(extents.into_inner(), |mut lower, higher| {
         higher.into_iter().for_each(|(array, extent)| widen(&mut lower, array, extent));
         lower
     });
-    crew.conclude(|found| {
-        extents.into_iter().for_each(|(array, extent)| {
-            file.node(&arrays[array].path).iter().for_each(|node| check_extent(node, extent, found))
-        })
+    workers.report_once(|found| {
+        for (array, extent) in extents {
+            if let Ok(node) = file.node(&arrays[array].path) {
+                check_extent(&node, extent, found);
+            }
+        }
     });
 }
 
-/// Leaves a piece's reals in `reals`, and returns how many make one value.
-fn read(node: &Node<'_>, range: std::ops::Range<u64>, reals: &mut Vec<f64>) -> Result<u64> {
-    fn piece<T: Value>(
-        node: &Node<'_>,
-        range: std::ops::Range<u64>,
-        values: &mut [T],
-    ) -> Result<()> {
+fn are_finite(values: &[f64]) -> bool {
+    // A loop without an early exit can use vector instructions.
+    let mut finite = true;
+    for value in values {
+        finite &= value.is_finite();
+    }
+    finite
+}
+
+/// Fills `reals` with a range of an array, and returns how many reals make one value.
+///
+/// Text and bytes are read too, to see that they unpack, but leave `reals` empty.
+pub(super) fn read_as_reals(
+    node: &Node<'_>,
+    range: Range<u64>,
+    reals: &mut Vec<f64>,
+) -> Result<u64> {
+    fn read<T: Value>(node: &Node<'_>, range: Range<u64>, values: &mut [T]) -> Result<()> {
         node.array()?.read_into(Share::Range(range), values).map(drop)
     }
-    let (len, stored) = (range.end - range.start, node.data_type().unwrap_or(DataType::B1));
-    let parts = 1 + u64::from(stored.is_complex());
+    let len = range.end - range.start;
+    let stored = node.data_type().unwrap_or(DataType::B1);
+    let parts = if stored.is_complex() { 2 } else { 1 };
     resize(reals, len * parts)?;
     match stored {
         DataType::C1 | DataType::B1 => {
-            piece(node, range, &mut bytemuck::cast_slice_mut::<f64, u8>(reals)[..len as usize])
-                .map(|()| reals.clear())
+            read(node, range, &mut bytemuck::cast_slice_mut::<f64, u8>(reals)[..len as usize])?;
+            reals.clear();
         }
         DataType::X4 | DataType::X8 => {
-            piece::<num_complex::Complex<f64>>(node, range, bytemuck::cast_slice_mut(reals))
+            read::<num_complex::Complex<f64>>(node, range, bytemuck::cast_slice_mut(reals))?
         }
-        _ => piece(node, range, reals),
+        _ => read(node, range, reals)?,
     }
-    .map(|()| parts)
+    Ok(parts)
 }
 
-fn report(array: &Scanned, start: u64, reals: &[f64], parts: u64, found: &mut Tallies) {
-    let (rule, item) = if array.is_coordinate {
-        (Rule::COORDINATE_NOT_FINITE, "vertex")
-    } else {
-        (Rule::FIELD_NOT_FINITE, "value")
-    };
+fn report_not_finite(
+    array: &ArrayToScan,
+    start: u64,
+    reals: &[f64],
+    parts: u64,
+    found: &mut Findings,
+) {
+    let rule =
+        if array.is_coordinate { Rule::COORDINATE_NOT_FINITE } else { Rule::FIELD_NOT_FINITE };
+    let item = if array.is_coordinate { "vertex" } else { "value" };
     for (value, number) in reals.chunks(parts as usize).zip(start + 1..) {
         if let Some(part) = value.iter().find(|part| !part.is_finite()) {
-            found.item(rule, &array.path, number, || format!("{item} {number} is {part}"));
+            found.report_item(rule, &array.path, number, || format!("{item} {number} is {part}"));
         }
     }
 }
 
-fn check_extent(array: &Node<'_>, [least, greatest]: [f64; 2], found: &mut Tallies) {
+fn check_extent(array: &Node<'_>, Extent { least, greatest }: Extent, found: &mut Findings) {
     if least == greatest && View::len(array) > 1 {
-        found.at(Rule::COORDINATE_CONSTANT, array, format_args!("is {least:?} everywhere"));
+        found.report(Rule::COORDINATE_CONSTANT, array, format_args!("is {least:?} everywhere"));
     }
     let Some(grid) = array
         .parent()
@@ -156,6 +186,7 @@ fn check_extent(array: &Node<'_>, [least, greatest]: [f64; 2], found: &mut Talli
     else {
         return;
     };
+    // The values of the grid's own node are its bounding box, in 1, 2 or 3 dimensions.
     let Ok(corners) = grid.expect_values::<f64>(&[2, 4, 6]) else { return };
     let axes = corners.len() / 2;
     if let Some(axis) = grid::coordinate_names(&grid.names(), axes)
@@ -163,11 +194,11 @@ fn check_extent(array: &Node<'_>, [least, greatest]: [f64; 2], found: &mut Talli
         .take(axes)
         .position(|name| *name == array.name())
     {
-        // The box may be stored in single precision.
-        let (low, high, slack) =
-            (corners[axis], corners[axes + axis], 1e-6 * least.abs().max(greatest.abs()));
+        let low = corners[axis];
+        let high = corners[axes + axis];
+        let slack = BOX_TOLERANCE * least.abs().max(greatest.abs());
         if least < low - slack || greatest > high + slack {
-            found.at(
+            found.report(
                 Rule::BOUNDING_BOX,
                 &grid,
                 format_args!(

@@ -1,4 +1,4 @@
-//! Fetches the coordinates of vertices, in bounded memory.
+//! Reads the coordinates of vertices, in bounded memory.
 
 use std::ops::Range;
 
@@ -11,19 +11,40 @@ use crate::sids::{Label, View, fields, grid};
 use crate::tree::Place;
 use crate::values::resize;
 
-/// Unused axes are 0.
+/// Three coordinates. Those that the zone does not have are 0.
 pub(super) type Point = [f64; 3];
 
 /// The most vertices that a thread holds at a time.
 pub(super) const MOST_HELD: u64 = 1 << 19;
+/// Vertices are read in blocks of this many.
 const BLOCK: u64 = 256;
+/// A batch may read this many vertices for each that it names, and `SPARE_VERTICES` more.
+const MOST_READ_FOR_EACH: u64 = 4;
+const SPARE_VERTICES: u64 = 1 << 14;
+/// A span of this many blocks is read whole, without finding out which of them are needed.
+const SHORT_SPAN: u64 = 16;
+/// Each run of a compressed array unpacks a chunk, so only a few are worth reading.
+const MOST_CHUNKED_RUNS: usize = 8;
+/// Single vertices within a window of this many are read in one call.
+const FETCH_WINDOW: u64 = 1 << 12;
+
+/// Stands for coordinates that could not be read. No cell with such a corner is reported.
+pub(super) const UNKNOWN_POINT: Point = [f64::NAN; 3];
+
+/// Whether the vertices of a batch lie close enough together in the file to be read directly.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(super) enum Locality {
+    Close,
+    Scattered,
+}
 
 /// A zone's main coordinates, if they are of the right size.
 pub(super) struct Grid {
     zone: String,
-    /// With rind.
+    /// The number of vertices along each index, rind included.
     pub shape: Vec<u64>,
     pub low_rind: Vec<u64>,
+    /// The number of coordinates of a vertex.
     pub axes: usize,
     /// Whether distances and volumes mean anything.
     pub is_cartesian: bool,
@@ -35,7 +56,8 @@ impl Grid {
     pub fn of(zone: &Zone<'_>) -> Option<Self> {
         let coordinates =
             zone.coordinates().ok().filter(|coordinates| coordinates.components() <= 3)?;
-        let (group, tree) = (coordinates.fields().ok()?, zone.open_file.tree());
+        let group = coordinates.fields().ok()?;
+        let tree = zone.open_file.tree();
         let shape = fields::shape(&*group).ok()??;
         let places: Vec<Place> =
             coordinates.columns.iter().map(|column| tree.data(column.node).place).collect();
@@ -50,7 +72,7 @@ impl Grid {
         let is_cartesian = coordinates
             .columns
             .iter()
-            .all(|column| grid::COORDINATE_SYSTEMS[0].contains(&tree.name(column.node)));
+            .all(|column| grid::CARTESIAN.contains(&tree.name(column.node)));
         let low_rind = group.rind().ok()?.into_iter().step_by(2).collect();
         let whole_zone = fields::points(&*group).is_ok_and(|subset| subset.is_none())
             && group.is(Label::GridCoordinates);
@@ -69,14 +91,20 @@ impl Grid {
         self.shape.iter().product()
     }
 
-    pub fn open<'a>(&'a self, file: &'a Reader) -> Fetcher<'a> {
+    pub fn open<'a>(&'a self, file: &'a Reader) -> CoordinateReader<'a> {
         let array = file.zone(&self.zone).and_then(|zone| zone.coordinates());
-        Fetcher { grid: self, array, points: Vec::new(), first_block: 0, starts: Vec::new() }
+        CoordinateReader {
+            grid: self,
+            array,
+            points: Vec::new(),
+            first_block: 0,
+            starts: Vec::new(),
+        }
     }
 }
 
 /// One thread's access to a grid. Vertices count from 0, rind included.
-pub(super) struct Fetcher<'a> {
+pub(super) struct CoordinateReader<'a> {
     grid: &'a Grid,
     array: Result<Array<'a>>,
     pub points: Vec<Point>,
@@ -85,87 +113,96 @@ pub(super) struct Fetcher<'a> {
     starts: Vec<u32>,
 }
 
-impl Fetcher<'_> {
+impl CoordinateReader<'_> {
     /// Fills `points` with runs of vertices, end to end.
     pub fn load(&mut self, runs: &[Range<u64>]) -> Result<()> {
         resize(&mut self.points, runs.iter().map(|run| run.end - run.start).sum())?;
-        let (array, mut rest) = (self.array.as_ref().map_err(Clone::clone)?, &mut self.points[..]);
-        runs.iter().try_for_each(|run| {
-            let part = rest.split_off_mut(..(run.end - run.start) as usize).unwrap_or_default();
-            array
-                .read_into(
-                    Share::Range(run.clone()),
-                    ArrayViewMut2::from(part).slice_mut(s![.., ..self.grid.axes]),
-                )
-                .map(drop)
-        })
+        let array = self.array.as_ref().map_err(Clone::clone)?;
+        let mut rest = &mut self.points[..];
+        for run in runs {
+            let part;
+            (part, rest) = rest.split_at_mut((run.end - run.start) as usize);
+            let mut rows = ArrayViewMut2::from(part);
+            array.read_into(Share::Range(run.clone()), rows.slice_mut(s![.., ..self.grid.axes]))?;
+        }
+        Ok(())
     }
 
     /// Loads the blocks that hold the vertices with these numbers, unless they are too scattered.
     ///
     /// Numbers that are not in the grid are passed over.
-    pub fn load_around(&mut self, numbers: &[i64]) -> Result<bool> {
+    pub fn load_around(&mut self, numbers: &[i64]) -> Result<Locality> {
         let len = self.grid.len();
         let (least, greatest) = numbers.iter().fold((i64::MAX, 1), |(least, greatest), &number| {
             (least.min(number), greatest.max(number))
         });
-        let [first, last] = [least.min(greatest), greatest]
-            .map(|number| ((number.max(1) - 1) as u64).min(len.saturating_sub(1)) / BLOCK);
-        let (span, most) = (
-            last - first + 1,
-            (MOST_HELD.min(4 * numbers.len() as u64 + (1 << 14)) / BLOCK) as usize,
-        );
-        let mut blocks: Vec<u64> = Vec::new();
-        if span <= (numbers.len() as u64 / 2 / BLOCK).max(16) {
-            blocks.extend(first..=last);
+        let block_of =
+            |number: i64| ((number.max(1) - 1) as u64).min(len.saturating_sub(1)) / BLOCK;
+        let first = block_of(least.min(greatest));
+        let span = block_of(greatest) - first + 1;
+        let most_vertices =
+            MOST_HELD.min(MOST_READ_FOR_EACH * numbers.len() as u64 + SPARE_VERTICES);
+        let most_blocks = (most_vertices / BLOCK) as usize;
+        let blocks: Vec<u64> = if span <= (numbers.len() as u64 / 2 / BLOCK).max(SHORT_SPAN) {
+            (first..first + span).collect()
         } else {
-            let mut seen = vec![0u64; span.div_ceil(64) as usize];
-            for block in numbers
-                .iter()
-                .map(|&number| (number as u64).wrapping_sub(1))
-                .filter(|vertex| *vertex < len)
-                .map(|vertex| vertex / BLOCK)
-            {
-                let (word, mask) =
-                    (&mut seen[((block - first) / 64) as usize], 1 << ((block - first) % 64));
-                if *word & mask == 0 {
-                    *word |= mask;
-                    blocks.push(block);
-                    if blocks.len() > most {
-                        return Ok(false);
-                    }
-                }
-            }
-            blocks.sort_unstable();
+            self.blocks_named(numbers, first..first + span, most_blocks)
+        };
+        if blocks.len() > most_blocks {
+            return Ok(Locality::Scattered);
         }
         let runs: Vec<Range<u64>> = blocks
             .chunk_by(|a, b| a + 1 == *b)
             .map(|run| run[0] * BLOCK..len.min((run[run.len() - 1] + 1) * BLOCK))
             .collect();
-        if blocks.len() > most || (self.grid.chunked && runs.len() > 8) {
-            return Ok(false);
+        if self.grid.chunked && runs.len() > MOST_CHUNKED_RUNS {
+            return Ok(Locality::Scattered);
         }
-        (self.first_block, self.starts) = (first, vec![0; span as usize]);
-        blocks.iter().enumerate().for_each(|(position, block)| {
-            self.starts[(block - first) as usize] = position as u32 * BLOCK as u32
-        });
-        self.load(&runs).map(|()| true)
+        self.first_block = first;
+        self.starts = vec![0; span as usize];
+        for (position, block) in blocks.iter().enumerate() {
+            self.starts[(block - first) as usize] = position as u32 * BLOCK as u32;
+        }
+        self.load(&runs)?;
+        Ok(Locality::Close)
     }
 
-    /// A vertex of the grid that `load_around` was given.
+    /// The blocks of `span` that hold these vertices, in order. It stops once it has over `most`.
+    fn blocks_named(&self, numbers: &[i64], span: Range<u64>, most: usize) -> Vec<u64> {
+        let len = self.grid.len();
+        let mut blocks = Vec::new();
+        let mut seen = vec![0u64; (span.end - span.start).div_ceil(64) as usize];
+        let vertices = numbers.iter().map(|&number| (number as u64).wrapping_sub(1));
+        for vertex in vertices.filter(|vertex| *vertex < len) {
+            let bit = vertex / BLOCK - span.start;
+            let word = &mut seen[(bit / 64) as usize];
+            let mask = 1 << (bit % 64);
+            if *word & mask == 0 {
+                *word |= mask;
+                blocks.push(vertex / BLOCK);
+                if blocks.len() > most {
+                    break;
+                }
+            }
+        }
+        blocks.sort_unstable();
+        blocks
+    }
+
+    /// The coordinates of one of the vertices that `load_around` has loaded.
     #[inline]
     pub fn point(&self, number: i64) -> Point {
         let vertex = number as u64 - 1;
-        self.points[self.starts[(vertex / BLOCK - self.first_block) as usize] as usize
-            + (vertex % BLOCK) as usize]
+        let block_start = self.starts[(vertex / BLOCK - self.first_block) as usize] as usize;
+        self.points[block_start + (vertex % BLOCK) as usize]
     }
 
     /// The coordinates of any vertices, at the cost of at most one pass over the grid.
     pub fn fetch(&mut self, vertices: &[u64]) -> Result<Vec<Point>> {
         let mut order: Vec<usize> = (0..vertices.len()).collect();
         order.sort_unstable_by_key(|&position| vertices[position]);
-        let (mut fetched, window) =
-            (vec![[0.0; 3]; vertices.len()], if self.grid.chunked { MOST_HELD } else { 1 << 12 });
+        let mut fetched = vec![[0.0; 3]; vertices.len()];
+        let window = if self.grid.chunked { MOST_HELD } else { FETCH_WINDOW };
         for near in order.chunk_by(|&a, &b| vertices[a] / window == vertices[b] / window) {
             let run = vertices[near[0]]..vertices[near[near.len() - 1]] + 1;
             self.load(std::slice::from_ref(&run))?;
@@ -175,4 +212,9 @@ impl Fetcher<'_> {
         }
         Ok(fetched)
     }
+}
+
+/// Three values, with `filler` for the axes that a zone does not have.
+pub(super) fn padded<T: Copy>(values: &[T], filler: T) -> [T; 3] {
+    std::array::from_fn(|axis| values.get(axis).copied().unwrap_or(filler))
 }

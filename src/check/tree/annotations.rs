@@ -1,41 +1,56 @@
 //! Units, motion, gravity, equations and history: nodes that a mesh can be used without.
 
 use crate::check::Rule;
-use crate::check::findings::Tallies;
+use crate::check::findings::Findings;
 use crate::error::Result;
 use crate::read::Node;
+use crate::sids::motion::{ArbitraryMotion, RigidMotion};
+use crate::sids::time::Simulation;
 use crate::sids::units::{Exponents, Units};
-use crate::sids::{Dimensions, Label, Location, View, ZoneShape, fields};
+use crate::sids::{Dimensions, Label, Location, View, Word, ZoneShape, fields};
 
-pub(super) fn check(node: &Node<'_>, found: &mut Tallies) {
-    found.ok(Rule::ANNOTATION_MALFORMED, interpret(node));
+pub(super) fn check(node: &Node<'_>, found: &mut Findings) {
+    found.ok_or_report(Rule::ANNOTATION_MALFORMED, interpret(node));
     let moves_without_velocity =
         node.is(Label::ArbitraryGridMotion) && node.labelled(Label::DataArray).is_empty();
     if moves_without_velocity {
-        found.at(Rule::CONTENT_EMPTY, node, "has no grid velocity");
+        found.report(Rule::CONTENT_EMPTY, node, "has no grid velocity");
     }
 }
 
+/// The words that every enumeration of the standard has.
+const PLACEHOLDERS: [&str; 2] = ["Null", "UserDefined"];
+
+/// Fails unless the node holds one of `words` or a placeholder, spelled exactly.
+fn expect_word(node: &Node<'_>, words: &[&str]) -> Result<()> {
+    let word = node.short_text()?;
+    if words.contains(&word.as_str()) || PLACEHOLDERS.contains(&word.as_str()) {
+        return Ok(());
+    }
+    Err(node.invalid(format_args!("holds \"{word:.64}\", not {}", words.join(" or "))))
+}
+
+/// Like [`expect_word`], for an enumeration that `sids/` defines.
+fn expect_word_of<W: Word>(node: &Node<'_>) -> Result<()> {
+    let all = W::ALL.iter().map(|(_, word)| *word);
+    let words: Vec<&str> = all.filter(|word| !PLACEHOLDERS.contains(word)).collect();
+    expect_word(node, &words)
+}
+
+/// Reads a node as the standard describes it, and fails where it departs from that.
 fn interpret(node: &Node<'_>) -> Result<()> {
     let physical = || Dimensions::around(node).map_or(3, |dimensions| dimensions.physical as u64);
     let vectors = |names: &[&str], len: u64| {
         names.iter().try_for_each(|name| node.require(name)?.expect_values::<f64>(&[len]).map(drop))
     };
-    let one_of = |words: &[&str]| {
-        let word = node.short_text()?;
-        let known = words.iter().chain(&["Null", "UserDefined"]).any(|known| *known == word);
-        known.then_some(()).ok_or_else(|| {
-            node.invalid(format_args!("holds \"{word:.64}\", not {}", words.join(" or ")))
-        })
-    };
-    let require = |holds: bool, cause: &str| holds.then_some(()).ok_or_else(|| node.invalid(cause));
+    let one_of = |words: &[&str]| expect_word(node, words);
     match (node.sids_label(), node.name().as_str()) {
         (Label::DimensionalUnits, _) => Units::of(node).map(drop),
         (Label::DimensionalExponents, _) => Exponents::of(node).map(drop),
         (Label::DataConversion, _) => node.expect_values::<f64>(&[2]).map(drop),
         (Label::Ordinal, _) => node.expect_values::<i64>(&[1]).map(drop),
         (Label::ConvergenceHistory, _) => node.expect_sizes(&[1]).map(drop),
-        (Label::SimulationType, _) => one_of(&["TimeAccurate", "NonTimeAccurate"]),
+        (Label::SimulationType, _) => expect_word_of::<Simulation>(node),
         (Label::GoverningEquations, _) => one_of(&[
             "FullPotential",
             "Euler",
@@ -70,39 +85,53 @@ fn interpret(node: &Node<'_>) -> Result<()> {
             vectors(&["RotationCenter", "RotationRateVector"], physical())
         }
         (Label::Axisymmetry, _) => {
-            require(physical() == 2, "is in a base whose physical dimension is not 2")?;
+            let dimension = physical();
+            if dimension != 2 {
+                return Err(node.invalid(format_args!(
+                    "is in a base of physical dimension {dimension}, but needs 2"
+                )));
+            }
             vectors(&["AxisymmetryReferencePoint", "AxisymmetryAxisVector"], 2)
         }
-        (Label::RigidGridMotion, _) => one_of(&["ConstantRate", "VariableRate"])
-            .and_then(|()| vectors(&["OriginLocation"], 2 * physical())),
+        (Label::RigidGridMotion, _) => {
+            expect_word_of::<RigidMotion>(node)?;
+            vectors(&["OriginLocation"], 2 * physical())
+        }
         (Label::ArbitraryGridMotion, _) => {
-            one_of(&["NonDeformingGrid", "DeformingGrid"]).and_then(|()| check_grid_velocity(node))
+            expect_word_of::<ArbitraryMotion>(node)?;
+            check_grid_velocity(node)
         }
         (Label::ReferenceState, _) => {
-            node.labelled(Label::DataArray).into_iter().flatten().try_for_each(|array| {
-                (View::len(&array) == 1)
-                    .then_some(())
-                    .ok_or_else(|| array.invalid("is not one value"))
-            })
+            for array in node.labelled(Label::DataArray).into_iter().flatten() {
+                let len = View::len(&array);
+                if len != 1 {
+                    return Err(array.invalid(format_args!("holds {len} values, but needs 1")));
+                }
+            }
+            Ok(())
         }
-        (Label::Tuple, "EquationDimension") => {
-            require(node.expect_values::<i64>(&[1])?[0] >= 1, "is below 1")
+        (Label::Tuple, "EquationDimension") => match node.expect_values::<i64>(&[1])?[0] {
+            1.. => Ok(()),
+            dimension => Err(node.invalid(format_args!("is {dimension}, but must be at least 1"))),
+        },
+        (Label::Tuple, "DiffusionModel") => {
+            let flags = node.expect_values::<i64>(&[1, 3, 6])?;
+            match flags.iter().find(|flag| !matches!(flag, 0 | 1)) {
+                Some(flag) => {
+                    Err(node.invalid(format_args!("has the flag {flag}, but each must be 0 or 1")))
+                }
+                None => Ok(()),
+            }
         }
-        (Label::Tuple, "DiffusionModel") => require(
-            node.expect_values::<i64>(&[1, 3, 6])?.iter().all(|flag| (0..=1).contains(flag)),
-            "has flags other than 0 and 1",
-        ),
         _ => Ok(()),
     }
 }
 
 fn check_grid_velocity(motion: &Node<'_>) -> Result<()> {
-    let location = Location::of(motion)?.unwrap_or(Location::Vertex);
-    let (Some(shape), rind) =
-        (ZoneShape::around(motion)?.and_then(|zone| zone.at(location)), fields::rind(motion)?)
-    else {
-        return Ok(());
-    };
+    let location = Location::or_vertex(motion)?;
+    let zone = ZoneShape::around(motion)?;
+    let rind = fields::rind(motion)?;
+    let Some(shape) = zone.and_then(|zone| zone.at(location)) else { return Ok(()) };
     let shape: Vec<u64> = shape
         .iter()
         .zip(rind.chunks(2))

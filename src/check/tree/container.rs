@@ -1,7 +1,7 @@
-//! What the scan met, and what holds for a node of any kind: its name, its link, its storage.
+//! Faults of the HDF5 or ADF container, the file's version, and each node's name, link and storage.
 
 use crate::check::Rule;
-use crate::check::findings::Tallies;
+use crate::check::findings::Findings;
 use crate::error::Error;
 use crate::format::Quirk;
 use crate::read::{Node, Reader};
@@ -13,22 +13,22 @@ pub(super) fn check_scan(
     file: &Reader,
     faults: &[Error],
     quirks: &[(NodeId, Quirk)],
-    found: &mut Tallies,
+    found: &mut Findings,
 ) {
     for fault in faults {
         match (fault.lost_child(), fault.node().unwrap_or("/")) {
-            (Some(child), parent) => found.state(
+            (Some(child), parent) => found.report_at_path(
                 Rule::CONTAINER_DAMAGED,
                 child,
                 format_args!("{parent} {}", fault.cause()),
             ),
-            (None, node) => found.state(Rule::CONTAINER_DAMAGED, node, fault.cause()),
+            (None, node) => found.report_at_path(Rule::CONTAINER_DAMAGED, node, fault.cause()),
         }
     }
     let tree = file.open_file.tree();
     for (id, quirk) in quirks {
         match quirk {
-            Quirk::OtherName(name) => found.state(
+            Quirk::OtherName(name) => found.report_at_path(
                 Rule::NAME_MISMATCH,
                 &tree.path(*id),
                 format_args!("calls itself {name:?}"),
@@ -37,7 +37,7 @@ pub(super) fn check_scan(
                 let stored = tree
                     .data_type(*id)
                     .map_or("no values".into(), |stored| format!("{stored} values"));
-                found.state(
+                found.report_at_path(
                     Rule::TYPE_MISMATCH,
                     &tree.path(*id),
                     format_args!("claims the type {code:?}, but has {stored}"),
@@ -48,38 +48,47 @@ pub(super) fn check_scan(
     }
 }
 
-/// Returns whether there is more to check.
-pub(super) fn check_node(node: &Node<'_>, found: &mut Tallies) -> bool {
+/// Returns false for a broken link, which has nothing more to check.
+pub(super) fn check_node(node: &Node<'_>, found: &mut Findings) -> bool {
     if let Some(fault) = name_fault(&node.name()) {
-        found.at(Rule::NAME_ILLEGAL, node, format_args!("has a name that {fault}"));
+        found.report(Rule::NAME_ILLEGAL, node, format_args!("has a name that {fault}"));
     }
     if let Some(reason) = node.unreadable() {
-        found.at(Rule::DATA_UNREADABLE, node, reason);
+        found.report(Rule::DATA_UNREADABLE, node, reason);
     }
-    node.check_followed()
-        .map_err(|broken| found.at(Rule::LINK_BROKEN, node, broken.cause()))
-        .is_ok()
+    let Err(broken) = node.check_followed() else { return true };
+    found.report(Rule::LINK_BROKEN, node, broken.cause());
+    false
 }
 
-/// In a damaged file, what is missing may only be lost.
-pub(super) fn check_stamp(file: &Reader, intact: bool, found: &mut Tallies) {
+/// Checks that the file has one version, and a base.
+pub(super) fn check_root(file: &Reader, scan_faults: &[Error], found: &mut Findings) {
     let root = file.root();
-    match &root.labelled(Label::CGNSLibraryVersion).into_iter().flatten().collect::<Vec<_>>()[..] {
-        [] if intact => found.at(Rule::STAMP_INVALID, &root, "has no CGNSLibraryVersion"),
+    // A damaged file may have lost what it lacks, and that has a finding already.
+    let is_intact = scan_faults.is_empty();
+    let versions: Vec<_> = root.labelled(Label::CGNSLibraryVersion).into_iter().flatten().collect();
+    match &versions[..] {
+        [] if is_intact => found.report(Rule::STAMP_INVALID, &root, "has no CGNSLibraryVersion"),
         [] => {}
-        [stamp] => {
-            let value = stamp.expect_values::<f64>(&[1]).ok().map(|values| values[0]);
-            if stamp.data_type() != Some(DataType::R4)
-                || !value.is_some_and(|value| (1.0..100.0).contains(&value))
-            {
-                found.at(Rule::STAMP_INVALID, stamp, "is not one R4 number from 1 to 99");
-            }
-        }
+        [version] => check_version(version, found),
         several => {
-            found.at(Rule::STAMP_INVALID, &root, format_args!("has {} stamps", several.len()))
+            let text = format!("has {} CGNSLibraryVersion nodes, but needs 1", several.len());
+            found.report(Rule::STAMP_INVALID, &root, text);
         }
     }
-    if intact && file.bases().next().is_none() {
-        found.at(Rule::CONTENT_EMPTY, &root, "has no base");
+    if is_intact && file.bases().next().is_none() {
+        found.report(Rule::CONTENT_EMPTY, &root, "has no base");
     }
+}
+
+fn check_version(node: &Node<'_>, found: &mut Findings) {
+    let value = node.expect_values::<f64>(&[1]).ok().map(|values| values[0]);
+    let held = match (node.data_type(), value) {
+        (Some(DataType::R4), Some(1.0..100.0)) => return,
+        (Some(stored), Some(value)) => format!("the {stored} number {}", value as f32),
+        (Some(stored), None) => format!("{} {stored} values", View::len(node)),
+        (None, _) => "no values".into(),
+    };
+    let text = format!("holds {held}, but needs one R4 number from 1 to 99");
+    found.report(Rule::STAMP_INVALID, node, text);
 }

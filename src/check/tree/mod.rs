@@ -1,20 +1,24 @@
-//! The rules that need only the tree.
+//! The rules that need only the tree of nodes, and read no bulk data. Rank 0 applies them alone.
 
 mod annotations;
+mod arrays;
 mod boundaries;
 mod container;
+mod families;
 mod interfaces;
+mod point_sets;
 mod portability;
 mod quantities;
 mod schema;
 mod steps;
 mod zones;
 
-pub(super) use boundaries::{PointUse, point_uses};
-pub(super) use zones::{compare_cell_count, has_implied_cells};
+pub(super) use interfaces::donor_point;
+pub(super) use point_sets::{PointUse, point_uses};
+pub(super) use zones::compare_cell_count;
 
 use super::Rule;
-use super::findings::Tallies;
+use super::findings::Findings;
 use crate::error::Error;
 use crate::format::Quirk;
 use crate::read::{Base, Reader};
@@ -25,28 +29,30 @@ pub(super) fn check(
     file: &Reader,
     faults: &[Error],
     quirks: &[(NodeId, Quirk)],
-    found: &mut Tallies,
+    found: &mut Findings,
 ) -> bool {
     container::check_scan(file, faults, quirks, found);
-    let Some(nodes) = found.ok(Rule::CONTAINER_DAMAGED, file.walk()) else { return false };
-    let mut obstacles = portability::Obstacles::of(file, quirks);
+    let Some(nodes) = found.ok_or_report(Rule::CONTAINER_DAMAGED, file.walk()) else {
+        return false;
+    };
+    let mut portability = portability::Portability::of(file, quirks);
     for (_, node) in nodes {
         if container::check_node(&node, found) {
             schema::check(&node, found);
             annotations::check(&node, found);
-            boundaries::check_families(&node, found);
+            families::check(&node, found);
             quantities::check(&node, found);
-            obstacles.look_at(&node);
+            portability.look_at(&node);
         }
     }
-    container::check_stamp(file, faults.is_empty(), found);
+    container::check_root(file, faults, found);
     let bases: Vec<Base<'_>> =
-        file.bases().filter_map(|base| found.ok(Rule::NODE_MALFORMED, base)).collect();
+        file.bases().filter_map(|base| found.ok_or_report(Rule::NODE_MALFORMED, base)).collect();
     for base in &bases {
         zones::check_base(base, found);
         steps::check(base, found);
     }
     interfaces::check(&bases, found);
-    obstacles.report(&bases, found);
+    portability.report(&bases, found);
     true
 }

@@ -1,31 +1,46 @@
-//! What would stop other readers, each with the command that mends it.
+//! What other readers would refuse or misread, and the command that mends it.
 
 use std::collections::{BTreeMap, HashSet};
 use std::path::Path;
 
 use crate::check::Rule;
-use crate::check::findings::Tallies;
+use crate::check::findings::Findings;
 use crate::format::Quirk;
 use crate::read::{Base, Node, Reader};
 use crate::sids::boundary::{self, BoundaryKind};
 use crate::sids::{FormatVersion, Label, Location, SectionHeader, View, ZoneKind, ZoneShape};
 use crate::tree::{Format, NodeId, ROOT};
 
-const OLD_AND_NEW: [Rule; 2] = [Rule::PORTABILITY_CGNS_3, Rule::PORTABILITY_CGNS_4];
+const CGNS_3_AND_4: [Rule; 2] = [Rule::PORTABILITY_CGNS_3, Rule::PORTABILITY_CGNS_4];
 
-/// The flags of `parcgns convert` that remove an obstacle, if any do.
-type Remedy = Option<&'static str>;
-
-pub(super) struct Obstacles {
-    file: String,
-    /// By reader and by kind: the first node that has the obstacle, and the remedy.
-    met: BTreeMap<(Rule, String), (String, Remedy)>,
+/// How `parcgns convert` removes a problem.
+#[derive(Clone, Copy)]
+enum Fix {
+    None,
+    /// Any copy is free of it.
+    Convert,
+    /// It takes this flag.
+    ConvertWith(&'static str),
 }
 
-impl Obstacles {
+struct Problem {
+    /// The first node that has it.
+    path: String,
+    fix: Fix,
+}
+
+/// Collects each kind of problem once, since one command mends all the nodes that have it.
+pub(super) struct Portability {
+    file: String,
+    /// By the reader's rule, and by the problem's text.
+    problems: BTreeMap<(Rule, String), Problem>,
+}
+
+impl Portability {
     pub fn of(file: &Reader, quirks: &[(NodeId, Quirk)]) -> Self {
-        let (tree, stamp) = (file.open_file.tree(), file.root().format_version());
-        let mut obstacles = Self { file: tree.files[0].shown.clone(), met: BTreeMap::new() };
+        let tree = file.open_file.tree();
+        let version = file.root().format_version();
+        let mut portability = Self { file: tree.files[0].shown.clone(), problems: BTreeMap::new() };
         let untracked: HashSet<NodeId> = quirks
             .iter()
             .filter(|(_, quirk)| *quirk == Quirk::Untracked)
@@ -38,52 +53,55 @@ impl Obstacles {
                     "tracks no creation order though the root does, so it seems childless",
                 ),
                 Quirk::VariableText => {
-                    (&OLD_AND_NEW, "has a variable-length label, so it is skipped")
+                    (&CGNS_3_AND_4, "has a variable-length label, so it is skipped")
                 }
-                Quirk::NoVersion => (&OLD_AND_NEW, "lacks the HDF5 version marker"),
+                Quirk::NoVersion => (&CGNS_3_AND_4, "lacks the HDF5 version marker"),
                 Quirk::NewSuperblock => (&[Rule::PORTABILITY_CGNS_3], "is in the HDF5 1.10 format"),
                 _ => continue,
             };
-            obstacles.add(rules, || tree.path(*id), text, Some(""));
+            portability.add(rules, || tree.path(*id), text, Fix::Convert);
         }
         for (rule, first_refused) in [
             (Rule::PORTABILITY_CGNS_3, FormatVersion::V4_0),
             (Rule::PORTABILITY_CGNS_4, FormatVersion::new(5.0)),
         ] {
-            if stamp >= first_refused {
-                obstacles.add(
+            if version >= first_refused {
+                portability.add(
                     &[rule],
                     || "/".into(),
                     &format!("is stamped {:?}, which is refused", file.version()),
-                    Some(" --upgrade"),
+                    Fix::ConvertWith("--upgrade"),
                 );
             }
         }
         if tree.files[0].format != Format::Hdf5 {
-            obstacles.add(
+            portability.add(
                 &[Rule::PORTABILITY_PETSC],
                 || "/".into(),
                 "is not in today's HDF5 mapping",
-                Some(""),
+                Fix::Convert,
             );
         }
-        obstacles
+        portability
     }
 
-    fn add(&mut self, rules: &[Rule], path: impl Fn() -> String, text: &str, remedy: Remedy) {
+    fn add(&mut self, rules: &[Rule], path: impl Fn() -> String, text: &str, fix: Fix) {
         for rule in rules {
-            self.met.entry((*rule, text.to_owned())).or_insert_with(|| (path(), remedy));
+            self.problems
+                .entry((*rule, text.to_owned()))
+                .or_insert_with(|| Problem { path: path(), fix });
         }
     }
 
     pub fn look_at(&mut self, node: &Node<'_>) {
-        let (path, tree) = (|| node.path(), node.open_file.tree());
+        let path = || node.path();
+        let tree = node.open_file.tree();
         if node.link().is_some_and(|link| link.path() != tree.path(node.id)) {
             self.add(
-                &OLD_AND_NEW,
+                &CGNS_3_AND_4,
                 path,
                 "links through another link, which is not followed",
-                Some(""),
+                Fix::Convert,
             );
         }
         match node.sids_label() {
@@ -102,24 +120,26 @@ impl Obstacles {
                         &[Rule::PORTABILITY_CGNS_3],
                         path,
                         "has no offsets, which 3.4.0 expects under this stamp",
-                        Some(" --upgrade"),
+                        Fix::ConvertWith("--upgrade"),
                     );
                 }
                 self.add(
                     &[Rule::PORTABILITY_PETSC],
                     path,
                     &format!("holds {} elements, not one fixed type", header.element_type),
-                    None,
+                    Fix::None,
                 );
             }
             Label::FlowSolution | Label::DiscreteData => {
-                if let (
-                    Ok(Some(location @ (Location::FaceCenter | Location::EdgeCenter))),
-                    Ok(Some(zone)),
-                ) = (Location::of(node), ZoneShape::around(node))
+                if let Ok(Some(location @ (Location::FaceCenter | Location::EdgeCenter))) =
+                    Location::of(node)
+                    && let Ok(Some(zone)) = ZoneShape::around(node)
                     && zone.at(location).is_none()
                 {
-                    self.add(&OLD_AND_NEW, path, &format!("is at {location}, for which the file is refused; a ZoneSubRegion_t can hold such values"), None);
+                    let text = format!(
+                        "is at {location}, for which the file is refused; a ZoneSubRegion_t can hold such values"
+                    );
+                    self.add(&CGNS_3_AND_4, path, &text, Fix::None);
                 }
             }
             Label::IndexRange | Label::IndexArray
@@ -128,10 +148,10 @@ impl Obstacles {
                     && node.format_version() >= FormatVersion::V3_0 =>
             {
                 self.add(
-                    &OLD_AND_NEW,
+                    &CGNS_3_AND_4,
                     path,
                     "is an old spelling of a point set, which solvers no longer expect",
-                    Some(" --upgrade"),
+                    Fix::ConvertWith("--upgrade"),
                 );
             }
             Label::BC
@@ -142,36 +162,39 @@ impl Obstacles {
                     &[Rule::PORTABILITY_PARAVIEW],
                     path,
                     "is not FamilySpecified, so it is not shown as a patch",
-                    Some(" --bc-families"),
+                    Fix::ConvertWith("--bc-families"),
                 );
             }
             _ => {}
         }
     }
 
-    pub fn report(mut self, bases: &[Base<'_>], found: &mut Tallies) {
+    pub fn report(mut self, bases: &[Base<'_>], found: &mut Findings) {
         let zones: Vec<_> = bases.iter().flat_map(Base::zones).flatten().collect();
         if bases.len() > 1 || zones.len() > 1 {
             self.add(
                 &[Rule::PORTABILITY_PETSC],
                 || "/".into(),
                 "has more than one base or zone",
-                None,
+                Fix::None,
             );
         }
         if let Some(zone) = zones.iter().find(|zone| zone.kind() == ZoneKind::Structured) {
-            self.add(&[Rule::PORTABILITY_PETSC], || zone.path(), "is structured", None);
+            self.add(&[Rule::PORTABILITY_PETSC], || zone.path(), "is structured", Fix::None);
         }
         // A name that starts with a dash would be taken for a flag.
         let source =
             if self.file.starts_with('-') { format!("./{}", self.file) } else { self.file };
         let copy = Path::new(&source).with_extension("portable.cgns").display().to_string();
         let files = shlex::try_join([source.as_str(), &copy]).unwrap_or_default();
-        for ((rule, text), (path, remedy)) in self.met {
-            let remedy = remedy.map_or(String::new(), |flags| {
-                format!("; to mend it, run `parcgns convert {files}{flags}`")
-            });
-            found.state(rule, &path, format_args!("{text}{remedy}"));
+        let command = format!("parcgns convert {files}");
+        for ((rule, text), Problem { path, fix }) in self.problems {
+            let text = match fix {
+                Fix::None => text,
+                Fix::Convert => format!("{text}; to mend it, run `{command}`"),
+                Fix::ConvertWith(flag) => format!("{text}; to mend it, run `{command} {flag}`"),
+            };
+            found.report_at_path(rule, &path, text);
         }
     }
 }

@@ -1,7 +1,7 @@
 //! The names, units and exponents of coordinates and fields.
 
 use crate::check::Rule;
-use crate::check::findings::Tallies;
+use crate::check::findings::Findings;
 use crate::read::Node;
 use crate::sids::units::DataClass;
 use crate::sids::{Label, View};
@@ -35,6 +35,7 @@ const QUANTITIES: [([i8; 4], &str); 14] = [
     ([0, 2, -3, 0], "TurbulentDissipation"),
     ([1, 1, -3, -1], "ThermalConductivity"),
 ];
+/// What may follow a quantity's name. The leading blank allows the name by itself.
 const COMPONENTS: &str = " X Y Z R Magnitude Normal Tangential XX XY XZ YY YZ ZZ";
 
 fn standard_powers(name: &str) -> Option<[i8; 4]> {
@@ -45,13 +46,15 @@ fn standard_powers(name: &str) -> Option<[i8; 4]> {
     QUANTITIES.iter().find(|(_, stems)| stems.split(' ').any(is_named)).map(|(powers, _)| *powers)
 }
 
-pub(super) fn check(node: &Node<'_>, found: &mut Tallies) {
-    let Some(base) = node.enclosing(Label::CGNSBase).filter(|_| node.is(Label::DataArray)) else {
+pub(super) fn check(node: &Node<'_>, found: &mut Findings) {
+    if !node.is(Label::DataArray) {
         return;
-    };
-    let (name, group) =
-        (node.name(), node.parent().map(|parent| parent.label()).unwrap_or_default());
-    let (powers, class) = (standard_powers(&name), node.data_class().ok().flatten());
+    }
+    let Some(base) = node.enclosing(Label::CGNSBase) else { return };
+    let name = node.name();
+    let group = node.parent().map_or(Label::Root, |parent| parent.sids_label());
+    let powers = standard_powers(&name);
+    let class = node.data_class().ok().flatten();
     let exponents = node
         .exponents()
         .ok()
@@ -62,13 +65,13 @@ pub(super) fn check(node: &Node<'_>, found: &mut Tallies) {
         Some(DataClass::NondimensionalParameter | DataClass::DimensionlessConstant)
     );
     match (powers, exponents) {
-        (_, Some(given)) if dimensionless && given != [0.0; 4] => found.at(
+        (_, Some(given)) if dimensionless && given != [0.0; 4] => found.report(
             Rule::UNITS_MISSING,
             node,
             "has exponents, but is of a class without dimensions",
         ),
         (Some(powers), Some(given)) if !dimensionless && given != powers.map(f64::from) => {
-            found.at(
+            found.report(
                 Rule::EXPONENTS_UNEXPECTED,
                 node,
                 format_args!(
@@ -77,7 +80,7 @@ pub(super) fn check(node: &Node<'_>, found: &mut Tallies) {
             );
         }
         (None, _) if group == Label::FlowSolution => {
-            found.at(Rule::NAME_NONSTANDARD, &base, format_args!("has the field {name:?}"))
+            found.report(Rule::NAME_NONSTANDARD, &base, format_args!("has the field {name:?}"))
         }
         _ => {}
     }
@@ -85,9 +88,11 @@ pub(super) fn check(node: &Node<'_>, found: &mut Tallies) {
         matches!(class, None | Some(DataClass::Dimensional | DataClass::NormalizedByDimensional));
     if group == Label::GridCoordinates && needs_units {
         match (class, node.units()) {
-            (_, Ok(None)) => found.at(Rule::UNITS_MISSING, &base, "has coordinates without units"),
+            (_, Ok(None)) => {
+                found.report(Rule::UNITS_MISSING, &base, "has coordinates without units")
+            }
             (None, _) => {
-                found.at(Rule::UNITS_MISSING, &base, "has coordinates without a data class")
+                found.report(Rule::UNITS_MISSING, &base, "has coordinates without a data class")
             }
             _ => {}
         }

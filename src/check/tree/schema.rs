@@ -1,9 +1,9 @@
 //! Where each kind of node may be, which types it may have, and which words it may hold.
 
 use crate::check::Rule;
-use crate::check::findings::Tallies;
+use crate::check::findings::Findings;
 use crate::read::Node;
-use crate::sids::boundary::BoundaryKind;
+use crate::sids::boundary::{BoundaryKind, NORMAL_LIST};
 use crate::sids::connection::ConnectionKind;
 use crate::sids::units::DataClass;
 use crate::sids::{FormatVersion, Label, Location, View, Word, ZoneKind};
@@ -24,20 +24,24 @@ const SINGLE: [Label; 11] = [
     Label::Ordinal,
 ];
 
-pub(super) fn check(node: &Node<'_>, found: &mut Tallies) {
+pub(super) fn check(node: &Node<'_>, found: &mut Findings) {
     let parent = node.parent().expect("the root is not checked");
     let label = node.sids_label();
     if !label.is_standard() {
-        return found.at(Rule::LABEL_UNKNOWN, node, format_args!("is labelled {:?}", node.label()));
+        return found.report(
+            Rule::LABEL_UNKNOWN,
+            node,
+            format_args!("is labelled {:?}", node.label()),
+        );
     }
     if !parent.sids_label().may_hold(label) {
-        // What lies in user data, or under a label of no standard, is its owner's business.
+        // Anything may lie in user data, or under a label that the standard does not have.
         if parent.sids_label().is_standard() && node.enclosing(Label::UserDefinedData).is_none() {
             let place = match parent.sids_label() {
                 Label::Root => "the root".into(),
                 _ => format!("a {}", parent.label()),
             };
-            found.at(
+            found.report(
                 Rule::NODE_MISPLACED,
                 node,
                 format_args!("is a {} under {place}", node.label()),
@@ -65,12 +69,12 @@ pub(super) fn check(node: &Node<'_>, found: &mut Tallies) {
     }
 }
 
-fn check_repeats(node: &Node<'_>, found: &mut Tallies) {
+fn check_repeats(node: &Node<'_>, found: &mut Findings) {
     let mut seen = Vec::new();
     for child in node.children().unwrap_or_default() {
         let label = child.sids_label();
         if seen.contains(&label) {
-            found.at(
+            found.report(
                 Rule::NODE_MISPLACED,
                 &child,
                 format_args!("is a second {label} of its parent"),
@@ -95,7 +99,7 @@ fn expected_form(node: &Node<'_>, parent: Label) -> Option<(&'static [DataType],
         ) => (&[I4], Some(1)),
         (Zone, _) => (&[I4, I8], Some(2)),
         (IndexRange | IndexArray, Elements) => (&[I4, I8], Some(1)),
-        (IndexRange | IndexArray, _) if name == "InwardNormalList" => (&[R4, R8], Some(2)),
+        (IndexRange | IndexArray, _) if name == NORMAL_LIST => (&[R4, R8], Some(2)),
         (IndexRange | IndexArray, _) => (&[I4, I8], is_after(FormatVersion::V1_2).then_some(2)),
         (DataArray, Elements) => {
             let is_flat = name.starts_with("Element") && is_after(FormatVersion::V1_1);
@@ -116,7 +120,7 @@ fn expected_form(node: &Node<'_>, parent: Label) -> Option<(&'static [DataType],
     })
 }
 
-fn check_type(node: &Node<'_>, parent: Label, found: &mut Tallies) {
+fn check_type(node: &Node<'_>, parent: Label, found: &mut Findings) {
     let Some(stored) = node.data_type() else { return };
     let Some((types, needed_axes)) = expected_form(node, parent) else { return };
     if !types.contains(&stored) {
@@ -127,9 +131,9 @@ fn check_type(node: &Node<'_>, parent: Label, found: &mut Tallies) {
         } else {
             Rule::TYPE_UNEXPECTED
         };
-        found.at(rule, node, format_args!("holds {stored} values, not {}", names.join(" or ")));
+        found.report(rule, node, format_args!("holds {stored} values, not {}", names.join(" or ")));
     } else if let Some(needed) = needed_axes.filter(|needed| *needed != node.shape().len()) {
-        found.at(
+        found.report(
             Rule::TYPE_UNEXPECTED,
             node,
             format_args!("has the shape {:?}, not one of rank {needed}", node.shape()),
@@ -137,13 +141,15 @@ fn check_type(node: &Node<'_>, parent: Label, found: &mut Tallies) {
     }
 }
 
-fn check_word<W: Word + std::fmt::Display>(node: &Node<'_>, unknown: Rule, found: &mut Tallies) {
-    let Some((word, text)) =
-        found.ok(unknown, node.word::<W>().and_then(|word| Ok((word.to_string(), node.text()?))))
-    else {
-        return;
-    };
+fn check_word<W: Word + std::fmt::Display>(node: &Node<'_>, unknown: Rule, found: &mut Findings) {
+    let Some(word) = found.ok_or_report(unknown, node.word::<W>()) else { return };
+    let Some(text) = found.ok_or_report(unknown, node.text()) else { return };
+    let word = word.to_string();
     if text != word {
-        found.at(Rule::WORD_MISSPELLED, node, format_args!("holds \"{text:.64}\" for {word:?}"));
+        found.report(
+            Rule::WORD_MISSPELLED,
+            node,
+            format_args!("holds \"{text:.64}\" for {word:?}"),
+        );
     }
 }

@@ -1,68 +1,45 @@
 //! Time series.
 
 use crate::check::Rule;
-use crate::check::findings::Tallies;
+use crate::check::findings::Findings;
+use crate::error::ErrorKind;
 use crate::read::{Base, Node};
-use crate::sids::{Label, View, time};
+use crate::sids::time::{self, Step};
+use crate::sids::{Label, View};
 
-pub(super) fn check(base: &Base<'_>, found: &mut Tallies) {
-    let data = base.labelled(Label::BaseIterativeData).into_iter().flatten().next();
-    let Some(steps) = found.ok(Rule::STEPS_MALFORMED, base.steps()) else { return };
+/// The kinds of node for which the standard has a table, such as `FlowSolutionPointers`.
+const POINTED_TO: [Label; 8] = [
+    Label::FlowSolution,
+    Label::GridCoordinates,
+    Label::RigidGridMotion,
+    Label::ArbitraryGridMotion,
+    Label::ZoneGridConnectivity,
+    Label::ZoneSubRegion,
+    Label::Zone,
+    Label::Family,
+];
+
+pub(super) fn check(base: &Base<'_>, found: &mut Findings) {
+    let data = base.first(Label::BaseIterativeData);
+    let Some(steps) = found.ok_or_report(Rule::STEPS_MALFORMED, base.steps()) else { return };
     if let Some(data) = &data {
         if steps.is_empty() {
-            found.at(Rule::CONTENT_EMPTY, data, "has no steps");
+            found.report(Rule::CONTENT_EMPTY, data, "has no steps");
         }
-        for pair in steps
-            .windows(2)
-            .filter(|pair| pair[1].time < pair[0].time || pair[1].iteration < pair[0].iteration)
-        {
-            let [before, after] = [pair[0], pair[1]].map(|step| {
-                step.time.map_or_else(
-                    || format!("iteration {}", step.iteration.unwrap_or(0)),
-                    |time| format!("time {time:?}"),
-                )
-            });
-            found.item(Rule::TIME_ORDER, &data.path(), pair[1].index as u64, || {
-                format!("step {} goes back from {before} to {after}", pair[1].index + 1)
-            });
-        }
-        for (counts, pointers) in
-            [("NumberOfZones", "ZonePointers"), ("NumberOfFamilies", "FamilyPointers")]
-        {
-            match (data.find(counts), data.find(pointers)) {
-                (Ok(Some(counts)), Ok(Some(table))) => {
-                    let each = if let [_, each, _] = table.shape()[..] { each } else { 1 };
-                    if found
-                        .ok(Rule::STEPS_MALFORMED, counts.expect_sizes(&[steps.len() as u64]))
-                        .is_some_and(|all| all.iter().any(|count| *count > each))
-                    {
-                        found.at(
-                            Rule::STEPS_MALFORMED,
-                            &counts,
-                            format_args!("counts more than the {each} names a step of {pointers}"),
-                        );
-                    }
-                    check_table(&table, base, steps.len(), each as usize, found);
-                }
-                (Ok(Some(_)), Ok(None)) | (Ok(None), Ok(Some(_))) => found.at(
-                    Rule::STEPS_MALFORMED,
-                    data,
-                    format_args!("has only one of {counts} and {pointers}"),
-                ),
-                _ => {}
-            }
-        }
+        check_order(data, &steps, found);
+        check_base_tables(base, data, steps.len(), found);
     }
     for zone in
         base.labelled(Label::Zone).into_iter().chain(base.labelled(Label::ParticleZone)).flatten()
     {
-        match (&data, zone.labelled(time::iterative_label(&zone)).into_iter().flatten().next()) {
-            (None, Some(own)) if own.children().is_ok_and(|tables| tables.is_empty()) => found.at(
-                Rule::NODE_MISPLACED,
-                &own,
-                "is empty, and its base has no BaseIterativeData_t",
-            ),
-            (None, Some(own)) => found.at(
+        match (&data, zone.first(time::iterative_label(&zone))) {
+            (None, Some(own)) if own.children().is_ok_and(|tables| tables.is_empty()) => found
+                .report(
+                    Rule::NODE_MISPLACED,
+                    &own,
+                    "is empty, and its base has no BaseIterativeData_t",
+                ),
+            (None, Some(own)) => found.report(
                 Rule::STEPS_MALFORMED,
                 &own,
                 "belongs to no series: its base has no BaseIterativeData_t",
@@ -75,41 +52,88 @@ pub(super) fn check(base: &Base<'_>, found: &mut Tallies) {
     }
 }
 
-/// A table with `each` names a step, of children of `owner`.
-fn check_table(table: &Node<'_>, owner: &Node<'_>, steps: usize, each: usize, found: &mut Tallies) {
-    let Some(names) = found.ok(Rule::STEPS_MALFORMED, table.names()) else { return };
+fn check_order(data: &Node<'_>, steps: &[Step], found: &mut Findings) {
+    let when = |step: &Step| match step.time {
+        Some(time) => format!("time {time:?}"),
+        None => format!("iteration {}", step.iteration.unwrap_or(0)),
+    };
+    for (before, after) in steps.iter().zip(steps.iter().skip(1)) {
+        if after.time < before.time || after.iteration < before.iteration {
+            found.report_item(Rule::TIME_ORDER, &data.path(), after.index as u64, || {
+                format!(
+                    "step {} goes back from {} to {}",
+                    after.index + 1,
+                    when(before),
+                    when(after)
+                )
+            });
+        }
+    }
+}
+
+/// Checks the tables that list the zones and the families of each step.
+fn check_base_tables(base: &Base<'_>, data: &Node<'_>, steps: usize, found: &mut Findings) {
+    for (counts, pointers) in
+        [("NumberOfZones", "ZonePointers"), ("NumberOfFamilies", "FamilyPointers")]
+    {
+        match (data.find(counts), data.find(pointers)) {
+            (Ok(Some(counts)), Ok(Some(table))) => {
+                let each = if let [_, each, _] = table.shape()[..] { each } else { 1 };
+                let stated =
+                    found.ok_or_report(Rule::STEPS_MALFORMED, counts.expect_sizes(&[steps as u64]));
+                if stated.is_some_and(|all| all.iter().any(|count| *count > each)) {
+                    let text = format!("counts more than the {each} names a step of {pointers}");
+                    found.report(Rule::STEPS_MALFORMED, &counts, text);
+                }
+                check_table(&table, base, steps, each as usize, found);
+            }
+            (Ok(Some(_)), Ok(None)) | (Ok(None), Ok(Some(_))) => {
+                let text = format!("has only one of {counts} and {pointers}");
+                found.report(Rule::STEPS_MALFORMED, data, text);
+            }
+            _ => {}
+        }
+    }
+}
+
+/// Checks a table that names `each` children of `owner` for every step.
+fn check_table(
+    table: &Node<'_>,
+    owner: &Node<'_>,
+    steps: usize,
+    each: usize,
+    found: &mut Findings,
+) {
+    let Some(names) = found.ok_or_report(Rule::STEPS_MALFORMED, table.names()) else { return };
     if Some(names.len()) != steps.checked_mul(each) {
-        return found.at(
+        return found.report(
             Rule::STEPS_MALFORMED,
             table,
             format_args!("has the shape {:?}, but there are {steps} steps", table.shape()),
         );
     }
-    let (path, kinds) = (
-        table.path(),
-        "FlowSolution GridCoordinates RigidGridMotion ArbitraryGridMotion ZoneGridConnectivity ZoneSubRegion Zone Family",
-    );
-    let label = kinds
-        .split(' ')
-        .find(|kind| table.name() == format!("{kind}Pointers"))
-        .map(|kind| format!("{kind}_t"));
-    for (position, name) in
-        names.iter().enumerate().filter(|(_, name)| !matches!(name.as_str(), "Null" | ""))
-    {
-        let start =
+    let path = table.path();
+    let table_name = table.name();
+    let label = POINTED_TO
+        .into_iter()
+        .find(|kind| table_name.strip_suffix("Pointers") == Some(kind.usual_name()));
+    for (position, name) in names.iter().enumerate() {
+        if name.is_empty() || name == time::NO_NODE {
+            continue;
+        }
+        // A base's table may name a node of another base, as `Base/Zone`.
+        let root =
             if name.contains('/') && owner.is(Label::CGNSBase) { owner.parent() } else { None };
-        let missing = match start.as_ref().unwrap_or(owner).child(name) {
-            Ok(node) => label
-                .as_ref()
-                .is_some_and(|label| node.label() != *label && !node.is(Label::ParticleZone)),
-            Err(error) => error.kind() == crate::error::ErrorKind::NotFound,
+        let missing = match root.as_ref().unwrap_or(owner).child(name) {
+            Ok(node) => label.is_some_and(|label| !node.is(label) && !node.is(Label::ParticleZone)),
+            Err(error) => error.kind() == ErrorKind::NotFound,
         };
         if missing {
-            found.item(Rule::STEP_POINTS_NOWHERE, &path, position as u64, || {
+            found.report_item(Rule::STEP_POINTS_NOWHERE, &path, position as u64, || {
                 format!(
                     "step {} names {name:?}, which is no {} of {}",
                     position / each + 1,
-                    label.as_deref().unwrap_or("child"),
+                    label.map_or("child", Label::text),
                     owner.path()
                 )
             });

@@ -1,51 +1,58 @@
 //! Zones: their sizes, coordinates, sections and fields.
 
-use super::boundaries;
+use super::arrays::check_arrays;
+use super::{boundaries, point_sets};
 use crate::check::Rule;
-use crate::check::findings::Tallies;
-use crate::check::numbering::{Bounds, Numbering};
+use crate::check::findings::Findings;
+use crate::check::numbering::{Bounds, Numbering, has_implied_cells};
 use crate::read::{Base, Fields, Node, Section, Zone};
 use crate::sids::points::PointSet;
+use crate::sids::subregion::Reference;
 use crate::sids::{Dimensions, ElementType, Label, Location, View, ZoneKind, fields, grid};
 
-pub(super) fn check_base(base: &Base<'_>, found: &mut Tallies) {
+pub(super) fn check_base(base: &Base<'_>, found: &mut Findings) {
     let Dimensions { cell, physical } = base.dimensions;
     if cell > physical {
-        found.at(
+        found.report(
             Rule::NODE_MALFORMED,
             base,
             format_args!("has cells of dimension {cell} in a space of dimension {physical}"),
         );
     }
     if base.zones().next().is_none() && base.particle_zones().next().is_none() {
-        found.at(Rule::CONTENT_EMPTY, base, "has no zone");
+        found.report(Rule::CONTENT_EMPTY, base, "has no zone");
     }
     for zone in base.zones() {
-        found.ok(Rule::NODE_MALFORMED, zone).iter().for_each(|zone| check_zone(zone, found));
+        found
+            .ok_or_report(Rule::NODE_MALFORMED, zone)
+            .iter()
+            .for_each(|zone| check_zone(zone, found));
     }
     for particles in base.particle_zones() {
-        let Some(particles) = found.ok(Rule::NODE_MALFORMED, particles) else { continue };
-        check_grids(&particles, Label::ParticleCoordinates, particles.count() > 0, found);
+        let Some(particles) = found.ok_or_report(Rule::NODE_MALFORMED, particles) else { continue };
+        let need =
+            if particles.count() > 0 { Coordinates::Required } else { Coordinates::Optional };
+        check_grids(&particles, Label::ParticleCoordinates, need, found);
         for solution in particles.solutions().flatten() {
             check_fields(&solution, found);
             let bounds = Bounds::Indices(vec![particles.count()]);
             if let Ok(Some(PointSet { node, range: Some(range), .. })) = PointSet::under(&*solution)
                 && let Some((rule, fault)) = bounds.fault(&range.begin).or(bounds.fault(&range.end))
             {
-                found.at(rule, &node, format_args!("names {fault}"));
+                found.report(rule, &node, format_args!("names {fault}"));
             }
         }
     }
 }
 
-fn check_zone(zone: &Zone<'_>, found: &mut Tallies) {
+fn check_zone(zone: &Zone<'_>, found: &mut Findings) {
     check_sizes(zone, found);
-    check_grids(zone, Label::GridCoordinates, true, found);
+    check_grids(zone, Label::GridCoordinates, Coordinates::Required, found);
     let numbering = Numbering::of(zone);
     for section in zone.sections() {
-        match found.ok(Rule::NODE_MALFORMED, section) {
+        match found.ok_or_report(Rule::NODE_MALFORMED, section) {
             Some(section) if zone.kind() == ZoneKind::Structured => {
-                found.at(Rule::NODE_MISPLACED, &section, "is a section of a structured zone")
+                found.report(Rule::NODE_MISPLACED, &section, "is a section of a structured zone")
             }
             Some(section) => check_section(&section, found),
             None => {}
@@ -57,10 +64,11 @@ fn check_zone(zone: &Zone<'_>, found: &mut Tallies) {
     }
     for group in zone.solutions().chain(zone.discrete_data()).flatten() {
         check_fields(&group, found);
-        if let (Ok(None), Ok(location)) = (fields::shape(&*group), group.location())
+        if let Ok(None) = fields::shape(&*group)
+            && let Ok(location) = group.location()
             && !matches!(location, Location::Null | Location::UserDefined)
         {
-            found.at(
+            found.report(
                 Rule::LOCATION_UNFIT,
                 &group,
                 format_args!("is at {location} and has no point set, so its arrays have no size"),
@@ -68,12 +76,14 @@ fn check_zone(zone: &Zone<'_>, found: &mut Tallies) {
         }
     }
     zone.subregions().flatten().for_each(|subregion| check_subregion(zone, &subregion, found));
-    boundaries::check(zone, &numbering, found);
+    point_sets::check(zone, &numbering, found);
+    boundaries::check(zone, found);
 }
 
-fn check_sizes(zone: &Zone<'_>, found: &mut Tallies) {
-    let (vertices, cells, cell) =
-        (zone.vertex_shape(), zone.cell_shape(), zone.sizes.dimensions.cell);
+fn check_sizes(zone: &Zone<'_>, found: &mut Findings) {
+    let vertices = zone.vertex_shape();
+    let cells = zone.cell_shape();
+    let cell = zone.sizes.dimensions.cell;
     let on_boundary =
         zone.values::<i64>().unwrap_or_default().get(2 * vertices.len()).copied().unwrap_or(0)
             as u64;
@@ -96,25 +106,33 @@ fn check_sizes(zone: &Zone<'_>, found: &mut Tallies) {
             format!("has {on_boundary} boundary vertices among {}", vertices[0])
         }
         ZoneKind::Structured if on_boundary > 0 => {
-            return found.at(
+            return found.report(
                 Rule::ANNOTATION_MALFORMED,
                 zone,
                 "is structured, but counts boundary vertices",
             );
         }
-        _ if zone.cell_count() == 0 => return found.at(Rule::CONTENT_EMPTY, zone, "has no cells"),
+        _ if zone.cell_count() == 0 => {
+            return found.report(Rule::CONTENT_EMPTY, zone, "has no cells");
+        }
         _ => return,
     };
-    found.at(Rule::ZONE_SIZE, zone, fault);
+    found.report(Rule::ZONE_SIZE, zone, fault);
 }
 
-fn check_grids(zone: &Node<'_>, label: Label, required: bool, found: &mut Tallies) {
-    let (grids, physical) = (
-        zone.labelled(label),
-        Dimensions::around(zone).map_or(1, |dimensions| dimensions.physical),
-    );
+#[derive(PartialEq, Eq)]
+enum Coordinates {
+    Required,
+    /// A particle zone without particles needs none.
+    Optional,
+}
+
+fn check_grids(zone: &Node<'_>, label: Label, need: Coordinates, found: &mut Findings) {
+    let required = need == Coordinates::Required;
+    let grids = zone.labelled(label);
+    let physical = Dimensions::around(zone).map_or(1, |dimensions| dimensions.physical);
     if grids.is_empty() && required {
-        found.at(Rule::NODE_MISSING, zone, "has no coordinates");
+        found.report(Rule::NODE_MISSING, zone, "has no coordinates");
     }
     for grid in grids.into_iter().flatten().filter_map(|grid| grid.fields().ok()) {
         let names = grid.names();
@@ -122,12 +140,10 @@ fn check_grids(zone: &Node<'_>, label: Label, required: bool, found: &mut Tallie
             system[..physical].iter().all(|name| names.iter().any(|have| have == name))
         };
         // Any two Cartesian axes span a plane.
-        let cartesian = names
-            .iter()
-            .filter(|name| grid::COORDINATE_SYSTEMS[0].contains(&name.as_str()))
-            .count();
+        let cartesian =
+            names.iter().filter(|name| grid::CARTESIAN.contains(&name.as_str())).count();
         if required && cartesian < physical && !grid::COORDINATE_SYSTEMS.iter().any(is_complete) {
-            found.at(
+            found.report(
                 Rule::NODE_MISSING,
                 &grid,
                 format_args!(
@@ -136,72 +152,65 @@ fn check_grids(zone: &Node<'_>, label: Label, required: bool, found: &mut Tallie
             );
         }
         if grid.data_type().is_some() {
-            found.ok(Rule::ANNOTATION_MALFORMED, grid.expect_values::<f64>(&[2 * physical as u64]));
+            found.ok_or_report(
+                Rule::ANNOTATION_MALFORMED,
+                grid.expect_values::<f64>(&[2 * physical as u64]),
+            );
         }
         check_arrays(&grid, found);
     }
 }
 
-fn check_fields(group: &Fields<'_>, found: &mut Tallies) {
+fn check_fields(group: &Fields<'_>, found: &mut Findings) {
     if group.names().is_empty() {
-        found.at(Rule::CONTENT_EMPTY, group, "has no arrays");
+        found.report(Rule::CONTENT_EMPTY, group, "has no arrays");
     }
     check_arrays(group, found);
 }
 
-pub(super) fn check_arrays(group: &Fields<'_>, found: &mut Tallies) {
-    let Some(Some(shape)) = found.ok(Rule::NODE_MALFORMED, fields::shape(&**group)) else { return };
-    for array in group.labelled(Label::DataArray).into_iter().flatten() {
-        let sized = found.ok(Rule::ARRAY_SIZE, fields::check_size(&array, &shape)).is_some();
-        // The same number of values in another arrangement would be scrambled.
-        let proper = |shape: &[u64]| -> Vec<u64> {
-            shape.iter().copied().filter(|&size| size != 1).collect()
-        };
-        if sized && shape.len() > 1 && array.shape() != shape {
-            let scrambled =
-                proper(&array.shape()).len() > 1 && proper(&array.shape()) != proper(&shape);
-            found.at(
-                if scrambled { Rule::ARRAY_SIZE } else { Rule::TYPE_UNEXPECTED },
-                &array,
-                format_args!("has the shape {:?}, not {shape:?}", array.shape()),
-            );
-        }
-    }
-}
-
-fn check_subregion(zone: &Zone<'_>, subregion: &Fields<'_>, found: &mut Tallies) {
-    let definitions = ["PointRange", "PointList", "BCRegionName", "GridConnectivityRegionName"];
+fn check_subregion(zone: &Zone<'_>, subregion: &Fields<'_>, found: &mut Findings) {
+    let definitions = [
+        "PointRange",
+        "PointList",
+        Reference::Boundary.descriptor_name(),
+        Reference::Connection.descriptor_name(),
+    ];
     let given = definitions.iter().filter(|name| !matches!(subregion.find(name), Ok(None))).count();
     if given != 1 {
-        return found.at(
+        return found.report(
             Rule::NODE_MALFORMED,
             subregion,
             format_args!("has {given} of {}, but needs exactly one", definitions.join(", ")),
         );
     }
-    let stated = subregion
-        .data_type()
-        .and_then(|_| found.ok(Rule::NODE_MALFORMED, subregion.expect_sizes(&[1])))
-        .map(|values| values[0]);
+    let zone_dimension = zone.sizes.dimensions.cell as u64;
+    let stated = match subregion.data_type() {
+        Some(_) => found
+            .ok_or_report(Rule::NODE_MALFORMED, subregion.expect_sizes(&[1]))
+            .map(|values| values[0]),
+        None => None,
+    };
     let least = match Location::of(&**subregion) {
         Ok(Some(Location::EdgeCenter)) => 1,
         Ok(Some(Location::FaceCenter)) => 2,
         _ => 0,
     };
     match stated {
-        Some(dimension) if dimension > zone.sizes.dimensions.cell as u64 => found.at(
+        Some(dimension) if dimension > zone_dimension => found.report(
             Rule::NODE_MALFORMED,
             subregion,
-            format_args!("has the dimension {dimension}, more than its zone's"),
+            format_args!("has the dimension {dimension}, more than its zone's {zone_dimension}"),
         ),
         Some(dimension)
             if dimension < least
                 && PointSet::under(&**subregion).is_ok_and(|set| set.is_some()) =>
         {
-            found.at(
+            found.report(
                 Rule::LOCATION_UNFIT,
                 subregion,
-                format_args!("has the dimension {dimension}, too low for its location"),
+                format_args!(
+                    "has the dimension {dimension}, but its location needs at least {least}"
+                ),
             );
         }
         _ => {}
@@ -209,34 +218,35 @@ fn check_subregion(zone: &Zone<'_>, subregion: &Fields<'_>, found: &mut Tallies)
     check_arrays(subregion, found);
 }
 
-fn check_section(section: &Section<'_>, found: &mut Tallies) {
-    let (header, node) = (&section.header, &**section);
-    found.ok(Rule::NODE_MALFORMED, header.connectivity(node));
+fn check_section(section: &Section<'_>, found: &mut Findings) {
+    let header = &section.header;
+    let node = &**section;
+    found.ok_or_report(Rule::NODE_MALFORMED, header.connectivity(node));
     if header.has_offsets {
-        found.ok(Rule::NODE_MALFORMED, header.offsets(node));
+        found.ok_or_report(Rule::NODE_MALFORMED, header.offsets(node));
     }
-    found.ok(Rule::NODE_MALFORMED, section.parents().and_then(|_| section.parent_faces()));
-    if let Some(sorted) = section
-        .values::<i64>()
-        .ok()
-        .and_then(|header| header.get(1).copied())
-        .filter(|sorted| *sorted as u64 > header.len)
+    found
+        .ok_or_report(Rule::NODE_MALFORMED, section.parents().and_then(|_| section.parent_faces()));
+    if let Ok(values) = section.values::<i64>()
+        && let Some(&sorted) = values.get(1)
+        && sorted as u64 > header.len
     {
-        found.at(
+        found.report(
             Rule::ANNOTATION_MALFORMED,
             section,
             format_args!("counts {sorted} boundary elements among its {}", header.len),
         );
     }
-    let (stamp, element_type) = (section.format_version(), header.element_type);
-    // Under an old stamp, other readers ignore the offsets of a MIXED section and come to no harm.
+    let version = section.format_version();
+    let element_type = header.element_type;
+    // In a file of an old version, other readers ignore the offsets of a MIXED section and come to no harm.
     let harmless = header.has_offsets && element_type == ElementType::Mixed;
     if element_type.vertex_count().is_none()
-        && header.has_offsets != stamp.promises_offsets()
+        && header.has_offsets != version.promises_offsets()
         && !harmless
     {
-        let (stored, version) = (if header.has_offsets { "with" } else { "without" }, stamp);
-        found.at(
+        let stored = if header.has_offsets { "with" } else { "without" };
+        found.report(
             Rule::STAMP_LAYOUT,
             section,
             format_args!(
@@ -246,43 +256,46 @@ fn check_section(section: &Section<'_>, found: &mut Tallies) {
     }
 }
 
-fn check_numbering(zone: &Zone<'_>, numbering: &Numbering, found: &mut Tallies) {
-    let (mut last, mut holder) = (0, "");
+fn check_numbering(zone: &Zone<'_>, numbering: &Numbering, found: &mut Findings) {
+    let mut last = 0;
+    let mut path_of_last = "";
     for section in &numbering.sections {
         let first = section.header.first;
         if first < 1 {
-            found.state(
+            found.report_at_path(
                 Rule::SECTIONS_OVERLAP,
                 &section.path,
                 format_args!("numbers its elements from {first}"),
             );
         } else if first <= last {
-            found.state(
+            found.report_at_path(
                 Rule::SECTIONS_OVERLAP,
                 &section.path,
                 format_args!(
-                    "shares the numbers {first} to {} with {holder}",
+                    "shares the numbers {first} to {} with {path_of_last}",
                     last.min(section.last())
                 ),
             );
         } else if first - 1 > last {
-            found.at(
+            found.report(
                 Rule::NUMBERING_GAP,
                 zone,
                 format_args!("has no elements {} to {}", last + 1, first - 1),
             );
         }
         if section.last() > last {
-            (last, holder) = (section.last(), &section.path);
+            last = section.last();
+            path_of_last = &section.path;
         }
     }
 }
 
-/// What MIXED sections hold is counted when they are read.
-fn check_cell_count(zone: &Zone<'_>, numbering: &Numbering, found: &mut Tallies) {
-    let (cell, declared) = (zone.sizes.dimensions.cell, zone.cell_count());
+/// The cells of MIXED sections, and implied cells, are counted later, when the arrays are read.
+fn check_cell_count(zone: &Zone<'_>, numbering: &Numbering, found: &mut Findings) {
+    let cell = zone.sizes.dimensions.cell;
+    let declared = zone.cell_count();
     if numbering.sections.is_empty() && declared > 0 {
-        return found.at(
+        return found.report(
             Rule::NODE_MISSING,
             zone,
             format_args!("has {declared} cells, but no section"),
@@ -293,7 +306,7 @@ fn check_cell_count(zone: &Zone<'_>, numbering: &Numbering, found: &mut Tallies)
         .iter()
         .filter(|section| section.header.element_type.dimension() > Some(cell))
     {
-        found.state(
+        found.report_at_path(
             Rule::CELLS_MISSING,
             &section.path,
             format_args!(
@@ -309,34 +322,29 @@ fn check_cell_count(zone: &Zone<'_>, numbering: &Numbering, found: &mut Tallies)
             .filter(|section| section.header.element_type.dimension() == dimension);
         sections.map(|section| section.header.len).fold(0, u64::saturating_add)
     };
-    let (known, mixed) = (count(Some(cell)), count(None));
+    let known = count(Some(cell));
+    let mixed = count(None);
     if mixed == 0 && !has_implied_cells(zone, numbering) {
         compare_cell_count(zone, known, found);
     }
 }
 
-/// Whether the cells exist only as the parents of polygons.
-pub(in crate::check) fn has_implied_cells(zone: &Zone<'_>, numbering: &Numbering) -> bool {
-    let only_faces = numbering.sections.iter().all(|section| {
-        section.header.element_type.dimension().is_some_and(|dimension| dimension < 3)
-    });
-    let with_parents = |section: Section<'_>| {
-        section.element_type() == ElementType::Ngon
-            && section.parents().is_ok_and(|parents| parents.is_some())
+pub(in crate::check) fn compare_cell_count(zone: &Zone<'_>, held: u64, found: &mut Findings) {
+    let declared = zone.cell_count();
+    let cell = zone.sizes.dimensions.cell;
+    let may_hold_cells = |section: &Section<'_>| {
+        section.element_type().dimension().is_none_or(|dimension| dimension == cell)
     };
-    zone.sizes.dimensions.cell == 3 && only_faces && zone.sections().flatten().any(with_parents)
-}
-
-pub(in crate::check) fn compare_cell_count(zone: &Zone<'_>, held: u64, found: &mut Tallies) {
-    let (declared, cell) = (zone.cell_count(), zone.sizes.dimensions.cell);
-    let layers = |section: Section<'_>| {
-        fields::rind(&*section).ok().filter(|_| {
-            section.element_type().dimension().is_none_or(|dimension| dimension == cell)
-        })
-    };
-    let rind = zone.sections().flatten().filter_map(layers).flatten().fold(0, u64::saturating_add);
+    let sections = zone.sections().flatten().filter(may_hold_cells);
+    // The declared count may leave out the elements that are rind.
+    let rind = sections
+        .flat_map(|section| fields::rind(&*section).unwrap_or_default())
+        .fold(0, u64::saturating_add);
     if held != declared && held.checked_sub(rind) != Some(declared) {
         let rule = if held < declared { Rule::CELLS_MISSING } else { Rule::CELLS_SURPLUS };
-        found.at(rule, zone, format_args!("declares {declared} cells, but its sections hold {held} elements of dimension {cell}"));
+        let text = format!(
+            "declares {declared} cells, but its sections hold {held} elements of dimension {cell}"
+        );
+        found.report(rule, zone, text);
     }
 }

@@ -1,0 +1,210 @@
+//! The passes over an unstructured zone. One read of its elements feeds all the checks.
+
+use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
+
+use super::bit_set::BitSet;
+use super::cells::BatchState;
+use super::coverage::Coverage;
+use super::faces::Faces;
+use super::geometry::Geometry;
+use super::polyhedra::Polyhedra;
+use super::regions::Regions;
+use super::vertices::Grid;
+use super::workers::Workers;
+use super::zone_mesh::{ElementBatch, ZoneMesh};
+use super::{cells, coincident};
+use crate::check::numbering::{Numbering, has_implied_cells};
+use crate::check::tree::compare_cell_count;
+use crate::check::{Level, Rule};
+use crate::plan::Share;
+use crate::read::{Elements, Node, Section, Zone};
+use crate::sids::{ElementType, Packing};
+
+/// Vertex numbers in a batch, on average.
+const NUMBERS_A_BATCH: u64 = 1 << 18;
+
+/// Collective.
+pub(super) fn check(
+    workers: &Workers<'_>,
+    zone: &Zone<'_>,
+    numbering: &Numbering,
+    grid: Option<&Grid>,
+    coverage: Option<&Coverage>,
+) {
+    let (batches, all_readable) = cut_into_batches(workers, zone, numbering);
+    let usable = numbering.is_usable() && all_readable;
+    let mesh = ZoneMesh {
+        path: zone.path(),
+        numbering,
+        batches,
+        vertex_count: grid.map_or(zone.vertex_count(), Grid::len),
+        dimension: zone.sizes.dimensions.cell,
+        physical_dimension: zone.sizes.dimensions.physical,
+        implied_cells: has_implied_cells(zone, numbering)
+            .then(|| zone.cell_count().min(numbering.len())),
+        coverage,
+    };
+    let has_polyhedra =
+        mesh.implied_cells.is_some() || numbering.has_section_of(ElementType::Nface);
+    let matches_faces = usable && mesh.dimension > 0 && workers.resources.level >= Level::Topology;
+    // Faces can be matched during the pass only if all arrive during it. Those of other ranks and
+    // of polyhedra arrive afterwards.
+    let matches_early = matches_faces && workers.team.size() == 1 && !has_polyhedra;
+    let regions = if matches_early { Regions::survey(workers, &mesh) } else { None };
+    let mut order: Vec<usize> = (0..mesh.batches.len()).collect();
+    if let Some(regions) = &regions {
+        order.sort_by_key(|&batch| regions.used_by(batch).first());
+    }
+    let faces = matches_faces.then(|| Faces::new(workers, &mesh, regions));
+    let polyhedra =
+        (usable && has_polyhedra && mesh.dimension == 3).then(|| Polyhedra::new(workers, &mesh));
+    let geometry =
+        Geometry::new(workers, &mesh, grid.filter(|grid| grid.is_cartesian), polyhedra.as_ref());
+    // Past this many vertices, the search for unused ones takes further passes.
+    let window = workers.resources.memory;
+    let used = BitSet::new(grid.map_or(0, |grid| grid.len().min(window)));
+    let cell_count = AtomicU64::new(0);
+    let invalid_batches = AtomicU64::new(0);
+    let resources = workers.resources;
+
+    workers.run_jobs(mesh.batches.len(), |reader, jobs, found| {
+        let mut elements = Elements::default();
+        let mut worker = geometry.worker(reader);
+        let mut face_outbox = faces.as_ref().map(|faces| faces.outbox(resources));
+        let mut references = polyhedra.as_ref().map(Polyhedra::reference_outbox);
+        for job in jobs.map(|job| order[job]) {
+            let batch = &mesh.batches[job];
+            let read = batch.read(reader, &mut elements);
+            let was_read =
+                found.read_or_report(Rule::CONNECTIVITY_INVALID, batch.range.start, read).is_some();
+            (resources.advance)(elements.vertices().len() as u64);
+            let state = if was_read {
+                cells::check(&mesh, batch, &elements, found)
+            } else {
+                BatchState::Invalid
+            };
+            invalid_batches.fetch_add((state == BatchState::Invalid).into(), Relaxed);
+            cell_count.fetch_add(cells::count(&elements, mesh.dimension), Relaxed);
+            mark_used(&elements, 0, &used);
+            worker.measure(job, &elements, found);
+            // The parent data are read in any case, since they may have a fault of their own.
+            let parents = batch.read_parents(reader, found);
+            let parents = if was_read { parents.as_ref() } else { None };
+            if let Some(outbox) = &mut face_outbox {
+                outbox.add(job, &elements, state, parents);
+            }
+            if let Some(outbox) = &mut references {
+                outbox.add(batch, &elements, parents, found);
+            }
+        }
+    });
+    let all_valid = workers.total(invalid_batches.into_inner()) == 0 && usable;
+    let cell_count = workers.total(cell_count.into_inner());
+    geometry.finish(workers);
+    // One bad element would make every face around it a finding.
+    if !all_valid {
+        return;
+    }
+    if numbering.has_section_of(ElementType::Mixed) {
+        workers.report_once(|found| compare_cell_count(zone, cell_count, found));
+    }
+    if let Some(grid) = grid
+        && !mesh.batches.is_empty()
+    {
+        report_unused(workers, &mesh, grid, used, window);
+    }
+    if let Some(polyhedra) = polyhedra {
+        let count = polyhedra.finish(workers, faces.as_ref());
+        if mesh.implied_cells.is_some() {
+            workers.report_once(|found| compare_cell_count(zone, count, found));
+        }
+    }
+    if let Some(faces) = faces
+        && (cell_count > 0 || mesh.implied_cells.is_some())
+    {
+        faces.finish(workers);
+        if let Some(grid) = grid {
+            coincident::check(workers, &mesh.path, grid);
+        }
+    }
+}
+
+/// Returns the batches, and whether all sections could be read. Collective.
+///
+/// An empty read of a section without offsets builds its offset index, so that threads can then
+/// read any part of it.
+fn cut_into_batches<'a>(
+    workers: &Workers<'_>,
+    zone: &Zone<'_>,
+    numbering: &'a Numbering,
+) -> (Vec<ElementBatch<'a>>, bool) {
+    let mut batches = Vec::new();
+    let mut all_readable = true;
+    for section in &numbering.sections {
+        let Some(stored) = section.stored else { continue };
+        let header = &section.header;
+        if header.packing != Packing::Bare && !header.has_offsets {
+            let surveyed = Node::root(zone.open_file)
+                .child(&section.path)
+                .and_then(Section::new)
+                .and_then(|section| section.read::<i64>(Share::NONE));
+            if surveyed.is_err() {
+                workers.report_once(|found| {
+                    drop(found.read_or_report(Rule::CONNECTIVITY_INVALID, 0, surveyed))
+                });
+                all_readable = false;
+                continue;
+            }
+        }
+        let numbers_an_element = stored.div_ceil(header.len).max(4);
+        let len = (NUMBERS_A_BATCH / numbers_an_element).max(1);
+        batches.extend(
+            (0..header.len)
+                .step_by(len as usize)
+                .map(|start| ElementBatch { section, range: start..header.len.min(start + len) }),
+        );
+    }
+    (batches, all_readable)
+}
+
+fn mark_used(elements: &Elements<i64>, window_start: u64, used: &BitSet) {
+    if elements.section_type != ElementType::Nface {
+        elements
+            .vertices()
+            .iter()
+            .for_each(|&number| used.insert((number as u64).wrapping_sub(1 + window_start)));
+    }
+}
+
+/// Looks at `window` vertices at a time. `used` comes filled for the first window. Collective.
+fn report_unused(
+    workers: &Workers<'_>,
+    mesh: &ZoneMesh<'_>,
+    grid: &Grid,
+    mut used: BitSet,
+    window: u64,
+) {
+    for start in (0..grid.len()).step_by(window as usize) {
+        let len = window.min(grid.len() - start);
+        if start > 0 {
+            used.clear();
+            workers.run_jobs(mesh.batches.len(), |reader, jobs, _| {
+                let mut elements = Elements::default();
+                for job in jobs {
+                    if mesh.batches[job].read(reader, &mut elements).is_ok() {
+                        mark_used(&elements, start, &used);
+                    }
+                }
+            });
+        }
+        used.unite(workers.team);
+        workers.report_once(|found| {
+            for position in (0..len).filter(|&position| !used.contains(position)) {
+                let number = start + position + 1;
+                found.report_item(Rule::VERTEX_UNUSED, &mesh.path, number, || {
+                    format!("vertex {number} is in no element")
+                });
+            }
+        });
+    }
+}

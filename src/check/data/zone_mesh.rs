@@ -1,0 +1,127 @@
+//! What all passes over an unstructured zone know of it, and the batches that they read.
+
+use std::ops::Range;
+
+use ndarray::ArrayD;
+
+use super::coverage::Coverage;
+use crate::check::Rule;
+use crate::check::findings::Findings;
+use crate::check::numbering::{NumberedSection, Numbering};
+use crate::error::Result;
+use crate::plan::Share;
+use crate::read::{Array, Elements, Reader, Section};
+
+/// The parent data of a batch. Each array has a row for each face, and two columns.
+pub(super) struct ParentData {
+    pub cells: ArrayD<i64>,
+    /// Which side of each cell the face is, if the file says so.
+    pub sides: Option<ArrayD<i64>>,
+}
+
+/// Consecutive elements of one section, which a thread reads at once.
+pub(super) struct ElementBatch<'a> {
+    pub section: &'a NumberedSection,
+    pub range: Range<u64>,
+}
+
+impl ElementBatch<'_> {
+    pub fn open<'f>(&self, file: &'f Reader) -> Result<Section<'f>> {
+        file.node(&self.section.path).and_then(Section::new)
+    }
+
+    pub fn read(&self, file: &Reader, elements: &mut Elements<i64>) -> Result<()> {
+        self.open(file)?.read_into(Share::Range(self.range.clone()), elements)
+    }
+
+    pub fn read_parents(&self, file: &Reader, found: &mut Findings) -> Option<ParentData> {
+        let section = self.open(file).ok()?;
+        let mut read = |array: Result<Option<Array<'_>>>| {
+            let part = array.ok()??.read::<i64>(Share::Range(self.range.clone()));
+            Some(found.read_or_report(Rule::NODE_MALFORMED, self.range.start, part)?.values)
+        };
+        Some(ParentData { cells: read(section.parents())?, sides: read(section.parent_faces()) })
+    }
+
+    /// The index, among all elements of the zone, of the batch's element `k`.
+    #[inline]
+    pub fn index(&self, k: usize) -> u64 {
+        self.section.start + self.range.start + k as u64
+    }
+
+    /// The number that the file gives the batch's element `k`.
+    #[inline]
+    pub fn number(&self, k: usize) -> i64 {
+        self.section.header.first + (self.range.start + k as u64) as i64
+    }
+}
+
+pub(super) struct ZoneMesh<'a> {
+    pub path: String,
+    pub numbering: &'a Numbering,
+    pub batches: Vec<ElementBatch<'a>>,
+    pub vertex_count: u64,
+    pub dimension: usize,
+    pub physical_dimension: usize,
+    /// The number of cells, if they exist only as the parents of polygons.
+    pub implied_cells: Option<u64>,
+    /// What conditions and interfaces name, if the boundary is to be checked.
+    pub coverage: Option<&'a Coverage>,
+}
+
+impl ZoneMesh<'_> {
+    /// Whether all these are vertex numbers of the zone.
+    #[inline]
+    pub fn has_all(&self, numbers: &[i64]) -> bool {
+        // A loop without an early exit can use vector instructions.
+        let mut all = true;
+        for &number in numbers {
+            all &= (number as u64).wrapping_sub(1) < self.vertex_count;
+        }
+        all
+    }
+
+    /// Whether conditions or interfaces name all of these vertices.
+    #[inline]
+    pub fn covers_all(&self, mut numbers: impl Iterator<Item = i64>) -> bool {
+        let Some(Coverage::Unstructured { vertices: Some(covered), .. }) = self.coverage else {
+            return false;
+        };
+        numbers.all(|number| covered.contains((number as u64).wrapping_sub(1)))
+    }
+
+    /// The path of the node that holds the cell or element with this index.
+    pub fn path_of(&self, index: u64) -> &str {
+        if index >= self.numbering.len() {
+            return &self.path;
+        }
+        let (section, _) = self.numbering.element(index);
+        &section.path
+    }
+
+    /// What messages call the cell or element with this index.
+    pub fn name_of(&self, index: u64) -> String {
+        match index.checked_sub(self.numbering.len()) {
+            Some(implied) => format!("cell {}", implied + 1),
+            None => {
+                let (_, number) = self.numbering.element(index);
+                format!("element {number}")
+            }
+        }
+    }
+
+    /// The index of the cell that parent data mean by this number. Implied cells follow the elements.
+    pub fn parent_index(&self, number: i64) -> Option<u64> {
+        let Some(count) = self.implied_cells else {
+            return self.numbering.find(number).map(|(_, index)| index);
+        };
+        // Some producers number implied cells from 1, and others after the faces.
+        let last_face = self.numbering.sections.last().map_or(0, |section| section.last());
+        let position = if number > last_face {
+            number.abs_diff(last_face)
+        } else {
+            u64::try_from(number).ok()?
+        };
+        (1..=count).contains(&position).then(|| self.numbering.len() + position - 1)
+    }
+}
