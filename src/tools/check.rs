@@ -8,7 +8,8 @@ use clap::builder::TypedValueParser;
 use clap::builder::styling::{AnsiColor, Style};
 use serde_json::json;
 
-use super::output::{Format, Printer, Progress, complain, counted};
+use super::output::{OutputFormat, Printer, Progress, complain, counted};
+use super::status;
 use crate::check::{Finding, Level, Rule, Settings, Severity, check_with_progress};
 use crate::comm::Team;
 use crate::error::{Result, printable};
@@ -36,7 +37,7 @@ pub(super) struct Arguments {
     level: Level,
     /// Text for a person, or one JSON object a file, each on a line
     #[arg(long, value_enum, ignore_case = true, default_value = "text")]
-    format: Format,
+    format: OutputFormat,
     /// Leave out this rule's findings. May be repeated, or list several with commas
     #[arg(long, value_name = "RULE", value_delimiter = ',', value_parser = allowed)]
     allow: Vec<Rule>,
@@ -77,7 +78,7 @@ fn denied(name: &str) -> Result<Denied> {
 fn allowed(name: &str) -> Result<Rule> {
     let rule: Rule = name.parse()?;
     crate::error::ensure!(
-        rule.to_string() != "file-unreadable",
+        rule != Rule::FILE_UNREADABLE,
         InvalidArgument,
         "a file that was not checked at all cannot pass"
     );
@@ -96,19 +97,44 @@ fn level() -> impl TypedValueParser<Value = Level> {
     clap::builder::PossibleValuesParser::new(["structure", "data", "topology"]).map(named)
 }
 
+/// Returns the exit status.
 pub(super) fn run(team: &Team, arguments: &Arguments) -> u8 {
-    let out = &mut Printer::new(team);
-    let failed = match &arguments.explain {
-        Some(rule) => explain(rule, out).map(|()| false),
-        None => arguments
-            .files
-            .iter()
-            .try_fold(false, |failed, file| Ok(check_file(team, arguments, file, out)? | failed)),
-    };
-    failed.and_then(|failed| out.finish().map(|()| failed.into())).unwrap_or_else(|error| {
+    check_or_explain(team, arguments, &mut Printer::new(team)).unwrap_or_else(|error| {
         complain(team, "cgns-check", &error);
-        2
+        status::TROUBLE
     })
+}
+
+fn check_or_explain(team: &Team, arguments: &Arguments, out: &mut Printer) -> Result<u8> {
+    let mut all_passed = true;
+    if let Some(rule) = &arguments.explain {
+        explain(rule, out)?;
+    } else {
+        for file in &arguments.files {
+            all_passed &= check_file(team, arguments, file, out)?;
+        }
+    }
+    out.finish()?;
+    Ok(if all_passed { status::SUCCESS } else { status::FAILURE })
+}
+
+impl Arguments {
+    /// Findings of this severity, or a worse one, fail the check.
+    fn failing_severity(&self) -> Severity {
+        if self.deny.contains(&Denied::Warnings) { Severity::Warning } else { Severity::Error }
+    }
+
+    fn fails(&self, finding: &Finding) -> bool {
+        finding.severity <= self.failing_severity()
+            || self.deny.contains(&Denied::Rule(finding.rule))
+    }
+
+    /// Whether a finding gets a line of its own in the text.
+    fn shows(&self, finding: &Finding) -> bool {
+        self.fails(finding)
+            || self.verbose
+            || (!self.quiet && finding.severity <= Severity::Warning)
+    }
 }
 
 fn explain(name: &str, out: &mut Printer) -> Result<()> {
@@ -127,62 +153,91 @@ fn explain(name: &str, out: &mut Printer) -> Result<()> {
     Ok(())
 }
 
-/// Returns whether the file fails.
+/// Returns whether the file passes.
 fn check_file(team: &Team, arguments: &Arguments, file: &Path, out: &mut Printer) -> Result<bool> {
     let settings = Settings {
         level: arguments.level,
         memory: arguments.memory,
         scratch: arguments.scratch.clone(),
     };
-    let (progress, shows) = (OnceLock::new(), team.is_root());
+    let progress = OnceLock::new();
+    let shown = team.is_root();
     let mut findings = check_with_progress(team, file, &settings, &|done, total| {
-        progress.get_or_init(|| Progress::shown_if(shows, total)).advance(done)
+        progress
+            .get_or_init(|| if shown { Progress::shown(total) } else { Progress::hidden() })
+            .advance(done)
     })?;
     drop(progress);
     findings.retain(|finding| !arguments.allow.contains(&finding.rule));
-    let least_failing = if arguments.deny.contains(&Denied::Warnings) {
-        Severity::Warning
-    } else {
-        Severity::Error
-    };
-    let fails = |finding: &Finding| {
-        finding.severity <= least_failing || arguments.deny.contains(&Denied::Rule(finding.rule))
-    };
-    let passed = !findings.iter().any(fails);
-    let [errors, warnings, notes] =
-        [Severity::Error, Severity::Warning, Severity::Note].map(|severity| {
-            findings.iter().filter(|finding| finding.severity == severity).count() as u64
-        });
-    let name = file.display().to_string();
-    if arguments.format == Format::Json {
-        let object = |finding: &Finding| json!({"severity": finding.severity.to_string(), "rule": finding.rule.to_string(), "path": finding.path, "message": finding.message, "count": finding.count});
-        out.json(&json!({"file": name, "passed": passed, "level": arguments.level.to_string(), "errors": errors, "warnings": warnings, "notes": notes, "findings": findings.iter().map(object).collect::<Vec<_>>()}));
-    } else {
-        let least_shown = if arguments.quiet {
-            least_failing
-        } else if arguments.verbose {
-            Severity::Note
-        } else {
-            Severity::Warning
-        };
-        let (shown, hidden): (Vec<&Finding>, Vec<&Finding>) =
-            findings.iter().partition(|finding| finding.severity <= least_shown || fails(finding));
-        shown.into_iter().for_each(|finding| print(&name, finding, out));
-        if !arguments.quiet {
-            let totals = [
-                counted(errors, "error", "errors"),
-                counted(warnings, "warning", "warnings"),
-                counted(notes, "note", "notes"),
-            ];
-            out.line(format_args!("{name}: {}{}", totals.join(", "), summed_up(&hidden)));
-        }
+    let report = Report { file: file.display().to_string(), findings, arguments };
+    match arguments.format {
+        OutputFormat::Json => out.json(&report.json()),
+        OutputFormat::Text => report.print(out),
     }
     team.agree_on_result(out.finish())?;
-    Ok(!passed)
+    Ok(report.passed())
 }
 
-fn print(file: &str, finding: &Finding, out: &mut Printer) {
-    let colour = [AnsiColor::Red, AnsiColor::Yellow, AnsiColor::Cyan][finding.severity as usize];
+/// The findings of one file.
+struct Report<'a> {
+    file: String,
+    findings: Vec<Finding>,
+    arguments: &'a Arguments,
+}
+
+impl Report<'_> {
+    fn passed(&self) -> bool {
+        !self.findings.iter().any(|finding| self.arguments.fails(finding))
+    }
+
+    fn count(&self, severity: Severity) -> u64 {
+        self.findings.iter().filter(|finding| finding.severity == severity).count() as u64
+    }
+
+    fn json(&self) -> serde_json::Value {
+        let object = |finding: &Finding| {
+            json!({
+                "severity": finding.severity.to_string(),
+                "rule": finding.rule.to_string(),
+                "path": finding.path,
+                "message": finding.message,
+                "count": finding.count,
+            })
+        };
+        json!({
+            "file": self.file,
+            "passed": self.passed(),
+            "level": self.arguments.level.to_string(),
+            "errors": self.count(Severity::Error),
+            "warnings": self.count(Severity::Warning),
+            "notes": self.count(Severity::Note),
+            "findings": self.findings.iter().map(object).collect::<Vec<_>>(),
+        })
+    }
+
+    fn print(&self, out: &mut Printer) {
+        let (shown, hidden): (Vec<&Finding>, Vec<&Finding>) =
+            self.findings.iter().partition(|finding| self.arguments.shows(finding));
+        for finding in shown {
+            print_finding(&self.file, finding, out);
+        }
+        if !self.arguments.quiet {
+            let totals = [
+                counted(self.count(Severity::Error), "error", "errors"),
+                counted(self.count(Severity::Warning), "warning", "warnings"),
+                counted(self.count(Severity::Note), "note", "notes"),
+            ];
+            out.line(format_args!("{}: {}{}", self.file, totals.join(", "), summed_up(&hidden)));
+        }
+    }
+}
+
+fn print_finding(file: &str, finding: &Finding, out: &mut Printer) {
+    let colour = match finding.severity {
+        Severity::Error => AnsiColor::Red,
+        Severity::Warning => AnsiColor::Yellow,
+        Severity::Note => AnsiColor::Cyan,
+    };
     let style =
         if super::output::is_colourful() { colour.on_default().bold() } else { Style::new() };
     let Finding { severity, rule, path, message, .. } = finding;

@@ -3,6 +3,7 @@
 use std::path::PathBuf;
 
 use super::output::Printer;
+use super::status;
 use crate::comm::Team;
 use crate::error::Result;
 use crate::read::Reader;
@@ -23,36 +24,28 @@ pub(super) struct Arguments {
     update: bool,
 }
 
-/// Returns whether any array is damaged.
-pub(super) fn run(team: &Team, arguments: &Arguments, out: &mut Printer) -> Result<bool> {
+/// Returns the exit status.
+pub(super) fn run(team: &Team, arguments: &Arguments, out: &mut Printer) -> Result<u8> {
     if arguments.update {
         let count = update(team, &arguments.file)?;
         out.line(format_args!("{}: {count} arrays have new checksums", arguments.file.display()));
-        return Ok(false);
+        return Ok(status::SUCCESS);
     }
     let file = Reader::open(team, &arguments.file)?;
+    let failed = team.agree_on_result(verify_own_share(team, &file))?;
+    let failed = team.reduce_in_order(failed, |lower, higher| [lower, higher].concat());
     let tree = file.open_file.tree();
-    let blocks: Vec<_> = tree
-        .checked_arrays()
-        .flat_map(|(node, sums)| (0..sums.crcs.len()).map(move |block| (node, sums, block)))
-        .collect();
-    let own = crate::plan::even(blocks.len() as u64, team.rank(), team.size());
-    let failed =
-        blocks[own.start as usize..own.end as usize].iter().filter_map(|&(node, sums, block)| {
-            file.open_file
-                .crc(node, sums.blocks, block)
-                .map(|crc| (crc != sums.crcs[block]).then_some((node, block)))
-                .transpose()
-        });
-    let failed: Vec<(NodeId, usize)> = team
-        .reduce_in_order(team.agree_on_result(failed.collect())?, |lower: Vec<_>, higher| {
-            [lower, higher].concat()
-        });
-    let arrays = failed.chunk_by(|a, b| a.0 == b.0).filter_map(|array| {
-        let numbers: Vec<usize> = array.iter().map(|(_, block)| *block).collect();
-        file.open_file.damage(array[0].0, tree.checksums(array[0].0)?.blocks, &numbers)
-    });
-    let damaged = arrays.inspect(|damage| out.line(format_args!("{damage}"))).count();
+    let mut damaged = 0;
+    for of_one_array in failed.chunk_by(|a, b| a.node == b.node) {
+        let node = of_one_array[0].node;
+        let blocks: Vec<usize> = of_one_array.iter().map(|failed| failed.block).collect();
+        if let Some(sums) = tree.checksums(node)
+            && let Some(damage) = file.open_file.damage(node, sums.blocks, &blocks)
+        {
+            out.line(damage);
+            damaged += 1;
+        }
+    }
     match tree.checked_arrays().count() {
         0 => out.line(format_args!(
             "{}: no array has checksums; --update adds them",
@@ -65,9 +58,34 @@ pub(super) fn run(team: &Team, arguments: &Arguments, out: &mut Printer) -> Resu
         )),
     }
     drop(tree);
-    file.close().map(|()| damaged > 0)
+    file.close()?;
+    Ok(if damaged > 0 { status::FAILURE } else { status::SUCCESS })
 }
 
+#[derive(Clone, serde::Serialize, serde::Deserialize)]
+struct FailedBlock {
+    node: NodeId,
+    block: usize,
+}
+
+/// Reads this rank's even share of all blocks that have checksums.
+fn verify_own_share(team: &Team, file: &Reader) -> Result<Vec<FailedBlock>> {
+    let tree = file.open_file.tree();
+    let mut blocks = Vec::new();
+    for (node, sums) in tree.checked_arrays() {
+        blocks.extend((0..sums.crcs.len()).map(|block| (node, sums, block)));
+    }
+    let share = crate::plan::even(blocks.len() as u64, team.rank(), team.size());
+    let mut failed = Vec::new();
+    for &(node, sums, block) in &blocks[share.start as usize..share.end as usize] {
+        if file.open_file.crc(node, sums.blocks, block)? != sums.crcs[block] {
+            failed.push(FailedBlock { node, block });
+        }
+    }
+    Ok(failed)
+}
+
+/// Returns the number of arrays that have new checksums.
 fn update(team: &Team, path: &std::path::Path) -> Result<usize> {
     let file = crate::write::Writer::modify(team, path)?;
     crate::error::ensure!(

@@ -45,10 +45,10 @@ pub(super) fn run(team: &Team, arguments: &Arguments, out: &mut Printer) -> Resu
                 );
             }
         }
-        match (dead, arguments.remove) {
-            (0, _) => out.line(format_args!("No dead run has left a temporary file.")),
-            (_, false) => out.line(format_args!("--remove removes the {dead} of dead runs.")),
-            (_, true) => {}
+        if dead == 0 {
+            out.line("No dead run has left a temporary file.");
+        } else if !arguments.remove {
+            out.line(format_args!("--remove removes the {dead} of dead runs."));
         }
         Ok(())
     })
@@ -63,17 +63,20 @@ fn examine(path: &Path, own_host: &str, arguments: &Arguments, out: &mut Printer
     let Ok(file) = path.metadata() else { return Ok(false) };
     let idle = file.modified().ok().and_then(|changed| changed.elapsed().ok()).unwrap_or_default();
     let dead = if host == own_host { is_gone(process) } else { idle >= arguments.older_than };
-    let verdict = match (dead, arguments.remove) {
-        (true, true) => std::fs::remove_file(path)
-            .map(|()| "removed")
-            .map_err(|cause| Error::io("cannot be removed", &cause))?,
-        (true, false) => "dead",
-        (false, _) if host == own_host => "running",
-        (false, _) => "recent",
+    let state = if dead && arguments.remove {
+        std::fs::remove_file(path).map_err(|cause| Error::io("cannot be removed", &cause))?;
+        "removed"
+    } else if dead {
+        "dead"
+    } else if host == own_host {
+        "running"
+    } else {
+        "recent"
     };
-    let (size, idle) = (HumanBytes(file.len()), HumanDuration(idle));
+    let size = HumanBytes(file.len());
+    let idle = HumanDuration(idle);
     out.line(format_args!(
-        "{verdict:<8} {}  ({size}; process {process} on {host}; unchanged for {idle})",
+        "{state:<8} {}  ({size}; process {process} on {host}; unchanged for {idle})",
         path.display()
     ));
     Ok(dead)

@@ -8,7 +8,7 @@ use serde::{Deserialize, Serialize};
 
 use super::number::Number;
 use super::output::{Printer, Progress, shape_text};
-use super::stream;
+use super::{status, stream};
 use crate::comm::Team;
 use crate::error::Result;
 use crate::read::{Node, Reader};
@@ -51,15 +51,25 @@ fn tolerance(text: &str) -> Result<f64, String> {
         .ok_or_else(|| "a tolerance is a number from 0 up, such as 1e-9".into())
 }
 
+/// Longer texts are compared as arrays of characters, instead of being printed.
+const LONGEST_QUOTED_TEXT: u64 = 80;
+
+#[derive(Clone, Copy)]
+struct Tolerance {
+    abs: f64,
+    rel: f64,
+}
+
 struct Comparison<'a> {
     arguments: &'a Arguments,
     progress: Progress,
     differences: Vec<String>,
 }
 
-/// Returns whether the files differ.
-pub(super) fn run(team: &Team, arguments: &Arguments, out: &mut Printer) -> Result<bool> {
-    let (a, b) = (Reader::open(team, &arguments.a)?, Reader::open(team, &arguments.b)?);
+/// Returns the exit status.
+pub(super) fn run(team: &Team, arguments: &Arguments, out: &mut Printer) -> Result<u8> {
+    let a = Reader::open(team, &arguments.a)?;
+    let b = Reader::open(team, &arguments.b)?;
     b.check_unfolded_size()?;
     let progress = Progress::new(
         team,
@@ -69,8 +79,13 @@ pub(super) fn run(team: &Team, arguments: &Arguments, out: &mut Printer) -> Resu
     let outcome = comparison.children(&a.root(), &b.root());
     let Comparison { progress, differences, .. } = comparison;
     drop(progress);
-    differences.iter().filter(|_| !arguments.quiet).for_each(|line| out.line(line));
-    outcome.and_then(|()| a.close()).and_then(|()| b.close()).map(|()| !differences.is_empty())
+    if !arguments.quiet {
+        differences.iter().for_each(|line| out.line(line));
+    }
+    outcome?;
+    a.close()?;
+    b.close()?;
+    Ok(if differences.is_empty() { status::SUCCESS } else { status::FAILURE })
 }
 
 impl Comparison<'_> {
@@ -96,11 +111,10 @@ impl Comparison<'_> {
 
     fn nodes(&mut self, a: &Node<'_>, b: &Node<'_>) -> Result<()> {
         let broken = |node: &Node<'_>| {
-            node.link()
-                .filter(|_| node.check_followed().is_err())
-                .map(|link| format!("a broken link to {link}"))
+            let link = node.link()?;
+            node.check_followed().is_err().then(|| format!("a broken link to {link}"))
         };
-        if let [Some(_), _] | [_, Some(_)] = [broken(a), broken(b)] {
+        if broken(a).is_some() || broken(b).is_some() {
             let [first, second] = [a, b].map(|node| broken(node).unwrap_or("a sound node".into()));
             if first != second {
                 self.report(a, format_args!("{first} against {second}"));
@@ -115,11 +129,10 @@ impl Comparison<'_> {
                 format!("{data_type} {}", shape_text(&node.shape()))
             })
         };
-        let common = a
-            .data_type()
-            .zip(b.data_type())
-            .and_then(|(a, b)| common_type(a, b))
-            .filter(|_| a.shape() == b.shape());
+        let common = match (a.data_type(), b.data_type()) {
+            (Some(first), Some(second)) if a.shape() == b.shape() => common_type(first, second),
+            _ => None,
+        };
         if stored(a) != stored(b) && (common.is_none() || self.arguments.types) {
             self.report(a, format_args!("{} against {}", stored(a), stored(b)));
         }
@@ -136,19 +149,21 @@ impl Comparison<'_> {
     }
 
     fn values<T: Number>(&mut self, a: &Node<'_>, b: &Node<'_>) -> Result<()> {
-        let (first, second, mut theirs) = (a.array()?, b.array()?, Vec::<T>::new());
-        let (abs, rel) = if T::TYPE.is_real() || T::TYPE.is_complex() {
-            (self.arguments.abs, self.arguments.rel)
+        let first = a.array()?;
+        let second = b.array()?;
+        let mut theirs = Vec::<T>::new();
+        let tolerance = if T::TYPE.is_real() || T::TYPE.is_complex() {
+            Tolerance { abs: self.arguments.abs, rel: self.arguments.rel }
         } else {
-            (0.0, 0.0)
+            Tolerance { abs: 0.0, rel: 0.0 }
         };
         let mut own: Option<Differences> = None;
-        stream::values(&first, 0..first.len(), &self.progress, |piece, ours: &[T]| {
-            stream::read_piece(&second, &piece, &mut theirs)?;
+        stream::values(&first, 0..first.len(), &self.progress, |batch, ours: &[T]| {
+            stream::read_batch(&second, &batch, &mut theirs)?;
             if bytemuck::cast_slice::<T, u8>(ours) != bytemuck::cast_slice::<T, u8>(&theirs) {
                 own = Differences::join(
                     own.take(),
-                    Differences::of(ours, &theirs, piece.start, abs, rel),
+                    Differences::of(ours, &theirs, batch.start, tolerance),
                 );
             }
             Ok(())
@@ -158,7 +173,8 @@ impl Comparison<'_> {
         else {
             return Ok(());
         };
-        let short_text = T::TYPE == DataType::C1 && a.shape().len() == 1 && View::len(a) <= 80;
+        let short_text =
+            T::TYPE == DataType::C1 && a.shape().len() == 1 && View::len(a) <= LONGEST_QUOTED_TEXT;
         match short_text.then(|| a.text().ok().zip(b.text().ok())).flatten() {
             Some((ours, theirs)) => self.report(a, format_args!("{ours:?} against {theirs:?}")),
             None => self.report(
@@ -198,35 +214,44 @@ struct Differences {
 }
 
 impl Differences {
-    fn of<T: Number>(ours: &[T], theirs: &[T], start: u64, abs: f64, rel: f64) -> Option<Self> {
-        let distances = ours.iter().zip(theirs).enumerate().filter_map(|(at, (a, b))| {
+    fn of<T: Number>(ours: &[T], theirs: &[T], start: u64, tolerance: Tolerance) -> Option<Self> {
+        let Tolerance { abs, rel } = tolerance;
+        let mut count = 0;
+        let mut first = None;
+        let mut worst = 0;
+        let mut worst_distance = 0.0;
+        for (at, (a, b)) in ours.iter().zip(theirs).enumerate() {
             let distance = a.distance(*b);
-            (distance.is_infinite() || distance > abs + rel * a.real().abs().max(b.real().abs()))
-                .then_some((at, distance))
-        });
-        let (first, mut count) = (distances.clone().next()?, 0);
-        let worst = distances
-            .inspect(|_| count += 1)
-            .reduce(|worst, next| if next.1 > worst.1 { next } else { worst })?;
+            if distance.is_infinite() || distance > abs + rel * a.real().abs().max(b.real().abs()) {
+                count += 1;
+                first.get_or_insert(at);
+                if distance > worst_distance {
+                    worst = at;
+                    worst_distance = distance;
+                }
+            }
+        }
         let text = |at: usize| {
             format!("at {}: {} against {}", start + at as u64, ours[at].text(), theirs[at].text())
         };
         Some(Self {
             count,
-            first: text(first.0),
-            worst: format!("{}, {:.3e} apart", text(worst.0), worst.1),
-            worst_distance: worst.1,
+            first: text(first?),
+            worst: format!("{}, {worst_distance:.3e} apart", text(worst)),
+            worst_distance,
         })
     }
 
+    /// Joins the differences of two ranges, of which `lower` comes first in the array.
     fn join(lower: Option<Self>, higher: Option<Self>) -> Option<Self> {
-        lower.into_iter().chain(higher).reduce(|lower, higher| {
-            let (count, first) = (lower.count + higher.count, lower.first.clone());
-            Self {
-                count,
-                first,
-                ..if higher.worst_distance > lower.worst_distance { higher } else { lower }
+        let Some(mut joined) = lower else { return higher };
+        if let Some(higher) = higher {
+            joined.count += higher.count;
+            if higher.worst_distance > joined.worst_distance {
+                joined.worst = higher.worst;
+                joined.worst_distance = higher.worst_distance;
             }
-        })
+        }
+        Some(joined)
     }
 }

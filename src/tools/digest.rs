@@ -37,8 +37,8 @@ impl Crc {
     }
 }
 
-/// Joins the ranks' shares, and spells each sum.
-fn whole(team: &Team, shares: Vec<Crc>) -> impl Iterator<Item = String> {
+/// Joins the ranks' shares, and gives each CRC in hexadecimal. Collective.
+fn joined_in_hex(team: &Team, shares: Vec<Crc>) -> impl Iterator<Item = String> {
     let sums = team.reduce_in_order(shares, |lower, higher| {
         lower.into_iter().zip(higher).map(|(lower, higher)| lower.followed_by(higher)).collect()
     });
@@ -50,7 +50,8 @@ fn all_nodes(file: &Reader) -> Result<Vec<Node<'_>>> {
 }
 
 pub(super) fn nodes(file: &Reader) -> Result<Vec<String>> {
-    let (nodes, team) = (all_nodes(file)?, file.open_file.team());
+    let nodes = all_nodes(file)?;
+    let team = file.open_file.team();
     let progress = Progress::new(team, nodes.iter().map(View::len).fold(0, u64::saturating_add));
     let mut shares = vec![Crc::default(); nodes.len()];
     for (node, crc) in nodes.iter().zip(&mut shares) {
@@ -66,13 +67,14 @@ pub(super) fn nodes(file: &Reader) -> Result<Vec<String>> {
         });
         format!("{}\t{}\t{data}", node.path(), node.label())
     };
-    Ok(nodes.iter().zip(whole(team, shares)).map(row).collect())
+    Ok(nodes.iter().zip(joined_in_hex(team, shares)).map(row).collect())
 }
 
 pub(super) fn sections(file: &Reader) -> Result<Vec<String>> {
     let sections =
         all_nodes(file)?.into_iter().filter(|node| node.is(Label::Elements)).map(Section::new);
-    let (sections, team) = (sections.collect::<Result<Vec<_>>>()?, file.open_file.team());
+    let sections = sections.collect::<Result<Vec<_>>>()?;
+    let team = file.open_file.team();
     let progress =
         Progress::new(team, sections.iter().map(Section::len).fold(0, u64::saturating_add));
     let mut shares = vec![[Crc::default(); 2]; sections.len()];
@@ -82,7 +84,7 @@ pub(super) fn sections(file: &Reader) -> Result<Vec<String>> {
             vertices.update(elements.vertices());
         })?;
     }
-    let sums: Vec<String> = whole(team, shares.concat()).collect();
+    let sums: Vec<String> = joined_in_hex(team, shares.concat()).collect();
     Ok(sections
         .iter()
         .zip(sums.chunks(2))

@@ -11,18 +11,20 @@ pub(super) fn run<A: Parser>(tool: impl FnOnce(&Team, A) -> u8) -> ExitCode {
     #[cfg(feature = "hdf5")]
     crate::file::skip_cleanup_at_exit();
     #[cfg(feature = "mpi-direct")]
-    if let Some(universe) =
-        launched().then(|| mpi::initialize_with_threading(crate::comm::mpi::threading())).flatten()
+    if launched()
+        && let Some((universe, _)) = mpi::initialize_with_threading(crate::comm::mpi::threading())
     {
         use mpi::topology::Communicator;
-        let world = universe.0.world();
+        let world = universe.world();
         // Unwinding into MPI_Finalize would leave the other ranks waiting.
         return std::panic::catch_unwind(std::panic::AssertUnwindSafe(|| run_on(&world, tool)))
-            .unwrap_or_else(|_| world.abort(2));
+            .unwrap_or_else(|_| world.abort(super::status::TROUBLE.into()));
     }
     run_on(&Serial, tool)
 }
 
+/// Whether an MPI launcher has started this process.
+///
 /// Starting MPI without a launcher is slow, and fails on many login nodes.
 #[cfg(feature = "mpi-direct")]
 fn launched() -> bool {

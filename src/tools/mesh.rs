@@ -4,7 +4,7 @@ use std::path::PathBuf;
 
 use serde::Serialize;
 
-use super::output::{Format, Printer, counted};
+use super::output::{OutputFormat, Printer, counted};
 use crate::comm::Team;
 use crate::error::Result;
 use crate::mesh::faces::length;
@@ -28,7 +28,7 @@ pub(super) struct Arguments {
     ghosts: usize,
     /// Text for a person, or one JSON object
     #[arg(long, value_enum, ignore_case = true, default_value = "text")]
-    format: Format,
+    format: OutputFormat,
 }
 
 #[derive(Clone, Copy, clap::ValueEnum)]
@@ -69,73 +69,77 @@ struct BoundarySummary {
 }
 
 /// One rank's part of a zone.
-struct Part<'m> {
+struct LocalZone<'m> {
     cells: Vec<usize>,
     ghosts: usize,
     owned_vertices: u64,
+    /// The owned vertices that other ranks use too.
     owned_shared: u64,
     boundaries: &'m [Boundary],
+    /// Of a cell.
     volume: &'m dyn Fn(usize) -> f64,
+    /// Of a cell's face. Its length is the area.
     normal: &'m dyn Fn(usize, usize) -> [f64; 3],
 }
 
 pub(super) fn run(team: &Team, arguments: &Arguments, out: &mut Printer) -> Result<()> {
-    let (file, mut zones) = (Reader::open(team, &arguments.file)?, Vec::new());
+    let file = Reader::open(team, &arguments.file)?;
+    let mut zones = Vec::new();
     for base in file.bases() {
         let base = base?;
         for zone in base.zones() {
-            zones.push(ZoneSummary { base: base.name(), ..load(team, &zone?, arguments)? });
+            let zone = zone?;
+            let summary = match zone.kind() {
+                ZoneKind::Structured => load_structured(team, &zone, arguments)?,
+                _ => load_unstructured(team, &zone, arguments)?,
+            };
+            zones.push(ZoneSummary { base: base.name(), ..summary });
         }
     }
     let summary = Summary { ranks: team.size(), zones };
     match arguments.format {
-        Format::Json => out.json(&summary),
-        Format::Text => summary.zones.iter().for_each(|zone| print(zone, summary.ranks, out)),
+        OutputFormat::Json => out.json(&summary),
+        OutputFormat::Text => summary.zones.iter().for_each(|zone| print(zone, summary.ranks, out)),
     }
     file.close()
 }
 
-fn load(team: &Team, zone: &Zone<'_>, arguments: &Arguments) -> Result<ZoneSummary> {
-    if zone.kind() == ZoneKind::Structured {
-        let block = Block::load(zone, arguments.ghosts)?;
-        let (cells, owned): (Vec<usize>, _) =
-            (block.owned_cells().collect(), block.owned(Location::Vertex));
-        let unshared: u64 = owned
-            .iter()
-            .map(|range| (range.end - range.start).saturating_sub((range.start > 0).into()))
-            .product();
-        let owned_vertices = owned.iter().map(|range| range.end - range.start).product();
-        let (ghosts, owned_shared) =
-            (block.len(Location::CellCenter) - cells.len(), owned_vertices - unshared);
-        let (volume, normal) =
-            (&|cell| block.volume(cell), &|cell, face| block.face_normal(cell, face));
-        return Ok(add_up(
-            team,
-            zone,
-            &Part {
-                cells,
-                ghosts,
-                owned_vertices,
-                owned_shared,
-                boundaries: block.boundaries(),
-                volume,
-                normal,
-            },
-        ));
-    }
-    let partition = if matches!(arguments.partition, Method::Hilbert) {
-        Partition::Hilbert
-    } else {
-        Partition::FileOrder
+fn load_structured(team: &Team, zone: &Zone<'_>, arguments: &Arguments) -> Result<ZoneSummary> {
+    let block = Block::load(zone, arguments.ghosts)?;
+    let cells: Vec<usize> = block.owned_cells().collect();
+    let owned = block.owned(Location::Vertex);
+    let owned_vertices: u64 = owned.iter().map(|range| range.end - range.start).product();
+    // A box shares its first layer of vertices with the box before it, if there is one.
+    let unshared: u64 = owned
+        .iter()
+        .map(|range| (range.end - range.start).saturating_sub((range.start > 0).into()))
+        .product();
+    let part = LocalZone {
+        ghosts: block.len(Location::CellCenter) - cells.len(),
+        cells,
+        owned_vertices,
+        owned_shared: owned_vertices - unshared,
+        boundaries: block.boundaries(),
+        volume: &|cell| block.volume(cell),
+        normal: &|cell, face| block.face_normal(cell, face),
+    };
+    Ok(add_up(team, zone, &part))
+}
+
+fn load_unstructured(team: &Team, zone: &Zone<'_>, arguments: &Arguments) -> Result<ZoneSummary> {
+    let partition = match arguments.partition {
+        Method::Hilbert => Partition::Hilbert,
+        Method::FileOrder => Partition::FileOrder,
     };
     let mesh = Mesh::load_with(zone, partition, arguments.ghosts)?;
-    let (cells, owned_vertices) = (mesh.cell_distribution(), mesh.vertex_distribution().owned());
+    let cells = mesh.cell_distribution();
+    let owned_vertices = mesh.vertex_distribution().owned();
     let shared = mesh
         .neighbours()
         .iter()
         .flat_map(|neighbour| &neighbour.vertices)
         .filter(|&&vertex| vertex < owned_vertices);
-    let part = Part {
+    let part = LocalZone {
         cells: (0..cells.owned()).collect(),
         ghosts: cells.len() - cells.owned(),
         owned_vertices: owned_vertices as u64,
@@ -147,52 +151,48 @@ fn load(team: &Team, zone: &Zone<'_>, arguments: &Arguments) -> Result<ZoneSumma
     Ok(add_up(team, zone, &part))
 }
 
-/// Collective.
-fn add_up(team: &Team, zone: &Zone<'_>, part: &Part<'_>) -> ZoneSummary {
-    let first_sides = |boundary: &'_ Boundary| {
-        boundary.faces.iter().filter(|side| !side.is_second_side).copied().collect::<Vec<_>>()
-    };
-    let sides: Vec<_> = part.boundaries.iter().map(first_sides).collect();
-    let mut counts =
-        vec![part.cells.len() as u64, part.owned_vertices, part.ghosts as u64, part.owned_shared];
-    counts.extend(sides.iter().map(|sides| sides.len() as u64));
+/// Sums the parts of all ranks. Collective.
+fn add_up(team: &Team, zone: &Zone<'_>, part: &LocalZone<'_>) -> ZoneSummary {
+    let own_cells = part.cells.len() as u64;
+    let own_volume = part.cells.iter().fold(0.0, |sum, &cell| sum + (part.volume)(cell));
+    // Each list has the values of the zone, and then one for each boundary.
+    let mut counts = vec![own_cells, part.owned_vertices, part.ghosts as u64, part.owned_shared];
+    let mut sizes = vec![own_volume];
+    for boundary in part.boundaries {
+        // A face between two cells is listed for each of them, but counts once.
+        let sides = boundary.faces.iter().filter(|side| !side.is_second_side);
+        counts.push(sides.clone().count() as u64);
+        sizes.push(sides.fold(0.0, |sum, side| sum + length((part.normal)(side.cell, side.face))));
+    }
     team.sum(&mut counts);
-    let areas = sides.iter().map(|sides| {
-        sides.iter().fold(0.0, |sum, side| sum + length((part.normal)(side.cell, side.face)))
-    });
-    let sizes: Vec<f64> =
-        std::iter::once(part.cells.iter().fold(0.0, |sum, &cell| sum + (part.volume)(cell)))
-            .chain(areas)
-            .collect();
     let sizes = team.reduce_in_order(sizes, |lower, higher| {
         lower.iter().zip(higher).map(|(lower, higher)| lower + higher).collect()
     });
-    let mut extremes = [part.cells.len() as i64, -(part.cells.len() as i64)];
+    let mut extremes = [own_cells as i64, -(own_cells as i64)];
     team.max(&mut extremes);
-    let boundary = |((boundary, &faces), &area): ((&Boundary, &u64), &f64)| BoundarySummary {
+
+    let [most_cells, negated_fewest] = extremes;
+    let (&[cells, vertices, ghost_cells, shared_vertices], faces) =
+        counts.split_first_chunk().expect("the zone has four counts");
+    let (&volume, areas) = sizes.split_first().expect("the zone has a volume");
+    let boundaries = part.boundaries.iter().enumerate().map(|(number, boundary)| BoundarySummary {
         name: boundary.name.clone(),
         r#type: boundary.kind.map(|kind| kind.to_string()),
         family: boundary.family.clone(),
-        faces,
-        area,
-    };
+        faces: faces[number],
+        area: areas[number],
+    });
     ZoneSummary {
         name: zone.name(),
         base: String::new(),
-        cells: counts[0],
-        vertices: counts[1],
-        volume: sizes[0],
-        fewest_cells: -extremes[1] as u64,
-        most_cells: extremes[0] as u64,
-        ghost_cells: counts[2],
-        shared_vertices: counts[3],
-        boundaries: part
-            .boundaries
-            .iter()
-            .zip(&counts[4..])
-            .zip(&sizes[1..])
-            .map(boundary)
-            .collect(),
+        cells,
+        vertices,
+        volume,
+        fewest_cells: -negated_fewest as u64,
+        most_cells: most_cells as u64,
+        ghost_cells,
+        shared_vertices,
+        boundaries: boundaries.collect(),
     }
 }
 

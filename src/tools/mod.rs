@@ -15,6 +15,7 @@ mod number;
 mod output;
 mod plan;
 mod show;
+mod status;
 mod stream;
 mod tree;
 mod tune;
@@ -23,6 +24,8 @@ use std::process::ExitCode;
 
 use clap::{CommandFactory, Parser, Subcommand};
 
+use crate::comm::Team;
+use crate::error::Result;
 use output::Printer;
 
 /// Looks inside CGNS files, compares them and converts them.
@@ -59,29 +62,40 @@ enum Command {
     Manuals(manuals::Arguments),
 }
 
+impl Command {
+    /// Returns the exit status.
+    fn run(&self, team: &Team, out: &mut Printer) -> Result<u8> {
+        match self {
+            Self::Diff(arguments) => return diff::run(team, arguments, out),
+            Self::Checksum(arguments) => return checksum::run(team, arguments, out),
+            Self::Info(arguments) => info::run(team, arguments, out)?,
+            Self::Tree(arguments) => tree::run(team, arguments, out)?,
+            Self::Show(arguments) => show::run(team, arguments, out)?,
+            Self::Mesh(arguments) => mesh::run(team, arguments, out)?,
+            Self::Convert(arguments) => convert::run(team, arguments)?,
+            Self::Clean(arguments) => clean::run(team, arguments, out)?,
+            Self::Fuse(arguments) => fuse::run(team, arguments)?,
+            Self::Plan(arguments) => plan::run(team, arguments, out)?,
+            Self::Tune(arguments) => tune::run(team, arguments, out)?,
+            Self::Manuals(arguments) => {
+                manuals::run(team, arguments, [Arguments::command(), check::Arguments::command()])?
+            }
+        }
+        Ok(status::SUCCESS)
+    }
+}
+
 /// Runs the `parcgns` command.
 pub fn parcgns() -> ExitCode {
     launch::run(|team, arguments: Arguments| {
         let out = &mut Printer::new(team);
-        // Status 1 is taken by `diff`, for files that differ.
-        let failure = if matches!(arguments.command, Command::Diff(_)) { 2 } else { 1 };
-        let status = match arguments.command {
-            Command::Info(arguments) => info::run(team, &arguments, out).map(|()| 0),
-            Command::Mesh(arguments) => mesh::run(team, &arguments, out).map(|()| 0),
-            Command::Plan(arguments) => plan::run(team, &arguments, out).map(|()| 0),
-            Command::Fuse(arguments) => fuse::run(team, &arguments).map(|()| 0),
-            Command::Tune(arguments) => tune::run(team, &arguments, out).map(|()| 0),
-            Command::Manuals(arguments) => {
-                manuals::run(team, &arguments, [Arguments::command(), check::Arguments::command()])
-                    .map(|()| 0)
-            }
-            Command::Tree(arguments) => tree::run(team, &arguments, out).map(|()| 0),
-            Command::Show(arguments) => show::run(team, &arguments, out).map(|()| 0),
-            Command::Diff(arguments) => diff::run(team, &arguments, out).map(u8::from),
-            Command::Convert(arguments) => convert::run(team, &arguments).map(|()| 0),
-            Command::Checksum(arguments) => checksum::run(team, &arguments, out).map(u8::from),
-            Command::Clean(arguments) => clean::run(team, &arguments, out).map(|()| 0),
+        // `diff` exits with 1 for files that differ, so its errors need another status.
+        let failure = if matches!(arguments.command, Command::Diff(_)) {
+            status::TROUBLE
+        } else {
+            status::FAILURE
         };
+        let status = arguments.command.run(team, out);
         let flushed = out.finish();
         status.and_then(|status| flushed.map(|()| status)).unwrap_or_else(|error| {
             output::complain(team, "parcgns", &error);

@@ -42,12 +42,11 @@ macro_rules! numbers {
 
             /// Two NaNs are the same, and a NaN is as far from a number as can be.
             fn distance(self, other: Self) -> f64 {
-                let distance = (self.real() - other.real()).abs();
-                match (self == other || (self.is_nan() && other.is_nan()), distance.is_nan()) {
-                    (true, _) => 0.0,
-                    (false, true) => f64::INFINITY,
-                    (false, false) => distance,
+                if self == other || (self.is_nan() && other.is_nan()) {
+                    return 0.0;
                 }
+                let distance = (self.real() - other.real()).abs();
+                if distance.is_nan() { f64::INFINITY } else { distance }
             }
         }
 

@@ -1,4 +1,4 @@
-//! What the tools print: once, from rank 0, and with text from files kept harmless.
+//! What the tools print. Only rank 0 prints, and control characters from files are escaped.
 
 use std::fmt::Display;
 use std::io::{BufWriter, ErrorKind, IsTerminal, Stdout, Write};
@@ -12,7 +12,7 @@ use crate::comm::Team;
 use crate::error::{Error, Result, printable};
 
 #[derive(Clone, Copy, PartialEq, Eq, clap::ValueEnum)]
-pub(super) enum Format {
+pub(super) enum OutputFormat {
     Text,
     Json,
 }
@@ -41,9 +41,10 @@ impl Printer {
 
     /// Tab-separated columns, exactly as they are unless a terminal would act on them.
     pub fn columns(&mut self, row: &str) {
-        match std::io::stdout().is_terminal() {
-            true => self.raw_line(&row.split('\t').map(printable).collect::<Vec<_>>().join("\t")),
-            false => self.raw_line(row),
+        if std::io::stdout().is_terminal() {
+            self.raw_line(&row.split('\t').map(printable).collect::<Vec<_>>().join("\t"));
+        } else {
+            self.raw_line(row);
         }
     }
 
@@ -61,9 +62,11 @@ impl Printer {
 
     fn attempt(&mut self, write: impl FnOnce(&mut BufWriter<Stdout>) -> std::io::Result<()>) {
         if let Some(Err(cause)) = self.out.as_mut().map(write) {
-            // A reader such as `head` may leave early.
-            (self.out, self.failure) =
-                (None, Some(cause).filter(|cause| cause.kind() != ErrorKind::BrokenPipe));
+            self.out = None;
+            // A reader such as `head` may leave early, which is no failure.
+            if cause.kind() != ErrorKind::BrokenPipe {
+                self.failure = Some(cause);
+            }
         }
     }
 
@@ -79,7 +82,10 @@ impl Printer {
     }
 }
 
-/// Launchers give every rank a pseudo-terminal for its output, but not for its errors.
+/// Whether to print in colour.
+///
+/// Launchers make standard output look like a terminal even when it goes to a file, so standard
+/// error must be a terminal too.
 pub(super) fn is_colourful() -> bool {
     std::io::stdout().is_terminal()
         && std::io::stderr().is_terminal()
@@ -92,8 +98,11 @@ pub(super) fn complain(team: &Team, tool: &str, error: &Error) {
     }
 }
 
+const DELAY_BEFORE_BAR: Duration = Duration::from_millis(500);
+
 /// A bar on standard error, if that is a terminal, once the work has proved long.
 pub(super) struct Progress {
+    /// `None` on the ranks that show no bar.
     start: Option<Instant>,
     total: u64,
     done: AtomicU64,
@@ -102,19 +111,23 @@ pub(super) struct Progress {
 
 impl Progress {
     pub fn new(team: &Team, total: u64) -> Self {
-        Self::shown_if(team.is_root(), total)
+        if team.is_root() { Self::shown(total) } else { Self::hidden() }
     }
 
-    pub fn shown_if(shown: bool, total: u64) -> Self {
-        Self { start: shown.then(Instant::now), total, done: 0.into(), bar: OnceLock::new() }
+    pub fn shown(total: u64) -> Self {
+        Self { start: Some(Instant::now()), total, ..Self::hidden() }
+    }
+
+    pub fn hidden() -> Self {
+        Self { start: None, total: 0, done: 0.into(), bar: OnceLock::new() }
     }
 
     pub fn advance(&self, amount: u64) {
         self.done.fetch_add(amount, Relaxed);
-        if self.start.is_some_and(|start| start.elapsed() > Duration::from_millis(500)) {
+        if self.start.is_some_and(|start| start.elapsed() > DELAY_BEFORE_BAR) {
             let style = || {
                 ProgressStyle::with_template("{wide_bar} {percent:>3}%, {eta} left")
-                    .expect("the template is sound")
+                    .expect("the template is valid")
             };
             self.bar
                 .get_or_init(|| {

@@ -6,7 +6,7 @@ use std::path::PathBuf;
 use indicatif::HumanBytes;
 use serde::Serialize;
 
-use super::output::{Format, Printer, counted};
+use super::output::{OutputFormat, Printer, counted};
 use crate::comm::Team;
 use crate::error::{Result, ensure};
 use crate::file::Forecast;
@@ -17,6 +17,10 @@ use crate::storage::{ProbedPlace, probe};
 use crate::tree::{NodeId, Tree};
 
 const MOST_SHOWN: usize = 12;
+/// A file that claims this many bytes is damaged, and would overflow the arithmetic.
+const ABSURD_BYTES: u64 = 1 << 62;
+/// An aggregator writes one round while it packs, receives and joins the next.
+const BUFFERS_AN_AGGREGATOR: u64 = 4;
 
 /// Says how a file like this one would be written on many ranks, without starting them.
 ///
@@ -46,7 +50,7 @@ pub(super) struct Arguments {
     file_system: Option<FileSystemKind>,
     /// Text for a person, or one JSON object
     #[arg(long, value_enum, ignore_case = true, default_value = "text")]
-    format: Format,
+    format: OutputFormat,
 }
 
 #[derive(Serialize)]
@@ -85,20 +89,27 @@ struct ArrayPlan {
     steps: usize,
 }
 
-fn plan_array(
-    path: String,
-    (len, value_size): (u64, u64),
-    ranks: u64,
-    forecast: &Forecast<'_>,
-) -> ArrayPlan {
+/// An array that is too large to travel in the tree.
+struct StoredArray {
+    node: NodeId,
+    len: u64,
+    value_size: u64,
+}
+
+impl StoredArray {
+    fn bytes(&self) -> u64 {
+        self.len.saturating_mul(self.value_size)
+    }
+}
+
+fn plan_array(path: String, array: &StoredArray, ranks: u64, forecast: &Forecast<'_>) -> ArrayPlan {
     let stripes = forecast.stripes;
-    let (bytes, share_bytes, busy) = (
-        len.saturating_mul(value_size),
-        len.div_ceil(ranks).saturating_mul(value_size),
-        ranks.min(len),
-    );
+    let bytes = array.bytes();
+    let share_bytes = array.len.div_ceil(ranks).saturating_mul(array.value_size);
+    let busy = ranks.min(array.len);
     let load = Load { bytes, pieces: busy, span: bytes, most_bytes: share_bytes, most_pieces: 1 };
-    match forecast.schedule(&load).filter(|_| ranks > 1) {
+    let schedule = if ranks > 1 { forecast.schedule(&load) } else { None };
+    match schedule {
         Some(schedule) => ArrayPlan {
             path,
             bytes,
@@ -128,47 +139,38 @@ fn plan_array(
     }
 }
 
-/// Each array that is not in the tree itself, with its length and the size of a value.
-fn arrays(tree: &Tree) -> impl Iterator<Item = (NodeId, (u64, u64))> {
-    let sized = |node: NodeId| {
-        Some((node, (volume(tree.shape(node)).ok()?, tree.data_type(node)?.size() as u64)))
+fn stored_arrays(tree: &Tree) -> impl Iterator<Item = StoredArray> {
+    let array = |node: NodeId| {
+        let len = volume(tree.shape(node)).ok()?;
+        Some(StoredArray { node, len, value_size: tree.data_type(node)?.size() as u64 })
     };
     (0..tree.len() as NodeId)
-        .filter_map(sized)
-        .filter(|(_, (len, size))| len.saturating_mul(*size) > crate::tree::LARGEST_INLINE)
+        .filter_map(array)
+        .filter(|array| array.bytes() > crate::tree::LARGEST_INLINE)
 }
 
-pub(super) fn run(team: &Team, arguments: &Arguments, out: &mut Printer) -> Result<()> {
-    let &Arguments { ranks, stripe_size, stripe_count, .. } = arguments;
-    let (file, per_host) = (Reader::open(team, &arguments.file)?, arguments.per_host.min(ranks));
-    let (tree, hosts) = (file.open_file.tree(), ranks.div_ceil(per_host));
-    let bytes = arrays(&tree)
-        .fold(0u64, |sum, (_, (len, size))| sum.saturating_add(len.saturating_mul(size)));
-    ensure!(bytes < 1 << 62, Limit, "{} claims to hold {bytes} bytes", arguments.file.display());
-
+/// The options that a job would end up with, for a file of this many bytes.
+fn options_of_job(arguments: &Arguments, bytes: u64, hosts: u64) -> Result<Options> {
     let mut options = Options::default().overridden_by_environment()?;
     options.file_system = probe(&arguments.file, ProbedPlace::Folder);
-    let implied = stripe_size
-        .or(stripe_count)
-        .map(|_| FileSystemKind::Lustre)
-        .filter(|_| !options.file_system.kind.is_parallel());
-    options.file_system.kind =
-        arguments.file_system.or(implied).unwrap_or(options.file_system.kind);
-    (options.stripe_size, options.stripe_count) =
-        (stripe_size.or(options.stripe_size), stripe_count.or(options.stripe_count));
+    let gives_stripes = arguments.stripe_size.is_some() || arguments.stripe_count.is_some();
+    if let Some(kind) = arguments.file_system {
+        options.file_system.kind = kind;
+    } else if gives_stripes && !options.file_system.kind.is_parallel() {
+        options.file_system.kind = FileSystemKind::Lustre;
+    }
+    options.stripe_size = arguments.stripe_size.or(options.stripe_size);
+    options.stripe_count = arguments.stripe_count.or(options.stripe_count);
     options.expected_size.get_or_insert(bytes);
     options.validate()?;
     if options.file_system.kind == FileSystemKind::Lustre {
         options = options.for_lustre();
     }
-    let options = options.striped(hosts).tuned(hosts);
-    let forecast = Forecast::new(&options, hosts, per_host);
-    let stripes = forecast.stripes;
+    Ok(options.striped(hosts).tuned(hosts))
+}
 
-    let mut arrays: Vec<ArrayPlan> = arrays(&tree)
-        .map(|(node, size)| plan_array(tree.path(node), size, ranks, &forecast))
-        .collect();
-    arrays.sort_by_key(|array| std::cmp::Reverse(array.bytes));
+/// The choices of the tuning, as a value for PARCGNS_OPTIONS.
+fn settings_text(options: &Options) -> String {
     let chosen = [
         ("stripe_size", options.stripe_size),
         ("stripe_count", options.stripe_count),
@@ -177,10 +179,35 @@ pub(super) fn run(team: &Team, arguments: &Arguments, out: &mut Printer) -> Resu
     ];
     let mut settings: Vec<String> =
         chosen.iter().filter_map(|(name, value)| Some(format!("{name}={}", (*value)?))).collect();
-    settings.extend(
-        (options.aggregation != Aggregation::Auto)
-            .then(|| format!("aggregation={:?}", options.aggregation).to_lowercase()),
+    match options.aggregation {
+        Aggregation::Auto => {}
+        Aggregation::On => settings.push("aggregation=on".into()),
+        Aggregation::Off => settings.push("aggregation=off".into()),
+    }
+    settings.join(",")
+}
+
+pub(super) fn run(team: &Team, arguments: &Arguments, out: &mut Printer) -> Result<()> {
+    let ranks = arguments.ranks;
+    let per_host = arguments.per_host.min(ranks);
+    let hosts = ranks.div_ceil(per_host);
+    let file = Reader::open(team, &arguments.file)?;
+    let tree = file.open_file.tree();
+    let bytes = stored_arrays(&tree).map(|array| array.bytes()).fold(0, u64::saturating_add);
+    ensure!(
+        bytes < ABSURD_BYTES,
+        Limit,
+        "{} claims to hold {bytes} bytes",
+        arguments.file.display()
     );
+    let options = options_of_job(arguments, bytes, hosts)?;
+    let forecast = Forecast::new(&options, hosts, per_host);
+    let stripes = forecast.stripes;
+
+    let mut arrays: Vec<ArrayPlan> = stored_arrays(&tree)
+        .map(|array| plan_array(tree.path(array.node), &array, ranks, &forecast))
+        .collect();
+    arrays.sort_by_key(|array| std::cmp::Reverse(array.bytes));
     let gathered = arrays.iter().filter(|array| array.aggregated).map(|array| array.bytes).max();
     let plan = Plan {
         ranks,
@@ -191,27 +218,27 @@ pub(super) fn run(team: &Team, arguments: &Arguments, out: &mut Printer) -> Resu
         stripe_count: options.stripe_count,
         aggregators: stripes.aggregators,
         buffer_size: stripes.buffer,
-        options: settings.join(","),
+        options: settings_text(&options),
         hints: options.hints(hosts),
         tree_bytes: tree.bytes() as u64,
         memory_per_rank: tree.bytes() as u64
             + arrays.iter().map(|array| array.share_bytes).sum::<u64>(),
-        // One round is being written while the next is packed, received and joined.
-        memory_per_aggregator: gathered
-            .map_or(0, |largest| 4 * largest.min(stripes.buffer.max(stripes.size))),
+        memory_per_aggregator: gathered.map_or(0, |largest| {
+            BUFFERS_AN_AGGREGATOR * largest.min(stripes.buffer.max(stripes.size))
+        }),
         arrays,
     };
     match arguments.format {
-        Format::Json => out.json(&plan),
-        Format::Text => print(&plan, out),
+        OutputFormat::Json => out.json(&plan),
+        OutputFormat::Text => print(&plan, out),
     }
     drop(tree);
     file.close()
 }
 
 fn print(plan: &Plan, out: &mut Printer) {
-    let (ranks, hosts) =
-        (counted(plan.ranks, "rank", "ranks"), counted(plan.hosts, "host", "hosts"));
+    let ranks = counted(plan.ranks, "rank", "ranks");
+    let hosts = counted(plan.hosts, "host", "hosts");
     out.line(format_args!(
         "{} on {ranks} of {hosts}; file system {}",
         HumanBytes(plan.bytes),
@@ -245,8 +272,8 @@ fn print(plan: &Plan, out: &mut Printer) {
     for array in plan.arrays.iter().take(MOST_SHOWN) {
         let [bytes, share, request] = [array.bytes, array.share_bytes, array.request_bytes]
             .map(|bytes| HumanBytes(bytes).to_string());
-        let (ArrayPlan { writers, requests, rounds, path, .. }, method) =
-            (array, if array.aggregated { "aggregated" } else { "each rank" });
+        let ArrayPlan { writers, requests, rounds, path, .. } = array;
+        let method = if array.aggregated { "aggregated" } else { "each rank" };
         out.line(format_args!("{bytes:>11} {share:>11} {writers:>8} {request:>11} {requests:>9} {rounds:>6}  {method:<10}  {path}"));
     }
     if plan.arrays.len() > MOST_SHOWN {

@@ -19,6 +19,8 @@ use crate::values::with_type;
 /// Longer arrays are summed up unless their values are asked for.
 const MOST_LISTED: u64 = 100;
 const LONGEST_TEXT: u64 = 1 << 20;
+/// Values that are listed are read this many at a time.
+const LISTED_A_BATCH: u64 = 1 << 16;
 
 /// Prints a node's values, or for a long array their minimum, maximum, mean and NaN count.
 #[derive(clap::Args)]
@@ -32,16 +34,20 @@ pub(super) struct Arguments {
     path: String,
     /// Print these values: positions count from 0 in file order, and B is left out. Either end may be omitted
     #[arg(long, value_name = "A..B", value_parser = parse_range)]
-    range: Option<Ends>,
+    range: Option<AskedRange>,
     /// Sum the values up, however few they are
     #[arg(long)]
     stats: bool,
 }
 
 #[derive(Clone, Copy)]
-struct Ends(u64, Option<u64>);
+struct AskedRange {
+    start: u64,
+    /// Left out of the range. `None` means the end of the array.
+    end: Option<u64>,
+}
 
-fn parse_range(text: &str) -> Result<Ends, String> {
+fn parse_range(text: &str) -> Result<AskedRange, String> {
     let text: String = text.chars().filter(|c| !c.is_whitespace() && *c != '_').collect();
     let (start, end) = text.split_once("..").ok_or("a range is written A..B, such as 0..10")?;
     let number = |digits: &str| {
@@ -49,14 +55,14 @@ fn parse_range(text: &str) -> Result<Ends, String> {
             .then(|| digits.parse::<u64>().map_err(|_| format!("{digits:?} is not a position")))
             .transpose()
     };
-    let (start, end) = (
-        number(start)?.unwrap_or(0),
-        number(end.trim_start_matches('='))?
-            .map(|last| last.saturating_add(end.starts_with('=').into())),
-    );
-    end.is_none_or(|end| start <= end)
-        .then_some(Ends(start, end))
-        .ok_or_else(|| "the range runs backwards".into())
+    let start = number(start)?.unwrap_or(0);
+    let includes_end = end.starts_with('=');
+    let end =
+        number(end.trim_start_matches('='))?.map(|end| end.saturating_add(includes_end.into()));
+    if end.is_some_and(|end| end < start) {
+        return Err("the range runs backwards".into());
+    }
+    Ok(AskedRange { start, end })
 }
 
 pub(super) fn run(team: &Team, arguments: &Arguments, out: &mut Printer) -> Result<()> {
@@ -70,9 +76,10 @@ pub(super) fn run(team: &Team, arguments: &Arguments, out: &mut Printer) -> Resu
         return file.close();
     };
     let array = node.array()?;
-    let range = arguments
-        .range
-        .map_or(0..array.len(), |Ends(start, end)| start..end.unwrap_or(array.len().max(start)));
+    let range = match arguments.range {
+        Some(AskedRange { start, end }) => start..end.unwrap_or(array.len().max(start)),
+        None => 0..array.len(),
+    };
     if range.end > array.len() {
         return Err(node.locate(error!(
             InvalidArgument,
@@ -88,18 +95,17 @@ pub(super) fn run(team: &Team, arguments: &Arguments, out: &mut Printer) -> Resu
     ));
     if data_type == DataType::C1 && !arguments.stats && range.end - range.start <= LONGEST_TEXT {
         let mut bytes: Vec<u8> = Vec::new();
-        stream::read_piece(&array, &if team.is_root() { range } else { 0..0 }, &mut bytes)?;
-        let width = if let ([width, _, ..], None) = (&node.shape()[..], arguments.range) {
-            *width as usize
-        } else {
-            bytes.len()
+        let own_range = if team.is_root() { range } else { 0..0 };
+        stream::read_batch(&array, &own_range, &mut bytes)?;
+        // A whole table of names is printed one name to a line.
+        let width = match node.shape()[..] {
+            [width, _, ..] if arguments.range.is_none() => width as usize,
+            _ => bytes.len(),
         };
-        bytes.chunks(width.max(1)).for_each(|row| {
-            String::from_utf8_lossy(row)
-                .trim_end_matches([' ', '\0'])
-                .lines()
-                .for_each(|line| out.line(line))
-        });
+        for row in bytes.chunks(width.max(1)) {
+            let text = String::from_utf8_lossy(row);
+            text.trim_end_matches([' ', '\0']).lines().for_each(|line| out.line(line));
+        }
     } else if !arguments.stats && (arguments.range.is_some() || array.len() <= MOST_LISTED) {
         with_type!(data_type, T => list::<T>(&array, range, out))?;
     } else {
@@ -111,10 +117,10 @@ pub(super) fn run(team: &Team, arguments: &Arguments, out: &mut Printer) -> Resu
 fn list<T: Number>(array: &Array<'_>, range: Range<u64>, out: &mut Printer) -> Result<()> {
     array.team().on_root(|| {
         let mut values: Vec<T> = Vec::new();
-        for piece in Rounds::new(range.end - range.start, 1, 1 << 16).over(range) {
+        for batch in Rounds::new(range.end - range.start, 1, LISTED_A_BATCH).over(range) {
             if out.is_open() {
-                stream::read_piece(&array.independent(), &piece, &mut values)?;
-                piece.zip(&values).for_each(|(position, value)| {
+                stream::read_batch(&array.independent(), &batch, &mut values)?;
+                batch.zip(&values).for_each(|(position, value)| {
                     out.raw_line(&format!("{position}\t{}", value.text()))
                 });
             }
@@ -123,9 +129,16 @@ fn list<T: Number>(array: &Array<'_>, range: Range<u64>, out: &mut Printer) -> R
     })
 }
 
+/// What values are compared by. Large integers may be equal as reals, so their exact value follows.
+#[derive(PartialEq, PartialOrd, Serialize, Deserialize)]
+struct SortKey {
+    real: f64,
+    exact: i128,
+}
+
 #[derive(Serialize, Deserialize)]
 struct Extreme {
-    order: (f64, i128),
+    order: SortKey,
     text: String,
     position: u64,
 }
@@ -141,12 +154,16 @@ struct Summary {
 
 impl Summary {
     fn of<T: Number>(values: &[T], start: u64, count: u64) -> Self {
-        let order = |value: T| (value.real(), value.exact());
+        let order = |value: T| SortKey { real: value.real(), exact: value.exact() };
         let numbers =
             || values.iter().copied().zip(start..).filter(|(value, _)| !value.real().is_nan());
         let extreme = |wanted: std::cmp::Ordering| {
-            let best = numbers().reduce(|best, next| {
-                if order(next.0).partial_cmp(&order(best.0)) == Some(wanted) { next } else { best }
+            let best = numbers().reduce(|best @ (best_value, _), next @ (value, _)| {
+                if order(value).partial_cmp(&order(best_value)) == Some(wanted) {
+                    next
+                } else {
+                    best
+                }
             });
             best.map(|(value, position)| Extreme {
                 order: order(value),
@@ -181,9 +198,10 @@ impl Summary {
 }
 
 fn sum_up<T: Number>(array: &Array<'_>, range: Range<u64>, out: &mut Printer) -> Result<()> {
-    let (count, mut own) = (range.end - range.start, Summary::default());
-    stream::values(array, range, &Progress::new(array.team(), count), |piece, values: &[T]| {
-        own = std::mem::take(&mut own).followed_by(Summary::of(values, piece.start, count));
+    let count = range.end - range.start;
+    let mut own = Summary::default();
+    stream::values(array, range, &Progress::new(array.team(), count), |batch, values: &[T]| {
+        own = std::mem::take(&mut own).followed_by(Summary::of(values, batch.start, count));
         Ok(())
     })?;
     let Summary { least, greatest, scaled_sum, nans } =
@@ -192,7 +210,9 @@ fn sum_up<T: Number>(array: &Array<'_>, range: Range<u64>, out: &mut Printer) ->
         "count    {count}{}",
         if T::TYPE.is_complex() { ", compared by modulus" } else { "" }
     ));
-    if let (Some(least), Some(greatest)) = (least, greatest) {
+    if let Some(least) = least
+        && let Some(greatest) = greatest
+    {
         // The last digits of a sum depend on how it was shared out.
         let mean: f64 = format!("{:.9e}", scaled_sum * (count as f64 / (count - nans) as f64))
             .parse()

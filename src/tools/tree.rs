@@ -13,6 +13,10 @@ use crate::tree::Place;
 use crate::values::DataType;
 use crate::values::with_type;
 
+/// The line of a node shows a text of up to this many bytes, or up to this many numbers.
+const LONGEST_TEXT: u64 = 64;
+const MOST_NUMBERS: u64 = 9;
+
 /// Prints every node, with links followed. Reads no array data unless asked to.
 #[derive(clap::Args)]
 #[command(after_help = "Examples:
@@ -55,9 +59,9 @@ pub(super) fn describe(node: &Node<'_>) -> String {
         let at_hand = matches!(node.open_file.tree().data(node.id).place, Place::Inline(_));
         parts.extend(match (data_type, node.shape().len(), View::len(node)) {
             _ if !at_hand => None,
-            (DataType::C1, 1, ..=64) => node.text().ok().map(|text| format!("{text:?}")),
+            (DataType::C1, 1, ..=LONGEST_TEXT) => node.text().ok().map(|text| format!("{text:?}")),
             (DataType::C1, 2.., _) => node.names().ok().map(|names| names.join(", ")),
-            (_, _, ..=9) => with_type!(data_type, T => node.values::<T>().ok().map(|values| values.into_iter().map(Number::text).collect::<Vec<_>>().join(" "))),
+            (_, _, ..=MOST_NUMBERS) => with_type!(data_type, T => numbers_text::<T>(node)),
             _ => None,
         });
     }
@@ -67,4 +71,9 @@ pub(super) fn describe(node: &Node<'_>) -> String {
     }
     parts.retain(|part| !part.is_empty());
     parts.join("  ")
+}
+
+fn numbers_text<T: Number>(node: &Node<'_>) -> Option<String> {
+    let texts: Vec<String> = node.values::<T>().ok()?.into_iter().map(Number::text).collect();
+    Some(texts.join(" "))
 }

@@ -1,5 +1,6 @@
 //! `parcgns tune`.
 
+use std::ffi::OsString;
 use std::path::{Path, PathBuf};
 use std::time::Instant;
 
@@ -13,6 +14,9 @@ use crate::storage::{ProbedPlace, probe};
 use crate::write::Writer;
 
 const FIELDS: [&str; 8] = ["A", "B", "C", "D", "E", "F", "G", "H"];
+/// The stripe counts that are tried stay below these, whatever the number of hosts.
+const MOST_USUAL_STRIPES: u64 = 160;
+const MOST_STRIPES: u64 = 4 * MOST_USUAL_STRIPES;
 
 /// Times a checkpoint under a few settings, and prints the best as a PARCGNS_OPTIONS line.
 ///
@@ -35,6 +39,7 @@ pub(super) struct Arguments {
 
 /// The slowest rank's seconds, from creating the file to committing it. Collective.
 fn trial(team: &Team, path: &Path, options: Options, values: &[f64]) -> Result<f64> {
+    // All ranks start the clock together.
     team.max(&mut [0]);
     let start = Instant::now();
     let (watched, options, path) = agree_on_options(team, Purpose::Create, path, Ok(options))?;
@@ -55,98 +60,130 @@ fn trial(team: &Team, path: &Path, options: Options, values: &[f64]) -> Result<f
     Ok(slowest[0] as f64 / 1e6)
 }
 
+/// Where the trials write, as rank 0 finds it.
+#[derive(serde::Serialize, serde::Deserialize)]
+struct Setup {
+    given: Options,
+    kind: FileSystemKind,
+    path: OsString,
+}
+
+impl Setup {
+    fn in_folder(team: &Team, folder: &Path) -> Result<Self> {
+        ensure!(folder.is_dir(), InvalidArgument, "{} is not a folder", folder.display());
+        let path = folder.join(format!("parcgns-tune-{}-{}.cgns", team.host(), std::process::id()));
+        Ok(Self {
+            given: Options::default().overridden_by_environment()?,
+            kind: probe(&path, ProbedPlace::Folder).kind,
+            path: path.into(),
+        })
+    }
+}
+
+/// The settings that are tried together. Each stage adds its best to the best of those before it.
+#[derive(Clone, Copy)]
+enum Stage {
+    Method,
+    StripeCount,
+    StripeSize,
+    Aggregators,
+}
+
+impl Stage {
+    const ALL: [Self; 4] = [Self::Method, Self::StripeCount, Self::StripeSize, Self::Aggregators];
+
+    /// `so_far` has the settings that earlier stages have chosen.
+    fn choices(self, kind: FileSystemKind, hosts: u64, so_far: &str) -> Vec<String> {
+        match self {
+            Self::Method => {
+                ["backend=direct,aggregation=off", "backend=direct,aggregation=on", "backend=hdf5"]
+                    .map(String::from)
+                    .into()
+            }
+            Self::StripeCount | Self::StripeSize if kind != FileSystemKind::Lustre => Vec::new(),
+            Self::StripeCount => {
+                let mut counts = vec![
+                    hosts.div_ceil(4).min(MOST_USUAL_STRIPES),
+                    hosts.min(MOST_USUAL_STRIPES),
+                    (4 * hosts).min(MOST_STRIPES),
+                ];
+                counts.dedup();
+                counts.iter().map(|count| format!("stripe_count={count}")).collect()
+            }
+            Self::StripeSize => {
+                ["1MiB", "4MiB", "16MiB"].map(|size| format!("stripe_size={size}")).into()
+            }
+            Self::Aggregators if so_far.contains("aggregation=off") => Vec::new(),
+            Self::Aggregators => {
+                let counts =
+                    [hosts.div_ceil(4), 4 * hosts].into_iter().filter(|&count| count != hosts);
+                counts.map(|count| format!("aggregators={count}")).collect()
+            }
+        }
+    }
+}
+
+struct Timing {
+    seconds: f64,
+    settings: String,
+}
+
 pub(super) fn run(team: &Team, arguments: &Arguments, out: &mut Printer) -> Result<()> {
-    let (given, kind, path): (Options, FileSystemKind, std::ffi::OsString) =
-        team.on_root(|| {
-            ensure!(
-                arguments.folder.is_dir(),
-                InvalidArgument,
-                "{} is not a folder",
-                arguments.folder.display()
-            );
-            let path = arguments.folder.join(format!(
-                "parcgns-tune-{}-{}.cgns",
-                team.host(),
-                std::process::id()
-            ));
-            Ok((
-                Options::default().overridden_by_environment()?,
-                probe(&path, ProbedPlace::Folder).kind,
-                path.into(),
-            ))
-        })?;
-    let mut values: Vec<f64> = team.agree_on_result(crate::values::zeroed(
-        (arguments.size / 8 / FIELDS.len() as u64).max(1),
-    ))?;
+    let Setup { given, kind, path } = team.on_root(|| Setup::in_folder(team, &arguments.folder))?;
+    let field_len = (arguments.size / (size_of::<f64>() * FIELDS.len()) as u64).max(1);
+    let mut values: Vec<f64> = team.agree_on_result(crate::values::zeroed(field_len))?;
     values.iter_mut().zip(0u32..).for_each(|(value, at)| *value = f64::from(at).sqrt());
-    let (bytes, hosts) =
-        ((size_of_val(&values[..]) * FIELDS.len() * team.size()) as u64, team.host_count());
+    let bytes = (size_of_val(&values[..]) * FIELDS.len() * team.size()) as u64;
+    let hosts = team.host_count();
     let given = Options {
         expected_size: given.expected_size.or(Some(bytes)),
         subfiling: false,
         compression: crate::options::Compression::None,
         ..given
     };
-    let (ranks, on) =
-        (counted(team.size() as u64, "rank", "ranks"), counted(hosts, "host", "hosts"));
+    let ranks = counted(team.size() as u64, "rank", "ranks");
+    let on = counted(hosts, "host", "hosts");
     out.line(format_args!(
         "Writing {} on {ranks} of {on}; file system {}",
         indicatif::HumanBytes(bytes),
         kind.name()
     ));
 
-    // Each stage tries its choices on top of the best so far.
-    let methods =
-        ["backend=direct,aggregation=off", "backend=direct,aggregation=on", "backend=hdf5"]
-            .map(String::from);
-    let mut counts = vec![hosts.div_ceil(4).min(160), hosts.min(160), (4 * hosts).min(640)];
-    counts.dedup();
-    let mut stages = vec![methods.to_vec()];
-    if kind == FileSystemKind::Lustre {
-        stages.push(counts.iter().map(|count| format!("stripe_count={count}")).collect());
-        stages.push(["1MiB", "4MiB", "16MiB"].map(|size| format!("stripe_size={size}")).into());
-    }
-    let mut best: Option<(f64, String)> = None;
-    for stage in 0..=stages.len() {
-        let so_far = best.as_ref().map_or(String::new(), |(_, settings)| format!("{settings},"));
-        let gathers = !so_far.contains("aggregation=off");
-        let aggregators = [hosts.div_ceil(4), 4 * hosts]
-            .into_iter()
-            .filter(|&count| gathers && count != hosts)
-            .map(|count| format!("aggregators={count}"));
-        for choice in stages.get(stage).cloned().unwrap_or_else(|| aggregators.collect()) {
+    let mut best: Option<Timing> = None;
+    for stage in Stage::ALL {
+        let so_far = best.as_ref().map_or(String::new(), |best| format!("{},", best.settings));
+        for choice in stage.choices(kind, hosts, &so_far) {
             let settings = format!("{so_far}{choice}");
-            let once =
-                |_| trial(team, Path::new(&path), given.clone().overridden_by(&settings)?, &values);
-            let seconds = (0..arguments.repeat)
-                .map(once)
-                .try_fold(f64::MAX, |least, seconds| seconds.map(|seconds| least.min(seconds)))?;
-            out.line(format_args!(
-                "{seconds:>9.3} s {:>9.0} MB/s  {settings}",
-                bytes as f64 / 1e6 / seconds
-            ));
+            let mut seconds = f64::MAX;
+            for _ in 0..arguments.repeat {
+                let options = given.clone().overridden_by(&settings)?;
+                seconds = seconds.min(trial(team, Path::new(&path), options, &values)?);
+            }
+            let megabytes_a_second = bytes as f64 / 1e6 / seconds;
+            out.line(format_args!("{seconds:>9.3} s {megabytes_a_second:>9.0} MB/s  {settings}"));
             out.flush();
-            best = best.filter(|(least, _)| *least <= seconds).or(Some((seconds, settings)));
+            if best.as_ref().is_none_or(|best| seconds < best.seconds) {
+                best = Some(Timing { seconds, settings });
+            }
         }
     }
-    let kept = std::env::var("PARCGNS_OPTIONS").ok().filter(|kept| !kept.trim().is_empty());
-    let size = given
-        .expected_size
-        .filter(|_| kind == FileSystemKind::Lustre)
-        .map(|size| format!("expected_size={size}"));
-    let all = kept
-        .into_iter()
-        .chain(size)
-        .chain(best.map(|(_, settings)| settings))
-        .collect::<Vec<_>>()
-        .join(",");
-    out.line(format_args!(
-        "PARCGNS_OPTIONS={}",
-        if all.contains(['"', '$', '`', '\\', '!']) {
-            shlex::try_quote(&all).unwrap_or_default().into()
-        } else {
-            format!("\"{all}\"")
-        }
-    ));
+
+    let mut all = Vec::new();
+    all.extend(std::env::var("PARCGNS_OPTIONS").ok().filter(|kept| !kept.trim().is_empty()));
+    if kind == FileSystemKind::Lustre
+        && let Some(size) = given.expected_size
+    {
+        all.push(format!("expected_size={size}"));
+    }
+    all.extend(best.map(|best| best.settings));
+    out.line(format_args!("PARCGNS_OPTIONS={}", quoted_for_shell(&all.join(","))));
     Ok(())
+}
+
+fn quoted_for_shell(text: &str) -> String {
+    if text.contains(['"', '$', '`', '\\', '!']) {
+        shlex::try_quote(text).unwrap_or_default().into()
+    } else {
+        format!("\"{text}\"")
+    }
 }

@@ -10,33 +10,46 @@ use crate::values::with_type;
 use crate::values::{DataType, Value};
 use crate::write::{Connectivity, Writer};
 
-/// A source, and its path in the new file.
-pub(super) enum Copy<'s> {
-    Array(Node<'s>, String),
-    /// Unpacked and packed again.
-    Section(Section<'s>, String),
+/// Values that are left to stream into the new file, at `path`.
+pub(super) enum PendingCopy<'s> {
+    Array {
+        source: Node<'s>,
+        path: String,
+    },
+    /// The elements are decoded and encoded again, since their layout or codes change.
+    Section {
+        source: Section<'s>,
+        path: String,
+    },
 }
 
-pub(super) fn run(copies: Vec<Copy<'_>>, out: &Writer) -> Result<()> {
-    let len = |copy: &Copy<'_>| match copy {
-        Copy::Array(node, _) => View::len(node),
-        Copy::Section(section, _) => section.len(),
+/// Collective.
+pub(super) fn run(copies: Vec<PendingCopy<'_>>, out: &Writer) -> Result<()> {
+    let len = |copy: &PendingCopy<'_>| match copy {
+        PendingCopy::Array { source, .. } => View::len(source),
+        PendingCopy::Section { source, .. } => source.len(),
     };
-    let progress =
-        Progress::new(out.open_file.team(), copies.iter().map(len).fold(0, u64::saturating_add));
-    copies.into_iter().try_for_each(|copy| match copy {
-        Copy::Array(node, path) => with_type!(node.data_type().unwrap_or(DataType::B1), T => array::<T>(&node, &path, out, &progress)),
-        Copy::Section(source, path) => section(&source, &path, out, &progress),
-    })
+    let total = copies.iter().map(len).fold(0, u64::saturating_add);
+    let progress = Progress::new(out.open_file.team(), total);
+    for copy in copies {
+        match copy {
+            PendingCopy::Array { source, path } => {
+                let stored = source.data_type().unwrap_or(DataType::B1);
+                with_type!(stored, T => array::<T>(&source, &path, out, &progress))?;
+            }
+            PendingCopy::Section { source, path } => section(&source, &path, out, &progress)?,
+        }
+    }
+    Ok(())
 }
 
 fn array<T: Value>(source: &Node<'_>, path: &str, out: &Writer, progress: &Progress) -> Result<()> {
     let target = out.edit(out.node(path)?.array()?)?;
-    stream::values(&source.array()?, 0..target.len(), progress, |piece, values: &[T]| {
+    stream::values(&source.array()?, 0..target.len(), progress, |batch, values: &[T]| {
         if let Some(narrower) = target.data_type().filter(|wanted| wanted.size() < T::TYPE.size()) {
             source.team().agree_on_result(check_fits(source, values, narrower))?;
         }
-        target.write_at(Share::Range(piece), values)
+        target.write_at(Share::Range(batch), values)
     })
 }
 
@@ -58,13 +71,16 @@ pub(super) fn check_fits<T: Value>(
     })
 }
 
-/// Goes in waves of consecutive elements, since where each starts depends on all before it.
+/// All ranks copy one run of elements together, and then the next, since the position of an
+/// element in the connectivity depends on all the elements before it.
 fn section(source: &Section<'_>, path: &str, out: &Writer, progress: &Progress) -> Result<()> {
-    let (target, team) = (out.edit(Section::new((*out.node(path)?).clone())?)?, source.team());
-    let wave = stream::elements_a_piece(source) * team.size() as u64;
-    let (mut elements, mut vertices_done) = (Elements::<i64>::default(), 0);
-    for start in (0..source.len()).step_by(wave as usize) {
-        let len = wave.min(source.len() - start);
+    let target = out.edit(Section::new((*out.node(path)?).clone())?)?;
+    let team = source.team();
+    let run_len = stream::elements_a_batch(source) * team.size() as u64;
+    let mut elements = Elements::<i64>::default();
+    let mut vertices_done = 0;
+    for start in (0..source.len()).step_by(run_len as usize) {
+        let len = run_len.min(source.len() - start);
         let own = even(len, team.rank(), team.size());
         source.read_into(Share::Range(start + own.start..start + own.end), &mut elements)?;
         let types = team.agree_on_result(without_polygons(source, &elements))?;
@@ -79,27 +95,29 @@ fn section(source: &Section<'_>, path: &str, out: &Writer, progress: &Progress) 
     Ok(())
 }
 
-/// The types of MIXED elements, among which old releases allowed polygons and today's do not.
+/// The element types of a MIXED section, with its polygons turned into triangles and quadrilaterals.
+///
+/// Old releases allowed polygons in MIXED sections, but today's do not.
 fn without_polygons(
     source: &Section<'_>,
     elements: &Elements<i64>,
 ) -> Result<Option<Vec<ElementType>>> {
-    let fixed =
-        |((each, vertices), number): ((ElementType, &[i64]), i64)| {
-            match (
-        each,
-        vertices.len(),
-    ) {
-        (ElementType::Ngon, 3) => Ok(ElementType::Tri3),
-        (ElementType::Ngon, 4) => Ok(ElementType::Quad4),
-        (ElementType::Ngon, count) => Err(source.locate(error!(
-            Unsupported,
-            "has a polygon of {count} vertices, element {number}, which MIXED can no longer hold"
-        ))),
-        _ => Ok(each),
+    if source.element_type() != ElementType::Mixed {
+        return Ok(None);
     }
-        };
-    (source.element_type() == ElementType::Mixed)
-        .then(|| elements.iter().zip(elements.first_number()..).map(fixed).collect())
-        .transpose()
+    let mut types = Vec::with_capacity(elements.len());
+    for ((element_type, vertices), number) in elements.iter().zip(elements.first_number()..) {
+        types.push(match (element_type, vertices.len()) {
+            (ElementType::Ngon, 3) => ElementType::Tri3,
+            (ElementType::Ngon, 4) => ElementType::Quad4,
+            (ElementType::Ngon, count) => {
+                return Err(source.locate(error!(
+                    Unsupported,
+                    "has a polygon of {count} vertices, element {number}, which MIXED can no longer hold"
+                )));
+            }
+            _ => element_type,
+        });
+    }
+    Ok(Some(types))
 }

@@ -2,13 +2,14 @@
 
 use std::path::Path;
 
-use super::copy::{Copy, check_fits};
-use super::{Arguments, IndexWidth, Links, Precision, upgrade};
+use super::arguments::{Arguments, IndexWidth, Links, Precision};
+use super::copy::{PendingCopy, check_fits};
+use super::upgrade;
 use crate::error::Result;
 use crate::read::{Node, Reader, Section};
-use crate::sids::section::{array_drafts, connectivity_len};
-use crate::sids::{FormatVersion, Label, Packing, View};
-use crate::tree::{Content, Draft, Format, LARGEST_INLINE, Link, join};
+use crate::sids::section::{CONNECTIVITY, OFFSETS, array_drafts, connectivity_len};
+use crate::sids::{FormatVersion, Label, Packing, View, link};
+use crate::tree::{Content, Draft, Format, LARGEST_INLINE, join};
 use crate::values::DataType;
 use crate::values::with_type;
 use crate::write::{Writer, relative_name};
@@ -30,18 +31,20 @@ struct Planner<'a, 's> {
     version: FormatVersion,
     /// For each source file, the name by which the new one can link to it, if it can.
     link_names: Vec<Option<String>>,
-    copies: Vec<Copy<'s>>,
+    copies: Vec<PendingCopy<'s>>,
 }
 
-/// Returns the root of the new tree. Collective.
+/// Returns the root of the new tree, and what is left to stream into it. Collective.
 pub(super) fn plan<'s>(
     source: &'s Reader,
     out: &Writer,
     arguments: &Arguments,
-) -> Result<(Draft, Vec<Copy<'s>>)> {
+) -> Result<(Draft, Vec<PendingCopy<'s>>)> {
     let link_names = source.open_file.team().broadcast_from(0, || {
-        let (tree, own) = (source.open_file.tree(), out.open_file.final_path().unwrap_or_default());
-        // A link cannot lead to ADF, to the file that is replaced, or to what an upgrade leaves old.
+        let tree = source.open_file.tree();
+        let own = out.open_file.final_path().unwrap_or_default();
+        // A link cannot lead to ADF, or to the file that is replaced. An upgrade keeps no link to
+        // another file, since that file would keep its old layout.
         let linkable = tree
             .files
             .iter()
@@ -54,7 +57,7 @@ pub(super) fn plan<'s>(
     let mut root = Draft::group("", "");
     planner.add_children(&source.root(), "/", &mut root)?;
     if arguments.upgrade {
-        match root.child_mut("CGNSLibraryVersion") {
+        match root.child_mut(Label::CGNSLibraryVersion.usual_name()) {
             Some(old) => *old = version.draft(),
             None => root.children.insert(0, version.draft()),
         }
@@ -76,7 +79,7 @@ impl<'s> Planner<'_, 's> {
 
     fn draft(&mut self, node: &Node<'s>, parent: &str) -> Result<Draft> {
         if let Some(link) = self.kept_link(node) {
-            return Ok(Draft::new(&node.name(), "", Content::Link(link)));
+            return Ok(link);
         }
         node.check_followed()?;
         let (name, shape) = if self.arguments.upgrade {
@@ -99,25 +102,30 @@ impl<'s> Planner<'_, 's> {
         Ok(draft)
     }
 
-    fn kept_link(&self, node: &Node<'_>) -> Option<Link> {
-        let kept = self.arguments.links == Links::Keep
-            && !(self.arguments.upgrade && upgrade::may_change(node));
-        let link = node.link().filter(|_| kept)?;
-        let tree = node.open_file.tree();
-        match (node.check_followed(), tree.file_number(node.id)) {
-            (Err(_), _) => Some(Link::new(link.file().unwrap_or(""), link.path())),
-            (Ok(()), 0) => Some(Link::new("", &tree.path(node.id))),
-            (Ok(()), number) => {
-                self.link_names[number].as_ref().map(|name| Link::new(name, &tree.path(node.id)))
-            }
+    /// The link that `node` becomes, or `None` if it is no link or its target is to be copied.
+    fn kept_link(&self, node: &Node<'_>) -> Option<Draft> {
+        let old = node.link()?;
+        if self.arguments.links == Links::Resolve
+            || (self.arguments.upgrade && upgrade::may_change(node))
+        {
+            return None;
         }
+        if node.check_followed().is_err() {
+            return Some(link::draft(&node.name(), old.file().unwrap_or(""), old.path()));
+        }
+        let tree = node.open_file.tree();
+        let file = match tree.file_number(node.id) {
+            0 => "",
+            number => self.link_names[number].as_ref()?,
+        };
+        Some(link::draft(&node.name(), file, &tree.path(node.id)))
     }
 
     fn content(&mut self, node: &Node<'s>, path: &str, shape: Vec<u64>) -> Result<Content> {
         let Some(stored) = node.data_type() else { return Ok(Content::Empty) };
         let wanted = self.wanted_type(node, stored);
         if View::len(node) * stored.size() as u64 > LARGEST_INLINE {
-            self.copies.push(Copy::Array(node.clone(), path.to_owned()));
+            self.copies.push(PendingCopy::Array { source: node.clone(), path: path.to_owned() });
             return Ok(Content::Declared(wanted, shape));
         }
         with_type!(stored, T => check_fits(node, &node.values::<T>()?, wanted))?;
@@ -149,52 +157,51 @@ impl<'s> Planner<'_, 's> {
         }
     }
 
-    /// Gives a section the codes and layout of the new file's stamp.
+    /// Gives a section the codes and layout of the new file's version.
     fn add_section(&mut self, node: &Node<'s>, path: &str, draft: &mut Draft) -> Result<()> {
         let section = Section::new(node.clone())?;
-        let (element_type, count) = (section.element_type(), section.len());
+        let element_type = section.element_type();
+        let count = section.len();
         let code = self.version.code(element_type).ok_or_else(|| {
             node.invalid(format_args!(
                 "holds {element_type}, for which the stamp has no code; add --upgrade"
             ))
         })?;
-        draft.content = Content::list(&[code, node.values::<i32>()?.get(1).copied().unwrap_or(0)]);
+        let boundary_count = node.values::<i32>()?.get(1).copied().unwrap_or(0);
+        draft.content = Content::list(&[code, boundary_count]);
         if element_type.vertex_count().is_some() {
             return self.add_children(node, path, draft);
         }
         for child in node.children()? {
             match child.name().as_str() {
-                "ElementStartOffset" => {}
-                "ElementConnectivity" => {
+                OFFSETS => {}
+                CONNECTIVITY => {
                     let heads = if section.header.packing == Packing::Bare { 0 } else { count };
                     let vertices = View::len(&section.header.connectivity(node)?) - heads;
-                    let stored = self.wanted_type(
-                        &child,
-                        child
-                            .data_type()
-                            .filter(|stored| *stored == DataType::I4)
-                            .unwrap_or(DataType::I8),
-                    );
+                    let is_narrow = child.data_type() == Some(DataType::I4);
+                    let stored = self
+                        .wanted_type(&child, if is_narrow { DataType::I4 } else { DataType::I8 });
+                    let len = connectivity_len(self.version, element_type, count, vertices);
                     draft.children.extend(array_drafts(
                         self.version,
                         element_type,
                         stored,
                         count,
-                        connectivity_len(self.version, element_type, count, vertices),
+                        len,
                     )?);
                     let connectivity =
-                        draft.child_mut("ElementConnectivity").expect("a section has connectivity");
-                    self.add_children(&child, &join(path, "ElementConnectivity"), connectivity)?;
+                        draft.child_mut(CONNECTIVITY).expect("a section has connectivity");
+                    self.add_children(&child, &join(path, CONNECTIVITY), connectivity)?;
                 }
                 _ => draft.children.push(self.draft(&child, path)?),
             }
         }
-        if let (Some(old), Some(new)) =
-            (node.find("ElementStartOffset")?, draft.child_mut("ElementStartOffset"))
+        if let Some(old) = node.find(OFFSETS)?
+            && let Some(new) = draft.child_mut(OFFSETS)
         {
-            self.add_children(&old, &join(path, "ElementStartOffset"), new)?;
+            self.add_children(&old, &join(path, OFFSETS), new)?;
         }
-        self.copies.push(Copy::Section(section, path.to_owned()));
+        self.copies.push(PendingCopy::Section { source: section, path: path.to_owned() });
         Ok(())
     }
 }

@@ -1,7 +1,9 @@
-//! Old spellings that other readers repair under an old stamp, and refuse under a new one.
+//! Renews old spellings. Other readers accept them in a file of an old version, but not in a new one.
 
 use crate::error::Result;
 use crate::read::Node;
+use crate::sids::points::PointSet;
+use crate::sids::section::{CONNECTIVITY, OFFSETS, RANGE};
 use crate::sids::{Label, Location, View, boundary};
 use crate::tree::{Content, Draft};
 
@@ -20,25 +22,22 @@ pub(super) fn may_change(link: &Node<'_>) -> bool {
         link.sids_label(),
         Label::IndexRange | Label::IndexArray | Label::FamilyName | Label::GridLocation
     );
-    in_donor_group
-        || is_renewed
-        || matches!(tree.name(link.id), "ElementConnectivity" | "ElementStartOffset")
+    in_donor_group || is_renewed || matches!(tree.name(link.id), CONNECTIVITY | OFFSETS)
 }
 
 /// Today's name and shape for a node's values.
 pub(super) fn name_and_shape(node: &Node<'_>) -> (String, Vec<u64>) {
-    let (name, len) = (node.name(), View::len(node));
+    let name = node.name();
+    let len = View::len(node);
     let in_boundary = node
         .parent()
         .is_some_and(|parent| matches!(parent.sids_label(), Label::BC | Label::BCDataSet));
     match name.as_str() {
-        "ElementConnectivity" => (name, vec![len]),
+        CONNECTIVITY => (name, vec![len]),
         "ElementList" if in_boundary => {
             ("PointList".into(), if node.shape().len() == 2 { node.shape() } else { vec![1, len] })
         }
-        "ElementRange" if in_boundary && len.is_multiple_of(2) => {
-            ("PointRange".into(), vec![len / 2, 2])
-        }
+        RANGE if in_boundary && len.is_multiple_of(2) => ("PointRange".into(), vec![len / 2, 2]),
         _ => (name, node.shape()),
     }
 }
@@ -46,28 +45,29 @@ pub(super) fn name_and_shape(node: &Node<'_>) -> (String, Vec<u64>) {
 /// Mends the copy of a node, which has its children already.
 pub(super) fn repair(node: &Node<'_>, draft: &mut Draft) -> Result<()> {
     match (Label::of(&draft.label), &mut draft.content) {
+        // An old base has one dimension, for both its cells and its space.
         (Label::CGNSBase, Content::Given(_, shape, values)) if shape == &[1] => {
-            (*shape, *values) = (vec![2], values.repeat(2))
+            *shape = vec![2];
+            *values = values.repeat(2);
         }
+        // An old zone has no count of boundary vertices.
         (Label::Zone, Content::Given(_, shape, values)) if shape.len() == 2 && shape[1] == 2 => {
             shape[1] = 3;
             values.resize(values.len() / 2 * 3, 0);
         }
+        // An old family name is the node's own name.
         (Label::FamilyName, Content::Empty) => {
-            *draft = Draft::text("FamilyName", Label::FamilyName, &draft.name)
+            *draft = Label::FamilyName.draft(Content::list(draft.name.as_bytes()))
         }
         (Label::BC | Label::BCDataSet, _) => {
-            // A word that means nothing is copied as it is.
-            if let (Ok(stated), Ok(meant)) = (Location::of(node), boundary::location(node))
-                && stated.unwrap_or(Location::Vertex) != meant
-                && crate::sids::points::PointSet::under(node)?.is_some()
+            // A location that cannot be understood is copied as it is.
+            if let Ok(stated) = Location::or_vertex(node)
+                && let Ok(meant) = boundary::location(node)
+                && stated != meant
+                && PointSet::under(node)?.is_some()
             {
                 draft.children.retain(|child| child.label != Label::GridLocation);
-                draft.children.push(Draft::text(
-                    "GridLocation",
-                    Label::GridLocation,
-                    &meant.to_string(),
-                ));
+                draft.children.push(meant.draft());
             }
         }
         _ => {}

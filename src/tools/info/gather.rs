@@ -123,7 +123,8 @@ pub(super) struct StepSummary {
     pub iteration: Option<i64>,
 }
 
-struct Gatherer {
+/// Builds the summaries, and collects what cannot be interpreted on the way.
+struct Summariser {
     problems: Vec<Problem>,
     progress: Progress,
 }
@@ -138,10 +139,10 @@ pub(super) fn file(file: &Reader) -> Result<FileSummary> {
         file.open_file.team(),
         mixed.map(|section| section.len()).fold(0, u64::saturating_add),
     );
-    let mut gatherer = Gatherer { problems: Vec::new(), progress };
-    let bases = gatherer.each(file.bases(), Gatherer::base);
+    let mut summariser = Summariser { problems: Vec::new(), progress };
+    let bases = summariser.each(file.bases(), Summariser::base);
     let mut seen = std::collections::HashSet::new();
-    gatherer.problems.retain(|problem| seen.insert(problem.clone()));
+    summariser.problems.retain(|problem| seen.insert(problem.clone()));
     let tree = file.open_file.tree();
     let first = &tree.files[0];
     Ok(FileSummary {
@@ -152,24 +153,22 @@ pub(super) fn file(file: &Reader) -> Result<FileSummary> {
         nodes: tree.files.get(1).map_or(tree.len() as u64, |second| second.root.into()) - 1,
         linked_files: tree.files[1..].iter().map(|linked| linked.shown.clone()).collect(),
         bases,
-        problems: gatherer.problems,
+        problems: summariser.problems,
     })
 }
 
-impl Gatherer {
-    fn note<T>(&mut self, outcome: Result<T>) -> Option<T> {
-        outcome
-            .map_err(|error| {
-                self.problems.push(Problem {
-                    path: error.node().unwrap_or("/").into(),
-                    message: error.cause().into(),
-                })
-            })
-            .ok()
+impl Summariser {
+    /// Returns the value, or lists the error as a problem of the file.
+    fn ok_or_list<T>(&mut self, outcome: Result<T>) -> Option<T> {
+        if let Err(error) = &outcome {
+            let path = error.node().unwrap_or("/").into();
+            self.problems.push(Problem { path, message: error.cause().into() });
+        }
+        outcome.ok()
     }
 
     fn text(&mut self, outcome: Result<impl ToString>) -> Option<String> {
-        self.note(outcome).map(|value| value.to_string())
+        self.ok_or_list(outcome).map(|value| value.to_string())
     }
 
     fn each<H, S>(
@@ -178,7 +177,7 @@ impl Gatherer {
         summarise: fn(&mut Self, H) -> S,
     ) -> Vec<S> {
         handles
-            .filter_map(|handle| self.note(handle).map(|handle| summarise(self, handle)))
+            .filter_map(|handle| self.ok_or_list(handle).map(|handle| summarise(self, handle)))
             .collect()
     }
 
@@ -191,7 +190,7 @@ impl Gatherer {
             particle_zones: self.each(base.particle_zones(), Self::particles),
             families: self.each(base.families(), Self::family),
             steps: self
-                .note(base.steps())
+                .ok_or_list(base.steps())
                 .into_iter()
                 .flatten()
                 .map(|step| StepSummary { time: step.time, iteration: step.iteration })
@@ -220,7 +219,7 @@ impl Gatherer {
         let kind = section.element_type().to_string();
         let by_type = (section.element_type() == ElementType::Mixed)
             .then(|| count_types(&section, &self.progress))
-            .and_then(|counts| self.note(counts));
+            .and_then(|counts| self.ok_or_list(counts));
         let elements = by_type.unwrap_or_else(|| BTreeMap::from([(kind.clone(), section.len())]));
         SectionSummary {
             name: section.name(),
@@ -236,8 +235,8 @@ impl Gatherer {
             name: boundary.name(),
             kind: self.text(boundary.kind()),
             location: self.text(boundary.location()),
-            points: self.note(boundary.points()).map(|points| points.len()),
-            families: self.note(boundary.family_names()).unwrap_or_default(),
+            points: self.ok_or_list(boundary.points()).map(|points| points.len()),
+            families: self.ok_or_list(boundary.family_names()).unwrap_or_default(),
         }
     }
 
@@ -246,14 +245,14 @@ impl Gatherer {
             name: connection.name(),
             kind: self.text(connection.kind()),
             donor: self.text(connection.donor()),
-            points: self.note(connection.points()).map(|points| points.len()),
-            periodic: self.note(connection.periodic()).flatten().is_some(),
+            points: self.ok_or_list(connection.points()).map(|points| points.len()),
+            periodic: self.ok_or_list(connection.periodic()).flatten().is_some(),
         }
     }
 
     fn fields(&mut self, group: Fields<'_>) -> FieldsSummary {
         let field = |name: String| {
-            self.note(group.field(&name));
+            self.ok_or_list(group.field(&name));
             let node = group.child(&name).ok();
             let data_type = node
                 .as_ref()
@@ -279,7 +278,7 @@ impl Gatherer {
 
     fn family(&mut self, family: Family<'_>) -> FamilySummary {
         let boundary_type =
-            self.note(family.boundary_kind()).flatten().map(|kind| kind.to_string());
+            self.ok_or_list(family.boundary_kind()).flatten().map(|kind| kind.to_string());
         FamilySummary {
             name: family.name(),
             boundary_type,
@@ -289,7 +288,9 @@ impl Gatherer {
 }
 
 fn count_types(section: &Section<'_>, progress: &Progress) -> Result<BTreeMap<String, u64>> {
-    let mut counts = [0; 64];
+    // Element codes lie below this.
+    const CODES: usize = 64;
+    let mut counts = [0; CODES];
     stream::elements(section, progress, |elements| {
         elements.types().iter().for_each(|each| counts[usize::from(each.code())] += 1)
     })?;

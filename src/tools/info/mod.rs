@@ -1,14 +1,15 @@
 //! `parcgns info`.
 
 mod gather;
-mod screen;
+mod text;
 
 use std::path::PathBuf;
 
-use super::output::{Format, Printer};
+use super::output::{OutputFormat, Printer};
 use crate::comm::Team;
 use crate::error::Result;
 use crate::read::Reader;
+use text::Lists;
 
 /// Sums a file up: zones, elements, boundary conditions, fields and steps.
 ///
@@ -23,7 +24,7 @@ pub(super) struct Arguments {
     file: PathBuf,
     /// Text for a person, or one JSON object with everything
     #[arg(long, value_enum, ignore_case = true, default_value = "text")]
-    format: Format,
+    format: OutputFormat,
     /// Do not cut long lists short
     #[arg(long)]
     all: bool,
@@ -33,8 +34,11 @@ pub(super) fn run(team: &Team, arguments: &Arguments, out: &mut Printer) -> Resu
     let file = Reader::open(team, &arguments.file)?;
     let summary = gather::file(&file)?;
     match arguments.format {
-        Format::Json => out.json(&summary),
-        Format::Text => screen::print(&summary, arguments.all, out),
+        OutputFormat::Json => out.json(&summary),
+        OutputFormat::Text => {
+            let lists = if arguments.all { Lists::Whole } else { Lists::Shortened };
+            text::print(&summary, lists, out)
+        }
     }
     file.close()
 }

@@ -1,4 +1,4 @@
-//! `info` for a person.
+//! Prints a summary as text for a person.
 
 use std::collections::{BTreeMap, BTreeSet};
 
@@ -11,23 +11,32 @@ use crate::tools::output::{Printer, counted, shape_text};
 const MOST_LINES: usize = 6;
 const MOST_WORDS: usize = 12;
 
-struct Screen<'a> {
-    out: &'a mut Printer,
-    all: bool,
+/// With more zones than this in a base, only the first is shown in full.
+const MOST_ZONES_IN_FULL: usize = 2;
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(super) enum Lists {
+    Whole,
+    Shortened,
 }
 
-pub(super) fn print(file: &FileSummary, all: bool, out: &mut Printer) {
+struct TextReport<'a> {
+    out: &'a mut Printer,
+    lists: Lists,
+}
+
+pub(super) fn print(file: &FileSummary, lists: Lists, out: &mut Printer) {
     let FileSummary { file: name, container, version, bytes, nodes, .. } = file;
     out.line(format_args!(
         "{name}: {container}, CGNS {version:?}, {}, {}",
         HumanBytes(*bytes),
         counted(*nodes, "node", "nodes")
     ));
-    let mut screen = Screen { out, all };
-    screen.words("", "Linked files", file.linked_files.iter().cloned());
-    screen.list("", "bases", &file.bases, Screen::base);
-    screen.list("", "problems", &file.problems, |screen, problem| {
-        screen.out.line(format_args!("Problem: {} {}", problem.path, problem.message))
+    let mut report = TextReport { out, lists };
+    report.words("", "Linked files", file.linked_files.iter().cloned());
+    report.list("", "bases", &file.bases, TextReport::base);
+    report.list("", "problems", &file.problems, |report, problem| {
+        report.out.line(format_args!("Problem: {} {}", problem.path, problem.message))
     });
 }
 
@@ -52,7 +61,7 @@ fn totalled<'a>(
     totals.into_iter().map(|(kind, count)| format!("{} {kind}", HumanCount(count)))
 }
 
-impl Screen<'_> {
+impl TextReport<'_> {
     fn list<T>(
         &mut self,
         indent: &str,
@@ -60,8 +69,11 @@ impl Screen<'_> {
         items: &[T],
         mut print: impl FnMut(&mut Self, &T),
     ) {
-        let shown =
-            if self.all || items.len() <= MOST_LINES + 1 { items.len() } else { MOST_LINES };
+        let shown = if self.lists == Lists::Whole || items.len() <= MOST_LINES + 1 {
+            items.len()
+        } else {
+            MOST_LINES
+        };
         items[..shown].iter().for_each(|item| print(self, item));
         if shown < items.len() {
             self.out.line(format_args!(
@@ -73,7 +85,7 @@ impl Screen<'_> {
 
     fn words(&mut self, indent: &str, title: &str, words: impl Iterator<Item = String>) {
         let mut words: Vec<String> = words.collect();
-        if !self.all && words.len() > MOST_WORDS + 1 {
+        if self.lists == Lists::Shortened && words.len() > MOST_WORDS + 1 {
             let more = words.split_off(MOST_WORDS).len();
             words.push(format!("and {} more", HumanCount(more as u64)));
         }
@@ -113,21 +125,25 @@ impl Screen<'_> {
         };
         self.words("  ", "Families", base.families.iter().map(family));
         self.steps(&base.steps);
-        let mut detailed = if self.all || base.zones.len() <= 2 { usize::MAX } else { 1 };
-        if detailed == 1 {
+        let all_in_full = self.lists == Lists::Whole || base.zones.len() <= MOST_ZONES_IN_FULL;
+        if !all_in_full {
             self.totals(&base.zones);
         }
-        self.list("  ", "zones", &base.zones, |screen, zone| {
-            screen.zone(zone, detailed > 0);
-            detailed = detailed.saturating_sub(1);
+        let mut is_first = true;
+        self.list("  ", "zones", &base.zones, |report, zone| {
+            report.zone_heading(zone);
+            if all_in_full || is_first {
+                report.zone_details(zone);
+            }
+            is_first = false;
         });
-        self.list("  ", "particle zones", &base.particle_zones, |screen, zone| {
-            screen.out.line(format_args!(
+        self.list("  ", "particle zones", &base.particle_zones, |report, zone| {
+            report.out.line(format_args!(
                 "  Particle zone {}: {}",
                 zone.name,
                 counted(zone.particles, "particle", "particles")
             ));
-            screen.fields("Solution", "solutions", &zone.solutions);
+            report.fields("Solution", "solutions", &zone.solutions);
         });
     }
 
@@ -148,7 +164,7 @@ impl Screen<'_> {
     }
 
     fn steps(&mut self, steps: &[StepSummary]) {
-        let (Some(first), Some(last)) = (steps.first(), steps.last()) else { return };
+        let Some((first, last)) = steps.first().zip(steps.last()) else { return };
         let times =
             first.time.zip(last.time).map(|(first, last)| format!("time {first:?} to {last:?}"));
         let iterations = first
@@ -164,38 +180,38 @@ impl Screen<'_> {
         );
     }
 
-    fn zone(&mut self, zone: &ZoneSummary, in_full: bool) {
+    fn zone_heading(&mut self, zone: &ZoneSummary) {
         let shape = if zone.vertex_shape.len() > 1 {
             format!(" {}", shape_text(&zone.vertex_shape))
         } else {
             String::new()
         };
-        let (vertices, cells) =
-            (counted(zone.vertices, "vertex", "vertices"), counted(zone.cells, "cell", "cells"));
+        let vertices = counted(zone.vertices, "vertex", "vertices");
+        let cells = counted(zone.cells, "cell", "cells");
         self.out.line(format_args!(
             "  Zone {}: {}{shape}, {vertices}, {cells}",
             zone.name,
             zone.kind.to_lowercase()
         ));
-        if !in_full {
-            return;
-        }
-        self.list("    ", "sections", &zone.sections, |screen, section| {
-            screen.words(
+    }
+
+    fn zone_details(&mut self, zone: &ZoneSummary) {
+        self.list("    ", "sections", &zone.sections, |report, section| {
+            report.words(
                 "    ",
                 &format!("Section {} ({} to {})", section.name, section.first, section.last),
                 totalled(&section.elements),
             );
         });
-        self.list("    ", "boundaries", &zone.boundaries, |screen, boundary| {
-            let facts = [
+        self.list("    ", "boundaries", &zone.boundaries, |report, boundary| {
+            let details = [
                 or_unknown(&boundary.kind).into(),
                 format!("{} at {}", points(boundary.points), or_unknown(&boundary.location)),
             ];
-            screen.words(
+            report.words(
                 "    ",
                 &format!("Boundary {}", boundary.name),
-                facts
+                details
                     .into_iter()
                     .chain(boundary.families.iter().map(|name| format!("family {name}"))),
             );
@@ -214,13 +230,13 @@ impl Screen<'_> {
     }
 
     fn fields(&mut self, title: &str, plural: &str, groups: &[FieldsSummary]) {
-        self.list("    ", plural, groups, |screen, group| {
+        self.list("    ", plural, groups, |report, group| {
             let names = group
                 .fields
                 .iter()
                 .map(|field| field.name.clone())
                 .chain(group.fields.is_empty().then(|| "no fields".into()));
-            screen.words(
+            report.words(
                 "    ",
                 &format!("{title} {} at {}", group.name, or_unknown(&group.location)),
                 names,
