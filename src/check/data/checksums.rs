@@ -31,8 +31,9 @@ pub(super) fn check(workers: &Workers<'_>, file: &Reader) {
                 };
                 let place = || {
                     format!(
-                        "fails its checksum in the values {:?}{file}",
-                        bytes.start / size..bytes.end / size
+                        "fails its checksum in the values {}..{}{file}",
+                        bytes.start / size,
+                        bytes.end / size
                     )
                 };
                 found.report_item(Rule::CHECKSUM_MISMATCH, &tree.path(node), block as u64, place);

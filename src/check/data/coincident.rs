@@ -33,7 +33,8 @@ pub(super) fn check(workers: &Workers<'_>, zone: &str, grid: &Grid) {
     });
     grouping::groups(workers, &exchange, |group, found| {
         if let [first, second, ..] = group {
-            let [first, second] = [first, second].map(|record| record.payload());
+            let first = first.payload();
+            let second = second.payload();
             found.report_item(Rule::VERTEX_COINCIDENT, zone, second, || {
                 format!("vertex {} is at vertex {}", second + 1, first + 1)
             });

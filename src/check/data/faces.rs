@@ -393,7 +393,10 @@ impl FaceOutbox<'_, '_> {
         if distinct < mesh.dimension {
             return;
         }
-        let listed = matches!(mesh.coverage, Some(Coverage::Unstructured { elements, .. }) if elements.contains(index));
+        let listed = match mesh.coverage {
+            Some(Coverage::Unstructured { elements, .. }) => elements.contains(index),
+            _ => false,
+        };
         let covered = listed || mesh.covers_all(corners.iter().copied());
         self.push_with_coverage(face, Role::Boundary, index, NO_SIDE, covered);
         // Where the parents define the cells, there is nothing to compare them with.

@@ -149,7 +149,8 @@ fn sort_and_thin(records: &mut Vec<HashedRecord>) {
 /// Removes most of the ordinary groups, with no sorting and no branch.
 ///
 /// Each record adds a weight to the low bits of a slot, and a paired one XORs its key into the
-/// high bits. A slot ends at exactly 2 only if it holds one pair, or one single record, and nothing else.
+/// high bits. A slot ends at exactly 2 only if it holds one pair, or one single record, and
+/// nothing else.
 fn drop_ordinary(records: &mut Vec<HashedRecord>, shift: u32, slots: &mut Vec<u64>) {
     const WEIGHT_MASK: u64 = (1 << 20) - 1;
     const WEIGHT_OF_ROLE: [u64; 8] = [1, 3, 3, 2, 2, 2, 2, 2];

@@ -84,7 +84,8 @@ impl FaceGeometry {
                 std::array::from_fn(|axis| plus(moments[axis], area.map(|part| part * arm[axis])));
         }
         let expected = |row: usize, column: usize| if row == column { moments[0][0] } else { 0.0 };
-        // A thin cell may lack a face that is a tiny part of its area, so its smallest face sets the scale.
+        // A thin cell may lack a face that is a tiny part of its area, so the tolerance follows
+        // its smallest face.
         let tolerance =
             (HOLE_IN_SMALLEST_FACE * smallest / total).clamp(TIGHTEST_CLOSURE, LOOSEST_CLOSURE);
         dot(net, net).sqrt() <= tolerance * total

@@ -51,6 +51,7 @@ pub(super) fn check(
     // of polyhedra arrive afterwards.
     let matches_early = matches_faces && workers.team.size() == 1 && !has_polyhedra;
     let regions = if matches_early { Regions::survey(workers, &mesh) } else { None };
+    // Batches that use the same regions are read one after another, so that regions close early.
     let mut order: Vec<usize> = (0..mesh.batches.len()).collect();
     if let Some(regions) = &regions {
         order.sort_by_key(|&batch| regions.used_by(batch).first());
@@ -69,7 +70,7 @@ pub(super) fn check(
 
     workers.run_jobs(mesh.batches.len(), |reader, jobs, found| {
         let mut elements = Elements::default();
-        let mut worker = geometry.worker(reader);
+        let mut geometry_worker = geometry.worker(reader);
         let mut face_outbox = faces.as_ref().map(|faces| faces.outbox(resources));
         let mut references = polyhedra.as_ref().map(Polyhedra::reference_outbox);
         for job in jobs.map(|job| order[job]) {
@@ -86,7 +87,7 @@ pub(super) fn check(
             invalid_batches.fetch_add((state == BatchState::Invalid).into(), Relaxed);
             cell_count.fetch_add(cells::count(&elements, mesh.dimension), Relaxed);
             mark_used(&elements, 0, &used);
-            worker.measure(job, &elements, found);
+            geometry_worker.measure(job, &elements, found);
             // The parent data are read in any case, since they may have a fault of their own.
             let parents = batch.read_parents(reader, found);
             let parents = if was_read { parents.as_ref() } else { None };

@@ -187,7 +187,8 @@ fn lies_on_a_side(range: &PointRange, sizes: &[u64]) -> bool {
         .any(|((begin, end), size)| begin == end && (*begin == 1 || *begin as u64 == *size))
 }
 
-/// Whether a range of faces reaches the last vertex. It cannot: a face has the indices of its lowest vertex.
+/// Whether a range reaches the last vertex, which a range of faces cannot do: a face has the
+/// indices of its lowest vertex.
 fn counts_vertices(range: &PointRange, vertices: &[u64]) -> bool {
     range
         .begin

@@ -33,15 +33,16 @@ pub(super) fn check(base: &Base<'_>, found: &mut Findings) {
         base.labelled(Label::Zone).into_iter().chain(base.labelled(Label::ParticleZone)).flatten()
     {
         match (&data, zone.first(time::iterative_label(&zone))) {
-            (None, Some(own)) if own.children().is_ok_and(|tables| tables.is_empty()) => found
-                .report(
+            (None, Some(own_data)) if own_data.children().is_ok_and(|tables| tables.is_empty()) => {
+                found.report(
                     Rule::NODE_MISPLACED,
-                    &own,
+                    &own_data,
                     "is empty, and its base has no BaseIterativeData_t",
-                ),
-            (None, Some(own)) => found.report(
+                )
+            }
+            (None, Some(own_data)) => found.report(
                 Rule::STEPS_MALFORMED,
-                &own,
+                &own_data,
                 "belongs to no series: its base has no BaseIterativeData_t",
             ),
             _ => time::pointer_tables(&zone)

@@ -239,7 +239,8 @@ fn check_section(section: &Section<'_>, found: &mut Findings) {
     }
     let version = section.format_version();
     let element_type = header.element_type;
-    // In a file of an old version, other readers ignore the offsets of a MIXED section and come to no harm.
+    // In a file of an old version, other readers ignore the offsets of a MIXED section,
+    // which does no harm.
     let harmless = header.has_offsets && element_type == ElementType::Mixed;
     if element_type.vertex_count().is_none()
         && header.has_offsets != version.promises_offsets()

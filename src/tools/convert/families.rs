@@ -32,7 +32,7 @@ fn text(draft: &Draft) -> Option<String> {
     Some(String::from_utf8_lossy(bytes).split('\0').next()?.trim().to_owned())
 }
 
-fn labelled<'d>(parent: &'d mut Draft, label: Label) -> impl Iterator<Item = &'d mut Draft> {
+fn labelled(parent: &mut Draft, label: Label) -> impl Iterator<Item = &mut Draft> {
     parent.children.iter_mut().filter(move |child| child.label == label)
 }
 

@@ -88,7 +88,7 @@ impl<'s> Planner<'_, 's> {
             (node.name(), node.shape())
         };
         let path = join(parent, &name);
-        let mut draft = Draft::new(&name, &node.label(), self.content(node, &path, shape)?);
+        let mut draft = Draft::new(&name, node.label(), self.content(node, &path, shape)?);
         if draft.label == Label::Elements
             && (self.arguments.upgrade || node.format_version() != self.version)
         {
