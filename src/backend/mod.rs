@@ -30,7 +30,7 @@ use crate::format::{CommitRecord, LARGEST_COMPACT};
 use crate::options::{self, Compression, Options};
 use crate::plan::Selection;
 use crate::tree::{Content, Draft, NodeId};
-use crate::values::checksum::{Blocks, Checksums, Tally};
+use crate::values::checksum::{Blocks, Checksums, PartialChecksums};
 use crate::values::{DataType, Sink, Source, Staging};
 
 /// What an open file asks of its backend. A call is collective unless its name ends in `alone`.
@@ -88,7 +88,7 @@ pub(crate) struct Outgoing<'a> {
     pub stored: DataType,
     pub source: &'a mut dyn Source,
     /// The checksums of the bytes that have left, if the array is to have any.
-    pub tally: Option<Tally>,
+    pub partial_checksums: Option<PartialChecksums>,
 }
 
 impl Outgoing<'_> {
@@ -96,8 +96,8 @@ impl Outgoing<'_> {
     fn stage<'s>(&'s mut self, span: Range<u64>, staging: &'s mut Staging) -> Result<Staged<'s>> {
         let part = self.selection.part(span.clone());
         let bytes = staging.drain(self.source, span, self.stored)?;
-        if let Some(tally) = &mut self.tally {
-            tally.add_all(part.byte_extents(self.stored.size())?, bytes);
+        if let Some(partial_checksums) = &mut self.partial_checksums {
+            partial_checksums.add_all(part.byte_extents(self.stored.size())?, bytes);
         }
         Ok(Staged { part, bytes, value_size: self.stored.size() as u64 })
     }

@@ -11,12 +11,12 @@ use parking_lot::{Mutex, RwLock, RwLockReadGuard, RwLockWriteGuard};
 
 use super::HostContext;
 use crate::error::{Error, Result, error};
-use crate::format::{StoredArray, Unpacked};
+use crate::format::{StoredArray, LastChunkCache};
 use crate::plan::{LARGEST_ROUND, Rounds, Selection};
 use crate::storage::{Disk, Watchdog, WrittenFile};
 use crate::tree::{NodeId, Place, Tree};
-use crate::values::checksum::{Blocks, Cover, HASHED_PIECE, Tally};
-use crate::values::{DataType, Sink, Staging};
+use crate::values::checksum::{Blocks, BlockCoverage, HASHED_PIECE, PartialChecksums};
+use crate::values::{DataType, Sink, Staging, StoredForm};
 
 /// Bytes staged at a time: large for a file system, and small enough to stay in cache.
 pub(super) const STAGED_ROUND: u64 = 1 << 20;
@@ -31,7 +31,7 @@ pub(crate) type OffsetIndex = Arc<[(u64, u64)]>;
 /// One of the tree's files, open on this rank.
 pub(super) struct StoredFile {
     contents: Contents,
-    unpacked: Unpacked,
+    unpacked: LastChunkCache,
 }
 
 enum Contents {
@@ -48,7 +48,7 @@ enum Need {
 
 impl StoredFile {
     fn new(contents: Contents) -> Arc<Self> {
-        Arc::new(Self { contents, unpacked: Unpacked::default() })
+        Arc::new(Self { contents, unpacked: LastChunkCache::default() })
     }
 
     pub fn read(&self, offset: u64, bytes: &mut [u8]) -> Result<()> {
@@ -167,7 +167,7 @@ impl Store {
             let read_at = |offset: u64, bytes: &mut [u8]| {
                 file.as_ref().map_or(Ok(()), |file| file.read(offset, bytes))
             };
-            let unused = Unpacked::default();
+            let unused = LastChunkCache::default();
             let unpacked = file.as_ref().map_or(&unused, |file| &file.unpacked);
             act(
                 &StoredArray {
@@ -183,13 +183,13 @@ impl Store {
         run().map_err(|error| self.locate(id, error))
     }
 
-    /// Reads a selection of an array on this rank alone, and adds the bytes to the tally.
+    /// Reads a selection of an array on this rank alone, and adds the bytes to the partial_checksums.
     pub(super) fn read(
         &self,
         id: NodeId,
         selection: &Selection,
         sink: &mut dyn Sink,
-        mut tally: Option<&mut Tally>,
+        mut partial_checksums: Option<&mut PartialChecksums>,
     ) -> Result<()> {
         let need = if selection.len() > 0 { Need::Values } else { Need::Nothing };
         self.with_array(id, need, |array, stored, swapped| {
@@ -197,7 +197,7 @@ impl Store {
             let round = match array.place {
                 Place::Chunked(_) if !as_it_is => CHUNKED_ROUND,
                 Place::Chunked(_) => LARGEST_ROUND,
-                _ if tally.is_some() => HASHED_PIECE as u64,
+                _ if partial_checksums.is_some() => HASHED_PIECE as u64,
                 _ if as_it_is => LARGEST_ROUND,
                 _ => STAGED_ROUND,
             };
@@ -206,11 +206,11 @@ impl Store {
             Rounds::new(selection.len(), value_size, round).over(0..selection.len()).try_for_each(
                 |span: Range<u64>| {
                     let part = selection.part(span.clone());
-                    staging.fill(sink, span, (stored, swapped), |bytes| {
+                    staging.fill(sink, span, StoredForm { data_type: stored, swapped }, |bytes| {
                         array.read(&part, bytes)?;
-                        tally.as_mut().map_or(Ok(()), |tally| {
+                        partial_checksums.as_mut().map_or(Ok(()), |partial_checksums| {
                             part.byte_extents(stored.size())
-                                .map(|extents| tally.add_all(extents, bytes))
+                                .map(|extents| partial_checksums.add_all(extents, bytes))
                         })
                     })
                 },
@@ -222,7 +222,7 @@ impl Store {
     pub fn crc(&self, id: NodeId, blocks: Blocks, block: usize) -> Result<u32> {
         let shape = self.tree().shape(id).to_vec();
         let bytes = blocks.bytes(block);
-        let mut tally = Tally::new(blocks);
+        let mut partial_checksums = PartialChecksums::new(blocks);
         self.with_array(id, Need::Values, |array, stored, _| {
             let size = stored.size() as u64;
             let mut piece = Vec::new();
@@ -236,10 +236,10 @@ impl Store {
             {
                 piece.resize(((span.end - span.start) * size) as usize, 0);
                 array.read(&Selection::range(&shape, span.clone())?, &mut piece)?;
-                tally.add(span.start * size, &piece);
+                partial_checksums.add(span.start * size, &piece);
             }
-            match tally.cover(block) {
-                Some(Cover::Exact(crc)) => Ok(crc),
+            match partial_checksums.cover(block) {
+                Some(BlockCoverage::Exact(crc)) => Ok(crc),
                 _ => Err(error!(Damaged, "has checksums that do not fit its type")),
             }
         })

@@ -12,7 +12,7 @@ use super::step_files::StepFiles;
 use crate::comm::Team;
 use crate::error::{Error, Result, error};
 use crate::file::{OpenFile, Opening, Purpose, TransferMode, agree_to_open};
-use crate::format::{Follow, Recognised, scan};
+use crate::format::{Follow, UnscannedFile, scan};
 use crate::options::Options;
 use crate::read::Reader;
 use crate::sids::Label;
@@ -38,7 +38,7 @@ pub(super) enum Access {
 pub(super) enum Contents {
     /// It is scanned on first use, since many programs open a file on all ranks and read it on one.
     Unread {
-        file: Box<Recognised>,
+        file: Box<UnscannedFile>,
         options: Box<Options>,
         reader: OnceCell<Result<Reader>>,
     },
@@ -122,7 +122,7 @@ impl Contents {
                 Self::Read(reader)
             }
             Mode::Read => Self::Unread {
-                file: team.agree_on_result(Recognised::open(path, team.watch()))?.into(),
+                file: team.agree_on_result(UnscannedFile::open(path, team.watch()))?.into(),
                 options: options.into(),
                 reader: OnceCell::new(),
             },

@@ -89,7 +89,7 @@ impl Team {
         self.hosts().map_or(1, |hosts| hosts.count as u64)
     }
 
-    pub fn most_ranks_a_host(&self) -> u64 {
+    pub fn most_ranks_per_host(&self) -> u64 {
         self.hosts().map_or(self.size(), |hosts| hosts.most_ranks) as u64
     }
 

@@ -1,7 +1,7 @@
 //! What a report's figures suggest.
 
 use super::summary::Report;
-use crate::options::{Backend, FileSystemKind, MOST_WRITERS_A_TARGET, Options};
+use crate::options::{Backend, FileSystemKind, MOST_WRITERS_PER_TARGET, Options};
 
 const SMALL_REQUEST: u64 = 64 << 10;
 const MANY_REQUESTS: u64 = 100;
@@ -39,10 +39,10 @@ pub(super) fn advice(report: &Report, options: &Options, read_back: bool) -> Vec
         } else {
             report.aggregators.unwrap_or(0)
         };
-        if writers > MOST_WRITERS_A_TARGET * count
+        if writers > MOST_WRITERS_PER_TARGET * count
             && report.arrays.iter().any(|array| array.written)
         {
-            advice.push(format!("{writers} writers contend for {count} storage targets. Try aggregation=on,aggregators={}", MOST_WRITERS_A_TARGET * count));
+            advice.push(format!("{writers} writers contend for {count} storage targets. Try aggregation=on,aggregators={}", MOST_WRITERS_PER_TARGET * count));
         }
     }
     if read_back {

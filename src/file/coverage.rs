@@ -11,7 +11,7 @@ use crate::backend::{ArrayBlock, NewChecksums};
 use crate::error::{Error, Result, error};
 use crate::plan::{Selection, volume};
 use crate::tree::NodeId;
-use crate::values::checksum::{Blocks, Checksums, Cover, Tally};
+use crate::values::checksum::{Blocks, Checksums, BlockCoverage, PartialChecksums};
 
 /// One rank's writes to an array, or those of all.
 #[derive(Clone, Default, Serialize, Deserialize)]
@@ -20,15 +20,15 @@ pub(super) struct ArrayWrites {
     pub ranges: RangeSet<u64>,
     pub count: u64,
     /// The pieces since the array's last collective write began. They lie on top of the earlier ones.
-    pub latest: Option<Tally>,
-    pub earlier: Option<Tally>,
+    pub latest: Option<PartialChecksums>,
+    pub earlier: Option<PartialChecksums>,
     /// Whether the array had its values before the file was opened.
     pub inherited: bool,
     /// Whether its checksums are to be made anew from all that it holds.
     pub renewed: bool,
 }
 
-fn add_tally(sum: &mut Option<Tally>, more: Option<Tally>) {
+fn add_tally(sum: &mut Option<PartialChecksums>, more: Option<PartialChecksums>) {
     match (sum.as_mut(), more) {
         (Some(sum), Some(more)) => sum.absorb(more),
         (None, more) => *sum = more,
@@ -46,15 +46,15 @@ impl ArrayWrites {
         add_tally(&mut self.earlier, self.latest.take());
     }
 
-    pub fn note_write(&mut self, selection: &Selection, tally: Option<Tally>) {
+    pub fn note_write(&mut self, selection: &Selection, partial_checksums: Option<PartialChecksums>) {
         self.ranges.extend(selection.extents());
         self.count = self.count.saturating_add(selection.len());
-        add_tally(&mut self.latest, tally);
+        add_tally(&mut self.latest, partial_checksums);
     }
 
     /// Some of a failed write's bytes may be in the file, so only reading back gives the checksums.
-    pub fn note_failed_write(&mut self, tally: Option<Tally>) {
-        self.renewed |= tally.is_some_and(|tally| !tally.is_empty());
+    pub fn note_failed_write(&mut self, partial_checksums: Option<PartialChecksums>) {
+        self.renewed |= partial_checksums.is_some_and(|partial_checksums| !partial_checksums.is_empty());
     }
 
     fn absorb(&mut self, other: Self) {
@@ -70,10 +70,10 @@ impl ArrayWrites {
     fn known_crcs(&self, blocks: Blocks, old: Option<&Checksums>) -> Vec<Option<u32>> {
         let mut all = self.earlier.clone();
         add_tally(&mut all, self.latest.clone());
-        let cover = |tally: &Option<Tally>, block: usize| tally.as_ref()?.cover(block);
+        let cover = |partial_checksums: &Option<PartialChecksums>, block: usize| partial_checksums.as_ref()?.cover(block);
         let crc = |block: usize| match (cover(&self.latest, block), cover(&all, block)) {
             _ if self.renewed => None,
-            (Some(Cover::Exact(crc)), _) | (_, Some(Cover::Exact(crc))) => Some(crc),
+            (Some(BlockCoverage::Exact(crc)), _) | (_, Some(BlockCoverage::Exact(crc))) => Some(crc),
             (_, None) => old.map(|old| old.crcs[block]),
             _ => None,
         };

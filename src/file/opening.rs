@@ -7,7 +7,7 @@ use super::OpenFile;
 use crate::backend::{Backend, Context, Direct, HostContext, Store, adopt_local_copies};
 use crate::comm::Team;
 use crate::error::{Error, Result, ensure, warn};
-use crate::format::{Follow, Quirk, Scan, scan};
+use crate::format::{Follow, StorageQuirk, Scan, scan};
 use crate::options::{self, FileSystem, FileSystemKind, Options};
 use crate::storage::{Phase, ProbedPlace, forget_cached_name, probe, probe_cheaply, split_driver};
 use crate::tree::{NodeId, Tree};
@@ -15,7 +15,7 @@ use crate::tree::{NodeId, Tree};
 const ASKING: Phase = Phase::Io("asking the file system");
 
 /// The faults and the quirks that a scan met.
-pub(crate) type Anomalies = (Vec<Error>, Vec<(NodeId, Quirk)>);
+pub(crate) type Anomalies = (Vec<Error>, Vec<(NodeId, StorageQuirk)>);
 
 /// What a file is opened for.
 #[derive(Clone, Copy, PartialEq, Eq)]

@@ -13,7 +13,7 @@ use crate::plan::Selection;
 use crate::storage::Temporary;
 use crate::tree::{Draft, NodeId};
 use crate::values::Source;
-use crate::values::checksum::Tally;
+use crate::values::checksum::PartialChecksums;
 
 /// One array's part in a write.
 pub(crate) struct Write<'a> {
@@ -196,20 +196,20 @@ impl OpenFile {
             let mut all = output.written.lock();
             let written = all.entry(write.node).or_default();
             if outcome.is_err() {
-                written.note_failed_write(write.tally);
+                written.note_failed_write(write.partial_checksums);
                 continue;
             }
             if mode == TransferMode::Collective {
                 written.begin_collective_write();
             }
-            written.note_write(&write.selection, write.tally);
+            written.note_write(&write.selection, write.partial_checksums);
         }
         self.discard_if_lost(outcome)
     }
 
     fn outgoing<'a>(&self, Write { node, selection, source }: Write<'a>) -> Outgoing<'a> {
         let stored = self.context.stored_type(node);
-        Outgoing { node, selection, stored, source, tally: self.blocks_of(node).map(Tally::new) }
+        Outgoing { node, selection, stored, source, partial_checksums: self.blocks_of(node).map(PartialChecksums::new) }
     }
 
     /// Whether this rank's independent writes fill so much memory that synchronising is due. Local.

@@ -17,7 +17,7 @@ pub(crate) use hdf5::record::CommitRecord;
 pub(crate) use hdf5::write::{ChunkGrid, Edits, LARGEST_COMPACT, SUPERBLOCK_SIZE, write_structure};
 #[cfg(feature = "hdf5")]
 pub(crate) use hdf5::{mapping, record::ATTRIBUTE as RECORD_ATTRIBUTE};
-pub(crate) use stored::{StoredArray, Unpacked, sieve};
+pub(crate) use stored::{StoredArray, LastChunkCache, sieve};
 
 use walk::Container;
 
@@ -31,7 +31,7 @@ pub(crate) struct Scan {
     pub tree: Tree,
     pub faults: Vec<Error>,
     /// The oddities of the first file. Those of linked files are not kept.
-    pub quirks: Vec<(NodeId, Quirk)>,
+    pub quirks: Vec<(NodeId, StorageQuirk)>,
     /// Why only libhdf5 can change the first file, if that is so.
     pub obstacle: Option<&'static str>,
     /// The open file. Holding it keeps its inode from being reused.
@@ -40,7 +40,7 @@ pub(crate) struct Scan {
 
 /// Something odd about how a node is stored, which does not keep it from being read.
 #[derive(Clone, Debug, PartialEq, Eq, serde::Serialize, serde::Deserialize)]
-pub(crate) enum Quirk {
+pub(crate) enum StorageQuirk {
     /// A name attribute that differs from the name under which the parent lists the node.
     OtherName(String),
     /// A type attribute that is not the type of the values.
@@ -64,14 +64,14 @@ pub(crate) enum Follow {
 
 /// An open file that starts like a CGNS file, and is yet to be scanned.
 #[cfg(feature = "capi")]
-pub(crate) struct Recognised {
+pub(crate) struct UnscannedFile {
     disk: Arc<Disk>,
     shown: String,
     pub format: Format,
 }
 
 #[cfg(feature = "capi")]
-impl Recognised {
+impl UnscannedFile {
     /// Reads only what tells the format, and whether the file is all there.
     pub fn open(path: &Path, watch: &Watchdog) -> Result<Self> {
         let shown = path.display().to_string();

@@ -22,14 +22,14 @@ const SIEVE_WINDOW: u64 = 1 << 20;
 const UNPACK_BUDGET: u64 = 16 << 20;
 
 /// The chunk unpacked last, by its file offset. A chunk larger than a round is needed again.
-pub(crate) type Unpacked = Mutex<Option<(u64, Arc<Vec<u8>>)>>;
+pub(crate) type LastChunkCache = Mutex<Option<(u64, Arc<Vec<u8>>)>>;
 
 pub(crate) struct StoredArray<'a> {
     pub place: &'a Place,
     pub value_size: usize,
     /// Fills a buffer from a position in the array's file.
     pub read_at: &'a (dyn Fn(u64, &mut [u8]) -> Result<()> + Sync),
-    pub unpacked: &'a Unpacked,
+    pub unpacked: &'a LastChunkCache,
 }
 
 impl StoredArray<'_> {
@@ -299,7 +299,7 @@ pub(super) fn read_whole(data: &Data, cache: &BlockCache<'_>) -> Result<Vec<u8>>
             place: &data.place,
             value_size,
             read_at: &read_at,
-            unpacked: &Unpacked::default(),
+            unpacked: &LastChunkCache::default(),
         };
         array.read(&Selection::range(&data.shape, 0..count)?, &mut bytes)?;
     }

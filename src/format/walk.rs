@@ -5,7 +5,7 @@ use std::panic::{AssertUnwindSafe, catch_unwind};
 use hashbrown::{HashMap, HashSet};
 use rayon::prelude::*;
 
-use super::Quirk;
+use super::StorageQuirk;
 use crate::error::{Error, ErrorKind, Result, error};
 use crate::tree::{DEEPEST, Data, Link, NodeId, StoredRecord, Tree, join};
 
@@ -43,7 +43,7 @@ pub(super) struct OpenedNode {
     pub faults: Vec<Error>,
     /// The name that the node gives itself, where that is stored apart.
     pub own_name: Option<String>,
-    pub quirks: Vec<Quirk>,
+    pub quirks: Vec<StorageQuirk>,
 }
 
 pub(super) struct ChildEntry {
@@ -66,7 +66,7 @@ struct Group {
 pub(super) struct WalkResult {
     pub root: NodeId,
     pub faults: Vec<Error>,
-    pub quirks: Vec<(NodeId, Quirk)>,
+    pub quirks: Vec<(NodeId, StorageQuirk)>,
     pub obstacle: Option<&'static str>,
     bare_links: Vec<NodeId>,
 }
@@ -204,7 +204,7 @@ impl Walk<'_> {
                 let renamed = opened
                     .own_name
                     .filter(|name| name.trim_end() != entry.name.trim_end() && !opened.shared)
-                    .map(Quirk::OtherName);
+                    .map(StorageQuirk::OtherName);
                 self.walked
                     .quirks
                     .extend(opened.quirks.into_iter().chain(renamed).map(|quirk| (id, quirk)));

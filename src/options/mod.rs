@@ -16,7 +16,7 @@ pub(crate) use parse::duration;
 pub(crate) use parse::size;
 #[cfg(feature = "mpi-direct")]
 pub(crate) use parse::switch;
-pub(crate) use tuning::{BUFFER, MOST_WRITERS_A_TARGET};
+pub(crate) use tuning::{BUFFER, MOST_WRITERS_PER_TARGET};
 
 /// MPI implementations keep hint values in a C `int`.
 const LARGEST_HINT: u64 = i32::MAX as u64;

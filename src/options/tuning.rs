@@ -11,7 +11,7 @@ const LEAST_PER_TARGET: u64 = 256 * MEBIBYTE;
 /// The widest layout that every Lustre can store.
 const MOST_TARGETS: u64 = 160;
 /// More writers than this contend for a target's locks, and its rate falls.
-pub(crate) const MOST_WRITERS_A_TARGET: u64 = 4;
+pub(crate) const MOST_WRITERS_PER_TARGET: u64 = 4;
 /// The default size of an aggregator's buffer.
 pub(crate) const BUFFER: u64 = 16 * MEBIBYTE;
 
@@ -115,7 +115,7 @@ impl Options {
         tuned.stripe_count = self.stripe_count.or(component.and_then(|part| part.stripe_count));
         // If the aggregators are a multiple or a divisor of the stripe count, each target is always written by the same few.
         tuned.aggregators.get_or_insert(match tuned.stripe_count {
-            Some(count) if count <= hosts => count * (hosts / count).min(MOST_WRITERS_A_TARGET),
+            Some(count) if count <= hosts => count * (hosts / count).min(MOST_WRITERS_PER_TARGET),
             Some(count) => (hosts.div_ceil(2)..=hosts)
                 .rfind(|&fewer| count.is_multiple_of(fewer))
                 .unwrap_or(hosts),

@@ -12,7 +12,7 @@ const PIECE_OVERHEAD: u64 = 48;
 pub(crate) struct Stripes {
     pub size: u64,
     pub hosts: u64,
-    pub most_ranks_a_host: u64,
+    pub most_ranks_per_host: u64,
     /// How many hosts have an aggregator. No host has two.
     pub aggregators: u64,
     /// The bytes that an aggregator, or a host's leader, should hold in a round.
@@ -64,7 +64,7 @@ impl Stripes {
 
         // Bounds on what a host's leader and an aggregator would hold if a batch took one round.
         let per_rank = memory(load.most_bytes, load.most_pieces) / batches;
-        let per_host = per_rank.saturating_mul(self.most_ranks_a_host);
+        let per_host = per_rank.saturating_mul(self.most_ranks_per_host);
         let per_aggregator = memory(load.span, load.pieces)
             .div_ceil(self.busy(load))
             .min(memory(load.bytes, load.pieces))
@@ -124,7 +124,7 @@ mod tests {
 
         #[test]
         fn a_stripe_ends_at_its_one_owner_from_any_host(hosts in 1..20_000u64, share in 0.0..1.0f64, from: u64, stripe: u64, piece in 1..1u64 << 22) {
-            let stripes = Stripes { size: 1 << 20, hosts, most_ranks_a_host: 12, aggregators: 1 + (share * hosts as f64) as u64, buffer: 1 << 24 };
+            let stripes = Stripes { size: 1 << 20, hosts, most_ranks_per_host: 12, aggregators: 1 + (share * hosts as f64) as u64, buffer: 1 << 24 };
             let ranks = 12 * hosts;
             let schedule = stripes.schedule(&Load { bytes: ranks * piece, pieces: ranks, span: ranks * piece, most_bytes: piece, most_pieces: 1 });
             let end = schedule.steps().try_fold(from % hosts, |host, group| Some(schedule.next_stop(stripe, host, group)).filter(|&next| next < hosts));

@@ -15,7 +15,7 @@ use crate::plan::{Rounds, Selection, Share, volume};
 use crate::sids::View;
 use crate::sids::points::{PointRange, PointSet};
 use crate::tree::NodeId;
-use crate::values::{DataType, Sink, Staging, Value, ViewSink, check_convertible, zeroed};
+use crate::values::{DataType, Sink, Staging, StoredForm, Value, ViewSink, check_convertible, zeroed};
 
 /// One stored array, or several that move together, as items with one or more components.
 ///
@@ -338,7 +338,7 @@ impl<'a> Array<'a> {
         let len = items.len() * self.width;
         let mut staging = Staging::default();
         Rounds::new(len, 8, 1 << 20).over(0..len).try_for_each(|span| {
-            staging.fill(sink, span.clone(), (DataType::I8, false), |bytes| {
+            staging.fill(sink, span.clone(), StoredForm::native(DataType::I8), |bytes| {
                 range.expand(first + span.start, bytemuck::cast_slice_mut(bytes));
                 Ok(())
             })

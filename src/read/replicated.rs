@@ -11,7 +11,7 @@ use crate::plan::{Selection, volume};
 use crate::sids::time::holds_step_tables;
 use crate::sids::{Label, View};
 use crate::tree::{LARGEST_INLINE, NodeId, Tree};
-use crate::values::{ByteSink, DataType, Sink, Staging, zeroed};
+use crate::values::{ByteSink, DataType, Sink, Staging, StoredForm, zeroed};
 
 /// The most bytes that are sent for one file and the files that it links to.
 const MOST_REPLICATED: u64 = 16 << 20;
@@ -92,9 +92,8 @@ impl Node<'_> {
             bytes.copy_from_slice(values);
             Ok(())
         };
-        let swapped = false;
         let outcome =
-            Staging::default().fill(sink, 0..View::len(self), (self.data_type()?, swapped), copy);
+            Staging::default().fill(sink, 0..View::len(self), StoredForm::native(self.data_type()?), copy);
         Some(outcome.map_err(|error| self.open_file.locate(self.id, error)))
     }
 

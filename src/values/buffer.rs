@@ -73,6 +73,20 @@ pub(crate) trait Source {
     }
 }
 
+/// How values lie in a file.
+#[derive(Clone, Copy)]
+pub(crate) struct StoredForm {
+    pub data_type: DataType,
+    /// Whether their byte order is not this machine's.
+    pub swapped: bool,
+}
+
+impl StoredForm {
+    pub fn native(data_type: DataType) -> Self {
+        Self { data_type, swapped: false }
+    }
+}
+
 /// A view whose logical order, last axis fastest, is file order.
 pub(crate) struct ViewSink<'a, T>(pub ArrayViewMutD<'a, T>);
 
@@ -206,13 +220,11 @@ fn in_bytes(span: &Range<u64>, data_type: DataType) -> Range<usize> {
 
 impl Staging {
     /// Fills `span` of the sink from the stored bytes that `fetch` delivers.
-    ///
-    /// They are of the type `stored`, and `swapped` says whether their byte order is not this machine's.
     pub fn fill(
         &mut self,
         sink: &mut dyn Sink,
         span: Range<u64>,
-        (stored, swapped): (DataType, bool),
+        StoredForm { data_type: stored, swapped }: StoredForm,
         fetch: impl FnOnce(&mut [u8]) -> Result<()>,
     ) -> Result<()> {
         let own = sink.data_type();

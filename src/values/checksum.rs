@@ -82,7 +82,7 @@ pub(crate) struct Sum {
 
 /// What the pieces of a block amount to.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(crate) enum Cover {
+pub(crate) enum BlockCoverage {
     /// Each byte once, with this CRC.
     Exact(u32),
     /// Some bytes are missing.
@@ -93,12 +93,12 @@ pub(crate) enum Cover {
 
 /// The pieces of one array that have passed, by block.
 #[derive(Clone, Debug, Serialize, Deserialize)]
-pub(crate) struct Tally {
+pub(crate) struct PartialChecksums {
     pub blocks: Blocks,
     sums: BTreeMap<usize, Sum>,
 }
 
-impl Tally {
+impl PartialChecksums {
     pub fn new(blocks: Blocks) -> Self {
         Self { blocks, sums: BTreeMap::new() }
     }
@@ -161,20 +161,20 @@ impl Tally {
     }
 
     /// `None` if no piece has touched the block.
-    pub fn cover(&self, block: usize) -> Option<Cover> {
+    pub fn cover(&self, block: usize) -> Option<BlockCoverage> {
         let sum = self.sums.get(&block)?;
         let whole = self.blocks.bytes(block);
         Some(match sum.bytes.cmp(&(whole.end - whole.start)) {
-            std::cmp::Ordering::Less => Cover::Short,
-            std::cmp::Ordering::Equal if sum.edges == edges(&whole) => Cover::Exact(sum.crc),
-            _ => Cover::Overlapping,
+            std::cmp::Ordering::Less => BlockCoverage::Short,
+            std::cmp::Ordering::Equal if sum.edges == edges(&whole) => BlockCoverage::Exact(sum.crc),
+            _ => BlockCoverage::Overlapping,
         })
     }
 
     /// Removes and returns the blocks that are no longer short.
-    pub fn take_finished(&mut self) -> Vec<(usize, Cover)> {
+    pub fn take_finished(&mut self) -> Vec<(usize, BlockCoverage)> {
         let covers = self.sums.keys().filter_map(|&block| Some((block, self.cover(block)?)));
-        let finished: Vec<_> = covers.filter(|(_, cover)| *cover != Cover::Short).collect();
+        let finished: Vec<_> = covers.filter(|(_, cover)| *cover != BlockCoverage::Short).collect();
         self.sums
             .retain(|block, _| finished.binary_search_by_key(block, |(block, _)| *block).is_err());
         finished
@@ -246,13 +246,13 @@ mod tests {
             let mut cuts: Vec<usize> = cuts.iter().map(|cut| (cut * size as f64) as usize).chain([0, size]).collect();
             cuts.sort();
             let blocks = Blocks::of(size as u64).unwrap();
-            let mut tallies = [Tally::new(blocks), Tally::new(blocks)];
+            let mut tallies = [PartialChecksums::new(blocks), PartialChecksums::new(blocks)];
             for (turn, piece) in cuts.windows(2).enumerate().rev() {
                 tallies[turn % 2].add(piece[0] as u64, &bytes[piece[0]..piece[1]]);
             }
             let [mut all, other] = tallies;
             all.absorb(other);
-            let expected = bytes.chunks(1 << 16).map(|block| Cover::Exact(crc_fast::crc32_iscsi(block))).enumerate();
+            let expected = bytes.chunks(1 << 16).map(|block| BlockCoverage::Exact(crc_fast::crc32_iscsi(block))).enumerate();
             prop_assert_eq!(all.take_finished(), expected.collect::<Vec<_>>());
         }
 
@@ -265,10 +265,10 @@ mod tests {
 
     #[test]
     fn a_gap_is_not_made_up_for_by_an_overlap() {
-        let mut tally = Tally::new(Blocks::of(1 << 16).unwrap());
-        tally.add(0, &[0; 1 << 15]);
-        assert_eq!(tally.cover(0), Some(Cover::Short));
-        tally.add(8, &[0; 1 << 15]);
-        assert_eq!(tally.cover(0), Some(Cover::Overlapping));
+        let mut partial_checksums = PartialChecksums::new(Blocks::of(1 << 16).unwrap());
+        partial_checksums.add(0, &[0; 1 << 15]);
+        assert_eq!(partial_checksums.cover(0), Some(BlockCoverage::Short));
+        partial_checksums.add(8, &[0; 1 << 15]);
+        assert_eq!(partial_checksums.cover(0), Some(BlockCoverage::Overlapping));
     }
 }

@@ -7,7 +7,7 @@ mod data_type;
 mod patches;
 
 pub(crate) use buffer::{ByteSink, ByteSource, Source, ViewSource};
-pub(crate) use buffer::{Sink, Staging, ViewSink, reserve, resize, zeroed};
+pub(crate) use buffer::{Sink, Staging, StoredForm, ViewSink, reserve, resize, zeroed};
 #[cfg(feature = "cli")]
 pub(crate) use convert::swap_bytes;
 pub(crate) use convert::{check_convertible, convert_few};

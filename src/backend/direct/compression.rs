@@ -23,7 +23,7 @@ use crate::values::{ByteSink, Patches, Staging};
 
 /// The bytes that a rank offers at a time.
 const ROUND: u64 = 16 << 20;
-const CHUNKS_A_ROUND: usize = 16;
+const CHUNKS_PER_ROUND: usize = 16;
 
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
 struct ChunkId {
@@ -136,7 +136,7 @@ impl Compressor {
     }
 
     pub fn holds_much(&self) -> bool {
-        self.queued.lock().len() > 16 * CHUNKS_A_ROUND
+        self.queued.lock().len() > 16 * CHUNKS_PER_ROUND
     }
 
     fn cut_into_chunks(
@@ -184,7 +184,7 @@ impl Compressor {
     pub fn store_open_chunks(&self) -> Result<()> {
         while !self.all_open.lock().is_empty() {
             let ids: Vec<ChunkId> =
-                self.own_open.lock().keys().take(CHUNKS_A_ROUND).copied().collect();
+                self.own_open.lock().keys().take(CHUNKS_PER_ROUND).copied().collect();
             self.store(Ok(()), ChunkPatches::new(), &ids, &[])?;
         }
         Ok(())
@@ -317,7 +317,7 @@ impl Compressor {
     fn compress(&self, chunks: Vec<(&ChunkId, &Patches)>) -> Result<BTreeMap<ChunkId, Vec<u8>>> {
         let level = self.context.options.compression_level;
         let mut compressed = BTreeMap::new();
-        for batch in chunks.chunks(CHUNKS_A_ROUND) {
+        for batch in chunks.chunks(CHUNKS_PER_ROUND) {
             let fill = |&(&id, pieces): &(&ChunkId, &Patches)| {
                 Ok((id, self.grid(id.node), self.values_of(id, pieces)?))
             };

@@ -14,8 +14,8 @@ use crate::backend::{Context, Method, Read, Reason};
 use crate::error::{ErrorKind, Result, error, warn};
 use crate::plan::Selection;
 use crate::tree::{Format, NodeId, Place};
-use crate::values::checksum::{Cover, Tally};
-use crate::values::{Sink, Staging};
+use crate::values::checksum::{BlockCoverage, PartialChecksums};
+use crate::values::{Sink, Staging, StoredForm};
 
 const MOST_OPEN: usize = 4;
 
@@ -125,15 +125,15 @@ impl Hdf5Reader {
             return !self.context.options.checksums
                 || self.context.tree().checked_arrays().next().is_none();
         };
-        let mut own = Tally::new(sums.blocks);
+        let mut own = PartialChecksums::new(sums.blocks);
         selection
             .byte_extents(self.context.stored_type(node).size())
             .into_iter()
             .flatten()
             .for_each(|bytes| own.add_place(bytes));
         own.take_finished();
-        let mut all = self.context.team.reduce_by_host(own, Tally::joined);
-        all.take_finished().iter().all(|(_, cover)| matches!(cover, Cover::Exact(_)))
+        let mut all = self.context.team.reduce_by_host(own, PartialChecksums::joined);
+        all.take_finished().iter().all(|(_, cover)| matches!(cover, BlockCoverage::Exact(_)))
             && all.is_empty()
     }
 
@@ -149,7 +149,7 @@ impl Hdf5Reader {
         let swapped = self.context.tree().data(node).swapped;
         let mut staging = Staging::default();
         let inputs = self.handles.lock();
-        let mut tally = self.context.checksums(node).map(|sums| Tally::new(sums.blocks));
+        let mut partial_checksums = self.context.checksums(node).map(|sums| PartialChecksums::new(sums.blocks));
         let Input { handle, .. } = inputs.last().expect("the dataset's file was used last");
         let outcome = self.context.in_rounds(
             node,
@@ -158,27 +158,27 @@ impl Hdf5Reader {
             round_size(buffered),
             |span, transferred| {
                 let part = selection.part(span.clone());
-                staging.fill(sink, span, (stored, swapped), |bytes| {
+                staging.fill(sink, span, StoredForm { data_type: stored, swapped }, |bytes| {
                     *transferred = true;
                     count_transfer(
                         &self.context,
                         node,
                         handle.blocking(READING, || dataset.read(&part, bytes))?,
                     );
-                    tally.as_mut().map_or(Ok(()), |tally| {
+                    partial_checksums.as_mut().map_or(Ok(()), |partial_checksums| {
                         part.byte_extents(stored.size())
-                            .map(|extents| tally.add_all(extents, bytes))
+                            .map(|extents| partial_checksums.add_all(extents, bytes))
                     })
                 })
             },
         );
         drop(dataset);
-        let verify = |mut tally: Tally| {
+        let verify = |mut partial_checksums: PartialChecksums| {
             positioned
-                .verify_finished(node, tally.take_finished(), |_| true)
-                .map(|()| (node, tally))
+                .verify_finished(node, partial_checksums.take_finished(), |_| true)
+                .map(|()| (node, partial_checksums))
         };
-        positioned.verify_afresh(outcome.and_then(|()| tally.into_iter().map(verify).collect()))
+        positioned.verify_afresh(outcome.and_then(|()| partial_checksums.into_iter().map(verify).collect()))
     }
 
     /// libhdf5 refuses some sound files, such as those of a newer release. They are read without it.

@@ -18,7 +18,7 @@ use crate::options::Compression;
 use crate::plan::{LARGEST_ROUND, Rounds, Selection, even, volume};
 use crate::storage::WrittenFile;
 use crate::tree::NodeId;
-use crate::values::checksum::{Cover, Tally};
+use crate::values::checksum::{BlockCoverage, PartialChecksums};
 use crate::values::{ByteSource, Staging};
 
 const WRITING: &str = "inside a collective HDF5 write";
@@ -316,7 +316,7 @@ impl Hdf5Writer {
                     self.context.agree_on_largest(Ok(()), |()| [selection.len()])?;
                 let source = &mut ByteSource(stored, &bytes);
                 // These bytes were added to the checksums when they were queued.
-                let mut write = Outgoing { node, selection, stored, source, tally: None };
+                let mut write = Outgoing { node, selection, stored, source, partial_checksums: None };
                 self.write_array(&mut write, longest, BUFFERED_ROUND)?;
             }
         }
@@ -334,7 +334,7 @@ impl Hdf5Writer {
         let share = Selection::range(&shape, even(len, team.rank(), team.size()))?;
         let longest = len.div_ceil(team.size() as u64);
         let dataset = team.agree_on_result(self.dataset(node))?;
-        let mut tally = Tally::new(blocks);
+        let mut partial_checksums = PartialChecksums::new(blocks);
         let mut bytes = Vec::new();
         let read = context.in_rounds(node, &share, longest, BUFFERED_ROUND, |span, transferred| {
             let part = share.part(span);
@@ -343,13 +343,13 @@ impl Hdf5Writer {
             self.with_handle(|handle| {
                 handle.blocking(READING, || dataset.read(&part, &mut bytes))
             })?;
-            part.byte_extents(value_size).map(|extents| tally.add_all(extents, &bytes))
+            part.byte_extents(value_size).map(|extents| partial_checksums.add_all(extents, &bytes))
         });
         drop(dataset);
         team.agree_on_result(read)?;
-        let tally = team.reduce_by_host(tally, Tally::joined);
-        let crc = |block: &ArrayBlock| match tally.cover(block.number) {
-            Some(Cover::Exact(crc)) => Ok(crc),
+        let partial_checksums = team.reduce_by_host(partial_checksums, PartialChecksums::joined);
+        let crc = |block: &ArrayBlock| match partial_checksums.cover(block.number) {
+            Some(BlockCoverage::Exact(crc)) => Ok(crc),
             _ => Err(context.store.locate(node, error!(Io, "could not be read back whole"))),
         };
         wanted.iter().map(crc).collect()

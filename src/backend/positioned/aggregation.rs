@@ -13,8 +13,8 @@ use crate::format::sieve;
 use crate::plan::{Schedule, Selection};
 use crate::storage::WrittenFile;
 use crate::tree::NodeId;
-use crate::values::Staging;
-use crate::values::checksum::Tally;
+use crate::values::{Staging, StoredForm};
+use crate::values::checksum::PartialChecksums;
 
 const MOST_THREADS: u64 = 16;
 
@@ -123,7 +123,7 @@ pub(super) fn read(
     context: &Context,
     schedule: &Schedule,
     Read { node, selection, sink }: Read<'_>,
-    mut tally: Option<&mut Tally>,
+    mut partial_checksums: Option<&mut PartialChecksums>,
 ) -> Result<()> {
     let stored = context.stored_type(node);
     let swapped = context.tree().data(node).swapped;
@@ -131,15 +131,15 @@ pub(super) fn read(
     let mut staging = Staging::default();
     context.in_rounds(node, &selection, longest, schedule.batch, |span, transferred| {
         let part = selection.part(span.clone());
-        staging.fill(sink, span, (stored, swapped), |bytes| {
+        staging.fill(sink, span, StoredForm { data_type: stored, swapped }, |bytes| {
             *transferred = true;
             let fetched = fetch(context, schedule, node, &part, bytes);
             // A failure is agreed on here, before any rank can take what it got for damage.
             context
                 .team
                 .agree_on_result(fetched.map_err(|error| context.store.locate(node, error)))?;
-            if let Some(tally) = &mut tally {
-                tally.add_all(part.byte_extents(stored.size())?, bytes);
+            if let Some(partial_checksums) = &mut partial_checksums {
+                partial_checksums.add_all(part.byte_extents(stored.size())?, bytes);
             }
             Ok(())
         })

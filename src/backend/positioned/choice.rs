@@ -11,7 +11,7 @@ const DEFAULT_STRIPE: u64 = 1 << 20;
 /// On a local disk, gathering costs more than it saves unless the pieces are shorter than this.
 const SHORT_PIECE: u64 = 1 << 10;
 
-pub(crate) fn stripes(options: &Options, hosts: u64, most_ranks_a_host: u64) -> Stripes {
+pub(crate) fn stripes(options: &Options, hosts: u64, most_ranks_per_host: u64) -> Stripes {
     let mut size = options.stripe_size.unwrap_or(DEFAULT_STRIPE);
     if hosts > 1 && !options.file_system.kind.is_coherent() {
         size = size.next_multiple_of(BLOCK);
@@ -19,14 +19,14 @@ pub(crate) fn stripes(options: &Options, hosts: u64, most_ranks_a_host: u64) -> 
     Stripes {
         size,
         hosts,
-        most_ranks_a_host,
+        most_ranks_per_host,
         aggregators: options.aggregators.unwrap_or(hosts).min(hosts),
         buffer: options.buffer_size.unwrap_or(BUFFER),
     }
 }
 
 pub(super) fn stripes_of(context: &Context) -> Stripes {
-    stripes(&context.options, context.team.host_count(), context.team.most_ranks_a_host())
+    stripes(&context.options, context.team.host_count(), context.team.most_ranks_per_host())
 }
 
 /// The size of the parts of the file that two hosts must not write in one step, if there are any.

@@ -10,10 +10,10 @@ use crate::backend::{ArrayBlock, Context, Direction, Read};
 use crate::error::{ErrorKind, Result};
 use crate::plan::Schedule;
 use crate::tree::NodeId;
-use crate::values::checksum::{Cover, Tally};
+use crate::values::checksum::{BlockCoverage, PartialChecksums};
 
 /// Blocks of which only a part has been read so far. A later call may bring the rest.
-type Unfinished = Mutex<HashMap<NodeId, Tally>>;
+type Unfinished = Mutex<HashMap<NodeId, PartialChecksums>>;
 
 pub(in crate::backend) struct PositionedReader {
     context: Arc<Context>,
@@ -42,22 +42,22 @@ impl PositionedReader {
         for (position, read) in reads.into_iter().enumerate() {
             let node = read.node;
             let schedule = plans.get(position).and_then(|plan| plan.schedule.as_ref());
-            let tally = self.read_tallied(read, schedule).transpose();
-            outcomes.extend(tally.map(|tally| Ok((node, tally?))));
+            let partial_checksums = self.read_tallied(read, schedule).transpose();
+            outcomes.extend(partial_checksums.map(|partial_checksums| Ok((node, partial_checksums?))));
         }
         self.verify_together(outcomes.into_iter().collect(), &self.unfinished_together)
     }
 
     /// Ends a read whose pieces make whole blocks by themselves. Collective.
     #[cfg(feature = "hdf5")]
-    pub fn verify_afresh(&self, pieces: Result<Vec<(NodeId, Tally)>>) -> Result<()> {
+    pub fn verify_afresh(&self, pieces: Result<Vec<(NodeId, PartialChecksums)>>) -> Result<()> {
         self.verify_together(pieces, &Unfinished::default())
     }
 
     pub fn read_alone(&self, read: Read<'_>) -> Result<()> {
         let node = read.node;
-        let Some(tally) = self.read_tallied(read, None)? else { return Ok(()) };
-        self.verify_finished(node, carry_over(&self.unfinished_alone, node, tally), |_| true)
+        let Some(partial_checksums) = self.read_tallied(read, None)? else { return Ok(()) };
+        self.verify_finished(node, carry_over(&self.unfinished_alone, node, partial_checksums), |_| true)
     }
 
     /// The CRCs of some blocks, which the ranks read in turn. Collective.
@@ -77,37 +77,37 @@ impl PositionedReader {
     }
 
     /// Verifies the blocks that this rank has whole, and returns its pieces of the others.
-    fn read_tallied(&self, read: Read<'_>, schedule: Option<&Schedule>) -> Result<Option<Tally>> {
+    fn read_tallied(&self, read: Read<'_>, schedule: Option<&Schedule>) -> Result<Option<PartialChecksums>> {
         let node = read.node;
-        let mut tally = self.context.checksums(node).map(|sums| Tally::new(sums.blocks));
+        let mut partial_checksums = self.context.checksums(node).map(|sums| PartialChecksums::new(sums.blocks));
         let outcome = match schedule {
-            Some(schedule) => aggregation::read(&self.context, schedule, read, tally.as_mut()),
-            None => self.context.store.read(node, &read.selection, read.sink, tally.as_mut()),
+            Some(schedule) => aggregation::read(&self.context, schedule, read, partial_checksums.as_mut()),
+            None => self.context.store.read(node, &read.selection, read.sink, partial_checksums.as_mut()),
         };
-        let Some(mut tally) = tally else { return outcome.map(|()| None) };
+        let Some(mut partial_checksums) = partial_checksums else { return outcome.map(|()| None) };
         if outcome.as_ref().is_err_and(|error| {
             matches!(error.kind(), ErrorKind::Conversion | ErrorKind::InvalidNode)
         }) {
             // A value that makes no sense may be a damaged one.
-            let touched = (0..tally.blocks.count()).filter(|&block| tally.cover(block).is_some());
+            let touched = (0..partial_checksums.blocks.count()).filter(|&block| partial_checksums.cover(block).is_some());
             self.verify_finished(
                 node,
-                touched.map(|block| (block, Cover::Overlapping)).collect(),
+                touched.map(|block| (block, BlockCoverage::Overlapping)).collect(),
                 |_| true,
             )?;
         }
         outcome?;
-        self.verify_finished(node, tally.take_finished(), |_| true).map(|()| Some(tally))
+        self.verify_finished(node, partial_checksums.take_finished(), |_| true).map(|()| Some(partial_checksums))
     }
 
     /// Ends a read, given each rank's pieces of the arrays that have checksums. Collective.
     fn verify_together(
         &self,
-        pieces: Result<Vec<(NodeId, Tally)>>,
+        pieces: Result<Vec<(NodeId, PartialChecksums)>>,
         earlier: &Unfinished,
     ) -> Result<()> {
         let (pieces, [shared]) = self.context.agree_on_largest(pieces, |pieces| {
-            [pieces.iter().any(|(_, tally)| !tally.is_empty()).into()]
+            [pieces.iter().any(|(_, partial_checksums)| !partial_checksums.is_empty()).into()]
         })?;
         if shared == 0 {
             return Ok(());
@@ -117,7 +117,7 @@ impl PositionedReader {
             lower
         });
         let finished: Vec<_> =
-            all.into_iter().map(|(node, tally)| (node, carry_over(earlier, node, tally))).collect();
+            all.into_iter().map(|(node, partial_checksums)| (node, carry_over(earlier, node, partial_checksums))).collect();
         let own = |block: usize| choice::is_assigned_job(&self.context, block);
         self.context.team.agree_on_result(
             finished
@@ -130,14 +130,14 @@ impl PositionedReader {
     pub fn verify_finished(
         &self,
         node: NodeId,
-        blocks: Vec<(usize, Cover)>,
+        blocks: Vec<(usize, BlockCoverage)>,
         owns: impl Fn(usize) -> bool,
     ) -> Result<()> {
         let Some(sums) = self.context.checksums(node) else { return Ok(()) };
         let mut damaged = Vec::new();
         for (block, cover) in blocks {
             let crc = match cover {
-                Cover::Exact(crc) => crc,
+                BlockCoverage::Exact(crc) => crc,
                 _ if owns(block) => self.context.store.crc(node, sums.blocks, block)?,
                 _ => continue,
             };
@@ -148,14 +148,14 @@ impl PositionedReader {
 }
 
 /// Adds pieces to those of earlier calls, and returns the blocks that are finished now.
-fn carry_over(earlier: &Unfinished, node: NodeId, mut tally: Tally) -> Vec<(usize, Cover)> {
+fn carry_over(earlier: &Unfinished, node: NodeId, mut partial_checksums: PartialChecksums) -> Vec<(usize, BlockCoverage)> {
     let mut earlier = earlier.lock();
     if let Some(before) = earlier.remove(&node) {
-        tally.absorb(before);
+        partial_checksums.absorb(before);
     }
-    let finished = tally.take_finished();
-    if !tally.is_empty() {
-        earlier.insert(node, tally);
+    let finished = partial_checksums.take_finished();
+    if !partial_checksums.is_empty() {
+        earlier.insert(node, partial_checksums);
     }
     finished
 }

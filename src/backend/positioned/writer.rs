@@ -165,7 +165,7 @@ impl PositionedWriter {
         let Context { options, store, .. } = &*self.context;
         let node = write.node;
         let len = write.selection.len();
-        let round = match write.tally {
+        let round = match write.partial_checksums {
             Some(_) => choice::round_in_place(options, u64::MAX),
             None if write.source.gives_directly(write.stored) => LARGEST_ROUND,
             None => STAGED_ROUND,

@@ -7,7 +7,7 @@ use crate::capi::constants::*;
 use crate::capi::file::{Access, Mode};
 use crate::capi::{registry, settings};
 use crate::comm::{Serial, Team};
-use crate::format::Recognised;
+use crate::format::UnscannedFile;
 use crate::tree::Format;
 
 fn file_type(format: Format) -> c_int {
@@ -43,7 +43,7 @@ export! {
         let name = path.path()?;
         let (_, path) = crate::storage::split_driver(&name);
         let team = Team::of(&Serial)?.watched(path, &Default::default());
-        file_type_out.set(file_type(Recognised::open(path, team.watch())?.format))
+        file_type_out.set(file_type(UnscannedFile::open(path, team.watch())?.format))
     }
 
     Local fn cg_open(path: In<c_char>, mode: c_int, file: Ptr<c_int>) {

@@ -107,7 +107,7 @@ fn in_file_order<T: Value>(
         LoadedMesh::Unstructured { mesh, .. } => {
             let items = distribution(mesh, location);
             items
-                .begin("be written to", array, values.len())
+                .begin("write", array, values.len())
                 .map(|width| (Share::Even, items.collect(width, values)))
         }
         LoadedMesh::Structured(block) => block

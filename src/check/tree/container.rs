@@ -3,7 +3,7 @@
 use crate::check::Rule;
 use crate::check::findings::Findings;
 use crate::error::Error;
-use crate::format::Quirk;
+use crate::format::StorageQuirk;
 use crate::read::{Node, Reader};
 use crate::sids::{Label, View};
 use crate::tree::{NodeId, name_fault};
@@ -12,7 +12,7 @@ use crate::values::DataType;
 pub(super) fn check_scan(
     file: &Reader,
     faults: &[Error],
-    quirks: &[(NodeId, Quirk)],
+    quirks: &[(NodeId, StorageQuirk)],
     found: &mut Findings,
 ) {
     for fault in faults {
@@ -28,12 +28,12 @@ pub(super) fn check_scan(
     let tree = file.open_file.tree();
     for (id, quirk) in quirks {
         match quirk {
-            Quirk::OtherName(name) => found.report_at_path(
+            StorageQuirk::OtherName(name) => found.report_at_path(
                 Rule::NAME_MISMATCH,
                 &tree.path(*id),
                 format_args!("calls itself {name:?}"),
             ),
-            Quirk::OtherType(code) => {
+            StorageQuirk::OtherType(code) => {
                 let stored = tree
                     .data_type(*id)
                     .map_or("no values".into(), |stored| format!("{stored} values"));

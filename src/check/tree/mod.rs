@@ -20,7 +20,7 @@ pub(super) use zones::compare_cell_count;
 use super::Rule;
 use super::findings::Findings;
 use crate::error::Error;
-use crate::format::Quirk;
+use crate::format::StorageQuirk;
 use crate::read::{Base, Reader};
 use crate::tree::NodeId;
 
@@ -28,7 +28,7 @@ use crate::tree::NodeId;
 pub(super) fn check(
     file: &Reader,
     faults: &[Error],
-    quirks: &[(NodeId, Quirk)],
+    quirks: &[(NodeId, StorageQuirk)],
     found: &mut Findings,
 ) -> bool {
     container::check_scan(file, faults, quirks, found);

@@ -5,7 +5,7 @@ use std::path::Path;
 
 use crate::check::Rule;
 use crate::check::findings::Findings;
-use crate::format::Quirk;
+use crate::format::StorageQuirk;
 use crate::read::{Base, Node, Reader};
 use crate::sids::boundary::{self, BoundaryKind};
 use crate::sids::{FormatVersion, Label, Location, SectionHeader, View, ZoneKind, ZoneShape};
@@ -37,26 +37,26 @@ pub(super) struct Portability {
 }
 
 impl Portability {
-    pub fn of(file: &Reader, quirks: &[(NodeId, Quirk)]) -> Self {
+    pub fn of(file: &Reader, quirks: &[(NodeId, StorageQuirk)]) -> Self {
         let tree = file.open_file.tree();
         let version = file.root().format_version();
         let mut portability = Self { file: tree.files[0].shown.clone(), problems: BTreeMap::new() };
         let untracked: HashSet<NodeId> = quirks
             .iter()
-            .filter(|(_, quirk)| *quirk == Quirk::Untracked)
+            .filter(|(_, quirk)| *quirk == StorageQuirk::Untracked)
             .map(|(id, _)| *id)
             .collect();
         for (id, quirk) in quirks {
             let (rules, text): (&[Rule], _) = match quirk {
-                Quirk::Untracked if !untracked.contains(&ROOT) => (
+                StorageQuirk::Untracked if !untracked.contains(&ROOT) => (
                     &[Rule::PORTABILITY_CGNS_4],
                     "tracks no creation order though the root does, so it seems childless",
                 ),
-                Quirk::VariableText => {
+                StorageQuirk::VariableText => {
                     (&CGNS_3_AND_4, "has a variable-length label, so it is skipped")
                 }
-                Quirk::NoVersion => (&CGNS_3_AND_4, "lacks the HDF5 version marker"),
-                Quirk::NewSuperblock => (&[Rule::PORTABILITY_CGNS_3], "is in the HDF5 1.10 format"),
+                StorageQuirk::NoVersion => (&CGNS_3_AND_4, "lacks the HDF5 version marker"),
+                StorageQuirk::NewSuperblock => (&[Rule::PORTABILITY_CGNS_3], "is in the HDF5 1.10 format"),
                 _ => continue,
             };
             portability.add(rules, || tree.path(*id), text, Fix::Convert);

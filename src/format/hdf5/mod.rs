@@ -24,7 +24,7 @@ use self::attributes::Attributes;
 use self::decoder::Decoder;
 use super::stored::read_whole;
 use super::walk::{ChildEntry, Container, OpenedNode, Target};
-use super::{BlockCache, Quirk};
+use super::{BlockCache, StorageQuirk};
 use crate::error::{Error, Result, ensure, error};
 use crate::plan::volume;
 use crate::tree::{Data, Format, Link, StoredRecord};
@@ -206,19 +206,19 @@ impl Container for Hdf5File<'_> {
             && !claimed_type.is_empty()
             && claimed_type != stored.code()
         {
-            opened.quirks.push(Quirk::OtherType(type_code));
+            opened.quirks.push(StorageQuirk::OtherType(type_code));
         }
         if variable_label && !is_root {
-            opened.quirks.push(Quirk::VariableText);
+            opened.quirks.push(StorageQuirk::VariableText);
         }
         if !tracked && (is_root || !opened.children.is_empty()) {
-            opened.quirks.push(Quirk::Untracked);
+            opened.quirks.push(StorageQuirk::Untracked);
         }
         if is_root && !self.has_version {
-            opened.quirks.push(Quirk::NoVersion);
+            opened.quirks.push(StorageQuirk::NoVersion);
         }
         if is_root && self.superblock_version >= 3 {
-            opened.quirks.push(Quirk::NewSuperblock);
+            opened.quirks.push(StorageQuirk::NewSuperblock);
         }
         Ok(opened)
     }
