@@ -84,7 +84,7 @@ thread_local! {
 impl Error {
     /// What kind of thing went wrong.
     pub fn kind(&self) -> ErrorKind {
-        self.0.kind
+        self.context().kind
     }
 
     /// What went wrong, without the file, the node and the rank. It is worded to follow the name
@@ -96,7 +96,7 @@ impl Error {
     /// }
     /// ```
     pub fn cause(&self) -> &str {
-        &self.0.cause
+        &self.context().cause
     }
 
     /// The `errno` of the system call that failed, on the [`rank`](Self::rank) that made it.
@@ -113,28 +113,38 @@ impl Error {
     /// ```
     pub fn os_code(&self) -> Option<i32> {
         // The number is kept as `io::Error` prints it, so any error that quotes a cause has it too.
-        let (_, after) = self.0.cause.rsplit_once(" (os error ")?;
+        let (_, after) = self.context().cause.rsplit_once(" (os error ")?;
         after.split_once(')')?.0.parse().ok()
     }
 
     /// The file, as it was named when it was opened.
     pub fn file(&self) -> Option<&str> {
-        self.0.file.as_deref()
+        self.context().file.as_deref()
     }
 
     /// The path of the node at or under which the cause lies.
     pub fn node(&self) -> Option<&str> {
-        self.0.node.as_deref()
+        self.context().node.as_deref()
     }
 
     /// The lowest rank that met the failure, if it arose in a call that moves or creates data.
     pub fn rank(&self) -> Option<usize> {
-        self.0.origin.as_ref().map(|(rank, _)| *rank)
+        self.context().origin.as_ref().map(|(rank, _)| *rank)
     }
 
     /// The host of [`rank`](Self::rank).
     pub fn host(&self) -> Option<&str> {
-        self.0.origin.as_ref().map(|(_, host)| host.as_str())
+        self.context().origin.as_ref().map(|(_, host)| host.as_str())
+    }
+
+    fn context(&self) -> &Context {
+        let Self(context) = self;
+        context
+    }
+
+    fn context_mut(&mut self) -> &mut Context {
+        let Self(context) = self;
+        context
     }
 
     pub(crate) fn new(kind: ErrorKind, cause: impl Into<String>) -> Self {
@@ -181,33 +191,33 @@ impl Error {
     }
 
     pub(crate) fn lost_child(&self) -> Option<&str> {
-        self.0.lost_child.as_deref()
+        self.context().lost_child.as_deref()
     }
 
     pub(crate) fn losing(mut self, child: String) -> Self {
-        self.0.lost_child = Some(child);
+        self.context_mut().lost_child = Some(child);
         self
     }
 
     #[cfg(feature = "capi")]
     pub(crate) fn followed_by(mut self, consequence: fmt::Arguments<'_>) -> Self {
-        self.0.cause += &format!("; {consequence}");
+        self.context_mut().cause += &format!("; {consequence}");
         self
     }
 
     // The innermost context is the most exact, so none of these replaces an earlier one.
     pub(crate) fn in_file(mut self, file: impl fmt::Display) -> Self {
-        self.0.file.get_or_insert_with(|| file.to_string());
+        self.context_mut().file.get_or_insert_with(|| file.to_string());
         self.remembered()
     }
 
     pub(crate) fn at_node(mut self, path: impl Into<String>) -> Self {
-        self.0.node.get_or_insert_with(|| path.into());
+        self.context_mut().node.get_or_insert_with(|| path.into());
         self.remembered()
     }
 
     pub(crate) fn on_rank(mut self, rank: usize, host: &str) -> Self {
-        self.0.origin.get_or_insert_with(|| (rank, host.to_owned()));
+        self.context_mut().origin.get_or_insert_with(|| (rank, host.to_owned()));
         self.remembered()
     }
 }
@@ -281,7 +291,7 @@ pub(crate) fn suggestion<S: AsRef<str>>(word: &str, known: impl IntoIterator<Ite
         .into_iter()
         .map(|known| (strsim::jaro_winkler(&word, &known.as_ref().to_lowercase()), known))
         .filter(|(likeness, _)| *likeness > 0.7)
-        .min_by(|a, b| b.0.total_cmp(&a.0))
+        .min_by(|(one, _), (other, _)| other.total_cmp(one))
         .map(|(_, nearest)| format!("; did you mean {:?}?", nearest.as_ref()))
         .unwrap_or_default()
 }

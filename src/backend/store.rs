@@ -11,11 +11,11 @@ use parking_lot::{Mutex, RwLock, RwLockReadGuard, RwLockWriteGuard};
 
 use super::HostContext;
 use crate::error::{Error, Result, error};
-use crate::format::{StoredArray, LastChunkCache};
+use crate::format::{LastChunkCache, StoredArray};
 use crate::plan::{LARGEST_ROUND, Rounds, Selection};
 use crate::storage::{Disk, Watchdog, WrittenFile};
 use crate::tree::{NodeId, Place, Tree};
-use crate::values::checksum::{Blocks, BlockCoverage, HASHED_PIECE, PartialChecksums};
+use crate::values::checksum::{BlockCoverage, Blocks, HASHED_PIECE, PartialChecksums};
 use crate::values::{DataType, Sink, Staging, StoredForm};
 
 /// Bytes staged at a time: large for a file system, and small enough to stay in cache.

@@ -8,7 +8,7 @@ use mpi::ffi::MPI_Comm;
 use parking_lot::{Mutex, MutexGuard};
 
 use super::per_thread::per_thread;
-use crate::comm::mpi::Borrowed;
+use crate::comm::mpi::HostCommunicator;
 use crate::device::{DeviceCopy, MemorySpace};
 use crate::file::TransferMode;
 use crate::options::Options;
@@ -55,8 +55,8 @@ per_thread! { static TRANSFER_MODE: TransferMode; }
 static INDEPENDENT_CHOICES: AtomicU64 = AtomicU64::new(0);
 
 /// The ranks of the next parallel file: those of `cgp_mpi_comm`, or else the world.
-pub(super) fn communicator() -> Borrowed {
-    Borrowed(COMMUNICATOR.get().map(|chosen| chosen.raw))
+pub(super) fn communicator() -> HostCommunicator {
+    HostCommunicator { raw: COMMUNICATOR.get().map(|chosen| chosen.raw) }
 }
 
 pub(super) fn set_communicator(raw: MPI_Comm) {

@@ -8,7 +8,9 @@ use crate::device::DeviceSelection;
 use crate::error::{Result, ensure, error};
 use crate::plan::{Rounds, Selection, volume};
 use crate::tree::MOST_AXES;
-use crate::values::{DataType, Sink, Source, Staging, StoredForm, Value, check_convertible, zeroed};
+use crate::values::{
+    DataType, Sink, Source, Staging, StoredForm, Value, check_convertible, zeroed,
+};
 
 #[derive(Clone)]
 pub(super) struct UserBuffer<B> {
@@ -231,8 +233,9 @@ impl<'m> InputBuffer<'m> {
         let mut source = self.clone();
         let mut staging = Staging::default();
         self.rounds().try_for_each(|span| {
-            staging
-                .fill(sink, span.clone(), StoredForm::native(self.data_type), |bytes| source.take(span, bytes))
+            staging.fill(sink, span.clone(), StoredForm::native(self.data_type), |bytes| {
+                source.take(span, bytes)
+            })
         })
     }
 }

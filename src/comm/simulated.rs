@@ -98,11 +98,13 @@ unsafe impl Send for Simulated {}
 // SAFETY: likewise.
 unsafe impl Sync for Simulated {}
 
-struct Joined(Arc<dyn Comm>);
+struct Joined {
+    ranks: Arc<dyn Comm>,
+}
 
 impl sealed::Connect for Joined {
     fn connect(&self, _: &crate::options::Options) -> crate::error::Result<Arc<dyn Comm>> {
-        Ok(self.0.clone())
+        Ok(self.ranks.clone())
     }
 }
 
@@ -144,7 +146,7 @@ pub(crate) fn on_placed_ranks<T>(host_of: &[usize], body: impl Fn(&Team) -> T) -
             join(1, &hosts[host_of[rank]]).unwrap(),
             join(2, &leaders),
         );
-        body(&Team::of(&Joined(ranks)).unwrap())
+        body(&Team::of(&Joined { ranks }).unwrap())
     };
     let start = |rank: usize| {
         let run = &run;

@@ -11,7 +11,7 @@ use crate::backend::{ArrayBlock, NewChecksums};
 use crate::error::{Error, Result, error};
 use crate::plan::{Selection, volume};
 use crate::tree::NodeId;
-use crate::values::checksum::{Blocks, Checksums, BlockCoverage, PartialChecksums};
+use crate::values::checksum::{BlockCoverage, Blocks, Checksums, PartialChecksums};
 
 /// One rank's writes to an array, or those of all.
 #[derive(Clone, Default, Serialize, Deserialize)]
@@ -46,7 +46,11 @@ impl ArrayWrites {
         add_tally(&mut self.earlier, self.latest.take());
     }
 
-    pub fn note_write(&mut self, selection: &Selection, partial_checksums: Option<PartialChecksums>) {
+    pub fn note_write(
+        &mut self,
+        selection: &Selection,
+        partial_checksums: Option<PartialChecksums>,
+    ) {
         self.ranges.extend(selection.extents());
         self.count = self.count.saturating_add(selection.len());
         add_tally(&mut self.latest, partial_checksums);
@@ -54,7 +58,8 @@ impl ArrayWrites {
 
     /// Some of a failed write's bytes may be in the file, so only reading back gives the checksums.
     pub fn note_failed_write(&mut self, partial_checksums: Option<PartialChecksums>) {
-        self.renewed |= partial_checksums.is_some_and(|partial_checksums| !partial_checksums.is_empty());
+        self.renewed |=
+            partial_checksums.is_some_and(|partial_checksums| !partial_checksums.is_empty());
     }
 
     fn absorb(&mut self, other: Self) {
@@ -70,10 +75,14 @@ impl ArrayWrites {
     fn known_crcs(&self, blocks: Blocks, old: Option<&Checksums>) -> Vec<Option<u32>> {
         let mut all = self.earlier.clone();
         add_tally(&mut all, self.latest.clone());
-        let cover = |partial_checksums: &Option<PartialChecksums>, block: usize| partial_checksums.as_ref()?.cover(block);
+        let cover = |partial_checksums: &Option<PartialChecksums>, block: usize| {
+            partial_checksums.as_ref()?.cover(block)
+        };
         let crc = |block: usize| match (cover(&self.latest, block), cover(&all, block)) {
             _ if self.renewed => None,
-            (Some(BlockCoverage::Exact(crc)), _) | (_, Some(BlockCoverage::Exact(crc))) => Some(crc),
+            (Some(BlockCoverage::Exact(crc)), _) | (_, Some(BlockCoverage::Exact(crc))) => {
+                Some(crc)
+            }
             (_, None) => old.map(|old| old.crcs[block]),
             _ => None,
         };
@@ -82,7 +91,9 @@ impl ArrayWrites {
 }
 
 /// The writes of all ranks to the arrays that are still in the tree.
-pub(crate) struct WriteCoverage(BTreeMap<NodeId, ArrayWrites>);
+pub(crate) struct WriteCoverage {
+    arrays: BTreeMap<NodeId, ArrayWrites>,
+}
 
 impl OpenFile {
     /// Collective.
@@ -98,12 +109,13 @@ impl OpenFile {
         let own: BTreeMap<NodeId, ArrayWrites> =
             all.iter().filter(travels).map(|(node, written)| (*node, written.clone())).collect();
         drop(all);
-        Ok(WriteCoverage(team.reduce_by_host(own, |mut lower, higher| {
+        let arrays = team.reduce_by_host(own, |mut lower, higher| {
             higher
                 .into_iter()
                 .for_each(|(node, other)| lower.entry(node).or_default().absorb(other));
             lower
-        })))
+        });
+        Ok(WriteCoverage { arrays })
     }
 
     /// Whether every declared array has all its values. Collective.
@@ -124,7 +136,7 @@ impl OpenFile {
     /// Names the first part of an array that no rank wrote, if there is one.
     pub fn unwritten(&self, coverage: &WriteCoverage) -> Option<Error> {
         let mut incomplete = coverage
-            .0
+            .arrays
             .iter()
             .map(|(&node, written)| (node, self.gaps(node, written)))
             .filter(|(_, gaps)| !gaps.is_empty());
@@ -149,7 +161,7 @@ impl OpenFile {
             written.ranges.iter().map(|range| range.end - range.start).sum::<u64>()
         };
         coverage
-            .0
+            .arrays
             .iter()
             .filter(|(_, written)| !written.inherited && written.count > distinct(written))
             .map(|(node, _)| *node)
@@ -166,7 +178,7 @@ impl OpenFile {
         let mut changes = Vec::new();
         let mut known = Vec::new();
         let mut unknown = Vec::new();
-        for (&node, written) in &coverage.0 {
+        for (&node, written) in &coverage.arrays {
             if written.count == 0 && !written.renewed {
                 continue;
             }

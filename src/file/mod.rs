@@ -77,13 +77,15 @@ const _: () = {
 
 /// A file that is open for reading, in a form from which other threads can open it too.
 #[derive(Clone)]
-pub(crate) struct SharedFile(Arc<Store>);
+pub(crate) struct SharedFile {
+    store: Arc<Store>,
+}
 
 impl SharedFile {
     /// The same tree and descriptors, for this thread. Its reads verify no checksums.
     pub fn open(&self, team: &Team) -> OpenFile {
         let options = Options { checksums: false, ..Options::default() };
-        let context = Arc::new(Context::new(team, self.0.clone(), options));
+        let context = Arc::new(Context::new(team, self.store.clone(), options));
         OpenFile::new(Box::new(Direct::reading(&context)), context)
     }
 }
@@ -102,7 +104,7 @@ impl OpenFile {
     }
 
     pub fn share(&self) -> SharedFile {
-        SharedFile(self.context.store.clone())
+        SharedFile { store: self.context.store.clone() }
     }
 
     /// Whether a transfer must wait for those of other threads.

@@ -7,7 +7,7 @@ use super::OpenFile;
 use crate::backend::{Backend, Context, Direct, HostContext, Store, adopt_local_copies};
 use crate::comm::Team;
 use crate::error::{Error, Result, ensure, warn};
-use crate::format::{Follow, StorageQuirk, Scan, scan};
+use crate::format::{Follow, Scan, StorageQuirk, scan};
 use crate::options::{self, FileSystem, FileSystemKind, Options};
 use crate::storage::{Phase, ProbedPlace, forget_cached_name, probe, probe_cheaply, split_driver};
 use crate::tree::{NodeId, Tree};
@@ -175,7 +175,7 @@ impl OpenFile {
                 (std::mem::take(&mut scanned.faults), std::mem::take(&mut scanned.quirks));
             Ok((scanned, anomalies))
         })?;
-        Ok((super::SharedFile(store.into()).open(team), anomalies))
+        Ok((super::SharedFile { store: store.into() }.open(team), anomalies))
     }
 }
 

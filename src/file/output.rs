@@ -209,7 +209,13 @@ impl OpenFile {
 
     fn outgoing<'a>(&self, Write { node, selection, source }: Write<'a>) -> Outgoing<'a> {
         let stored = self.context.stored_type(node);
-        Outgoing { node, selection, stored, source, partial_checksums: self.blocks_of(node).map(PartialChecksums::new) }
+        Outgoing {
+            node,
+            selection,
+            stored,
+            source,
+            partial_checksums: self.blocks_of(node).map(PartialChecksums::new),
+        }
     }
 
     /// Whether this rank's independent writes fill so much memory that synchronising is due. Local.

@@ -17,7 +17,7 @@ pub(crate) use hdf5::record::CommitRecord;
 pub(crate) use hdf5::write::{ChunkGrid, Edits, LARGEST_COMPACT, SUPERBLOCK_SIZE, write_structure};
 #[cfg(feature = "hdf5")]
 pub(crate) use hdf5::{mapping, record::ATTRIBUTE as RECORD_ATTRIBUTE};
-pub(crate) use stored::{StoredArray, LastChunkCache, sieve};
+pub(crate) use stored::{LastChunkCache, StoredArray, sieve};
 
 use walk::Container;
 

@@ -15,7 +15,9 @@ use crate::plan::{Rounds, Selection, Share, volume};
 use crate::sids::View;
 use crate::sids::points::{PointRange, PointSet};
 use crate::tree::NodeId;
-use crate::values::{DataType, Sink, Staging, StoredForm, Value, ViewSink, check_convertible, zeroed};
+use crate::values::{
+    DataType, Sink, Staging, StoredForm, Value, ViewSink, check_convertible, zeroed,
+};
 
 /// One stored array, or several that move together, as items with one or more components.
 ///

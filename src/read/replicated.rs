@@ -92,8 +92,12 @@ impl Node<'_> {
             bytes.copy_from_slice(values);
             Ok(())
         };
-        let outcome =
-            Staging::default().fill(sink, 0..View::len(self), StoredForm::native(self.data_type()?), copy);
+        let outcome = Staging::default().fill(
+            sink,
+            0..View::len(self),
+            StoredForm::native(self.data_type()?),
+            copy,
+        );
         Some(outcome.map_err(|error| self.open_file.locate(self.id, error)))
     }
 

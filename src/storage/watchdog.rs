@@ -65,7 +65,9 @@ impl Usage {
 
 /// One rank's view of one file. Clones share it, and the last one stops the thread.
 #[derive(Clone)]
-pub(crate) struct Watchdog(Arc<Owner>);
+pub(crate) struct Watchdog {
+    owner: Arc<Owner>,
+}
 
 struct Owner {
     shared: Arc<Shared>,
@@ -132,13 +134,13 @@ impl Watchdog {
             state: Mutex::default(),
             changed: Condvar::new(),
         });
-        let watch = Self(Arc::new(Owner { shared, thread: OnceLock::new() }));
+        let watch = Self { owner: Arc::new(Owner { shared, thread: OnceLock::new() }) };
         watch.configure(options);
         watch
     }
 
     fn state(&self) -> MutexGuard<'_, State> {
-        self.0.shared.state.lock()
+        self.owner.shared.state.lock()
     }
 
     pub fn configure(&self, options: &Options) {
@@ -147,10 +149,10 @@ impl Watchdog {
         state.on_stall = options.on_stall;
         state.retries = options.retries;
         drop(state);
-        self.0.shared.changed.notify_one();
+        self.owner.shared.changed.notify_one();
         if options.stall_timeout.is_some() {
-            self.0.thread.get_or_init(|| {
-                let watched = self.0.shared.clone();
+            self.owner.thread.get_or_init(|| {
+                let watched = self.owner.shared.clone();
                 std::thread::Builder::new()
                     .name("parcgns-watch".into())
                     .stack_size(STACK_SIZE)
@@ -240,7 +242,7 @@ impl Watchdog {
 
     /// Prints a failure at once, on a few ranks a host, with what follows from it.
     pub fn tell(&self, error: &Error, consequence: std::fmt::Arguments<'_>) {
-        let shared = &self.0.shared;
+        let shared = &self.owner.shared;
         let mut state = self.state();
         state.slot =
             state.slot.take().or_else(|| WarningSlot::take(shared.key, "failed", STALLED_SPEAKERS));

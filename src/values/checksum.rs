@@ -166,7 +166,9 @@ impl PartialChecksums {
         let whole = self.blocks.bytes(block);
         Some(match sum.bytes.cmp(&(whole.end - whole.start)) {
             std::cmp::Ordering::Less => BlockCoverage::Short,
-            std::cmp::Ordering::Equal if sum.edges == edges(&whole) => BlockCoverage::Exact(sum.crc),
+            std::cmp::Ordering::Equal if sum.edges == edges(&whole) => {
+                BlockCoverage::Exact(sum.crc)
+            }
             _ => BlockCoverage::Overlapping,
         })
     }

@@ -149,7 +149,8 @@ impl Hdf5Reader {
         let swapped = self.context.tree().data(node).swapped;
         let mut staging = Staging::default();
         let inputs = self.handles.lock();
-        let mut partial_checksums = self.context.checksums(node).map(|sums| PartialChecksums::new(sums.blocks));
+        let mut partial_checksums =
+            self.context.checksums(node).map(|sums| PartialChecksums::new(sums.blocks));
         let Input { handle, .. } = inputs.last().expect("the dataset's file was used last");
         let outcome = self.context.in_rounds(
             node,
@@ -178,7 +179,9 @@ impl Hdf5Reader {
                 .verify_finished(node, partial_checksums.take_finished(), |_| true)
                 .map(|()| (node, partial_checksums))
         };
-        positioned.verify_afresh(outcome.and_then(|()| partial_checksums.into_iter().map(verify).collect()))
+        positioned.verify_afresh(
+            outcome.and_then(|()| partial_checksums.into_iter().map(verify).collect()),
+        )
     }
 
     /// libhdf5 refuses some sound files, such as those of a newer release. They are read without it.

@@ -13,8 +13,8 @@ use crate::format::sieve;
 use crate::plan::{Schedule, Selection};
 use crate::storage::WrittenFile;
 use crate::tree::NodeId;
-use crate::values::{Staging, StoredForm};
 use crate::values::checksum::PartialChecksums;
+use crate::values::{Staging, StoredForm};
 
 const MOST_THREADS: u64 = 16;
 

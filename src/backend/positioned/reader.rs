@@ -43,7 +43,8 @@ impl PositionedReader {
             let node = read.node;
             let schedule = plans.get(position).and_then(|plan| plan.schedule.as_ref());
             let partial_checksums = self.read_tallied(read, schedule).transpose();
-            outcomes.extend(partial_checksums.map(|partial_checksums| Ok((node, partial_checksums?))));
+            outcomes
+                .extend(partial_checksums.map(|partial_checksums| Ok((node, partial_checksums?))));
         }
         self.verify_together(outcomes.into_iter().collect(), &self.unfinished_together)
     }
@@ -57,7 +58,11 @@ impl PositionedReader {
     pub fn read_alone(&self, read: Read<'_>) -> Result<()> {
         let node = read.node;
         let Some(partial_checksums) = self.read_tallied(read, None)? else { return Ok(()) };
-        self.verify_finished(node, carry_over(&self.unfinished_alone, node, partial_checksums), |_| true)
+        self.verify_finished(
+            node,
+            carry_over(&self.unfinished_alone, node, partial_checksums),
+            |_| true,
+        )
     }
 
     /// The CRCs of some blocks, which the ranks read in turn. Collective.
@@ -77,19 +82,32 @@ impl PositionedReader {
     }
 
     /// Verifies the blocks that this rank has whole, and returns its pieces of the others.
-    fn read_tallied(&self, read: Read<'_>, schedule: Option<&Schedule>) -> Result<Option<PartialChecksums>> {
+    fn read_tallied(
+        &self,
+        read: Read<'_>,
+        schedule: Option<&Schedule>,
+    ) -> Result<Option<PartialChecksums>> {
         let node = read.node;
-        let mut partial_checksums = self.context.checksums(node).map(|sums| PartialChecksums::new(sums.blocks));
+        let mut partial_checksums =
+            self.context.checksums(node).map(|sums| PartialChecksums::new(sums.blocks));
         let outcome = match schedule {
-            Some(schedule) => aggregation::read(&self.context, schedule, read, partial_checksums.as_mut()),
-            None => self.context.store.read(node, &read.selection, read.sink, partial_checksums.as_mut()),
+            Some(schedule) => {
+                aggregation::read(&self.context, schedule, read, partial_checksums.as_mut())
+            }
+            None => self.context.store.read(
+                node,
+                &read.selection,
+                read.sink,
+                partial_checksums.as_mut(),
+            ),
         };
         let Some(mut partial_checksums) = partial_checksums else { return outcome.map(|()| None) };
         if outcome.as_ref().is_err_and(|error| {
             matches!(error.kind(), ErrorKind::Conversion | ErrorKind::InvalidNode)
         }) {
             // A value that makes no sense may be a damaged one.
-            let touched = (0..partial_checksums.blocks.count()).filter(|&block| partial_checksums.cover(block).is_some());
+            let touched = (0..partial_checksums.blocks.count())
+                .filter(|&block| partial_checksums.cover(block).is_some());
             self.verify_finished(
                 node,
                 touched.map(|block| (block, BlockCoverage::Overlapping)).collect(),
@@ -97,7 +115,8 @@ impl PositionedReader {
             )?;
         }
         outcome?;
-        self.verify_finished(node, partial_checksums.take_finished(), |_| true).map(|()| Some(partial_checksums))
+        self.verify_finished(node, partial_checksums.take_finished(), |_| true)
+            .map(|()| Some(partial_checksums))
     }
 
     /// Ends a read, given each rank's pieces of the arrays that have checksums. Collective.
@@ -116,8 +135,10 @@ impl PositionedReader {
             lower.iter_mut().zip(higher).for_each(|((_, lower), (_, higher))| lower.absorb(higher));
             lower
         });
-        let finished: Vec<_> =
-            all.into_iter().map(|(node, partial_checksums)| (node, carry_over(earlier, node, partial_checksums))).collect();
+        let finished: Vec<_> = all
+            .into_iter()
+            .map(|(node, partial_checksums)| (node, carry_over(earlier, node, partial_checksums)))
+            .collect();
         let own = |block: usize| choice::is_assigned_job(&self.context, block);
         self.context.team.agree_on_result(
             finished
@@ -148,7 +169,11 @@ impl PositionedReader {
 }
 
 /// Adds pieces to those of earlier calls, and returns the blocks that are finished now.
-fn carry_over(earlier: &Unfinished, node: NodeId, mut partial_checksums: PartialChecksums) -> Vec<(usize, BlockCoverage)> {
+fn carry_over(
+    earlier: &Unfinished,
+    node: NodeId,
+    mut partial_checksums: PartialChecksums,
+) -> Vec<(usize, BlockCoverage)> {
     let mut earlier = earlier.lock();
     if let Some(before) = earlier.remove(&node) {
         partial_checksums.absorb(before);

@@ -8,7 +8,7 @@ use super::prelude::*;
 use crate::capi::codes::unusable;
 use crate::capi::constants::*;
 use crate::capi::settings::{self, CopyFunction, Handler, OwnCopy, Settings, settings};
-use crate::comm::mpi::{Borrowed, Info};
+use crate::comm::mpi::{HostCommunicator, Info};
 use crate::file::TransferMode;
 use crate::options::{Compression, Options};
 
@@ -61,7 +61,7 @@ fn set_link_path(folders: &[u8]) -> Result<()> {
 }
 
 fn set_communicator(communicator: MPI_Comm) -> Result<()> {
-    Borrowed(Some(communicator)).check()?;
+    HostCommunicator { raw: Some(communicator) }.check()?;
     settings::set_communicator(communicator);
     Ok(())
 }
@@ -164,7 +164,7 @@ export! {
     }
 
     Local fn cgp_mpi_info(info: MPI_Info) {
-        Borrowed(None).check()?;
+        HostCommunicator { raw: None }.check()?;
         // SAFETY: MPI is running, and the caller passes a live object or MPI_INFO_NULL.
         let mpi_hints = unsafe { Info::entries(info) };
         change_options(|options| Ok(Options { mpi_hints, ..options }))

@@ -56,7 +56,9 @@ impl Portability {
                     (&CGNS_3_AND_4, "has a variable-length label, so it is skipped")
                 }
                 StorageQuirk::NoVersion => (&CGNS_3_AND_4, "lacks the HDF5 version marker"),
-                StorageQuirk::NewSuperblock => (&[Rule::PORTABILITY_CGNS_3], "is in the HDF5 1.10 format"),
+                StorageQuirk::NewSuperblock => {
+                    (&[Rule::PORTABILITY_CGNS_3], "is in the HDF5 1.10 format")
+                }
                 _ => continue,
             };
             portability.add(rules, || tree.path(*id), text, Fix::Convert);

@@ -33,7 +33,9 @@ thread_local! {
 }
 
 /// This rank's part in the agreements of one communicator. Dropping it says farewell.
-pub(crate) struct Membership(SharedChannel);
+pub(crate) struct Membership {
+    channel: SharedChannel,
+}
 
 impl Membership {
     pub(super) fn new(channel: AgreementChannel) -> Self {
@@ -45,28 +47,28 @@ impl Membership {
         CLOSING.lock().retain(|channel| !channel.lock().all_have_left());
         let channel = Arc::new(Mutex::new(channel));
         OPEN.lock().push(channel.clone());
-        Self(channel)
+        Self { channel }
     }
 
     /// Replaces each value by the largest that any rank has, unless a rank has left.
     pub fn max(&self, values: &mut [i64]) -> Result<()> {
         let _in_mpi = InMpi::enter();
         AGREEMENTS.set(AGREEMENTS.get() + 1);
-        self.0.lock().max(values).inspect_err(|_| HEARD_OF_DEPARTURE.store(true, Relaxed))
+        self.channel.lock().max(values).inspect_err(|_| HEARD_OF_DEPARTURE.store(true, Relaxed))
     }
 
     /// The error that says which rank has left, if an agreement has shown that one has.
     pub fn departure(&self) -> Option<Error> {
-        self.0.lock().departure.clone()
+        self.channel.lock().departure.clone()
     }
 }
 
 impl Drop for Membership {
     fn drop(&mut self) {
-        OPEN.lock().retain(|channel| !Arc::ptr_eq(channel, &self.0));
+        OPEN.lock().retain(|channel| !Arc::ptr_eq(channel, &self.channel));
         if super::is_running() && !HAS_LEFT.load(Relaxed) {
-            say_farewell(&self.0, &reason("free the communicator"));
-            CLOSING.lock().push(self.0.clone());
+            say_farewell(&self.channel, &reason("free the communicator"));
+            CLOSING.lock().push(self.channel.clone());
         }
     }
 }

@@ -86,7 +86,9 @@ unsafe impl Sync for Mpi {}
 /// }
 /// ```
 #[derive(Clone, Copy, Debug)]
-pub struct RawCommunicator(MPI_Comm);
+pub struct RawCommunicator {
+    raw: MPI_Comm,
+}
 
 // SAFETY: MPI's handles belong to the process, and the host chooses which threads call MPI.
 unsafe impl Send for RawCommunicator {}
@@ -102,7 +104,7 @@ impl RawCommunicator {
     /// The handle comes from the MPI library that parcgns is linked to, and its communicator is
     /// not freed while this value or a copy of it is in use.
     pub unsafe fn new(communicator: MPI_Comm) -> Self {
-        Self(communicator)
+        Self { raw: communicator }
     }
 
     /// Borrows a Fortran handle, which `mpi4py` gives too, as `comm.py2f()`.
@@ -124,19 +126,19 @@ impl RawCommunicator {
     pub unsafe fn from_fortran(handle: i32) -> Result<Self> {
         check_running()?;
         // SAFETY: MPI is running, and the caller vouches for the handle.
-        Ok(Self(unsafe { ffi::RSMPI_Comm_f2c(handle) }))
+        Ok(Self { raw: unsafe { ffi::RSMPI_Comm_f2c(handle) } })
     }
 }
 
 impl sealed::Connect for RawCommunicator {
     fn connect(&self, options: &Options) -> Result<Arc<dyn Comm>> {
-        Borrowed(Some(self.0)).connect(options)
+        HostCommunicator { raw: Some(self.raw) }.connect(options)
     }
 }
 
 impl<C: Communicator> sealed::Connect for C {
     fn connect(&self, options: &Options) -> Result<Arc<dyn Comm>> {
-        Borrowed(Some(self.as_raw())).connect(options)
+        HostCommunicator { raw: Some(self.as_raw()) }.connect(options)
     }
 }
 
@@ -154,15 +156,17 @@ fn check_running() -> Result<()> {
 }
 
 /// A live communicator of the host, or else the world.
-pub(crate) struct Borrowed(pub Option<MPI_Comm>);
+pub(crate) struct HostCommunicator {
+    pub raw: Option<MPI_Comm>,
+}
 
-impl Borrowed {
+impl HostCommunicator {
     /// The communicator, if a file can be opened on it. Local.
     pub fn check(&self) -> Result<MPI_Comm> {
         check_running()?;
         // SAFETY: these are constants of the MPI library.
         let (world, null) = unsafe { (ffi::RSMPI_COMM_WORLD, ffi::RSMPI_COMM_NULL) };
-        let host = self.0.unwrap_or(world);
+        let host = self.raw.unwrap_or(world);
         let mut inter = 0;
         ensure!(host != null, InvalidArgument, "a file cannot be opened on MPI_COMM_NULL");
         // SAFETY: MPI is running, `host` is a live communicator, and the output is a local.
@@ -172,7 +176,7 @@ impl Borrowed {
     }
 }
 
-impl sealed::Connect for Borrowed {
+impl sealed::Connect for HostCommunicator {
     fn connect(&self, options: &Options) -> Result<Arc<dyn Comm>> {
         let host = self.check()?;
         let _in_mpi = InMpi::enter();
@@ -468,26 +472,28 @@ impl Comm for Mpi {
 }
 
 /// An owned set of MPI hints.
-pub(crate) struct Info(MPI_Info);
+pub(crate) struct Info {
+    raw: MPI_Info,
+}
 
 impl Info {
     /// `Options` has checked the lengths of the hints.
     pub fn new(hints: &BTreeMap<String, String>) -> Self {
         // SAFETY: MPI is running, and copies the NUL-terminated strings.
         unsafe {
-            let mut info = Self(ffi::RSMPI_INFO_NULL);
-            ffi::MPI_Info_create(&mut info.0);
+            let mut info = Self { raw: ffi::RSMPI_INFO_NULL };
+            ffi::MPI_Info_create(&mut info.raw);
             for (name, value) in hints {
                 let [name, value] =
                     [name, value].map(|text| CString::new(text.as_str()).unwrap_or_default());
-                ffi::MPI_Info_set(info.0, name.as_ptr(), value.as_ptr());
+                ffi::MPI_Info_set(info.raw, name.as_ptr(), value.as_ptr());
             }
             info
         }
     }
 
     pub fn raw(&self) -> MPI_Info {
-        self.0
+        self.raw
     }
 
     /// The hints that MPI-IO says are in force for a file.
@@ -500,8 +506,8 @@ impl Info {
         unsafe {
             let mut raw = ffi::RSMPI_INFO_NULL;
             check(ffi::MPI_File_get_info(file, &mut raw), "has hints that cannot be read")?;
-            let owned = Self(raw);
-            Ok(Self::entries(owned.0))
+            let owned = Self { raw };
+            Ok(Self::entries(owned.raw))
         }
     }
 
@@ -540,6 +546,6 @@ impl Info {
 impl Drop for Info {
     fn drop(&mut self) {
         // SAFETY: the object is ours, and lives only within a call, while MPI is running.
-        unsafe { ffi::MPI_Info_free(&mut self.0) };
+        unsafe { ffi::MPI_Info_free(&mut self.raw) };
     }
 }

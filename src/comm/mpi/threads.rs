@@ -79,7 +79,9 @@ static UNLOCKED: Condvar = Condvar::new();
 /// Keeps our other threads off one of the program's communicators, and off no other.
 ///
 /// MPI forbids two collective calls at once on a communicator, even on one of a single rank.
-pub(super) struct CommunicatorLock(ffi::RSMPI_Fint);
+pub(super) struct CommunicatorLock {
+    number: ffi::RSMPI_Fint,
+}
 
 impl CommunicatorLock {
     /// `communicator` is live.
@@ -89,13 +91,13 @@ impl CommunicatorLock {
         let mut locked = LOCKED.lock();
         UNLOCKED.wait_while(&mut locked, |locked| locked.contains(&number));
         locked.push(number);
-        Self(number)
+        Self { number }
     }
 }
 
 impl Drop for CommunicatorLock {
     fn drop(&mut self) {
-        LOCKED.lock().retain(|&number| number != self.0);
+        LOCKED.lock().retain(|&number| number != self.number);
         UNLOCKED.notify_all();
     }
 }

@@ -29,7 +29,7 @@ impl Dataset {
         let start = bytes.as_mut_ptr().cast();
         h5!(
             "cannot be read",
-            h5d::H5Dread(self.id.0, datatype.0, in_memory.0, in_file.0, list.0, start)
+            h5d::H5Dread(self.id.raw, datatype.raw, in_memory.raw, in_file.raw, list.raw, start)
         )?;
         self.no_collective_cause(&list)
     }
@@ -40,11 +40,11 @@ impl Dataset {
         h5!(
             "cannot be written",
             h5d::H5Dwrite(
-                self.id.0,
-                datatype.0,
-                in_memory.0,
-                in_file.0,
-                list.0,
+                self.id.raw,
+                datatype.raw,
+                in_memory.raw,
+                in_file.raw,
+                list.raw,
                 bytes.as_ptr().cast()
             )
         )?;
@@ -53,10 +53,10 @@ impl Dataset {
 
     fn prepare(&self, selection: &Selection, buffer_len: usize) -> Result<Transfer> {
         const ACTION: &str = "cannot be selected";
-        let datatype = Id(h5!(ACTION, h5d::H5Dget_type(self.id.0))?);
-        let in_file = Id(h5!(ACTION, h5d::H5Dget_space(self.id.0))?);
-        let value_size = h5!(ACTION, h5t::H5Tget_size(datatype.0) as i64)? as u64;
-        let axes = h5!(ACTION, h5s::H5Sget_simple_extent_ndims(in_file.0))? as usize;
+        let datatype = Id::adopt(h5!(ACTION, h5d::H5Dget_type(self.id.raw))?);
+        let in_file = Id::adopt(h5!(ACTION, h5d::H5Dget_space(self.id.raw))?);
+        let value_size = h5!(ACTION, h5t::H5Tget_size(datatype.raw) as i64)? as u64;
+        let axes = h5!(ACTION, h5s::H5Sget_simple_extent_ndims(in_file.raw))? as usize;
         let expected_axes = selection.shape().len();
         ensure!(
             axes == expected_axes,
@@ -78,8 +78,8 @@ impl Dataset {
             space(&[selection.len().max(1)])?
         };
         if slabs.is_empty() {
-            h5!(ACTION, h5s::H5Sselect_none(in_memory.0))?;
-            h5!(ACTION, h5s::H5Sselect_none(in_file.0))?;
+            h5!(ACTION, h5s::H5Sselect_none(in_memory.raw))?;
+            h5!(ACTION, h5s::H5Sselect_none(in_file.raw))?;
         }
         let mut operation = h5s::H5S_seloper_t::H5S_SELECT_SET;
         for mut slab in slabs {
@@ -89,7 +89,7 @@ impl Dataset {
             h5!(
                 ACTION,
                 h5s::H5Sselect_hyperslab(
-                    in_file.0,
+                    in_file.raw,
                     operation,
                     slab.start.as_ptr(),
                     null(),
@@ -99,12 +99,12 @@ impl Dataset {
             )?;
             operation = h5s::H5S_seloper_t::H5S_SELECT_OR;
         }
-        let list = Id(h5!(ACTION, h5p::H5Pcreate(*h5p::H5P_CLS_DATASET_XFER))?);
+        let list = Id::adopt(h5!(ACTION, h5p::H5Pcreate(*h5p::H5P_CLS_DATASET_XFER))?);
         #[cfg(feature = "mpi")]
         if self.driver == Driver::MpiIo {
             h5!(
                 ACTION,
-                h5p::H5Pset_dxpl_mpio(list.0, h5p::H5FD_mpio_xfer_t::H5FD_MPIO_COLLECTIVE)
+                h5p::H5Pset_dxpl_mpio(list.raw, h5p::H5FD_mpio_xfer_t::H5FD_MPIO_COLLECTIVE)
             )?;
         }
         Ok(Transfer { datatype, in_memory, in_file, list })
@@ -117,7 +117,7 @@ impl Dataset {
             let mut global_cause = 0;
             h5!(
                 "has no I/O mode",
-                h5p::H5Pget_mpio_no_collective_cause(list.0, &mut local_cause, &mut global_cause)
+                h5p::H5Pget_mpio_no_collective_cause(list.raw, &mut local_cause, &mut global_cause)
             )?;
             return Ok(Some(global_cause));
         }

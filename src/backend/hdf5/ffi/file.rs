@@ -55,20 +55,20 @@ impl Access {
     pub fn new(mode: Mode, options: &Options) -> Result<Self> {
         use h5f::H5F_libver_t::H5F_LIBVER_V18;
         const ACTION: &str = "cannot be opened with these options";
-        let list = Id(h5!(ACTION, h5p::H5Pcreate(*h5p::H5P_CLS_FILE_ACCESS))?);
-        h5!(ACTION, h5p::H5Pset_fapl_sec2(list.0))?;
+        let list = Id::adopt(h5!(ACTION, h5p::H5Pcreate(*h5p::H5P_CLS_FILE_ACCESS))?);
+        h5!(ACTION, h5p::H5Pset_fapl_sec2(list.raw))?;
         // The sieve buffer would write stale bytes over what other ranks have written.
-        h5!(ACTION, h5p::H5Pset_sieve_buf_size(list.0, 0))?;
+        h5!(ACTION, h5p::H5Pset_sieve_buf_size(list.raw, 0))?;
         // A file is written under a name of its own, and many parallel file systems have no locks.
         let use_locks = 0;
         let ignore_if_disabled = 1;
-        h5!(ACTION, h5p::H5Pset_file_locking(list.0, use_locks, ignore_if_disabled))?;
+        h5!(ACTION, h5p::H5Pset_file_locking(list.raw, use_locks, ignore_if_disabled))?;
         if mode != Mode::Read {
             let newest = if mode == Mode::Create { H5F_LIBVER_V18 } else { h5f::H5F_LIBVER_LATEST };
-            h5!(ACTION, h5p::H5Pset_libver_bounds(list.0, H5F_LIBVER_V18, newest))?;
+            h5!(ACTION, h5p::H5Pset_libver_bounds(list.raw, H5F_LIBVER_V18, newest))?;
             let (alignment, threshold) = options.alignment_and_threshold();
-            h5!(ACTION, h5p::H5Pset_alignment(list.0, threshold, alignment))?;
-            h5!(ACTION, h5p::H5Pset_meta_block_size(list.0, METADATA_BLOCK))?;
+            h5!(ACTION, h5p::H5Pset_alignment(list.raw, threshold, alignment))?;
+            h5!(ACTION, h5p::H5Pset_meta_block_size(list.raw, METADATA_BLOCK))?;
         }
         Ok(Self { list })
     }
@@ -99,9 +99,9 @@ impl Access {
             version: h5ac::H5AC__CURR_CACHE_CONFIG_VERSION,
             ..Default::default()
         };
-        h5!(ACTION, h5p::H5Pget_mdc_config(self.list.0, &mut cache))?;
+        h5!(ACTION, h5p::H5Pget_mdc_config(self.list.raw, &mut cache))?;
         change(&mut cache);
-        h5!(ACTION, h5p::H5Pset_mdc_config(self.list.0, &raw mut cache)).map(drop)
+        h5!(ACTION, h5p::H5Pset_mdc_config(self.list.raw, &raw mut cache)).map(drop)
     }
 
     #[cfg(feature = "mpi")]
@@ -116,13 +116,13 @@ impl Access {
         let subfiling = if driver == Driver::Subfiling { subfiling() } else { None };
         match subfiling {
             Some((set_ranks, set_driver)) => {
-                h5!(ACTION, set_ranks(self.list.0, mpi.raw(), info.raw()))?;
-                h5!(ACTION, set_driver(self.list.0, std::ptr::null()))?
+                h5!(ACTION, set_ranks(self.list.raw, mpi.raw(), info.raw()))?;
+                h5!(ACTION, set_driver(self.list.raw, std::ptr::null()))?
             }
-            None => h5!(ACTION, h5p::H5Pset_fapl_mpio(self.list.0, mpi.raw(), info.raw()))?,
+            None => h5!(ACTION, h5p::H5Pset_fapl_mpio(self.list.raw, mpi.raw(), info.raw()))?,
         };
-        h5!(ACTION, h5p::H5Pset_all_coll_metadata_ops(self.list.0, 1))?;
-        h5!(ACTION, h5p::H5Pset_coll_metadata_write(self.list.0, 1)).map(drop)
+        h5!(ACTION, h5p::H5Pset_all_coll_metadata_ops(self.list.raw, 1))?;
+        h5!(ACTION, h5p::H5Pset_coll_metadata_write(self.list.raw, 1)).map(drop)
     }
 }
 
@@ -180,17 +180,22 @@ impl Hdf5File {
         let id = match mode {
             Mode::Read => h5!(
                 "cannot be opened",
-                h5f::H5Fopen(path.as_ptr(), h5f::H5F_ACC_RDONLY, access.list.0)
+                h5f::H5Fopen(path.as_ptr(), h5f::H5F_ACC_RDONLY, access.list.raw)
             )?,
             Mode::Modify => h5!(
                 "cannot be opened",
-                h5f::H5Fopen(path.as_ptr(), h5f::H5F_ACC_RDWR, access.list.0)
+                h5f::H5Fopen(path.as_ptr(), h5f::H5F_ACC_RDWR, access.list.raw)
             )?,
             Mode::Create => {
                 let creation = ordered(|| *h5p::H5P_CLS_FILE_CREATE)?;
                 h5!(
                     "cannot be created",
-                    h5f::H5Fcreate(path.as_ptr(), h5f::H5F_ACC_TRUNC, creation.0, access.list.0)
+                    h5f::H5Fcreate(
+                        path.as_ptr(),
+                        h5f::H5F_ACC_TRUNC,
+                        creation.raw,
+                        access.list.raw
+                    )
                 )?
             }
         };
@@ -242,11 +247,11 @@ impl Hdf5File {
             let end = end + (1 << 20);
             let datatype = datatype(DataType::B1)?;
             let space = space(&[end])?;
-            let id = Id(h5!(
+            let id = Id::adopt(h5!(
                 ACTION,
-                h5d::H5Dcreate_anon(self.id, datatype.0, space.0, DEFAULT, DEFAULT)
+                h5d::H5Dcreate_anon(self.id, datatype.raw, space.raw, DEFAULT, DEFAULT)
             )?);
-            h5!(ACTION, h5o::H5Oincr_refcount(id.0))?;
+            h5!(ACTION, h5o::H5Oincr_refcount(id.raw))?;
             Dataset { id, driver: Driver::Posix }
                 .write(&Selection::range(&[end], end - 1..end)?, &[0])
                 .map(drop)
@@ -272,7 +277,7 @@ impl Hdf5File {
         let open = || {
             let path = c_text(path)?;
             let id = h5!("cannot be opened", h5g::H5Gopen2(self.id, path.as_ptr(), DEFAULT))?;
-            Ok(Arc::new(Group { id: Id(id), templates: self.cached.templates.clone() }))
+            Ok(Arc::new(Group { id: Id::adopt(id), templates: self.cached.templates.clone() }))
         };
         self.cached.groups.borrow_mut().try_get_or_insert_ref(path, open).cloned()
     }
@@ -291,12 +296,13 @@ impl Hdf5File {
     pub fn object(&self, path: &str) -> Result<Group> {
         let path = c_text(path)?;
         let id = h5!("cannot be opened", h5o::H5Oopen(self.id, path.as_ptr(), DEFAULT))?;
-        Ok(Group { id: Id(id), templates: self.cached.templates.clone() })
+        Ok(Group { id: Id::adopt(id), templates: self.cached.templates.clone() })
     }
 
     pub fn dataset(&self, path: &str) -> Result<Dataset> {
         let path = c_text(path)?;
-        let id = Id(h5!("cannot be opened", h5d::H5Dopen2(self.id, path.as_ptr(), DEFAULT))?);
+        let id =
+            Id::adopt(h5!("cannot be opened", h5d::H5Dopen2(self.id, path.as_ptr(), DEFAULT))?);
         Ok(Dataset { id, driver: self.driver })
     }
 }

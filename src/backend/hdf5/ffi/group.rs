@@ -33,21 +33,21 @@ pub(in crate::backend::hdf5) struct Group {
 impl Group {
     pub fn create_group(&self, name: &str) -> Result<Self> {
         let name = c_text(name)?;
-        let creation = self.templates.group.0;
+        let creation = self.templates.group.raw;
         let id = h5!(
             "cannot be created",
-            h5g::H5Gcreate2(self.id.0, name.as_ptr(), DEFAULT, creation, DEFAULT)
+            h5g::H5Gcreate2(self.id.raw, name.as_ptr(), DEFAULT, creation, DEFAULT)
         )?;
-        Ok(Self { id: Id(id), templates: self.templates.clone() })
+        Ok(Self { id: Id::adopt(id), templates: self.templates.clone() })
     }
 
     pub fn remove(&self, name: &str) -> Result<()> {
         let name = c_text(name)?;
-        h5!("cannot be removed", h5l::H5Ldelete(self.id.0, name.as_ptr(), DEFAULT)).map(drop)
+        h5!("cannot be removed", h5l::H5Ldelete(self.id.raw, name.as_ptr(), DEFAULT)).map(drop)
     }
 
     pub fn link(&self, name: &str, file: Option<&str>, path: &str) -> Result<()> {
-        let id = self.id.0;
+        let id = self.id.raw;
         let path = c_text(path)?;
         let name = c_text(name)?;
         let name = name.as_ptr();
@@ -89,8 +89,8 @@ impl Group {
     /// Does nothing if there is none of that name.
     pub fn remove_attribute(&self, name: &CStr) -> Result<()> {
         const ACTION: &str = "cannot be relabelled";
-        if h5!(ACTION, h5a::H5Aexists(self.id.0, name.as_ptr()))? > 0 {
-            h5!(ACTION, h5a::H5Adelete(self.id.0, name.as_ptr()))?;
+        if h5!(ACTION, h5a::H5Aexists(self.id.raw, name.as_ptr()))? > 0 {
+            h5!(ACTION, h5a::H5Adelete(self.id.raw, name.as_ptr()))?;
         }
         Ok(())
     }
@@ -98,17 +98,17 @@ impl Group {
     #[cfg(any(test, feature = "capi"))]
     pub fn has_link(&self, name: &str) -> Result<bool> {
         let name = c_text(name)?;
-        h5!("cannot be listed", h5l::H5Lexists(self.id.0, name.as_ptr(), DEFAULT))
+        h5!("cannot be listed", h5l::H5Lexists(self.id.raw, name.as_ptr(), DEFAULT))
             .map(|found| found > 0)
     }
 
     fn attribute(&self, name: &CStr, datatype: &Id, space: &Id, bytes: &[u8]) -> Result<()> {
         const ACTION: &str = "cannot be labelled";
-        let attribute = Id(h5!(
+        let attribute = Id::adopt(h5!(
             ACTION,
-            h5a::H5Acreate2(self.id.0, name.as_ptr(), datatype.0, space.0, DEFAULT, DEFAULT)
+            h5a::H5Acreate2(self.id.raw, name.as_ptr(), datatype.raw, space.raw, DEFAULT, DEFAULT)
         )?);
-        h5!(ACTION, h5a::H5Awrite(attribute.0, datatype.0, bytes.as_ptr().cast())).map(drop)
+        h5!(ACTION, h5a::H5Awrite(attribute.raw, datatype.raw, bytes.as_ptr().cast())).map(drop)
     }
 
     /// Returns where the values start in the file, if they are contiguous and not empty.
@@ -130,26 +130,26 @@ impl Group {
             Layout::Deflated { chunk_shape, level } => {
                 let list = dataset_list()?;
                 let reversed: Vec<u64> = chunk_shape.iter().rev().copied().collect();
-                h5!(ACTION, h5p::H5Pset_chunk(list.0, reversed.len() as i32, reversed.as_ptr()))?;
+                h5!(ACTION, h5p::H5Pset_chunk(list.raw, reversed.len() as i32, reversed.as_ptr()))?;
                 // Without a fill value, the unused end of the last chunk would be leftover memory.
                 h5!(
                     ACTION,
-                    h5p::H5Pset_fill_time(list.0, h5d::H5D_fill_time_t::H5D_FILL_TIME_ALLOC)
+                    h5p::H5Pset_fill_time(list.raw, h5d::H5D_fill_time_t::H5D_FILL_TIME_ALLOC)
                 )?;
-                h5!(ACTION, h5p::H5Pset_shuffle(list.0))?;
-                h5!(ACTION, h5p::H5Pset_deflate(list.0, (*level).into()))?;
+                h5!(ACTION, h5p::H5Pset_shuffle(list.raw))?;
+                h5!(ACTION, h5p::H5Pset_deflate(list.raw, (*level).into()))?;
                 own_list.get_or_init(|| list)
             }
         };
-        let dataset = Id(h5!(
+        let dataset = Id::adopt(h5!(
             ACTION,
             h5d::H5Dcreate2(
-                self.id.0,
+                self.id.raw,
                 name.as_ptr(),
-                datatype.0,
-                space.0,
+                datatype.raw,
+                space.raw,
                 DEFAULT,
-                list.0,
+                list.raw,
                 DEFAULT
             )
         )?);
@@ -165,8 +165,8 @@ impl Group {
                 h5!(
                     "cannot be written",
                     h5d::H5Dwrite(
-                        dataset.0,
-                        datatype.0,
+                        dataset.raw,
+                        datatype.raw,
                         h5s::H5S_ALL,
                         h5s::H5S_ALL,
                         DEFAULT,
@@ -176,7 +176,7 @@ impl Group {
                 Ok(None)
             }
             Layout::Contiguous if !shape.contains(&0) => {
-                Ok(Some(h5!("has no place", h5d::H5Dget_offset(dataset.0) as i64)? as u64))
+                Ok(Some(h5!("has no place", h5d::H5Dget_offset(dataset.raw) as i64)? as u64))
             }
             _ => Ok(None),
         }

@@ -137,11 +137,19 @@ macro_rules! h5 {
 use h5;
 
 /// An identifier that closes itself.
-struct Id(hid_t);
+struct Id {
+    raw: hid_t,
+}
+
+impl Id {
+    fn adopt(raw: hid_t) -> Self {
+        Self { raw }
+    }
+}
 
 impl Drop for Id {
     fn drop(&mut self) {
-        let _ = h5!("close", H5Idec_ref(self.0));
+        let _ = h5!("close", H5Idec_ref(self.raw));
     }
 }
 
@@ -168,17 +176,17 @@ pub(super) fn library_version() -> String {
 /// The class is a function, since it has no value until libhdf5 has been started.
 fn ordered(class: fn() -> hid_t) -> Result<Id> {
     const ACTION: &str = "cannot be created";
-    let list = Id(h5!(ACTION, h5p::H5Pcreate(class()))?);
+    let list = Id::adopt(h5!(ACTION, h5p::H5Pcreate(class()))?);
     h5!(
         ACTION,
         h5p::H5Pset_link_creation_order(
-            list.0,
+            list.raw,
             h5p::H5P_CRT_ORDER_TRACKED | h5p::H5P_CRT_ORDER_INDEXED
         )
     )?;
-    h5!(ACTION, h5p::H5Pset_obj_track_times(list.0, 0))?;
+    h5!(ACTION, h5p::H5Pset_obj_track_times(list.raw, 0))?;
     // This sizes the header, so that the attributes and a few links need no second block.
-    h5!(ACTION, h5p::H5Pset_est_link_info(list.0, EXPECTED_LINKS, EXPECTED_NAME_LEN))?;
+    h5!(ACTION, h5p::H5Pset_est_link_info(list.raw, EXPECTED_LINKS, EXPECTED_NAME_LEN))?;
     Ok(list)
 }
 
@@ -188,17 +196,19 @@ fn space(shape: &[u64]) -> Result<Id> {
         "cannot have its shape",
         h5s::H5Screate_simple(shape.len() as i32, reversed.as_ptr(), null())
     )
-    .map(Id)
+    .map(Id::adopt)
 }
 
 fn datatype(data_type: DataType) -> Result<Id> {
     const ACTION: &str = "cannot have its type";
     if data_type.is_complex() {
         let part = datatype(if data_type == DataType::X4 { DataType::R4 } else { DataType::R8 })?;
-        let pair =
-            Id(h5!(ACTION, h5t::H5Tcreate(h5t::H5T_class_t::H5T_COMPOUND, data_type.size()))?);
-        h5!(ACTION, h5t::H5Tinsert(pair.0, c"r".as_ptr(), 0, part.0))?;
-        h5!(ACTION, h5t::H5Tinsert(pair.0, c"i".as_ptr(), data_type.size() / 2, part.0))?;
+        let pair = Id::adopt(h5!(
+            ACTION,
+            h5t::H5Tcreate(h5t::H5T_class_t::H5T_COMPOUND, data_type.size())
+        )?);
+        h5!(ACTION, h5t::H5Tinsert(pair.raw, c"r".as_ptr(), 0, part.raw))?;
+        h5!(ACTION, h5t::H5Tinsert(pair.raw, c"i".as_ptr(), data_type.size() / 2, part.raw))?;
         return Ok(pair);
     }
     let copy = h5!(
@@ -214,5 +224,5 @@ fn datatype(data_type: DataType) -> Result<Id> {
             _ => *h5t::H5T_NATIVE_UINT8,
         })
     );
-    copy.map(Id)
+    copy.map(Id::adopt)
 }
