@@ -9,13 +9,13 @@ pub struct Library(pub PathBuf);
 pub fn installed_library() -> Option<Library> {
     std::env::var_os("PARCGNS_PREFIX")
         .map(|prefix| Library(prefix.into()))
-        .or_else(|| skipped("PARCGNS_PREFIX is not set; `make test` sets it"))
+        .or_else(|| skipped("library", "PARCGNS_PREFIX is not set; `make test` sets it"))
 }
 
 pub fn reference_library() -> Option<Library> {
     std::env::var_os("CGNS_REFERENCE")
         .map(|prefix| Library(prefix.into()))
-        .or_else(|| skipped("CGNS_REFERENCE is not set"))
+        .or_else(|| skipped("reference", "CGNS_REFERENCE is not set"))
 }
 
 pub fn c_source(name: &str) -> PathBuf {

@@ -25,7 +25,7 @@ fn write(world: &SimpleCommunicator) -> Result<()> {
 fn a_full_disk_fails_the_call_and_lets_mpi_finalize_return() {
     let job = Job::new(|world, _| tell(world, write(world)));
     if Run::on(0, "unshare").words("--mount true").finish().status != 0 {
-        skipped::<()>("mounting a file system needs root");
+        skipped::<()>("mounts", "mounting a file system needs root");
         return;
     }
     // The disk fills at the first value, midway through the array, and among the nodes.

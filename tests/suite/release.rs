@@ -46,7 +46,7 @@ fn check_files_of(folder: &Path) {
 fn write_the_files_of_a_release() {
     let Some(folder) = std::env::var_os("PARCGNS_RELEASE")
         .map(std::path::PathBuf::from)
-        .or_else(|| skipped("PARCGNS_RELEASE is not set"))
+        .or_else(|| skipped("release", "PARCGNS_RELEASE is not set"))
     else {
         return;
     };

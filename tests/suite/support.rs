@@ -13,18 +13,42 @@ pub const CGNS_CHECK: &str = env!("CARGO_BIN_EXE_cgns-check");
 pub const BACKENDS: [&str; 2] = ["backend=direct", "backend=hdf5"];
 const JOB_FOLDER: &str = "PARCGNS_TEST_JOB";
 
-/// Says, past the harness's capture, that the test lacks an input.
-pub fn skipped<T>(lacking: &str) -> Option<T> {
+/// The kinds of input that a test may lack. `PARCGNS_STRICT` lists those that must be there.
+const INPUTS: [&str; 8] =
+    ["programs", "python", "library", "shared", "reference", "mounts", "cluster", "release"];
+
+/// Whether `strict`, which is `all` or some of [`INPUTS`] joined by commas, demands `input`.
+fn demands(strict: &str, input: &str) -> bool {
+    let demanded: Vec<&str> = match strict {
+        "" => Vec::new(),
+        "all" => INPUTS.to_vec(),
+        _ => strict.split(',').collect(),
+    };
+    for name in demanded.iter().chain([&input]) {
+        assert!(INPUTS.contains(name), "PARCGNS_STRICT knows `all` and {INPUTS:?}, not {name:?}");
+    }
+    demanded.contains(&input)
+}
+
+/// Fails the test if `PARCGNS_STRICT` demands the input that it lacks. If not, prints `SKIPPED`.
+pub fn skipped<T>(input: &str, reason: &str) -> Option<T> {
+    let strict = std::env::var("PARCGNS_STRICT").unwrap_or_default();
+    assert!(!demands(&strict, input), "PARCGNS_STRICT demands `{input}`, but {reason}");
     let test = std::thread::current().name().unwrap_or("a test").to_owned();
-    std::io::stderr().write_all(format!("SKIPPED {test}: {lacking}\n").as_bytes()).unwrap();
+    // The harness would capture `eprintln!`.
+    std::io::stderr().write_all(format!("SKIPPED {test}: {reason}\n").as_bytes()).unwrap();
     None
 }
 
 pub fn shared(path: &str) -> Option<PathBuf> {
-    std::env::var_os("PARCGNS_SHARED")
-        .map(|folder| Path::new(&folder).join(path))
-        .filter(|path| path.exists())
-        .or_else(|| skipped("PARCGNS_SHARED is not set"))
+    let Some(folder) = std::env::var_os("PARCGNS_SHARED") else {
+        return skipped("shared", "PARCGNS_SHARED is not set");
+    };
+    let file = Path::new(&folder).join(path);
+    if !file.exists() {
+        return skipped("shared", &format!("PARCGNS_SHARED has no {path}"));
+    }
+    Some(file)
 }
 
 pub struct Run(Command);
@@ -122,7 +146,7 @@ impl Run {
         let [out, err] = [output.stdout, output.stderr]
             .map(|bytes| String::from_utf8_lossy(&bytes).into_owned());
         let status = output.status.code().unwrap_or(-1);
-
+        assert!(!out.contains("running 0 tests"), "the job has not found its test: {:?}", self.0);
         Ran { status, out, err }
     }
 
@@ -235,7 +259,7 @@ pub fn python(module: &str) -> Option<impl Fn() -> Run + use<>> {
     let python = std::env::var_os("PARCGNS_PYTHON").unwrap_or("python3".into());
     match Run::on(0, &python).arg("-c").arg(format!("import {module}")).finish().status {
         0 => Some(move || Run::on(0, &python)),
-        _ => skipped(&format!("PARCGNS_PYTHON cannot import {module}")),
+        _ => skipped("python", &format!("PARCGNS_PYTHON cannot import {module}")),
     }
 }
 
@@ -250,9 +274,11 @@ pub fn oracle() -> Option<impl Fn(&str, &Path) -> String> {
 }
 
 pub fn installed(program: &str) -> Option<()> {
-    (Run::on(0, "which").arg(program).finish().status == 0)
-        .then_some(())
-        .or_else(|| skipped(&format!("{program} is not installed")))
+    let path = std::env::var_os("PATH").unwrap_or_default();
+    if std::env::split_paths(&path).any(|folder| folder.join(program).is_file()) {
+        return Some(());
+    }
+    skipped("programs", &format!("{program} is not installed"))
 }
 
 /// The errors of the `cgnscheck` on the path, and of the one under `CGNS_REFERENCE` if that is set.

@@ -31,7 +31,7 @@ impl Cluster {
     pub fn take() -> Option<Self> {
         static TURN: Mutex<()> = Mutex::new(());
         if script("is-up").finish().status != 0 {
-            return skipped("the cluster is not up; `make test-cluster` starts it");
+            return skipped("cluster", "the cluster is not up; `make test-cluster` starts it");
         }
         Some(Self { _turn: TURN.lock().unwrap_or_else(PoisonError::into_inner) })
     }

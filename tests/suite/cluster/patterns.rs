@@ -153,7 +153,7 @@ fn hdf5_writes_small_zones_rightly_or_says_why_not() {
 fn checkpoint_example() -> Option<PathBuf> {
     let example = Path::new(PARCGNS).with_file_name("examples/checkpoint");
     if !example.exists() {
-        return skipped("the example `checkpoint` is not built; `make test-cluster` builds it");
+        return skipped("cluster", "the example `checkpoint` is not built; `make test` builds it");
     }
     Some(example)
 }
