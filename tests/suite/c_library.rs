@@ -252,18 +252,22 @@ fn the_corpus_reads_through_c_as_through_the_reference() {
     else {
         return;
     };
+    let mut compared = 0;
     let mut differing = Vec::new();
     for (file, ours) in files.iter().zip(described.split("== ").skip(1)) {
         let theirs = reference.on(0, here).arg(file).finish().out;
-        if theirs.ends_with("passed\n")
-            && !theirs.contains("refused")
-            && theirs.trim_start_matches("== ").trim_end_matches("passed\n")
-                != ours.trim_end_matches("passed\n")
+        if !theirs.ends_with("passed\n") || theirs.contains("refused") {
+            continue;
+        }
+        compared += 1;
+        if theirs.trim_start_matches("== ").trim_end_matches("passed\n")
+            != ours.trim_end_matches("passed\n")
         {
             differing.push(file.file_stem().unwrap().to_str().unwrap());
         }
     }
     assert_eq!(differing, [""; 0]);
+    assert!(compared > files.len() / 2, "{compared}");
 }
 
 #[test]

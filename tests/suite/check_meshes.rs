@@ -310,12 +310,16 @@ fn findings_do_not_depend_on_ranks_threads_or_memory() {
     // All are large enough to be shared out, and the first is too scattered to read vertices in place.
     for (kind, side, scatter) in [(0, 83, 7919), (0, 65, 1), (1, 50, 1)] {
         let mut mesh = Mesh::new(kind, side, scatter);
-        (0..40).for_each(|count| {
-            [7, 7, 4, 3, 5].into_iter().for_each(|corruption| {
-                assert!(!mesh.corrupt(corruption, 2 * count * 1009 + 1).is_empty())
-            })
-        });
-        (0..40).for_each(|count| assert_eq!(mesh.corrupt(7, 2 * count * 1201), "cell-inverted"));
+        let mut broken = BTreeSet::new();
+        for count in 0..40 {
+            // A cell that is inverted twice is sound again.
+            for corruption in [7, 7, 4, 3, 5] {
+                broken.insert(mesh.corrupt(corruption, 2 * count * 1009 + 1));
+            }
+        }
+        for count in 0..40 {
+            broken.insert(mesh.corrupt(7, 2 * count * 1201));
+        }
         mesh.write(&path, false).unwrap();
         let run = |ranks: usize, words: &str| {
             Run::on(ranks, CGNS_CHECK)
@@ -328,15 +332,12 @@ fn findings_do_not_depend_on_ranks_threads_or_memory() {
         let run_without_scratch =
             || Run::on(0, CGNS_CHECK).words("--memory 64MiB --scratch /proc").arg(&path);
         let alone = run(0, "");
+        for rule in broken {
+            assert_says(&alone.out, &[&format!("[{rule}] /Base/Zone")]);
+        }
         assert_says(
             &alone.out,
-            &[
-                "cell-duplicate",
-                "face-overshared",
-                "boundary-uncovered",
-                "40 vertices in all",
-                "has the volume -1.000e0; 40 cells in all",
-            ],
+            &["face-overshared", "40 vertices in all", "has the volume -1.000e0; 40 cells in all"],
         );
         let bounded = if (kind, scatter) == (0, 1) {
             // Its faces are more than fit, but few are held at a time.

@@ -127,7 +127,11 @@ impl Subject {
             let seed: f64 = data.name().parse().ok()?;
             let right = |name: &str| {
                 data.child(name).and_then(|array| array.values::<f64>()).is_ok_and(|values| {
-                    values.iter().zip(1..).all(|(value, at)| *value == seed + 1e-6 * f64::from(at))
+                    !values.is_empty()
+                        && values
+                            .iter()
+                            .zip(1..)
+                            .all(|(value, at)| *value == seed + 1e-6 * f64::from(at))
                 })
             };
             (right("Large") && right("Small")).then(|| data.name())
