@@ -1,9 +1,10 @@
-"""Prints, for each unstructured zone of an HDF5 file, what `parcgns mesh` must find.
+"""Prints a line for each HDF5 file, with what `parcgns mesh` must find in its unstructured zones.
 
 It shares nothing with the library: areas come from the faces as the file lists them, and volumes
 from tetrahedra. The file must have offsets, and today's element codes.
 """
 
+import gc
 import json
 import sys
 from collections import Counter
@@ -118,8 +119,11 @@ def measure(zone: h5py.Group, dimension: int) -> dict:
         [name, len(listed), area(xyz, listed)] for name, listed in boundaries)}
 
 
-with h5py.File(sys.argv[1]) as file:
-    json.dump({f"{base_name}/{name}": measure(zone, int(values(base)[0]))
-               for base_name, base in children(file, "CGNSBase_t")
-               for name, zone in children(base, "Zone_t")
-               if values(zone, "ZoneType").tobytes() == b"Unstructured"}, sys.stdout)
+# Millions of tuples, none of them in a cycle, would keep the collector busy.
+gc.disable()
+for path in sys.argv[1:]:
+    with h5py.File(path) as file:
+        print(json.dumps({f"{base_name}/{name}": measure(zone, int(values(base)[0]))
+                          for base_name, base in children(file, "CGNSBase_t")
+                          for name, zone in children(base, "Zone_t")
+                          if values(zone, "ZoneType").tobytes() == b"Unstructured"}))

@@ -2,6 +2,7 @@
 
 use parcgns::{Backend, Reader, Serial};
 
+use crate::batch::parcgns_on_each;
 use crate::meshes::{KINDS, Owner, check_zone, write_serially};
 use crate::support::*;
 
@@ -13,14 +14,13 @@ fn every_spelling_of_hdf5_reads_the_same() {
     python().arg(script("respell.py")).arg(&source).arg(folder.path()).succeeds();
     let (expected, names) = (digest(&source), names_in(folder.path()));
     assert!(names.len() > 20);
-    for name in names.iter().filter(|name| name.ends_with(".cgns")) {
-        let path = folder.path().join(name);
-        for (backend, setting) in [Backend::Direct, Backend::Hdf5].into_iter().zip(BACKENDS) {
-            assert!(
-                parcgns(3, "tree --digest").arg(&path).options(setting).succeeds() == expected,
-                "{name} with {setting}"
-            );
-            let file = Reader::open_with(&Serial, &path, &options(backend)).unwrap();
+    let spellings = names.iter().filter(|name| name.ends_with(".cgns"));
+    let paths: Vec<_> = spellings.map(|name| folder.path().join(name)).collect();
+    for (backend, setting) in [Backend::Direct, Backend::Hdf5].into_iter().zip(BACKENDS) {
+        let listings = parcgns_on_each(3, "tree --digest", &paths, setting);
+        for (path, listing) in paths.iter().zip(listings) {
+            assert!(listing == expected, "{} with {setting}", path.display());
+            let file = Reader::open_with(&Serial, path, &options(backend)).unwrap();
             ["Mixed", "Block"]
                 .iter()
                 .for_each(|kind| check_zone(&file, kind, Owner(0, 1)).unwrap());

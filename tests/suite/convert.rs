@@ -1,10 +1,11 @@
 //! `parcgns convert`.
 
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
 use parcgns::{BoundaryKind, Condition, DataType, Location, Reader, Serial, Writer};
 
-use crate::corpus::corpus;
+use crate::batch::{command, parcgns_batch};
+use crate::corpus::expected_listings;
 use crate::meshes::{KINDS, Owner, check_zone, write_serially, write_zone};
 use crate::series::{restamp, write_linked_series};
 use crate::support::*;
@@ -31,43 +32,41 @@ fn adds_no_cgnscheck_error(source: &Path, copy: &Path) {
     }
 }
 
+/// Runs `parcgns WORDS FILE COPY` for each file, and returns the copies, which are in `folder`.
+pub fn convert_each(ranks: usize, words: &str, files: &[PathBuf], folder: &Path) -> Vec<PathBuf> {
+    // A copy with its source's name could pass for a file that another one links to.
+    let copies: Vec<_> = (0..files.len()).map(|at| folder.join(format!("{at}.cgns"))).collect();
+    let commands: Vec<_> =
+        files.iter().zip(&copies).map(|(file, copy)| command(words, &[file, copy])).collect();
+    parcgns_batch(ranks, &commands, "sync=off");
+    copies
+}
+
 #[test]
 fn a_plain_copy_of_each_corpus_file_is_the_same() {
-    let (oracle, folder) = (oracle(), tempfile::tempdir().unwrap());
-    for (file, stem) in corpus().unwrap_or_default() {
-        let (Ok(expected), copy) =
-            (std::fs::read_to_string(stem.with_extension("tree")), folder.path().join("copy.cgns"))
-        else {
-            continue;
-        };
-        parcgns(0, "convert").arg(&file).arg(&copy).options("sync=off").succeeds();
-        assert_eq!(parcgns(0, "diff --types").arg(&file).arg(&copy).succeeds(), "");
-        assert!(order(&copy) == order(&file), "{}", file.display());
-        oracle
-            .iter()
-            .for_each(|oracle| assert!(oracle("tree", &copy) == expected, "{}", file.display()));
-        adds_no_cgnscheck_error(&file, &copy);
+    let Some((files, expected)) = expected_listings("tree") else { return };
+    let folder = tempfile::tempdir().unwrap();
+    let copies = convert_each(0, "convert", &files, folder.path());
+    for (file, copy) in files.iter().zip(&copies) {
+        assert_eq!(parcgns(0, "diff --types").arg(file).arg(copy).succeeds(), "");
+        assert!(order(copy) == order(file), "{}", file.display());
+        adds_no_cgnscheck_error(file, copy);
+    }
+    let Some(described) = oracle("tree", &copies) else { return };
+    for (at, file) in files.iter().enumerate() {
+        assert!(described[at] == expected[at], "{}", file.display());
     }
 }
 
 #[test]
 fn an_upgrade_of_each_corpus_file_keeps_its_elements() {
+    let Some((files, expected)) = expected_listings("sections") else { return };
     let folder = tempfile::tempdir().unwrap();
-    for (file, stem) in corpus().unwrap_or_default() {
-        let (Ok(expected), copy) = (
-            std::fs::read_to_string(stem.with_extension("sections")),
-            folder.path().join("copy.cgns"),
-        ) else {
-            continue;
-        };
-        parcgns(2, "convert --upgrade").arg(&file).arg(&copy).options("sync=off").succeeds();
-        assert_eq!(
-            (
-                parcgns(0, "tree --sections").arg(&copy).succeeds(),
-                Reader::open_serial(&copy).unwrap().version()
-            ),
-            (expected, 3.4)
-        );
+    let copies = convert_each(2, "convert --upgrade", &files, folder.path());
+    for (at, copy) in copies.iter().enumerate() {
+        let source = files[at].display();
+        assert_eq!(parcgns(0, "tree --sections").arg(copy).succeeds(), expected[at], "{source}");
+        assert_eq!(Reader::open_serial(copy).unwrap().version(), 3.4, "{source}");
     }
 }
 

@@ -2,7 +2,11 @@
 
 use std::path::{Path, PathBuf};
 
+use crate::batch::parcgns_on_each;
 use crate::support::*;
+
+/// Each kind of listing, as the independent reader names it, and the command that prints it.
+const LISTINGS: [(&str, &str); 2] = [("tree", "tree --digest"), ("sections", "tree --sections")];
 
 /// Each file of the corpus, with the stem of its expected listings.
 pub fn corpus() -> Option<Vec<(PathBuf, PathBuf)>> {
@@ -16,19 +20,24 @@ pub fn corpus() -> Option<Vec<(PathBuf, PathBuf)>> {
     )
 }
 
+/// The files of the corpus that have an expected listing of a kind, and those listings.
+pub fn expected_listings(kind: &str) -> Option<(Vec<PathBuf>, Vec<String>)> {
+    let with_listing = |(file, stem): (PathBuf, PathBuf)| {
+        Some((file, std::fs::read_to_string(stem.with_extension(kind)).ok()?))
+    };
+    let (files, listings): (Vec<_>, _) = corpus()?.into_iter().filter_map(with_listing).unzip();
+    assert!(!files.is_empty(), "the corpus has no listing of the kind {kind}");
+    Some((files, listings))
+}
+
 fn matches_expected(ranks: usize, backend: &str) {
-    let Some(corpus) = corpus() else { return };
     let mut compared = 0;
-    for (file, stem) in corpus {
-        for (extension, words) in [("tree", "tree --digest"), ("sections", "tree --sections")] {
-            if let Ok(expected) = std::fs::read_to_string(stem.with_extension(extension)) {
-                assert!(
-                    parcgns(ranks, words).arg(&file).options(backend).succeeds() == expected,
-                    "{words} {}",
-                    file.display()
-                );
-                compared += 1;
-            }
+    for (kind, words) in LISTINGS {
+        let Some((files, expected)) = expected_listings(kind) else { return };
+        let found = parcgns_on_each(ranks, words, &files, backend);
+        for (at, file) in files.iter().enumerate() {
+            assert!(found[at] == expected[at], "{words} {}", file.display());
+            compared += 1;
         }
     }
     assert_eq!(compared, shared("corpus/expected").unwrap().read_dir().unwrap().count());
@@ -96,13 +105,13 @@ pub fn cases() -> Option<Vec<(PathBuf, String, String)>> {
 
 #[test]
 fn sound_cases_are_read_and_broken_ones_name_their_node() {
-    let (Some(cases), oracle) = (cases(), oracle()) else { return };
-    for (file, _, _) in &cases[..13] {
-        for mode in ["tree", "sections"] {
-            let words = if mode == "tree" { "tree --digest" } else { "tree --sections" };
-            let listing = parcgns(0, words).arg(file).succeeds();
-            assert_eq!(parcgns(5, words).arg(file).succeeds(), listing);
-            oracle.iter().for_each(|oracle| assert_eq!(listing, oracle(mode, file)));
+    let Some(cases) = cases() else { return };
+    let sound: Vec<_> = cases[..13].iter().map(|(file, _, _)| file).collect();
+    for (kind, words) in LISTINGS {
+        let listings = parcgns_on_each(0, words, &sound, "");
+        assert_eq!(parcgns_on_each(5, words, &sound, ""), listings);
+        if let Some(described) = oracle(kind, &sound) {
+            assert_eq!(listings, described);
         }
     }
     for (file, _, node) in &cases[13..21] {

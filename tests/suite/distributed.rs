@@ -1,11 +1,14 @@
 //! Distributed meshes: the corpus, the heat example, and meshes that cannot be loaded.
 
-use std::path::Path;
+use std::collections::BTreeMap;
+use std::path::PathBuf;
 
 use parcgns::mesh::Mesh;
 use parcgns::*;
 use serde_json::Value as Json;
 
+use crate::batch::parcgns_on_each;
+use crate::convert::convert_each;
 use crate::corpus::corpus;
 use crate::support::*;
 
@@ -13,9 +16,17 @@ use crate::support::*;
 #[path = "../../examples/heat.rs"]
 mod heat;
 
-fn zones(ranks: usize, words: &str, file: &Path) -> Vec<Json> {
-    let printed = parcgns(ranks, "mesh --format json").words(words).arg(file).succeeds();
-    serde_json::from_str::<Json>(&printed).unwrap()["zones"].as_array().unwrap().clone()
+/// The zones that `parcgns mesh` finds in each file.
+fn zones(ranks: usize, words: &str, files: &[PathBuf]) -> Vec<Vec<Json>> {
+    let zones_in = |printed: &String| {
+        serde_json::from_str::<Json>(printed).unwrap()["zones"].as_array().unwrap().clone()
+    };
+    let words = format!("mesh --format json {words}");
+    parcgns_on_each(ranks, &words, files, "").iter().map(zones_in).collect()
+}
+
+fn path_of(zone: &Json) -> String {
+    format!("{}/{}", zone["base"].as_str().unwrap(), zone["name"].as_str().unwrap())
 }
 
 /// In the form that `measure_mesh.py` prints.
@@ -45,9 +56,9 @@ fn alike(a: &Json, b: &Json) -> bool {
 
 #[test]
 fn sound_corpus_files_measure_alike_on_1_3_and_7_ranks_and_in_python() {
-    let Some((corpus, python)) = corpus().zip(python("h5py")) else { return };
-    let (folder, mut compared) = (tempfile::tempdir().unwrap(), 0);
-    let plain = folder.path().join("plain.cgns");
+    let Some(corpus) = corpus() else { return };
+    let mut meshes = Vec::new();
+    let mut sound_meshes = Vec::new();
     for (file, _) in corpus {
         let sound = Run::on(0, CGNS_CHECK).arg(&file).finish().status == 0;
         let serial = parcgns(0, "mesh").arg(&file).finish();
@@ -55,33 +66,31 @@ fn sound_corpus_files_measure_alike_on_1_3_and_7_ranks_and_in_python() {
             assert!(!sound || serial.err.contains("has no GridCoordinates"), "{}", serial.err);
             continue;
         }
-        let serial = zones(0, "", &file);
-        for (ranks, words) in [(3, "--partition file-order"), (7, "--ghosts 1")] {
-            let [one, many] = [&serial, &zones(ranks, words, &file)]
-                .map(|zones| zones.iter().map(sizes).collect::<Json>());
+        if sound {
+            sound_meshes.push(file.clone());
+        }
+        meshes.push(file);
+    }
+
+    let serial: BTreeMap<_, _> = meshes.iter().zip(zones(0, "", &meshes)).collect();
+    for (ranks, words) in [(3, "--partition file-order"), (7, "--ghosts 1")] {
+        for (file, zones) in meshes.iter().zip(zones(ranks, words, &meshes)) {
+            let one: Json = serial[file].iter().map(sizes).collect();
+            let many: Json = zones.iter().map(sizes).collect();
             assert!(alike(&one, &many), "{} on {ranks} ranks:\n{one}\n{many}", file.display());
         }
-        if !sound {
-            continue;
-        }
-        parcgns(0, "convert --links resolve --upgrade")
-            .arg(&file)
-            .arg(&plain)
-            .options("sync=off")
-            .succeeds();
-        let measured: Json =
-            serde_json::from_str(&python().arg(script("measure_mesh.py")).arg(&plain).succeeds())
-                .unwrap();
+    }
+
+    let Some(python) = python("h5py") else { return };
+    let folder = tempfile::tempdir().unwrap();
+    let plain = convert_each(0, "convert --links resolve --upgrade", &sound_meshes, folder.path());
+    let printed = python().arg(script("measure_mesh.py")).args(&plain).succeeds();
+    assert_eq!(printed.lines().count(), sound_meshes.len());
+    let mut compared = 0;
+    for (file, line) in sound_meshes.iter().zip(printed.lines()) {
+        let measured: Json = serde_json::from_str(line).unwrap();
         for (path, expected) in measured.as_object().unwrap() {
-            let is_it = |zone: &&Json| {
-                *path
-                    == format!(
-                        "{}/{}",
-                        zone["base"].as_str().unwrap(),
-                        zone["name"].as_str().unwrap()
-                    )
-            };
-            let found = sizes(serial.iter().find(is_it).unwrap());
+            let found = sizes(serial[file].iter().find(|zone| path_of(zone) == *path).unwrap());
             assert!(alike(expected, &found), "{} {path}:\n{expected}\n{found}", file.display());
             compared += 1;
         }

@@ -2,6 +2,8 @@
 
 mod agreement;
 mod bad_input;
+mod batch;
+mod big_groups;
 mod c_library;
 mod c_support;
 mod check_command;

@@ -66,13 +66,15 @@ fn write_then_read(world: &SimpleCommunicator, folder: &Path) {
 
 /// The job has compared what parcgns reads with what was written; others must read the same.
 fn others_agree(folder: &Path) {
-    let (oracle, files) = (oracle(), names_in(folder));
+    let files: Vec<_> = names_in(folder).iter().map(|name| folder.join(name)).collect();
     assert_eq!(files.len(), 12, "{files:?}");
-    let expected = digest(&folder.join(&files[0]));
-    for file in files.iter().map(|name| folder.join(name)) {
-        assert_eq!(digest(&file), expected);
-        assert_passes_cgnscheck(&file);
-        oracle.iter().for_each(|oracle| assert_eq!(oracle("tree", &file), expected));
+    let expected = digest(&files[0]);
+    for file in &files {
+        assert_eq!(digest(file), expected);
+        assert_passes_cgnscheck(file);
+    }
+    for listing in oracle("tree", &files).unwrap_or_default() {
+        assert_eq!(listing, expected);
     }
 }
 

@@ -80,7 +80,7 @@ fn a_file_a_step_is_joined_by_links_that_survive_a_move() {
         Some("steps/2.cgns")
     );
     assert_passes_cgnscheck(&series);
-    oracle().iter().for_each(|oracle| assert_eq!(oracle("tree", &series), digest(&series)));
+    assert_oracle_agrees(&series);
 
     let whole = digest(&series);
     std::fs::rename(moved.path().join("run/mesh.cgns"), moved.path().join("mesh.cgns")).unwrap();

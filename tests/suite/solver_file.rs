@@ -268,7 +268,7 @@ fn every_kind_of_node_round_trips() {
     });
     let path = folder.path().join("all.cgns");
     check(&Reader::open_serial(&path).unwrap()).unwrap();
-    oracle().iter().for_each(|oracle| assert_eq!(oracle("tree", &path), digest(&path)));
+    assert_oracle_agrees(&path);
     assert_passes_cgnscheck(&folder.path().join("portable.cgns"));
 }
 

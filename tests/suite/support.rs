@@ -84,6 +84,9 @@ impl Run {
             // Open MPI would otherwise spend most of a short job probing for networks and devices.
             command
                 .env("HWLOC_COMPONENTS", "-pci,-linuxio,-opencl,-gl")
+                .env("HWLOC_PLUGINS_PATH", "/nonexistent")
+                .env("PMIX_MCA_gds", "hash")
+                .env("OMPI_MCA_osc", "^ucx")
                 .env("OMPI_MCA_pml", "ob1")
                 .env("OMPI_MCA_btl", "self,vader")
                 .env("OMPI_MCA_hwloc_base_binding_policy", "none");
@@ -109,6 +112,11 @@ impl Run {
 
     pub fn arg(mut self, argument: impl AsRef<OsStr>) -> Self {
         self.0.arg(argument);
+        self
+    }
+
+    pub fn args(mut self, arguments: impl IntoIterator<Item = impl AsRef<OsStr>>) -> Self {
+        self.0.args(arguments);
         self
     }
 
@@ -257,8 +265,10 @@ pub fn options(backend: Backend) -> Options {
 /// A Python that can import `module`.
 pub fn python(module: &str) -> Option<impl Fn() -> Run + use<>> {
     let python = std::env::var_os("PARCGNS_PYTHON").unwrap_or("python3".into());
-    match Run::on(0, &python).arg("-c").arg(format!("import {module}")).finish().status {
-        0 => Some(move || Run::on(0, &python)),
+    // NumPy's threads would spin for as long as a short script runs.
+    let start = move || Run::on(0, &python).env("OPENBLAS_NUM_THREADS", "1");
+    match start().arg("-c").arg(format!("import {module}")).finish().status {
+        0 => Some(start),
         _ => skipped("python", &format!("PARCGNS_PYTHON cannot import {module}")),
     }
 }
@@ -267,10 +277,21 @@ pub fn script(name: &str) -> PathBuf {
     Path::new(env!("CARGO_MANIFEST_DIR")).join("tests/scripts").join(name)
 }
 
-/// What the independent reader prints for a file, in the mode `tree` or `sections`.
-pub fn oracle() -> Option<impl Fn(&str, &Path) -> String> {
-    let (script, python) = (shared("oracle/describe.py")?, python("h5py")?);
-    Some(move |mode: &str, file: &Path| python().arg(&script).arg(mode).arg(file).succeeds())
+/// What the independent reader prints for each file, in the mode `tree` or `sections`.
+pub fn oracle(mode: &str, files: &[impl AsRef<OsStr>]) -> Option<Vec<String>> {
+    let reader = shared("oracle/describe.py")?;
+    let python = python("h5py")?;
+    let printed = python().arg(script("for_each.py")).arg(reader).arg(mode).args(files).succeeds();
+    let listings: Vec<String> = printed.split_terminator('\0').map(str::to_owned).collect();
+    assert_eq!(listings.len(), files.len());
+    Some(listings)
+}
+
+#[track_caller]
+pub fn assert_oracle_agrees(file: &Path) {
+    if let Some(listings) = oracle("tree", &[file]) {
+        assert_eq!(listings, [digest(file)]);
+    }
 }
 
 pub fn installed(program: &str) -> Option<()> {
