@@ -14,8 +14,11 @@ export HDF5_USE_FILE_LOCKING ?= FALSE
 PREFIX ?= $(HOME)/.local
 TARGET := $(or $(CARGO_TARGET_DIR),target)
 CHECKPOINT := $(TARGET)/release/examples/checkpoint
+# The targets that give Cargo these options share one build.
+TEST_BUILD := --locked --features capi --config .cargo/optimised.toml
+TEST_PREFIX := $(abspath $(TARGET)/test-prefix)
 
-.PHONY: demo demo-cluster test test-cluster test-large test-petsc test-mpich test-subfiling test-install test-faults fixtures interface documentation clippy lint bench pictures install build-tools test-tools cluster-tools
+.PHONY: demo demo-cluster test test-build test-32 test-cluster test-large test-petsc test-mpich test-subfiling test-install test-faults fixtures interface documentation clippy lint bench pictures install build-tools test-tools cluster-tools
 
 demo: build-tools
 	cargo build --release --example checkpoint
@@ -30,16 +33,23 @@ demo-cluster: cluster-tools
 	cargo build --release --example checkpoint
 	scripts/cluster.sh with scripts/demo-cluster.sh $(CHECKPOINT)
 
-test: test-tools
-	PROFILE=dev scripts/install.sh $(TARGET)/test-prefix library
-	PARCGNS_PREFIX=$(abspath $(TARGET)/test-prefix) cargo test --locked
+test: test-build
+	PARCGNS_PREFIX=$(TEST_PREFIX) scripts/test.sh $(TEST_BUILD)
+
+test-build: test-tools
+	cargo test $(TEST_BUILD) --no-run
+	PARCGNS_ARCHIVE=$(TARGET)/debug/examples/libcgns.a scripts/install.sh $(TEST_PREFIX) library
+
+# The C library with a 32-bit cgsize_t: every function, the headers, PETSc's habits and the corpus.
+test-32: test-tools
+	INDEX_BITS=32 PROFILE=dev CARGO_INCREMENTAL=0 scripts/install.sh $(TEST_PREFIX)-32 library
+	PARCGNS_PREFIX=$(TEST_PREFIX)-32 cargo test $(TEST_BUILD) --test suite -- \
+	    $(addprefix c_library::,programs_that_call the_headers what_petsc_does the_corpus)
 
 # ONLY picks tests by a part of their names, such as `::short_` or `cluster::faults`.
-test-cluster: cluster-tools test-tools
-	PROFILE=dev scripts/install.sh $(TARGET)/test-prefix library
-	cargo build --locked --example checkpoint --test suite
-	PARCGNS_PREFIX=$(abspath $(TARGET)/test-prefix) scripts/cluster.sh with \
-	    cargo test --locked --test suite -- --ignored --test-threads=1 $(or $(ONLY),cluster::)
+test-cluster: cluster-tools test-build
+	PARCGNS_PREFIX=$(TEST_PREFIX) scripts/cluster.sh with \
+	    cargo test $(TEST_BUILD) --test suite -- --ignored --test-threads=1 $(or $(ONLY),cluster::)
 
 test-large: test-tools
 	cargo test --release --test suite -- --ignored large::
@@ -64,10 +74,10 @@ test-faults: test-tools
 fixtures: test-tools
 	PARCGNS_RENEW_FIXTURES=1 cargo test --test suite each_rule_has_a_broken_file
 
-# With --tests, the tools are those that `make test` builds.
+# With an example, the tools are those that `make test` builds.
 documentation: build-tools
 	RUSTDOCFLAGS="-D warnings" cargo doc --no-deps
-	cargo build --bins --tests
+	cargo build $(TEST_BUILD) --bins --example checkpoint
 
 interface: documentation
 	scripts/interface.py $(TARGET) --record
@@ -77,9 +87,10 @@ lint: documentation clippy
 	scripts/interface.py $(TARGET)
 	scripts/c-interface.py --check
 
+# Code that is dead in one set of features is alive in a larger one, so each set needs a pass.
 clippy: build-tools
-	cargo clippy --all-targets -- -D warnings
-	for features in '' cli hdf5 mpi-direct mpi-direct,cli capi cli,capi32; do \
+	cargo clippy --all-targets --features capi -- -D warnings
+	for features in '' cli hdf5 mpi-direct mpi-direct,cli mpi,cli capi32; do \
 	    cargo clippy --no-default-features --features "$$features" -- -D warnings || exit; \
 	done
 

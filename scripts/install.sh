@@ -2,6 +2,7 @@
 # Builds and installs the C library and the tools: install.sh PREFIX [library]
 #
 # INDEX_BITS (64 or 32), PROFILE (release or dev), MPICC, HDF5_DIR and DESTDIR are honoured.
+# PARCGNS_ARCHIVE names a static library that Cargo has built already, as `make test` does.
 set -euo pipefail
 prefix=$(realpath -ms "${1/#\~\//$HOME/}")
 cd "$(dirname "$0")/.."
@@ -19,7 +20,10 @@ root=${DESTDIR:-}$prefix
 hdf5_folder=$(scripts/find-hdf5.sh)
 needed=("-L$hdf5_folder" "-Wl,-rpath,$hdf5_folder" -lhdf5 -lpthread -ldl -lm)
 
-cargo rustc --locked --lib --profile "$PROFILE" --features $feature --crate-type staticlib
+if [[ -z ${PARCGNS_ARCHIVE:-} ]]; then
+    cargo rustc --locked --lib --profile "$PROFILE" --features $feature --crate-type staticlib
+    PARCGNS_ARCHIVE=$built/libparcgns.a
+fi
 work=$(mktemp -d)
 trap 'rm -rf "$work"' EXIT
 mkdir -p "$root"/{include,lib/pkgconfig,lib/cmake/{cgns,parcgns}}
@@ -27,7 +31,7 @@ install -m 644 include/*.h "$root/include"
 sed -i "s/^#define CG_SIZEOF_SIZE .*/#define CG_SIZEOF_SIZE $INDEX_BITS/" "$root/include/cgnstypes.h"
 
 # With the bitcode left in, a system's older LLVM plugin would drop objects from the archive's index.
-objcopy --remove-section=.llvmbc --remove-section=.llvmcmd "$built/libparcgns.a" "$work/libcgns.a"
+objcopy --remove-section=.llvmbc --remove-section=.llvmcmd "$PARCGNS_ARCHIVE" "$work/libcgns.a"
 for source in src/capi/shim/*.c; do
     "$MPICC" -O2 -fPIC -Wall -I"$root/include" -c "$source" -o "$work/parcgns-$(basename "$source" .c).o"
 done

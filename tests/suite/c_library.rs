@@ -67,9 +67,13 @@ fn the_headers_declare_exactly_the_exported_symbols() {
         })
         .collect();
     assert_eq!(declared, symbols("--defined-only", library.0.join("lib/libcgns.so")));
+    let soname = match text.contains("#define CG_SIZEOF_SIZE 32") {
+        true => "soname: [libparcgns32.so.0]",
+        false => "soname: [libparcgns.so.0]",
+    };
     assert_says(
         Run::on(0, "readelf").arg("-d").arg(library.0.join("lib/libcgns.so")).succeeds(),
-        &["soname: [libparcgns.so.0]"],
+        &[soname],
     );
     if let Some(calls) = shared("petsc-calls.txt") {
         std::fs::read_to_string(calls)
