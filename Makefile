@@ -18,7 +18,7 @@ CHECKPOINT := $(TARGET)/release/examples/checkpoint
 TEST_BUILD := --locked --features capi --config .cargo/optimised.toml
 TEST_PREFIX := $(abspath $(TARGET)/test-prefix)
 
-.PHONY: demo demo-cluster test test-build test-32 test-cluster test-large test-petsc test-mpich test-subfiling test-install test-faults fixtures interface documentation clippy lint bench pictures install build-tools test-tools cluster-tools
+.PHONY: demo demo-cluster test test-build test-32 test-cluster test-large test-petsc test-mpich test-subfiling test-install test-faults fixtures interface documentation clippy lint lint-python bench pictures install build-tools test-tools cluster-tools
 
 demo: build-tools
 	cargo build --release --example checkpoint
@@ -82,10 +82,15 @@ documentation: build-tools
 interface: documentation
 	scripts/interface.py $(TARGET) --record
 
-lint: documentation clippy
+lint: documentation clippy lint-python
 	cargo fmt --check
 	scripts/interface.py $(TARGET)
 	scripts/c-interface.py --check
+
+lint-python:
+	@scripts/install-tools.sh lint
+	$(PARCGNS_PYTHON) -m ruff check --no-cache scripts tests
+	$(PARCGNS_PYTHON) -m mypy --strict --ignore-missing-imports --cache-dir $(TARGET)/mypy scripts/*.py
 
 # Code that is dead in one set of features is alive in a larger one, so each set needs a pass.
 clippy: build-tools

@@ -1,9 +1,10 @@
 #!/usr/bin/env bash
-# Installs what a job needs and this machine lacks: install-tools.sh build|test|petsc|cluster
+# Installs what a job needs and this machine lacks: install-tools.sh build|test|lint|petsc|cluster
 set -euo pipefail
 
 packages=(build-essential pkg-config libclang-dev libopenmpi-dev openmpi-bin libhdf5-openmpi-dev)
 [[ $1 == test ]] && packages+=(cgns-convert python3-venv strace time cmake)
+[[ $1 == lint ]] && packages+=(python3-venv)
 [[ $1 == petsc ]] && packages+=(python3-venv libblas-dev liblapack-dev zlib1g-dev)
 [[ $1 == cluster ]] && packages+=(iproute2 procps fuse3 moosefs-{master,chunkserver,client} glusterfs-{server,client})
 command -v cargo >/dev/null || packages+=(ca-certificates curl)
@@ -25,11 +26,16 @@ fi
 
 command -v cargo >/dev/null || curl --proto =https -sSf https://sh.rustup.rs | sh -s -- -y --no-modify-path
 
-if [[ $1 == test ]] && ! "$PARCGNS_PYTHON" -c 'import h5py, vtkmodules' 2>/dev/null; then
+case $1 in
+test) modules=(h5py vtk) imports='import h5py, vtkmodules' ;;
+lint) modules=(ruff mypy) imports='import ruff, mypy' ;;
+*) exit 0 ;;
+esac
+if ! "$PARCGNS_PYTHON" -c "$imports" 2>/dev/null; then
     if [[ $PARCGNS_PYTHON == */target/python/* ]]; then
-        python3 -m venv "${PARCGNS_PYTHON%/bin/python}"
-        "$PARCGNS_PYTHON" -m pip install --quiet h5py vtk
+        [[ -x ${PARCGNS_PYTHON%python}pip ]] || python3 -m venv "${PARCGNS_PYTHON%/bin/python}"
+        "$PARCGNS_PYTHON" -m pip install --quiet --no-compile "${modules[@]}"
     else
-        echo "PARCGNS_PYTHON lacks h5py or vtk, so the tests that need them will be skipped" >&2
+        echo "PARCGNS_PYTHON lacks one of ${modules[*]}, so what needs them will be skipped or fail" >&2
     fi
 fi

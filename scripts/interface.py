@@ -27,18 +27,26 @@ def plain(markup: str) -> str:
     return text.replace("( ", "(").replace(", )", ")").rstrip(",")
 
 
+def first(pattern: str, text: str) -> str:
+    """What the pattern's group holds at its first match."""
+    found = re.search(pattern, text)
+    if not found:
+        sys.exit(f"Expected a match for {pattern}, but found:\n{text}")
+    return found[1]
+
+
 def rust() -> Iterator[str]:
     folder = TARGET / "doc/parcgns"
     for link in re.findall(r'<li><a href="([^"#]*\.html)"', (folder / "all.html").read_text()):
         page = (folder / link).read_text()
         name = "::".join([*Path(link).parent.parts, Path(link).name.split(".")[1]])
-        declared = plain(re.search(r'<pre class="rust item-decl">(.*?)</pre>', page, re.S)[1])
+        declared = plain(first(r'(?s)<pre class="rust item-decl">(.*?)</pre>', page))
         yield f"rust {name}: {declared.split(' {')[0]}"
         # Methods that come through Deref, and traits that every type has, are another item's.
         own = re.sub(r'<h2 id="deref-methods.*?(?=<h2 id="(?:trait|synthetic)-impl)', "", page, flags=re.S)
         own = own.split('<h2 id="blanket-implementations"')[0]
-        for header in re.findall(r'class="code-header">(.*?)</h[34]>', own, re.S):
-            header = plain(header)
+        for markup in re.findall(r'class="code-header">(.*?)</h[34]>', own, re.S):
+            header = plain(markup)
             automatic = re.match(r"impl.* (!\w+|Freeze|\w*Unpin|\w*UnwindSafe|StructuralPartialEq) for ", header)
             if not automatic and (".trait." in f".{Path(link).name}" or not header.startswith(("fn ", "type "))):
                 yield f"rust {name}: {header}"
@@ -62,7 +70,7 @@ def c() -> Iterator[str]:
 def run(words: str, options: str = "") -> str:
     tool, *arguments = words.split()
     done = subprocess.run([TARGET / "debug" / tool, *arguments], cwd=ROOT / "fixtures", text=True, capture_output=True,
-                          env={**os.environ, "PARCGNS_OPTIONS": options})
+                          env={**os.environ, "PARCGNS_OPTIONS": options}, check=False)
     return done.stdout or done.stderr
 
 
@@ -70,7 +78,7 @@ def commands() -> Iterator[str]:
     listed = run("parcgns --help").split("Commands:")[1].split("Options:")[0]
     for command in ["cgns-check", *(f"parcgns {name}" for name in re.findall(r"^  (?!help)(\S+)", listed, re.M))]:
         usage, flag = run(f"{command} --help").split("Examples:")[0], ""
-        yield f"flag {' '.join(re.search('Usage: (.*)', usage)[1].replace('[OPTIONS]', '').split())}"
+        yield f"flag {' '.join(first('Usage: (.*)', usage).replace('[OPTIONS]', '').split())}"
         for line in usage.splitlines():
             if found := re.match(r"  (?:(-\w), |    )(--[\w-]+)", line):
                 flag = found[2]

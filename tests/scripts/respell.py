@@ -4,9 +4,10 @@ It also writes two groups with very many children, unless `narrow` is given.
 """
 
 import sys
+from collections.abc import Callable
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Any, Callable
+from typing import Any
 
 import h5py
 import numpy as np
@@ -65,9 +66,11 @@ def copy(source: h5py.Group, target: h5py.Group, spelling: Spelling) -> None:
             copy(child, target.create_group(name, track_order=spelling.tracked), spelling)
             continue
         values = child[()].astype(child.dtype.newbyteorder(">")) if spelling.swapped else child[()]
+        new_name = name
         if spelling.unreversed:
-            name, values = name.replace("hdf5version", "version"), values.reshape(values.shape[::-1])
-        target.create_dataset(name, data=values, **spelling.dataset(values.shape))
+            new_name = name.replace("hdf5version", "version")
+            values = values.reshape(values.shape[::-1])
+        target.create_dataset(new_name, data=values, **spelling.dataset(values.shape))
     for name in clutter:
         del target[name]
 

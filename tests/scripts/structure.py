@@ -7,7 +7,7 @@
 
 import hashlib
 import sys
-from typing import Iterator
+from collections.abc import Iterator
 
 import h5py
 import numpy as np
@@ -71,5 +71,5 @@ if __name__ == "__main__":
         with h5py.File(paths[0], "r+") as changed:
             churn(changed["Base"])
     else:
-        for before, after in zip(paths[::2], paths[1::2]):
+        for before, after in zip(paths[::2], paths[1::2], strict=True):
             check_kept(h5py.File(before)["/"], h5py.File(after)["/"])
