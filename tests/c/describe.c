@@ -57,6 +57,8 @@ static void boundary(int file, int base, int zone, int index, int axes) {
   TRY(cg_boco_info(file, base, zone, index, name, &kind, &set, &count, NULL, &normals, &type, &number))
   cgsize_t *points = calloc(count * axes + 1, sizeof *points);
   int status = cg_boco_read(file, base, zone, index, points, NULL);
+  /* AddressSanitizer does not see what the library stores one value at a time. */
+  CHECK(points[count * axes] == 0);
   printf("  %s %s %s %ld %d %lx\n", name, cg_BCTypeName(kind), cg_PointSetTypeName(set), (long)count, status,
          digest(points, count * axes * sizeof *points));
   free(points);
