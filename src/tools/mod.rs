@@ -24,7 +24,7 @@ use std::process::ExitCode;
 
 use clap::{CommandFactory, Parser, Subcommand};
 
-use crate::comm::Team;
+use crate::comm::{Ranks, Team};
 use crate::error::Result;
 use output::Printer;
 
@@ -87,20 +87,29 @@ impl Command {
 
 /// Runs the `parcgns` command.
 pub fn parcgns() -> ExitCode {
-    launch::run(|team, arguments: Arguments| {
-        let out = &mut Printer::new(team);
-        // `diff` exits with 1 for files that differ, so its errors need another status.
-        let failure = if matches!(arguments.command, Command::Diff(_)) {
-            status::TROUBLE
-        } else {
-            status::FAILURE
-        };
-        let status = arguments.command.run(team, out);
-        let flushed = out.finish();
-        status.and_then(|status| flushed.map(|()| status)).unwrap_or_else(|error| {
-            output::complain(team, "parcgns", &error);
-            failure
-        })
+    launch::run(run_command)
+}
+
+/// Runs the `parcgns` command on ranks that exist already, so that one test job can run many.
+pub fn parcgns_on(ranks: &impl Ranks, arguments: &[String]) -> u8 {
+    let team = Team::of(ranks).expect("the ranks are an intra-communicator");
+    let words = std::iter::once("parcgns").chain(arguments.iter().map(String::as_str));
+    run_command(&team, Arguments::parse_from(words))
+}
+
+fn run_command(team: &Team, arguments: Arguments) -> u8 {
+    let out = &mut Printer::new(team);
+    // `diff` exits with 1 for files that differ, so its errors need another status.
+    let failure = if matches!(arguments.command, Command::Diff(_)) {
+        status::TROUBLE
+    } else {
+        status::FAILURE
+    };
+    let status = arguments.command.run(team, out);
+    let flushed = out.finish();
+    status.and_then(|status| flushed.map(|()| status)).unwrap_or_else(|error| {
+        output::complain(team, "parcgns", &error);
+        failure
     })
 }
 

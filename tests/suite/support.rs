@@ -219,6 +219,11 @@ impl Job {
         Self { test: std::thread::current().name().expect("a test names its thread").to_owned() }
     }
 
+    /// The job that another test makes with [`Job::new`].
+    pub fn named(test: &str) -> Self {
+        Self { test: test.to_owned() }
+    }
+
     /// `launcher` is a command that lacks only the program to start.
     pub fn through(&self, launcher: Run, folder: &Path) -> Run {
         launcher
