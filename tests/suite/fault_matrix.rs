@@ -143,7 +143,7 @@ fn the_watchdog_names_the_stuck_rank_and_ends_the_job_if_asked_to() {
     let reports: Vec<&str> = ran.err.lines().filter(|line| line.contains("has stalled")).collect();
     assert_eq!((ran.status, reports.len()), (124, 2), "{}", ran.err);
     assert_says(reports[0], &["b.cgns: rank 1 on", "writing", "still waiting"]);
-    assert_says(reports[1], &["waiting for the other ranks"]);
+    assert_says(reports[1], &["another rank has stalled in the call to", "has only been waiting"]);
 
     let listed = parcgns(0, "clean").arg(subject.folder.path()).succeeds();
     assert_says(listed, &["dead ", ".b.cgns.parcgns-", "--remove removes the 1 "]);

@@ -62,7 +62,7 @@ impl WatchedFile {
             .children
             .iter()
             .try_for_each(|child| self.create_under(&group, &path, child, options, offsets))?;
-        if draft.label == "Zone_t" || matches!(draft.content, Content::Empty) {
+        if draft.label == mapping::ZONE_LABEL || matches!(draft.content, Content::Empty) {
             self.file().remember(path, group);
         }
         Ok(())

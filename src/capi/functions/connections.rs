@@ -248,12 +248,12 @@ export! {
     ) {
         let node = member(&file, base, zone, Label::GridConnectivity, connection)?;
         node.read_points(points)?;
-        match connection::donor_points(&node.node)? {
-            Some(set) if !donor_points.is_null() => {
-                node.to(set.node).read_all(Some(INDEX), donor_points)
-            }
-            _ => Ok(()),
+        if donor_points.is_null() {
+            return Ok(());
         }
+        let Some(set) = connection::donor_points(&node.node)? else { return Ok(()) };
+        let donor = connection::find_zone(&node.node, &node.short_text()?)?;
+        node.read_set(set, donor.map(|zone| ZoneShape::of(&zone)).transpose()?, donor_points)
     }
 
     Local fn cg_conn_read_short(

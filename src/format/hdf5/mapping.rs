@@ -28,6 +28,10 @@ pub(super) const ROOT_MARKERS: [&str; 4] = [VERSION, OLD_VERSION, FORMAT, "CGNSL
 /// So is a root with a child of this label.
 pub(super) const BASE_LABEL: &str = "CGNSBase_t";
 
+/// The `hdf5` backend keeps such groups open, since many nodes are created under them.
+#[cfg(feature = "hdf5")]
+pub(crate) const ZONE_LABEL: &str = "Zone_t";
+
 pub(crate) const ROOT_NAME: &str = "HDF5 MotherNode";
 pub(crate) const ROOT_LABEL: &str = "Root Node of HDF5 File";
 
