@@ -67,6 +67,10 @@ pub mod units {
 #[doc = include_str!("../README.md")]
 struct ReadmeCompiles;
 
+#[cfg(all(doctest, feature = "mpi-direct"))]
+#[doc = include_str!("../docs/from-libcgns.md")]
+struct FromLibcgnsCompiles;
+
 /// The same cases on every run, and no files left behind.
 #[cfg(test)]
 fn seeded(cases: u32) -> proptest::test_runner::Config {
