@@ -41,4 +41,5 @@ mod support;
 mod threads;
 mod tools;
 mod tuning;
+mod tutorial;
 mod viewers;
