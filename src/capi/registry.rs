@@ -92,8 +92,12 @@ pub(super) fn forget_files(visit: impl Fn(&NumberedFile)) {
     let Some(mut table) = FILES.try_lock() else { return };
     let files = std::mem::take(&mut table.entries);
     drop(table);
-    files.values().filter_map(|file| file.try_lock()).for_each(|file| visit(&file));
-    std::mem::forget(files);
+    for file in files.into_values() {
+        if let Some(locked) = file.try_lock() {
+            visit(&locked);
+        }
+        std::mem::forget(file);
+    }
 }
 
 pub(super) fn add_mesh(mesh: LoadedMesh) -> c_int {

@@ -157,7 +157,7 @@ pub struct Options {
     pub read_back: bool,
     /// Whether a replaced file is kept, with `.previous` added to its name. Default: false.
     pub keep_previous: bool,
-    /// Whether each host may have its own copy of another program's file, under the same path.
+    /// Whether each host may have its own copy of the file, under the same path.
     /// Opening then reads each copy whole, to compare them. Default: false.
     pub local_copies: bool,
     /// How often a read is tried again after an error that may be temporary. Default: 3.

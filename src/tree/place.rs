@@ -21,7 +21,7 @@ pub(crate) enum Place {
     Chunked(Arc<Chunked>),
     /// A compressed dataset that is being written; only the backend knows where its chunks are.
     Compressing,
-    /// The node is sound enough to list, but reading its values fails for this reason.
+    /// The node can be listed, but reading its values fails for this reason.
     Unreadable(String),
     Link(Link),
 }

@@ -31,7 +31,7 @@ static void count_reductions(void) {
 
   /* Different arrays and different functions still meet, before anything is written. */
   values[0] = 7;
-  REFUSED(cgp_field_write_data(file, 1, 1, 1, 1 + rank, &first, &last, values), "tried to write [\"B\"]");
+  REFUSED(cgp_field_write_data(file, 1, 1, 1, 1 + rank, &first, &last, values), "tried to write /Base/Zone/Flow/B in");
   REFUSED(rank ? cgp_field_read_data(file, 1, 1, 1, 1, &first, &last, values + 1)
                : cgp_field_write_data(file, 1, 1, 1, 1, &first, &last, values),
           "tried to call cgp_field_read_data");

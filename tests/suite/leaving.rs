@@ -197,7 +197,9 @@ fn the_watchdog_covers_calls_without_a_file_and_blames_no_waiting_rank() {
         })
     });
     let folder = tempfile::tempdir().unwrap();
-    for (scenario, call) in [("update", "update R8 copies"), ("connect", "use a communicator")] {
+    for (scenario, call) in
+        [("update", "update the ghosts' R8 values"), ("connect", "use a communicator")]
+    {
         let job = program(2, folder.path(), scenario).options("stall_timeout=1s,on_stall=abort");
         assert_says(
             job.fails(74),

@@ -85,14 +85,19 @@ fn threads_share_a_serial_reader_and_its_report_counts_each_request_once() {
     const READS: u64 = 10;
     let folder = folder_with_a_file();
     let open = || Reader::open_serial(folder.path().join("a.cgns")).unwrap();
+    // How many requests a long read takes depends on where its buffer lies.
+    let read_some = |file: &Reader| {
+        let part = density(file).array().unwrap().read::<f64>(Share::Range(0..1000)).unwrap();
+        assert!(part.values.iter().eq(&density_values()[..1000]));
+    };
     let once = open();
-    check_density(&density(&once));
+    read_some(&once);
     let once = once.report().unwrap().arrays.remove(0);
 
     let file = open();
     std::thread::scope(|scope| {
         for _ in 0..THREADS {
-            scope.spawn(|| (0..READS).for_each(|_| check_density(&density(&file))));
+            scope.spawn(|| (0..READS).for_each(|_| read_some(&file)));
         }
     });
     let all = std::thread::spawn(move || file.report()).join().unwrap().unwrap().arrays.remove(0);

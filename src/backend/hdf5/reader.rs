@@ -111,7 +111,7 @@ impl Hdf5Reader {
                 };
                 warn(self.context.store.locate(
                     node,
-                    error!(Io, "was read again, directly, and is sound; through MPI-IO it {cause}"),
+                    error!(Io, "was read again, directly, and its checksums hold; through MPI-IO it {cause}"),
                 ));
             }
         }

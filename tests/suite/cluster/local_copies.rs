@@ -48,8 +48,8 @@ impl Copies {
         Some(file)
     }
 
-    /// Gives each of three hosts its copy, and reads them in one job.
-    fn read(&self, originals: [&Path; 3], options: &str) -> Ran {
+    /// Gives each of three hosts its copy, and returns the path of them all.
+    fn hand_out(&self, originals: [&Path; 3]) -> PathBuf {
         let folder = self.cluster.new_folder(LOCAL_DISK);
         let file = folder.join("a.cgns");
         let mut inodes = Vec::new();
@@ -66,6 +66,12 @@ impl Copies {
                 }
             }
         }
+        file
+    }
+
+    /// Reads such copies in one job.
+    fn read(&self, originals: [&Path; 3], options: &str) -> Ran {
+        let file = self.hand_out(originals);
         let run = self.job.through(self.cluster.mpirun(THREE_HOSTS), self.originals.path());
         run.env("FILE", &file).options(options).finish()
     }
@@ -111,4 +117,15 @@ fn two_foreign_checkpoints_are_never_mixed() {
     let Some(first) = copies.foreign(1) else { return };
     let Some(second) = copies.foreign(2) else { return };
     copies.assert_never_mixed(&first, &second, LOCAL_COPIES);
+}
+
+#[test]
+#[ignore = "needs the cluster"]
+fn short_check_names_the_host_whose_copy_differs() {
+    let Some(copies) = Copies::new(Job::new(|world, _| write_or_read(world))) else { return };
+    let [first, second] = [1, 2].map(|version| copies.ours(version));
+    let file = copies.hand_out([&first, &second, &first]);
+    let ran = copies.cluster.mpirun(THREE_HOSTS).arg(CGNS_CHECK).arg(file).finish();
+    assert_ne!(ran.status, 0);
+    assert_says(ran.out, &["file-unreadable", "another version", "rank 1 on h2"]);
 }
