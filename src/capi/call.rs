@@ -40,7 +40,7 @@ macro_rules! export {
               let number = number.or($here);)?
             call::run(stringify!($name), call::Role::$role, number, || {
                 $(let $argument = $argument.accept(stringify!($argument))?;)*
-                $(let file = position::current_file()?;
+                $(let file = position::lock_file_of_position($here)?;
                   let $here = file.here()?;)?
                 $body
             })
@@ -58,7 +58,9 @@ pub(super) fn run(
 ) -> c_int {
     let outcome = match number.and_then(registry::lock_file_if_open) {
         Some(file) if role == Role::Local => without_panics(Some(&file), body),
-        Some(file) => without_panics(Some(&file), || together(function, role, &file, body)),
+        Some(file) => settings::with_steady_transfer_mode(|| {
+            without_panics(Some(&file), || together(function, role, &file, body))
+        }),
         None => without_panics(None, body),
     };
     match outcome {

@@ -4,7 +4,7 @@ use std::ffi::c_int;
 use std::sync::{Once, OnceLock};
 
 use super::call::without_panics;
-use super::file::{Contents, Mode, NumberedFile};
+use super::file::{Access, Contents, Mode, NumberedFile};
 use super::registry;
 use crate::comm::mpi::{at_finalize, is_running, leave_at_finalize};
 use crate::error::{ErrorKind, Result, warn};
@@ -83,8 +83,9 @@ pub(super) fn close(number: c_int, ending: Ending) -> Result<()> {
 }
 
 /// Sees to it that a file that has just been opened is not simply forgotten.
-pub(super) fn watch_for_the_end(mode: Mode) {
-    static FINALIZE_HOOK: Once = Once::new();
+pub(super) fn watch_for_the_end(mode: Mode, access: Access) {
+    static SERIAL_HOOK: Once = Once::new();
+    static PARALLEL_HOOK: Once = Once::new();
     static WRITING_PROCESS: OnceLock<u32> = OnceLock::new();
     extern "C" fn at_exit() {
         // The child of a fork has the files too, but they are not its own.
@@ -93,7 +94,10 @@ pub(super) fn watch_for_the_end(mode: Mode) {
         }
     }
     if is_running() {
-        FINALIZE_HOOK.call_once(|| at_finalize(finalize));
+        // The last hook runs first. Ours must precede the one that the first parallel file sets,
+        // which waits for the other ranks.
+        let hook = if access == Access::Parallel { &PARALLEL_HOOK } else { &SERIAL_HOOK };
+        hook.call_once(|| at_finalize(finalize));
     }
     if mode != Mode::Read && WRITING_PROCESS.set(std::process::id()).is_ok() {
         // SAFETY: the handler is a plain function that does not unwind.

@@ -46,9 +46,14 @@ pub(super) fn declared(
     let count = section.len()?;
     let values = match section.element_type.vertex_count() {
         Some(vertices) => volume(&[count, vertices as u64])?,
-        None => u64::try_from(size).map_err(|_| {
-            error!(InvalidArgument, "cannot have {count} elements in {size} values")
-        })?,
+        None => {
+            ensure!(
+                size >= count as i64,
+                InvalidArgument,
+                "cannot have {count} elements in {size} values"
+            );
+            size as u64
+        }
     };
     section.draft(zone, stored, values, CALLER)
 }

@@ -183,7 +183,7 @@ impl NumberedFile {
             failed_change: OnceCell::new(),
             failed_write: OnceCell::new(),
         };
-        if settings::transfer_mode() == TransferMode::Independent {
+        if settings::is_any_thread_independent() {
             file.expect_independent_writes();
         }
         Ok(file)

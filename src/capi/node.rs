@@ -86,6 +86,11 @@ impl<'f> FileNode<'f> {
     pub fn number(&self) -> Result<usize> {
         let Some(parent) = self.parent() else { return Ok(0) };
         let find = |ids: &[NodeId]| ids.iter().rposition(|&id| id == self.entry);
+        if matches!(self.sids_label(), Label::Other | Label::Tuple) {
+            let alike =
+                parent.children()?.into_iter().filter(|child| child.label() == self.label());
+            return Ok(alike.take_while(|child| child.entry != self.entry).count() + 1);
+        }
         let position = self.to(parent).with_numbered(self.sids_label(), find)?;
         Ok(position.map_or(0, |position| position + 1))
     }

@@ -35,6 +35,15 @@ impl<T: Clone> PerThread<T> {
         self.own.try_with(|own| own.borrow().clone()).ok().flatten()
     }
 
+    /// Runs `body`, during which this thread gets `current`, whatever other threads set.
+    pub fn hold_still<R>(&self, current: T, body: impl FnOnce() -> R) -> R {
+        let own = self.of_this_thread();
+        let _ = self.own.try_with(|slot| slot.replace(Some(current)));
+        let result = body();
+        let _ = self.own.try_with(|slot| slot.replace(own));
+        result
+    }
+
     pub fn set(&self, value: T) {
         let _ = self.own.try_with(|own| own.replace(Some(value.clone())));
         *self.latest.lock() = Some(value);

@@ -115,25 +115,24 @@ impl<'f> FileNode<'f> {
         let set = self
             .points()?
             .ok_or_else(|| self.invalid("has neither a PointRange nor a PointList"))?;
-        self.read_set(set, ZoneShape::around(&self.node)?, points)
+        self.read_set(set, self.index_dimension()?, points)
     }
 
-    /// Reads points of `zone`. The program has room for only as many indices as that zone has.
+    /// Reads points, for each of which the program has room for `axes` indices.
     pub fn read_set(
         &self,
         set: PointSet<Node<'f>>,
-        zone: Option<ZoneShape>,
+        axes: usize,
         points: Output<Size>,
     ) -> Result<()> {
         let width = set.width as usize;
-        let axes = zone.map_or(width, |zone| zone.index_dimension());
         if width <= axes {
             return self.to(set.node).read_all(Some(INDEX), points);
         }
         // Some producers give the points of a 2-D zone a third index, which is always 1.
         let stored: Vec<i64> = set.node.values()?;
         if stored.chunks(width).any(|point| point[axes..].iter().any(|&index| index != 1)) {
-            let cause = format_args!("has {width} indices for each point, but its zone has {axes}");
+            let cause = format_args!("has {width} indices for each point, but needs {axes}");
             return Err(set.node.invalid(cause));
         }
         points.fill(stored.chunks(width).flat_map(|point| &point[..axes]).copied())

@@ -33,8 +33,8 @@ pub(super) fn current_number() -> Option<c_int> {
         .or_else(|| *CURRENT.latest.lock())
 }
 
-pub(super) fn current_file() -> Result<LockedFile> {
-    current_number().and_then(registry::lock_file_if_open).ok_or_else(no_position)
+pub(super) fn lock_file_of_position(number: Option<c_int>) -> Result<LockedFile> {
+    number.and_then(registry::lock_file_if_open).ok_or_else(no_position)
 }
 
 fn no_position() -> Error {

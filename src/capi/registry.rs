@@ -14,7 +14,7 @@ use parking_lot::{
 use super::file::NumberedFile;
 use super::mesh::LoadedMesh;
 use super::pointers::Argument;
-use crate::error::{Error, Result, error};
+use crate::error::{Error, Result, ensure, error};
 
 pub(super) type LockedFile = ArcReentrantMutexGuard<RawMutex, RawThreadId, NumberedFile>;
 type SharedFile = Arc<ReentrantMutex<NumberedFile>>;
@@ -72,10 +72,14 @@ pub(super) fn file_numbers() -> Vec<c_int> {
 }
 
 /// Takes a file out of the table, and waits for the calls that other threads have begun on it.
-///
-/// The calling thread must not have it locked.
 pub(super) fn remove_file(number: c_int) -> Result<NumberedFile> {
-    let removed = FILES.lock().entries.remove(&number);
+    let mut table = FILES.lock();
+    // A signal handler may have interrupted a call on the file.
+    let is_in_use =
+        table.entries.get(&number).is_some_and(|file| file.is_owned_by_current_thread());
+    ensure!(!is_in_use, InvalidArgument, "file number {number} is in use");
+    let removed = table.entries.remove(&number);
+    drop(table);
     let mut shared = removed.ok_or_else(|| no_file(number))?;
     loop {
         match Arc::try_unwrap(shared) {

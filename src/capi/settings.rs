@@ -53,6 +53,7 @@ unsafe impl Send for Communicator {}
 per_thread! { static COMMUNICATOR: Communicator; }
 per_thread! { static TRANSFER_MODE: TransferMode; }
 static INDEPENDENT_CHOICES: AtomicU64 = AtomicU64::new(0);
+static INDEPENDENT_THREADS: AtomicU64 = AtomicU64::new(0);
 
 /// The ranks of the next parallel file: those of `cgp_mpi_comm`, or else the world.
 pub(super) fn communicator() -> HostCommunicator {
@@ -69,8 +70,21 @@ pub(super) fn transfer_mode() -> TransferMode {
 }
 
 pub(super) fn set_transfer_mode(mode: TransferMode) {
+    let is_independent = |mode: TransferMode| u64::from(mode == TransferMode::Independent);
+    INDEPENDENT_THREADS.fetch_add(is_independent(mode), Relaxed);
+    INDEPENDENT_THREADS
+        .fetch_sub(TRANSFER_MODE.of_this_thread().map_or(0, is_independent), Relaxed);
     TRANSFER_MODE.set(mode);
-    INDEPENDENT_CHOICES.fetch_add((mode == TransferMode::Independent).into(), Relaxed);
+    INDEPENDENT_CHOICES.fetch_add(is_independent(mode), Relaxed);
+}
+
+/// Runs a transfer, which asks for the mode more than once and must get one answer.
+pub(super) fn with_steady_transfer_mode<T>(transfer: impl FnOnce() -> T) -> T {
+    TRANSFER_MODE.hold_still(transfer_mode(), transfer)
+}
+
+pub(super) fn is_any_thread_independent() -> bool {
+    INDEPENDENT_THREADS.load(Relaxed) > 0
 }
 
 /// How often the independent mode has been chosen. An open file notices a change at its next call.

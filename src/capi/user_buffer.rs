@@ -120,6 +120,11 @@ impl<T> Input<T> {
         })
     }
 
+    /// A few reals, which never lie on a device.
+    pub fn reals(&self, data_type: DataType, len: u64) -> Result<Vec<f64>> {
+        InputBuffer::of_bytes(data_type, self.bytes(data_type, len)?)?.to_vec()
+    }
+
     fn on_device(
         &self,
         data_type: DataType,

@@ -187,7 +187,7 @@ impl General<'_> {
 
 fn naming_donor(name: &str, label: Label, donor: &str) -> Result<Draft> {
     ensure!(
-        (1..=LONGEST_DONOR).contains(&donor.trim_start_matches('/').len()),
+        (1..=LONGEST_DONOR).contains(&donor.len()),
         InvalidArgument,
         "needs the donor of {name:?} as Zone or Base/Zone, but was given {donor:?}"
     );

@@ -4,7 +4,7 @@ use std::collections::HashSet;
 
 use super::Caller;
 use crate::error::{Result, ensure, error};
-use crate::tree::{Content, Draft, Link, NodeId, ROOT, Tree, join};
+use crate::tree::{Content, DEEPEST, Draft, Link, NodeId, ROOT, Tree, join};
 
 /// A link to `path` in `file`, or in the link's own file if `file` is empty. It is not checked.
 pub(crate) fn draft(name: &str, file: &str, path: &str) -> Draft {
@@ -54,6 +54,10 @@ fn leads_back(tree: &Tree, new_link: &str, target: &str) -> bool {
     let mut targets = vec![target.to_owned()];
     let mut seen = HashSet::new();
     while let Some(target) = targets.pop() {
+        // Links that lead back to themselves already, as an old file's may, make ever longer paths.
+        if names(&target).count() > DEEPEST {
+            continue;
+        }
         // One of the two paths starts with the other.
         if names(&target).zip(names(new_link)).all(|(one, other)| one == other) {
             return true;
@@ -69,7 +73,7 @@ fn leads_back(tree: &Tree, new_link: &str, target: &str) -> bool {
         let mut waiting = Vec::from_iter(found);
         while let Some(node) = waiting.pop() {
             match tree.link(node) {
-                _ if !seen.insert(node) => {}
+                _ if !seen.insert((node, beyond_link.clone())) => {}
                 Some(link) if link.file().is_none() => {
                     targets.push(join(link.path(), &beyond_link))
                 }

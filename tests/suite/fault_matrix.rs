@@ -89,7 +89,7 @@ fn a_read_that_mpi_io_gets_wrong_in_silence_is_healed() {
         .any(|fault| {
             let (outcome, ran) = subject.judge("read", fault);
             outcome == Outcome::Right
-                && ran.err.contains("Large was read again, directly, and is sound")
+                && ran.err.contains("Large was read again, directly, and its checksums hold")
         });
     assert!(healed);
 }

@@ -84,7 +84,9 @@ fn threads_share_a_serial_reader_and_its_report_counts_each_request_once() {
     const THREADS: u64 = 4;
     const READS: u64 = 10;
     let folder = folder_with_a_file();
-    let open = || Reader::open_serial(folder.path().join("a.cgns")).unwrap();
+    // Once the reads add up to a checksum's block, that block would be read too.
+    let unverified = "checksums=off".parse().unwrap();
+    let open = || Reader::open_with(&Serial, folder.path().join("a.cgns"), &unverified).unwrap();
     // How many requests a long read takes depends on where its buffer lies.
     let read_some = |file: &Reader| {
         let part = density(file).array().unwrap().read::<f64>(Share::Range(0..1000)).unwrap();

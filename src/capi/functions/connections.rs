@@ -252,8 +252,11 @@ export! {
             return Ok(());
         }
         let Some(set) = connection::donor_points(&node.node)? else { return Ok(()) };
-        let donor = connection::find_zone(&node.node, &node.short_text()?)?;
-        node.read_set(set, donor.map(|zone| ZoneShape::of(&zone)).transpose()?, donor_points)
+        let donor_axes = match connection::find_zone(&node.node, &node.short_text()?)? {
+            Some(donor) => ZoneShape::of(&donor)?.index_dimension(),
+            None => Dimensions::around(&node.node)?.cell.max(1),
+        };
+        node.read_set(set, donor_axes, donor_points)
     }
 
     Local fn cg_conn_read_short(

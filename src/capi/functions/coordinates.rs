@@ -44,8 +44,8 @@ export! {
         corners: Buffer,
     ) {
         let grid = file.zone(base, zone)?.nth(Label::GridCoordinates, grid)?;
-        let corners = corners.as_input().buffer(data_type, grid::bounding_box_len(&grid.node)?)?;
-        let content = corners.to_vec().and_then(|corners| grid::bounding_box(data_type, &corners));
+        let corners = corners.as_input().reals(data_type, grid::bounding_box_len(&grid.node)?);
+        let content = corners.and_then(|corners| grid::bounding_box(data_type, &corners));
         grid.change(Change::ReplaceValues(&content.map_err(|error| grid.locate(error))?))
     }
 

@@ -33,7 +33,7 @@ fn open(access: Access, path: Input<c_char>, mode: c_int, number: Output<c_int>)
     let stall_options = options.overridden_by_environment().unwrap_or_default();
     let (path, mode) = team.watched_without_file(&stall_options).agree("open a file", arguments)?;
     let file = NumberedFile::open(&team, access, &path, mode, &options)?;
-    watch_for_the_end(mode);
+    watch_for_the_end(mode, access);
     number.set(registry::add_file(file))
 }
 

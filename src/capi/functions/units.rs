@@ -24,7 +24,7 @@ fn write_exponents(
     powers: Input<Void>,
     count: usize,
 ) -> Result<()> {
-    let powers = powers.buffer(stored, count as u64)?.to_vec();
+    let powers = powers.reals(stored, count as u64);
     node.add_only(powers.and_then(|powers| units::exponents_draft(stored, &powers)))
 }
 
@@ -132,7 +132,7 @@ export! {
     }
 
     Change fn cg_conversion_write(data_type: Code<DataType>, factors: Data) at node {
-        let factors = factors.buffer(data_type, 2)?.to_vec::<f64>();
+        let factors = factors.reals(data_type, 2);
         node.add_only(factors.and_then(|both| units::conversion_draft(data_type, both[0], both[1])))
     }
 }

@@ -45,10 +45,10 @@ pub(in crate::tools) struct Arguments {
     /// Start large arrays on a multiple of this size, such as 1MiB
     #[arg(long, value_name = "SIZE")]
     alignment: Option<String>,
-    /// The stripe size of OUT. Needs mpirun
+    /// The stripe size of OUT. Needs mpirun, except on Lustre
     #[arg(long, value_name = "SIZE")]
     stripe_size: Option<String>,
-    /// The number of storage targets of OUT. Needs mpirun
+    /// The number of storage targets of OUT. Needs mpirun, except on Lustre
     #[arg(long, value_name = "COUNT")]
     stripe_count: Option<String>,
 }
