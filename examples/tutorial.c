@@ -34,7 +34,7 @@ static void checkpoint(const double *dye, int iteration) {
     x[vertex] = (vertex % NI) * SPACING;
     y[vertex] = (first_row + vertex / NI) * SPACING;
   }
-  cgsize_t size[6] = {NI, NJ, NI - 1, NJ - 1, 0, 0}; /* vertices, cells, and two zeros */
+  cgsize_t size[6] = {NI, NJ, NI - 1, NJ - 1, 0, 0}; /* vertices, cells, boundary vertices */
   cgsize_t low[2] = {1, first_row + 1}, high[2] = {NI, first_row + rows};
   int file, base, zone, coordinate, solution, field;
 
@@ -73,7 +73,7 @@ static int restart(double *dye) {
 
 int main(int argc, char **argv) {
   if (argc != 2) {
-    fprintf(stderr, "usage: channel ITERATIONS\n");
+    fprintf(stderr, "usage: channel LAST_ITERATION\n");
     return 2;
   }
   int last = atoi(argv[1]);

@@ -74,7 +74,7 @@ fn restart(
 
 fn main() -> ExitCode {
     parcgns::run(|world| {
-        let last: i64 = std::env::args().nth(1).ok_or("usage: channel ITERATIONS")?.parse()?;
+        let last: i64 = std::env::args().nth(1).ok_or("usage: channel LAST_ITERATION")?.parse()?;
         let rows = own_rows(world);
         let (mut dye, done) = if Path::new(FILE).exists() {
             restart(world, &rows)?

@@ -5,9 +5,9 @@ mod direct;
 #[cfg(feature = "hdf5")]
 mod hdf5;
 mod identity;
-mod positioned;
 mod statistics;
 mod store;
+mod transfer;
 
 use std::ops::Range;
 
@@ -20,10 +20,10 @@ pub(crate) use hdf5::skip_cleanup_at_exit;
 #[cfg(feature = "hdf5")]
 pub(crate) use hdf5::{Hdf5, check_subfiling};
 pub(crate) use identity::{HostContext, adopt_local_copies};
-#[cfg(feature = "cli")]
-pub(crate) use positioned::{choose, round_in_place, stripes};
 pub(crate) use statistics::{Direction, Method, Reason, SlowestRank, TransferCost};
 pub(crate) use store::{OffsetIndex, Store};
+#[cfg(feature = "cli")]
+pub(crate) use transfer::{choose, round_in_place, stripes};
 
 use crate::error::Result;
 use crate::format::{CommitRecord, LARGEST_COMPACT};

@@ -154,6 +154,12 @@ impl<'a> Zone<'a> {
     /// [`InvalidArgument`](crate::ErrorKind::InvalidArgument) if several have.
     pub fn field_at(&self, step: usize, name: &str) -> Result<Array<'a>> {
         let mut having = self.solutions_at(step)?;
+        if having.is_empty() {
+            return Err(self.locate(error!(
+                NotFound,
+                "has no solution that belongs to step {step}; `solution` opens one by its name"
+            )));
+        }
         having.retain(|solution| solution.names().iter().any(|field| field == name));
         match &having[..] {
             [only] => only.field(name),

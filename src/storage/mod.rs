@@ -8,7 +8,7 @@ mod stale;
 mod subfiles;
 mod system;
 mod watchdog;
-mod written;
+mod written_file;
 
 pub(crate) use disk::{Access, Disk};
 pub(crate) use lustre::create_striped;
@@ -27,4 +27,4 @@ pub(crate) use subfiles::subfiling_configuration;
 #[cfg(feature = "hdf5")]
 pub(crate) use system::redirect_to_memory;
 pub(crate) use watchdog::{Phase, Usage, Watchdog};
-pub(crate) use written::{BLOCK, WrittenFile};
+pub(crate) use written_file::{BLOCK, WrittenFile};

@@ -1,4 +1,4 @@
-//! Boundary conditions, with the families that viewers need to show them.
+//! Adds boundary conditions, with the families that viewers need. `sids/boundary.rs` builds the nodes.
 
 use ndarray::{ArrayView, Dimension};
 

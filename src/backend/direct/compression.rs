@@ -12,7 +12,7 @@ use rayon::prelude::*;
 use serde::{Deserialize, Serialize};
 
 use super::allocator::Allocator;
-use crate::backend::positioned::{AddressedRun, PositionedWriter, send_runs};
+use crate::backend::transfer::{AddressedRun, PositionedWriter, send_runs};
 use crate::backend::{Context, Method, Outgoing, Reason};
 use crate::error::{Error, Result, error};
 use crate::format::ChunkGrid;

@@ -12,7 +12,7 @@ use parking_lot::Mutex;
 
 use self::allocator::{Allocator, WORD};
 use self::compression::Compressor;
-use super::positioned::{PositionedReader, PositionedWriter};
+use super::transfer::{PositionedReader, PositionedWriter};
 use super::{
     ArrayBlock, Backend, Context, NewChecksums, Outgoing, Read, Storage, open_for_reading,
 };

@@ -16,7 +16,7 @@ pub(crate) use ffi::skip_cleanup_at_exit;
 use self::ffi::Mode;
 use self::reader::Hdf5Reader;
 use self::writer::Hdf5Writer;
-use super::positioned::PositionedReader;
+use super::transfer::PositionedReader;
 use super::{
     ArrayBlock, Backend, Context, Method, NewChecksums, Outgoing, Read, Reason, open_for_reading,
 };

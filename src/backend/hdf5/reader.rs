@@ -9,7 +9,7 @@ use parking_lot::Mutex;
 use super::ffi::{Dataset, Mode};
 use super::watched_file::WatchedFile;
 use super::{READING, count_transfer, mpi_io_spans_hosts, round_size};
-use crate::backend::positioned::PositionedReader;
+use crate::backend::transfer::PositionedReader;
 use crate::backend::{Context, Method, Read, Reason};
 use crate::error::{ErrorKind, Result, error, warn};
 use crate::plan::Selection;

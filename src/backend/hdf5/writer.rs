@@ -11,7 +11,7 @@ use serde::de::DeserializeOwned;
 use super::ffi::{Dataset, Mode};
 use super::watched_file::WatchedFile;
 use super::{BUFFERED_ROUND, READING, count_transfer, mpi_io_spans_hosts, read_back, round_size};
-use crate::backend::positioned::PositionedWriter;
+use crate::backend::transfer::PositionedWriter;
 use crate::backend::{ArrayBlock, Context, Method, Outgoing, Reason, Staged};
 use crate::error::{Result, ensure, error};
 use crate::options::Compression;

@@ -182,7 +182,8 @@ impl Portability {
             );
         }
         if let Some(zone) = zones.iter().find(|zone| zone.kind() == ZoneKind::Structured) {
-            self.add(&[Rule::PORTABILITY_PETSC], || zone.path(), "is structured", Fix::None);
+            let text = "is structured, and PETSc reads only unstructured zones";
+            self.add(&[Rule::PORTABILITY_PETSC], || zone.path(), text, Fix::None);
         }
         // A name that starts with a dash would be taken for a flag.
         let source =
