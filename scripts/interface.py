@@ -41,6 +41,8 @@ def rust() -> Iterator[str]:
         page = (folder / link).read_text()
         name = "::".join([*Path(link).parent.parts, Path(link).name.split(".")[1]])
         declared = plain(first(r'(?s)<pre class="rust item-decl">(.*?)</pre>', page))
+        # A program cannot tell whether private fields have names.
+        declared = declared.removesuffix("(/* private fields */);")
         yield f"rust {name}: {declared.split(' {')[0]}"
         # Methods that come through Deref, and traits that every type has, are another item's.
         own = re.sub(r'<h2 id="deref-methods.*?(?=<h2 id="(?:trait|synthetic)-impl)', "", page, flags=re.S)

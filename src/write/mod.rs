@@ -19,7 +19,6 @@ mod tests;
 mod zone;
 
 use std::cell::{Cell, RefCell};
-use std::marker::PhantomData;
 use std::ops::Deref;
 use std::path::Path;
 use std::sync::Arc;
@@ -99,14 +98,12 @@ impl Drop for Writer {
 #[derive(Clone, Debug)]
 pub struct Writable<H> {
     handle: H,
-    /// Only the writer's own thread changes the file.
-    same_thread: PhantomData<*const ()>,
 }
 
 impl<H> Writable<H> {
     /// For a handle that was found in a written file.
     pub(crate) fn of(handle: H) -> Self {
-        Self { handle, same_thread: PhantomData }
+        Self { handle }
     }
 }
 
