@@ -114,6 +114,7 @@ pictures: test-tools
 	$(PARCGNS_PYTHON) -m pip install --quiet matplotlib
 	cargo build --examples
 	mpirun -n 2 $(TARGET)/debug/examples/checkpoint write $(TARGET)/cube.cgns 14
+	rm -rf $(TARGET)/heat.cgns $(TARGET)/heat.steps
 	mpirun -n 7 $(TARGET)/debug/examples/heat $(TARGET)/cube.cgns $(TARGET)/heat.cgns 300
 	$(PARCGNS_PYTHON) scripts/picture.py $(TARGET)/heat.cgns docs/partition.png
 	$(PARCGNS_PYTHON) scripts/chart.py

@@ -1,10 +1,12 @@
 //! Conducts heat through any unstructured mesh, by finite volumes and explicit steps.
 //!
-//!     mpirun -n 4 heat MESH OUT STEPS
+//!     mpirun -n 4 heat MESH OUT STEPS [EVERY]
 //!
 //! Inflows are hot, outflows and far fields cold, and other boundaries insulated, unless a
-//! condition gives a `Temperature` of its own. `OUT` is a checkpoint: given as `MESH`, on any
-//! number of ranks, it goes on to step `STEPS` with the same bits as a run that never stopped.
+//! condition gives a `Temperature` of its own. `OUT` is a series, which gets a checkpoint at the
+//! end and after each `EVERY` steps. Kill the run and start it again, on any number of ranks: it
+//! goes on from its last checkpoint, and ends with the same bits as a run that never stopped.
+//! If `MESH` is such a series, a new run starts from its last step.
 
 use std::process::ExitCode;
 
@@ -12,7 +14,7 @@ use parcgns::mesh::{Boundary, Mesh, Partition};
 use parcgns::mpi::collective::SystemOperation;
 use parcgns::mpi::topology::SimpleCommunicator;
 use parcgns::mpi::traits::{Communicator, CommunicatorCollectives};
-use parcgns::{Location, Reader, Writer};
+use parcgns::{Location, Reader, Series};
 
 type Outcome<T> = Result<T, Box<dyn std::error::Error>>;
 
@@ -88,27 +90,50 @@ fn largest(world: &SimpleCommunicator, own: impl Iterator<Item = f64>) -> f64 {
 }
 
 /// Runs from the start, or from a checkpoint's step, to step `steps`.
-pub fn solve(world: &SimpleCommunicator, input: &str, output: &str, steps: i64) -> Outcome<()> {
-    let file = Reader::open(world, input)?;
+pub fn solve(
+    world: &SimpleCommunicator,
+    input: &str,
+    output: &str,
+    steps: u64,
+    every: u64,
+) -> Outcome<()> {
+    let mut series = Series::open(world, output)?;
+    let checkpoint = series.restart()?;
+    let file = match &checkpoint {
+        Some(checkpoint) => checkpoint,
+        None => &Reader::open(world, input)?,
+    };
     let base = file.bases().next().ok_or("the file has no base")??;
     let zone = base.zones().next().ok_or("the file has no zone")??;
     let mesh = Mesh::load_with(&zone, Partition::Hilbert, 1)?;
     let cells = mesh.cell_distribution();
-    let (mut temperature, done): (Vec<f64>, i64) = match zone.solution("Heat") {
-        Ok(heat) => (
-            cells.read(&heat.field("Temperature")?)?,
-            base.nearest_step(0.0)?.iteration.unwrap_or(0),
-        ),
-        Err(_) => (vec![0.0; cells.len()], 0),
-    };
-    let (name, steps) = (zone.name(), steps.max(done));
-    file.close()?;
+    let mut temperature = vec![0.0; cells.len()];
+    let mut done = 0;
+    if let Some(last) = base.steps()?.last()
+        && let Some(heat) = zone
+            .solutions_at(last.index)?
+            .iter()
+            .find(|solution| solution.name().starts_with("Heat"))
+    {
+        temperature = cells.read(&heat.field("Temperature")?)?;
+        done = last.iteration.unwrap_or(0) as u64;
+    }
+    let name = zone.name();
+    if checkpoint.is_none() {
+        series.write_mesh(|out| {
+            mesh.save(
+                &out.base("Base", mesh.cells().dimension(), mesh.physical_dimension())?,
+                &name,
+            )
+            .map(drop)
+        })?;
+    }
 
     let conductors = conductors(&mesh);
     let by_cell = || conductors.chunk_by(|a, b| a.cell == b.cell);
     let time_step =
         0.9 / largest(world, by_cell().map(|faces| faces.iter().map(|face| face.rate).sum()));
-    for _ in done..steps {
+    for step in done + 1..=steps {
         let old = temperature.clone();
         for &Conductor { cell, beyond, rate, .. } in &conductors {
             let beyond = match beyond {
@@ -118,17 +143,20 @@ pub fn solve(world: &SimpleCommunicator, input: &str, output: &str, steps: i64) 
             temperature[cell] += time_step * rate * (beyond - old[cell]);
         }
         cells.update(&mut temperature)?;
+        let changes = old.iter().zip(&temperature).map(|(old, new)| (new - old).abs());
+        series.add_convergence("Base", &[("CHGTemperatureMax", largest(world, changes))])?;
+        if step.is_multiple_of(every) || step == steps {
+            series.add_step(time_step * step as f64, step, |out| {
+                let heat =
+                    out.zone(&format!("Base/{name}"))?.solution("Heat", Location::CellCenter)?;
+                cells.write_field(&heat, "Temperature", &temperature)?;
+                cells.write_field(&heat, "Rank", &vec![world.rank(); cells.len()])
+            })?;
+        }
     }
+    series.close()?;
 
-    let out = Writer::create(world, output)?;
-    let zone =
-        mesh.save(&out.base("Base", mesh.cells().dimension(), mesh.physical_dimension())?, &name)?;
-    let heat = zone.solution("Heat", Location::CellCenter)?;
-    cells.write_field(&heat, "Temperature", &temperature)?;
-    cells.write_field(&heat, "Rank", &vec![world.rank(); cells.len()])?;
-    out.add_step("Base", time_step * steps as f64, Some(steps), &["Heat"])?;
-    out.commit()?;
-
+    let steps = steps.max(done);
     let hottest = largest(world, temperature.into_iter());
     if world.rank() == 0 {
         println!("steps {done} to {steps} on {} cells: the hottest has {hottest}", cells.total());
@@ -139,7 +167,8 @@ pub fn solve(world: &SimpleCommunicator, input: &str, output: &str, steps: i64) 
 fn main() -> ExitCode {
     let arguments: Vec<String> = std::env::args().skip(1).collect();
     parcgns::run(|world| match &arguments[..] {
-        [mesh, out, steps] => solve(world, mesh, out, steps.parse()?),
-        _ => Err("usage: heat MESH OUT STEPS".into()),
+        [mesh, out, steps] => solve(world, mesh, out, steps.parse()?, u64::MAX),
+        [mesh, out, steps, every] => solve(world, mesh, out, steps.parse()?, every.parse()?),
+        _ => Err("usage: heat MESH OUT STEPS [EVERY]".into()),
     })
 }

@@ -23,6 +23,46 @@ int parcgns_even_share(cgsize_t total, int rank, int ranks, cgsize_t *first, cgs
 /* Closes a file without committing it, so that the old one stays. Collective. */
 int parcgns_abandon(int file);
 
+/* Commits what a file has so far, and leaves it open. Whatever happens later, the file keeps this
+ * state or a later one. The option commit_steps=on makes this call after each step. Collective. */
+int parcgns_publish(int file);
+
+/* With async=on, closing a file returns before the file is published. These wait for all such
+ * commits, or set `is_done` to whether all are published, and return the first failure. They are
+ * collective over the ranks that closed those files. */
+int parcgns_wait(void);
+int parcgns_poll(int *is_done);
+
+/* Brings a file to its last whole commit after a kill or a power cut, on the communicator of
+ * cgp_mpi_comm, or on this process if MPI is not running. Collective. */
+enum { PARCGNS_RECOVERY_UNCHANGED, PARCGNS_RECOVERY_PUBLISHED, PARCGNS_RECOVERY_STEPPED_BACK };
+int parcgns_recover(const char *path, int *outcome);
+
+/* A series of checkpoints: the mesh once, and then a step at a time. Each step is a file in the
+ * folder NAME.steps, and NAME.cgns links them into one time series. The calls that give a `file`
+ * open it as cgp_open does, and cgp_close ends it. All are collective, unless they say otherwise. */
+
+/* Opens or begins a series, on the ranks that parcgns_recover uses. It keeps the last `keep_last`
+ * steps, or all if that is 0. */
+int parcgns_series_open(const char *path, int keep_last, int *series);
+/* Opens the latest whole step for reading, with its mesh. All three results are 0 if there is none. */
+int parcgns_series_restart(int series, int *file, double *time, cgsize_t *iteration);
+/* Opens the step of this iteration. The later ones are dropped once the next step is published. */
+int parcgns_series_restart_from(int series, cgsize_t iteration, int *file, double *time);
+/* Opens an empty file for the mesh of all later steps, or has them link to the mesh in `path`. */
+int parcgns_series_write_mesh(int series, int *file);
+int parcgns_series_link_mesh(int series, const char *path);
+/* Opens a file that has the mesh's bases and zones. Add the solutions, and close it to commit the step. */
+int parcgns_series_add_step(int series, double time, cgsize_t iteration, int *file);
+/* These add a row of `count` named values to the convergence history of a base or a zone, given by
+ * its path, or to a probe at three coordinates. The next step stores the rows of rank 0. Local. */
+int parcgns_series_add_convergence(int series, const char *owner, int count, const char *const *names,
+    const double *values);
+int parcgns_series_add_probe_sample(int series, const char *base, const char *probe, const double *position,
+    int count, const char *const *names, const double *values);
+/* Waits for the last step, and lets other jobs open the series. Close its files first. */
+int parcgns_series_close(int series);
+
 /* What all ranks have done with a file so far, as JSON, for cg_free to release. Collective. */
 int parcgns_report(int file, char **json);
 
@@ -184,7 +224,8 @@ enum {
   PARCGNS_ERROR_IO,
   PARCGNS_ERROR_CHECKSUM,
   PARCGNS_ERROR_INCOMPLETE,
-  PARCGNS_ERROR_MISPLACED
+  PARCGNS_ERROR_MISPLACED,
+  PARCGNS_ERROR_BUSY
 };
 
 /* The parts of the last failure. A part that it lacks is "", -1 for the rank, or 0 for the

@@ -51,6 +51,8 @@ pub enum ErrorKind {
     Incomplete,
     /// The standard allows no such node in that place.
     Misplaced,
+    /// Another writer has the file open.
+    Busy,
 }
 
 /// A failure, with its cause and its place. A collective call returns the same one on all ranks.
@@ -199,7 +201,6 @@ impl Error {
         self
     }
 
-    #[cfg(feature = "capi")]
     pub(crate) fn followed_by(mut self, consequence: fmt::Arguments<'_>) -> Self {
         self.context_mut().cause += &format!("; {consequence}");
         self

@@ -21,6 +21,7 @@ pub mod mesh;
 mod options;
 mod plan;
 mod read;
+mod series;
 mod sids;
 mod storage;
 #[cfg(feature = "cli")]
@@ -38,22 +39,24 @@ pub use {ndarray, num_complex};
 pub use comm::mpi::{RawCommunicator, run};
 pub use comm::{Ranks, Serial};
 pub use error::{Error, ErrorKind, Result, set_warning_hook};
-pub use file::{ArrayReport, Report, Times};
-pub use options::{Aggregation, Backend, Compression, OnStall, Options, Reporting};
+pub use file::{ArrayReport, Recovery, Report, Times, recover};
+pub use options::{Aggregation, Backend, Compression, Locks, OnStall, Options, Reporting};
 pub use plan::{Share, ZonePart, assign_zones};
 pub use read::{
     Array, Base, Boundary, Connection, DataSet, Elements, Family, Fields, Handle, Node, Owned,
     Part, Particles, Reader, Section, Zone,
 };
+pub use series::{Checkpoint, Series};
 pub use sids::boundary::BoundaryKind;
 pub use sids::connection::ConnectionKind;
 pub use sids::connection_property::Periodic;
+pub use sids::history::History;
 pub use sids::points::PointRange;
 pub use sids::time::Step;
 pub use sids::{ElementType, Location, ZoneKind};
 pub use tree::Link;
 pub use values::{DataType, Integer, Value};
-pub use write::{Condition, Connectivity, Points, Writable, Writer};
+pub use write::{Condition, Connectivity, PendingCommit, Points, Writable, Writer};
 
 /// Units, data classes and dimensional exponents.
 pub mod units {
@@ -70,6 +73,10 @@ struct ReadmeCompiles;
 #[cfg(all(doctest, feature = "mpi-direct"))]
 #[doc = include_str!("../docs/from-libcgns.md")]
 struct FromLibcgnsCompiles;
+
+#[cfg(all(doctest, feature = "mpi-direct"))]
+#[doc = include_str!("../docs/checkpoints.md")]
+struct CheckpointsCompiles;
 
 /// The same cases on every run, and no files left behind.
 #[cfg(test)]

@@ -32,7 +32,6 @@ pub(crate) struct Context {
 pub(crate) enum OverwrittenArrays {
     These(std::collections::HashSet<NodeId>),
     /// Other ranks write independently, so this one cannot know.
-    #[cfg_attr(not(feature = "capi"), expect(dead_code, reason = "only C overwrites old arrays"))]
     Any,
 }
 

@@ -4,6 +4,7 @@ use std::path::Path;
 
 use crate::comm::Team;
 use crate::error::{Error, ErrorKind, Result, ensure, error};
+use crate::format::LastCommit;
 use crate::options::FileSystemKind;
 use crate::storage::{Disk, Watchdog, forget_cached_name, retry_while_stale};
 use crate::tree::{FileInfo, Identity, Tree};
@@ -49,7 +50,7 @@ impl HostContext {
 
     fn is_same(self, disk: &Disk, scanned: &Identity) -> Result<bool> {
         let same_inode = disk.inode() == scanned.inode;
-        if disk.len() != scanned.size {
+        if disk.len() != scanned.size && !has_only_grown(disk, scanned)? {
             return Ok(false);
         }
         let Some(record) = &scanned.record else {
@@ -82,6 +83,16 @@ impl HostContext {
             ),
         }
     }
+}
+
+/// Whether our own writers have changed the file's size. They leave all published bytes as they are.
+fn has_only_grown(disk: &Disk, scanned: &Identity) -> Result<bool> {
+    if scanned.record.is_none() || disk.len() < scanned.end {
+        return Ok(false);
+    }
+    let last = LastCommit::of(disk)?;
+    disk.renew_len()?;
+    Ok(last.end == scanned.end || last.trailer(disk)?.is_some())
 }
 
 /// Lets each host read its own copy of a file, once all its contents have proved equal. Collective.

@@ -11,10 +11,8 @@ mod transfer;
 
 use std::ops::Range;
 
-#[cfg(feature = "capi")]
-pub(crate) use context::OverwrittenArrays;
-pub(crate) use context::{Context, open_for_reading};
-pub(crate) use direct::Direct;
+pub(crate) use context::{Context, OverwrittenArrays, open_for_reading};
+pub(crate) use direct::{Direct, Placement};
 #[cfg(all(feature = "hdf5", feature = "cli"))]
 pub(crate) use hdf5::skip_cleanup_at_exit;
 #[cfg(feature = "hdf5")]
@@ -26,7 +24,7 @@ pub(crate) use store::{OffsetIndex, Store};
 pub(crate) use transfer::{choose, round_in_place, stripes};
 
 use crate::error::Result;
-use crate::format::{CommitRecord, LARGEST_COMPACT};
+use crate::format::{Commit, LARGEST_COMPACT, Trailer};
 use crate::options::{self, Compression, Options};
 use crate::plan::Selection;
 use crate::tree::{Content, Draft, NodeId};
@@ -50,7 +48,6 @@ pub(crate) trait Backend: Send + Sync {
     /// Creates nodes. For each, parents first, returns where its values start if they are contiguous.
     fn create(&self, drafts: &[(NodeId, &Draft)]) -> Result<Vec<Option<u64>>>;
     /// Gives a node other values, and returns where those start if they are contiguous.
-    #[cfg(any(test, feature = "capi"))]
     fn replace_values(&self, node: NodeId, content: &Content) -> Result<Option<u64>>;
     fn remove(&self, parent: NodeId, node: NodeId) -> Result<()>;
 
@@ -60,10 +57,20 @@ pub(crate) trait Backend: Send + Sync {
     fn holds_much(&self) -> bool;
     /// Brings all that has been written into the file, where every rank can read it.
     fn synchronise(&self) -> Result<()>;
-    /// The CRCs of some blocks, as the synchronised file holds them.
+    /// Like `synchronise`, but it need not wait for the threads that write in the background.
+    fn finish_writes(&self) -> Result<()> {
+        self.synchronise()
+    }
+    /// The CRCs of some blocks, as the file holds them once all writes are finished.
     fn read_back(&self, blocks: &[ArrayBlock]) -> Result<Vec<u32>>;
-    /// Stores the tree with these changes to its checksums, and closes the synchronised file.
-    fn store_tree(&self, checksums: Vec<NewChecksums>, record: &CommitRecord) -> Result<()>;
+    /// Stores the tree with these changes to its checksums, and closes the file.
+    ///
+    /// Rank 0 gets the commit's trailer, if the backend writes one.
+    fn store_tree(&self, checksums: Vec<NewChecksums>, commit: &Commit) -> Result<Option<Trailer>>;
+    /// Whether a modified file still has the nodes that it had. Local.
+    fn has_same_nodes(&self) -> bool {
+        false
+    }
 
     /// Closes a file that was opened for reading.
     fn close(&self) -> Result<()>;
@@ -89,6 +96,8 @@ pub(crate) struct Outgoing<'a> {
     pub source: &'a mut dyn Source,
     /// The checksums of the bytes that have left, if the array is to have any.
     pub partial_checksums: Option<PartialChecksums>,
+    /// Whether the values came with their node, so that any rank may read them by itself at once.
+    pub is_given: bool,
 }
 
 impl Outgoing<'_> {

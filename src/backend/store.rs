@@ -93,8 +93,9 @@ impl Store {
         }
     }
 
-    pub fn with_written(self, file: Arc<WrittenFile>) -> Self {
-        Self { first: Mutex::new(Some(StoredFile::new(Contents::Written(file)))), ..self }
+    pub fn set_written(&self, file: Arc<WrittenFile>) {
+        *self.first.lock() = Some(StoredFile::new(Contents::Written(file)));
+        self.chunks_so_far.lock().clear();
     }
 
     pub fn tree_mut(&self) -> RwLockWriteGuard<'_, Tree> {
@@ -257,7 +258,7 @@ impl Store {
         let cause = error!(
             Checksum,
             "fails its checksum in the values {}..{} (its bytes {}..{}){more}. The file is damaged, unless another \
-             program changed the array; in that case `parcgns checksum --update` renews the checksums",
+             program changed the array; in that case `parcgns checksum --update` on this file renews the checksums",
             values.start,
             values.end,
             bytes.start,

@@ -4,10 +4,12 @@ use std::ffi::c_int;
 use std::sync::{Once, OnceLock};
 
 use super::call::without_panics;
-use super::file::{Access, Contents, Mode, NumberedFile};
+use super::file::{Access, Contents, Mode, NumberedFile, SeriesEntry};
+use super::pointers::CALLER;
 use super::registry;
-use crate::comm::mpi::{at_finalize, is_running, leave_at_finalize};
-use crate::error::{ErrorKind, Result, warn};
+use crate::comm::mpi::{at_finalize, has_other_ranks, is_running, leave_at_finalize};
+use crate::error::{ErrorKind, Result, error, warn};
+use crate::file::finish_commits_at_finalize;
 use crate::read::Reader;
 
 /// What closing does with a file that has been written.
@@ -19,7 +21,7 @@ pub(super) enum Ending {
 
 impl NumberedFile {
     /// Fails if a write of values has failed, and the program has not made up for it. Collective.
-    fn check_committable(&self) -> Result<()> {
+    pub fn check_committable(&self) -> Result<()> {
         let team = self.team();
         team.agree_on_result(self.check_changeable().and_then(|()| self.splice_all()))?;
         let Err(failed) =
@@ -51,7 +53,18 @@ impl NumberedFile {
                 return reader.take().and_then(Result::ok).map_or(Ok(()), Reader::close);
             }
             Contents::Read(reader) => return reader.close(),
-            Contents::Written(writer) => permission.and_then(|()| writer.commit_as_it_is()),
+            Contents::Written(writer) => permission.and_then(|()| match self.series_entry {
+                Some(SeriesEntry { series, entry }) => series.lock().commit_entry(writer, entry),
+                None => {
+                    let pending = writer.commit_then(CALLER, None)?;
+                    // Ranks often take turns with a serial file, and the next knows nothing of this commit.
+                    let may_be_passed_on = team.size() == 1 && has_other_ranks();
+                    pending.map_or(
+                        Ok(()),
+                        |pending| if may_be_passed_on { pending.wait() } else { Ok(()) },
+                    )
+                }
+            }),
             Contents::InSteps { tree, files } => {
                 permission.and_then(|()| files.publish(&tree.root()))
             }
@@ -110,6 +123,8 @@ fn finalize() {
     // A rank that is still at work gets an error for each call, and so comes here in the end.
     leave_at_finalize();
     finalize_files(NumberedFile::is_parallel);
+    // Those files may have been left to the background.
+    finish_commits_at_finalize();
 }
 
 fn finalize_files(is_chosen: fn(&NumberedFile) -> bool) {
@@ -132,6 +147,13 @@ fn finalize_file(file: NumberedFile) -> Result<()> {
     if file.mode == Mode::Read {
         return Ok(());
     }
+    if file.series_entry.is_some() {
+        let cause = error!(
+            Incomplete,
+            "was never closed, so it may be unfinished; the series stays as it was"
+        );
+        return Err(cause.in_file(&file.shown));
+    }
     let permission = team.agree_on_result(file.failed_change.get().cloned().map_or(Ok(()), Err));
     file.end(permission)
 }
@@ -140,7 +162,7 @@ fn finalize_file(file: NumberedFile) -> Result<()> {
 pub(super) fn discard_all() {
     registry::forget_files(|file| {
         match &file.contents {
-            Contents::Written(writer) => writer.open_file.remove_temporary(),
+            Contents::Written(writer) => writer.open_file.discard_at_exit(),
             Contents::InSteps { files, .. } => files.remove_temporaries(),
             _ => return,
         }

@@ -4,17 +4,21 @@ use std::cell::{Cell, OnceCell, RefCell};
 use std::collections::BTreeMap;
 use std::ffi::c_int;
 use std::path::Path;
+use std::sync::Arc;
 
 use hashbrown::HashMap;
+use parking_lot::Mutex;
 
 use super::settings;
 use super::step_files::StepFiles;
+use super::steps::Steps;
 use crate::comm::Team;
 use crate::error::{Error, Result, error};
 use crate::file::{OpenFile, Opening, Purpose, TransferMode, agree_to_open};
 use crate::format::{Follow, UnscannedFile, scan};
 use crate::options::Options;
 use crate::read::Reader;
+use crate::series::{Entry, Series};
 use crate::sids::Label;
 use crate::tree::NodeId;
 use crate::write::Writer;
@@ -76,6 +80,15 @@ pub(super) struct NumberedFile {
     /// The first call that failed to change the file, and the first that failed to write values.
     pub failed_change: OnceCell<Error>,
     pub failed_write: OnceCell<Error>,
+    /// For `commit_steps=on`.
+    pub steps: RefCell<Steps>,
+    pub series_entry: Option<SeriesEntry>,
+}
+
+/// What a file that is being written is to its series.
+pub(super) struct SeriesEntry {
+    pub series: Arc<Mutex<Series>>,
+    pub entry: Entry,
 }
 
 #[derive(Default)]
@@ -117,9 +130,7 @@ impl Contents {
         Ok(match mode {
             Mode::Read if access == Access::Parallel => {
                 let scan = |options: &Options| scan(path, team.watch(), Follow::AllLinks, options);
-                let reader = Reader::new(OpenFile::open_scanned(team, options, scan)?);
-                reader.replicate_tables();
-                Self::Read(reader)
+                Self::Read(Reader::of_scanned(OpenFile::open_scanned(team, options, scan)?)?)
             }
             Mode::Read => Self::Unread {
                 file: team.agree_on_result(UnscannedFile::open(path, team.watch()))?.into(),
@@ -161,13 +172,39 @@ impl NumberedFile {
         };
         let (team, options, path) = agree_to_open(team, purpose, path, options)?;
         let contents = Contents::open(&team, access, path, mode, options)?;
+        Ok(Self::new(team, access, path.display().to_string(), mode, contents))
+    }
+
+    /// A mesh or a step that a series has opened.
+    pub fn of_series(
+        mode: Mode,
+        contents: Contents,
+        series_entry: Option<SeriesEntry>,
+    ) -> Result<Self> {
+        let open_file = match &contents {
+            Contents::Read(reader) => &reader.open_file,
+            Contents::Written(writer) => &writer.open_file,
+            _ => return Err(error!(InvalidArgument, "a series has no such file")),
+        };
+        let team = open_file.team().clone();
+        let access = if team.has_communicator() { Access::Parallel } else { Access::Serial };
+        let mut file = Self::new(team, access, open_file.shown(), mode, contents);
+        if series_entry.is_some() {
+            // The zones of a step have the numbers that they have when the mesh is read.
+            let mesh_nodes = file.reader()?.open_file.tree().len();
+            file.old_nodes = mesh_nodes;
+        }
+        Ok(Self { series_entry, ..file })
+    }
+
+    fn new(team: Team, access: Access, shown: String, mode: Mode, contents: Contents) -> Self {
         let old_nodes = match &contents {
             Contents::Written(writer) | Contents::InSteps { tree: writer, .. } => writer.old_nodes,
             _ => usize::MAX,
         };
         let file = Self {
             number: 0,
-            shown: path.display().to_string(),
+            shown,
             mode,
             access,
             this_rank: team.alone(),
@@ -182,11 +219,13 @@ impl NumberedFile {
             pending: RefCell::default(),
             failed_change: OnceCell::new(),
             failed_write: OnceCell::new(),
+            steps: RefCell::default(),
+            series_entry: None,
         };
         if settings::is_any_thread_independent() {
             file.expect_independent_writes();
         }
-        Ok(file)
+        file
     }
 
     pub fn numbered(self, number: c_int) -> Self {
@@ -233,7 +272,7 @@ impl NumberedFile {
                 let scan = |options: &Options| file.scan(options);
                 let open = || {
                     OpenFile::open_scanned(&self.team, Options::clone(options), scan)
-                        .map(Reader::new)
+                        .and_then(Reader::of_scanned)
                 };
                 reader.get_or_init(open).as_ref().map_err(Error::clone)
             }

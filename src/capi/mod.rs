@@ -9,6 +9,7 @@ mod call;
 mod change;
 mod closing;
 mod codes;
+mod commit_steps;
 mod constants;
 mod edit;
 mod elements;
@@ -25,6 +26,7 @@ mod registry;
 mod settings;
 mod splice;
 mod step_files;
+mod steps;
 #[cfg(test)]
 mod tests;
 mod transfer;

@@ -160,10 +160,12 @@ impl<'f> FileNode<'f> {
         if !matches!(change, Change::Add(draft) if draft.label == Label::DataArray) {
             self.file.last_array_shape.take();
         }
+        self.commit_step_before(&change)?;
         change.apply(self)?;
         if matches!(change, Change::Remove(_)) {
             self.file.numbering.borrow_mut().remove(&self.id);
         }
+        self.commit_step_after(&change)?;
         self.file.step_files().map_or(Ok(()), |files| files.follow(self, &change))
     }
 }

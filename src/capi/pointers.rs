@@ -49,6 +49,7 @@ macro_rules! plain_arguments {
 plain_arguments!(
     c_int,
     f32,
+    f64,
     mpi::ffi::MPI_Comm,
     mpi::ffi::MPI_Info,
     Option<Handler>,

@@ -15,6 +15,7 @@ use super::file::NumberedFile;
 use super::mesh::LoadedMesh;
 use super::pointers::Argument;
 use crate::error::{Error, Result, ensure, error};
+use crate::series::Series;
 
 pub(super) type LockedFile = ArcReentrantMutexGuard<RawMutex, RawThreadId, NumberedFile>;
 type SharedFile = Arc<ReentrantMutex<NumberedFile>>;
@@ -40,6 +41,7 @@ impl<T> Table<T> {
 static FILES: Mutex<Table<SharedFile>> = Table::starting_after(0);
 /// Their numbers are far from those of files, so that the two cannot be swapped unnoticed.
 static MESHES: Mutex<Table<Arc<Mutex<LoadedMesh>>>> = Table::starting_after(1 << 30);
+static SERIES: Mutex<Table<Arc<Mutex<Series>>>> = Table::starting_after(3 << 29);
 
 pub(super) fn add_file(file: NumberedFile) -> c_int {
     FILES.lock().add(|number| Arc::new(ReentrantMutex::new(file.numbered(number))))
@@ -147,5 +149,35 @@ impl Argument for MeshNumber {
     fn accept(self, _: &'static str) -> Result<Self::Accepted> {
         let mesh = MESHES.lock().entries.get(&self.number).cloned();
         Ok(mesh.ok_or_else(|| no_mesh(self.number))?.lock_arc())
+    }
+}
+
+pub(super) fn add_series(series: Series) -> c_int {
+    SERIES.lock().add(|_| Arc::new(Mutex::new(series)))
+}
+
+pub(super) fn series(number: c_int) -> Result<Arc<Mutex<Series>>> {
+    SERIES.lock().entries.get(&number).cloned().ok_or_else(|| no_series(number))
+}
+
+pub(super) fn remove_series(number: c_int) -> Result<Arc<Mutex<Series>>> {
+    SERIES.lock().entries.remove(&number).ok_or_else(|| no_series(number))
+}
+
+fn no_series(number: c_int) -> Error {
+    error!(InvalidArgument, "there is no series number {number}")
+}
+
+/// An argument that names a series.
+#[repr(transparent)]
+pub(super) struct SeriesNumber {
+    number: c_int,
+}
+
+impl Argument for SeriesNumber {
+    type Accepted = Arc<Mutex<Series>>;
+
+    fn accept(self, _: &'static str) -> Result<Self::Accepted> {
+        series(self.number)
     }
 }

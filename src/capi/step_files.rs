@@ -5,10 +5,12 @@
 //! small file of links to them replaces the one that the caller named.
 
 use std::cell::{OnceCell, RefCell};
-use std::collections::{BTreeMap, BTreeSet, HashMap, HashSet, VecDeque};
+use std::collections::{BTreeMap, HashMap};
 use std::path::{Path, PathBuf};
 
 use super::change::{ArrayPart, Change, write_parts};
+use super::pointers::CALLER;
+use super::steps::Steps;
 use super::user_buffer::InputBuffer;
 use crate::comm::Team;
 use crate::error::{Error, Result, ensure};
@@ -22,8 +24,6 @@ use crate::tree::{Content, Draft, Link, NodeId, Place};
 use crate::write::Writer;
 
 /// Solvers write a few kinds of solution in turn.
-const REMEMBERED_STEPS: usize = 8;
-
 pub(super) struct StepFiles {
     team: Team,
     options: Options,
@@ -42,23 +42,6 @@ struct Parts {
     /// For each child of a zone or base that lies in a part, the number of that part.
     part_of: HashMap<NodeId, usize>,
     published: bool,
-}
-
-/// C never says that a step is finished, so that is told from what earlier steps held.
-#[derive(Default)]
-struct Steps {
-    zones: HashSet<NodeId>,
-    /// Each node under the solutions of this step, with its zone.
-    nodes: BTreeSet<(NodeId, String)>,
-    earlier: VecDeque<BTreeSet<(NodeId, String)>>,
-}
-
-impl Steps {
-    fn looks_finished(&self, zone_count: usize) -> bool {
-        let grows = || self.earlier.iter().any(|step| step.is_superset(&self.nodes));
-        !self.nodes.is_empty()
-            && (self.earlier.contains(&self.nodes) || (self.zones.len() >= zone_count && !grows()))
-    }
 }
 
 /// The child of a zone or base that holds a node, or is that node. One part file has all of it.
@@ -149,7 +132,7 @@ impl StepFiles {
     }
 
     pub fn remove_temporaries(&self) {
-        self.parts.borrow().open.values().for_each(|part| part.open_file.remove_temporary());
+        self.parts.borrow().open.values().for_each(|part| part.open_file.discard_at_exit());
     }
 
     fn part_path(&self, number: usize) -> PathBuf {
@@ -237,15 +220,12 @@ impl StepFiles {
         let zone = solution.parent().map_or(0, |zone| zone.id);
         let mut steps = self.steps.borrow_mut();
         if added.id != solution.id {
-            steps.nodes.insert((zone, added.path().split_off(solution.path().len())));
-        } else if !steps.zones.insert(zone) {
-            let finished = std::mem::take(&mut steps.nodes);
-            steps.earlier.push_front(finished);
-            steps.earlier.truncate(REMEMBERED_STEPS);
-            steps.zones = HashSet::from([zone]);
-            if !self.parts.borrow().open.is_empty() && self.is_complete() {
-                self.publish_without(&Node::root(solution.open_file), Some(solution.id))?;
-            }
+            steps.note_node(solution, added);
+        } else if steps.note_solution(zone)
+            && !self.parts.borrow().open.is_empty()
+            && self.is_complete()
+        {
+            self.publish_without(&Node::root(solution.open_file), Some(solution.id))?;
         }
         Ok(())
     }
@@ -288,11 +268,7 @@ impl StepFiles {
     }
 
     fn publish_if_finished(&self, solution: &Node<'_>) -> Result<()> {
-        let zones = solution.enclosing(Label::CGNSBase).map_or(0, |base| {
-            let tree = base.open_file.tree();
-            tree.children(base.id).filter(|&child| tree.label(child) == Label::Zone).count()
-        });
-        let finished = self.steps.borrow().looks_finished(zones) && self.is_complete();
+        let finished = self.steps.borrow().looks_finished(solution) && self.is_complete();
         if finished { self.publish(&Node::root(solution.open_file)) } else { Ok(()) }
     }
 
@@ -307,7 +283,9 @@ impl StepFiles {
             let first = !parts.published;
             parts.published = true;
             parts.newest += usize::from(parts.open.contains_key(&parts.newest));
-            std::mem::take(&mut parts.open).into_values().try_for_each(Writer::commit_as_it_is)?;
+            std::mem::take(&mut parts.open)
+                .into_values()
+                .try_for_each(|part| part.commit_for(CALLER))?;
             let link = |node: &Node<'_>| {
                 let part = self.part_path(*parts.part_of.get(&node.entry)?);
                 let name = part.strip_prefix(self.folder.parent()?).ok()?.to_string_lossy();
@@ -331,7 +309,7 @@ impl StepFiles {
                     Opening::Create,
                 )?;
                 index.root().store_all(Ok(tops.into_iter().map(|top| (root.id, top)).collect()))?;
-                index.commit_as_it_is()
+                index.commit_for(CALLER)
             })
         };
         publish().inspect_err(|error| self.forbid_commit(error))

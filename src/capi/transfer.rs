@@ -10,7 +10,7 @@ use crate::file::{Read, TransferMode};
 use crate::plan::{Selection, even};
 use crate::sids::View;
 use crate::tree::{Content, Place};
-use crate::values::{ByteSink, DataType, check_convertible, zeroed};
+use crate::values::{AlignedBytes, ByteSink, DataType, check_convertible};
 
 impl<'f> FileNode<'f> {
     /// The ranks compare this in the agreement with which a transfer begins.
@@ -72,22 +72,23 @@ impl<'f> FileNode<'f> {
         mode: TransferMode,
     ) -> Result<()> {
         self.describe_transfer("write", &parts, mode);
-        // Opening a step's file, or making an old array writable, acts before the transfer begins.
-        if self.file.step_files().is_some()
-            || parts.iter().any(|part| self.file.is_old(part.array.id))
-        {
-            self.file.team_for(mode).agree_on_result(Ok(()))?;
-        }
-        let write = || {
-            for part in &parts {
-                self.to(part.array.clone()).make_writable(mode)?;
+        let write = || match self.file.step_files() {
+            Some(files) => {
+                // Opening a step's file acts before the transfer begins.
+                self.file.team_for(mode).agree_on_result(Ok(()))?;
+                for part in &parts {
+                    self.to(part.array.clone()).declare_in_step_file(mode)?;
+                }
+                files.write(self, parts, mode)
             }
-            match self.file.step_files() {
-                Some(files) => files.write(self, parts, mode),
-                None => write_parts(self, parts, mode),
-            }
+            None => write_parts(self, parts, mode),
         };
-        write().inspect_err(|error| self.file.note_failed_write(error))
+        write().inspect_err(|error| self.file.note_failed_write(error))?;
+        if self.file.team_for(mode).size() == self.file.team().size() {
+            self.commit_step_if_finished()
+        } else {
+            Ok(())
+        }
     }
 
     /// Writes this array. Every rank has all the values, so each writes a share. Collective.
@@ -106,30 +107,24 @@ impl<'f> FileNode<'f> {
         self.write(vec![part], TransferMode::Collective)
     }
 
-    /// Stores an array anew if its bytes cannot simply be overwritten.
-    fn make_writable(&self, mode: TransferMode) -> Result<()> {
+    /// With step files, a small array is only in the tree. Writing over it moves it into a part.
+    fn declare_in_step_file(&self, mode: TransferMode) -> Result<()> {
         let Some(stored) = self.data_type() else { return Ok(()) };
-        if self.open_file.can_write_in_place(self.id) {
+        if self.open_file.is_declared(self.id) {
             return Ok(());
         }
         let team = self.team();
         if mode == TransferMode::Independent && team.size() > 1 {
-            let form = match self.open_file.tree().place(self.id) {
-                Place::Chunked(_) => "is compressed or chunked",
-                _ => "is not stored as one plain run of bytes",
-            };
             return Err(self.locate(error!(
                 Unsupported,
-                "{form}, so only a collective write can change it; call cgp_pio_mode(CGP_COLLECTIVE) first"
+                "was given with its node, so with step_files=on only a collective write can change it; call cgp_pio_mode(CGP_COLLECTIVE) first"
             )));
         }
         let shape = self.shape();
         let selection =
             Selection::range(&shape, even(View::len(&self.node), team.rank(), team.size()))?;
-        let size = selection.len() as usize * stored.size();
-        // Words are aligned for any type.
-        let mut words: Vec<u64> = zeroed(size.div_ceil(size_of::<u64>()) as u64)?;
-        let bytes = &mut bytemuck::cast_slice_mut(&mut words)[..size];
+        let mut values = AlignedBytes::for_values(selection.len(), stored)?;
+        let bytes = values.as_mut();
         team.agree_on_result(self.open_file.read_alone(
             self.id,
             &selection,

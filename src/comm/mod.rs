@@ -37,6 +37,9 @@ pub struct CommState {
     described: Mutex<String>,
     /// For calls without a file: one for each way of treating a stall.
     watchdogs: Mutex<Vec<Watchdog>>,
+    /// The same ranks once more, for a thread that finishes commits.
+    #[cfg(feature = "mpi-direct")]
+    for_other_thread: std::sync::OnceLock<Option<Arc<dyn Comm>>>,
 }
 
 /// What the library needs of a group of ranks. A failure of the network itself ends the job.

@@ -161,6 +161,36 @@ impl Team {
         false
     }
 
+    /// The same ranks, for one thread to use beside the program's, if MPI allows that. Collective.
+    pub fn for_other_thread(&self) -> Option<Self> {
+        if self.size() == 1 {
+            return Some(self.alone());
+        }
+        #[cfg(feature = "mpi-direct")]
+        if let Some(mpi) = self.mpi() {
+            let duplicate = self.common().for_other_thread.get_or_init(|| mpi.for_other_thread());
+            return duplicate.as_ref().map(|duplicate| self.part(duplicate));
+        }
+        None
+    }
+
+    /// Whether the two have the same processes in the same order, as a duplicate communicator has.
+    #[cfg_attr(not(feature = "mpi-direct"), expect(unused_variables))]
+    pub fn is_congruent_with(&self, other: &Self) -> bool {
+        #[cfg(feature = "mpi-direct")]
+        return self
+            .mpi()
+            .zip(other.mpi())
+            .is_some_and(|(own, other)| own.is_congruent_with(other));
+        #[cfg(not(feature = "mpi-direct"))]
+        false
+    }
+
+    /// Whether the two make their collective calls on one communicator, or need none.
+    pub fn has_same_ranks_as(&self, other: &Self) -> bool {
+        (self.size() == 1 && other.size() == 1) || std::ptr::eq(self.common(), other.common())
+    }
+
     pub fn is_root(&self) -> bool {
         self.rank() == 0
     }

@@ -1,18 +1,27 @@
-//! Beginning to write: a new file, or a copy of an old one, under a temporary name.
+//! Beginning a commit: in place, in a new file, or in a copy of the old one.
 
 use std::ffi::OsStr;
 use std::path::Path;
 use std::sync::Arc;
+use std::sync::atomic::Ordering::Relaxed;
+
+use parking_lot::Mutex;
+use serde::{Deserialize, Serialize};
 
 use super::OpenFile;
 use super::opening::{store_for_all, wants_hdf5};
+use super::original::Original;
 use super::output::{Destination, Output};
-use crate::backend::{Backend, Context, Direct, HostContext, Store};
+use super::summary::CommitFacts;
+use super::target::{RootState, Target};
+use crate::backend::{Backend, Context, Direct, HostContext, OverwrittenArrays, Placement, Store};
 use crate::comm::Team;
 use crate::error::{Error, Result, ensure, warn};
-use crate::format::{CommitRecord, Follow, Scan, scan};
+use crate::format::{Commit, CommitRecord, Follow, LastCommit, Trailer, scan_disk};
 use crate::options::{self, Compression, FileSystem, FileSystemKind, Options};
-use crate::storage::{Names, Phase, ProbedPlace, Temporary, WrittenFile, create_striped, probe};
+use crate::storage::{
+    Durability, Names, Phase, ProbedPlace, Temporary, WrittenFile, create_striped, probe,
+};
 use crate::tree::{FileInfo, Format, Tree};
 
 const CREATING: Phase = Phase::Io("creating the file");
@@ -24,13 +33,28 @@ pub(crate) enum Opening {
 }
 
 /// What rank 0 has prepared, and every rank needs to know.
-#[derive(serde::Serialize, serde::Deserialize)]
+#[derive(Serialize, Deserialize)]
 struct Prepared {
     through_hdf5: bool,
-    /// With the layout that the new file has got.
+    /// With the layout that the file has got.
     file_system: FileSystem,
-    copied_size: Option<u64>,
-    record: CommitRecord,
+    placement: Placement,
+    why_copied: Option<String>,
+    names: Names,
+    /// Of a file that is changed in place, if all hosts see the same number.
+    inode: Option<u64>,
+    commit: Commit,
+}
+
+/// What rank 0 brings to a commit.
+#[derive(Default)]
+struct Start {
+    original: Option<Original>,
+    /// What keeps `direct` from changing the original, if anything does.
+    obstacle: Option<&'static str>,
+    /// These two remove the new file if the commit cannot begin.
+    file: Option<WrittenFile>,
+    temporary: Option<Temporary>,
 }
 
 fn empty_tree(path: &OsStr, shown: &Path) -> Tree {
@@ -46,7 +70,7 @@ fn empty_tree(path: &OsStr, shown: &Path) -> Tree {
 }
 
 impl OpenFile {
-    /// Begins a new file, or a copy of an existing one to modify, with a watched team. Collective.
+    /// Begins a new file, or a change of an existing one, with a watched team. Collective.
     pub fn begin_writing(
         team: &Team,
         path: &Path,
@@ -54,39 +78,122 @@ impl OpenFile {
         opening: Opening,
     ) -> Result<Self> {
         let in_file = |error: Error| error.in_file(path.display());
-        let watch = team.watch();
         if options.subfiling {
             options.subfiling =
                 team.agree_on_result(can_subfile(team, &options, opening).map_err(in_file))?;
         }
-        let choose_names = || Names::choose(path, team.host()).map_err(in_file);
-        let names = team.on_root(|| watch.during(CREATING, choose_names))?;
-        let temporary = Temporary::new(names, team.rank(), watch);
-        let file = Arc::new(WrittenFile::new(temporary.path(), options.file_system.kind, watch));
-
-        let mut tree = empty_tree(&temporary.names.temporary, path);
+        // A background commit must be provable after a kill.
+        options.checksums |= options.background;
+        options.checks_small_arrays |= options.background;
+        let mut start = Start::default();
+        let mut tree = empty_tree("".as_ref(), path);
         let prepared = team.on_root(|| {
-            let original = match opening {
-                Opening::Create => None,
-                Opening::Modify(follow) => Some(scan(path, watch, follow, &options)?),
-            };
-            prepare(team, &temporary, &file, &options, original, &mut tree).map_err(in_file)
+            if let Opening::Modify(follow) = opening {
+                tree = start.scan_original(team, path, &options, follow).map_err(in_file)?;
+            }
+            start.prepare(team, path, &options).map_err(in_file)
         })?;
-        let store = store_for_all(team, &options, tree)?.with_written(file.clone());
-        let options = tune(options, prepared.file_system, team.host_count());
+        let store = store_for_all(team, &options, tree)?;
+        let options = tune(options, prepared.file_system.clone(), team.host_count());
         let context = Arc::new(Context::new(team, store.into(), options));
-        let backend: Box<dyn Backend> = match prepared.through_hdf5 {
+        let output = Some(Output::new(Destination::File(Mutex::default())));
+        let file = Self { output, ..Self::new(Arc::new(Direct::reading(&context)), context) };
+        file.take_up(prepared, start).map(|()| file)
+    }
+
+    /// Begins a commit of the file that `published` has left, with the same tree. Collective.
+    pub(super) fn begin_next_commit(&self, published: &Target) -> Result<()> {
+        let team = self.team();
+        let were_arrays_moved = self.backend().kind() == options::Backend::Hdf5
+            || self.output()?.facts.lock().compacted;
+        let mut start = Start::default();
+        let mut scanned = Tree::default();
+        let prepared = team.on_root(|| {
+            let options = published.options_for_locking();
+            let lock = published.take_lock().expect("rank 0 has kept the file locked");
+            let original = Original::under(lock, &published.path, &options, team.watch())?;
+            let disk = start.original.insert(original).disk.clone();
+            if were_arrays_moved {
+                let scan =
+                    scan_disk(disk, None, &published.shown, Follow::LinksWithinTheFile, &options)?;
+                start.obstacle = scan.obstacle;
+                scanned = scan.tree;
+            }
+            start.prepare(team, &published.path, &options)
+        })?;
+        if were_arrays_moved {
+            team.replicate(&mut scanned)?;
+            self.context.store.tree_mut().adopt_places(&scanned);
+        }
+        self.context.store.tree_mut().drop_replaced_values();
+        self.output()?.written.lock().clear();
+        *self.context.overwritten.lock() = OverwrittenArrays::These(Default::default());
+        self.take_up(prepared, start)?;
+        if self.output()?.expects_independent_writes.load(Relaxed) {
+            self.expect_independent_writes();
+        }
+        Ok(())
+    }
+
+    /// Makes the prepared commit the one that all writes go to. Collective.
+    fn take_up(&self, prepared: Prepared, start: Start) -> Result<()> {
+        let Prepared { through_hdf5, placement, why_copied, names, inode, commit, .. } = prepared;
+        let Context { team, options, store, .. } = &*self.context;
+        let watch = team.watch();
+        let in_file = |error| self.context.in_file(error);
+        let path = std::path::PathBuf::from(&names.target);
+        let temporary = match start.temporary {
+            None if !placement.is_in_place() => {
+                Some(Temporary::new(names.clone(), team.rank(), watch))
+            }
+            temporary => temporary,
+        };
+        let written_path = temporary.as_ref().map_or(&*path, Temporary::path).to_owned();
+        let new_file = || WrittenFile::new(&written_path, options.file_system.kind, inode, watch);
+        let mut file = start.file.unwrap_or_else(new_file);
+        if options.background && !through_hdf5 {
+            file = team.agree_on_result(file.in_background(options, watch).map_err(in_file))?;
+        }
+        let target = Arc::new(Target {
+            path,
+            shown: self.shown(),
+            names,
+            options: options.clone(),
+            placement,
+            file: file.into(),
+            temporary,
+            commit: commit.into(),
+            team: team.clone(),
+            on_root: RootState::with(start.original).into(),
+        });
+        store.set_written(target.file.clone());
+        let mut tree = store.tree_mut();
+        tree.files[0].path = written_path.into();
+        tree.files[0].identity = None;
+        drop(tree);
+
+        let backend: Arc<dyn Backend> = match through_hdf5 {
             #[cfg(feature = "hdf5")]
             true => {
-                let backend = crate::backend::Hdf5::writing(&context, &file, prepared.copied_size);
+                let backend =
+                    crate::backend::Hdf5::writing(&self.context, &target.file, placement.start());
                 let backend = backend.map_err(in_file)?;
-                team.on_root(|| temporary.make_private().map_err(in_file))?;
-                Box::new(backend)
+                let make_private = || target.temporary.iter().try_for_each(Temporary::make_private);
+                team.on_root(|| make_private().map_err(in_file))?;
+                Arc::new(backend)
             }
-            _ => Box::new(Direct::writing(&context, &file, prepared.copied_size)?),
+            _ => Arc::new(Direct::writing(&self.context, &target.file, placement)?),
         };
-        let destination = Destination::File { temporary, record: prepared.record };
-        Ok(Self { output: Some(Output::new(destination)), ..Self::new(backend, context) })
+        *self.backend.write() = backend;
+        let output = self.output()?;
+        let mut facts = output.facts.lock();
+        let background = target.file.has_thread();
+        *facts =
+            CommitFacts { in_place: placement.is_in_place(), why_copied, background, ..*facts };
+        if let Destination::File(current) = &output.destination {
+            *current.lock() = Some(target);
+        }
+        Ok(())
     }
 
     /// A tree that grows like that of a new file, though there is none.
@@ -104,51 +211,138 @@ impl OpenFile {
     fn in_memory(team: &Team, tree: Tree, options: Options, destination: Destination) -> Self {
         let store = Store::new(tree, HostContext::default(), team.watch());
         let context = Arc::new(Context::new(team, store.into(), options));
-        let backend = Box::new(Direct::reading(&context));
+        let backend = Arc::new(Direct::reading(&context));
         Self { output: Some(Output::new(destination)), ..Self::new(backend, context) }
     }
 }
 
-/// Chooses the backend, creates the file, and copies the `original` into it. It runs on rank 0.
-///
-/// A modification works on a copy, so that a failure or a kill leaves the original whole.
-fn prepare(
-    team: &Team,
-    temporary: &Temporary,
-    file: &WrittenFile,
-    options: &Options,
-    original: Option<Scan>,
-    tree: &mut Tree,
-) -> Result<Prepared> {
-    if let Some(original) = &original {
-        original.faults.first().cloned().map_or(Ok(()), Err)?;
+impl Start {
+    /// Locks the file, and then scans it.
+    fn scan_original(
+        &mut self,
+        team: &Team,
+        path: &Path,
+        options: &Options,
+        follow: Follow,
+    ) -> Result<Tree> {
+        let original = self.original.insert(Original::lock(path, options, team.watch())?);
+        let shown = path.display().to_string();
+        let scanned = scan_disk(original.disk.clone(), None, &shown, follow, options)?;
+        scanned.faults.first().cloned().map_or(Ok(()), Err)?;
         ensure!(
-            original.tree.files[0].format == Format::Hdf5,
+            scanned.tree.files[0].format == Format::Hdf5,
             Unsupported,
-            "is in a container that is only read; `parcgns convert` makes a copy that can be modified"
+            "is in ADF or in the first HDF5 mapping, which are only read; `parcgns convert` makes a copy that can be modified"
         );
+        if original.has_unpublished_commit()? {
+            warn(format_args!(
+                "{shown} has a commit that a killed job did not publish; a change supersedes it, unless `parcgns recover` runs first"
+            ));
+        }
+        self.obstacle = scanned.obstacle;
+        Ok(scanned.tree)
     }
-    let obstacle = original.as_ref().and_then(|original| original.obstacle);
-    let through_hdf5 = needs_hdf5(team, options, obstacle)?;
-    let file_system = team
-        .watch()
-        .during(CREATING, || create_with_layout(team, temporary.path(), options, through_hdf5))?;
-    // libhdf5 creates a new file itself: on ext4, truncating one that exists makes closing it slow.
-    if original.is_some() || !through_hdf5 {
-        file.create()?;
-        temporary.make_private()?;
+
+    /// Chooses the backend and the placement, and makes the file ready for the other ranks.
+    fn prepare(&mut self, team: &Team, path: &Path, options: &Options) -> Result<Prepared> {
+        let watch = team.watch();
+        let names = watch.during(CREATING, || Names::choose(path, team.host()))?;
+        let through_hdf5 = needs_hdf5(team, options, self.obstacle)?;
+        if through_hdf5 && options.background {
+            warn("async=on is set aside, since libhdf5 writes this file");
+        }
+        let last =
+            self.original.as_ref().map(|original| LastCommit::of(&original.disk)).transpose()?;
+        let record = CommitRecord::following(last.and_then(|last| last.record).as_ref())?;
+        let mut prepared = Prepared {
+            through_hdf5,
+            file_system: options.file_system.clone(),
+            placement: Placement::NewFile,
+            why_copied: self.why_copied(team, options, through_hdf5)?,
+            names,
+            inode: None,
+            commit: Commit { record, trailer: Trailer::default() },
+        };
+        match &self.original {
+            Some(original) if prepared.why_copied.is_none() => {
+                prepared.commit.trailer = original.begin_commit(Durability::of(options))?;
+                prepared.placement = Placement::InPlace(prepared.commit.trailer.start);
+                let may_number_files_itself = matches!(
+                    options.file_system.kind,
+                    FileSystemKind::Fuse | FileSystemKind::Unknown
+                );
+                prepared.inode = (!may_number_files_itself).then_some(original.lock.inode());
+                if options.file_system.kind == FileSystemKind::Lustre {
+                    prepared.file_system =
+                        watch.during(CREATING, || probe(path, ProbedPlace::File));
+                }
+            }
+            _ => self.create_temporary(team, options, &mut prepared)?,
+        }
+        prepared.commit.trailer.is_synced = options.sync;
+        Ok(prepared)
     }
-    let mut last_record = None;
-    let mut copied_size = None;
-    if let Some(original) = original {
-        file.copy_from(&original.disk)?;
-        copied_size = Some(original.disk.len());
-        *tree = original.tree;
-        tree.files[0].path = temporary.path().into();
-        last_record = tree.files[0].identity.take().and_then(|identity| identity.record);
+
+    /// Nothing for a new file, and for one that can be changed in place.
+    fn why_copied(
+        &self,
+        team: &Team,
+        options: &Options,
+        through_hdf5: bool,
+    ) -> Result<Option<String>> {
+        let Some(original) = &self.original else { return Ok(None) };
+        let is_on_own_disk =
+            team.host_count() > 1 && options.file_system.kind == FileSystemKind::Local;
+        Ok(match self.obstacle {
+            Some(obstacle) => Some(format!("it has {obstacle}")),
+            None if through_hdf5 => Some("the backend is hdf5".into()),
+            None if options.keep_previous => Some("keep_previous=on is set".into()),
+            None if is_on_own_disk => {
+                Some("it lies on a local disk, and the ranks are on several hosts".into())
+            }
+            None => original.why_copied()?.map(Into::into),
+        })
     }
-    let record = CommitRecord::following(last_record.as_ref())?;
-    Ok(Prepared { through_hdf5, file_system, copied_size, record })
+
+    /// Creates the file under its temporary name, and copies the original into it.
+    fn create_temporary(
+        &mut self,
+        team: &Team,
+        options: &Options,
+        prepared: &mut Prepared,
+    ) -> Result<()> {
+        let watch = team.watch();
+        let temporary = self.temporary.insert(Temporary::new(prepared.names.clone(), 0, watch));
+        let create = || create_with_layout(team, temporary.path(), options, prepared.through_hdf5);
+        prepared.file_system = watch.during(CREATING, create)?;
+        let file = self.file.insert(WrittenFile::new(
+            temporary.path(),
+            options.file_system.kind,
+            None,
+            watch,
+        ));
+        // libhdf5 creates a new file itself: on ext4, truncating one that exists makes closing it slow.
+        if self.original.is_some() || !prepared.through_hdf5 {
+            file.create()?;
+            temporary.make_private()?;
+        }
+        if let Some(original) = &self.original {
+            // Recovery proves only what a background commit adds, so the rest is made safe first.
+            let durability =
+                if options.background { Durability::Synced } else { Durability::Unsynced };
+            let last = LastCommit::of(&original.disk)?;
+            // What follows a trailer belongs to a commit that was never published.
+            let size = if last.trailer(&original.disk)?.is_some() {
+                last.end
+            } else {
+                original.disk.len()
+            };
+            file.copy_from(&original.disk, size, durability)?;
+            prepared.placement = Placement::Copy(size);
+            prepared.commit.trailer.unsynced_start = if options.background { size } else { 0 };
+        }
+        Ok(())
+    }
 }
 
 /// `obstacle` is what keeps `direct` from changing the original, if anything does.
@@ -194,7 +388,7 @@ fn can_subfile(team: &Team, options: &Options, opening: Opening) -> Result<bool>
 ///
 /// Returns the file system with the layout that the file has, or will get from its folder.
 #[cfg_attr(not(feature = "mpi-direct"), expect(unused_variables))]
-fn create_with_layout(
+pub(super) fn create_with_layout(
     team: &Team,
     path: &Path,
     options: &Options,

@@ -26,6 +26,8 @@ pub(super) struct ArrayWrites {
     pub inherited: bool,
     /// Whether its checksums are to be made anew from all that it holds.
     pub renewed: bool,
+    /// Whether its old values were copied to it, so that later writes overlap those.
+    pub is_copied: bool,
 }
 
 fn add_tally(sum: &mut Option<PartialChecksums>, more: Option<PartialChecksums>) {
@@ -37,7 +39,6 @@ fn add_tally(sum: &mut Option<PartialChecksums>, more: Option<PartialChecksums>)
 }
 
 impl ArrayWrites {
-    #[cfg(any(feature = "capi", feature = "cli"))]
     pub fn inherited() -> Self {
         Self { inherited: true, ..Self::default() }
     }
@@ -67,6 +68,7 @@ impl ArrayWrites {
         self.count = self.count.saturating_add(other.count);
         self.inherited |= other.inherited;
         self.renewed |= other.renewed;
+        self.is_copied |= other.is_copied;
         add_tally(&mut self.latest, other.latest);
         add_tally(&mut self.earlier, other.earlier);
     }
@@ -95,11 +97,18 @@ pub(crate) struct WriteCoverage {
     arrays: BTreeMap<NodeId, ArrayWrites>,
 }
 
+impl WriteCoverage {
+    pub(super) fn is_empty(&self) -> bool {
+        self.arrays.is_empty()
+    }
+}
+
 impl OpenFile {
     /// Collective.
     pub fn coverage(&self) -> Result<WriteCoverage> {
         let _lock = self.lock.lock();
         let team = &self.context.team;
+        self.store_held_values()?;
         // Every rank knows the declared arrays, so those without writes travel from one.
         let travels = |(node, written): &(&NodeId, &ArrayWrites)| {
             (written.count > 0 || written.renewed || team.is_root())
@@ -163,14 +172,25 @@ impl OpenFile {
         coverage
             .arrays
             .iter()
-            .filter(|(_, written)| !written.inherited && written.count > distinct(written))
+            .filter(|(_, written)| {
+                !written.inherited && !written.is_copied && written.count > distinct(written)
+            })
             .map(|(node, _)| *node)
             .collect()
     }
 
     /// How a written array is cut, if it is to have checksums.
     pub(super) fn blocks_of(&self, node: NodeId) -> Option<Blocks> {
-        if self.options().checksums { Blocks::of(self.tree().size(node)) } else { None }
+        let size = self.tree().size(node);
+        // Recovery needs checksums of all that an unsynced commit adds to a file.
+        let checks_all = self.options().checks_small_arrays
+            || (!self.options().sync
+                && self.output().is_ok_and(|output| output.facts.lock().modifies()));
+        match self.options().checksums {
+            true if checks_all && size > 0 => Some(Blocks::covering(size)),
+            true => Blocks::of(size),
+            false => None,
+        }
     }
 
     /// The checksums of all that was written, and the removal of those that no longer hold. Collective.
@@ -183,7 +203,11 @@ impl OpenFile {
                 continue;
             }
             let old = self.tree().checksums(node);
-            match self.blocks_of(node) {
+            let mut blocks = self.blocks_of(node);
+            if written.renewed && self.options().checksums {
+                blocks = blocks.or(old.as_ref().map(|old| old.blocks));
+            }
+            match blocks {
                 Some(blocks) if self.gaps(node, written).is_empty() => {
                     let crcs = written.known_crcs(blocks, old.as_deref());
                     let numbers = (0..crcs.len()).filter(|&number| crcs[number].is_none());
@@ -195,7 +219,7 @@ impl OpenFile {
             }
         }
         let read_back =
-            if unknown.is_empty() { Vec::new() } else { self.backend.read_back(&unknown)? };
+            if unknown.is_empty() { Vec::new() } else { self.backend().read_back(&unknown)? };
         let mut read_back = read_back.into_iter();
         for (node, blocks, crcs) in known {
             let crcs =

@@ -3,9 +3,10 @@
 use super::coverage::ArrayWrites;
 use super::output::Destination;
 use super::{OpenFile, TransferMode, Write};
+use crate::backend::Outgoing;
 use crate::error::{Result, ensure, error};
 use crate::plan::{Selection, volume};
-use crate::tree::{Content, DEEPEST, Data, Draft, NodeId, Place, join};
+use crate::tree::{Content, DEEPEST, Data, Draft, NodeId, Place, Tree, join};
 use crate::values::ByteSource;
 
 /// Given values that are too long for their node's header, and so are yet to be written.
@@ -55,7 +56,7 @@ impl OpenFile {
         }
         let mut starts = Vec::new().into_iter();
         if output.has_file() {
-            starts = self.discard_if_lost(self.backend.create(drafts))?.into_iter();
+            starts = self.discard_if_lost(self.backend().create(drafts))?.into_iter();
         }
         let mut long_values = LongValues::new();
         let enter = |&(parent, draft)| self.enter(parent, draft, &mut starts, &mut long_values);
@@ -64,14 +65,14 @@ impl OpenFile {
     }
 
     /// Gives a node other values, as the ranks have agreed. It keeps its children. Collective.
-    #[cfg(any(test, feature = "capi"))]
     pub fn replace_values(&self, node: NodeId, content: &Content) -> Result<()> {
         let _lock = self.lock.lock();
         self.check_open()?;
         let output = self.output()?;
+        self.store_held_values()?;
         let mut start = None;
         if output.has_file() {
-            start = self.discard_if_lost(self.backend.replace_values(node, content))?;
+            start = self.discard_if_lost(self.backend().replace_values(node, content))?;
         }
         output.written.lock().remove(&node);
         self.context.store.offset_indexes.lock().clear();
@@ -90,10 +91,24 @@ impl OpenFile {
         self.check_open()?;
         ensure!(!self.is_batch(), InvalidArgument, "cannot be removed inside a batch");
         if self.output()?.has_file() {
-            self.discard_if_lost(self.backend.remove(parent, node))?;
+            self.discard_if_lost(self.backend().remove(parent, node))?;
         }
         self.context.store.tree_mut().remove(node);
         Ok(())
+    }
+
+    /// Lets the new links into the files of another tree be followed. `targets` are nodes of that tree.
+    pub fn follow_links_into(
+        &self,
+        linked: &Tree,
+        targets: impl Iterator<Item = (NodeId, NodeId)>,
+    ) {
+        let _lock = self.lock.lock();
+        let mut tree = self.context.store.tree_mut();
+        if tree.check_room(linked.len()).is_ok() {
+            let shift = tree.graft(linked);
+            targets.for_each(|(link, target)| tree.set_link_target(link, target + shift));
+        }
     }
 
     /// Adds a draft to the tree, given where the backend has put its arrays.
@@ -153,9 +168,10 @@ impl OpenFile {
             let shape = self.tree().shape(node).to_vec();
             let len = if self.context.team.is_root() { volume(&shape)? } else { 0 };
             let selection = Selection::range(&shape, 0..len)?;
-            self.write(
+            let write = self.outgoing(Write { node, selection, source: &mut source });
+            self.write_outgoing(
                 TransferMode::Collective,
-                Ok(vec![Write { node, selection, source: &mut source }]),
+                Ok(vec![Outgoing { is_given: true, ..write }]),
             )?;
         }
         Ok(())

@@ -3,18 +3,30 @@
 mod advice;
 mod beginning;
 mod commit;
+#[cfg_attr(not(feature = "cli"), expect(dead_code, reason = "only the tool compacts on request"))]
+mod compaction;
 mod coverage;
 mod create;
+mod ending;
 #[cfg(feature = "cli")]
 mod forecast;
 #[cfg(feature = "cli")]
 mod fuse;
+mod held;
 mod opening;
+mod original;
 mod output;
+mod overwrite;
+mod pending;
+mod proof;
+mod recovery;
 mod report;
+mod request;
 mod summary;
+mod target;
 #[cfg(test)]
 mod tests;
+mod verification;
 
 use std::collections::{HashMap, HashSet};
 use std::sync::Arc;
@@ -24,13 +36,21 @@ use parking_lot::{Mutex, ReentrantMutex, ReentrantMutexGuard, RwLock, RwLockRead
 
 pub(crate) use beginning::Opening;
 pub(crate) use coverage::WriteCoverage;
+#[cfg(feature = "capi")]
+pub(crate) use ending::finish_commits_at_finalize;
 #[cfg(feature = "cli")]
 pub(crate) use opening::agree_on_options;
 pub(crate) use opening::{Purpose, agree_to_open};
 pub(crate) use output::Write;
+pub(crate) use pending::{Pending, Sequel};
+#[cfg(feature = "capi")]
+pub(crate) use pending::{Reach, catch_up, poll_commits, wait_for_commits, wait_for_other_ranks};
+pub(crate) use proof::proves_damage;
+pub use recovery::{Recovery, recover};
+pub(crate) use recovery::{Unpublished, recover_file};
 pub use summary::{ArrayReport, Report, Times};
 #[cfg(feature = "cli")]
-pub(crate) use {forecast::Forecast, fuse::fuse};
+pub(crate) use {compaction::compact_on_request, forecast::Forecast, fuse::fuse};
 
 #[cfg(all(feature = "hdf5", feature = "cli"))]
 pub(crate) use crate::backend::skip_cleanup_at_exit;
@@ -58,8 +78,8 @@ pub(crate) enum TransferMode {
 /// Collective transfers, and all that moves or changes anything in a written file, take turns.
 pub(crate) struct OpenFile {
     context: Arc<Context>,
-    /// It is dropped before `output`, so that the file is closed before it is removed.
-    backend: Box<dyn Backend>,
+    /// Each commit has its own. It is dropped before `output`, so that the file is closed before it is removed.
+    backend: RwLock<Arc<dyn Backend>>,
     output: Option<output::Output>,
     /// The sections whose offset indexes all ranks have made together.
     indexed_together: Mutex<HashSet<NodeId>>,
@@ -86,21 +106,25 @@ impl SharedFile {
     pub fn open(&self, team: &Team) -> OpenFile {
         let options = Options { checksums: false, ..Options::default() };
         let context = Arc::new(Context::new(team, self.store.clone(), options));
-        OpenFile::new(Box::new(Direct::reading(&context)), context)
+        OpenFile::new(Arc::new(Direct::reading(&context)), context)
     }
 }
 
 impl OpenFile {
-    fn new(backend: Box<dyn Backend>, context: Arc<Context>) -> Self {
+    fn new(backend: Arc<dyn Backend>, context: Arc<Context>) -> Self {
         Self {
             context,
-            backend,
+            backend: backend.into(),
             output: None,
             indexed_together: Mutex::default(),
             replicated: RwLock::default(),
             lock: ReentrantMutex::default(),
             closed: AtomicBool::default(),
         }
+    }
+
+    fn backend(&self) -> Arc<dyn Backend> {
+        self.backend.read().clone()
     }
 
     pub fn share(&self) -> SharedFile {
@@ -111,7 +135,7 @@ impl OpenFile {
     fn needs_lock(&self, mode: TransferMode) -> bool {
         // On one rank, a collective read of `direct` does no more than an independent one.
         let shares_state =
-            || self.team().size() > 1 || self.backend.kind() != crate::options::Backend::Direct;
+            || self.team().size() > 1 || self.backend().kind() != crate::options::Backend::Direct;
         self.output.is_some() || (mode == TransferMode::Collective && shares_state())
     }
 
@@ -125,9 +149,7 @@ impl OpenFile {
     pub fn mark_closed(&self) {
         self.closed.store(true, Ordering::Release);
         self.replicated.write().clear();
-        if let Some(temporary) = self.temporary() {
-            temporary.remove();
-        }
+        self.discard();
     }
 
     /// Fails after [`mark_closed`](Self::mark_closed). Local.
@@ -181,13 +203,20 @@ impl OpenFile {
     /// A rank that failed to prepare passes its error, and all return it.
     pub fn read(&self, mode: TransferMode, reads: Result<Vec<Read<'_>>>) -> Result<()> {
         let _lock = self.lock_for(mode);
-        let reads = self.check_open().and(reads);
+        let mut reads = self.check_open().and(reads);
+        if mode == TransferMode::Collective
+            && self.output.as_ref().is_some_and(output::Output::has_file)
+            && self.team().size() > 1
+        {
+            reads = Ok(self.team().agree_on_result(reads)?);
+            self.store_held_values()?;
+        }
         let parts = reads.iter().flatten().map(|read| (read.node, read.selection.len())).collect();
         self.accounted(mode, Direction::Read, parts, || {
             if mode == TransferMode::Collective {
-                return self.backend.read_together(reads);
+                return self.backend().read_together(reads);
             }
-            let read_all = || reads?.into_iter().try_for_each(|read| self.backend.read_alone(read));
+            let read_all = || reads?.into_iter().try_for_each(|read| self.read_with_held(read));
             self.context.alone.agree_on_result(read_all())
         })
     }
@@ -201,7 +230,7 @@ impl OpenFile {
     ) -> Result<()> {
         let _lock = self.lock_for(TransferMode::Independent);
         self.check_open()?;
-        self.backend.read_alone(Read { node, selection: selection.clone(), sink })
+        self.read_with_own(Read { node, selection: selection.clone(), sink })
     }
 
     /// The CRC of one block of an array, as the file holds it now. Local.
@@ -209,12 +238,6 @@ impl OpenFile {
         let _lock = self.lock_for(TransferMode::Independent);
         self.check_open()?;
         self.context.store.crc(node, blocks, block)
-    }
-
-    /// Words the failure of an array's blocks, which are in order, if there are any.
-    #[cfg(feature = "cli")]
-    pub fn damage(&self, node: NodeId, blocks: Blocks, damaged: &[usize]) -> Option<Error> {
-        self.context.store.damage(node, blocks, damaged)
     }
 
     /// A section's offset index, which `make` builds on the ranks of `team` if it is not known.
@@ -246,7 +269,7 @@ impl OpenFile {
         let _lock = self.lock.lock();
         self.context.team.agree("close a file", Ok(()))?;
         self.context.team.close_deferred();
-        self.backend.close()?;
+        self.backend().close()?;
         self.report_if_asked();
         Ok(())
     }

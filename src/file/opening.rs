@@ -4,6 +4,7 @@ use std::path::Path;
 use std::sync::Arc;
 
 use super::OpenFile;
+use super::pending::{self, Reach};
 use crate::backend::{Backend, Context, Direct, HostContext, Store, adopt_local_copies};
 use crate::comm::Team;
 use crate::error::{Error, Result, ensure, warn};
@@ -52,8 +53,10 @@ pub(crate) fn agree_on_options<'p>(
         Purpose::Modify => "modify",
     };
     let team = team.watched(path, own.as_ref().unwrap_or(&Options::default()));
-    team.agree(&format!("{verb} {name:?}"), Ok(()))?;
+    let reach = if purpose == Purpose::Create { Reach::File } else { Reach::FileAndLinks };
+    team.agree(&format!("{verb} {name:?}"), pending::wait_for_other_ranks(&team, path, reach))?;
     team.close_deferred();
+    pending::catch_up(&team, path, reach)?;
     let mut options = team.on_root(|| {
         let own = own?;
         let file_system = find_file_system(&team, purpose, path, &own);
@@ -70,7 +73,9 @@ pub(crate) fn agree_on_options<'p>(
 fn find_file_system(team: &Team, purpose: Purpose, path: &Path, options: &Options) -> FileSystem {
     let found = team.watch().during(ASKING, || match purpose {
         Purpose::Read(_) if team.size() > 1 => probe(path, ProbedPlace::File),
-        Purpose::Create | Purpose::Modify if team.size() > 1 || options.asks_for_stripes() => {
+        // What locks are worth depends on the file system.
+        Purpose::Modify => probe(path, ProbedPlace::Folder),
+        Purpose::Create if team.size() > 1 || options.asks_for_stripes() => {
             probe(path, ProbedPlace::Folder)
         }
         _ => probe_cheaply(path),
@@ -157,10 +162,10 @@ impl OpenFile {
             scanned.faults.first().cloned().map_or(Ok((scanned, ())), Err)
         })?;
         let context = Arc::new(Context::new(team, store.into(), options.tuned(team.host_count())));
-        let backend: Box<dyn Backend> = match through_hdf5 {
+        let backend: Arc<dyn Backend> = match through_hdf5 {
             #[cfg(feature = "hdf5")]
-            true => Box::new(crate::backend::Hdf5::reading(&context)),
-            _ => Box::new(Direct::reading(&context)),
+            true => Arc::new(crate::backend::Hdf5::reading(&context)),
+            _ => Arc::new(Direct::reading(&context)),
         };
         Ok(Self::new(backend, context))
     }

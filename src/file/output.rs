@@ -1,16 +1,20 @@
 //! A file that is being written, and the one place that all its arrays' bytes pass.
 
 use std::collections::BTreeMap;
+use std::sync::Arc;
+use std::sync::atomic::AtomicBool;
 
 use parking_lot::Mutex;
 
 use super::coverage::ArrayWrites;
+use super::held::HeldArrays;
+use super::summary::CommitFacts;
+use super::target::Target;
 use super::{OpenFile, TransferMode};
 use crate::backend::{Direction, Outgoing, open_for_reading};
-use crate::error::{Error, ErrorKind, Result, ensure};
-use crate::format::CommitRecord;
+use crate::error::{Error, ErrorKind, Result, ensure, error};
 use crate::plan::Selection;
-use crate::storage::Temporary;
+use crate::storage::HandedOver;
 use crate::tree::{Draft, NodeId};
 use crate::values::Source;
 use crate::values::checksum::PartialChecksums;
@@ -24,10 +28,8 @@ pub(crate) struct Write<'a> {
 
 /// Where new nodes go, besides the tree.
 pub(super) enum Destination {
-    File {
-        temporary: Temporary,
-        record: CommitRecord,
-    },
+    /// Nothing once the commit has gone into the background.
+    File(Mutex<Option<Arc<Target>>>),
     /// Into a list, each with its parent's path.
     Batch(Mutex<Vec<(String, Draft)>>),
     #[cfg(feature = "capi")]
@@ -38,21 +40,39 @@ pub(super) struct Output {
     pub destination: Destination,
     /// The arrays that can be written, and what this rank has written to each.
     pub written: Mutex<BTreeMap<NodeId, ArrayWrites>>,
+    pub held: Mutex<HeldArrays>,
+    pub expects_independent_writes: AtomicBool,
+    pub facts: Mutex<CommitFacts>,
 }
 
 impl Output {
     pub fn new(destination: Destination) -> Self {
-        Self { destination, written: Mutex::default() }
+        Self {
+            destination,
+            written: Mutex::default(),
+            held: Mutex::default(),
+            expects_independent_writes: AtomicBool::default(),
+            facts: Mutex::default(),
+        }
     }
 
     pub fn has_file(&self) -> bool {
-        matches!(self.destination, Destination::File { .. })
+        matches!(self.destination, Destination::File(_))
     }
 }
 
 impl OpenFile {
     pub(super) fn output(&self) -> Result<&Output> {
         self.output.as_ref().ok_or_else(open_for_reading)
+    }
+
+    /// Where the next commit goes.
+    pub(super) fn target(&self) -> Result<Arc<Target>> {
+        let Destination::File(target) = &self.output()?.destination else {
+            return Err(error!(InvalidArgument, "has no file that could be committed"));
+        };
+        let target = target.lock().clone();
+        target.ok_or_else(|| self.context.in_file(error!(InvalidArgument, "has been closed")))
     }
 
     /// Fails unless the file is being written, and nothing has spoilt it.
@@ -105,56 +125,39 @@ impl OpenFile {
         );
         ensure!(self.tree().is_attached(node), NotFound, "was removed");
         ensure!(
-            self.written_count(node).is_some(),
+            self.written_count(node).is_some() || self.output()?.held.lock().contains_key(&node),
             AlreadyExists,
-            "has its values already; remove it to write it anew"
+            "has its values already; `write_at` writes over them"
         );
         self.check_usable()
     }
 
     /// Fails if this rank has written to the array before.
     pub fn check_fresh(&self, node: NodeId) -> Result<()> {
+        ensure!(
+            !self.has_values_already(node),
+            AlreadyExists,
+            "has its values already; `write_at` writes over them"
+        );
         let fresh = self.written_count(node).is_none_or(|count| count == 0);
         ensure!(fresh, AlreadyExists, "was written already; `write_at` writes over it");
         Ok(())
     }
 
-    /// Whether an array is declared, or is an old one whose bytes can simply be overwritten.
+    /// Whether an array is declared, and not given or old.
     #[cfg(feature = "capi")]
-    pub fn can_write_in_place(&self, node: NodeId) -> bool {
-        if self.written_count(node).is_some() {
-            return true;
-        }
-        let data = self.tree().data(node);
-        let is_plain = self.context.start_of(node).is_some() && !data.swapped && data.shape != [1];
-        is_plain && self.tree().file_number(node) == 0
+    pub fn is_declared(&self, node: NodeId) -> bool {
+        self.written_count(node).is_some()
     }
 
-    #[cfg(feature = "capi")]
-    pub fn allow_overwriting(&self, node: NodeId) {
+    /// Runs `write`, whose writes from within these values keep them and make no copy. Local.
+    pub fn handing_over<T>(&self, values: HandedOver, write: impl FnOnce() -> T) -> T {
         let _lock = self.lock.lock();
-        if let Some(output) = &self.output
-            && self.written_count(node).is_none()
-            && self.can_write_in_place(node)
-        {
-            output.written.lock().insert(node, ArrayWrites::inherited());
-            if let crate::backend::OverwrittenArrays::These(nodes) =
-                &mut *self.context.overwritten.lock()
-            {
-                nodes.insert(node);
-            }
-        }
-    }
-
-    /// Once ranks write alone, none can tell whether an old array's checksums still hold, or
-    /// the values that came with the tree.
-    #[cfg(feature = "capi")]
-    pub fn expect_independent_writes(&self) {
-        let _lock = self.lock.lock();
-        if self.context.team.size() > 1 {
-            *self.context.overwritten.lock() = crate::backend::OverwrittenArrays::Any;
-        }
-        self.replicated.write().clear();
+        let Ok(target) = self.target() else { return write() };
+        target.file.hand_over(Some(values));
+        let outcome = write();
+        target.file.hand_over(None);
+        outcome
     }
 
     /// Has the commit make an old array's checksums anew, and says whether it gets any. Collective.
@@ -163,7 +166,9 @@ impl OpenFile {
         let _lock = self.lock.lock();
         use crate::tree::Place::{Chunked, Contiguous, Pieces};
         let is_readable = matches!(self.tree().place(node), Contiguous(_) | Pieces(_) | Chunked(_));
-        let renewed = is_readable && self.blocks_of(node).is_some();
+        let has_checksums = self.tree().checksums(node).is_some();
+        let is_large = crate::values::checksum::Blocks::of(self.tree().size(node)).is_some();
+        let renewed = (is_readable && is_large) || has_checksums;
         if renewed {
             let written = ArrayWrites { renewed, ..ArrayWrites::inherited() };
             self.output()?.written.lock().insert(node, written);
@@ -176,20 +181,33 @@ impl OpenFile {
     /// A rank that failed to prepare passes its error, and all return it.
     pub fn write(&self, mode: TransferMode, writes: Result<Vec<Write<'_>>>) -> Result<()> {
         let _lock = self.lock.lock();
-        let output = self.output()?;
-        let has_values = |write: &Write<'_>| self.tree().size(write.node) > 0;
-        let mut writes: Result<Vec<Outgoing<'_>>> = self.check_open().and(writes).map(|writes| {
-            writes.into_iter().filter(has_values).map(|write| self.outgoing(write)).collect()
+        let writes = self.check_open().and(writes).and_then(|writes| {
+            let mut outgoing = Vec::new();
+            for mut write in writes {
+                if self.tree().size(write.node) > 0 && !self.hold(&mut write)? {
+                    outgoing.push(self.outgoing(write));
+                }
+            }
+            Ok(outgoing)
         });
+        self.write_outgoing(mode, writes)
+    }
+
+    pub(super) fn write_outgoing(
+        &self,
+        mode: TransferMode,
+        mut writes: Result<Vec<Outgoing<'_>>>,
+    ) -> Result<()> {
+        let output = self.output()?;
         let parts =
             writes.iter().flatten().map(|write| (write.node, write.selection.len())).collect();
         let outcome = self.accounted(mode, Direction::Write, parts, || {
             let writes = writes.as_deref_mut().map_err(|error| error.clone());
             if mode == TransferMode::Collective {
-                return self.backend.write_together(writes);
+                return self.backend().write_together(writes);
             }
             let write_all =
-                || writes?.iter_mut().try_for_each(|write| self.backend.write_alone(write));
+                || writes?.iter_mut().try_for_each(|write| self.backend().write_alone(write));
             self.context.alone.agree_on_result(write_all())
         });
         for write in writes.into_iter().flatten() {
@@ -207,7 +225,10 @@ impl OpenFile {
         self.discard_if_lost(outcome)
     }
 
-    fn outgoing<'a>(&self, Write { node, selection, source }: Write<'a>) -> Outgoing<'a> {
+    pub(super) fn outgoing<'a>(
+        &self,
+        Write { node, selection, source }: Write<'a>,
+    ) -> Outgoing<'a> {
         let stored = self.context.stored_type(node);
         Outgoing {
             node,
@@ -215,17 +236,21 @@ impl OpenFile {
             stored,
             source,
             partial_checksums: self.blocks_of(node).map(PartialChecksums::new),
+            is_given: false,
         }
     }
 
     /// Whether this rank's independent writes fill so much memory that synchronising is due. Local.
     pub fn holds_much(&self) -> bool {
-        self.backend.holds_much()
+        self.backend().holds_much() || self.holds_many_values()
     }
 
     /// Brings all that has been written into the file, where every rank can read it. Collective.
     pub fn synchronise(&self) -> Result<()> {
         let _lock = self.lock.lock();
-        if self.output()?.has_file() { self.backend.synchronise() } else { Ok(()) }
+        if !self.output()?.has_file() {
+            return Ok(());
+        }
+        self.store_held_values().and_then(|()| self.backend().synchronise())
     }
 }

@@ -112,9 +112,10 @@ impl OpenFile {
                 },
                 times: times(account),
             };
+        let facts = self.output().map(|output| output.facts.lock().clone()).unwrap_or_default();
         let mut report = Report {
             file: self.shown(),
-            backend: self.backend.kind(),
+            backend: self.backend().kind(),
             ranks: team.size(),
             hosts: team.host_count() as usize,
             file_system: options.file_system.kind.name().to_owned(),
@@ -125,16 +126,20 @@ impl OpenFile {
             collective_transfers: statistics.collective_transfers.load(Relaxed),
             independent_fallbacks: statistics.independent_fallbacks.load(Relaxed),
             opens: whole.usage.opens.round() as u64,
+            in_place: facts.in_place,
+            why_copied: facts.why_copied,
+            compacted: facts.compacted,
+            background: facts.background,
             times: times(whole),
             arrays: arrays.into_iter().map(array).collect(),
             advice: Vec::new(),
         };
-        report.advice = advice(&report, options, self.backend.needs_read_back());
+        report.advice = advice(&report, options, self.backend().needs_read_back());
         report
     }
 
     /// Prints or stores the report, as the options ask. Local.
-    pub fn publish(&self, report: &Report) {
+    pub fn emit_report(&self, report: &Report) {
         if !self.context.team.is_root() {
             return;
         }
@@ -159,7 +164,7 @@ impl OpenFile {
     /// Gathers and publishes the report, if the options ask for one. Collective.
     pub fn report_if_asked(&self) {
         if self.options().report != Reporting::Off {
-            self.publish(&self.report());
+            self.emit_report(&self.report());
         }
     }
 }

@@ -49,6 +49,14 @@ pub struct Report {
     pub independent_fallbacks: u64,
     /// How often the ranks have opened a file for direct I/O.
     pub opens: u64,
+    /// Whether an existing file is changed in place. It is false for a new file, and when reading.
+    pub in_place: bool,
+    /// Why a file that is modified is copied whole, if it is.
+    pub why_copied: Option<String>,
+    /// Whether the last commit also rewrote the file, to reclaim its dead space.
+    pub compacted: bool,
+    /// Whether threads write the values in the background. The times are those that the ranks waited.
+    pub background: bool,
     /// Of all calls on the file, from opening to syncing.
     #[serde(flatten)]
     pub times: Times,
@@ -56,6 +64,21 @@ pub struct Report {
     pub arrays: Vec<ArrayReport>,
     /// What is likely to make it faster.
     pub advice: Vec<String>,
+}
+
+/// What the report says of a writer's last commit, or of its first one before that.
+#[derive(Clone, Default)]
+pub(super) struct CommitFacts {
+    pub in_place: bool,
+    pub why_copied: Option<String>,
+    pub compacted: bool,
+    pub background: bool,
+}
+
+impl CommitFacts {
+    pub fn modifies(&self) -> bool {
+        self.in_place || self.why_copied.is_some()
+    }
 }
 
 /// The transfers of one array. Arrays that move in one call share its time by their sizes.
@@ -152,6 +175,17 @@ impl fmt::Display for Report {
             counted(*hosts as u64, "host")
         ))?;
         line(format!("  {} in {times}", in_units(self.bytes() as f64)))?;
+        if let Some(reason) = &self.why_copied {
+            line(format!("  modified on a copy, since {reason}"))?;
+        } else if self.in_place {
+            line(format!(
+                "  modified in place{}",
+                if self.compacted { ", and then compacted" } else { "" }
+            ))?;
+        }
+        if self.background {
+            line("  written in the background; the times are those that the ranks waited".into())?;
+        }
         let settings = [
             ("stripe_size", self.stripe_size),
             ("stripe_count", self.stripe_count),

@@ -2,11 +2,13 @@
 
 use std::num::NonZeroUsize;
 use std::sync::Arc;
+use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 
 use hdf5_reader::storage::StorageBuffer;
 use lru::LruCache;
 use parking_lot::Mutex;
 
+use super::Superblock;
 use crate::error::{Result, ensure, error};
 use crate::storage::Disk;
 
@@ -20,12 +22,40 @@ const LARGEST_STRUCTURE: usize = 256 << 20;
 
 pub(super) struct BlockCache<'a> {
     pub disk: &'a Disk,
+    /// Blocks end here, even if the file goes on.
+    blocks_end: AtomicU64,
+    /// What the cache gives in place of the file's superblock.
+    superblock: Option<&'a Superblock>,
     shards: [Mutex<LruCache<u64, Arc<Vec<u8>>>>; SHARDS],
 }
 
 impl<'a> BlockCache<'a> {
     pub fn new(disk: &'a Disk) -> Self {
-        Self { disk, shards: std::array::from_fn(|_| Mutex::new(LruCache::new(BLOCKS_PER_SHARD))) }
+        Self::with_superblock(disk, None)
+    }
+
+    /// Shows the file as it would be with another superblock.
+    pub fn with_superblock(disk: &'a Disk, superblock: Option<&'a Superblock>) -> Self {
+        let shards = std::array::from_fn(|_| Mutex::new(LruCache::new(BLOCKS_PER_SHARD)));
+        Self { disk, blocks_end: disk.len().into(), superblock, shards }
+    }
+
+    pub fn read_ahead_no_further_than(&self, end: u64) {
+        self.blocks_end.fetch_min(end, Relaxed);
+    }
+
+    fn is_in_blocks(&self, offset: u64, len: usize) -> bool {
+        len <= BLOCK as usize && offset + len as u64 <= self.blocks_end.load(Relaxed)
+    }
+
+    fn read_disk(&self, offset: u64, bytes: &mut [u8]) -> Result<()> {
+        self.disk.read(offset, bytes)?;
+        if let Some(superblock) = self.superblock {
+            let mut patch = crate::values::Patches::default();
+            patch.insert(superblock.offset, &superblock.bytes);
+            patch.apply(offset, bytes);
+        }
+        Ok(())
     }
 
     /// Fails unless the file holds `len` bytes at `offset`.
@@ -48,7 +78,7 @@ impl<'a> BlockCache<'a> {
             "claims a structure of {len} bytes at byte {offset}, but no valid one has over {LARGEST_STRUCTURE}"
         );
         let within = (offset % BLOCK) as usize;
-        if len > 0 && within + len <= BLOCK as usize {
+        if len > 0 && within + len <= BLOCK as usize && self.is_in_blocks(offset, len) {
             let slice = StorageBuffer::from_shared_owner(self.block(offset / BLOCK)?, within, len);
             return slice.map_err(|cause| error!(Damaged, "cannot be read: {cause}"));
         }
@@ -59,8 +89,8 @@ impl<'a> BlockCache<'a> {
 
     pub fn read_into(&self, mut offset: u64, mut bytes: &mut [u8]) -> Result<()> {
         self.check_range(offset, bytes.len() as u64)?;
-        if bytes.len() > BLOCK as usize {
-            return self.disk.read(offset, bytes);
+        if !self.is_in_blocks(offset, bytes.len()) {
+            return self.read_disk(offset, bytes);
         }
         while !bytes.is_empty() {
             let block = self.block(offset / BLOCK)?;
@@ -82,8 +112,8 @@ impl<'a> BlockCache<'a> {
         let evicted = if shard.len() == shard.cap().get() { shard.pop_lru() } else { None };
         let mut block = evicted.map(|(_, block)| block).unwrap_or_default();
         let bytes = Arc::make_mut(&mut block);
-        bytes.resize(BLOCK.min(self.disk.len() - number * BLOCK) as usize, 0);
-        self.disk.read(number * BLOCK, bytes)?;
+        bytes.resize(BLOCK.min(self.blocks_end.load(Relaxed) - number * BLOCK) as usize, 0);
+        self.read_disk(number * BLOCK, bytes)?;
         shard.put(number, block.clone());
         Ok(block)
     }

@@ -145,7 +145,7 @@ impl Resolver<'_> {
     fn scan(&mut self, path: &Path) -> Result<NodeId> {
         let disk = Disk::open(path, self.watch).map_err(|error| error.in_file(path.display()))?;
         let scan = || {
-            let walked = scan_file(self.tree, &disk, &path.display().to_string())?;
+            let walked = scan_file(self.tree, &disk, None, &path.display().to_string())?;
             walked.faults.into_iter().next().map_or(Ok(walked.root), Err)
         };
         self.roots.entry(disk.local_identity()).or_insert_with(scan).clone()

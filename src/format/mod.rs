@@ -13,17 +13,20 @@ use std::path::Path;
 use std::sync::Arc;
 
 use cache::BlockCache;
-pub(crate) use hdf5::record::CommitRecord;
-pub(crate) use hdf5::write::{ChunkGrid, Edits, LARGEST_COMPACT, SUPERBLOCK_SIZE, write_structure};
+pub(crate) use hdf5::record::{CommitRecord, MeshFingerprint};
+pub(crate) use hdf5::trailer::{Superblock, Trailer, crc64_of};
+pub(crate) use hdf5::write::{
+    ChunkGrid, Commit, Edits, LARGEST_COMPACT, Move, SUPERBLOCK_SIZE, repack, write_structure,
+};
 #[cfg(feature = "hdf5")]
 pub(crate) use hdf5::{mapping, record::ATTRIBUTE as RECORD_ATTRIBUTE};
 pub(crate) use stored::{LastChunkCache, StoredArray, sieve};
 
 use walk::Container;
 
-use crate::error::{Error, Result, error};
+use crate::error::{Error, ErrorKind, Result, error};
 use crate::options::Options;
-use crate::storage::{Disk, Watchdog, subfiling_configuration};
+use crate::storage::{Disk, Watchdog, probe_cheaply, subfiling_configuration};
 use crate::tree::{FileInfo, Format, Identity, NodeId, StoredRecord, Tree};
 
 /// A scanned file. The scan goes on past a fault, so the tree holds whatever could be read.
@@ -76,20 +79,38 @@ impl UnscannedFile {
     pub fn open(path: &Path, watch: &Watchdog) -> Result<Self> {
         let shown = path.display().to_string();
         let disk = Disk::open(path, watch).map_err(|error| error.in_file(&shown))?;
-        let format = with_container(&disk, &shown, |container, format| {
+        let format = with_container(&disk, None, &shown, |container, format| {
             container.fault().map_or(Ok(format), Err)
         })?;
         Ok(Self { disk: Arc::new(disk), shown, format })
     }
 
     pub fn scan(&self, options: &Options) -> Result<Scan> {
-        scan_disk(self.disk.clone(), &self.shown, Follow::AllLinks, options)
+        scan_disk(self.disk.clone(), None, &self.shown, Follow::AllLinks, options)
     }
 }
 
-/// The record of a file's last commit, which needs no scan.
-pub(crate) fn commit_record(disk: &Disk) -> Result<Option<StoredRecord>> {
-    with_container(disk, "", |container, _| Ok(container.commit_record()))
+/// What can be known of an HDF5 file's last commit without a scan.
+pub(crate) struct LastCommit {
+    pub superblock: Superblock,
+    /// Any bytes from here on belong to no published commit.
+    pub end: u64,
+    pub record: Option<StoredRecord>,
+}
+
+impl LastCommit {
+    pub fn of(disk: &Disk) -> Result<Self> {
+        let cache = BlockCache::new(disk);
+        let file = hdf5::Hdf5File::open(&cache)?;
+        let file = file.ok_or_else(|| error!(NotCgns, "is not an HDF5 file"))?;
+        Ok(Self { superblock: file.superblock()?, end: file.end, record: file.commit_record() })
+    }
+
+    /// Nothing if another program has written or changed the file last.
+    pub fn trailer(&self, disk: &Disk) -> Result<Option<Trailer>> {
+        let found = Trailer::ending_at(disk, self.end)?;
+        Ok(found.filter(|trailer| trailer.superblock == self.superblock))
+    }
 }
 
 /// Scans a file and those it links to. Fails only if there is no tree at all.
@@ -100,24 +121,37 @@ pub(crate) fn scan(
     options: &Options,
 ) -> Result<Scan> {
     let disk = Disk::open(path, watch).map_err(|error| error.in_file(path.display()))?;
-    scan_disk(Arc::new(disk), &path.display().to_string(), follow, options)
+    scan_disk(Arc::new(disk), None, &path.display().to_string(), follow, options)
 }
 
-fn scan_disk(disk: Arc<Disk>, shown: &str, follow: Follow, options: &Options) -> Result<Scan> {
+/// With a `superblock`, it scans the commit that this leads to, and not the published one.
+pub(crate) fn scan_disk(
+    disk: Arc<Disk>,
+    superblock: Option<&Superblock>,
+    shown: &str,
+    follow: Follow,
+    options: &Options,
+) -> Result<Scan> {
     let mut tree = Tree::default();
-    let mut walked = scan_file(&mut tree, &disk, shown)?;
+    let mut walked = scan_file(&mut tree, &disk, superblock, shown)?;
     links::resolve(&mut tree, &disk, follow, &options.link_path);
     walked.report_dangling_links(&tree);
     Ok(Scan { tree, faults: walked.faults, quirks: walked.quirks, obstacle: walked.obstacle, disk })
 }
 
 /// Adds one file's nodes to the tree, with its links unresolved.
-fn scan_file(tree: &mut Tree, disk: &Disk, shown: &str) -> Result<walk::WalkResult> {
-    with_container(disk, shown, |container, format| {
+fn scan_file(
+    tree: &mut Tree,
+    disk: &Disk,
+    superblock: Option<&Superblock>,
+    shown: &str,
+) -> Result<walk::WalkResult> {
+    with_container(disk, superblock, shown, |container, format| {
         let path = disk.path().into();
         let identity = Some(Identity {
             inode: disk.inode(),
             size: disk.len(),
+            end: container.end().unwrap_or(u64::MAX).min(disk.len()),
             modified: disk.modified(),
             record: container.commit_record(),
         });
@@ -129,6 +163,7 @@ fn scan_file(tree: &mut Tree, disk: &Disk, shown: &str) -> Result<walk::WalkResu
 
 fn with_container<T>(
     disk: &Disk,
+    superblock: Option<&Superblock>,
     shown: &str,
     act: impl FnOnce(&dyn Container, Format) -> Result<T>,
 ) -> Result<T> {
@@ -141,18 +176,51 @@ fn with_container<T>(
         )
         .in_file(shown));
     }
-    let cache = BlockCache::new(disk);
-    const SNIFFED_BYTES: u64 = 256;
-    let outcome = cache.read(0, disk.len().min(SNIFFED_BYTES) as usize).and_then(|start| {
-        if adf::has_signature(&start) {
-            act(&adf::AdfFile::open(&cache)?, Format::Adf)
-        } else if let Some(file) = hdf5::Hdf5File::open(&cache)? {
-            act(&file, file.format())
-        } else {
-            Err(error!(NotCgns, "cannot be read: {}", what_it_is(&start)))
+    let located = |error: Error| error.at_node("/").in_file(shown);
+    let mut attempts = 0;
+    loop {
+        let cache = BlockCache::with_superblock(disk, superblock);
+        let opened = open_container(&cache);
+        let is_damaged = match &opened {
+            Ok((container, _)) => container.fault().is_some(),
+            Err(error) => error.kind() == ErrorKind::Damaged,
+        };
+        attempts += 1;
+        if !is_damaged || superblock.is_some() || !may_have_met_a_commit(disk, attempts) {
+            return opened
+                .and_then(|(container, format)| act(&*container, format))
+                .map_err(located);
         }
-    });
-    outcome.map_err(|error| error.at_node("/").in_file(shown))
+    }
+}
+
+/// A commit in place makes the file longer, and then rewrites its superblock. A reader may see the
+/// new superblock with the old size, or half of it.
+fn may_have_met_a_commit(disk: &Disk, attempts: u32) -> bool {
+    const MOST_ATTEMPTS: u32 = 8;
+    /// Together these pauses outlast the second for which a network client keeps a file's size.
+    const PAUSE: std::time::Duration = std::time::Duration::from_millis(200);
+    if attempts == MOST_ATTEMPTS {
+        return false;
+    }
+    let may_be_stale = attempts > 1 && !probe_cheaply(disk.path()).kind.is_coherent();
+    if may_be_stale {
+        std::thread::sleep(PAUSE);
+    }
+    disk.renew_len().unwrap_or(false) || attempts == 1 || may_be_stale
+}
+
+fn open_container<'c>(cache: &'c BlockCache<'c>) -> Result<(Box<dyn Container + 'c>, Format)> {
+    const SNIFFED_BYTES: u64 = 256;
+    let start = cache.read(0, cache.disk.len().min(SNIFFED_BYTES) as usize)?;
+    if adf::has_signature(&start) {
+        Ok((Box::new(adf::AdfFile::open(cache)?), Format::Adf))
+    } else if let Some(file) = hdf5::Hdf5File::open(cache)? {
+        let format = file.format();
+        Ok((Box::new(file), format))
+    } else {
+        Err(error!(NotCgns, "cannot be read: {}", what_it_is(&start)))
+    }
 }
 
 /// Says what a file that is neither HDF5 nor ADF is, from its first bytes.

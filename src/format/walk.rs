@@ -25,6 +25,11 @@ pub(super) trait Container: Sync {
         None
     }
 
+    /// Where the file says that it ends.
+    fn end(&self) -> Option<u64> {
+        None
+    }
+
     /// What in the file's form keeps parcgns from changing its structure.
     fn obstacle(&self) -> Option<&'static str> {
         None

@@ -24,6 +24,9 @@ const LARGEST_HINT: u64 = i32::MAX as u64;
 /// The largest stripe count. Lustre gives a file no more stripes than it has targets.
 const ALL_TARGETS: u64 = 2000;
 
+/// Values wait to be written in buffers of this size.
+pub(crate) const LEAST_BACKGROUND_MEMORY: u64 = 4 << 20;
+
 /// What moves the bytes of an array.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "lowercase")]
@@ -91,6 +94,19 @@ pub enum OnStall {
     Report,
     /// It removes the temporary file, and ends the process with the status 74.
     Abort,
+}
+
+/// How a writer keeps other writers out of a file that it modifies.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[non_exhaustive]
+pub enum Locks {
+    /// It locks the file, and changes it in place if such locks are known to reach all hosts.
+    #[default]
+    Auto,
+    /// It locks the file, and trusts the lock to reach all hosts.
+    On,
+    /// It takes no lock, and so works on a copy.
+    Off,
 }
 
 /// Settings for one file.
@@ -166,6 +182,18 @@ pub struct Options {
     pub stall_timeout: Option<Duration>,
     /// What the watchdog does after it has reported a stall.
     pub on_stall: OnStall,
+    /// Whether a thread writes the values while the program goes on. Its key is `async`. Default: false.
+    pub background: bool,
+    /// The most bytes that wait for that thread, on each rank. Its key is `async_memory`. Default: 1 GiB.
+    pub background_memory: u64,
+    /// How a writer keeps other writers out of a file that it modifies.
+    pub locks: Locks,
+    /// Whether opening fails if the mesh that a file links to has changed since. Default: true.
+    pub check_mesh: bool,
+    /// Whether arrays under 64 KiB get checksums too, so that the file can be proved whole.
+    pub(crate) checks_small_arrays: bool,
+    /// For the C library: whether each finished step is committed.
+    pub(crate) commit_steps: bool,
     /// The file system that rank 0 has found under the file.
     pub(crate) file_system: FileSystem,
     /// The MPI-IO driver that the file's name had as a prefix, if any.
@@ -202,6 +230,12 @@ impl Default for Options {
             subfiling: false,
             report: Reporting::Off,
             mpi_cvars: BTreeMap::new(),
+            background: false,
+            background_memory: 1 << 30,
+            locks: Locks::Auto,
+            check_mesh: true,
+            checks_small_arrays: false,
+            commit_steps: false,
             file_system: FileSystem::default(),
             driver: String::new(),
             step_files: false,

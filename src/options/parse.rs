@@ -3,7 +3,10 @@
 use std::str::FromStr;
 use std::time::Duration;
 
-use super::{Aggregation, Backend, Compression, LARGEST_HINT, OnStall, Options, Reporting};
+use super::{
+    Aggregation, Backend, Compression, LARGEST_HINT, LEAST_BACKGROUND_MEMORY, Locks, OnStall,
+    Options, Reporting,
+};
 use crate::error::{Error, Result, ensure, error, suggestion};
 
 const VARIABLE: &str = "PARCGNS_OPTIONS";
@@ -19,7 +22,7 @@ const LONGEST_HINT_VALUE: usize = mpi::ffi::MPI_MAX_INFO_VAL as usize - 1;
 const LONGEST_HINT_NAME: usize = 254;
 #[cfg(not(feature = "mpi-direct"))]
 const LONGEST_HINT_VALUE: usize = 1023;
-const KEYS: [&str; 24] = [
+const KEYS: [&str; 29] = [
     "backend",
     "alignment",
     "alignment_threshold",
@@ -38,6 +41,11 @@ const KEYS: [&str; 24] = [
     "stall_timeout",
     "on_stall",
     "step_files",
+    "commit_steps",
+    "async",
+    "async_memory",
+    "locks",
+    "check_mesh",
     "aggregation",
     "expected_size",
     "subfiling",
@@ -170,6 +178,21 @@ impl Options {
                 };
             }
             "step_files" => self.step_files = switch(&key, value)?,
+            "commit_steps" => self.commit_steps = switch(&key, value)?,
+            "async" | "background" => self.background = switch(&key, value)?,
+            "async_memory" | "background_memory" => {
+                self.background_memory =
+                    unless_auto(size)?.unwrap_or(Self::default().background_memory)
+            }
+            "locks" => {
+                use Locks::{Auto, Off, On};
+                self.locks = match switch(&key, value) {
+                    Ok(true) => On,
+                    Ok(false) => Off,
+                    Err(_) => choice(&key, value, &[("auto", Auto), ("on", On), ("off", Off)])?,
+                };
+            }
+            "check_mesh" => self.check_mesh = switch(&key, value)?,
             _ => {
                 let mut advice = suggestion(&key, KEYS);
                 if advice.is_empty() {
@@ -205,6 +228,12 @@ impl Options {
                 "{key} is {size} bytes, but must be at least 4 KiB; give a unit, as in 16MiB"
             );
         }
+        ensure!(
+            self.background_memory >= LEAST_BACKGROUND_MEMORY,
+            InvalidOption,
+            "async_memory is {} bytes, but must be at least 4 MiB; give a unit, as in 512MiB",
+            self.background_memory
+        );
         if let Reporting::Json(path) = &self.report {
             // Otherwise `%f` could name the CGNS file itself.
             let safe = path.extension().is_some_and(|end| end.eq_ignore_ascii_case("json"))

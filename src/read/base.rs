@@ -4,6 +4,7 @@ use super::node::handle;
 use super::{Array, DataSet, Fields, Node, Zone};
 use crate::error::{Result, error};
 use crate::sids::boundary::BoundaryKind;
+use crate::sids::history::{self, History};
 use crate::sids::time::{self, Step};
 use crate::sids::{Dimensions, Label, View, family};
 
@@ -81,6 +82,38 @@ impl<'a> Base<'a> {
     pub fn family(&self, name: &str) -> Result<Family<'a>> {
         let start = if name.starts_with('/') { self.parent() } else { None };
         start.as_ref().unwrap_or(self).child_labelled(name, &[Label::Family]).and_then(Family::new)
+    }
+
+    /// The convergence history, if there is one. Local.
+    ///
+    /// ```no_run
+    /// # fn example(base: &parcgns::Base<'_>) -> parcgns::Result<()> {
+    /// let iterations = base.convergence()?.map_or(0, |history| history.len());
+    /// # Ok(()) }
+    /// ```
+    ///
+    /// # Errors
+    ///
+    /// Those of reading its arrays, such as [`Io`](crate::ErrorKind::Io).
+    pub fn convergence(&self) -> Result<Option<History>> {
+        history::convergence(&self.node)
+    }
+
+    /// What the probes have measured, as [`Writer::add_probe_sample`](crate::Writer::add_probe_sample) stores it. Local.
+    ///
+    /// ```no_run
+    /// # fn example(base: &parcgns::Base<'_>) -> parcgns::Result<()> {
+    /// for probe in base.probes()? {
+    ///     println!("{} at {:?}: {:?}", probe.name, probe.position, probe.column("Pressure"));
+    /// }
+    /// # Ok(()) }
+    /// ```
+    ///
+    /// # Errors
+    ///
+    /// Those of reading their arrays, such as [`Io`](crate::ErrorKind::Io).
+    pub fn probes(&self) -> Result<Vec<History>> {
+        history::probes(&self.node)
     }
 
     /// The steps of the base's series. A steady base has none. Local.

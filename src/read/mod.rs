@@ -7,6 +7,7 @@ mod boundary;
 mod connection;
 mod elements;
 mod fields;
+mod mesh_fingerprint;
 mod node;
 mod offset_index;
 mod owned;
@@ -107,9 +108,14 @@ impl Reader {
         options: &Options,
     ) -> Result<Self> {
         let team = Team::with_options(ranks, options)?;
-        let reader = Self::new(OpenFile::open(&team, path.as_ref(), options)?);
+        Self::of_scanned(OpenFile::open(&team, path.as_ref(), options)?)
+    }
+
+    /// Ends the opening of a file that has been scanned. Collective.
+    pub(crate) fn of_scanned(open_file: OpenFile) -> Result<Self> {
+        let reader = Self::new(open_file);
         reader.replicate_tables();
-        Ok(reader)
+        reader.check_linked_meshes().map(|()| reader)
     }
 
     /// Opens a file in this process alone, without MPI. Local.

@@ -1,7 +1,7 @@
 //! Step tables and texts that are too long for the tree, and are sent along with it.
 //!
 //! Local calls look them up. If each rank read them from the file, one rank could fail alone.
-//! The tree still says where they are stored, so the C library can overwrite them in place.
+//! The tree still says where they are stored, so that they can be overwritten.
 
 use std::collections::HashSet;
 
@@ -11,7 +11,7 @@ use crate::plan::{Selection, volume};
 use crate::sids::time::holds_step_tables;
 use crate::sids::{Label, View};
 use crate::tree::{LARGEST_INLINE, NodeId, Tree};
-use crate::values::{ByteSink, DataType, Sink, Staging, StoredForm, zeroed};
+use crate::values::{AlignedBytes, ByteSink, DataType, Sink, Staging, StoredForm};
 
 /// The most bytes that are sent for one file and the files that it links to.
 const MOST_REPLICATED: u64 = 16 << 20;
@@ -40,10 +40,8 @@ impl Reader {
         let data = self.open_file.tree().data(node);
         let Some(stored) = data.data_type else { return Ok(Vec::new()) };
         let len = volume(&data.shape)?;
-        let size = len as usize * stored.size();
-        // Words are aligned for any type.
-        let mut words: Vec<u64> = zeroed(size.div_ceil(8) as u64)?;
-        let bytes = &mut bytemuck::cast_slice_mut(&mut words)[..size];
+        let mut values = AlignedBytes::for_values(len, stored)?;
+        let bytes = values.as_mut();
         let all = Selection::range(&data.shape, 0..len)?;
         self.open_file.read_alone(node, &all, &mut ByteSink(stored, bytes))?;
         Ok(bytes.to_vec())
@@ -99,11 +97,5 @@ impl Node<'_> {
             copy,
         );
         Some(outcome.map_err(|error| self.open_file.locate(self.id, error)))
-    }
-
-    /// For a node whose values are about to change on all ranks.
-    #[cfg(feature = "capi")]
-    pub(crate) fn forget_replicated(&self) {
-        self.open_file.replicated.write().remove(&self.id);
     }
 }

@@ -3,6 +3,7 @@
 use super::node::handle;
 use super::{Array, Boundary, Connection, Fields, Node, Section};
 use crate::error::{Result, error};
+use crate::sids::history::{self, History};
 use crate::sids::{Label, View, ZoneKind, ZoneShape, time};
 
 const CONNECTIONS: [Label; 2] = [Label::GridConnectivity1to1, Label::GridConnectivity];
@@ -111,6 +112,21 @@ impl<'a> Zone<'a> {
     /// [`InvalidNode`](crate::ErrorKind::InvalidNode) if it does not hold what the standard says.
     pub fn section(&self, name: &str) -> Result<Section<'a>> {
         self.child_labelled(name, &[Label::Elements]).and_then(Section::new)
+    }
+
+    /// The convergence history, if there is one. Local.
+    ///
+    /// ```no_run
+    /// # fn example(zone: &parcgns::Zone<'_>) -> parcgns::Result<()> {
+    /// let iterations = zone.convergence()?.map_or(0, |history| history.len());
+    /// # Ok(()) }
+    /// ```
+    ///
+    /// # Errors
+    ///
+    /// Those of reading its arrays, such as [`Io`](crate::ErrorKind::Io).
+    pub fn convergence(&self) -> Result<Option<History>> {
+        history::convergence(&self.node)
     }
 
     /// The flow solutions. Local.

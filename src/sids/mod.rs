@@ -20,6 +20,7 @@ pub(crate) mod family;
 pub(crate) mod fields;
 mod format_version;
 pub(crate) mod grid;
+pub(crate) mod history;
 mod label;
 pub(crate) mod link;
 mod location;

@@ -116,7 +116,10 @@ pub(crate) fn base_draft(name: &str, count: i64) -> Result<Draft> {
 
 /// A base's tables. `iterations` is empty if the steps have none.
 pub(crate) fn base_table_drafts(times: &[f64], iterations: &[i64]) -> Vec<Draft> {
-    let mut tables = vec![Label::array("TimeValues", Content::list(times))];
+    let mut tables = Vec::new();
+    if !times.is_empty() {
+        tables.push(Label::array("TimeValues", Content::list(times)));
+    }
     if !iterations.is_empty() {
         let values = Content::indices(&[iterations.len() as u64], iterations);
         tables.push(Label::array("IterationValues", values));

@@ -5,6 +5,7 @@ use std::io::ErrorKind::UnexpectedEof;
 use std::os::unix::fs::{FileExt, MetadataExt};
 use std::path::{Path, PathBuf};
 use std::sync::OnceLock;
+use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 use std::time::Duration;
 
 use rustix::fs::FallocateFlags;
@@ -12,6 +13,7 @@ use rustix::io::Errno;
 
 use super::{Phase, Watchdog, retry_while_stale, system};
 use crate::error::{Error, Result, ensure};
+use crate::options::FileSystemKind;
 
 /// What a network file system returns while a server or a link recovers.
 const PASSING: [i32; 7] = [
@@ -34,6 +36,7 @@ pub(crate) struct Disk {
     reopened: OnceLock<File>,
     path: PathBuf,
     metadata: Metadata,
+    len: AtomicU64,
     pub watch: Watchdog,
 }
 
@@ -75,7 +78,29 @@ impl Disk {
         let opened = retry_while_stale(path, watch, is_stale, || watch.during(OPENING, open));
         let (file, metadata) = opened.map_err(failed)?;
         let path = std::path::absolute(path).map_err(failed)?;
-        Ok(Self { file, reopened: OnceLock::new(), path, metadata, watch: watch.clone() })
+        let len = metadata.len().into();
+        Ok(Self { file, reopened: OnceLock::new(), path, metadata, len, watch: watch.clone() })
+    }
+
+    /// Opens a file for reading, and sees what other hosts have written to it.
+    pub fn open_afresh(path: &Path, kind: FileSystemKind, watch: &Watchdog) -> Result<Self> {
+        // Nobody changes a file in place that cannot be opened for writing.
+        if !kind.is_coherent()
+            && let Ok(disk) = Self::open_for(Access::Write, path, watch)
+        {
+            disk.drop_cache(kind)?;
+            disk.close()?;
+        }
+        Self::open(path, watch)
+    }
+
+    pub(super) fn file(&self) -> &File {
+        &self.file
+    }
+
+    /// As it was when the file was opened.
+    pub fn metadata(&self) -> &Metadata {
+        &self.metadata
     }
 
     /// Absolute, so that it means the same on every rank and after a change of directory.
@@ -83,9 +108,20 @@ impl Disk {
         &self.path
     }
 
-    /// The size when the file was opened.
+    /// The size when the file was opened, or when [`renew_len`](Self::renew_len) was last called.
     pub fn len(&self) -> u64 {
-        self.metadata.len()
+        self.len.load(Relaxed)
+    }
+
+    /// Returns whether the size has changed.
+    pub fn renew_len(&self) -> Result<bool> {
+        let len = self.current_len()?;
+        Ok(self.len.swap(len, Relaxed) != len)
+    }
+
+    pub fn set_len(&self, len: u64) -> Result<()> {
+        let set = self.watch.during(Phase::Io("writing"), || self.file.set_len(len));
+        set.map_err(|cause| Error::io("cannot be resized", &cause))
     }
 
     /// Hosts that share a file see the same inode number, though not the same device.
@@ -157,7 +193,7 @@ impl Disk {
             if cause.raw_os_error() == Some(libc::ESTALE)
                 && let Ok(again) = Self::open(&self.path, &self.watch)
                 && again.inode() == self.inode()
-                && again.len() == self.len()
+                && again.len() >= self.len()
             {
                 let _ = self.reopened.set(again.file);
             }
@@ -216,12 +252,13 @@ impl Disk {
         }
     }
 
-    /// Copies all of this file into an empty one, in pieces so that the watchdog sees progress.
-    pub fn copy_to(&self, copy: &Self) -> std::io::Result<()> {
+    /// Copies this file up to `end` into an empty one, in pieces so that the watchdog sees progress.
+    pub fn copy_to(&self, copy: &Self, end: u64) -> std::io::Result<()> {
         use std::io::Read;
-        let piece =
-            || std::io::copy(&mut (&self.file).take(crate::plan::LARGEST_ROUND), &mut &copy.file);
-        while self.watch.during(Phase::Io("copying the file"), piece)? > 0 {}
+        let mut rest = (&self.file).take(end);
+        let mut piece =
+            || std::io::copy(&mut (&mut rest).take(crate::plan::LARGEST_ROUND), &mut &copy.file);
+        while self.watch.during(Phase::Io("copying the file"), &mut piece)? > 0 {}
         Ok(())
     }
 
@@ -234,7 +271,10 @@ impl Disk {
     /// Makes a client drop what it has cached of a file that it has just opened again.
     ///
     /// Opening is enough for NFS and MooseFS. GlusterFS keeps its cache unless the file changes.
-    pub fn touch(&self) -> Result<()> {
+    pub fn drop_cache(&self, kind: FileSystemKind) -> Result<()> {
+        if kind == FileSystemKind::Glusterfs {
+            self.drop_small_copy();
+        }
         let touched = self.watch.during(OPENING, || system::touch(&self.file));
         touched.map_err(|cause| Error::io("cannot be refreshed", &cause))?;
         // GlusterFS tells the kernel to drop its pages from another thread, which a read can overtake.
@@ -245,7 +285,7 @@ impl Disk {
     /// Makes GlusterFS's `quick-read` drop its copy of a file that was under 64 KiB when it looked.
     ///
     /// It ignores a change of the times, but not an allocation, even one that changes nothing.
-    pub fn drop_small_copy(&self) {
+    fn drop_small_copy(&self) {
         let _ = self.fallocate(FallocateFlags::KEEP_SIZE, 0, 1);
     }
 

@@ -101,13 +101,18 @@ pub(crate) fn final_name(path: &Path) -> Result<PathBuf> {
     target.map_err(|cause| Error::io("cannot be created", &cause))
 }
 
-fn temporary_name(target: &Path, host: &str) -> PathBuf {
+fn temporary_prefix(target: &Path) -> String {
     // ROMIO takes whatever precedes a colon for the name of a file system.
     let name = target.file_name().unwrap_or_default().to_string_lossy();
     let stem: String =
         name.chars().filter(|c| c.is_ascii() && *c != ':').take(LONGEST_STEM).collect();
+    format!(".{stem}{MARK}")
+}
+
+fn temporary_name(target: &Path, host: &str) -> PathBuf {
+    let prefix = temporary_prefix(target);
     let moment = SystemTime::UNIX_EPOCH.elapsed().unwrap_or_default().as_nanos();
-    target.with_file_name(format!(".{stem}{MARK}{host}-{}-{moment:x}.tmp", std::process::id()))
+    target.with_file_name(format!("{prefix}{host}-{}-{moment:x}.tmp", std::process::id()))
 }
 
 /// Puts the user's name for a file in place of each path of a temporary one.
@@ -122,7 +127,6 @@ pub(crate) fn without_temporary_names(text: &str) -> String {
 }
 
 /// The host and the process that gave a file this name, if it is a temporary one.
-#[cfg(feature = "cli")]
 pub(crate) fn writer_of(name: &str) -> Option<(&str, u32)> {
     let (_, tail) = name.strip_prefix('.')?.strip_suffix(".tmp")?.rsplit_once(MARK)?;
     let (rest, moment) = tail.rsplit_once('-')?;
@@ -130,11 +134,43 @@ pub(crate) fn writer_of(name: &str) -> Option<(&str, u32)> {
     u128::from_str_radix(moment, 16).ok().and(Some((host, process.parse().ok()?)))
 }
 
+/// The temporary files in a folder, the newest first.
+pub(crate) fn temporaries_in(folder: &Path) -> Result<Vec<PathBuf>> {
+    let failed = |cause| Error::io("cannot be listed", &cause).in_file(folder.display());
+    let mut found = Vec::new();
+    for entry in folder.read_dir().map_err(failed)? {
+        let entry = entry.map_err(failed)?;
+        if entry.file_name().to_str().and_then(writer_of).is_some() {
+            found.push(entry.path());
+        }
+    }
+    // A name ends with the moment at which it was chosen.
+    found.sort_by_cached_key(|path| path.to_string_lossy().rsplit('-').next().map(str::to_owned));
+    found.reverse();
+    Ok(found)
+}
+
 impl Names {
     pub fn choose(path: &Path, host: &str) -> Result<Self> {
         let target = final_name(path)?;
         let access = target.metadata().ok().map(|file| (file.permissions().mode(), file.gid()));
         Ok(Self { temporary: temporary_name(&target, host).into(), target: target.into(), access })
+    }
+
+    /// Another temporary name, one for each number.
+    pub fn scratch(&self, number: u32) -> PathBuf {
+        let mut name = Path::new(&self.temporary).with_extension("").into_os_string();
+        name.push(format!("{number:08x}.tmp"));
+        name.into()
+    }
+
+    /// A temporary name holds only a part of the final one.
+    pub fn may_belong_together(temporary: &Path, target: &Path) -> bool {
+        temporary
+            .file_name()
+            .unwrap_or_default()
+            .to_string_lossy()
+            .starts_with(&temporary_prefix(target))
     }
 
     fn set_access(&self, added: u32) -> std::io::Result<()> {
@@ -158,7 +194,7 @@ impl Names {
         kept
     }
 
-    fn rename(&self, options: &Options, host: &str) -> Result<()> {
+    pub fn rename(&self, options: &Options, host: &str) -> Result<()> {
         if options.keep_previous && Path::new(&self.target).exists() {
             self.keep_previous(host).map_err(|cause| {
                 Error::io("cannot be replaced, since the previous file cannot be kept", &cause)
@@ -172,6 +208,7 @@ impl Names {
                 .rename(temporary, target, options.sync)
                 .map_err(|cause| Error::io("has parts that cannot be given their names", &cause))?;
         }
+        let _old_file = OldFile::hold(target, options);
         let renamed = self.set_access(0).and_then(|()| fs::rename(&self.temporary, &self.target));
         renamed.map_err(|cause| Error::io("cannot be given its name", &cause))?;
         let _ = replaced.map(|parts| parts.remove());
@@ -187,6 +224,31 @@ impl Names {
             ));
         }
         Ok(())
+    }
+}
+
+/// Freeing a large file's pages takes longer than a background write blocks. It happens when the
+/// file is closed for the last time, so a thread does that once the program has gone on.
+struct OldFile {
+    file: Option<File>,
+}
+
+impl OldFile {
+    fn hold(path: &Path, options: &Options) -> Self {
+        let pays = options.background && options.file_system.kind.is_coherent();
+        Self { file: pays.then(|| File::open(path).ok()).flatten() }
+    }
+}
+
+impl Drop for OldFile {
+    fn drop(&mut self) {
+        const DELAY: std::time::Duration = std::time::Duration::from_millis(300);
+        if let Some(file) = self.file.take() {
+            let _ = std::thread::Builder::new().name("parcgns-worker".into()).spawn(move || {
+                std::thread::sleep(DELAY);
+                drop(file);
+            });
+        }
     }
 }
 

@@ -88,10 +88,28 @@ fn mounted_at(folder: &Path) -> Option<FileSystemKind> {
     })
 }
 
+/// Whether the options of a Lustre or NFS mount keep its locks from reaching other hosts.
+pub(super) fn locks_stay_on_host(path: &Path) -> bool {
+    let Ok(device) = path.metadata().map(|file| file.dev()) else { return true };
+    let Ok(table) = std::fs::read("/proc/self/mountinfo") else { return true };
+    let device = format!("{}:{}", libc::major(device), libc::minor(device));
+    has_local_locks(&String::from_utf8_lossy(&table), &device)
+}
+
+fn has_local_locks(table: &str, device: &str) -> bool {
+    const LOCAL: [&str; 5] =
+        ["localflock", "noflock", "nolock", "local_lock=all", "local_lock=posix"];
+    let line = mount_line(table, device).unwrap_or_default();
+    line.split([' ', ',']).any(|option| LOCAL.contains(&option))
+}
+
+fn mount_line<'t>(table: &'t str, device: &str) -> Option<&'t str> {
+    table.lines().find(|line| line.split(' ').nth(2) == Some(device))
+}
+
 /// A line has the device as its third field. The type and the source follow a lone dash.
 fn find_mount(table: &str, device: &str) -> Option<FileSystemKind> {
-    let line = table.lines().find(|line| line.split(' ').nth(2) == Some(device))?;
-    let (_, tail) = line.split_once(" - ")?;
+    let (_, tail) = mount_line(table, device)?.split_once(" - ")?;
     let mut fields = tail.split(' ');
     FileSystemKind::of_mount(fields.next()?, fields.next()?)
 }
@@ -106,6 +124,18 @@ mod tests {
         let link = folder.path().join("a.cgns");
         std::os::unix::fs::symlink("/proc/a.cgns", &link).unwrap();
         assert_eq!(probe(&link, Place::Folder).kind, FileSystemKind::Unknown);
+    }
+
+    #[test]
+    fn mount_options_tell_whether_locks_reach_other_hosts() {
+        let table = "\
+            20 1 0:75 / /a rw - nfs4 server:/a rw,vers=4.2,local_lock=none\n\
+            21 1 0:76 / /b rw - nfs server:/b rw,vers=3,nolock,local_lock=all\n\
+            22 1 743:12 / /c rw - lustre 10.0.0.1@o2ib:/c rw,flock,lazystatfs\n\
+            23 1 743:13 / /d rw - lustre 10.0.0.1@o2ib:/d rw,localflock\n";
+        let found =
+            ["0:75", "0:76", "743:12", "743:13"].map(|device| has_local_locks(table, device));
+        assert_eq!(found, [false, true, false, true]);
     }
 
     #[test]

@@ -7,6 +7,7 @@
 use std::ffi::{CStr, CString, c_int};
 use std::fs::File;
 use std::io;
+use std::ops::Range;
 use std::os::fd::{AsRawFd, IntoRawFd};
 use std::os::unix::ffi::OsStrExt;
 use std::path::Path;
@@ -29,6 +30,55 @@ pub(super) fn close(file: File) -> io::Result<()> {
 pub(super) fn touch(file: &File) -> io::Result<()> {
     // SAFETY: the descriptor is open, and a null pointer stands for the present.
     check(unsafe { libc::futimens(file.as_raw_fd(), std::ptr::null()) })
+}
+
+/// These locks belong to the descriptor, so closing another one of the same file does not lift them.
+fn byte_lock(
+    file: &File,
+    command: c_int,
+    kind: c_int,
+    bytes: Range<u64>,
+) -> io::Result<libc::flock> {
+    // SAFETY: the descriptor is open, and the request is a local that may be all zeros.
+    unsafe {
+        let mut lock: libc::flock = std::mem::zeroed();
+        lock.l_type = kind as _;
+        lock.l_start = bytes.start as _;
+        lock.l_len = (bytes.end - bytes.start) as _;
+        check(libc::fcntl(file.as_raw_fd(), command, &raw mut lock)).map(|()| lock)
+    }
+}
+
+pub(super) fn lock_for_reading(file: &File, bytes: Range<u64>) -> io::Result<()> {
+    byte_lock(file, libc::F_OFD_SETLK, libc::F_RDLCK, bytes).map(drop)
+}
+
+pub(super) fn unlock(file: &File) -> io::Result<()> {
+    let whole_file = 0..0;
+    byte_lock(file, libc::F_OFD_SETLK, libc::F_UNLCK, whole_file).map(drop)
+}
+
+/// The bytes of one lock that another descriptor has on any of these.
+pub(super) fn other_lock(file: &File, bytes: Range<u64>) -> io::Result<Option<Range<u64>>> {
+    let found = byte_lock(file, libc::F_OFD_GETLK, libc::F_WRLCK, bytes)?;
+    let start = found.l_start as u64;
+    Ok((c_int::from(found.l_type) != libc::F_UNLCK).then_some(start..start + found.l_len as u64))
+}
+
+pub(crate) fn at_exit(handler: extern "C" fn()) {
+    // SAFETY: the handler is a plain function, and one that would unwind aborts instead.
+    unsafe { libc::atexit(handler) };
+}
+
+/// For an exit handler: makes the process end with a failure, whatever status the program gave.
+pub(crate) fn exit_with_failure() -> ! {
+    // SAFETY: glibc lets a handler call `exit`, and goes on with the other handlers.
+    #[cfg(target_env = "gnu")]
+    unsafe {
+        libc::exit(libc::EXIT_FAILURE)
+    }
+    #[cfg(not(target_env = "gnu"))]
+    signal_hook::low_level::exit(libc::EXIT_FAILURE)
 }
 
 pub(super) fn statfs(path: &Path) -> io::Result<libc::statfs> {

@@ -211,6 +211,10 @@ impl Watchdog {
         self.state().temporary = Some(abort::guard_temporary(path));
     }
 
+    pub fn unguard_temporary(&self) {
+        self.state().temporary = None;
+    }
+
     /// Runs a call that may block. Such calls do not nest, and the end of one is progress.
     pub fn during<T>(&self, phase: Phase, call: impl FnOnce() -> T) -> T {
         struct Leave<'w> {

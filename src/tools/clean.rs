@@ -8,7 +8,9 @@ use indicatif::{HumanBytes, HumanDuration};
 use super::output::Printer;
 use crate::comm::Team;
 use crate::error::{Error, Result};
-use crate::storage::writer_of;
+use crate::file::Unpublished;
+use crate::options::Options;
+use crate::storage::{probe_cheaply, writer_of};
 
 /// Lists the temporary files that dead runs have left in a folder, and on request removes them.
 ///
@@ -35,12 +37,15 @@ fn age(text: &str) -> Result<Duration> {
 
 pub(super) fn run(team: &Team, arguments: &Arguments, out: &mut Printer) -> Result<()> {
     team.on_root(|| {
+        let folder = &arguments.folder;
+        let unlisted = |cause| Error::io("cannot be listed", &cause).in_file(folder.display());
+        folder.read_dir().map_err(unlisted)?;
         let mut dead = 0;
         for entry in walkdir::WalkDir::new(&arguments.folder).sort_by_file_name() {
             let entry = entry.map_err(|cause| crate::error::error!(Io, "{cause}"))?;
             if entry.file_type().is_file() {
                 dead += usize::from(
-                    examine(entry.path(), team.host(), arguments, out)
+                    examine(entry.path(), team, arguments, out)
                         .map_err(|error| error.in_file(entry.path().display()))?,
                 );
             }
@@ -55,7 +60,8 @@ pub(super) fn run(team: &Team, arguments: &Arguments, out: &mut Printer) -> Resu
 }
 
 /// Returns whether the file is that of a dead run.
-fn examine(path: &Path, own_host: &str, arguments: &Arguments, out: &mut Printer) -> Result<bool> {
+fn examine(path: &Path, team: &Team, arguments: &Arguments, out: &mut Printer) -> Result<bool> {
+    let own_host = team.host();
     let Some((host, process)) = path.file_name().and_then(|name| writer_of(name.to_str()?)) else {
         return Ok(false);
     };
@@ -63,6 +69,14 @@ fn examine(path: &Path, own_host: &str, arguments: &Arguments, out: &mut Printer
     let Ok(file) = path.metadata() else { return Ok(false) };
     let idle = file.modified().ok().and_then(|changed| changed.elapsed().ok()).unwrap_or_default();
     let dead = if host == own_host { is_gone(process) } else { idle >= arguments.older_than };
+    if dead && let Some(target) = recoverable_as(path, team)? {
+        let target = Path::new(&target).display();
+        out.line(format_args!(
+            "whole    {}  (`parcgns recover {target}` publishes it)",
+            path.display()
+        ));
+        return Ok(false);
+    }
     let state = if dead && arguments.remove {
         std::fs::remove_file(path).map_err(|cause| Error::io("cannot be removed", &cause))?;
         "removed"
@@ -92,4 +106,12 @@ fn is_gone(process: u32) -> bool {
     process.is_none_or(|process| {
         rustix::process::test_kill_process(process) == Err(rustix::io::Errno::SRCH)
     })
+}
+
+/// The name that a background commit was to have, if the commit is whole and none has superseded it.
+fn recoverable_as(path: &Path, team: &Team) -> Result<Option<std::ffi::OsString>> {
+    let options = Options { file_system: probe_cheaply(path), ..Options::default() };
+    let alone = team.alone().watched(path, &options);
+    let Some(found) = Unpublished::at(&alone, path, &options)? else { return Ok(None) };
+    Ok(found.is_whole(&alone, &options)?.then_some(found.names.target))
 }

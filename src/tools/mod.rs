@@ -3,6 +3,7 @@
 mod check;
 mod checksum;
 mod clean;
+mod compact;
 mod convert;
 mod diff;
 mod digest;
@@ -14,6 +15,7 @@ mod mesh;
 mod number;
 mod output;
 mod plan;
+mod recover;
 mod show;
 mod status;
 mod stream;
@@ -55,6 +57,8 @@ enum Command {
     Mesh(mesh::Arguments),
     Convert(convert::Arguments),
     Checksum(checksum::Arguments),
+    Compact(compact::Arguments),
+    Recover(recover::Arguments),
     Clean(clean::Arguments),
     Fuse(fuse::Arguments),
     Plan(plan::Arguments),
@@ -73,6 +77,8 @@ impl Command {
             Self::Show(arguments) => show::run(team, arguments, out)?,
             Self::Mesh(arguments) => mesh::run(team, arguments, out)?,
             Self::Convert(arguments) => convert::run(team, arguments)?,
+            Self::Compact(arguments) => compact::run(team, arguments, out)?,
+            Self::Recover(arguments) => recover::run(team, arguments, out)?,
             Self::Clean(arguments) => clean::run(team, arguments, out)?,
             Self::Fuse(arguments) => fuse::run(team, arguments)?,
             Self::Plan(arguments) => plan::run(team, arguments, out)?,

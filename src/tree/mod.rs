@@ -1,6 +1,7 @@
 //! Nodes as stored: a few flat buffers that one rank fills and every rank holds.
 
 mod draft;
+mod grafting;
 mod place;
 mod wire;
 
@@ -14,6 +15,7 @@ use hashbrown::{DefaultHashBuilder, HashTable};
 use serde::{Deserialize, Serialize};
 
 pub(crate) use draft::{Content, Draft};
+pub(crate) use grafting::RemovedNames;
 pub use place::Link;
 pub(crate) use place::{Chunk, Chunked, Filter, Place};
 
@@ -67,6 +69,8 @@ pub(crate) struct FileInfo {
 pub(crate) struct Identity {
     pub inode: u64,
     pub size: u64,
+    /// Where its published commits end.
+    pub end: u64,
     pub modified: i128,
     /// For a file that parcgns wrote.
     pub record: Option<StoredRecord>,

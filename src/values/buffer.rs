@@ -284,3 +284,22 @@ impl Staging {
         Ok(converted)
     }
 }
+
+/// Zeroed room for some values, which is aligned for any type.
+pub(crate) struct AlignedBytes {
+    words: Vec<u64>,
+    len: usize,
+}
+
+impl AlignedBytes {
+    pub fn for_values(count: u64, data_type: DataType) -> Result<Self> {
+        let len = count as usize * data_type.size();
+        Ok(Self { words: zeroed(len.div_ceil(size_of::<u64>()) as u64)?, len })
+    }
+}
+
+impl AsMut<[u8]> for AlignedBytes {
+    fn as_mut(&mut self) -> &mut [u8] {
+        &mut bytemuck::cast_slice_mut(&mut self.words)[..self.len]
+    }
+}

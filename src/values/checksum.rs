@@ -8,7 +8,7 @@ use std::ops::Range;
 
 use serde::{Deserialize, Serialize};
 
-/// Smaller arrays have no checksums, and no block is smaller.
+/// Smaller arrays have checksums only where a commit must be provable, and no block is smaller.
 pub(crate) const LEAST_CHECKED: u64 = 64 << 10;
 const MOST_BLOCKS: u64 = 1024;
 /// Bytes moved and hashed at a time, so that they are hashed while they are in the cache.
@@ -61,7 +61,7 @@ impl Checksums {
     /// `None` if the words are of a later version, or were made for an array of another size.
     pub fn decode(words: &[u32], size: u64) -> Option<Self> {
         let ([FORMAT_VERSION, log2], crcs) = words.split_first_chunk()? else { return None };
-        let blocks = Blocks::of(size)
+        let blocks = Some(Blocks::covering(size))
             .filter(|blocks| blocks.log2 == *log2 && blocks.count() == crcs.len())?;
         Some(Self { blocks, crcs: crcs.to_vec() })
     }

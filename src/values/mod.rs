@@ -6,7 +6,7 @@ mod convert;
 mod data_type;
 mod patches;
 
-pub(crate) use buffer::{ByteSink, ByteSource, Source, ViewSource};
+pub(crate) use buffer::{AlignedBytes, ByteSink, ByteSource, Source, ViewSource};
 pub(crate) use buffer::{Sink, Staging, StoredForm, ViewSink, reserve, resize, zeroed};
 #[cfg(feature = "cli")]
 pub(crate) use convert::swap_bytes;

@@ -1,6 +1,7 @@
 //! Fills declared arrays.
 
 use std::ops::Range;
+use std::sync::Arc;
 
 use ndarray::{ArrayView, ArrayViewD, Dimension};
 
@@ -38,7 +39,45 @@ impl Writable<Array<'_>> {
         self.handle.write_whole(items, values)
     }
 
+    /// Like [`write`](Self::write), and keeps the values until they are written. Collective.
+    ///
+    /// With `async=on` that saves their copy, if they have the stored type and one component.
+    ///
+    /// ```no_run
+    /// # use parcgns::*;
+    /// # fn example(array: &Writable<Array<'_>>, density: Vec<f64>) -> Result<()> {
+    /// array.write_owned(density)?;
+    /// # Ok(()) }
+    /// ```
+    ///
+    /// # Errors
+    ///
+    /// Those of [`write`](Self::write).
+    pub fn write_owned<T: Value>(&self, values: Vec<T>) -> Result<()> {
+        let values = Arc::new(values);
+        self.open_file.handing_over(values.clone(), || self.write(&values[..]))
+    }
+
+    /// Like [`write_at`](Self::write_at), and keeps the values as [`write_owned`](Self::write_owned) does. Collective.
+    ///
+    /// ```no_run
+    /// # use parcgns::*;
+    /// # fn example(array: &Writable<Array<'_>>, density: Vec<f64>) -> Result<()> {
+    /// array.write_owned_at(Share::Even, density)?;
+    /// # Ok(()) }
+    /// ```
+    ///
+    /// # Errors
+    ///
+    /// Those of [`write_at`](Self::write_at).
+    pub fn write_owned_at<T: Value>(&self, share: Share, values: Vec<T>) -> Result<()> {
+        let values = Arc::new(values);
+        self.open_file.handing_over(values.clone(), || self.write_at(share, &values[..]))
+    }
+
     /// Writes this rank's share. An array may be filled by any number of these calls. Collective.
+    ///
+    /// In an array that has values already, those outside the ranks' shares are kept.
     ///
     /// ```no_run
     /// # use parcgns::*;
@@ -153,6 +192,12 @@ impl Array<'_> {
         items: &Selection,
         mut sources: Result<Vec<impl Source>>,
     ) -> Result<()> {
+        if self.columns.iter().any(|column| self.open_file.has_values_already(column.node)) {
+            self.prepare_overwrite(
+                items,
+                sources.as_ref().map_err(|error| self.locate(error.clone())),
+            )?;
+        }
         let writes =
             sources.as_mut().map_err(|error| self.locate(error.clone())).and_then(|sources| {
                 let parts = self.columns.iter().zip(sources).map(|(column, source)| {
@@ -163,6 +208,28 @@ impl Array<'_> {
                     .collect()
             });
         self.open_file.write(self.mode, writes)
+    }
+
+    /// A call that is refused must leave the old values where they are, so it is checked first.
+    fn prepare_overwrite(
+        &self,
+        items: &Selection,
+        sources: Result<&Vec<impl Source>>,
+    ) -> Result<()> {
+        let selections = sources.and_then(|sources| {
+            let check = |(column, source): (_, &dyn Source)| {
+                let selection = self.stored_part(column, items)?;
+                let stored =
+                    self.open_file.tree().data_type(column.node).unwrap_or(source.data_type());
+                check_convertible(source.data_type(), stored).map(|()| (column.node, selection))
+            };
+            let parts = self.columns.iter().zip(sources.iter().map(|source| source as &dyn Source));
+            parts.map(check).collect::<Result<Vec<_>>>().map_err(|error| self.locate(error))
+        });
+        for (node, selection) in self.team().agree_on_result(selections)? {
+            self.open_file.prepare_overwrite(self.mode, node, &selection)?;
+        }
+        Ok(())
     }
 }
 

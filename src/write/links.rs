@@ -9,18 +9,27 @@ use super::{Writable, Writer};
 use crate::error::{Error, Result, ensure, error, warn};
 use crate::file::OpenFile;
 use crate::read::{Handle, Node, Reader};
+use crate::sids::history::is_probe_group;
 use crate::sids::{Caller, Label, View, link, numbered_name, time};
-use crate::tree::{Content, Draft, Format};
+use crate::tree::{Content, Draft, Format, NodeId};
 use crate::values::{ByteSink, zeroed};
 
 /// What belongs to a step, and so is no part of a mesh that many steps share.
-const OF_A_STEP: [Label; 5] = [
+const OF_A_STEP: [Label; 6] = [
+    Label::ConvergenceHistory,
     Label::FlowSolution,
     Label::ZoneIterativeData,
     Label::BaseIterativeData,
     Label::SimulationType,
     Label::ParticleZone,
 ];
+
+/// What becomes of the zones and bases that a step has, and the file that links to it lacks.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(crate) enum OtherZones {
+    Refused,
+    LeftOut,
+}
 
 impl<'a, H: Handle<'a>> Writable<H> {
     /// Adds a link to the node at `path`, in another file or in this one. Collective.
@@ -100,9 +109,9 @@ impl Linked {
     /// A base or zone of its own, whose children are links to the mesh's.
     fn mirror(&self, node: &Node<'_>) -> Result<Draft> {
         let mut draft = Draft::new(&node.name(), node.label(), node.to_content()?);
-        for child in
-            node.children()?.iter().filter(|child| !OF_A_STEP.contains(&child.sids_label()))
-        {
+        let is_of_a_run =
+            |child: &Node<'_>| OF_A_STEP.contains(&child.sids_label()) || is_probe_group(child);
+        for child in node.children()?.iter().filter(|child| !is_of_a_run(child)) {
             draft.children.push(match child.sids_label() {
                 Label::Zone | Label::ZoneType => self.mirror(child)?,
                 _ => self.link(&child.name(), child)?,
@@ -115,8 +124,11 @@ impl Linked {
 impl Writer {
     /// Gives this file the bases and zones of a mesh file, through links. Collective.
     ///
-    /// Solutions and steps are left out, so that this file can add its own. The links hold names
-    /// relative to this file, so the two can move together.
+    /// Solutions, steps, convergence histories and probes are left out, so that this file can add its
+    /// own. The links hold names relative to this file, so the two can move together.
+    ///
+    /// The file remembers the mesh's coordinates and elements. If they change, opening it fails with
+    /// [`Changed`](crate::ErrorKind::Changed), unless `check_mesh=off` is set.
     ///
     /// ```no_run
     /// # use parcgns::*;
@@ -136,7 +148,14 @@ impl Writer {
         let mesh = self.open_linked(mesh.as_ref())?;
         let root = self.reader.root();
         let bases = mesh.reader.bases().map(|base| Ok((root.id, mesh.mirror(&*base?)?)));
+        let first_new = self.open_file.tree().len() as NodeId;
         root.store_all(bases.collect())?;
+        self.follow_new_links(&mesh, first_new);
+        for (file, name) in mesh.names.iter().enumerate() {
+            if let Some(fingerprint) = mesh.reader.fingerprint_of(file, name)? {
+                self.open_file.remember_mesh(fingerprint)?;
+            }
+        }
         let zones = mesh.reader.bases().flatten().flat_map(|base| base.zones().flatten());
         let mut sections = zones.flat_map(|zone| zone.sections().flatten());
         let own = root.format_version();
@@ -154,10 +173,29 @@ impl Writer {
         Ok(())
     }
 
+    /// Lets this writer see through its links from the node `first` on, which lead into `linked`.
+    fn follow_new_links(&self, linked: &Linked, first: NodeId) {
+        let own = self.open_file.tree();
+        let other = linked.reader.open_file.tree();
+        let target_of = |node: NodeId| {
+            let link = own.link(node)?;
+            let file = linked.names.iter().position(|name| Some(name.as_str()) == link.file())?;
+            let mut names = link.path().split('/').filter(|name| !name.is_empty());
+            Some((
+                node,
+                names.try_fold(other.files[file].root, |parent, name| other.child(parent, name))?,
+            ))
+        };
+        let targets: Vec<_> = (first..own.len() as NodeId).filter_map(target_of).collect();
+        drop(own);
+        self.open_file.follow_links_into(&other, targets.into_iter());
+    }
+
     /// Appends the steps of another file to this file's series, through links. Collective.
     ///
     /// This file must have the same zones, as after [`link_mesh`](Self::link_mesh). The link to a
     /// node `Flow` of step 7 is named `Flow_7`. Particle zones are linked whole, and named likewise.
+    /// Convergence histories and probes are copied, and continue those that this file has.
     ///
     /// ```no_run
     /// # use parcgns::*;
@@ -174,19 +212,27 @@ impl Writer {
     /// Those of [`Reader::open`], and [`NotFound`](crate::ErrorKind::NotFound) if the file has no
     /// steps, or has a zone that this one lacks.
     pub fn link_steps(&self, file: impl AsRef<Path>) -> Result<()> {
-        let linked = self.open_linked(file.as_ref())?;
+        self.link_steps_of(file.as_ref(), OtherZones::Refused)
+    }
+
+    pub(crate) fn link_steps_of(&self, file: &Path, other_zones: OtherZones) -> Result<()> {
+        let linked = self.open_linked(file)?;
         let team = self.open_file.team();
         let mut linked_any = false;
         for base in linked.reader.bases() {
             let base = base?;
+            if other_zones == OtherZones::LeftOut && self.reader.base(&base.name()).is_err() {
+                continue;
+            }
             for step in team.agree_on_result(base.steps())? {
                 let (additions, new_step) =
-                    team.agree_on_result(self.plan_step(&linked, &base, step))?;
+                    team.agree_on_result(self.plan_step(&linked, &base, step, other_zones))?;
                 self.reader.root().add_all(Ok(additions))?;
                 self.push_step(&base.name(), Ok(new_step))?;
                 linked_any = true;
             }
         }
+        team.on_root(|| self.carry_histories(&linked.reader))?;
         linked_any.then_some(()).ok_or_else(|| {
             linked.reader.root().locate(error!(NotFound, "has no steps; `add_step` makes one"))
         })
@@ -197,6 +243,7 @@ impl Writer {
         linked: &Linked,
         base: &Node<'_>,
         step: time::Step,
+        other_zones: OtherZones,
     ) -> Result<(Additions, NewStep)> {
         let index = self.step_count(&base.name())?;
         let own_base = self.reader.base(&base.name())?;
@@ -205,7 +252,10 @@ impl Writer {
         let mut pointers = Vec::new();
         for zone in base.labelled(Label::Zone) {
             let zone = zone?;
-            let own = own_base.zone(&zone.name())?;
+            let own = match own_base.zone(&zone.name()) {
+                Err(_) if other_zones == OtherZones::LeftOut => continue,
+                own => own?,
+            };
             let mut added = HashMap::new();
             for table in time::pointer_tables(&zone)? {
                 let Some(target) = time::node_at(&zone, &table, step.index)? else { continue };
@@ -243,6 +293,7 @@ impl Writer {
             ..self.open_file.options().clone()
         };
         let reader = Reader::new(OpenFile::open(team, path, &options)?);
+        reader.check_linked_meshes()?;
         let names = team.on_root(|| {
             let own = self
                 .open_file

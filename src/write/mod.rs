@@ -9,10 +9,12 @@ mod commit;
 mod connection;
 mod connectivity;
 mod fields;
+mod histories;
 mod links;
 mod nodes;
 mod points;
 mod section;
+mod step_tables;
 mod steps;
 #[cfg(test)]
 mod tests;
@@ -24,7 +26,10 @@ use std::path::Path;
 use std::sync::Arc;
 
 pub use boundary::Condition;
+pub use commit::PendingCommit;
 pub use connectivity::Connectivity;
+pub(crate) use histories::NewRows;
+pub(crate) use links::OtherZones;
 #[cfg(feature = "cli")]
 pub(crate) use links::relative_name;
 pub use points::Points;
@@ -67,17 +72,26 @@ use crate::sids::{self, FormatVersion};
 pub struct Writer {
     reader: Reader,
     new_steps: RefCell<steps::NewSteps>,
+    new_rows: RefCell<NewRows>,
     /// Nodes with lower ids were in the file when it was opened.
+    #[cfg(feature = "capi")]
     pub(crate) old_nodes: usize,
     /// Whether dropping the writer deserves a warning.
     expects_commit: Cell<bool>,
+    has_published: Cell<bool>,
+    /// Nodes with lower ids have been committed.
+    unchecked_from: Cell<usize>,
 }
 
 impl Drop for Writer {
     fn drop(&mut self) {
         if self.expects_commit.get() && self.open_file.team().is_root() {
             let file = self.open_file.shown();
-            warn(format_args!("{file} was never committed, so the new file is discarded"));
+            let lost = match self.has_published.get() {
+                true => "was dropped while it was open, so what it had not published",
+                false => "was never committed, so the new file",
+            };
+            warn(format_args!("{file} {lost} is discarded"));
         }
         // Owned handles must not keep the temporary file alive.
         if Arc::strong_count(&self.open_file) > 1 {
@@ -172,8 +186,11 @@ impl Writer {
 
     /// Begins a changed version of an existing file. Collective.
     ///
-    /// The file is copied first, so the original stays whole until the commit. It keeps its
-    /// version, and new sections get the layout and element codes of that version.
+    /// What is added goes past the end of the file, and the commit switches to it in one step. So a
+    /// change costs only what it adds, and readers see the old file until then. Where that is not
+    /// safe, the file is copied first, and the [`Report`](crate::Report) says why.
+    ///
+    /// The file keeps its version, and new sections get the layout and element codes of that version.
     ///
     /// ```no_run
     /// # use parcgns::*;
@@ -186,7 +203,8 @@ impl Writer {
     ///
     /// # Errors
     ///
-    /// Those of [`Reader::open`] and of [`create`](Self::create), and
+    /// Those of [`Reader::open`] and of [`create`](Self::create),
+    /// [`Busy`](crate::ErrorKind::Busy) if another writer has the file open, and
     /// [`Unsupported`](crate::ErrorKind::Unsupported) for an ADF file.
     pub fn modify(ranks: &impl Ranks, path: impl AsRef<Path>) -> Result<Self> {
         Self::modify_with(ranks, path, &Options::default())
@@ -202,7 +220,7 @@ impl Writer {
             &Team::with_options(ranks, options)?,
             path.as_ref(),
             options,
-            Opening::Modify(Follow::LinksWithinTheFile),
+            Opening::Modify(Follow::AllLinks),
         )
         .map(Self::expecting_commit)
     }
@@ -228,7 +246,7 @@ impl Writer {
     ) -> Result<Self> {
         let writer = Self::around(OpenFile::begin_writing(team, path, options.clone(), opening)?);
         writer.reader.replicate_tables();
-        Ok(writer)
+        writer.reader.check_linked_meshes().map(|()| writer)
     }
 
     #[cfg(feature = "capi")]
@@ -246,8 +264,12 @@ impl Writer {
         Self {
             reader: Reader::new(open_file),
             new_steps: RefCell::default(),
+            new_rows: RefCell::default(),
+            #[cfg(feature = "capi")]
             old_nodes,
             expects_commit: false.into(),
+            has_published: false.into(),
+            unchecked_from: old_nodes.into(),
         }
     }
 

@@ -128,7 +128,6 @@ impl<'a> Node<'a> {
     }
 
     /// Collective.
-    #[cfg(feature = "capi")]
     pub(crate) fn replace_values(&self, content: &Content) -> Result<()> {
         let own = self.check_followed().and_then(|()| self.open_file.check_own(self.id));
         self.team().agree(
@@ -136,6 +135,48 @@ impl<'a> Node<'a> {
             own.map_err(|error| self.locate(error)),
         )?;
         self.open_file.replace_values(self.id, content)
+    }
+
+    /// Gives this node the values and the children of `fresh`, and changes only what differs.
+    ///
+    /// `adapt` sees each child that `fresh` lacks, and that is kept. Collective.
+    pub(super) fn update(&self, mut fresh: Draft, adapt: impl Fn(&mut Draft)) -> Result<()> {
+        let children = || self.children()?.iter().map(Self::to_draft).collect::<Result<Vec<_>>>();
+        let old_children = self.team().agree_on_result(children())?;
+        fresh.name = self.name();
+        for mut kept in old_children.clone() {
+            match fresh.child_mut(&kept.name) {
+                Some(renewed) => renewed.children = kept.children,
+                None => {
+                    adapt(&mut kept);
+                    fresh.children.push(kept);
+                }
+            }
+        }
+        if self.link().is_some()
+            && let Some(parent) = self.parent()
+        {
+            parent.remove_child(&fresh.name)?;
+            return parent.store_all(Ok(vec![(parent.id, fresh)])).map(drop);
+        }
+        if fresh.content != Content::Empty {
+            self.replace_values(&fresh.content)?;
+        }
+        for child in fresh.children {
+            match old_children.iter().find(|old| old.name == child.name) {
+                Some(old) if old.content == child.content => continue,
+                Some(old) if matches!(old.content, Content::Link(_)) => {
+                    self.remove_child(&child.name)?
+                }
+                Some(_) => {
+                    self.child(&child.name)?.replace_values(&child.content)?;
+                    continue;
+                }
+                None => {}
+            }
+            self.store_all(Ok(vec![(self.id, child)]))?;
+        }
+        Ok(())
     }
 
     pub(crate) fn remove_child(&self, name: &str) -> Result<()> {
@@ -224,7 +265,10 @@ impl<'a, H: Handle<'a>> Writable<H> {
             .map(Writable::of)
     }
 
-    /// Removes a child, with all under it. The file does not shrink; `parcgns convert` packs it. Collective.
+    /// Removes a child, with all under it. Collective.
+    ///
+    /// A step that loses its last solution is dropped from the time series. The space is reclaimed
+    /// before half of a modified file is dead, or by `parcgns compact`.
     ///
     /// ```no_run
     /// # use parcgns::*;

@@ -1,23 +1,22 @@
 //! Time steps. They are gathered as they are added, and their tables are written once, at commit.
 
+use std::collections::BTreeMap;
 use std::collections::btree_map::Entry;
-use std::collections::{BTreeMap, BTreeSet};
 use std::fmt;
 
-use super::Writer;
+use super::{Writer, step_tables};
 use crate::error::{Result, ensure, error, warn};
 use crate::read::Node;
-use crate::sids::time::{self, NO_NODE, Simulation, Step};
-use crate::sids::{Label, View};
-use crate::tree::{Content, Draft};
+use crate::sids::time::{self, Step};
+use crate::sids::{Caller, Label, View};
 
 /// By base.
-pub(super) type NewSteps = BTreeMap<String, Series>;
+pub(super) type NewSteps = BTreeMap<String, BaseSteps>;
 
 #[derive(Debug)]
-pub(super) struct Series {
-    old: Vec<Step>,
-    new: Vec<NewStep>,
+pub(super) struct BaseSteps {
+    pub old: Vec<Step>,
+    pub new: Vec<NewStep>,
 }
 
 #[derive(Debug)]
@@ -45,8 +44,8 @@ impl fmt::Display for NewStep {
     }
 }
 
-impl Series {
-    fn len(&self) -> usize {
+impl BaseSteps {
+    pub fn len(&self) -> usize {
         self.old.len() + self.new.len()
     }
 
@@ -112,7 +111,7 @@ impl Writer {
     }
 
     /// The number of steps that a base has so far. Local.
-    pub(super) fn step_count(&self, base: &str) -> Result<usize> {
+    pub(crate) fn step_count(&self, base: &str) -> Result<usize> {
         ensure!(
             !self.open_file.is_batch(),
             InvalidArgument,
@@ -122,10 +121,10 @@ impl Writer {
         Ok(match self.new_steps.borrow_mut().entry(base.name()) {
             Entry::Occupied(entry) => entry.get().len(),
             Entry::Vacant(entry) => {
-                // A link to another file is passed over: a writer cannot change what it points to.
-                let has_own = base.first(Label::BaseIterativeData).is_some();
-                let old = if has_own { time::steps(&*base)? } else { Vec::new() };
-                entry.insert(Series { old, new: Vec::new() }).len()
+                // A link that cannot be followed is passed over.
+                let has_steps = base.first(Label::BaseIterativeData).is_some();
+                let old = if has_steps { time::steps(&*base)? } else { Vec::new() };
+                entry.insert(BaseSteps { old, new: Vec::new() }).len()
             }
         })
     }
@@ -159,18 +158,34 @@ impl Writer {
         Ok(())
     }
 
-    /// Writes the tables of all series that have new steps. Collective.
-    pub(super) fn record_steps(&self) -> Result<()> {
+    /// Writes the tables of the new steps, and mends those that point to removed nodes. Collective.
+    pub(super) fn record_steps(&self, caller: Caller) -> Result<()> {
+        // A program in C keeps its tables itself.
+        let removed = if caller.is_libcgns() {
+            Default::default()
+        } else {
+            self.open_file.tree().removed_names()
+        };
+        for base in self.bases().flatten() {
+            let has_lost_a_child = |zone: Node<'_>| {
+                removed.contains_key(&zone.id)
+                    && !time::pointer_tables(&zone).unwrap_or_default().is_empty()
+            };
+            if !removed.is_empty() && zones(&base).any(has_lost_a_child) {
+                // Steps that cannot be read are left as they are.
+                let _ = self.step_count(&base.name());
+            }
+        }
         for (base, series) in self.new_steps.take() {
-            if !series.new.is_empty() {
-                record_series(&self.reader.node(&base)?, &series)?;
+            if let Ok(base) = self.reader.node(&base) {
+                step_tables::record(&base, &series, &removed)?;
             }
         }
         Ok(())
     }
 }
 
-fn zones<'a>(base: &Node<'a>) -> impl Iterator<Item = Node<'a>> + use<'a> {
+pub(super) fn zones<'a>(base: &Node<'a>) -> impl Iterator<Item = Node<'a>> + use<'a> {
     base.labelled(Label::Zone).into_iter().chain(base.labelled(Label::ParticleZone)).flatten()
 }
 
@@ -193,95 +208,4 @@ fn pointers_to(base: &Node<'_>, nodes: &[&str]) -> Result<Vec<Pointer>> {
         labels.push(label);
     }
     Ok(pointers)
-}
-
-fn record_series(base: &Node<'_>, series: &Series) -> Result<()> {
-    let Series { old, new } = series;
-    let old_times = old.iter().filter_map(|step| step.time);
-    let times: Vec<f64> = old_times.chain(new.iter().map(|step| step.time)).collect();
-    let old_iterations = old.iter().filter_map(|step| step.iteration);
-    let iterations: Vec<i64> =
-        old_iterations.chain(new.iter().filter_map(|step| step.iteration)).collect();
-    let data = time::base_draft(Label::BaseIterativeData.usual_name(), series.len() as i64)?;
-    replace_tables(base, data.with(time::base_table_drafts(&times, &iterations)), series)?;
-    if base.first(Label::SimulationType).is_none()
-        && !has_child(base, Label::SimulationType.usual_name())
-    {
-        base.add(Ok(Simulation::TimeAccurate.draft()))?;
-    }
-    for zone in zones(base) {
-        let tables = zone_tables(&zone, series).map_err(|error| zone.locate(error));
-        let tables = base.team().agree_on_result(tables)?;
-        if !tables.is_empty() {
-            let data = time::zone_draft(&zone, time::iterative_label(&zone).usual_name());
-            replace_tables(&zone, data.with(tables), series)?;
-        }
-    }
-    Ok(())
-}
-
-/// A link to another file counts, though a writer cannot follow it.
-fn has_child(node: &Node<'_>, name: &str) -> bool {
-    node.open_file.tree().child(node.id, name).is_some()
-}
-
-/// A zone's pointer tables over the old and the new steps.
-fn zone_tables(zone: &Node<'_>, series: &Series) -> Result<Vec<Draft>> {
-    let old_data = zone.first(time::iterative_label(zone));
-    let old_arrays = old_data.map(|data| data.labelled(Label::DataArray)).unwrap_or_default();
-    let old_tables: BTreeMap<String, Node<'_>> = old_arrays
-        .into_iter()
-        .flatten()
-        .map(|table| (table.name(), table))
-        .filter(|(name, _)| time::is_pointer_table(name))
-        .collect();
-    let is_here = |pointer: &&Pointer| has_child(zone, &pointer.node);
-    let new_pointers = series.new.iter().flat_map(|step| &step.pointers).filter(is_here);
-    let names: BTreeSet<&String> =
-        old_tables.keys().chain(new_pointers.map(|pointer| &pointer.table)).collect();
-    let mut tables = Vec::new();
-    for name in names {
-        let mut entries = old_tables.get(name).map_or(Ok(Vec::new()), View::names)?;
-        entries.resize(series.old.len(), NO_NODE.into());
-        for step in &series.new {
-            let pointer =
-                step.pointers.iter().filter(is_here).find(|pointer| pointer.table == *name);
-            entries.push(pointer.map_or(NO_NODE, |pointer| &pointer.node).into());
-        }
-        tables.push(time::pointer_table_draft(name, &entries)?);
-    }
-    Ok(tables)
-}
-
-/// Puts `fresh` in the place of the parent's node of that label, keeping that one's other children.
-fn replace_tables(parent: &Node<'_>, mut fresh: Draft, series: &Series) -> Result<()> {
-    let Some(old) = parent.first(Label::of(&fresh.label)) else {
-        return parent.add(Ok(fresh)).map(drop);
-    };
-    fresh.name = old.name();
-    for mut kept in parent.team().agree_on_result(old.to_draft())?.children {
-        if kept.label == Label::DataArray {
-            repeat_last_step(&mut kept.content, series);
-        }
-        match fresh.child_mut(&kept.name) {
-            Some(renewed) => renewed.children = kept.children,
-            None => fresh.children.push(kept),
-        }
-    }
-    parent.remove_child(&fresh.name)?;
-    parent.store_all(Ok(vec![(parent.id, fresh)])).map(drop)
-}
-
-/// Nothing is known of other arrays over the old steps, so their last values go on.
-fn repeat_last_step(array: &mut Content, series: &Series) {
-    let before = series.old.len();
-    if let Content::Given(_, shape, values) = array
-        && let Some(steps) = shape.last_mut()
-        && before > 0
-        && *steps == before as u64
-    {
-        let last_step = values[values.len() - values.len() / before..].to_vec();
-        values.extend(last_step.repeat(series.new.len()));
-        *steps = series.len() as u64;
-    }
 }

@@ -1,7 +1,8 @@
 /* A preloaded library that makes system calls on CGNS files fail.
  *
  * FAULT is "CALL RANK FIRST TIMES ACTION": on that rank, the calls of one kind (read, write, sync or
- * rename), counted from 1, from FIRST on and TIMES in all. ACTION is an errno value, kill or hang.
+ * rename), counted from 1, from FIRST on and TIMES in all. ACTION is an errno value, kill, hang,
+ * or gate, which holds the call until there is a file named "open".
  * Each fault prints "injected"; at the end, each rank prints how many such calls it made.
  */
 #define _GNU_SOURCE
@@ -47,6 +48,10 @@ static int fails(const char *call, const char *path, int descriptor) {
   fputs("injected\n", stderr);
   if (!strcmp(action, "kill")) raise(SIGKILL);
   while (!strcmp(action, "hang")) pause();
+  if (!strcmp(action, "gate")) {
+    while (access("open", F_OK)) usleep(1000);
+    return 0;
+  }
   errno = atoi(action);
   return 1;
 }

@@ -6,6 +6,7 @@
  *   PRETEND_STRIPES="65536 4" the stripe size and count of every Lustre layout
  *   PRETEND_PROGRESSIVE=1     every Lustre layout is that of `lfs setstripe -E 16G -c 1 -E -1 -c 32`
  *   PRETEND_LOG=FILE          gets "RANK read|write OFFSET BYTES" for each request on a CGNS file
+ *   PRETEND_LOG_SYNCS=1       and "RANK sync 0 0" when such a file has been synced
  *   PRETEND_LAYOUT_LOG=FILE   gets a line for each layout that is asked of Lustre or of MPI-IO
  */
 #define _GNU_SOURCE
@@ -123,4 +124,10 @@ ssize_t pwrite64(int file, const void *bytes, size_t size, off64_t offset) {
 ssize_t pread64(int file, void *bytes, size_t size, off64_t offset) {
   log_request(file, "read", offset, size);
   return NEXT(pread64)(file, bytes, size, offset);
+}
+
+int fsync(int file) {
+  int status = NEXT(fsync)(file);
+  if (getenv("PRETEND_LOG_SYNCS")) log_request(file, "sync", 0, 0);
+  return status;
 }

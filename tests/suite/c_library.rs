@@ -34,6 +34,7 @@ fn programs_that_call_every_function_pass_under_address_sanitizer() {
         untried = &untried - &symbols("", &program);
     }
     let device = library.compile(&c_source("device"), c_source("runtime").to_str().unwrap());
+    untried = &untried - &symbols("", library.compile(&c_source("checkpoints"), ""));
     assert_eq!(&untried - &symbols("", &device), BTreeSet::new());
 }
 

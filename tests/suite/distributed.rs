@@ -1,4 +1,4 @@
-//! Distributed meshes: the corpus, the heat example, and meshes that cannot be loaded.
+//! Distributed meshes: the corpus, and meshes that cannot be loaded.
 
 use std::collections::BTreeMap;
 use std::path::PathBuf;
@@ -11,10 +11,6 @@ use crate::batch::parcgns_on_each;
 use crate::convert::convert_each;
 use crate::corpus::corpus;
 use crate::support::*;
-
-#[expect(dead_code, reason = "its `main` is not called")]
-#[path = "../../examples/heat.rs"]
-mod heat;
 
 /// The zones that `parcgns mesh` finds in each file.
 fn zones(ranks: usize, words: &str, files: &[PathBuf]) -> Vec<Vec<Json>> {
@@ -124,49 +120,6 @@ fn polyhedra_with_any_signs_get_outward_faces() {
             (0..3).map(along).sum::<f64>() > 0.0
                 && (0..3).all(|axis| (normal[axis] + opposite[axis]).abs() < 1e-12)
         );
-    }
-}
-
-#[test]
-fn the_heat_example_restarts_bit_for_bit_on_other_ranks() {
-    let Some(corpus) = shared("corpus") else { return };
-    let folder = tempfile::tempdir().unwrap();
-    let run = |ranks: usize, arguments: String| {
-        job(ranks, folder.path(), |world, _| {
-            let arguments = std::env::var("HEAT").unwrap();
-            let [input, output, steps] = arguments.lines().collect::<Vec<_>>()[..] else {
-                panic!()
-            };
-            heat::solve(world, input, output, steps.parse().unwrap()).unwrap()
-        })
-        .env("HEAT", arguments)
-        .within(folder.path())
-        .succeeds()
-    };
-    for name in ["adapco-tut21", "cfx-cgnslib-3110-hdf5-110"] {
-        let mesh = corpus.join(name).with_extension("cgns");
-        run(2, format!("{}\nunbroken.cgns\n40", mesh.display()));
-        run(3, format!("{}\nhalf.cgns\n15", mesh.display()));
-        assert_says(run(5, "half.cgns\nrestarted.cgns\n40".into()), &["steps 15 to 40"]);
-        let [unbroken, half, restarted] = ["unbroken", "half", "restarted"].map(|name| {
-            let file =
-                Reader::open_serial(folder.path().join(name).with_extension("cgns")).unwrap();
-            let zone = file.base("Base").unwrap().zones().next().unwrap().unwrap();
-            zone.child("Heat/Temperature").unwrap().values::<f64>().unwrap()
-        });
-        assert!(
-            unbroken
-                .iter()
-                .map(|value| value.to_bits())
-                .eq(restarted.iter().map(|value| value.to_bits()))
-        );
-        assert!(unbroken.iter().all(|value| (0.0..=1.0).contains(value)));
-        assert!(half.iter().sum::<f64>() > 0.0 && half.iter().sum::<f64>() < unbroken.iter().sum());
-        Run::on(0, CGNS_CHECK)
-            .words("--deny warnings")
-            .arg(folder.path().join("restarted.cgns"))
-            .succeeds();
-        assert_passes_cgnscheck(&folder.path().join("restarted.cgns"));
     }
 }
 

@@ -57,7 +57,7 @@ impl StandIn {
     }
 
     fn plan(&self, seeds: std::ops::Range<u64>) -> Plan<'_> {
-        Plan { seeds, folder: &self.files, reads_before_closing: true }
+        Plan { seeds, folder: &self.files, reads_before_closing: true, checkpoints: false }
     }
 
     fn assert_finished(&self, plan: &Plan<'_>) {
@@ -259,4 +259,19 @@ fn rule_5_a_name_that_stays_old_is_an_error_and_never_a_mix() {
     let run = stand_in.start(&job, RANKS).options("checksums=off");
     let error = error_of_all(&run.env("CACHE_FLAW", "old-names").finish(), RANKS);
     assert_says(error, &["a.cgns", "replaced"]);
+}
+
+#[test]
+fn random_checkpoints_are_right_on_one_host_and_on_several() {
+    let job = Job::new(random::run);
+    for (hosts, seeds) in [("0", 100..140), ("0123", 200..225)] {
+        let stand_in = StandIn::new();
+        let plan = Plan { checkpoints: true, ..stand_in.plan(seeds) };
+        let start = match hosts {
+            "0" => job.through(Run::on(RANKS, "env"), stand_in.job_folder.path()),
+            _ => stand_in.start(&job, RANKS).options("locks=on"),
+        };
+        plan.give_to(start).succeeds();
+        stand_in.assert_finished(&plan);
+    }
 }

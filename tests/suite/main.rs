@@ -1,6 +1,7 @@
 //! Tests of the library and the tools as their users meet them. One binary keeps the build short.
 
 mod agreement;
+mod background;
 mod bad_input;
 mod batch;
 mod big_groups;
@@ -9,10 +10,12 @@ mod c_support;
 mod check_command;
 mod check_meshes;
 mod check_rules;
+mod checkpoints;
 mod cluster;
 mod containers;
 mod convert;
 mod corpus;
+mod crashes;
 mod devices;
 mod distributed;
 mod fault_matrix;
@@ -20,12 +23,15 @@ mod fault_sweep;
 mod faults;
 mod full_disk;
 mod hdf5_backend;
+mod heat_example;
 mod hosts;
+mod in_place;
 mod incoherent;
 mod injection;
 mod integrity;
 mod large;
 mod leaving;
+mod locks;
 mod many_zones;
 mod matrix;
 mod meshes;

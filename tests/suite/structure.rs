@@ -253,7 +253,7 @@ fn modifying_keeps_what_other_programs_wrote() {
                 checked += 1;
             }
             Err(error) if Reader::open_serial(&old).is_ok() => {
-                assert_says(error, &["is in a container that is only read"])
+                assert_says(error, &["are only read"])
             }
             Err(_) => {}
         }

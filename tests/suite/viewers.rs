@@ -7,7 +7,7 @@ use crate::meshes::*;
 use crate::series::{add_step, write_linked_series};
 use crate::support::*;
 
-fn vtk() -> Option<impl Fn(&std::path::Path, f64) -> Value> {
+pub fn vtk() -> Option<impl Fn(&std::path::Path, f64) -> Value> {
     let python = python("vtkmodules.vtkIOCGNSReader")?;
     Some(move |file: &std::path::Path, time: f64| {
         serde_json::from_str(

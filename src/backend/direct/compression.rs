@@ -378,7 +378,6 @@ impl Compressor {
     }
 
     /// For an array that gets other values, and perhaps another shape.
-    #[cfg(any(test, feature = "capi"))]
     pub fn forget(&self, node: NodeId) {
         let all = || ChunkId::all_of(node);
         self.stored.lock().extract_if(all(), |_, _| true).for_each(drop);

@@ -10,14 +10,14 @@ use std::sync::Arc;
 
 use parking_lot::Mutex;
 
-use self::allocator::{Allocator, WORD};
+use self::allocator::{Allocator, SharedBlocks};
 use self::compression::Compressor;
 use super::transfer::{PositionedReader, PositionedWriter};
 use super::{
     ArrayBlock, Backend, Context, NewChecksums, Outgoing, Read, Storage, open_for_reading,
 };
 use crate::error::Result;
-use crate::format::{CommitRecord, Edits, SUPERBLOCK_SIZE, write_structure};
+use crate::format::{Commit, Edits, SUPERBLOCK_SIZE, Trailer, write_structure};
 use crate::options;
 use crate::storage::{Disk, WrittenFile};
 use crate::tree::{Content, Draft, NodeId, join};
@@ -28,7 +28,32 @@ pub(crate) struct Direct {
     output: Option<Output>,
 }
 
+/// Where the bytes of a commit go.
+#[derive(Clone, Copy, PartialEq, Eq, serde::Serialize, serde::Deserialize)]
+pub(crate) enum Placement {
+    NewFile,
+    /// Into a copy of the old file, from this byte on.
+    Copy(u64),
+    /// Into the old file, from this byte on. Its superblock is left to whoever publishes the commit.
+    InPlace(u64),
+}
+
+impl Placement {
+    /// Nothing for a new file.
+    pub fn start(self) -> Option<u64> {
+        match self {
+            Self::NewFile => None,
+            Self::Copy(start) | Self::InPlace(start) => Some(start),
+        }
+    }
+
+    pub fn is_in_place(self) -> bool {
+        matches!(self, Self::InPlace(_))
+    }
+}
+
 struct Output {
+    placement: Placement,
     writer: Arc<PositionedWriter>,
     allocator: Arc<Allocator>,
     compressor: Compressor,
@@ -41,21 +66,26 @@ impl Direct {
         Self { context: context.clone(), reader: PositionedReader::new(context), output: None }
     }
 
-    /// Begins a new file, or goes on with a copy that has `copied_size` bytes. Collective.
+    /// Collective.
     pub fn writing(
         context: &Arc<Context>,
         file: &Arc<WrittenFile>,
-        copied_size: Option<u64>,
+        placement: Placement,
     ) -> Result<Self> {
         let writer = Arc::new(PositionedWriter::new(context, file));
-        if copied_size.is_some() {
-            writer.publish(Ok(()))?;
+        if placement != Placement::NewFile && !context.is_coherent() {
+            writer.settle()?;
         }
-        let end = copied_size.unwrap_or(SUPERBLOCK_SIZE);
-        let allocator = Arc::new(Allocator::new(end, &context.options));
+        let shared_blocks = match file.queues_writes() && !context.is_coherent() {
+            true => SharedBlocks::Avoided,
+            false => SharedBlocks::Allowed,
+        };
+        let end = placement.start().unwrap_or(SUPERBLOCK_SIZE);
+        let allocator = Arc::new(Allocator::new(end, &context.options, shared_blocks));
         let output = Output {
+            placement,
             compressor: Compressor::new(context, &writer, &allocator),
-            edits: copied_size.map(|_| Edits::none(&context.tree()).into()),
+            edits: placement.start().map(|_| Edits::none(&context.tree()).into()),
             writer,
             allocator,
         };
@@ -89,16 +119,20 @@ impl Direct {
     }
 
     /// Writes the structure after the arrays. It runs on rank 0.
-    fn write_structure(&self, output: &Output, record: &CommitRecord) -> Result<()> {
+    fn write_structure(&self, output: &Output, commit: &Commit) -> Result<Trailer> {
         let tree = self.context.tree();
         let file = output.writer.file();
-        file.refresh()?;
         let edits = output.edits.as_ref().map(Mutex::lock);
-        let open_copy = || Disk::open(Path::new(&tree.files[0].path), &self.context.store.watch);
-        let copy = edits.is_some().then(open_copy).transpose()?;
-        let original = copy.as_ref().zip(edits.as_deref());
-        let start = output.allocator.end().next_multiple_of(WORD);
-        write_structure(&tree, record, original, start, &|offset, bytes| file.write(offset, bytes))
+        let open_old = || Disk::open(Path::new(&tree.files[0].path), &self.context.store.watch);
+        let old = edits.is_some().then(open_old).transpose()?;
+        let original = old.as_ref().zip(edits.as_deref());
+        let start = output.allocator.structure_start();
+        let write_at = |offset: u64, bytes: &[u8]| file.write(offset, bytes);
+        let trailer = write_structure(&tree, commit, original, start, &write_at)?;
+        if !output.placement.is_in_place() {
+            write_at(trailer.superblock.offset, &trailer.superblock.bytes)?;
+        }
+        Ok(trailer)
     }
 }
 
@@ -124,7 +158,8 @@ impl Backend for Direct {
         let (reads, [any_independent]) =
             self.context.agree_on_largest(reads, |_| [has_independent.into()])?;
         if let Some(output) = &self.output {
-            if any_independent > 0 {
+            if any_independent > 0 || reads.iter().any(|read| output.writer.is_in_flight(read.node))
+            {
                 self.finish_independent_writes(output)?;
             }
             for read in reads.iter().filter(|read| self.context.is_compressing(read.node)) {
@@ -136,10 +171,11 @@ impl Backend for Direct {
     }
 
     fn read_alone(&self, read: Read<'_>) -> Result<()> {
-        if let Some(output) = &self.output
-            && self.context.is_compressing(read.node)
-        {
-            output.compressor.prepare_read(read.node)?;
+        if let Some(output) = &self.output {
+            output.writer.check_readable_alone(read.node)?;
+            if self.context.is_compressing(read.node) {
+                output.compressor.prepare_read(read.node)?;
+            }
         }
         self.reader.read_alone(read)
     }
@@ -156,7 +192,6 @@ impl Backend for Direct {
         Ok(starts)
     }
 
-    #[cfg(any(test, feature = "capi"))]
     fn replace_values(&self, node: NodeId, content: &Content) -> Result<Option<u64>> {
         let output = self.output()?;
         let start = self.place(content).map_err(|error| self.context.store.locate(node, error))?;
@@ -178,7 +213,8 @@ impl Backend for Direct {
                 let fragmented = output.writer.is_fragmented(writes);
                 [output.has_independent_writes().into(), fragmented.into(), longest.unwrap_or(0)]
             })?;
-        if any_independent > 0 {
+        if any_independent > 0 || writes.iter().any(|write| output.writer.is_in_flight(write.node))
+        {
             self.finish_independent_writes(output)?;
         }
         let (compressed, contiguous): (Vec<_>, Vec<_>) =
@@ -212,24 +248,38 @@ impl Backend for Direct {
         self.context.discard_on_failure(output.compressor.store_open_chunks())
     }
 
+    fn finish_writes(&self) -> Result<()> {
+        let writer = &self.output()?.writer;
+        if !writer.defers_writes() {
+            return self.synchronise();
+        }
+        self.context.discard_on_failure(writer.write_all_held())
+    }
+
     fn read_back(&self, blocks: &[ArrayBlock]) -> Result<Vec<u32>> {
+        if self.output()?.writer.defers_writes() {
+            self.synchronise()?;
+        }
         for block in blocks.iter().filter(|block| self.context.is_compressing(block.node)) {
             self.output()?.compressor.prepare_read(block.node)?;
         }
         self.reader.crcs(blocks)
     }
 
-    fn store_tree(&self, checksums: Vec<NewChecksums>, record: &CommitRecord) -> Result<()> {
+    fn store_tree(&self, checksums: Vec<NewChecksums>, commit: &Commit) -> Result<Option<Trailer>> {
         let output = self.output()?;
-        if !self.context.team.is_root() {
-            return output.writer.close(Ok(()));
-        }
         output.compressor.enter_chunks_in_tree();
         for NewChecksums { node, checksums } in checksums {
             self.context.store.tree_mut().set_checksums(node, checksums.map(Arc::new));
             output.edit(|edits| edits.change_checksums(&self.context.tree(), node));
         }
-        output.writer.close(self.write_structure(output, record))
+        let is_root = self.context.team.is_root();
+        output.writer.close(is_root.then(|| self.write_structure(output, commit)).transpose())
+    }
+
+    fn has_same_nodes(&self) -> bool {
+        let edits = self.output.as_ref().and_then(|output| output.edits.as_ref());
+        edits.is_some_and(|edits| edits.lock().is_empty())
     }
 
     fn close(&self) -> Result<()> {

@@ -21,7 +21,7 @@ use super::{
     ArrayBlock, Backend, Context, Method, NewChecksums, Outgoing, Read, Reason, open_for_reading,
 };
 use crate::error::Result;
-use crate::format::CommitRecord;
+use crate::format::{Commit, Trailer};
 use crate::options;
 use crate::plan::LARGEST_ROUND;
 use crate::storage::WrittenFile;
@@ -141,7 +141,6 @@ impl Backend for Hdf5 {
         })
     }
 
-    #[cfg(any(test, feature = "capi"))]
     fn replace_values(&self, node: NodeId, content: &crate::tree::Content) -> Result<Option<u64>> {
         let path = self.context.tree().path(node);
         // libhdf5 gives the old values' space to others, so nothing may be on its way there.
@@ -184,15 +183,15 @@ impl Backend for Hdf5 {
         Ok(crcs)
     }
 
-    fn store_tree(&self, checksums: Vec<NewChecksums>, record: &CommitRecord) -> Result<()> {
+    fn store_tree(&self, checksums: Vec<NewChecksums>, commit: &Commit) -> Result<Option<Trailer>> {
         let writer = self.writer()?;
         writer.change_structure(|handle| {
             for NewChecksums { node, checksums } in &checksums {
                 handle.set_checksums(&self.context.tree().path(*node), checksums.as_ref())?;
             }
-            handle.set_commit_record(record)
+            handle.set_commit_record(&commit.record)
         })?;
-        writer.close()
+        writer.close().map(|()| None)
     }
 
     fn close(&self) -> Result<()> {

@@ -74,7 +74,6 @@ impl WatchedFile {
     }
 
     /// Returns where the new values start.
-    #[cfg(any(test, feature = "capi"))]
     pub fn replace_values(
         &self,
         path: &str,

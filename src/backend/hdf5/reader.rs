@@ -12,6 +12,7 @@ use super::{READING, count_transfer, mpi_io_spans_hosts, round_size};
 use crate::backend::transfer::PositionedReader;
 use crate::backend::{Context, Method, Read, Reason};
 use crate::error::{ErrorKind, Result, error, warn};
+use crate::format::LastCommit;
 use crate::plan::Selection;
 use crate::tree::{Format, NodeId, Place};
 use crate::values::checksum::{BlockCoverage, PartialChecksums};
@@ -217,6 +218,11 @@ impl Hdf5Reader {
                 let located = |error| self.context.store.locate(node, error);
                 let open_checked =
                     || self.context.store.open_checked(number).map(drop).map_err(located);
+                let has_later_commit = || {
+                    let disk = self.context.store.open_checked(number).map_err(located)?;
+                    let end = LastCommit::of(&disk).map_err(located)?.end;
+                    Ok(file.identity.as_ref().is_some_and(|scanned| scanned.end != end))
+                };
                 // MPI-IO hangs if a stale name lets only some hosts open the file.
                 if self.context.team.host_count() > 1 {
                     self.context.team.agree_on_result(
@@ -231,8 +237,15 @@ impl Hdf5Reader {
                 );
                 let opened = self.context.team.agree_on_result(opened.map_err(located));
                 // Checked again after opening, so that no rename can come between the two.
-                self.context.team.on_root(open_checked)?;
+                let has_later_commit = self.context.team.on_root(has_later_commit)?;
                 let handle = opened?;
+                // libhdf5 would give that commit's values.
+                if has_later_commit {
+                    self.context.team.agree_on_result(handle.close())?;
+                    let cause =
+                        error!(Changed, "cannot be read: the file was changed after it was opened");
+                    return Err(located(cause));
+                }
                 *self.context.statistics.hints.lock() = handle.hints();
                 handle
             }

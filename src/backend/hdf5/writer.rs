@@ -316,8 +316,14 @@ impl Hdf5Writer {
                     self.context.agree_on_largest(Ok(()), |()| [selection.len()])?;
                 let source = &mut ByteSource(stored, &bytes);
                 // These bytes were added to the checksums when they were queued.
-                let mut write =
-                    Outgoing { node, selection, stored, source, partial_checksums: None };
+                let mut write = Outgoing {
+                    node,
+                    selection,
+                    stored,
+                    source,
+                    partial_checksums: None,
+                    is_given: false,
+                };
                 self.write_array(&mut write, longest, BUFFERED_ROUND)?;
             }
         }

@@ -1,4 +1,4 @@
-//! Independent writes from hosts that do not see each other's caches.
+//! Independent writes from hosts that do not see each other's caches, or in the background.
 //!
 //! A rank writes the blocks that it fills at once, and holds back the rest for the next collective
 //! call. Nothing orders two ranks' writes to the same bytes, so their values must be equal.
@@ -83,19 +83,43 @@ impl IndependentWrites {
         self.file.write(offset, bytes)
     }
 
+    /// Keeps bytes that must not reach the file before the next collective call.
+    pub fn hold_all(&self, offset: u64, bytes: &[u8]) -> Result<()> {
+        self.check_room()?;
+        self.log.lock().ranges.insert(offset..offset + bytes.len() as u64);
+        self.file.unwritten().held.insert(offset, bytes);
+        Ok(())
+    }
+
+    /// Why nothing orders the ranks' writes.
+    fn why_unordered(&self) -> String {
+        match self.context.is_coherent() {
+            true => "ranks that write with async=on do not see each other's writes".into(),
+            false => {
+                let file_system = self.context.options.file_system.kind.name();
+                format!("hosts of {file_system} do not see each other's caches")
+            }
+        }
+    }
+
+    fn check_room(&self) -> Result<()> {
+        let limit = self.context.options.buffer_size.unwrap_or(0).max(HELD_LIMIT);
+        ensure!(
+            self.file.unwritten().held.memory() < limit,
+            Limit,
+            "cannot be written independently: the {}, and this rank holds back {} MiB of short pieces already. Write them collectively, make a collective call in between, or raise buffer_size",
+            self.why_unordered(),
+            limit >> 20
+        );
+        Ok(())
+    }
+
     /// Keeps a part of one block, and writes the block once this rank has all of it.
     fn hold(&self, offset: u64, bytes: &[u8]) -> Result<()> {
         if bytes.is_empty() {
             return Ok(());
         }
-        let limit = self.context.options.buffer_size.unwrap_or(0).max(HELD_LIMIT);
-        ensure!(
-            self.file.unwritten().held.memory() < limit,
-            Limit,
-            "cannot be written independently: the hosts of {} do not see each other's caches, and this rank holds back {} MiB of short pieces already. Write them collectively, make a collective call in between, or raise buffer_size",
-            self.context.options.file_system.kind.name(),
-            limit >> 20
-        );
+        self.check_room()?;
         let start = offset / BLOCK * BLOCK;
         let block = start..start + BLOCK;
         let written_before = self.log.lock().whole_blocks.get(&start).copied();
@@ -129,7 +153,11 @@ impl IndependentWrites {
     }
 
     /// Fails unless the file holds every rank's values where several have written. Collective.
-    pub fn check_overlaps(&self, log: WriteLog) -> Result<()> {
+    pub fn check_overlaps(
+        &self,
+        log: WriteLog,
+        before_reading: impl FnOnce() -> Result<()>,
+    ) -> Result<()> {
         let own = Coverage { once: log.ranges.clone(), twice: RangeSet::new() };
         let all = self.context.team.reduce_by_host(own, |mut lower, higher| {
             lower.twice.extend(lower.once.intersection(&higher.once));
@@ -140,6 +168,7 @@ impl IndependentWrites {
         if all.twice.is_empty() {
             return Ok(());
         }
+        before_reading()?;
         let mut overlaps = all.twice.intersection(&log.ranges);
         let checked = overlaps.try_for_each(|overlap| self.check_overlap(&log, overlap));
         self.context.team.agree_on_result(checked.map_err(|error| self.context.in_file(error)))
@@ -171,11 +200,11 @@ impl IndependentWrites {
             let overlaps = start < bytes.end && bytes.start < start + tree.size(node);
             (overlaps && tree.file_number(node) == 0).then_some((node, start))
         };
-        let file_system = self.context.options.file_system.kind.name();
+        let why_unordered = self.why_unordered();
         let cause = |place: String| {
             error!(
                 Mismatch,
-                "was given different values by two ranks' independent writes{place}. The hosts of {file_system} do not see each other's caches, so only a collective call in between can order such writes"
+                "was given different values by two ranks' independent writes{place}. The {why_unordered}, so only a collective call in between can order such writes"
             )
         };
         let Some((node, start)) = (0..tree.len() as NodeId).rev().find_map(array_at) else {

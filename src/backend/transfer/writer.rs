@@ -3,10 +3,14 @@
 //! A collective write has two steps. First each rank writes the *units*, which are blocks or
 //! stripes, that it fills by itself. Then the ragged ends travel to the owners of their units, who
 //! write those. Without coherence each step ends in a flush, and the next begins with a refresh.
+//!
+//! In the background no rank knows how far another's thread has come. An array is then *in flight*
+//! from a collective write until the ranks *settle*, which they do before they touch it again.
 
-use std::collections::HashMap;
+use std::collections::{HashMap, HashSet};
 use std::ops::Range;
 use std::sync::Arc;
+use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 
 use parking_lot::Mutex;
 
@@ -17,7 +21,8 @@ use crate::backend::{Context, Direction, Method, Outgoing};
 use crate::error::{Result, error};
 use crate::options::Aggregation;
 use crate::plan::{LARGEST_ROUND, Rounds, mix};
-use crate::storage::{BLOCK, WrittenFile};
+use crate::storage::{BLOCK, Durability, WrittenFile};
+use crate::tree::NodeId;
 use crate::values::{Patches, Staging};
 
 /// Rank 0 writes the small arrays once they fill this much memory.
@@ -32,6 +37,10 @@ pub(in crate::backend) struct PositionedWriter {
     independent: IndependentWrites,
     /// The unused bytes before some arrays, by where the array starts.
     padding: Mutex<HashMap<u64, u64>>,
+    /// The same on all ranks.
+    in_flight: Mutex<HashSet<NodeId>>,
+    /// Whether this rank holds an independent write to an array that is in flight.
+    holds_later_values: AtomicBool,
 }
 
 impl PositionedWriter {
@@ -42,11 +51,42 @@ impl PositionedWriter {
             unit: choice::exclusive_unit(&context.options, choice::stripes_of(context)),
             independent: IndependentWrites::new(context, file),
             padding: Mutex::default(),
+            in_flight: Mutex::default(),
+            holds_later_values: AtomicBool::default(),
         }
     }
 
     pub fn file(&self) -> &WrittenFile {
         &self.file
+    }
+
+    /// Whether a rank goes on before the other ranks' bytes are in the file.
+    pub fn defers_writes(&self) -> bool {
+        self.file.queues_writes() && self.context.team.size() > 1
+    }
+
+    fn all_see_writes_at_once(&self) -> bool {
+        self.context.is_coherent() && !self.defers_writes()
+    }
+
+    pub fn is_in_flight(&self, node: NodeId) -> bool {
+        self.in_flight.lock().contains(&node)
+    }
+
+    fn is_gathered(&self, node: NodeId) -> bool {
+        let Some(start) = self.context.start_of(node) else { return false };
+        self.file.unwritten().gathered.covers(start..start + self.context.tree().size(node))
+    }
+
+    pub fn check_readable_alone(&self, node: NodeId) -> Result<()> {
+        if !self.is_in_flight(node) || self.is_gathered(node) {
+            return Ok(());
+        }
+        let cause = error!(
+            Unsupported,
+            "is being written in the background by several ranks, so only a collective read can wait for its values"
+        );
+        Err(self.context.store.locate(node, cause))
     }
 
     /// Lets whoever writes the start of an array fill the gap before it, which makes blocks whole.
@@ -78,8 +118,13 @@ impl PositionedWriter {
     }
 
     pub fn write_alone(&self, write: &mut Outgoing<'_>) -> Result<()> {
-        if self.context.is_coherent() {
+        if self.all_see_writes_at_once() {
             return self.for_each_run(write, |offset, bytes, _| self.file.write(offset, bytes));
+        }
+        if self.is_in_flight(write.node) {
+            self.holds_later_values.store(true, Relaxed);
+            return self
+                .for_each_run(write, |offset, bytes, _| self.independent.hold_all(offset, bytes));
         }
         self.for_each_run(write, |offset, bytes, _| {
             let (gap_start, gap) = self.padding_before(offset);
@@ -93,13 +138,20 @@ impl PositionedWriter {
     /// `fragmented` says whether [`is_fragmented`](Self::is_fragmented) holds on any rank.
     pub fn write_together(&self, writes: Vec<&mut Outgoing<'_>>, fragmented: bool) -> Result<()> {
         let is_small = |write: &Outgoing<'_>| self.context.tree().size(write.node) < BLOCK;
+        let is_gathered = |write: &Outgoing<'_>| match self.defers_writes() {
+            true => is_small(write) || write.is_given,
+            false => is_small(write) && self.unit.is_some(),
+        };
         let (small, mut writes): (Vec<_>, Vec<_>) =
-            writes.into_iter().partition(|write| self.unit.is_some() && is_small(write));
+            writes.into_iter().partition(|write| is_gathered(write));
         if !small.is_empty() {
             self.gather(small)?;
         }
         if writes.is_empty() {
             return Ok(());
+        }
+        if self.defers_writes() {
+            self.in_flight.lock().extend(writes.iter().map(|write| write.node));
         }
         let options = &self.context.options;
         let may_aggregate = match options.aggregation {
@@ -112,9 +164,10 @@ impl PositionedWriter {
         if self.context.team.size() > 1 && (may_aggregate || self.unit.is_some()) {
             return self.write_as_planned(writes);
         }
-        self.context
-            .team
-            .agree_on_result(writes.iter_mut().try_for_each(|write| self.write_alone(write)))
+        let write_own = |write: &mut &mut Outgoing<'_>| {
+            self.for_each_run(write, |offset, bytes, _| self.file.write(offset, bytes))
+        };
+        self.context.team.agree_on_result(writes.iter_mut().try_for_each(write_own))
     }
 
     fn write_as_planned(&self, writes: Vec<&mut Outgoing<'_>>) -> Result<()> {
@@ -222,7 +275,7 @@ impl PositionedWriter {
     fn end_write(&self, outcome: Result<()>, ragged: &Patches) -> Result<()> {
         let any_ragged = self.end_step(outcome, !ragged.is_empty())?;
         match self.unit {
-            Some(unit) if any_ragged => self.deliver(ragged, unit),
+            Some(unit) if any_ragged => self.deliver(ragged, unit, Patches::default()),
             _ => Ok(()),
         }
     }
@@ -239,7 +292,7 @@ impl PositionedWriter {
 
     /// This rank's part in ending a step, before the ranks agree on it.
     fn flush_step(&self, mut outcome: Result<()>) -> Result<()> {
-        if !self.context.is_coherent() {
+        if !self.context.is_coherent() && !self.defers_writes() {
             outcome = outcome.and(self.file.flush());
             self.file.mark_stale();
         }
@@ -251,8 +304,25 @@ impl PositionedWriter {
         self.context.team.agree_on_result(self.flush_step(outcome))
     }
 
-    /// Sends pieces of units to the units' owners, who write them. Collective.
-    fn deliver(&self, pieces: &Patches, unit: u64) -> Result<()> {
+    /// Waits until all that the ranks have passed to the file is where every rank can read it. Collective.
+    pub fn settle(&self) -> Result<()> {
+        let mut outcome = self.file.wait();
+        if !self.context.is_coherent() {
+            outcome = outcome.and(self.file.flush());
+            self.file.mark_stale();
+        }
+        self.in_flight.lock().clear();
+        self.context.team.agree_on_result(outcome.map_err(|error| self.context.in_file(error)))
+    }
+
+    /// Sends pieces of units to the units' owners, who write them on top of their `own`. Collective.
+    fn deliver(&self, pieces: &Patches, unit: u64, mut own: Patches) -> Result<()> {
+        let runs = self.addressed(pieces, unit);
+        send_runs(&self.context.team, &runs, |offset, bytes| own.insert(offset, bytes));
+        self.publish(self.file.write_patches(&own))
+    }
+
+    fn addressed<'p>(&self, pieces: &'p Patches, unit: u64) -> Vec<AddressedRun<'p, u64>> {
         let team = &self.context.team;
         let mut runs = Vec::new();
         for (mut offset, mut run) in pieces.runs() {
@@ -265,9 +335,7 @@ impl PositionedWriter {
                 offset += bytes.len() as u64;
             }
         }
-        let mut arrived = Patches::default();
-        send_runs(team, &runs, |offset, bytes| arrived.insert(offset, bytes));
-        self.publish(self.file.write_patches(&arrived))
+        runs
     }
 
     /// Gives every rank the bytes of some small arrays, for rank 0 to write. Collective.
@@ -275,6 +343,11 @@ impl PositionedWriter {
     /// Without coherence a write costs a refresh and a flush, so many arrays share one. Until then
     /// any rank can read them from memory.
     fn gather(&self, writes: Vec<&mut Outgoing<'_>>) -> Result<()> {
+        if self.defers_writes() {
+            // No independent write may overtake these bytes.
+            let long = writes.iter().filter(|write| self.context.tree().size(write.node) >= BLOCK);
+            self.in_flight.lock().extend(long.map(|write| write.node));
+        }
         let mut own = Patches::default();
         let staged = writes.into_iter().try_for_each(|write| {
             self.context.statistics.note_method(write.node, Method::Aggregated);
@@ -293,7 +366,13 @@ impl PositionedWriter {
         })?;
         self.file.unwritten().gathered.absorb(&all);
         let is_full = self.file.unwritten().gathered.memory() > MOST_GATHERED;
-        if is_full || self.context.is_coherent() { self.write_gathered() } else { Ok(()) }
+        if is_full && self.defers_writes() {
+            self.synchronise()
+        } else if is_full || self.all_see_writes_at_once() {
+            self.write_gathered()
+        } else {
+            Ok(())
+        }
     }
 
     fn write_gathered(&self) -> Result<()> {
@@ -307,6 +386,9 @@ impl PositionedWriter {
 
     /// Writes all that is held in memory, and checks where independent writes overlap. Collective.
     pub fn synchronise(&self) -> Result<()> {
+        if self.defers_writes() {
+            return self.write_all_held().and_then(|()| self.settle());
+        }
         if self.context.is_coherent() {
             return Ok(());
         }
@@ -317,20 +399,46 @@ impl PositionedWriter {
             return Ok(());
         }
         let written = self.independent.take();
-        self.deliver(&written.held, BLOCK)?;
-        self.independent.check_overlaps(written)
+        self.deliver(&written.held, BLOCK, Patches::default())?;
+        self.independent.check_overlaps(written, || Ok(()))
+    }
+
+    /// Passes all that is held in memory to the threads, and waits only where order matters. Collective.
+    pub fn write_all_held(&self) -> Result<()> {
+        let own = [self.has_unsynchronised(), self.holds_later_values.swap(false, Relaxed)];
+        let ((), [any_independent, any_later_values]) =
+            self.context.agree_on_largest(Ok(()), |()| own.map(u64::from))?;
+        if any_later_values > 0 {
+            self.settle()?;
+        }
+        if any_independent == 0 {
+            return self.write_gathered();
+        }
+        // Each block must have one writer, so its owner writes the small arrays too.
+        let gathered = std::mem::take(&mut self.file.unwritten().gathered);
+        let mut own = Patches::default();
+        for run in self.addressed(&gathered, BLOCK) {
+            if run.owner == self.context.team.rank() {
+                own.insert(run.key, run.bytes);
+            }
+        }
+        let written = self.independent.take();
+        self.deliver(&written.held, BLOCK, own)?;
+        self.independent.check_overlaps(written, || self.settle())
     }
 
     /// Closes the file on every rank that has opened it, and agrees on the outcome. Collective.
-    pub fn close(&self, outcome: Result<()>) -> Result<()> {
-        let closed = outcome.and_then(|()| match self.context.options.sync {
-            true => self.file.sync_and_close(),
-            false => self.file.close(),
-        });
-        let agree_on_result = |outcome: Result<()>| {
-            self.context.team.agree_on_result(outcome.map_err(|error| self.context.in_file(error)))
-        };
-        agree_on_result(closed)?;
-        if self.context.is_coherent() { Ok(()) } else { agree_on_result(self.file.drop_cache()) }
+    ///
+    /// In the background, each rank's thread closes it later.
+    pub fn close<T>(&self, outcome: Result<T>) -> Result<T> {
+        let Context { options, team, .. } = &*self.context;
+        let in_file = |error| self.context.in_file(error);
+        let closed =
+            outcome.and_then(|value| self.file.close(Durability::of(options)).map(|()| value));
+        let value = team.agree_on_result(closed.map_err(in_file))?;
+        if !self.context.is_coherent() && !self.file.has_thread() {
+            team.agree_on_result(self.file.drop_cache().map_err(in_file))?;
+        }
+        Ok(value)
     }
 }

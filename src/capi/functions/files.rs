@@ -7,6 +7,7 @@ use crate::capi::constants::*;
 use crate::capi::file::{Access, Mode};
 use crate::capi::{registry, settings};
 use crate::comm::{Serial, Team};
+use crate::file::{Reach, catch_up, wait_for_other_ranks};
 use crate::format::UnscannedFile;
 use crate::tree::Format;
 
@@ -43,6 +44,8 @@ export! {
         let name = path.path()?;
         let (_, path) = crate::storage::split_driver(&name);
         let team = Team::of(&Serial)?.watched(path, &Default::default());
+        wait_for_other_ranks(&team, path, Reach::File)?;
+        catch_up(&team, path, Reach::File)?;
         file_type_out.set(file_type(UnscannedFile::open(path, team.watch())?.format))
     }
 

@@ -3,6 +3,7 @@
 mod annotations;
 mod arrays;
 mod boundaries;
+mod checkpoints;
 mod connections;
 mod coordinates;
 mod errors;

@@ -33,9 +33,9 @@ pub(crate) use finalize::at_finalize;
 pub(crate) use finalize::note_libhdf5_started;
 #[cfg(feature = "mpi")]
 pub(crate) use finalize::rearm_finalize_hooks;
-pub(crate) use leaving::{Membership, end_job};
+pub(crate) use leaving::{Membership, end_job, leave_at_finalize};
 #[cfg(feature = "capi")]
-pub(crate) use leaving::{agreements, last_panic, leave_at_finalize};
+pub(crate) use leaving::{agreements, last_panic};
 pub use program::run;
 #[cfg(feature = "cli")]
 pub(crate) use program::threading;
@@ -144,6 +144,12 @@ impl<C: Communicator> sealed::Connect for C {
 
 pub(crate) fn is_running() -> bool {
     mpi::environment::is_initialized() && !mpi::environment::is_finalized()
+}
+
+/// Whether this process is one of several in a running MPI job.
+#[cfg(feature = "capi")]
+pub(crate) fn has_other_ranks() -> bool {
+    is_running() && mpi::topology::SimpleCommunicator::world().size() > 1
 }
 
 fn check_running() -> Result<()> {
@@ -317,6 +323,30 @@ impl Mpi {
             common: CommState::default(),
             membership: OnceLock::new(),
         })
+    }
+
+    pub(super) fn is_congruent_with(&self, other: &Self) -> bool {
+        let mut relation = 0;
+        // SAFETY: both communicators are live, and the output is a local.
+        unsafe { ffi::MPI_Comm_compare(self.raw, other.raw, &mut relation) };
+        // SAFETY: this is a constant of the MPI library.
+        relation == unsafe { ffi::RSMPI_CONGRUENT }
+    }
+
+    /// A duplicate, if every rank lets its threads call MPI at once. No rank leaves it. Collective.
+    pub(super) fn for_other_thread(&self) -> Option<Arc<dyn Comm>> {
+        let threads = mpi::environment::threading_support();
+        let mut any_refuses = [i64::from(threads != mpi::Threading::Multiple)];
+        self.max(&mut any_refuses);
+        if any_refuses != [0] {
+            return None;
+        }
+        // SAFETY: all ranks make this call on a live communicator, whose errors are fatal.
+        unsafe {
+            let mut raw = ffi::RSMPI_COMM_NULL;
+            ffi::MPI_Comm_dup(self.raw, &mut raw);
+            Some(Self::adopt(raw))
+        }
     }
 
     pub(crate) fn membership(&self) -> Option<&Membership> {

@@ -94,9 +94,12 @@ fn report(team: &Team, failure: Option<Failure>) -> ExitCode {
     ExitCode::FAILURE
 }
 
-/// The thread level that the library needs.
+/// The thread level that the library needs, or with which background commits finish by themselves.
 pub(crate) fn threading() -> mpi::Threading {
-    let subfiling =
-        Options::default().overridden_by_environment().is_ok_and(|options| options.subfiling);
-    if subfiling { mpi::Threading::Multiple } else { mpi::Threading::Funneled }
+    let options = Options::default().overridden_by_environment();
+    if options.is_ok_and(|options| options.subfiling || options.background) {
+        mpi::Threading::Multiple
+    } else {
+        mpi::Threading::Funneled
+    }
 }

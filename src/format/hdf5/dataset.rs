@@ -91,7 +91,7 @@ impl Decoder<'_> {
         Ok(data)
     }
 
-    fn dataset_messages(&self, address: u64) -> Result<Dataset> {
+    pub fn dataset_messages(&self, address: u64) -> Result<Dataset> {
         let mut datatype = None;
         let mut space = None;
         let mut layout = None;

@@ -12,6 +12,7 @@ mod listing;
 pub(crate) mod mapping;
 pub(super) mod record;
 mod spec;
+pub(super) mod trailer;
 pub(super) mod write;
 
 use hdf5_reader::error::Error::{InvalidMagic, UnexpectedEof};
@@ -41,7 +42,7 @@ pub(super) struct Hdf5File<'a> {
     offset_size: u8,
     length_size: u8,
     /// The size that the file should have.
-    end: u64,
+    pub end: u64,
     root: u64,
     /// Whether dimensions are stored in CGNS order, as very old files have them, and not in HDF5's.
     unreversed: bool,
@@ -105,6 +106,8 @@ impl<'a> Hdf5File<'a> {
             ..file
         };
 
+        // A writer may be adding to the file, or taking back what it has added.
+        cache.read_ahead_no_further_than(end);
         file.inspect_root()?;
         Ok(Some(file))
     }
@@ -133,6 +136,19 @@ impl<'a> Hdf5File<'a> {
     fn is_base(&self, link: &LinkMessage) -> bool {
         let LinkTarget::Hard { address } = link.target else { return false };
         self.open(address).is_ok_and(|node| node.label == mapping::BASE_LABEL)
+    }
+
+    pub fn superblock(&self) -> Result<trailer::Superblock> {
+        let (fixed_size, addresses) = match self.superblock_version {
+            0 => (48, 6),
+            1 => (52, 6),
+            _ => (16, 4),
+        };
+        let size = fixed_size + addresses * usize::from(self.offset_size);
+        Ok(trailer::Superblock {
+            offset: self.base,
+            bytes: self.cache.read(self.base, size)?.to_vec(),
+        })
     }
 
     pub fn format(&self) -> Format {
@@ -225,6 +241,10 @@ impl Container for Hdf5File<'_> {
 
     fn commit_record(&self) -> Option<StoredRecord> {
         Decoder::new(self).commit_record()
+    }
+
+    fn end(&self) -> Option<u64> {
+        Some(self.end)
     }
 
     fn obstacle(&self) -> Option<&'static str> {

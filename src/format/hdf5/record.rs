@@ -11,14 +11,29 @@ use crate::tree::StoredRecord;
 pub(crate) const ATTRIBUTE: &CStr = c"parcgns_commit";
 const FORMAT_VERSION: u64 = 1;
 const WORDS: usize = 5;
+/// More would not fit an HDF5 attribute.
+const MOST_MESHES: usize = 2048;
 
 /// What tells one version of a file from every other.
-#[derive(Clone, Copy, Serialize, Deserialize)]
+#[derive(Clone, Serialize, Deserialize)]
 pub(crate) struct CommitRecord {
     file_id: [u64; 2],
     number: u64,
     /// A random number. It tells apart two copies of a file that were then changed separately.
     token: u64,
+    pub meshes: Vec<MeshFingerprint>,
+}
+
+/// What a file remembers of another, in which its mesh lies.
+#[derive(Clone, Copy, PartialEq, Eq, Serialize, Deserialize, bytemuck::Pod, bytemuck::Zeroable)]
+#[repr(C)]
+pub(crate) struct MeshFingerprint {
+    /// The CRC of the name that the links give.
+    pub name: u64,
+    /// It changes whenever the file does, and costs no reading.
+    pub version: u64,
+    /// The CRC of the coordinates and the elements.
+    pub contents: u64,
 }
 
 impl CommitRecord {
@@ -26,21 +41,39 @@ impl CommitRecord {
     pub fn following(last: Option<&StoredRecord>) -> Result<Self> {
         let random =
             || getrandom::u64().map_err(|cause| error!(Io, "cannot be given an id: {cause}"));
-        let last: Vec<u64> =
-            last.map_or(Vec::new(), |last| bytemuck::pod_collect_to_vec(&last.bytes));
-        let (file_id, number) = match last[..] {
-            [FORMAT_VERSION, first, second, number, ..] => ([first, second], number),
-            _ => ([random()?, random()?], 0),
+        let token = random()?;
+        Ok(match last.and_then(Self::decode) {
+            Some(last) => Self { number: last.number.wrapping_add(1), token, ..last },
+            None => Self { file_id: [random()?, random()?], number: 1, token, meshes: Vec::new() },
+        })
+    }
+
+    pub fn decode(stored: &StoredRecord) -> Option<Self> {
+        let words: Vec<u64> = bytemuck::pod_collect_to_vec(&stored.bytes);
+        let [FORMAT_VERSION, first, second, number, token, ref meshes @ ..] = words[..] else {
+            return None;
         };
-        Ok(Self { file_id, number: number.wrapping_add(1), token: random()? })
+        let meshes = bytemuck::try_cast_slice(meshes).unwrap_or_default().to_vec();
+        Some(Self { file_id: [first, second], number, token, meshes })
     }
 
-    pub fn is_stored_as(&self, stored: &StoredRecord) -> bool {
-        stored.bytes == bytemuck::cast_slice::<u64, u8>(&self.words())
+    pub fn token(&self) -> u64 {
+        self.token
     }
 
-    pub fn words(&self) -> [u64; WORDS] {
-        [FORMAT_VERSION, self.file_id[0], self.file_id[1], self.number, self.token]
+    /// Whether a file holds this commit, or has gone on from it.
+    pub fn is_reached_by(&self, stored: &StoredRecord) -> bool {
+        Self::decode(stored).is_some_and(|found| {
+            found.token == self.token
+                || (found.file_id == self.file_id && found.number > self.number)
+        })
+    }
+
+    pub fn words(&self) -> Vec<u64> {
+        let own: [u64; WORDS] =
+            [FORMAT_VERSION, self.file_id[0], self.file_id[1], self.number, self.token];
+        let meshes = &self.meshes[..self.meshes.len().min(MOST_MESHES)];
+        [&own, bytemuck::cast_slice(meshes)].concat()
     }
 }
 
@@ -56,8 +89,9 @@ impl Decoder<'_> {
             Ok(())
         })
         .ok()?;
-        // A later format may add words, and these first ones still tell versions apart.
-        let bytes = bytes.get(..WORDS * size_of::<u64>())?.to_vec();
+        if bytes.len() < WORDS * size_of::<u64>() {
+            return None;
+        }
         let offset = self.find_in_header(self.file.root, &bytes).ok()?;
         Some(StoredRecord { offset, bytes })
     }

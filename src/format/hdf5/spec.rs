@@ -52,6 +52,14 @@ pub(super) mod kind {
     pub const SYMBOL_TABLE: u8 = 0x11;
     pub const ATTRIBUTE_INFO: u8 = 0x15;
     pub const REFERENCE_COUNT: u8 = 0x16;
+
+    const OLD_FILL_VALUE: u8 = 0x04;
+    const COMMENT: u8 = 0x0d;
+    const OLD_TIME: u8 = 0x0e;
+    const TIME: u8 = 0x12;
+    /// These mean the same wherever they lie in a file.
+    pub const WITHOUT_ADDRESSES: [u8; 8] =
+        [DATASPACE, DATATYPE, OLD_FILL_VALUE, FILL_VALUE, FILTERS, COMMENT, OLD_TIME, TIME];
 }
 
 /// The flags of a header message.

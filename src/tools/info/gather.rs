@@ -7,6 +7,7 @@ use serde::Serialize;
 use crate::error::Result;
 use crate::read::{Base, Boundary, Connection, Family, Fields, Particles, Reader, Section, Zone};
 use crate::sids::ElementType;
+use crate::sids::history::History;
 use crate::tools::output::Progress;
 use crate::tools::stream;
 use crate::tree::Format;
@@ -38,6 +39,24 @@ pub(super) struct BaseSummary {
     pub particle_zones: Vec<ParticleSummary>,
     pub families: Vec<FamilySummary>,
     pub steps: Vec<StepSummary>,
+    pub convergence: Option<HistorySummary>,
+    pub probes: Vec<HistorySummary>,
+}
+
+#[derive(Serialize)]
+pub(super) struct HistorySummary {
+    pub name: String,
+    pub rows: usize,
+    pub columns: Vec<String>,
+    pub position: Vec<f64>,
+}
+
+impl From<History> for HistorySummary {
+    fn from(history: History) -> Self {
+        let rows = history.len();
+        let columns = history.columns.into_iter().map(|(name, _)| name).collect();
+        Self { name: history.name, rows, columns, position: history.position }
+    }
 }
 
 #[derive(Serialize)]
@@ -55,6 +74,7 @@ pub(super) struct ZoneSummary {
     pub solutions: Vec<FieldsSummary>,
     pub discrete_data: Vec<FieldsSummary>,
     pub subregions: Vec<FieldsSummary>,
+    pub convergence: Option<HistorySummary>,
 }
 
 #[derive(Serialize)]
@@ -195,6 +215,8 @@ impl Summariser {
                 .flatten()
                 .map(|step| StepSummary { time: step.time, iteration: step.iteration })
                 .collect(),
+            convergence: self.ok_or_list(base.convergence()).flatten().map(Into::into),
+            probes: self.ok_or_list(base.probes()).into_iter().flatten().map(Into::into).collect(),
         }
     }
 
@@ -212,6 +234,7 @@ impl Summariser {
             solutions: self.each(zone.solutions(), Self::fields),
             discrete_data: self.each(zone.discrete_data(), Self::fields),
             subregions: self.each(zone.subregions(), Self::fields),
+            convergence: self.ok_or_list(zone.convergence()).flatten().map(Into::into),
         }
     }
 

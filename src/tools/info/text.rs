@@ -4,7 +4,9 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use indicatif::{HumanBytes, HumanCount};
 
-use super::gather::{BaseSummary, FieldsSummary, FileSummary, StepSummary, ZoneSummary};
+use super::gather::{
+    BaseSummary, FieldsSummary, FileSummary, HistorySummary, StepSummary, ZoneSummary,
+};
 use crate::tools::output::{Printer, counted, shape_text};
 
 /// Longer lists are cut to this many lines or words.
@@ -125,6 +127,12 @@ impl TextReport<'_> {
         };
         self.words("  ", "Families", base.families.iter().map(family));
         self.steps(&base.steps);
+        self.convergence("  ", &base.convergence);
+        self.list("  ", "probes", &base.probes, |report, probe| {
+            let samples = counted(probe.rows as u64, "sample", "samples");
+            let title = format!("Probe {} at {:?} ({samples})", probe.name, probe.position);
+            report.words("  ", &title, probe.columns.iter().cloned());
+        });
         let all_in_full = self.lists == Lists::Whole || base.zones.len() <= MOST_ZONES_IN_FULL;
         if !all_in_full {
             self.totals(&base.zones);
@@ -227,6 +235,17 @@ impl TextReport<'_> {
         self.fields("Solution", "solutions", &zone.solutions);
         self.fields("Discrete data", "discrete data", &zone.discrete_data);
         self.fields("Subregion", "subregions", &zone.subregions);
+        self.convergence("    ", &zone.convergence);
+    }
+
+    fn convergence(&mut self, indent: &str, history: &Option<HistorySummary>) {
+        if let Some(history) = history {
+            let title = format!(
+                "Convergence history ({})",
+                counted(history.rows as u64, "iteration", "iterations")
+            );
+            self.words(indent, &title, history.columns.iter().cloned());
+        }
     }
 
     fn fields(&mut self, title: &str, plural: &str, groups: &[FieldsSummary]) {

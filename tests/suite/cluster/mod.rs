@@ -2,6 +2,7 @@
 //!
 //! Those whose names start with `short_` are the set that `.ci/run` runs.
 
+mod appending;
 mod faults;
 mod hosts;
 mod local_copies;

@@ -57,6 +57,8 @@ struct Trial<'a> {
     ranks: usize,
     dice: Dice,
     reads_before_closing: bool,
+    /// Whether it also writes in the background, writes over old arrays, and commits midway.
+    checkpoints: bool,
     writes: usize,
     zones: usize,
 }
@@ -89,14 +91,31 @@ impl Trial<'_> {
         if self.dice.one_in(3) {
             options.compression = Compression::Deflate;
         }
+        options.background = self.checkpoints && self.dice.one_in(2);
+        options.background_memory = 8 << 20;
+        options.sync = !(self.checkpoints && self.dice.one_in(2));
         options
     }
 
     /// The arrays take turns, so that neighbours in the file are unfinished at the same time.
     fn fill(&mut self, out: &Writer, fields: &mut [Field], options: &Options) {
-        let compressed = options.compression == Compression::Deflate;
-        let mut fillings: Vec<Filling<'_>> =
-            fields.iter_mut().map(|field| Filling::declare(out, field, compressed)).collect();
+        self.take_turns(
+            fields.iter_mut().map(|field| Filling::declare(out, field, options)).collect(),
+        );
+        if self.checkpoints && self.dice.one_in(2) {
+            self.note("publish".into());
+            out.publish().or_fail();
+            self.overwrite(out, fields, options);
+        }
+    }
+
+    fn overwrite(&mut self, out: &Writer, fields: &mut [Field], options: &Options) {
+        self.take_turns(
+            fields.iter_mut().map(|field| Filling::of_old(out, field, options)).collect(),
+        );
+    }
+
+    fn take_turns(&mut self, mut fillings: Vec<Filling<'_>>) {
         let mut turns: Vec<usize> = Vec::new();
         for number in 0..fillings.len() {
             turns.extend(std::iter::repeat_n(number, 1 + self.dice.index(5)));
@@ -111,12 +130,15 @@ impl Trial<'_> {
         let base = out.node("Base").or_fail();
         base.add_values("Version", "DataArray_t", &[1], &[version]).or_fail();
         self.note("commit".into());
-        out.commit().or_fail();
+        out.commit_in_background().or_fail();
     }
 
     fn create(&mut self, path: &Path, fields: &mut [Field], version: i32) {
         let options = self.new_options();
-        self.note(format!("create, with the compression {:?}", options.compression));
+        self.note(format!(
+            "create, with {:?} and async={}",
+            options.compression, options.background
+        ));
         let out = Writer::create_with(self.world, path, &options).or_fail();
         self.fill(&out, fields, &options);
         self.commit(out, version);
@@ -125,7 +147,10 @@ impl Trial<'_> {
     /// Adds an array, and may write the last old one anew.
     fn modify(&mut self, path: &Path, fields: &mut Vec<Field>, version: i32) {
         let options = self.new_options();
-        self.note(format!("modify, with the compression {:?}", options.compression));
+        self.note(format!(
+            "modify, with {:?} and async={}",
+            options.compression, options.background
+        ));
         let out = Writer::modify_with(self.world, path, &options).or_fail();
         let base = out.node("Base").or_fail();
         base.remove("Version").or_fail();
@@ -139,6 +164,9 @@ impl Trial<'_> {
             let old = &fields[self.dice.index(kept)];
             self.note(format!("{}: read the old values", old.zone));
             old.check(&reading::array_of(&out, old), &Region::any(old.shape, &mut self.dice));
+        }
+        if self.checkpoints {
+            self.overwrite(&out, &mut fields[..kept], &options);
         }
         self.commit(out, version);
     }
@@ -166,6 +194,7 @@ pub struct Plan<'a> {
     /// Where the files go.
     pub folder: &'a Path,
     pub reads_before_closing: bool,
+    pub checkpoints: bool,
 }
 
 fn seeds_in(text: &str) -> Range<u64> {
@@ -182,6 +211,7 @@ impl Plan<'_> {
         job.env("PARCGNS_SEEDS", format!("{:?}", self.chosen_seeds()))
             .env("RANDOM_FOLDER", self.folder)
             .env("RANDOM_READS", self.reads_before_closing.to_string())
+            .env("RANDOM_CHECKPOINTS", self.checkpoints.to_string())
     }
 
     /// Asserts that the job has finished every seed, and that the files have sound checksums.
@@ -193,6 +223,8 @@ impl Plan<'_> {
         for line in finished.lines() {
             let (count, path) = line.split_once(' ').unwrap();
             let expected = match count {
+                // Small arrays then have checksums too.
+                _ if self.checkpoints => "checksums".to_owned(),
                 "0" => "no array has checksums".to_owned(),
                 _ => format!(": {count} of {count} arrays with checksums are sound"),
             };
@@ -217,6 +249,7 @@ pub fn run(world: &SimpleCommunicator, job_folder: &Path) {
             ranks: world.size() as usize,
             dice: Dice(seed),
             reads_before_closing: variable("RANDOM_READS") == "true",
+            checkpoints: variable("RANDOM_CHECKPOINTS") == "true",
             writes: 0,
             zones: 0,
         };

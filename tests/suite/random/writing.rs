@@ -3,7 +3,7 @@
 //! The steps keep to what the library promises about who sees whose writes, and when.
 
 use parcgns::mpi::traits::CommunicatorCollectives;
-use parcgns::{Array, Location, Writable, Writer};
+use parcgns::{Array, Compression, Location, Options, Writable, Writer};
 
 use super::model::Field;
 use super::region::Region;
@@ -14,6 +14,9 @@ pub struct Filling<'a> {
     together: Writable<Array<'a>>,
     alone: Writable<Array<'a>>,
     compressed: bool,
+    in_background: bool,
+    /// Whether other ranks' threads may still be writing it.
+    is_in_flight: bool,
     is_full: bool,
     /// Whether there are independent writes that no collective call has shown to the other ranks.
     has_unseen_writes: bool,
@@ -22,7 +25,7 @@ pub struct Filling<'a> {
 }
 
 impl<'a> Filling<'a> {
-    pub fn declare(out: &'a Writer, field: &'a mut Field, compressed: bool) -> Self {
+    pub fn declare(out: &'a Writer, field: &'a mut Field, options: &Options) -> Self {
         let base = out.base("Base", 3, 3).or_fail();
         let zone = base.structured_zone(&field.zone, &field.shape).or_fail();
         let flow = zone.solution("Flow", Location::Vertex).or_fail();
@@ -30,12 +33,27 @@ impl<'a> Filling<'a> {
             true => flow.declare::<f32>("Density"),
             false => flow.declare::<f64>("Density"),
         };
-        let together = declared.or_fail();
+        Self::new(out, declared.or_fail(), field, options)
+    }
+
+    pub fn of_old(out: &'a Writer, field: &'a mut Field, options: &Options) -> Self {
+        let array = out.edit(super::reading::array_of(out, field)).or_fail();
+        Self { is_full: true, ..Self::new(out, array, field, options) }
+    }
+
+    fn new(
+        out: &'a Writer,
+        together: Writable<Array<'a>>,
+        field: &'a mut Field,
+        options: &Options,
+    ) -> Self {
         Self {
             field,
             alone: out.edit(Array::independent(&together)).or_fail(),
             together,
-            compressed,
+            compressed: options.compression == Compression::Deflate,
+            in_background: options.background,
+            is_in_flight: false,
             is_full: false,
             has_unseen_writes: false,
             was_written_at_once: false,
@@ -76,6 +94,7 @@ impl<'a> Filling<'a> {
         self.field.assign(region, trial.next_write());
         self.together.write_at(own.share(), &self.field.values_in(own)).or_fail();
         self.has_unseen_writes = false;
+        self.is_in_flight = self.in_background;
         self.was_written_at_once = !self.is_full && !overlapping;
     }
 
@@ -96,7 +115,11 @@ impl<'a> Filling<'a> {
                 self.alone.write_at(piece.share(), &self.field.values_in(piece)).or_fail();
             }
         }
-        if trial.dice.one_in(2) && trial.reads_before_closing && !self.compressed {
+        if trial.dice.one_in(2)
+            && trial.reads_before_closing
+            && !self.compressed
+            && !self.is_in_flight
+        {
             trial.note(format!("{}: read those back", self.field.zone));
             own.iter().for_each(|piece| self.field.check(&self.alone, piece));
         }
@@ -119,11 +142,12 @@ impl<'a> Filling<'a> {
         }
         trial.note(format!("{}: read {own:?} together", self.field.zone));
         self.field.check(&self.together, &own);
+        self.is_in_flight = false;
         self.has_unseen_writes = false;
     }
 
     fn read_alone(&mut self, trial: &mut Trial<'_>, region: &Region) {
-        if self.compressed && !self.was_written_at_once {
+        if self.is_in_flight || (self.compressed && !self.was_written_at_once) {
             return self.read_together(trial, region);
         }
         self.show_writes(trial);

@@ -95,7 +95,6 @@ impl Group {
         Ok(())
     }
 
-    #[cfg(any(test, feature = "capi"))]
     pub fn has_link(&self, name: &str) -> Result<bool> {
         let name = c_text(name)?;
         h5!("cannot be listed", h5l::H5Lexists(self.id.raw, name.as_ptr(), DEFAULT))

@@ -22,9 +22,13 @@ const ALLOCATED_EARLY: u8 = 1;
 const ALLOCATED_BY_CHUNK: u8 = 3;
 const NEVER_FILLED: u8 = 1 << 2;
 
-/// Returns the dataset's address.
-pub(super) fn write(region: &mut Region<'_>, data_type: DataType, data: &Data) -> Result<u64> {
-    let mut header = HeaderBuilder::new();
+/// Completes a header that has at most attributes, and returns the dataset's address.
+pub(super) fn write(
+    region: &mut Region<'_>,
+    mut header: HeaderBuilder,
+    data_type: DataType,
+    data: &Data,
+) -> Result<u64> {
     header.add(kind::DATASPACE, |body| put_dataspace(body, &data.shape));
     header.add_flagged(kind::DATATYPE, CONSTANT, |body| put_datatype(body, data_type));
     let filling = match data.place {
@@ -35,15 +39,14 @@ pub(super) fn write(region: &mut Region<'_>, data_type: DataType, data: &Data) -
     let size = data.shape.iter().product::<u64>() * data_type.size() as u64;
     match &data.place {
         _ if size == 0 => add_contiguous_layout(&mut header, UNDEFINED, 0),
-        Place::Inline(values) => header.add(kind::LAYOUT, |body| {
-            body.extend([LAYOUT_VERSION, COMPACT]);
-            body.put_u16(values.len() as u16);
-            body.extend_from_slice(values);
-        }),
+        Place::Inline(values) => add_compact_layout(&mut header, values),
         Place::Contiguous(start) => {
             add_contiguous_layout(&mut header, region.address_of(*start), size)
         }
-        Place::Chunked(layout) => add_chunked_layout(&mut header, region, layout)?,
+        Place::Chunked(layout) => {
+            add_filters(&mut header, layout);
+            add_chunked_layout(&mut header, region, layout)?
+        }
         _ => return Err(error!(Io, "has values that were never given a place")),
     }
     add_checksums(&mut header, data.checksums.as_deref());
@@ -54,7 +57,8 @@ pub(super) fn write(region: &mut Region<'_>, data_type: DataType, data: &Data) -
 pub(super) fn write_text(region: &mut Region<'_>, text: &str) -> Result<u64> {
     let bytes = [text.as_bytes(), &[0]].concat();
     let shape = vec![bytes.len() as u64];
-    write(region, DataType::C1, &Data { shape, place: Place::Inline(bytes), ..Data::default() })
+    let data = Data { shape, place: Place::Inline(bytes), ..Data::default() };
+    write(region, HeaderBuilder::new(), DataType::C1, &data)
 }
 
 pub(super) fn add_checksums(header: &mut HeaderBuilder, checksums: Option<&Checksums>) {
@@ -63,7 +67,15 @@ pub(super) fn add_checksums(header: &mut HeaderBuilder, checksums: Option<&Check
     }
 }
 
-fn add_contiguous_layout(header: &mut HeaderBuilder, address: u64, size: u64) {
+pub(super) fn add_compact_layout(header: &mut HeaderBuilder, values: &[u8]) {
+    header.add(kind::LAYOUT, |body| {
+        body.extend([LAYOUT_VERSION, COMPACT]);
+        body.put_u16(values.len() as u16);
+        body.extend_from_slice(values);
+    });
+}
+
+pub(super) fn add_contiguous_layout(header: &mut HeaderBuilder, address: u64, size: u64) {
     header.add(kind::LAYOUT, |body| {
         body.extend([LAYOUT_VERSION, CONTIGUOUS]);
         body.put_u64(address);
@@ -71,11 +83,7 @@ fn add_contiguous_layout(header: &mut HeaderBuilder, address: u64, size: u64) {
     });
 }
 
-fn add_chunked_layout(
-    header: &mut HeaderBuilder,
-    region: &mut Region<'_>,
-    layout: &Chunked,
-) -> Result<()> {
+fn add_filters(header: &mut HeaderBuilder, layout: &Chunked) {
     const FILTERS_VERSION: u8 = 2;
     const OPTIONAL: u16 = 1;
     header.add_flagged(kind::FILTERS, CONSTANT, |body| {
@@ -87,6 +95,13 @@ fn add_chunked_layout(
             filter.parameters.iter().for_each(|&parameter| body.put_u32(parameter));
         }
     });
+}
+
+pub(super) fn add_chunked_layout(
+    header: &mut HeaderBuilder,
+    region: &mut Region<'_>,
+    layout: &Chunked,
+) -> Result<()> {
     let index = chunk_index::write(region, layout)?;
     header.add(kind::LAYOUT, |body| {
         // The bytes of a value count as one more axis.

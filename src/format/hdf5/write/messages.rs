@@ -2,6 +2,7 @@
 
 use std::ffi::CStr;
 
+use super::original::Message;
 use super::region::{Put, Region, UNDEFINED};
 use crate::error::Result;
 use crate::format::hdf5::mapping::NAME_SIZE;
@@ -36,6 +37,10 @@ impl HeaderBuilder {
         let size_at = self.messages.len() + 1;
         self.messages.extend([kind, 0, 0, flags]);
         put_sized(&mut self.messages, size_at, encode);
+    }
+
+    pub fn add_message(&mut self, Message { kind, flags, body }: Message) {
+        self.add_flagged(kind, flags, |copy| copy.extend(body));
     }
 
     /// Adds a scalar string of `size` bytes, filled with NULs.

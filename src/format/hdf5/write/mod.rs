@@ -1,7 +1,7 @@
 //! From a [`Tree`] to the structure of an HDF5 1.8 file. The arrays' bytes are in the file already.
 //!
 //! Every object is written before those that point to it, so the structure is one run of bytes
-//! that ends with the root. The layouts are those of the HDF5 File Format Specification 2.0.
+//! that ends with the root and the commit's trailer. The layouts are those of the HDF5 File Format Specification 2.0.
 
 mod chunk_grid;
 mod chunk_index;
@@ -13,12 +13,15 @@ mod messages;
 mod nodes;
 mod original;
 mod region;
+mod repack;
 mod superblock;
 
 use std::collections::HashSet;
 
 pub(crate) use chunk_grid::ChunkGrid;
 pub(crate) use dataset::LARGEST_COMPACT;
+pub(in crate::format) use region::Put;
+pub(crate) use repack::{Move, repack};
 pub(crate) use superblock::SUPERBLOCK_SIZE;
 
 use self::nodes::NodeWriter;
@@ -26,6 +29,7 @@ use self::region::Region;
 use super::Hdf5File;
 use super::decoder::Decoder;
 use super::record::CommitRecord;
+use super::trailer::{Superblock, Trailer};
 use crate::error::{Result, error};
 use crate::format::BlockCache;
 use crate::storage::Disk;
@@ -47,6 +51,10 @@ impl Edits {
         Self { old_nodes: tree.len(), ..Self::default() }
     }
 
+    pub fn is_empty(&self) -> bool {
+        self.groups.is_empty()
+    }
+
     fn is_old(&self, node: NodeId) -> bool {
         (node as usize) < self.old_nodes
     }
@@ -62,7 +70,6 @@ impl Edits {
         }
     }
 
-    #[cfg(any(test, feature = "capi"))]
     pub fn change_values(&mut self, tree: &Tree, node: NodeId) {
         self.change_children(tree, node);
         self.new_values.insert(node);
@@ -74,28 +81,59 @@ impl Edits {
     }
 }
 
-/// Writes the structure from the byte `start` on, and then the superblock that leads to it.
+type WriteAt<'w> = &'w dyn Fn(u64, &[u8]) -> Result<()>;
+
+/// What a commit stores besides the tree.
+#[derive(serde::Serialize, serde::Deserialize)]
+pub(crate) struct Commit {
+    pub record: CommitRecord,
+    /// Writing the structure fills in the superblock, the structure's place and the end.
+    pub trailer: Trailer,
+}
+
+/// Writes the structure from the byte `start` on. The trailer has the superblock that leads to it.
 ///
 /// With an `original`, the file holds that one's bytes, and only what has changed is written.
 pub(crate) fn write_structure(
     tree: &Tree,
-    record: &CommitRecord,
+    commit: &Commit,
     original: Option<(&Disk, &Edits)>,
     start: u64,
-    write_at: &dyn Fn(u64, &[u8]) -> Result<()>,
-) -> Result<()> {
+    write_at: WriteAt<'_>,
+) -> Result<Trailer> {
+    let record = &commit.record;
     let Some((disk, edits)) = original else {
         let mut writer = NodeWriter { tree, record, region: Region::new(0, start, write_at) };
         let root = writer.new_node(ROOT)?;
-        let end = writer.region.finish()?;
-        return write_at(0, &superblock::new(root, end));
+        return finish(writer.region, root, None, commit);
     };
     let cache = BlockCache::new(disk);
-    let file =
-        Hdf5File::open(&cache)?.ok_or_else(|| error!(Changed, "is no longer an HDF5 file"))?;
+    let file = open_original(&cache)?;
     let decoder = Decoder::new(&file);
     let mut writer = NodeWriter { tree, record, region: Region::new(file.base, start, write_at) };
     let root = writer.changed_node(&decoder, edits, ROOT, file.root)?;
-    let end = writer.region.finish()?;
-    write_at(file.base, &superblock::updated(&decoder, root, end)?)
+    finish(writer.region, root, Some(&decoder), commit)
+}
+
+fn open_original<'c>(cache: &'c BlockCache<'c>) -> Result<Hdf5File<'c>> {
+    Hdf5File::open(cache)?.ok_or_else(|| error!(Changed, "is no longer an HDF5 file"))
+}
+
+fn finish(
+    region: Region<'_>,
+    root: u64,
+    original: Option<&Decoder<'_>>,
+    commit: &Commit,
+) -> Result<Trailer> {
+    let superblock_for = |end: u64| match original {
+        Some(file) => {
+            Ok(Superblock { offset: file.file.base, bytes: superblock::updated(file, root, end)? })
+        }
+        None => Result::Ok(Superblock { offset: 0, bytes: superblock::new(root, end) }),
+    };
+    // The superblock says where the trailer ends, and its own size does not depend on that.
+    let mut trailer = Trailer { superblock: superblock_for(0)?, ..commit.trailer.clone() };
+    trailer.end = region.next_position() + trailer.size();
+    trailer.superblock = superblock_for(trailer.end)?;
+    region.finish(&mut trailer).map(|()| trailer)
 }

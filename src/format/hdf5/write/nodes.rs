@@ -1,6 +1,6 @@
 //! Writes nodes as the CGNS mapping has them: new ones whole, and old ones as changed copies.
 
-use hdf5_reader::messages::link::LinkTarget;
+use hdf5_reader::messages::link::{LinkMessage, LinkTarget};
 
 use super::group::{self, GroupLink, Order};
 use super::messages::HeaderBuilder;
@@ -10,6 +10,7 @@ use crate::error::Result;
 use crate::format::hdf5::decoder::Decoder;
 use crate::format::hdf5::mapping::{self, CODE_SIZE, NAME_SIZE};
 use crate::format::hdf5::record::{self, CommitRecord};
+use crate::format::hdf5::spec::kind;
 use crate::tree::{Link, NodeId, ROOT, Tree};
 use crate::values::{DataType, checksum};
 
@@ -45,7 +46,7 @@ impl<'a> NodeWriter<'a> {
         if let Some(link) = tree.link(node) {
             links.extend(self.link_members(link)?);
         }
-        links.extend(self.values(node)?);
+        links.extend(self.values(node, HeaderBuilder::new())?);
         for child in tree.children(node) {
             links.push(GroupLink::hard(tree.name(child), self.new_node(child)?));
         }
@@ -101,7 +102,8 @@ impl<'a> NodeWriter<'a> {
             });
         }
         if has_new_values {
-            links.extend(self.values(node)?);
+            let attributes = foreign_attributes(file, &old_links).map_err(located)?;
+            links.extend(self.values(node, attributes)?);
         }
         for child in tree.children(node).filter(|&child| !edits.is_old(child)) {
             links.push(GroupLink::hard(tree.name(child), self.new_node(child)?));
@@ -117,9 +119,13 @@ impl<'a> NodeWriter<'a> {
         header.add_text_attribute(mapping::TYPE, code, CODE_SIZE);
     }
 
-    fn values(&mut self, node: NodeId) -> Result<Option<GroupLink<'static>>> {
+    fn values(
+        &mut self,
+        node: NodeId,
+        header: HeaderBuilder,
+    ) -> Result<Option<GroupLink<'static>>> {
         let Some(data_type) = self.tree.data_type(node) else { return Ok(None) };
-        let address = dataset::write(&mut self.region, data_type, &self.tree.data(node))?;
+        let address = dataset::write(&mut self.region, header, data_type, &self.tree.data(node))?;
         Ok(Some(GroupLink::hard(mapping::DATA, address)))
     }
 
@@ -140,4 +146,16 @@ impl<'a> NodeWriter<'a> {
         }
         Ok(members)
     }
+}
+
+/// A header with the attributes that other programs have given a node's old dataset.
+fn foreign_attributes(file: &Decoder<'_>, links: &[LinkMessage]) -> Result<HeaderBuilder> {
+    let mut header = HeaderBuilder::new();
+    if let Some(&LinkTarget::Hard { address }) =
+        crate::format::hdf5::find_link(links, mapping::DATA)
+    {
+        let kept = file.kept_messages(address, Some(checksum::ATTRIBUTE))?.into_iter();
+        kept.filter(|kept| kept.kind == kind::ATTRIBUTE).for_each(|kept| header.add_message(kept));
+    }
+    Ok(header)
 }

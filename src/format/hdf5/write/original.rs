@@ -18,10 +18,10 @@ use crate::format::hdf5::spec::{CHECKSUM_SIZE, SIGNATURE_SIZE, kind, object_head
 /// No valid header comes near this; it ends a cycle of continuations.
 const MOST_BLOCKS: usize = 1 << 16;
 
-struct Message {
-    kind: u8,
-    flags: u8,
-    body: Vec<u8>,
+pub(super) struct Message {
+    pub kind: u8,
+    pub flags: u8,
+    pub body: Vec<u8>,
 }
 
 /// How a header spells the start of each message.
@@ -50,30 +50,45 @@ impl Decoder<'_> {
         Ok((order.unwrap_or(Order::Untracked), self.list(messages, &mut Vec::new())?))
     }
 
-    /// An object's messages, without its links and without the attribute that is to be `replaced`.
+    /// A new header with the messages that [`kept_messages`](Self::kept_messages) gives.
     pub(super) fn copy_header(
         &self,
         address: u64,
         replaced: Option<&CStr>,
     ) -> Result<HeaderBuilder> {
         let mut header = HeaderBuilder::new();
-        let is_replaced = |body: &[u8]| replaced.is_some() && attribute_name(body) == replaced;
-        for Message { kind, flags, body } in self.stored_messages(address)? {
-            match kind {
+        self.kept_messages(address, replaced)?
+            .into_iter()
+            .for_each(|kept| header.add_message(kept));
+        Ok(header)
+    }
+
+    /// An object's messages, without its links and without the attribute that is to be `replaced`.
+    pub(super) fn kept_messages(
+        &self,
+        address: u64,
+        replaced: Option<&CStr>,
+    ) -> Result<Vec<Message>> {
+        let mut kept = Vec::new();
+        for message in self.stored_messages(address)? {
+            match message.kind {
                 kind::LINK | kind::LINK_INFO | kind::GROUP_INFO | kind::SYMBOL_TABLE => {}
                 kind::PADDING | kind::CONTINUATION | kind::REFERENCE_COUNT => {}
-                kind::ATTRIBUTE if is_replaced(&body) => {}
                 kind::ATTRIBUTE_INFO => {
-                    for attribute in self.attributes_in_heap(&body)? {
-                        if !is_replaced(&attribute) {
-                            header.add(kind::ATTRIBUTE, |copy| copy.extend(attribute));
-                        }
-                    }
+                    let as_message = |body| Message { kind: kind::ATTRIBUTE, flags: 0, body };
+                    kept.extend(
+                        self.attributes_in_heap(&message.body)?.into_iter().map(as_message),
+                    );
                 }
-                _ => header.add_flagged(kind, flags, |copy| copy.extend(body)),
+                _ => kept.push(message),
             }
         }
-        Ok(header)
+        if replaced.is_some() {
+            kept.retain(|kept| {
+                kept.kind != kind::ATTRIBUTE || attribute_name(&kept.body) != replaced
+            });
+        }
+        Ok(kept)
     }
 
     /// The attributes that an attribute info message says are stored outside the header.
@@ -179,10 +194,21 @@ fn split_block(
 
 /// The name in the body of an attribute message.
 fn attribute_name(body: &[u8]) -> Option<&CStr> {
-    /// The version, the flags, and the sizes of the name, the type and the shape.
-    const PREFIX_SIZE: usize = 8;
-    let version = *body.first()?;
-    // From version 3 on, a byte for the character set precedes the name.
-    let start = if version >= 3 { PREFIX_SIZE + 1 } else { PREFIX_SIZE };
-    CStr::from_bytes_until_nul(body.get(start..)?).ok()
+    CStr::from_bytes_until_nul(body.get(attribute_prefix_size(*body.first()?)..)?).ok()
+}
+
+/// The version, the flags, and the sizes of the name, the type and the shape. From version 3 on, a
+/// byte for the character set follows.
+fn attribute_prefix_size(version: u8) -> usize {
+    if version >= 3 { 9 } else { 8 }
+}
+
+/// Where the values start in the body of an attribute message, unless its type lies elsewhere.
+pub(super) fn attribute_values_start(body: &[u8]) -> Option<usize> {
+    let [version, flags, sizes @ ..]: [u8; 8] = *body.first_chunk()?;
+    let padding = if version == 1 { 8 } else { 1 };
+    let padded = |size: &[u8; 2]| usize::from(u16::from_le_bytes(*size)).next_multiple_of(padding);
+    let (sizes, _) = sizes.as_chunks();
+    let is_shared = version > 1 && flags != 0;
+    (!is_shared).then(|| attribute_prefix_size(version) + sizes.iter().map(padded).sum::<usize>())
 }

@@ -2,14 +2,16 @@
 
 use hdf5_reader::checksum::jenkins_lookup3;
 
+use super::WriteAt;
 use crate::error::Result;
+use crate::format::hdf5::trailer::{Trailer, crc64};
 
 /// HDF5's null address.
 pub(super) const UNDEFINED: u64 = u64::MAX;
 const WRITTEN_AT_ONCE: usize = 1 << 20;
 
 /// Appends little-endian numbers. Addresses and lengths have 8 bytes.
-pub(super) trait Put {
+pub(in crate::format) trait Put {
     fn put_uint(&mut self, value: u64, width: usize);
 
     fn put_u16(&mut self, value: u16) {
@@ -45,12 +47,15 @@ pub(super) struct Region<'w> {
     /// The position in the file of `buffer`.
     position: u64,
     buffer: Vec<u8>,
-    write_at: &'w dyn Fn(u64, &[u8]) -> Result<()>,
+    start: u64,
+    /// Of all that has been appended.
+    crc: crc_fast::Digest,
+    write_at: WriteAt<'w>,
 }
 
 impl<'w> Region<'w> {
-    pub fn new(base: u64, start: u64, write_at: &'w dyn Fn(u64, &[u8]) -> Result<()>) -> Self {
-        Self { base, position: start, buffer: Vec::new(), write_at }
+    pub fn new(base: u64, start: u64, write_at: WriteAt<'w>) -> Self {
+        Self { base, position: start, buffer: Vec::new(), start, crc: crc64(), write_at }
     }
 
     /// The HDF5 address of a position in the file.
@@ -60,12 +65,13 @@ impl<'w> Region<'w> {
 
     /// The address that the next object will get.
     pub fn next_address(&self) -> u64 {
-        self.address_of(self.position + self.buffer.len() as u64)
+        self.address_of(self.next_position())
     }
 
     /// Returns the object's address.
     pub fn append(&mut self, object: &[u8]) -> Result<u64> {
         if self.buffer.len() >= WRITTEN_AT_ONCE {
+            self.crc.update(&self.buffer);
             self.write_out()?;
         }
         let address = self.next_address();
@@ -80,8 +86,17 @@ impl<'w> Region<'w> {
         Ok(())
     }
 
-    /// Returns the size of the file.
-    pub fn finish(mut self) -> Result<u64> {
-        self.write_out().map(|()| self.position)
+    /// The position in the file that the next object will get.
+    pub fn next_position(&self) -> u64 {
+        self.position + self.buffer.len() as u64
+    }
+
+    /// Completes the trailer with the region's place and CRC, and ends the region with it.
+    pub fn finish(mut self, trailer: &mut Trailer) -> Result<()> {
+        self.crc.update(&self.buffer);
+        trailer.structure_start = self.start;
+        trailer.structure_crc = self.crc.finalize();
+        self.buffer.extend(trailer.encode());
+        self.write_out()
     }
 }
