@@ -9,7 +9,7 @@ use parcgns::mpi::topology::SimpleCommunicator;
 use parcgns::mpi::traits::{Communicator, CommunicatorCollectives};
 use parcgns::*;
 
-const FIELDS: [&str; 7] = [
+pub const FIELDS: [&str; 7] = [
     "Density",
     "MomentumX",
     "MomentumY",
@@ -42,6 +42,8 @@ pub fn run(words: &[String]) {
         "write-shuffled" => crate::cube::write(&job, number, true),
         "write-shares" => job.write_pieces(number, 1, 200),
         "write-strided" => job.write_pieces(number, (32 << 20) / number, 2),
+        "add-descriptor" => crate::checkpoints::add_descriptor(&job),
+        "small-steps" => crate::checkpoints::small_steps(&job, number),
         "load-mesh" => job.load_mesh(),
         "read-section" => job.read_section(),
         other => panic!("there is no job {other}"),

@@ -1,13 +1,15 @@
 //! Every target of speed and memory, beside the floor and the reference library in one run.
 //!
-//!     make bench [ONLY="arrays write-zones zones small-files reductions sections aggregation mesh tools check cluster"]
+//!     make bench [ONLY="arrays write-zones zones small-files reductions sections aggregation checkpoints mesh tools check cluster"]
 //!
 //! `make` starts the cluster, which needs root, only if `ONLY` names it.
 //!
 //! The floor and the reference's workload are compiled from `PARCGNS_SHARED`, the latter against
-//! the install under `CGNS_REFERENCE`. Files go to `TMPDIR`, and are read from the page cache.
+//! the install under `CGNS_REFERENCE`. `ADIOS2_PREFIX` names an install of ADIOS2 with its
+//! own `mpicc` and `mpirun`, as conda-forge has it. Files go to `TMPDIR`, and are read from the page cache.
 
 mod calls;
+mod checkpoints;
 mod cluster;
 mod cube;
 mod jobs;
@@ -39,6 +41,7 @@ fn main() {
         ("reductions", calls::reductions),
         ("sections", sections),
         ("aggregation", aggregation),
+        ("checkpoints", checkpoints::checkpoints),
         ("mesh", mesh),
         ("tools", tools),
         ("check", check),

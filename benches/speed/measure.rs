@@ -88,6 +88,11 @@ impl Bench {
         bench.compile(&yardsticks.join("floor.c"), "floor", "");
         for (variable, name) in LIBRARIES {
             bench.compile_against(variable, &yardsticks.join("workload.c"), name);
+            bench.compile_against(
+                variable,
+                &yardsticks.join("series.c"),
+                &format!("series-{name}"),
+            );
         }
         bench
     }
