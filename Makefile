@@ -95,7 +95,7 @@ lint-python:
 # Code that is dead in one set of features is alive in a larger one, so each set needs a pass.
 clippy: build-tools
 	cargo clippy --all-targets --features capi -- -D warnings
-	for features in '' cli hdf5 mpi-direct mpi-direct,cli mpi,cli capi32; do \
+	for features in '' cli hdf5 mpi-direct mpi-direct,cli mpi,cli c-library c-library,mpi-direct capi32; do \
 	    cargo clippy --no-default-features --features "$$features" -- -D warnings || exit; \
 	done
 
@@ -119,7 +119,8 @@ pictures: test-tools
 	$(PARCGNS_PYTHON) scripts/picture.py $(TARGET)/heat.cgns docs/partition.png
 	$(PARCGNS_PYTHON) scripts/chart.py
 
-install: build-tools
+install:
+	@scripts/install-tools.sh $(if $(filter no,$(MPI)),serial,$(if $(filter no,$(HDF5)),mpi,build))
 	scripts/install.sh "$(PREFIX)"
 
 build-tools:

@@ -40,7 +40,7 @@
 #define CG_MODE_WRITE 1
 #define CG_MODE_MODIFY 2
 
-/* Containers. ADF is read, but not written. */
+/* Containers. ADF is written by one process only, and ADF2 not at all. */
 #define CG_FILE_NONE 0
 #define CG_FILE_ADF 1
 #define CG_FILE_HDF5 2
@@ -59,12 +59,12 @@
 #define CG_CONFIG_HDF5_ALIGNMENT 206
 #define CG_CONFIG_RESET 1000
 #define CG_CONFIG_RESET_HDF5 1
-
-/* Settings that it refuses. */
-#define CG_CONFIG_COMPRESS 2
 #define CG_CONFIG_HDF5_DISKLESS 203
-#define CG_CONFIG_HDF5_DISKLESS_INCR 204
 #define CG_CONFIG_HDF5_DISKLESS_WRITE 205
+
+/* Settings that it accepts, and that have no effect. */
+#define CG_CONFIG_COMPRESS 2
+#define CG_CONFIG_HDF5_DISKLESS_INCR 204
 #define CG_CONFIG_HDF5_MD_BLOCK_SIZE 207
 #define CG_CONFIG_HDF5_BUFFER 208
 #define CG_CONFIG_HDF5_SIEVE_BUF_SIZE 209
@@ -88,6 +88,9 @@ void cg_error_exit(void);
 /* Each move is a label with a number, or a name with 0. NULL or "end" follows the last. */
 int cg_goto(int file, int base, ...);
 int cg_gorel(int file, ...);
+/* Likewise, with a pointer to each number, as Fortran passes it. */
+int cg_goto_f08(int file, int base, ...);
+int cg_gorel_f08(int file, ...);
 
 const char *cg_get_name(int count, const char **names, int value);
 
@@ -230,6 +233,32 @@ int cg_coord_general_write(int file, int base, int zone, const char *name, DataT
     const cgsize_t *memory_shape, const cgsize_t *memory_low, const cgsize_t *memory_high,
     const void *values, int *coordinate);
 
+/* Equation sets and their models, gravity, axisymmetry and rotating coordinates. */
+int cg_equationset_read(int *dimension, int *has_governing, int *has_gas, int *has_viscosity,
+    int *has_conductivity, int *has_closure, int *has_turbulence);
+int cg_equationset_chemistry_read(int *has_relaxation, int *has_kinetics);
+int cg_equationset_elecmagn_read(int *has_electric, int *has_magnetic, int *has_conductivity);
+int cg_equationset_write(int dimension);
+int cg_particle_equationset_read(int *dimension, int *has_governing, int *has_collision,
+    int *has_breakup, int *has_force, int *has_wall_interaction, int *has_phase_change);
+int cg_particle_equationset_write(int dimension);
+int cg_governing_read(GoverningEquationsType_t *kind);
+int cg_governing_write(GoverningEquationsType_t kind);
+int cg_particle_governing_read(ParticleGoverningEquationsType_t *kind);
+int cg_particle_governing_write(ParticleGoverningEquationsType_t kind);
+int cg_diffusion_read(int *terms);
+int cg_diffusion_write(const int *terms);
+int cg_model_read(const char *label, ModelType_t *kind);
+int cg_model_write(const char *label, ModelType_t kind);
+int cg_particle_model_read(const char *label, ParticleModelType_t *kind);
+int cg_particle_model_write(const char *label, ParticleModelType_t kind);
+int cg_gravity_read(int file, int base, float *vector);
+int cg_gravity_write(int file, int base, const float *vector);
+int cg_axisym_read(int file, int base, float *point, float *axis);
+int cg_axisym_write(int file, int base, const float *point, const float *axis);
+int cg_rotating_read(float *rate, float *center);
+int cg_rotating_write(const float *rate, const float *center);
+
 /* Families, by number under a base or at the position, and the names that refer to them. */
 int cg_nfamilies(int file, int base, int *count);
 int cg_family_read(int file, int base, int family, char *name, int *conditions, int *geometries);
@@ -267,6 +296,7 @@ int cg_multifam_write(const char *name, const char *family);
 int cg_is_cgns(const char *path, int *file_type_out);
 int cg_open(const char *path, int mode, int *file);
 int cg_close(int file);
+int cg_save_as(int file, const char *path, int file_type, int follow_links);
 int cg_version(int file, float *version);
 int cg_get_file_type(int file, int *file_type_out);
 int cg_precision(int file, int *bits);
@@ -279,6 +309,23 @@ int cg_hole_info(int file, int base, int zone, int hole, char *name, GridLocatio
 int cg_hole_read(int file, int base, int zone, int hole, cgsize_t *points);
 int cg_hole_write(int file, int base, int zone, const char *name, GridLocation_t location,
     PointSetType_t kind, int sets, cgsize_t count, const cgsize_t *points, int *hole);
+
+/* The ids by which the functions of cgns_io.h reach the same nodes. */
+int cg_get_cgio(int file, int *cgio);
+int cg_root_id(int file, double *id);
+int cg_base_id(int file, int base, double *id);
+int cg_zone_id(int file, int base, int zone, double *id);
+int cg_coord_id(int file, int base, int zone, int coordinate, double *id);
+int cg_sol_id(int file, int base, int zone, int solution, double *id);
+int cg_field_id(int file, int base, int zone, int solution, int field, double *id);
+int cg_hole_id(int file, int base, int zone, int hole, double *id);
+int cg_conn_id(int file, int base, int zone, int connection, double *id);
+int cg_1to1_id(int file, int base, int zone, int connection, double *id);
+int cg_boco_id(int file, int base, int zone, int boundary, double *id);
+int cg_particle_id(int file, int base, int particles, double *id);
+int cg_particle_coord_id(int file, int base, int particles, int coordinate, double *id);
+int cg_particle_sol_id(int file, int base, int particles, int solution, double *id);
+int cg_particle_field_id(int file, int base, int particles, int solution, int field, double *id);
 
 /* Choosing the position, and the links and nodes there. */
 int cg_golist(int file, int base, int depth, char **labels, int *numbers);
@@ -296,6 +343,10 @@ int cg_particle_write(int file, int base, const char *name, cgsize_t size, int *
 int cg_particle_ncoord_nodes(int file, int base, int particles, int *count);
 int cg_particle_coord_node_read(int file, int base, int particles, int grid, char *name);
 int cg_particle_coord_node_write(int file, int base, int particles, const char *name, int *grid);
+int cg_particle_bounding_box_read(int file, int base, int particles, int grid, DataType_t data_type,
+    void *corners);
+int cg_particle_bounding_box_write(int file, int base, int particles, int grid,
+    DataType_t data_type, void *corners);
 int cg_particle_ncoords(int file, int base, int particles, int *count);
 int cg_particle_coord_info(int file, int base, int particles, int coordinate, DataType_t *data_type,
     char *name);
@@ -317,6 +368,11 @@ int cg_particle_nsols(int file, int base, int particles, int *count);
 int cg_particle_sol_info(int file, int base, int particles, int solution, char *name);
 int cg_particle_sol_write(int file, int base, int particles, const char *name, int *solution);
 int cg_particle_sol_size(int file, int base, int particles, int solution, cgsize_t *size);
+int cg_particle_sol_ptset_info(int file, int base, int particles, int solution,
+    PointSetType_t *kind, cgsize_t *count);
+int cg_particle_sol_ptset_read(int file, int base, int particles, int solution, cgsize_t *points);
+int cg_particle_sol_ptset_write(int file, int base, int particles, const char *name,
+    PointSetType_t kind, cgsize_t count, const cgsize_t *points, int *solution);
 int cg_particle_nfields(int file, int base, int particles, int solution, int *count);
 int cg_particle_field_info(int file, int base, int particles, int solution, int field,
     DataType_t *data_type, char *name);
@@ -409,7 +465,7 @@ int cg_parent_data_write(int file, int base, int zone, int section, const cgsize
 int cg_parent_data_partial_write(int file, int base, int zone, int section, cgsize_t first,
     cgsize_t last, const cgsize_t *parents);
 
-/* Settings. Each takes effect, or is refused by name. */
+/* Settings. Those that only tune the buffers of libhdf5 are accepted, and have no effect. */
 int cg_configure(int what, void *value);
 int cg_error_handler(void (*handler)(int, char *));
 int cg_set_file_type(int file_type);

@@ -40,6 +40,10 @@ int cgp_array_multi_write_data(int file, int *numbers, const cgsize_t *low, cons
 int cgp_ptlist_read_data(int file, cgsize_t first, cgsize_t last, cgsize_t *points);
 int cgp_ptlist_write_data(int file, cgsize_t first, cgsize_t last, const cgsize_t *points);
 
+/* The ranks and the hints of the next parallel file. */
+int cgp_mpi_comm(MPI_Comm communicator);
+int cgp_mpi_info(MPI_Info info);
+
 /* Grids and their coordinates. */
 int cgp_coord_write(int file, int base, int zone, DataType_t data_type, const char *name,
     int *coordinate);
@@ -123,9 +127,7 @@ int cgp_parentelements_write_data(int file, int base, int zone, int section, cgs
 int cgp_parentelements_read_data(int file, int base, int zone, int section, cgsize_t first,
     cgsize_t last, cgsize_t *cells);
 
-/* Settings. Each takes effect, or is refused by name. */
-int cgp_mpi_comm(MPI_Comm communicator);
-int cgp_mpi_info(MPI_Info info);
+/* Settings. Those that only tune the buffers of libhdf5 are accepted, and have no effect. */
 int cgp_pio_mode(PIOmode_t mode);
 
 /* Flow solutions and their fields. */

@@ -18,6 +18,7 @@ PLAIN = {
     "c_int": "int", "FileNumber": "int", "f32": "float", "c_char": "char", "Size": "cgsize_t",
     "Text": "const char *", "Name": "const char *", "Data": "const void *", "Buffer": "void *",
     "MPI_Comm": "MPI_Comm", "MPI_Info": "MPI_Info", "PioMode": "PIOmode_t",
+    "IoNumber": "int", "Id": "double", "i64": "cglong_t",
 }
 ENUMERATIONS = {
     "Amount": "SubstanceAmountUnits", "Angle": "AngleUnits", "AreaKind": "AreaType",
@@ -28,11 +29,17 @@ ENUMERATIONS = {
     "Mass": "MassUnits", "RigidMotion": "RigidGridMotionType", "PointSetKind": "PointSetType",
     "Simulation": "SimulationType", "Temperature": "TemperatureUnits", "Time": "TimeUnits",
     "WallFunction": "WallFunctionType", "ZoneKind": "ZoneType",
+    "FlowGoverning": "GoverningEquationsType", "FlowModel": "ModelType",
+    "ParticleGoverning": "ParticleGoverningEquationsType", "ParticleModel": "ParticleModelType",
 }
 # Declared by hand in the headers.
 OTHERS = {
     "errors": ["cg_get_error", "cg_error_print", "cg_error_exit", "cgp_error_exit"],
-    "navigation": ["cg_goto", "cg_gorel"],
+    "navigation": ["cg_goto", "cg_gorel", "cg_goto_f08", "cg_gorel_f08"],
+    "io_files": [
+        "cgio_error_code", "cgio_error_message", "cgio_error_exit", "cgio_error_abort", "cgio_cleanup",
+    ],
+    "io_values": ["cgio_compute_data_size"],
 }
 
 
@@ -66,20 +73,21 @@ def replace_between(text: str, begin: str, end: str, new: str) -> str:
 
 
 def generate() -> dict[Path, str]:
-    headers, table = {"cg_": "", "cgp_": ""}, "|---|---|\n"
+    headers, table = {"cg_": "", "cgp_": "", "cgio_": ""}, "|---|---|\n"
     for source in sorted((ROOT / "src/capi/functions").glob("*.rs")):
         text = source.read_text()
         topic = text.splitlines()[0].removeprefix("//! ")
-        found = re.findall(r"^    (?:Local|Change|Load|Read|Write) fn (cgp?_\w+)\(([^)]*)\)", text, re.M)
+        found = re.findall(r"^    (?:Local|Change|Load|Read|Write) fn (cg(?:p|io)?_\w+)\(([^)]*)\)", text, re.M)
         for prefix in headers:
             own = "".join(prototype(*function) for function in found if function[0].startswith(prefix))
             headers[prefix] += f"\n/* {topic} */\n{own}" if own else ""
         names = OTHERS.get(source.stem, []) + [name for name, _ in found]
         if names:
-            table += f"| {source.stem.capitalize()} | {' '.join(f'`{name}`' for name in names)} |\n"
+            table += f"| {source.stem.replace('io_', 'plain ').capitalize()} | {' '.join(f'`{name}`' for name in names)} |\n"
     places = [
         ("include/cgnslib.h", BEGIN, END, headers["cg_"] + "\n"),
         ("include/pcgnslib.h", BEGIN, END, headers["cgp_"] + "\n"),
+        ("include/cgns_io.h", BEGIN, END, headers["cgio_"] + "\n"),
         ("docs/c-functions.md", TABLE, "| Names |", table),
     ]
     return {ROOT / path: replace_between((ROOT / path).read_text(), *rest) for path, *rest in places}

@@ -1,8 +1,10 @@
 #!/usr/bin/env bash
-# Installs what a job needs and this machine lacks: install-tools.sh build|test|lint|petsc|cluster
+# Installs what a job needs and this machine lacks: install-tools.sh serial|mpi|build|test|lint|petsc|cluster
 set -euo pipefail
 
-packages=(build-essential pkg-config libclang-dev libopenmpi-dev openmpi-bin libhdf5-openmpi-dev)
+packages=(build-essential pkg-config)
+[[ $1 == serial ]] || packages+=(libclang-dev libopenmpi-dev openmpi-bin)
+[[ $1 == serial || $1 == mpi ]] || packages+=(libhdf5-openmpi-dev)
 [[ $1 == test ]] && packages+=(cgns-convert python3-venv strace time cmake)
 [[ $1 == lint ]] && packages+=(python3-venv)
 [[ $1 == petsc ]] && packages+=(python3-venv libblas-dev liblapack-dev zlib1g-dev)

@@ -58,6 +58,15 @@ for bits in 64 32; do
     cd ..
 done
 
+echo "== The C library without libhdf5, and without MPI"
+for left_out in HDF5 MPI; do
+    prefix=$work/no-$left_out
+    env "$left_out=no" source/scripts/install.sh "$prefix" library
+    if ldd "$prefix/lib/libcgns.so" | grep -i "libhdf5\|lib$left_out"; then exit 1; fi
+done
+cc source/benches/speed/c/serial.c -o serial -I"$prefix/include" -L"$prefix/lib" -Wl,-rpath,"$prefix/lib" -lcgns
+./serial walk serial.cgns 3 | grep walk
+
 echo "== An HDF5 that will not do"
 refused() {
     if HDF5_DIR=$work/unfit source/scripts/find-hdf5.sh 2>said; then exit 1; fi

@@ -181,7 +181,7 @@ impl Error {
     }
 
     /// Replaces the thread's last error.
-    #[cfg(feature = "capi")]
+    #[cfg(feature = "c-library")]
     pub(crate) fn set_last(error: Option<Self>) {
         let _ = LAST.try_with(|last| last.replace(error));
     }
@@ -274,7 +274,7 @@ pub(crate) fn printable(text: &str) -> Cow<'_, str> {
 }
 
 /// Cuts the middle out of a message of `room` bytes or more, since its end holds the cause and the rank.
-#[cfg(feature = "mpi-direct")]
+#[cfg(any(feature = "mpi-direct", feature = "c-library"))]
 pub(crate) fn shortened(mut message: String, room: usize) -> String {
     let kept = room / 2 - 8;
     if message.len() >= room {

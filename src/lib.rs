@@ -9,7 +9,7 @@ compile_error!("parcgns needs a 64-bit target");
 
 mod backend;
 mod background;
-#[cfg(feature = "capi")]
+#[cfg(feature = "c-library")]
 mod capi;
 pub mod check;
 mod comm;
@@ -57,6 +57,13 @@ pub use sids::{ElementType, Location, ZoneKind};
 pub use tree::Link;
 pub use values::{DataType, Integer, Value};
 pub use write::{Condition, Connectivity, PendingCommit, Points, Writable, Writer};
+
+/// The equations that were solved, and the frame in which they hold.
+pub mod equations {
+    pub use crate::read::EquationSet;
+    pub use crate::sids::equations::{Governing, Model, Physics};
+    pub use crate::sids::frame::Axis;
+}
 
 /// Units, data classes and dimensional exponents.
 pub mod units {

@@ -50,6 +50,9 @@ pub(crate) trait Backend: Send + Sync {
     /// Gives a node other values, and returns where those start if they are contiguous.
     fn replace_values(&self, node: NodeId, content: &Content) -> Result<Option<u64>>;
     fn remove(&self, parent: NodeId, node: NodeId) -> Result<()>;
+    /// Gives a node another name, label or parent. The tree does not show that yet.
+    #[cfg(feature = "c-library")]
+    fn rehead(&self, node: NodeId, heading: &crate::tree::Heading) -> Result<()>;
 
     fn write_together(&self, writes: Result<&mut [Outgoing<'_>]>) -> Result<()>;
     fn write_alone(&self, write: &mut Outgoing<'_>) -> Result<()>;

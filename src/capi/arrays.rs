@@ -15,7 +15,7 @@ use crate::plan::{Selection, volume};
 use crate::read::Node;
 use crate::sids::{Label, View, fields};
 use crate::tree::join;
-use crate::values::{DataType, check_convertible};
+use crate::values::{DataType, check_castable};
 
 /// The lowest and the highest corner of a box of an array in the file.
 #[derive(Clone, Copy)]
@@ -250,12 +250,21 @@ impl<'f> ArrayGroup<'f> {
         self.shape()
     }
 
-    /// Declares a coordinate or a field.
+    /// Declares a coordinate or a field. One that is there with this type and shape keeps its values.
     pub fn declare_sized(&self, name: &str, stored: DataType, number: Output<c_int>) -> Result<()> {
-        self.node.add_numbered(fields::array_draft(name, stored, &self.shape_for(stored)?), number)
+        let shape = self.shape_for(stored)?;
+        match self.node.listed(name).filter(|old| is_array_of(old, stored, &shape)) {
+            Some(old) => {
+                self.node.team().agree(&old.call("declare once more"), Ok(()))?;
+                number.set(old.number()?)
+            }
+            None => self.node.add_numbered(fields::array_draft(name, stored, &shape), number),
+        }
     }
 
-    /// Like [`add`](Self::add), for a coordinate or a field.
+    /// Writes a whole coordinate or field. One that is there keeps its units and the like.
+    ///
+    /// Without values it is only declared, as in libcgns.
     pub fn add_sized(
         &self,
         name: &str,
@@ -263,7 +272,16 @@ impl<'f> ArrayGroup<'f> {
         values: Input<Void>,
         number: Output<c_int>,
     ) -> Result<()> {
-        number.set(self.add(name, stored, &self.shape_for(stored)?, values)?.number()?)
+        if values.is_null() {
+            return self.declare_sized(name, stored, number);
+        }
+        let shape = self.shape_for(stored)?;
+        let values = values.buffer(stored, volume(&shape)?)?;
+        let new = fields::array_draft(name, stored, &shape).filled(values);
+        let is_rewritten =
+            self.node.listed(name).is_some_and(|old| is_array_of(&old, stored, &shape));
+        let array = if is_rewritten { self.node.set(new) } else { self.node.add(new) };
+        number.set(array?.number()?)
     }
 
     /// Like [`write_box`](Self::write_box), for a coordinate or a field.
@@ -280,16 +298,20 @@ impl<'f> ArrayGroup<'f> {
         )
     }
 
-    /// Creates an array for which every rank brings all the values.
+    /// Creates an array for which every rank brings all the values. Nothing of an old one stays.
     pub fn add(
         &self,
         name: &str,
         stored: DataType,
         shape: &[u64],
         values: Input<Void>,
-    ) -> Result<FileNode<'f>> {
-        let values = values.buffer(stored, volume(shape)?)?;
-        self.node.add(fields::array_draft(name, stored, shape).filled(values))
+    ) -> Result<()> {
+        let draft = fields::array_draft(name, stored, shape);
+        let array = match values.is_null() {
+            true => self.node.add(draft),
+            false => self.node.add(draft.filled(values.buffer(stored, volume(shape)?)?)),
+        };
+        array?.remove_children()
     }
 
     /// Writes each rank's own box of an array, which is created if it is new.
@@ -307,20 +329,14 @@ impl<'f> ArrayGroup<'f> {
             selection.map_err(|error| group.locate(error.at_node(join(&group.path(), name))))?;
         let given_type = memory.data_type.unwrap_or(stored);
         let buffer = memory.values.buffer_within(given_type, selection.len(), memory.within)?;
-        check_convertible(given_type, stored)?;
+        check_castable(given_type, stored)?;
         group.team().agree(
             &group.call(&format!("write a part of {name:?}, {stored} {shape:?}, into")),
             Ok(()),
         )?;
         let array = match group.find(name)? {
             None => group.add(fields::array_draft(name, stored, shape))?,
-            Some(old)
-                if old.is(Label::DataArray)
-                    && old.data_type() == Some(stored)
-                    && old.shape() == shape =>
-            {
-                group.to(old)
-            }
+            Some(old) if is_array_of(&old, stored, shape) => group.to(old),
             Some(old) => {
                 let cause = error!(
                     AlreadyExists,
@@ -335,6 +351,10 @@ impl<'f> ArrayGroup<'f> {
         )?;
         Ok(array)
     }
+}
+
+fn is_array_of(node: &Node<'_>, stored: DataType, shape: &[u64]) -> bool {
+    node.is(Label::DataArray) && node.data_type() == Some(stored) && node.shape() == shape
 }
 
 /// The arrays of a `multi` function, each with its buffer. A null list stands for a list of nulls.

@@ -2,11 +2,13 @@
 
 use std::ffi::c_int;
 use std::panic::{AssertUnwindSafe, catch_unwind};
+use std::sync::atomic::Ordering::Relaxed;
 
 use super::constants::CG_OK;
-use super::file::NumberedFile;
+use super::file::{Contents, Mode, NumberedFile};
+use super::io::status::{self, WithStatus};
 use super::{last_error, registry, settings};
-use crate::comm::mpi;
+use crate::comm::Team;
 use crate::error::{Error, ErrorKind, Result, error};
 use crate::file::TransferMode;
 
@@ -54,22 +56,30 @@ pub(super) fn run(
     function: &str,
     role: Role,
     number: Option<c_int>,
-    body: impl FnOnce() -> Result<()>,
+    body: impl Fn() -> Result<()>,
 ) -> c_int {
+    let is_cgio = function.starts_with("cgio_");
     let outcome = match number.and_then(registry::lock_file_if_open) {
         Some(file) if role == Role::Local => without_panics(Some(&file), body),
-        Some(file) => settings::with_steady_transfer_mode(|| {
+        Some(file) if is_cgio && file.mode == Mode::Read => {
+            file.check_changeable().with_status(status::READ_ONLY)
+        }
+        Some(file) => settings::with_transfer_mode(settings::transfer_mode(), || {
             without_panics(Some(&file), || together(function, role, &file, body))
         }),
         None => without_panics(None, body),
     };
-    match outcome {
-        Ok(()) => {
-            last_error::forget_unreported();
-            CG_OK
-        }
-        Err(error) => last_error::report(function, error),
+    let cgio_status = is_cgio.then(|| status::of(outcome.as_ref().err(), role == Role::Change));
+    let Err(error) = outcome else {
+        last_error::forget_unreported();
+        return CG_OK;
+    };
+    let Some(cgio_status) = cgio_status else { return last_error::report(function, error) };
+    last_error::record(function, error);
+    if status::EXITS_ON_FAILURE.load(Relaxed) {
+        super::functions::exit_with("");
     }
+    cgio_status
 }
 
 /// Turns a panic into an error, or ends the job if other ranks may be inside the call.
@@ -79,11 +89,11 @@ pub(super) fn without_panics<T>(
     file: Option<&NumberedFile>,
     body: impl FnOnce() -> Result<T>,
 ) -> Result<T> {
-    let agreements_before = mpi::agreements();
+    #[cfg(feature = "mpi-direct")]
+    let agreements_before = super::job::agreements();
     catch_unwind(AssertUnwindSafe(body)).unwrap_or_else(|_| {
-        if mpi::agreements() != agreements_before {
-            mpi::end_job(&format!("{}, in a collective call", mpi::last_panic()));
-        }
+        #[cfg(feature = "mpi-direct")]
+        super::job::end_if_others_wait(agreements_before);
         let error = error!(Io, "parcgns has met a fault of its own; please report it");
         if let Some(file) = file {
             file.forbid_commit(&error);
@@ -101,7 +111,7 @@ fn together(
     function: &str,
     role: Role,
     file: &NumberedFile,
-    body: impl FnOnce() -> Result<()>,
+    body: impl Fn() -> Result<()>,
 ) -> Result<()> {
     let team = file.team_for(match role {
         Role::Read | Role::Write => settings::transfer_mode(),
@@ -109,18 +119,47 @@ fn together(
     });
     let changes_file = matches!(role, Role::Change | Role::Write);
     let usable = if changes_file { file.check_changeable() } else { Ok(()) };
-    team.describe(&["call ", function, " on ", &file.shown].concat());
+    team.begin_function(&["call ", function, " on ", &file.shown].concat());
     let is_known_to_all = |error: &Error| {
         !team.has_yet_to_agree() && (error.rank().is_some() || error.kind() == ErrorKind::Mismatch)
     };
-    let outcome = match usable.and_then(|()| without_panics(Some(file), body)) {
+    let mut outcome = match usable.and_then(|()| without_panics(Some(file), &body)) {
         Err(error) if is_known_to_all(&error) => Err(error),
         outcome => team.agree_on_result(outcome.map_err(|error| error.in_file(&file.shown))),
     };
+    if matches!(role, Role::Read | Role::Write)
+        && outcome.as_ref().is_err_and(|error| names_other_arrays(team, error))
+    {
+        outcome = each_by_itself(role, file, body);
+    }
     match (&outcome, role) {
         (Err(error), Role::Change) => file.note_failed_change(error),
         (Err(error), Role::Write) => file.note_failed_write(error),
         _ => {}
     }
     outcome
+}
+
+/// Whether the ranks are in one function, and the error only says that their arguments differ.
+pub(super) fn names_other_arrays(team: &Team, error: &Error) -> bool {
+    error.kind() == ErrorKind::Mismatch && team.is_in_one_function()
+}
+
+/// Repeats a transfer in which each rank has an array of its own, as libcgns allows. Collective.
+fn each_by_itself(role: Role, file: &NumberedFile, body: impl Fn() -> Result<()>) -> Result<()> {
+    if role == Role::Write {
+        file.expect_independent_writes();
+    }
+    // As in any collective transfer, what came before must be in the file first.
+    let synchronise = || match &file.contents {
+        Contents::Written(writer) => writer.open_file.synchronise(),
+        _ => Ok(()),
+    };
+    synchronise()?;
+    let own = settings::with_transfer_mode(TransferMode::Independent, || {
+        without_panics(Some(file), body)
+    });
+    file.team().agree_on_result(own.map_err(|error| error.in_file(&file.shown)))?;
+    // After a collective write, any rank may read what another has written.
+    if role == Role::Write { synchronise() } else { Ok(()) }
 }

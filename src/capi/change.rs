@@ -5,9 +5,7 @@ use crate::error::Result;
 use crate::file::TransferMode;
 use crate::plan::Selection;
 use crate::read::Node;
-use crate::sids::View;
 use crate::tree::{Content, Draft};
-use crate::values::check_convertible;
 
 pub(super) enum Change<'d> {
     Add(&'d Draft),
@@ -40,19 +38,14 @@ pub(super) fn write_parts(
     mode: TransferMode,
 ) -> Result<()> {
     if parts.iter().any(|part| owner.open_file.has_values_already(part.array.id)) {
-        let check = |part: &ArrayPart<'_, InputBuffer<'_>>| {
-            let stored = part.array.data_type().unwrap_or(part.buffer.data_type);
-            check_convertible(part.buffer.data_type, stored)
-                .map_err(|error| part.array.locate(error))
-        };
-        // A call that is refused must leave the old values where they are.
-        owner.open_file.team_for(mode).agree_on_result(parts.iter().try_for_each(check))?;
+        // A call that is refused on any rank must leave the old values where they are.
+        owner.open_file.team_for(mode).agree_on_result(Ok(()))?;
         for ArrayPart { array, selection, .. } in &parts {
             owner.open_file.prepare_overwrite(mode, array.id, selection)?;
         }
     }
     let writes = parts.iter_mut().map(|ArrayPart { array, selection, buffer }| {
-        owner.planned(array.id, Ok(selection.clone()), buffer)
+        owner.planned_with_casts(array.id, Ok(selection.clone()), buffer)
     });
     owner.open_file.write(mode, writes.collect())
 }

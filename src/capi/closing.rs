@@ -1,15 +1,13 @@
-//! The end of a file: at `cg_close`, at `MPI_Finalize`, or with the process.
+//! The end of a file: at `cg_close`, or with the process.
 
 use std::ffi::c_int;
-use std::sync::{Once, OnceLock};
+use std::sync::OnceLock;
 
-use super::call::without_panics;
 use super::file::{Access, Contents, Mode, NumberedFile, SeriesEntry};
+use super::job::has_other_ranks;
 use super::pointers::CALLER;
 use super::registry;
-use crate::comm::mpi::{at_finalize, has_other_ranks, is_running, leave_at_finalize};
-use crate::error::{ErrorKind, Result, error, warn};
-use crate::file::finish_commits_at_finalize;
+use crate::error::{Result, warn};
 use crate::read::Reader;
 
 /// What closing does with a file that has been written.
@@ -34,12 +32,22 @@ impl NumberedFile {
             Contents::InSteps { files, .. } => files.is_complete(),
             _ => true,
         };
-        // A conversion fails midway, so it may have left a mix of old and new values.
-        if is_complete && failed.kind() != ErrorKind::Conversion { Ok(()) } else { Err(failed) }
+        team.agree_on_result(self.half_written.get().cloned().map_or(Ok(()), Err))?;
+        if is_complete { Ok(()) } else { Err(failed) }
+    }
+
+    fn abandon(self) -> Result<()> {
+        let team = self.team().clone();
+        drop(self);
+        team.close_deferred();
+        Ok(())
     }
 
     /// Closes the file. One that was written is committed, unless `permission` is an error. Collective.
-    fn end(self, mut permission: Result<()>) -> Result<()> {
+    pub fn end(self, mut permission: Result<()>) -> Result<()> {
+        if self.is_diskless {
+            return self.abandon();
+        }
         if self.mode != Mode::Read {
             permission = permission.and_then(|()| self.check_committable());
         }
@@ -89,16 +97,12 @@ pub(super) fn close(number: c_int, ending: Ending) -> Result<()> {
     if ending == Ending::Commit || file.mode == Mode::Read {
         return file.end(Ok(()));
     }
-    let team = file.team().clone();
-    drop(file);
-    team.close_deferred();
-    Ok(())
+    file.abandon()
 }
 
 /// Sees to it that a file that has just been opened is not simply forgotten.
+#[cfg_attr(not(feature = "mpi-direct"), expect(unused_variables))]
 pub(super) fn watch_for_the_end(mode: Mode, access: Access) {
-    static SERIAL_HOOK: Once = Once::new();
-    static PARALLEL_HOOK: Once = Once::new();
     static WRITING_PROCESS: OnceLock<u32> = OnceLock::new();
     extern "C" fn at_exit() {
         // The child of a fork has the files too, but they are not its own.
@@ -106,56 +110,12 @@ pub(super) fn watch_for_the_end(mode: Mode, access: Access) {
             discard_all();
         }
     }
-    if is_running() {
-        // The last hook runs first. Ours must precede the one that the first parallel file sets,
-        // which waits for the other ranks.
-        let hook = if access == Access::Parallel { &PARALLEL_HOOK } else { &SERIAL_HOOK };
-        hook.call_once(|| at_finalize(finalize));
-    }
+    #[cfg(feature = "mpi-direct")]
+    super::finalize::watch_for_finalize(access);
     if mode != Mode::Read && WRITING_PROCESS.set(std::process::id()).is_ok() {
         // SAFETY: the handler is a plain function that does not unwind.
         unsafe { libc::atexit(at_exit) };
     }
-}
-
-fn finalize() {
-    finalize_files(|file| !file.is_parallel() && file.mode != Mode::Read);
-    // A rank that is still at work gets an error for each call, and so comes here in the end.
-    leave_at_finalize();
-    finalize_files(NumberedFile::is_parallel);
-    // Those files may have been left to the background.
-    finish_commits_at_finalize();
-}
-
-fn finalize_files(is_chosen: fn(&NumberedFile) -> bool) {
-    let mut numbers = registry::file_numbers();
-    numbers
-        .retain(|&number| registry::lock_file_if_open(number).is_some_and(|file| is_chosen(&file)));
-    for file in numbers.into_iter().filter_map(|number| registry::remove_file(number).ok()) {
-        let team = file.team().clone();
-        if let Err(error) = without_panics(None, || finalize_file(file))
-            && team.is_root()
-        {
-            warn(format_args!("at MPI_Finalize: {error}"));
-        }
-    }
-}
-
-fn finalize_file(file: NumberedFile) -> Result<()> {
-    let team = file.team();
-    team.agree(&format!("finalise MPI with {} open", file.shown), Ok(()))?;
-    if file.mode == Mode::Read {
-        return Ok(());
-    }
-    if file.series_entry.is_some() {
-        let cause = error!(
-            Incomplete,
-            "was never closed, so it may be unfinished; the series stays as it was"
-        );
-        return Err(cause.in_file(&file.shown));
-    }
-    let permission = team.agree_on_result(file.failed_change.get().cloned().map_or(Ok(()), Err));
-    file.end(permission)
 }
 
 /// Removes the temporary files of a process that is ending. It calls neither MPI nor HDF5.

@@ -5,6 +5,7 @@ use std::marker::PhantomData;
 
 use super::pointers::{Argument, Holds};
 use crate::error::{Error, Result, error};
+use crate::sids::equations::{Governing, Model};
 use crate::sids::{ElementType, Word};
 use crate::values::DataType;
 
@@ -14,6 +15,7 @@ const USER_DEFINED: c_int = 1;
 const FIRST_CODE: c_int = 2;
 
 /// A value of an enumeration, as its number.
+#[derive(Clone, Copy)]
 #[repr(transparent)]
 pub(super) struct Code<W> {
     number: c_int,
@@ -52,6 +54,7 @@ impl<W: Coded> Holds<Option<W>> for Code<W> {
 }
 
 /// For an argument that the function ignores, or decodes only if it needs it.
+#[derive(Clone, Copy)]
 #[repr(transparent)]
 pub(super) struct Unchecked<W> {
     code: Code<W>,
@@ -80,6 +83,34 @@ impl<W: Word + PartialEq> Coded for W {
 
     fn decode(code: c_int) -> Option<Self> {
         coded().find(|&(_, its_code)| its_code == code).map(|(value, _)| value)
+    }
+}
+
+/// For a word that C splits into several enumerations: the `LEN` values from the `FIRST` on.
+#[derive(Clone, Copy)]
+pub(super) struct Within<W, const FIRST: c_int, const LEN: c_int>(pub W);
+
+pub(super) type FlowGoverning = Within<Governing, 0, { Governing::Dem as c_int }>;
+pub(super) type ParticleGoverning = Within<Governing, { Governing::Dem as c_int }, 3>;
+pub(super) type FlowModel = Within<Model, 0, { Model::Linear as c_int }>;
+pub(super) type ParticleModel = Within<Model, { Model::Linear as c_int }, 48>;
+
+impl<W: Coded, const FIRST: c_int, const LEN: c_int> Coded for Within<W, FIRST, LEN> {
+    fn code(self) -> Option<c_int> {
+        match self.0.code()? {
+            code @ (NULL | USER_DEFINED) => Some(code),
+            code => Some(code - FIRST).filter(|own| (FIRST_CODE..FIRST_CODE + LEN).contains(own)),
+        }
+    }
+
+    fn decode(code: c_int) -> Option<Self> {
+        match code {
+            NULL | USER_DEFINED => W::decode(code).map(Self),
+            _ if (FIRST_CODE..FIRST_CODE + LEN).contains(&code) => {
+                W::decode(code + FIRST).map(Self)
+            }
+            _ => None,
+        }
     }
 }
 

@@ -34,7 +34,10 @@ impl NumberedFile {
     fn writer_that_commits_steps(&self) -> Option<&Writer> {
         match &self.contents {
             Contents::Written(writer)
-                if writer.open_file.options().commit_steps && self.series_entry.is_none() =>
+                if writer.open_file.options().commit_steps
+                    && self.series_entry.is_none()
+                    && !self.is_diskless
+                    && self.access != super::file::Access::Plain =>
             {
                 Some(writer)
             }

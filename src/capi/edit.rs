@@ -10,7 +10,7 @@ use super::user_buffer::InputBuffer;
 use crate::error::{Result, error};
 use crate::sids::{Label, View};
 use crate::tree::{Content, Draft, LARGEST_INLINE, join};
-use crate::values::check_convertible;
+use crate::values::check_castable;
 
 /// A node to create, with the values that every rank brings for its larger arrays.
 pub(super) struct NewNode<'m> {
@@ -36,7 +36,7 @@ pub(super) trait IntoNewNode<'m>: Sized {
             _ => new.draft.child_mut(child).expect("the builder has declared this child"),
         };
         let (stored, shape) = array.content.array().expect("the builder has declared an array");
-        check_convertible(values.data_type, stored)?;
+        check_castable(values.data_type, stored)?;
         if array.content.bytes()? <= LARGEST_INLINE {
             array.content = Content::Given(stored, shape.to_vec(), values.stored_as(stored)?);
         } else {
@@ -144,6 +144,10 @@ impl FileNode<'_> {
         Ok(())
     }
 
+    pub fn remove_children(&self) -> Result<()> {
+        self.children()?.iter().try_for_each(|child| self.remove(&child.name()))
+    }
+
     fn drop_pending_under(&self, name: &str) {
         let removed = join(&self.path(), name);
         self.file
@@ -189,6 +193,8 @@ impl FileNode<'_> {
                 self.remove(&draft.name)?;
                 self.change(Change::Add(&draft))?;
             }
+            // Its values are about to be written over, so it needs no new place.
+            Some(old) if !values.is_empty() && old.is_declared_by(&draft) => {}
             Some(old) if old.label() == draft.label => {
                 old.overwrite(&draft)?;
                 self.drop_pending_under(&draft.name);
@@ -202,11 +208,18 @@ impl FileNode<'_> {
         Ok(created)
     }
 
+    fn is_declared_by(&self, draft: &Draft) -> bool {
+        let same_array = self.data_type().map(|stored| Content::Declared(stored, self.shape()));
+        self.is(Label::DataArray)
+            && draft.label == Label::DataArray
+            && same_array.as_ref() == Some(&draft.content)
+    }
+
     /// The node keeps its place, and so its number. An array also keeps its units and the like.
     fn overwrite(&self, draft: &Draft) -> Result<()> {
         self.change(Change::ReplaceValues(&draft.content))?;
         if draft.label != Label::DataArray {
-            self.children()?.iter().try_for_each(|child| self.remove(&child.name()))?;
+            self.remove_children()?;
         }
         draft.children.iter().try_for_each(|child| self.change(Change::Add(child)))
     }

@@ -72,7 +72,7 @@ pub(super) fn filled(
     }
     let offsets =
         offsets.ok_or_else(|| not_fixed(section.element_type))?.buffer(INDEX, count + 1)?;
-    let span = span_of(&offsets.to_vec()?)?;
+    let span = span_of(&offsets.as_indices()?)?;
     ensure!(
         span.start == 0,
         InvalidArgument,
@@ -194,9 +194,8 @@ impl<'f> FileSection<'f> {
     /// Whether these elements can be these values of a connectivity of `len`.
     fn can_lie_in(&self, elements: &Range<u64>, values: &Range<u64>, len: u64) -> bool {
         let starts_well = elements.start > 0 || values.start == 0;
-        let ends_well =
-            if elements.end < self.header.len { values.end <= len } else { values.end == len };
-        starts_well && ends_well
+        // A program may have declared more room than its last element reaches.
+        starts_well && values.end <= len
     }
 
     /// Without stored offsets, an element's place follows from the last indexed element before it.
@@ -326,7 +325,7 @@ impl<'f> FileSection<'f> {
         let offsets = offsets.buffer(INDEX, offset_count)?;
         let mut span = 0..0;
         if !wanted.is_empty() {
-            span = span_of(&offsets.to_vec()?).map_err(|error| self.node.locate(error))?;
+            span = span_of(&offsets.as_indices()?).map_err(|error| self.node.locate(error))?;
             if !self.can_lie_in(&wanted, &span, len) {
                 return Err(self.node.locate(error!(
                     InvalidArgument,

@@ -37,6 +37,8 @@ pub(super) enum Access {
     Serial,
     /// `cgp_open`.
     Parallel,
+    /// `cgio_open_file`, whose new files have no node at all.
+    Plain,
 }
 
 pub(super) enum Contents {
@@ -60,7 +62,9 @@ pub(super) struct NumberedFile {
     /// The name for messages.
     pub shown: String,
     pub mode: Mode,
-    access: Access,
+    pub access: Access,
+    /// Whether closing leaves the disk as it was.
+    pub is_diskless: bool,
     pub contents: Contents,
     team: Team,
     this_rank: Team,
@@ -69,6 +73,8 @@ pub(super) struct NumberedFile {
     independent_choices_seen: Cell<u64>,
     /// For a node and a label, the children that have been given numbers.
     pub numbering: RefCell<HashMap<NodeId, HashMap<Label, NumberedChildren>>>,
+    /// For a node, the children that `cgio_*` has listed.
+    pub listings: RefCell<HashMap<NodeId, Vec<NodeId>>>,
     /// The group whose arrays were used last, and their shape. Every call on an array needs that.
     pub last_array_shape: RefCell<Option<ArrayShape>>,
     /// The nodes on the way from the root to the one that `cg_goto` chose.
@@ -80,6 +86,8 @@ pub(super) struct NumberedFile {
     /// The first call that failed to change the file, and the first that failed to write values.
     pub failed_change: OnceCell<Error>,
     pub failed_write: OnceCell<Error>,
+    /// The first write that failed after it may have stored some of its values.
+    pub half_written: OnceCell<Error>,
     /// For `commit_steps=on`.
     pub steps: RefCell<Steps>,
     pub series_entry: Option<SeriesEntry>,
@@ -143,13 +151,15 @@ impl Contents {
                 &options,
                 Opening::Modify(Follow::AllLinks),
             )?),
-            Mode::Write if options.step_files => {
+            Mode::Write if options.step_files && access != Access::Plain && !options.writes_adf => {
                 let (tree, files) = StepFiles::begin(team, path, options)?;
                 Self::InSteps { tree, files: files.into() }
             }
             Mode::Write => {
                 let writer = Writer::begin_with(team, path, &options, Opening::Create)?;
-                writer.add_version()?;
+                if access != Access::Plain {
+                    writer.add_version()?;
+                }
                 Self::Written(writer)
             }
         })
@@ -207,18 +217,21 @@ impl NumberedFile {
             shown,
             mode,
             access,
+            is_diskless: false,
             this_rank: team.alone(),
             team,
             contents,
             old_nodes,
             independent_choices_seen: settings::independent_choices().into(),
             numbering: RefCell::default(),
+            listings: RefCell::default(),
             last_array_shape: RefCell::default(),
             position: RefCell::default(),
             active_connections: RefCell::default(),
             pending: RefCell::default(),
             failed_change: OnceCell::new(),
             failed_write: OnceCell::new(),
+            half_written: OnceCell::new(),
             steps: RefCell::default(),
             series_entry: None,
         };
@@ -255,7 +268,7 @@ impl NumberedFile {
         }
     }
 
-    fn expect_independent_writes(&self) {
+    pub fn expect_independent_writes(&self) {
         if let Contents::Written(writer) = &self.contents {
             writer.open_file.expect_independent_writes();
         }

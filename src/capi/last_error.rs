@@ -30,23 +30,30 @@ pub(super) fn report(function: &str, error: Error) -> c_int {
         ErrorKind::Misplaced => CG_INCORRECT_PATH,
         _ => CG_ERROR,
     };
-    let text = |text: &str| CString::new(text).unwrap_or_default();
-    let message = text(&shortened(format!("{function}: {error}"), MESSAGE_ROOM));
-    let mut for_handler = message.clone().into_bytes_with_nul();
-    LAST_ERROR.set(Arc::new(LastError {
-        message,
-        cause: text(&printable(error.cause())),
-        file: text(error.file().unwrap_or_default()),
-        node: text(error.node().unwrap_or_default()),
-        host: text(error.host().unwrap_or_default()),
-        error: error.remembered(),
-    }));
+    let mut for_handler = record(function, error).into_bytes_with_nul();
     let handler = settings().handler;
     if let Some(handler) = handler {
         const IS_ERROR: c_int = 1;
         handler(IS_ERROR, for_handler.as_mut_ptr().cast());
     }
     status
+}
+
+/// Makes it the last error, and returns its message. With no `function`, the text stands alone.
+pub(super) fn record(function: &str, error: Error) -> CString {
+    let text = |text: &str| CString::new(text).unwrap_or_default();
+    let whole =
+        if function.is_empty() { error.to_string() } else { format!("{function}: {error}") };
+    let message = text(&shortened(whole, MESSAGE_ROOM));
+    LAST_ERROR.set(Arc::new(LastError {
+        message: message.clone(),
+        cause: text(&printable(error.cause())),
+        file: text(error.file().unwrap_or_default()),
+        node: text(error.node().unwrap_or_default()),
+        host: text(error.host().unwrap_or_default()),
+        error: error.remembered(),
+    }));
+    message
 }
 
 /// After a call that has succeeded, forgets the errors that it met and dealt with.

@@ -14,7 +14,11 @@ mod constants;
 mod edit;
 mod elements;
 mod file;
+#[cfg(feature = "mpi-direct")]
+mod finalize;
 mod functions;
+mod io;
+mod job;
 mod last_error;
 mod mesh;
 mod node;

@@ -115,8 +115,8 @@ impl<'f> FileNode<'f> {
             last_seen = Some(entry);
         }
         if matches!(label, Label::Zone | Label::ParticleZone) {
-            let old = found.partition_point(|&id| self.file.is_old(id));
-            found[..old].sort_unstable_by_key(|&id| tree.name(id));
+            // The sort is stable, so new zones stay in their order, after the old ones.
+            found.sort_by_key(|&id| if self.file.is_old(id) { Ok(tree.name(id)) } else { Err(()) });
         }
         known.ids.extend(found);
         known.last_seen = last_seen;
@@ -164,6 +164,7 @@ impl<'f> FileNode<'f> {
         change.apply(self)?;
         if matches!(change, Change::Remove(_)) {
             self.file.numbering.borrow_mut().remove(&self.id);
+            self.file.listings.borrow_mut().remove(&self.id);
         }
         self.commit_step_after(&change)?;
         self.file.step_files().map_or(Ok(()), |files| files.follow(self, &change))

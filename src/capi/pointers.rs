@@ -13,9 +13,9 @@ use crate::plan::volume;
 use crate::sids::Caller;
 use crate::values::{DataType, Value};
 
-#[cfg(feature = "capi32")]
+#[cfg(feature = "index32")]
 pub(super) type Index = i32;
-#[cfg(not(feature = "capi32"))]
+#[cfg(not(feature = "index32"))]
 pub(super) type Index = i64;
 
 /// The type in which the library stores numbers of vertices and elements.
@@ -46,15 +46,9 @@ macro_rules! plain_arguments {
         }
     )+};
 }
-plain_arguments!(
-    c_int,
-    f32,
-    f64,
-    mpi::ffi::MPI_Comm,
-    mpi::ffi::MPI_Info,
-    Option<Handler>,
-    Option<CopyFunction>
-);
+plain_arguments!(c_int, f32, f64, Option<Handler>, Option<CopyFunction>);
+#[cfg(feature = "mpi-direct")]
+plain_arguments!(mpi::ffi::MPI_Comm, mpi::ffi::MPI_Info);
 
 /// `cgsize_t`.
 #[derive(Clone, Copy)]
@@ -79,6 +73,7 @@ impl Argument for Size {
 }
 
 /// A string that must be there.
+#[derive(Clone, Copy)]
 #[repr(transparent)]
 pub(super) struct Text {
     start: In<c_char>,
@@ -93,6 +88,7 @@ impl Argument for Text {
 }
 
 /// The name or path of a node. Blanks around it do not count.
+#[derive(Clone, Copy)]
 #[repr(transparent)]
 pub(super) struct Name {
     start: In<c_char>,
@@ -118,6 +114,7 @@ pub(super) struct In<T> {
 }
 
 /// A place for a result, which must be there.
+#[derive(Clone, Copy)]
 #[repr(transparent)]
 pub(super) struct Out<T> {
     start: *mut T,
@@ -297,6 +294,12 @@ impl Holds<f64> for f64 {
     }
 }
 
+impl Holds<i64> for i64 {
+    fn hold(value: i64) -> Result<Self> {
+        Ok(value)
+    }
+}
+
 impl Holds<f32> for f32 {
     fn hold(value: f32) -> Result<Self> {
         Ok(value)
@@ -394,13 +397,21 @@ impl Output<c_char> {
     }
 }
 
+impl<T: Copy> Output<Ptr<T>> {
+    /// Hands over a copy of the values, for the caller to release with `cg_free`.
+    pub fn allocate_values(&self, values: &[T]) -> Result<()> {
+        let size = size_of_val(values);
+        // SAFETY: `malloc` takes any size, and aligns its result for any type of C.
+        let copy = Output::<T> { start: unsafe { libc::malloc(size) }.cast(), name: self.name };
+        ensure!(!copy.is_null(), Limit, "there is no memory for {size} bytes");
+        copy.store(values.to_vec())?;
+        self.store(vec![Ptr { start: copy.start }])
+    }
+}
+
 impl Output<Ptr<c_char>> {
-    /// Hands over a copy of the text, for the caller to release with `cg_free`.
+    /// Likewise for a text, which gets its NUL.
     pub fn allocate(&self, text: &[u8]) -> Result<()> {
-        let ended = [text, &[0]].concat();
-        // SAFETY: the text ends in NUL.
-        let copy = unsafe { libc::strdup(ended.as_ptr().cast()) };
-        ensure!(!copy.is_null(), Limit, "there is no memory for a text of {} bytes", text.len());
-        self.store(vec![Ptr { start: copy }])
+        self.cast::<Ptr<u8>>().allocate_values(&[text, &[0]].concat())
     }
 }

@@ -1,5 +1,6 @@
 //! The node that `cg_goto` and its relatives choose. Each file has its own.
 
+use std::borrow::Cow;
 use std::ffi::c_int;
 
 use super::codes::Coded;
@@ -10,6 +11,7 @@ use super::registry::{self, LockedFile};
 use crate::error::{Error, ErrorKind, Result, ensure, error};
 use crate::sids::boundary::{DataKind, data_set_label};
 use crate::sids::{Label, View};
+use crate::tree::ROOT;
 
 /// `CG_MAX_GOTO_DEPTH`. The caller of `cg_where` has room for this many levels.
 pub(super) const DEEPEST: usize = 20;
@@ -17,7 +19,7 @@ pub(super) const DEEPEST: usize = 20;
 /// One level of a way through the tree: a label with a number from 1, or a name with 0.
 #[derive(Clone)]
 pub(super) struct Move {
-    pub word: String,
+    pub word: Cow<'static, str>,
     pub number: c_int,
 }
 
@@ -61,6 +63,29 @@ impl NumberedFile {
         })
     }
 
+    /// Moves the position from a base, if all nodes on the way have their numbers already.
+    ///
+    /// Programs go somewhere before nearly every call, so this builds no node and allocates nothing.
+    pub fn go_by_known_numbers(&self, base: c_int, moves: &[Move]) -> Option<()> {
+        let tree = self.reader().ok()?.open_file.tree();
+        let numbering = self.numbering.borrow();
+        let mut route = self.position.take().unwrap_or_default();
+        route.clear();
+        let mut at = ROOT;
+        let labelled = moves.iter().map(|next| (Label::of(&next.word), next.number));
+        for (label, number) in std::iter::once((Label::CGNSBase, base)).chain(labelled) {
+            let has_own_rule =
+                matches!(label, Label::BCData | Label::BCDataSet | Label::FamilyBCDataSet);
+            let known = numbering.get(&at)?.get(&label).filter(|_| !has_own_rule)?;
+            let entry = *known.ids.get(usize::try_from(number).ok()?.checked_sub(1)?)?;
+            route.push(entry);
+            at = tree.follow(entry).ok()?;
+        }
+        CURRENT.set(self.number);
+        self.position.replace(Some(route));
+        Some(())
+    }
+
     /// Moves the position from `start`. After a failure there is none.
     pub fn go(&self, start: Result<FileNode<'_>>, moves: &[Move]) -> Result<()> {
         CURRENT.set(self.number);
@@ -95,15 +120,16 @@ impl FileNode<'_> {
                     self.step(&DataKind::decode(number).unwrap_or(DataKind::Null).node_name(), 0)
                 }
                 Label::BCDataSet | Label::FamilyBCDataSet => {
-                    self.step_to_nth(data_set_label(&self.node), number)
+                    self.nth_here(data_set_label(&self.node), number)
                 }
                 Label::Other | Label::Tuple => self.step_to_unknown(word, number),
-                label => self.step_to_nth(label, number),
+                label => self.nth_here(label, number),
             },
         }
     }
 
-    fn step_to_nth(&self, label: Label, number: c_int) -> Result<Self> {
+    /// Like [`nth`](Self::nth), with the statuses that a function at the position has.
+    pub fn nth_here(&self, label: Label, number: c_int) -> Result<Self> {
         match self.nth(label, number) {
             Err(error) if error.kind() == ErrorKind::InvalidArgument => {
                 self.check_place(label)?;
@@ -111,6 +137,11 @@ impl FileNode<'_> {
             }
             found => found,
         }
+    }
+
+    /// Like [`needed`](Self::needed), but `CG_INCORRECT_PATH` where the standard allows no such child.
+    pub fn needed_here(&self, label: Label) -> Result<Self> {
+        self.needed(label).or_else(|missing| self.check_place(label).and(Err(missing)))
     }
 
     /// For a label that the standard does not have, though a file may.

@@ -120,6 +120,7 @@ fn no_mesh(number: c_int) -> Error {
 }
 
 /// An argument that is the number of an open file.
+#[derive(Clone, Copy)]
 #[repr(transparent)]
 pub(super) struct FileNumber {
     number: c_int,
@@ -138,6 +139,7 @@ impl Argument for FileNumber {
 }
 
 /// An argument that is the number of a mesh.
+#[derive(Clone, Copy)]
 #[repr(transparent)]
 pub(super) struct MeshNumber {
     number: c_int,
@@ -169,6 +171,7 @@ fn no_series(number: c_int) -> Error {
 }
 
 /// An argument that names a series.
+#[derive(Clone, Copy)]
 #[repr(transparent)]
 pub(super) struct SeriesNumber {
     number: c_int,

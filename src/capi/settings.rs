@@ -4,12 +4,12 @@ use std::ffi::{c_char, c_int};
 use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 use std::sync::{Arc, LazyLock};
 
-use mpi::ffi::MPI_Comm;
 use parking_lot::{Mutex, MutexGuard};
 
+use super::constants::{CG_FILE_ADF, CG_FILE_ADF2, CG_FILE_HDF5, CG_FILE_NONE};
 use super::per_thread::per_thread;
-use crate::comm::mpi::HostCommunicator;
 use crate::device::{DeviceCopy, MemorySpace};
+use crate::error::{Result, error};
 use crate::file::TransferMode;
 use crate::options::Options;
 
@@ -30,6 +30,23 @@ pub(super) struct Settings {
     /// Where buffers of values are, unless the program copies them itself.
     pub memory: MemorySpace,
     pub own_copy: Option<Arc<dyn DeviceCopy>>,
+    /// The container of the files that `cg_open` creates, or `CG_FILE_NONE`.
+    pub file_type: c_int,
+    /// What `cg_set_compress` was given. It has no effect, since dead space is reclaimed anyway.
+    pub packing: c_int,
+    pub is_diskless: bool,
+    pub keeps_diskless_files: bool,
+}
+
+impl Settings {
+    pub fn writes_back_diskless_files(&self) -> bool {
+        self.is_diskless && self.keeps_diskless_files
+    }
+
+    /// Whether what is written to the next file is not to reach the disk.
+    pub fn discards_files(&self) -> bool {
+        self.is_diskless && !self.keeps_diskless_files
+    }
 }
 
 /// The guard must be dropped before anything that can wait.
@@ -42,27 +59,30 @@ pub(super) fn options() -> Options {
     settings().options.clone()
 }
 
-#[derive(Clone, Copy)]
-struct Communicator {
-    raw: MPI_Comm,
+/// The options for a new file of this type. `CG_FILE_NONE` leaves the choice to the settings.
+pub(super) fn options_for(file_type: c_int) -> Result<Options> {
+    let chosen = if file_type == CG_FILE_NONE { settings().file_type } else { file_type };
+    let writes_adf = match chosen {
+        CG_FILE_NONE => {
+            let variable = std::env::var("CGNS_FILETYPE").unwrap_or_default();
+            ["1", "adf"].contains(&variable.trim().to_lowercase().as_str())
+        }
+        CG_FILE_HDF5 => false,
+        CG_FILE_ADF => true,
+        CG_FILE_ADF2 => {
+            return Err(error!(
+                Unsupported,
+                "CG_FILE_ADF2, the format of CGNS 2.5, is not written"
+            ));
+        }
+        _ => return Err(super::codes::unusable("file_type", file_type)),
+    };
+    Ok(Options { writes_adf, ..options() })
 }
 
-// SAFETY: an MPI handle belongs to the process, and the program chooses which threads call MPI.
-unsafe impl Send for Communicator {}
-
-per_thread! { static COMMUNICATOR: Communicator; }
 per_thread! { static TRANSFER_MODE: TransferMode; }
 static INDEPENDENT_CHOICES: AtomicU64 = AtomicU64::new(0);
 static INDEPENDENT_THREADS: AtomicU64 = AtomicU64::new(0);
-
-/// The ranks of the next parallel file: those of `cgp_mpi_comm`, or else the world.
-pub(super) fn communicator() -> HostCommunicator {
-    HostCommunicator { raw: COMMUNICATOR.get().map(|chosen| chosen.raw) }
-}
-
-pub(super) fn set_communicator(raw: MPI_Comm) {
-    COMMUNICATOR.set(Communicator { raw });
-}
 
 /// The mode of `cgp_pio_mode`.
 pub(super) fn transfer_mode() -> TransferMode {
@@ -79,8 +99,8 @@ pub(super) fn set_transfer_mode(mode: TransferMode) {
 }
 
 /// Runs a transfer, which asks for the mode more than once and must get one answer.
-pub(super) fn with_steady_transfer_mode<T>(transfer: impl FnOnce() -> T) -> T {
-    TRANSFER_MODE.hold_still(transfer_mode(), transfer)
+pub(super) fn with_transfer_mode<T>(mode: TransferMode, transfer: impl FnOnce() -> T) -> T {
+    TRANSFER_MODE.hold_still(mode, transfer)
 }
 
 pub(super) fn is_any_thread_independent() -> bool {

@@ -1,16 +1,17 @@
 //! Moves parts of arrays between the program's memory and the file.
 
+use super::call::names_other_arrays;
 use super::change::{ArrayPart, Change, write_parts};
 use super::codes::offered;
 use super::node::FileNode;
 use super::pointers::Output;
 use super::user_buffer::{InputBuffer, OutputBuffer};
-use crate::error::{Result, ensure, error};
+use crate::error::{ErrorKind, Result, ensure, error};
 use crate::file::{Read, TransferMode};
 use crate::plan::{Selection, even};
 use crate::sids::View;
 use crate::tree::{Content, Place};
-use crate::values::{AlignedBytes, ByteSink, DataType, check_convertible};
+use crate::values::{AlignedBytes, ByteSink, DataType, check_castable};
 
 impl<'f> FileNode<'f> {
     /// The ranks compare this in the agreement with which a transfer begins.
@@ -28,7 +29,7 @@ impl<'f> FileNode<'f> {
     ) -> Result<()> {
         for ArrayPart { array, buffer, .. } in &parts {
             let stored = array.data_type().ok_or_else(|| array.invalid("has no values"))?;
-            check_convertible(stored, buffer.data_type).map_err(|error| array.locate(error))?;
+            check_castable(stored, buffer.data_type).map_err(|error| array.locate(error))?;
             if self.file.step_files().is_some()
                 && !matches!(array.open_file.tree().place(array.id), Place::Inline(_))
             {
@@ -71,6 +72,10 @@ impl<'f> FileNode<'f> {
         parts: Vec<ArrayPart<'f, InputBuffer<'_>>>,
         mode: TransferMode,
     ) -> Result<()> {
+        for ArrayPart { array, buffer, .. } in &parts {
+            let stored = array.data_type().unwrap_or(buffer.data_type);
+            check_castable(buffer.data_type, stored).map_err(|error| array.locate(error))?;
+        }
         self.describe_transfer("write", &parts, mode);
         let write = || match self.file.step_files() {
             Some(files) => {
@@ -83,7 +88,16 @@ impl<'f> FileNode<'f> {
             }
             None => write_parts(self, parts, mode),
         };
-        write().inspect_err(|error| self.file.note_failed_write(error))?;
+        write().inspect_err(|error| {
+            // In that case nothing has been written, and the call is tried in another way.
+            if !names_other_arrays(self.file.team(), error) {
+                self.file.note_failed_write(error);
+            }
+            // A value that does not fit is met midway, and leaves a mix of old and new values.
+            if error.kind() == ErrorKind::Conversion {
+                self.file.half_written.get_or_init(|| error.clone());
+            }
+        })?;
         if self.file.team_for(mode).size() == self.file.team().size() {
             self.commit_step_if_finished()
         } else {

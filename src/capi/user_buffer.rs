@@ -1,5 +1,6 @@
 //! A program's memory as a transfer sees it: some of the values of an array of any type.
 
+use std::borrow::Cow;
 use std::ops::Range;
 
 use super::pointers::{Input, Output, Size};
@@ -8,9 +9,7 @@ use crate::device::DeviceSelection;
 use crate::error::{Result, ensure, error};
 use crate::plan::{Rounds, Selection, volume};
 use crate::tree::MOST_AXES;
-use crate::values::{
-    DataType, Sink, Source, Staging, StoredForm, Value, check_convertible, zeroed,
-};
+use crate::values::{DataType, Sink, Source, Staging, StoredForm, Value, check_castable, zeroed};
 
 #[derive(Clone)]
 pub(super) struct UserBuffer<B> {
@@ -223,8 +222,17 @@ impl<'m> InputBuffer<'m> {
 
     /// The values as bytes of another type. For few values only.
     pub fn stored_as(&self, stored: DataType) -> Result<Vec<u8>> {
-        check_convertible(self.data_type, stored)?;
+        check_castable(self.data_type, stored)?;
         Ok(Staging::default().drain(&mut self.clone(), 0..self.len(), stored)?.to_vec())
+    }
+
+    /// Like [`to_vec`](Self::to_vec), but without a copy where none is needed.
+    pub fn as_indices(&self) -> Result<Cow<'_, [i64]>> {
+        match self.contiguous().filter(|bytes| self.data_type == DataType::I8 && !bytes.is_empty())
+        {
+            Some(bytes) => Ok(bytemuck::cast_slice(bytes).into()),
+            None => self.to_vec().map(Cow::Owned),
+        }
     }
 
     pub fn to_vec<T: Value>(&self) -> Result<Vec<T>> {
@@ -234,7 +242,7 @@ impl<'m> InputBuffer<'m> {
     }
 
     fn copy_to(&self, sink: &mut dyn Sink) -> Result<()> {
-        check_convertible(self.data_type, sink.data_type())?;
+        check_castable(self.data_type, sink.data_type())?;
         let mut source = self.clone();
         let mut staging = Staging::default();
         self.rounds().try_for_each(|span| {

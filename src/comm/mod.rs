@@ -35,6 +35,8 @@ pub struct CommState {
     deferred: DeferredClose,
     /// The lines that describe the call under way, until an agreement has compared them.
     described: Mutex<String>,
+    /// Whether all ranks are in the same C function, once its first agreement has shown it.
+    is_in_one_function: Mutex<Option<bool>>,
     /// For calls without a file: one for each way of treating a stall.
     watchdogs: Mutex<Vec<Watchdog>>,
     /// The same ranks once more, for a thread that finishes commits.

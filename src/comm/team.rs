@@ -212,7 +212,7 @@ impl Team {
     ///
     /// The next agreement on this communicator, be it an `agree` or an `agree_on_result`, compares it too.
     /// Until then the caller must neither change anything nor talk to other ranks.
-    #[cfg(any(test, feature = "capi"))]
+    #[cfg(any(test, feature = "c-library"))]
     pub fn describe(&self, call: &str) {
         if let Some(watch) = self.watchdog() {
             watch.begin_call(call);
@@ -222,8 +222,23 @@ impl Team {
         }
     }
 
+    /// Like [`describe`](Self::describe), for the first line of a call.
+    #[cfg(feature = "c-library")]
+    pub fn begin_function(&self, call: &str) {
+        if self.size() > 1 {
+            *self.common().is_in_one_function.lock() = None;
+        }
+        self.describe(call);
+    }
+
+    /// Whether the first agreement since then has found all ranks in that function.
+    #[cfg(feature = "c-library")]
+    pub fn is_in_one_function(&self) -> bool {
+        self.size() > 1 && *self.common().is_in_one_function.lock() == Some(true)
+    }
+
     /// Whether a [description](Self::describe) still waits for its agreement.
-    #[cfg(any(test, feature = "capi"))]
+    #[cfg(any(test, feature = "c-library"))]
     pub fn has_yet_to_agree(&self) -> bool {
         !self.common().described.lock().is_empty()
     }
@@ -283,6 +298,7 @@ impl Team {
         let lowest = -negated_lowest;
         // The error of a rank that is in another function would only mislead the rest.
         let in_same_function = highest >> DETAIL_BITS == lowest >> DETAIL_BITS;
+        self.common().is_in_one_function.lock().get_or_insert(in_same_function);
         if in_same_function && let Some(rank) = self.winner(failure) {
             let error: Option<Error> = self.broadcast_from(rank, || local.err());
             return Err(error.expect("the rank that reported a failure has one").remembered());

@@ -82,11 +82,25 @@ impl OpenFile {
             options.subfiling =
                 team.agree_on_result(can_subfile(team, &options, opening).map_err(in_file))?;
         }
+        let is_adf = match opening {
+            Opening::Create => options.writes_adf,
+            // If it cannot be opened, the scan says why.
+            Opening::Modify(_) => {
+                team.broadcast_from(0, || crate::format::is_adf(path, team.watch()))
+            }
+        };
+        options.writes_adf = false;
+        if is_adf {
+            options = super::adf::options_for_adf(team, options).map_err(in_file)?;
+        }
         // A background commit must be provable after a kill.
         options.checksums |= options.background;
         options.checks_small_arrays |= options.background;
         let mut start = Start::default();
         let mut tree = empty_tree("".as_ref(), path);
+        if is_adf {
+            tree.files[0].format = Format::Adf;
+        }
         let prepared = team.on_root(|| {
             if let Opening::Modify(follow) = opening {
                 tree = start.scan_original(team, path, &options, follow).map_err(in_file)?;
@@ -105,6 +119,7 @@ impl OpenFile {
     pub(super) fn begin_next_commit(&self, published: &Target) -> Result<()> {
         let team = self.team();
         let were_arrays_moved = self.backend().kind() == options::Backend::Hdf5
+            || self.is_adf()
             || self.output()?.facts.lock().compacted;
         let mut start = Start::default();
         let mut scanned = Tree::default();
@@ -197,7 +212,7 @@ impl OpenFile {
     }
 
     /// A tree that grows like that of a new file, though there is none.
-    #[cfg(feature = "capi")]
+    #[cfg(feature = "c-library")]
     pub fn without_file(team: &Team, shown: &Path, options: Options) -> Self {
         Self::in_memory(team, empty_tree("".as_ref(), shown), options, Destination::Nowhere)
     }
@@ -229,12 +244,18 @@ impl Start {
         let shown = path.display().to_string();
         let scanned = scan_disk(original.disk.clone(), None, &shown, follow, options)?;
         scanned.faults.first().cloned().map_or(Ok(()), Err)?;
+        let format = scanned.tree.files[0].format;
         ensure!(
-            scanned.tree.files[0].format == Format::Hdf5,
+            format != Format::Hdf5Unreversed,
             Unsupported,
-            "is in ADF or in the first HDF5 mapping, which are only read; `parcgns convert` makes a copy that can be modified"
+            "is in the first HDF5 mapping, which is only read; `parcgns convert` makes a copy that can be modified"
         );
-        if original.has_unpublished_commit()? {
+        ensure!(
+            options.writes_adf == (format == Format::Adf),
+            Changed,
+            "was replaced while it was being opened"
+        );
+        if !options.writes_adf && original.has_unpublished_commit()? {
             warn(format_args!(
                 "{shown} has a commit that a killed job did not publish; a change supersedes it, unless `parcgns recover` runs first"
             ));
@@ -251,8 +272,8 @@ impl Start {
         if through_hdf5 && options.background {
             warn("async=on is set aside, since libhdf5 writes this file");
         }
-        let last =
-            self.original.as_ref().map(|original| LastCommit::of(&original.disk)).transpose()?;
+        let in_hdf5 = self.original.as_ref().filter(|_| !options.writes_adf);
+        let last = in_hdf5.map(|original| LastCommit::of(&original.disk)).transpose()?;
         let record = CommitRecord::following(last.and_then(|last| last.record).as_ref())?;
         let mut prepared = Prepared {
             through_hdf5,
@@ -295,6 +316,7 @@ impl Start {
             team.host_count() > 1 && options.file_system.kind == FileSystemKind::Local;
         Ok(match self.obstacle {
             Some(obstacle) => Some(format!("it has {obstacle}")),
+            None if options.writes_adf => Some("it is in ADF".into()),
             None if through_hdf5 => Some("the backend is hdf5".into()),
             None if options.keep_previous => Some("keep_previous=on is set".into()),
             None if is_on_own_disk => {
@@ -330,13 +352,14 @@ impl Start {
             // Recovery proves only what a background commit adds, so the rest is made safe first.
             let durability =
                 if options.background { Durability::Synced } else { Durability::Unsynced };
-            let last = LastCommit::of(&original.disk)?;
-            // What follows a trailer belongs to a commit that was never published.
-            let size = if last.trailer(&original.disk)?.is_some() {
-                last.end
-            } else {
-                original.disk.len()
-            };
+            let mut size = original.disk.len();
+            if !options.writes_adf {
+                let last = LastCommit::of(&original.disk)?;
+                // What follows a trailer belongs to a commit that was never published.
+                if last.trailer(&original.disk)?.is_some() {
+                    size = last.end;
+                }
+            }
             file.copy_from(&original.disk, size, durability)?;
             prepared.placement = Placement::Copy(size);
             prepared.commit.trailer.unsynced_start = if options.background { size } else { 0 };

@@ -26,14 +26,17 @@ impl OpenFile {
     }
 
     /// For a process that ends without dropping the file, on any of its ranks.
-    #[cfg(feature = "capi")]
+    #[cfg(feature = "c-library")]
     pub fn discard_at_exit(&self) {
         if let Some(temporary) =
             self.target().ok().as_ref().and_then(|target| target.temporary.as_ref())
         {
             let _ = std::fs::remove_file(temporary.path());
         } else {
-            self.discard();
+            // This thread's own storage is gone by now, and the decoder of HDF5 needs some.
+            std::thread::scope(|scope| {
+                let _ = std::thread::Builder::new().spawn_scoped(scope, || self.discard());
+            });
         }
     }
 
@@ -128,7 +131,7 @@ impl OpenFile {
     }
 
     /// Closes a file that is open for modifying and has not changed. Returns whether it was one. Collective.
-    #[cfg(feature = "capi")]
+    #[cfg(feature = "c-library")]
     pub fn close_if_unchanged(&self, coverage: &WriteCoverage) -> Result<bool> {
         let target = self.target()?;
         let is_unchanged = self.has_nothing_new(&target, coverage);
@@ -139,7 +142,10 @@ impl OpenFile {
     }
 
     fn has_nothing_new(&self, target: &Target, coverage: &WriteCoverage) -> bool {
-        target.placement.is_in_place() && coverage.is_empty() && self.backend().has_same_nodes()
+        let is_old_adf = self.is_adf() && target.placement.start().is_some();
+        (target.placement.is_in_place() || is_old_adf)
+            && coverage.is_empty()
+            && self.backend().has_same_nodes()
     }
 
     fn commit_to(
@@ -170,6 +176,9 @@ impl OpenFile {
         team.watch().at_node("/");
         if team.is_root() {
             self.warn_of_dangling_links();
+        }
+        if self.is_adf() {
+            return self.store_as_adf(target).map_err(|error| target.in_file(error));
         }
         let trailer = backend.store_tree(checksums, &target.commit.lock())?;
         let may_compact = team.is_root() && target.placement.is_in_place();

@@ -128,7 +128,7 @@ impl OpenFile {
     }
 
     /// Whether every declared array has all its values. Collective.
-    #[cfg(feature = "capi")]
+    #[cfg(feature = "c-library")]
     pub fn is_complete(&self) -> bool {
         self.coverage().is_ok_and(|coverage| self.unwritten(&coverage).is_none())
     }

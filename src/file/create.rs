@@ -111,6 +111,14 @@ impl OpenFile {
         }
     }
 
+    /// Follows a link that was created after the file was opened, or whose target was. For one rank only.
+    #[cfg(feature = "c-library")]
+    pub fn follow_afresh(&self, link: NodeId) -> Result<NodeId> {
+        let _lock = self.lock.lock();
+        let mut tree = self.context.store.tree_mut();
+        crate::format::resolve_one(&mut tree, link, self.team().watch(), &self.options().link_path)
+    }
+
     /// Adds a draft to the tree, given where the backend has put its arrays.
     fn enter<'d>(
         &self,

@@ -1,5 +1,6 @@
 //! One open file: its tree, what has been written to it, its commit and its report.
 
+mod adf;
 mod advice;
 mod beginning;
 mod commit;
@@ -20,6 +21,8 @@ mod overwrite;
 mod pending;
 mod proof;
 mod recovery;
+#[cfg(feature = "c-library")]
+mod rename;
 mod report;
 mod request;
 mod summary;
@@ -36,14 +39,14 @@ use parking_lot::{Mutex, ReentrantMutex, ReentrantMutexGuard, RwLock, RwLockRead
 
 pub(crate) use beginning::Opening;
 pub(crate) use coverage::WriteCoverage;
-#[cfg(feature = "capi")]
+#[cfg(all(feature = "c-library", feature = "mpi-direct"))]
 pub(crate) use ending::finish_commits_at_finalize;
 #[cfg(feature = "cli")]
 pub(crate) use opening::agree_on_options;
 pub(crate) use opening::{Purpose, agree_to_open};
 pub(crate) use output::Write;
 pub(crate) use pending::{Pending, Sequel};
-#[cfg(feature = "capi")]
+#[cfg(feature = "c-library")]
 pub(crate) use pending::{Reach, catch_up, poll_commits, wait_for_commits, wait_for_other_ranks};
 pub(crate) use proof::proves_damage;
 pub use recovery::{Recovery, recover};

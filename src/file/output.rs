@@ -32,7 +32,7 @@ pub(super) enum Destination {
     File(Mutex<Option<Arc<Target>>>),
     /// Into a list, each with its parent's path.
     Batch(Mutex<Vec<(String, Draft)>>),
-    #[cfg(feature = "capi")]
+    #[cfg(feature = "c-library")]
     Nowhere,
 }
 
@@ -145,7 +145,7 @@ impl OpenFile {
     }
 
     /// Whether an array is declared, and not given or old.
-    #[cfg(feature = "capi")]
+    #[cfg(feature = "c-library")]
     pub fn is_declared(&self, node: NodeId) -> bool {
         self.written_count(node).is_some()
     }

@@ -128,7 +128,8 @@ impl OpenFile {
         let shape = self.tree().shape(node).to_vec();
         let len = volume(&shape)?;
         let declare = || self.replace_values(node, &Content::Declared(stored, shape.clone()));
-        if len == 0 || covered.gaps(&(0..len)).next().is_none() {
+        let has_no_values = len == 0 || crate::format::is_never_written(&self.tree().place(old));
+        if has_no_values || covered.gaps(&(0..len)).next().is_none() {
             return declare();
         }
         let at_once = if self.reuses_old_space() { u64::MAX } else { COPIED_AT_ONCE };

@@ -248,13 +248,13 @@ pub(crate) fn catch_up(team: &Team, path: &Path, reach: Reach) -> Result<()> {
 }
 
 /// Waits for every commit of this process, and returns the first failure. Collective over their ranks.
-#[cfg(feature = "capi")]
+#[cfg(feature = "c-library")]
 pub(crate) fn wait_for_commits() -> Result<()> {
     all().iter().map(|pending| pending.wait()).fold(Ok(()), Result::and)
 }
 
 /// Whether every commit of this process is published. Collective over their ranks.
-#[cfg(feature = "capi")]
+#[cfg(feature = "c-library")]
 pub(crate) fn poll_commits() -> Result<bool> {
     all().iter().try_fold(true, |are_done, pending| Ok(pending.poll()? && are_done))
 }

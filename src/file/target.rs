@@ -219,10 +219,11 @@ impl Target {
         state.new_lock.take().or(old_lock)
     }
 
-    /// Ends a change in place that has written nothing.
-    #[cfg(feature = "capi")]
+    /// Ends a change that has written nothing.
+    #[cfg(feature = "c-library")]
     pub fn leave_unchanged(&self) {
-        self.on_root.lock().original.take().iter().for_each(Original::cut_back);
+        let original = self.on_root.lock().original.take();
+        original.filter(|_| self.placement.is_in_place()).iter().for_each(Original::cut_back);
     }
 
     /// Takes back what is not published, and lets the next writer in. Local.

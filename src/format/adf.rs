@@ -1,4 +1,4 @@
-//! The ADF container, read only: both pointer variants and both byte orders.
+//! Reads the ADF container: both pointer variants and both byte orders.
 
 use std::ops::Range;
 use std::sync::Arc;
@@ -11,21 +11,21 @@ use crate::plan::volume;
 use crate::tree::{Data, Link, MOST_AXES, MOST_NODES, Place};
 use crate::values::DataType;
 
-const BLOCK: u64 = 4096;
-const TAG_LEN: usize = 4;
-const NAME_LEN: usize = 32;
+pub(super) const BLOCK: u64 = 4096;
+pub(super) const TAG_LEN: usize = 4;
+pub(super) const NAME_LEN: usize = 32;
 /// A pointer is the number of a block, and then an offset in that block.
 const POINTER_LEN: usize = 12;
 const BLOCK_NUMBER_LEN: usize = 8;
 /// A table or data chunk starts with a tag and a pointer to its end tag.
-const PREFIX_LEN: usize = TAG_LEN + POINTER_LEN;
+pub(super) const PREFIX_LEN: usize = TAG_LEN + POINTER_LEN;
 /// An entry of a table of children is a name and a pointer.
-const CHILD_LEN: usize = NAME_LEN + POINTER_LEN;
+pub(super) const CHILD_LEN: usize = NAME_LEN + POINTER_LEN;
 /// A file name, a separator and a path.
 const LONGEST_LINK: u64 = 1024 + 1 + 4096;
 
 /// Where the fields of the file's header are, in bytes.
-mod file_header {
+pub(super) mod file_header {
     pub const LEN: usize = 186;
     /// The tags `AdF0` to `AdF5`.
     pub const TAGS: [usize; 6] = [32, 64, 96, 102, 130, 182];
@@ -37,7 +37,7 @@ mod file_header {
 }
 
 /// Where the fields of a node's header are, in bytes.
-mod node_header {
+pub(super) mod node_header {
     use std::ops::Range;
 
     pub const LEN: usize = 246;
@@ -53,9 +53,17 @@ mod node_header {
 }
 
 // The tags at the start and the end of each kind of record.
-const CHILD_TABLE_TAGS: [&str; 2] = ["SNTb", "snTE"];
+pub(super) const CHILD_TABLE_TAGS: [&str; 2] = ["SNTb", "snTE"];
 const CHUNK_TABLE_TAGS: [&str; 2] = ["DCtb", "dcTE"];
-const CHUNK_TAGS: [&str; 2] = ["DaTa", "dEnD"];
+pub(super) const CHUNK_TAGS: [&str; 2] = ["DaTa", "dEnD"];
+
+/// Why an array without a data chunk cannot be read.
+const NEVER_WRITTEN: &str = "was declared, but never written";
+
+/// Whether an array of an ADF file has a shape, but no values.
+pub(crate) fn is_never_written(place: &Place) -> bool {
+    matches!(place, Place::Unreadable(reason) if reason == NEVER_WRITTEN)
+}
 
 pub(super) fn has_signature(start: &[u8]) -> bool {
     start.get(4..).is_some_and(|text| text.starts_with(b"ADF Database Version"))
@@ -232,9 +240,7 @@ impl<'a> AdfFile<'a> {
             None => {
                 Place::Unreadable(format!("has the ADF type {code:?}, which CGNS does not use"))
             }
-            Some(_) if pieces.is_empty() && size > 0 => {
-                Place::Unreadable("was declared, but never written".into())
-            }
+            Some(_) if pieces.is_empty() && size > 0 => Place::Unreadable(NEVER_WRITTEN.into()),
             Some(_) if stored < size => {
                 return Err(error!(
                     Damaged,

@@ -36,23 +36,8 @@ pub(super) fn resolve(
     if (0..tree.len() as NodeId).all(|id| tree.link(id).is_none()) {
         return;
     }
-    let roots = HashMap::from([(disk.local_identity(), Ok(ROOT))]);
-    let variable = std::env::var_os("CGNS_LINK_PATH").unwrap_or_default();
-    let search_path = link_path
-        .iter()
-        .map(PathBuf::from)
-        .chain(std::env::split_paths(&variable))
-        .filter(|folder| folder != Path::new(""))
-        .collect();
-    let mut resolver = Resolver {
-        tree,
-        follow,
-        watch: &disk.watch,
-        search_path,
-        roots,
-        named: HashMap::new(),
-        chain: Vec::new(),
-    };
+    let mut resolver = Resolver::new(tree, follow, &disk.watch, link_path);
+    resolver.roots.insert(disk.local_identity(), Ok(ROOT));
     let mut graph = DiGraphMap::<NodeId, ()>::new();
     let mut reached = HashSet::from([ROOT]);
     let mut waiting = vec![ROOT];
@@ -79,7 +64,40 @@ pub(super) fn resolve(
     }
 }
 
-impl Resolver<'_> {
+/// Resolves one link of a file that is being written, whatever came of an earlier try.
+#[cfg(feature = "c-library")]
+pub(crate) fn resolve_one(
+    tree: &mut Tree,
+    id: NodeId,
+    watch: &Watchdog,
+    link_path: &[std::ffi::OsString],
+) -> Result<NodeId> {
+    if let Some(link) = tree.link(id) {
+        let unresolved = Link::new(link.file().unwrap_or(""), link.path());
+        tree.set_data(id, Data::link(unresolved));
+    }
+    let target = Resolver::new(tree, Follow::AllLinks, watch, link_path).target(id);
+    target.map_err(|error| tree.locate(id, error))
+}
+
+impl<'a> Resolver<'a> {
+    fn new(
+        tree: &'a mut Tree,
+        follow: Follow,
+        watch: &'a Watchdog,
+        link_path: &[std::ffi::OsString],
+    ) -> Self {
+        Self {
+            tree,
+            follow,
+            watch,
+            search_path: search_path(link_path),
+            roots: HashMap::new(),
+            named: HashMap::new(),
+            chain: Vec::new(),
+        }
+    }
+
     fn record(&mut self, id: NodeId, mut link: Link, target: Result<NodeId>) {
         link.target = Some(target);
         self.tree.set_data(id, Data::link(link));
@@ -88,7 +106,11 @@ impl Resolver<'_> {
     /// The node that `id` stands for, which is never a link.
     fn target(&mut self, id: NodeId) -> Result<NodeId> {
         let Some(link) = self.tree.link(id).cloned() else { return Ok(id) };
-        if link.target.is_some() || (link.file().is_some() && self.follow != Follow::AllLinks) {
+        let is_resolved = match link.target {
+            Some(Ok(target)) => self.tree.is_attached(target),
+            ref other => other.is_some(),
+        };
+        if is_resolved || (link.file().is_some() && self.follow != Follow::AllLinks) {
             return link.follow();
         }
         ensure!(!self.chain.contains(&id), BrokenLink, "is part of a link cycle");
@@ -145,6 +167,10 @@ impl Resolver<'_> {
     fn scan(&mut self, path: &Path) -> Result<NodeId> {
         let disk = Disk::open(path, self.watch).map_err(|error| error.in_file(path.display()))?;
         let scan = || {
+            // A link that is resolved after the opening may lead to a file that the tree has.
+            if let Some(known) = self.tree.files[1..].iter().find(|file| file.path == disk.path()) {
+                return Ok(known.root);
+            }
             let walked = scan_file(self.tree, &disk, None, &path.display().to_string())?;
             walked.faults.into_iter().next().map_or(Ok(walked.root), Err)
         };
@@ -152,14 +178,23 @@ impl Resolver<'_> {
     }
 }
 
-/// Looks beside the linking file, then along the search path.
-fn find_file(linking: &Path, name: &str, search_path: &[PathBuf]) -> Result<PathBuf> {
+/// The folders that the program has named, and then those that the environment names.
+pub(crate) fn search_path(link_path: &[std::ffi::OsString]) -> Vec<PathBuf> {
+    let variables = ["HDF5_LINK_PATH", "ADF_LINK_PATH", "CGNS_LINK_PATH"].map(std::env::var_os);
+    let from_environment = variables.iter().flatten().flat_map(std::env::split_paths);
+    let folders = link_path.iter().map(PathBuf::from).chain(from_environment);
+    folders.filter(|folder| folder != Path::new("")).collect()
+}
+
+/// Looks beside the linking file, then in the working directory, and then along the search path.
+pub(crate) fn find_file(linking: &Path, name: &str, search_path: &[PathBuf]) -> Result<PathBuf> {
     let real = linking.canonicalize().ok();
     let beside = std::iter::once(linking)
         .chain(real.as_deref())
         .filter_map(Path::parent)
         .map(Path::to_owned);
-    let folders: Vec<PathBuf> = beside.chain(search_path.iter().cloned()).collect();
+    let folders: Vec<PathBuf> =
+        beside.chain(std::env::current_dir()).chain(search_path.iter().cloned()).collect();
     // An absolute name outlives the machine it was written on, so its last part is tried too.
     let last_part = if name.starts_with('/') { Path::new(name).file_name() } else { None };
     let names = std::iter::once(name.as_ref()).chain(last_part);
@@ -169,7 +204,7 @@ fn find_file(linking: &Path, name: &str, search_path: &[PathBuf]) -> Result<Path
     found.ok_or_else(|| {
         error!(
             NotFound,
-            "that file is missing: it is neither beside the linking file nor along CGNS_LINK_PATH"
+            "that file is missing: it is not beside the linking file, in the working directory, or along CGNS_LINK_PATH"
         )
     })
 }

@@ -3,6 +3,7 @@
 //! A scan lists each group once and verifies it, and reads no bulk data.
 
 mod adf;
+mod adf_writer;
 mod cache;
 mod hdf5;
 mod links;
@@ -12,14 +13,22 @@ mod walk;
 use std::path::Path;
 use std::sync::Arc;
 
+pub(crate) use adf::is_never_written;
+pub(crate) use adf_writer::write_adf;
+#[cfg(feature = "c-library")]
+pub(crate) use adf_writer::{ADF_ROOT_LABEL, ADF_ROOT_NAME};
 use cache::BlockCache;
+#[cfg(any(feature = "hdf5", feature = "c-library"))]
+pub(crate) use hdf5::mapping;
+#[cfg(feature = "hdf5")]
+pub(crate) use hdf5::record::ATTRIBUTE as RECORD_ATTRIBUTE;
 pub(crate) use hdf5::record::{CommitRecord, MeshFingerprint};
 pub(crate) use hdf5::trailer::{Superblock, Trailer, crc64_of};
 pub(crate) use hdf5::write::{
     ChunkGrid, Commit, Edits, LARGEST_COMPACT, Move, SUPERBLOCK_SIZE, repack, write_structure,
 };
-#[cfg(feature = "hdf5")]
-pub(crate) use hdf5::{mapping, record::ATTRIBUTE as RECORD_ATTRIBUTE};
+#[cfg(feature = "c-library")]
+pub(crate) use links::{find_file, resolve_one, search_path};
 pub(crate) use stored::{LastChunkCache, StoredArray, sieve};
 
 use walk::Container;
@@ -66,14 +75,14 @@ pub(crate) enum Follow {
 }
 
 /// An open file that starts like a CGNS file, and is yet to be scanned.
-#[cfg(feature = "capi")]
+#[cfg(feature = "c-library")]
 pub(crate) struct UnscannedFile {
     disk: Arc<Disk>,
     shown: String,
     pub format: Format,
 }
 
-#[cfg(feature = "capi")]
+#[cfg(feature = "c-library")]
 impl UnscannedFile {
     /// Reads only what tells the format, and whether the file is all there.
     pub fn open(path: &Path, watch: &Watchdog) -> Result<Self> {
@@ -88,6 +97,13 @@ impl UnscannedFile {
     pub fn scan(&self, options: &Options) -> Result<Scan> {
         scan_disk(self.disk.clone(), None, &self.shown, Follow::AllLinks, options)
     }
+}
+
+/// Whether the file can be read, and starts like one in ADF.
+pub(crate) fn is_adf(path: &Path, watch: &Watchdog) -> bool {
+    let mut start = [0; 32];
+    let read = Disk::open(path, watch).and_then(|disk| disk.read(0, &mut start));
+    read.is_ok() && adf::has_signature(&start)
 }
 
 /// What can be known of an HDF5 file's last commit without a scan.

@@ -199,7 +199,7 @@ impl Mesh {
     }
 
     /// Adds values to the boundary at this position. Collective.
-    #[cfg(feature = "capi")]
+    #[cfg(feature = "c-library")]
     pub(crate) fn add_boundary_data(&mut self, position: usize, data: BoundaryData) -> Result<()> {
         let mut changed = self.boundaries[position].clone();
         changed.data.push(data);

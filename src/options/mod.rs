@@ -200,6 +200,10 @@ pub struct Options {
     pub(crate) driver: String,
     /// For the C library: whether a new file is stored as one file for each step.
     pub(crate) step_files: bool,
+    /// Whether a new file is in ADF. Once a file is open, whether that one is.
+    pub(crate) writes_adf: bool,
+    /// What a new file states as its `CGNSLibraryVersion`, in tenths, unless that is the default.
+    pub(crate) cgns_version: Option<u8>,
     /// For the C library: folders to seek linked files in, before those of `CGNS_LINK_PATH`.
     pub(crate) link_path: Vec<std::ffi::OsString>,
 }
@@ -239,6 +243,8 @@ impl Default for Options {
             file_system: FileSystem::default(),
             driver: String::new(),
             step_files: false,
+            writes_adf: false,
+            cgns_version: None,
             link_path: Vec::new(),
         }
     }

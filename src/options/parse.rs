@@ -22,7 +22,7 @@ const LONGEST_HINT_VALUE: usize = mpi::ffi::MPI_MAX_INFO_VAL as usize - 1;
 const LONGEST_HINT_NAME: usize = 254;
 #[cfg(not(feature = "mpi-direct"))]
 const LONGEST_HINT_VALUE: usize = 1023;
-const KEYS: [&str; 29] = [
+const KEYS: [&str; 30] = [
     "backend",
     "alignment",
     "alignment_threshold",
@@ -46,6 +46,7 @@ const KEYS: [&str; 29] = [
     "async_memory",
     "locks",
     "check_mesh",
+    "cgns_version",
     "aggregation",
     "expected_size",
     "subfiling",
@@ -191,6 +192,22 @@ impl Options {
                     Ok(false) => Off,
                     Err(_) => choice(&key, value, &[("auto", Auto), ("on", On), ("off", Off)])?,
                 };
+            }
+            "cgns_version" => {
+                let choices = [
+                    ("3.4", 34),
+                    ("4.0", 40),
+                    ("4.1", 41),
+                    ("4.2", 42),
+                    ("4.3", 43),
+                    ("4.4", 44),
+                    ("4.5", 45),
+                ];
+                // 4.5.0 and 4.50 are 4.5.
+                let number = value.split('.').take(2).collect::<Vec<_>>().join(".");
+                let tidy =
+                    number.parse::<f64>().map_or(value.to_owned(), |number| format!("{number:?}"));
+                self.cgns_version = Some(choice(&key, &tidy, &choices)?);
             }
             "check_mesh" => self.check_mesh = switch(&key, value)?,
             _ => {

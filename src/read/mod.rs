@@ -6,6 +6,7 @@ mod base;
 mod boundary;
 mod connection;
 mod elements;
+mod equations;
 mod fields;
 mod mesh_fingerprint;
 mod node;
@@ -24,12 +25,13 @@ pub use base::{Base, Family, Particles};
 pub use boundary::{Boundary, DataSet};
 pub use connection::Connection;
 pub use elements::Elements;
+pub use equations::EquationSet;
 pub use fields::Fields;
 pub use node::{Handle, Node};
 pub use owned::Owned;
 pub use section::Section;
 pub use zone::Zone;
-#[cfg(feature = "capi")]
+#[cfg(feature = "c-library")]
 pub(crate) use {node::could_be_labelled, section::read_values};
 
 use crate::comm::{Ranks, Serial, Team};

@@ -10,7 +10,7 @@ use crate::plan::{Selection, Share, volume};
 use crate::sids::{FormatVersion, Label, View};
 use crate::tree::LARGEST_INLINE;
 use crate::tree::{Link, NodeId, PATH_ROOM, Place, ROOT, Tree};
-use crate::values::{DataType, Value, ViewSink, convert_few, zeroed};
+use crate::values::{DataType, Value, ViewSink, check_convertible, convert_few, zeroed};
 
 /// Names that the standard reserves, with their labels: a broken link so named is nothing else.
 const RESERVED: [Label; 8] = [
@@ -213,6 +213,10 @@ impl<'a> Node<'a> {
     pub fn values<T: Value>(&self) -> Result<Vec<T>> {
         self.check_followed()?;
         let len = View::len(self);
+        if let Some(stored) = self.data_type() {
+            check_convertible(stored, T::TYPE)
+                .map_err(|error| self.open_file.locate(self.id, error))?;
+        }
         let mut values = zeroed(len).map_err(|error| self.locate(error))?;
         if let Some((bytes, stored)) =
             self.open_file.tree().inline(self.id).zip(self.data_type()).filter(|(bytes, stored)| {
@@ -282,6 +286,16 @@ impl<'a> Node<'a> {
 
     pub(crate) fn root(open_file: &'a Arc<OpenFile>) -> Self {
         Self { open_file, entry: ROOT, id: ROOT, parent: None, mode: TransferMode::Collective }
+    }
+
+    /// The node as it is reached from the root of its own file.
+    #[cfg(feature = "c-library")]
+    pub(crate) fn with_id(open_file: &'a Arc<OpenFile>, id: NodeId) -> Self {
+        let parent = open_file.tree().parent(id);
+        match parent {
+            Some(parent) => Self::under(&Arc::new(Self::with_id(open_file, parent)), id),
+            None => Self { entry: id, id, ..Self::root(open_file) },
+        }
     }
 
     fn under(parent: &Arc<Self>, entry: NodeId) -> Self {

@@ -51,12 +51,16 @@ pub(crate) fn points<V: View>(node: &V) -> Result<PointSet<V>> {
 
 /// What the points of a condition or of a data set are.
 pub(crate) fn location(node: &impl View) -> Result<Location> {
-    let stated = Location::of(node)?;
     let names_elements = PointSet::under(node)?.is_some_and(|set| set.names_elements());
-    if names_elements && matches!(stated, None | Some(Location::Vertex)) {
+    if names_elements && matches!(Location::of(node)?, None | Some(Location::Vertex)) {
         return Ok(Dimensions::around(node)?.boundary_location());
     }
-    match stated {
+    stated_location(node)
+}
+
+/// Like [`location`], but an old `ElementRange` or `ElementList` implies nothing, as in libcgns.
+pub(crate) fn stated_location(node: &impl View) -> Result<Location> {
+    match Location::of(node)? {
         // Up to release 1.2 a condition's location was that of its data, not of its points.
         Some(_) if node.is(Label::BC) && node.format_version() <= FormatVersion::V1_2 => {
             Ok(Location::Vertex)

@@ -1,8 +1,8 @@
 //! `GridConnectivityProperty_t`: what makes an interface periodic, or averages the flow across it.
 
-use super::{Dimensions, Label, View, Word, words};
-use crate::error::{Result, ensure};
-use crate::tree::{Content, Draft};
+use super::{Dimensions, Label, View, Word, frame, words};
+use crate::error::Result;
+use crate::tree::Draft;
 
 /// The motion that takes a periodic interface onto its donor. Each part has one value for each axis.
 ///
@@ -39,16 +39,7 @@ impl Periodic {
     /// The node that goes into the interface's `GridConnectivityProperty_t`.
     pub(crate) fn draft(&self, connection: &impl View) -> Result<Draft> {
         let axes = Dimensions::around(connection)?.physical;
-        let part = |name: &str, values: &[f64]| {
-            ensure!(
-                values.len() == axes,
-                InvalidArgument,
-                "needs {axes} values in each part of a periodic motion, but {name} has {}",
-                values.len()
-            );
-            let singles: Vec<f32> = values.iter().map(|&value| value as f32).collect();
-            Ok(Label::array(name, Content::list(&singles)))
-        };
+        let part = |name: &str, values: &[f64]| frame::vector(name, axes, values);
         Ok(Label::Periodic.group().with([
             part("RotationCenter", &self.rotation_center)?,
             part("RotationAngle", &self.rotation_angle)?,

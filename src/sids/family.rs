@@ -65,14 +65,19 @@ pub(crate) fn further_name_draft(owner: &impl View, name: &str, family: &str) ->
 }
 
 pub(crate) fn name_draft(name: &str, label: Label, family: &str) -> Result<Draft> {
-    ensure!(!family.trim().is_empty(), InvalidArgument, "cannot be in a family without a name");
+    check_path(family).map(|()| Draft::text(name, label, family))
+}
+
+/// Checks the name or path by which a family is known.
+pub(crate) fn check_path(family: &str) -> Result<()> {
+    ensure!(!family.trim().is_empty(), InvalidArgument, "cannot have a family without a name");
     ensure!(
         family.len() <= LONGEST_PATH,
         InvalidArgument,
-        "cannot be in a family whose path has {} bytes; the limit is {LONGEST_PATH}",
+        "cannot have a family whose path has {} bytes; the limit is {LONGEST_PATH}",
         family.len()
     );
-    Ok(Draft::text(name, label, family))
+    Ok(())
 }
 
 /// A reference to the CAD file from which a family's surfaces come.

@@ -2,7 +2,7 @@
 
 use super::points::PointSet;
 use super::{Caller, Label, Location, View, ZoneShape, boundary, subregion};
-use crate::error::{Result, ensure};
+use crate::error::{Result, ensure, error, warn};
 use crate::plan::volume;
 use crate::tree::{Content, Draft};
 use crate::values::{DataType, Value};
@@ -106,12 +106,27 @@ pub(crate) fn draft(
     location: Location,
     points: Option<Draft>,
 ) -> Result<Draft> {
-    ensure!(
-        zone.at(location).is_some(),
-        InvalidArgument,
-        "cannot hold the solution {name:?} at {location}, since other readers would refuse the file; use a subregion"
-    );
+    if zone.at(location).is_none() {
+        ensure!(
+            points.is_some(),
+            InvalidArgument,
+            "cannot hold the solution {name:?} at {location}, since other readers would refuse the file; use a subregion"
+        );
+        zone.check_location(location, Caller::Rust)?;
+    }
     Ok(Draft::group(name, label).with(location.draft_unless_default()).with(points))
+}
+
+/// Warns of a solution that the standard allows, but that makes CGNS 4.5 refuse the whole file.
+pub(crate) fn warn_if_unreadable_elsewhere(solution: &impl View) {
+    if let (Ok(Some(zone)), Ok(location)) = (ZoneShape::around(solution), location(solution))
+        && zone.at(location).is_none()
+    {
+        warn(solution.locate(error!(
+            Unsupported,
+            "is at {location}, so CGNS 4.5 cannot open this file; it can open a subregion there"
+        )));
+    }
 }
 
 /// Fails unless other readers accept arrays of this type in such a group.
@@ -152,15 +167,31 @@ pub(crate) fn scalar_draft<T: Value>(group: &impl View, name: &str, value: T) ->
     Ok(Label::array(name, Content::list(&[value])))
 }
 
-/// The ghost layers of a group: low, then high, for each index.
-pub(crate) fn rind_draft(group: &impl View, layers: &[i64], caller: Caller) -> Result<Draft> {
-    // libcgns lets a program state any rind at any time, and some state it after the arrays.
-    let most = if caller.is_libcgns() { i32::MAX.into() } else { i64::from(u16::MAX) };
+/// Fails if the group has arrays whose size a rind would change.
+pub(crate) fn check_open_to_rind(group: &impl View) -> Result<()> {
     ensure!(
-        caller.is_libcgns() || group.labelled(Label::DataArray).is_empty(),
+        group.is(Label::Elements) || group.labelled(Label::DataArray).is_empty(),
         InvalidArgument,
         "has arrays already; the rind must come first, since it sets their size"
     );
+    Ok(())
+}
+
+/// Whether the group's arrays have the size that they would need with this rind.
+pub(crate) fn has_arrays_for_rind(group: &impl View, layers: &[i64]) -> Result<bool> {
+    let Some(mut shape) = shape(group)? else { return Ok(false) };
+    let last_axis = shape.len() - 1;
+    for (position, (old, &new)) in rind(group)?.into_iter().zip(layers).enumerate() {
+        let size = &mut shape[(position / 2).min(last_axis)];
+        *size = size.saturating_sub(old).saturating_add_signed(new);
+    }
+    let mut arrays = group.labelled(Label::DataArray).into_iter().flatten();
+    Ok(arrays.all(|array| check_size(&array, &shape).is_ok()))
+}
+
+/// The ghost layers of a group: low, then high, for each index.
+pub(crate) fn rind_draft(group: &impl View, layers: &[i64], caller: Caller) -> Result<Draft> {
+    let most = if caller.is_libcgns() { i32::MAX.into() } else { i64::from(u16::MAX) };
     let len = rind_len(group)?;
     ensure!(
         layers.len() == len && layers.iter().all(|count| (0..=most).contains(count)),

@@ -5,7 +5,7 @@
 //! its nodes here. An error of a builder is worded to follow the path of the new node's parent.
 
 // Some kinds of node have no typed call in Rust, and are built only for the C library.
-#![cfg_attr(not(feature = "capi"), allow(dead_code))]
+#![cfg_attr(not(feature = "c-library"), allow(dead_code))]
 
 pub(crate) mod annotations;
 pub(crate) mod base;
@@ -16,9 +16,11 @@ mod caller;
 pub(crate) mod connection;
 pub(crate) mod connection_property;
 mod element_type;
+pub(crate) mod equations;
 pub(crate) mod family;
 pub(crate) mod fields;
 mod format_version;
+pub(crate) mod frame;
 pub(crate) mod grid;
 pub(crate) mod history;
 mod label;

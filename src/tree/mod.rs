@@ -2,6 +2,8 @@
 
 mod draft;
 mod grafting;
+#[cfg(feature = "c-library")]
+mod heading;
 mod place;
 mod wire;
 
@@ -16,6 +18,8 @@ use serde::{Deserialize, Serialize};
 
 pub(crate) use draft::{Content, Draft};
 pub(crate) use grafting::RemovedNames;
+#[cfg(feature = "c-library")]
+pub(crate) use heading::Heading;
 pub use place::Link;
 pub(crate) use place::{Chunk, Chunked, Filter, Place};
 
@@ -170,13 +174,17 @@ impl Tree {
     /// Appends a child. The caller has checked the room, and that the name is new.
     pub fn add(&mut self, parent: NodeId, name: &str, label: &str, data: Data) -> NodeId {
         let id = self.push(parent, self.record(parent).file, name, label);
+        self.append_child(parent, id);
+        self.set_data(id, data);
+        self.enter_in_index(id);
+        id
+    }
+
+    fn append_child(&mut self, parent: NodeId, id: NodeId) {
         match std::mem::replace(&mut self.records[parent as usize].last_child, id) {
             NONE => self.records[parent as usize].first_child = id,
             last => self.records[last as usize].next_sibling = id,
         }
-        self.set_data(id, data);
-        self.enter_in_index(id);
-        id
     }
 
     fn push(&mut self, parent: NodeId, file: u32, name: &str, label: &str) -> NodeId {
@@ -231,10 +239,18 @@ impl Tree {
     /// Detaches a node, with everything under it.
     pub fn remove(&mut self, id: NodeId) {
         self.has_lost_nodes = true;
-        let Record { parent, next_sibling, .. } = *self.record(id);
+        self.drop_from_index(id);
+        self.drop_from_siblings(id);
+    }
+
+    fn drop_from_index(&mut self, id: NodeId) {
         if let Ok(entry) = self.index.find_entry(self.key_hash(id), |&other| other == id) {
             entry.remove();
         }
+    }
+
+    fn drop_from_siblings(&mut self, id: NodeId) {
+        let Record { parent, next_sibling, .. } = *self.record(id);
         let before = self.children(parent).take_while(|&child| child != id).last();
         match before {
             Some(before) => self.records[before as usize].next_sibling = next_sibling,

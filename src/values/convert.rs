@@ -23,6 +23,11 @@ pub(crate) fn check_convertible(from: DataType, to: DataType) -> Result<()> {
     Ok(())
 }
 
+/// Like [`check_convertible`], but reals may be cut to integers, as a program in C may ask.
+pub(crate) fn check_castable(from: DataType, to: DataType) -> Result<()> {
+    if from.is_real() && to.is_integer() { Ok(()) } else { check_convertible(from, to) }
+}
+
 /// Reverses the byte order of each number.
 pub(crate) fn swap_bytes(bytes: &mut [u8], data_type: DataType) {
     match data_type {
@@ -77,13 +82,25 @@ fn convert_batch(from: DataType, input: &[u8], to: DataType, output: &mut [u8]) 
             }
         };
     }
-    check_convertible(from, to)?;
+    macro_rules! from_real {
+        ($source:ty) => {
+            match to {
+                I4 => truncate::<$source, i32>(input, to, output),
+                I8 => truncate::<$source, i64>(input, to, output),
+                U4 => truncate::<$source, u32>(input, to, output),
+                _ => truncate::<$source, u64>(input, to, output),
+            }
+        };
+    }
+    check_castable(from, to)?;
     match (from, to) {
         _ if input.is_empty() => Ok(()),
         (I4, _) => from_integer!(i32),
         (I8, _) => from_integer!(i64),
         (U4, _) => from_integer!(u32),
         (U8, _) => from_integer!(u64),
+        (R4, I4 | I8 | U4 | U8) => from_real!(f32),
+        (R8, I4 | I8 | U4 | U8) => from_real!(f64),
         (R4, R8) | (X4, X8) => map(input, output, |value: f32| f64::from(value)),
         (R8, R4) | (X8, X4) => map(input, output, |value: f64| value as f32),
         _ => map(input, output, |byte: u8| byte),
@@ -120,6 +137,22 @@ fn narrow<A: Pod + Display, B: Pod + TryFrom<A>>(
         Some(value) => Err(error!(Conversion, "has the value {value}, which does not fit {to}")),
         None => Ok(()),
     }
+}
+
+/// Drops the fractions.
+fn truncate<A: Pod + Display + Into<f64>, B: Pod + TryFrom<i128>>(
+    input: &[u8],
+    to: DataType,
+    output: &mut [u8],
+) -> Result<()> {
+    for (slot, &value) in cast_slice_mut::<u8, B>(output).iter_mut().zip(cast_slice::<u8, A>(input))
+    {
+        let real: f64 = value.into();
+        let whole = B::try_from(real as i128).ok().filter(|_| !real.is_nan());
+        *slot = whole
+            .ok_or_else(|| error!(Conversion, "has the value {value}, which does not fit {to}"))?;
+    }
+    Ok(())
 }
 
 #[cfg(test)]

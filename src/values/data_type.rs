@@ -116,7 +116,7 @@ impl Integer for i32 {}
 impl Integer for i64 {}
 
 /// Evaluates `$body` with `$T` as the Rust type of a stored type.
-#[cfg(any(feature = "cli", feature = "capi"))]
+#[cfg(any(feature = "cli", feature = "c-library"))]
 macro_rules! with_type {
     ($data_type:expr, $T:ident => $body:expr) => {
         $crate::values::with_type!(@each $data_type, $T, $body,
@@ -133,5 +133,5 @@ macro_rules! with_type {
     };
 }
 
-#[cfg(any(feature = "cli", feature = "capi"))]
+#[cfg(any(feature = "cli", feature = "c-library"))]
 pub(crate) use with_type;

@@ -10,8 +10,8 @@ pub(crate) use buffer::{AlignedBytes, ByteSink, ByteSource, Source, ViewSource};
 pub(crate) use buffer::{Sink, Staging, StoredForm, ViewSink, reserve, resize, zeroed};
 #[cfg(feature = "cli")]
 pub(crate) use convert::swap_bytes;
-pub(crate) use convert::{check_convertible, convert_few};
-#[cfg(any(feature = "cli", feature = "capi"))]
+pub(crate) use convert::{check_castable, check_convertible, convert_few};
+#[cfg(any(feature = "cli", feature = "c-library"))]
 pub(crate) use data_type::with_type;
 pub use data_type::{DataType, Integer, Value};
 pub(crate) use patches::Patches;

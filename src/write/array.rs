@@ -11,7 +11,7 @@ use crate::file::Write;
 use crate::plan::{Selection, Share};
 use crate::read::{Array, Node};
 use crate::sids::View;
-use crate::values::{Source, Value, ViewSource, check_convertible};
+use crate::values::{Source, Value, ViewSource, check_castable, check_convertible};
 
 /// Values are converted to the declared type. Buffers are shaped as [`Array`] says.
 impl Writable<Array<'_>> {
@@ -242,10 +242,25 @@ impl Node<'_> {
         source: &'s mut dyn Source,
     ) -> Result<Write<'s>> {
         let stored = self.open_file.tree().data_type(node).unwrap_or(source.data_type());
+        self.planned_with_casts(
+            node,
+            check_convertible(source.data_type(), stored).and(selection),
+            source,
+        )
+    }
+
+    /// Like [`planned`](Self::planned), but reals may be cut to integers.
+    pub(crate) fn planned_with_casts<'s>(
+        &self,
+        node: crate::tree::NodeId,
+        selection: Result<Selection>,
+        source: &'s mut dyn Source,
+    ) -> Result<Write<'s>> {
+        let stored = self.open_file.tree().data_type(node).unwrap_or(source.data_type());
         let checked = self
             .open_file
             .check_writable(node)
-            .and_then(|()| check_convertible(source.data_type(), stored))
+            .and_then(|()| check_castable(source.data_type(), stored))
             .and(selection);
         Ok(Write {
             node,

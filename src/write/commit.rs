@@ -166,7 +166,7 @@ impl Writer {
         self.expects_commit.set(false);
         let coverage = self.prepare_commit(caller)?;
         // Programs in C open files for modifying that they only read.
-        #[cfg(feature = "capi")]
+        #[cfg(feature = "c-library")]
         if caller.is_libcgns() && self.open_file.close_if_unchanged(&coverage)? {
             return Ok(None);
         }

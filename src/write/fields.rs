@@ -137,7 +137,10 @@ impl<'a> Writable<Fields<'a>> {
     pub fn add_rind(&self, layers: &[u64]) -> Result<()> {
         let layers: Vec<i64> =
             layers.iter().map(|&count| count.try_into().unwrap_or(i64::MAX)).collect();
-        self.annotate(fields::rind_draft(self.node(), &layers, Caller::Rust))
+        let is_in_time = fields::check_open_to_rind(self.node());
+        self.annotate(
+            is_in_time.and_then(|()| fields::rind_draft(self.node(), &layers, Caller::Rust)),
+        )
     }
 
     /// For a grid, writes x, y and z from the last axis of `values`. Collective.

@@ -8,6 +8,7 @@ mod boundary;
 mod commit;
 mod connection;
 mod connectivity;
+mod equations;
 mod fields;
 mod histories;
 mod links;
@@ -40,7 +41,7 @@ use crate::file::{OpenFile, Opening, Purpose, agree_to_open};
 use crate::format::Follow;
 use crate::options::Options;
 use crate::read::{Base, Handle, Node, Reader, Zone};
-use crate::sids::{self, FormatVersion};
+use crate::sids;
 
 /// A CGNS file that is being written. It appears, whole, at [`commit`](Self::commit).
 ///
@@ -74,7 +75,7 @@ pub struct Writer {
     new_steps: RefCell<steps::NewSteps>,
     new_rows: RefCell<NewRows>,
     /// Nodes with lower ids were in the file when it was opened.
-    #[cfg(feature = "capi")]
+    #[cfg(feature = "c-library")]
     pub(crate) old_nodes: usize,
     /// Whether dropping the writer deserves a warning.
     expects_commit: Cell<bool>,
@@ -249,14 +250,18 @@ impl Writer {
         writer.reader.check_linked_meshes().map(|()| writer)
     }
 
-    #[cfg(feature = "capi")]
+    #[cfg(feature = "c-library")]
     pub(crate) fn without_file(team: &Team, shown: &Path, options: Options) -> Result<Self> {
         let writer = Self::around(OpenFile::without_file(team, shown, options));
         writer.add_version().map(|()| writer)
     }
 
     pub(crate) fn add_version(&self) -> Result<()> {
-        self.reader.root().add(Ok(FormatVersion::CURRENT.draft())).map(drop)
+        let chosen = self.open_file.options().cgns_version;
+        let version = chosen.map_or(sids::FormatVersion::CURRENT, |tenths| {
+            sids::FormatVersion::new(f64::from(tenths) / 10.0)
+        });
+        self.reader.root().add(Ok(version.draft())).map(drop)
     }
 
     fn around(open_file: OpenFile) -> Self {
@@ -265,7 +270,7 @@ impl Writer {
             reader: Reader::new(open_file),
             new_steps: RefCell::default(),
             new_rows: RefCell::default(),
-            #[cfg(feature = "capi")]
+            #[cfg(feature = "c-library")]
             old_nodes,
             expects_commit: false.into(),
             has_published: false.into(),

@@ -75,16 +75,22 @@ impl<'a> Writable<Zone<'a>> {
         self.whole_zone_fields(name, Label::FlowSolution, location)
     }
 
-    /// Creates a solution on some of the zone's vertices or cells. Collective.
+    /// Creates a solution on some of the zone's points. Collective.
+    ///
+    /// One on faces or edges is written with a warning, since CGNS 4.5 cannot open such a file.
     pub fn add_solution_on<'v>(
         &self,
         name: &str,
         location: Location,
         points: impl Into<Points<'v>>,
     ) -> Result<Writable<Fields<'a>>> {
-        self.fields_on(points.into(), |points| {
+        let solution = self.fields_on(points.into(), |points| {
             fields::draft(&self.sizes, name, Label::FlowSolution, location, Some(points))
-        })
+        })?;
+        if self.team().is_root() {
+            fields::warn_if_unreadable_elsewhere(&**solution);
+        }
+        Ok(solution)
     }
 
     /// Like [`solution`](Self::solution), for values that are no part of the flow. Collective.

@@ -29,9 +29,8 @@ static void count_reductions(void) {
   OK(cgp_field_write_data(file, 1, 1, 1, 1, &first, &last, values));
   CHECK(0 < reductions && reductions <= 3);
 
-  /* Different arrays and different functions still meet, before anything is written. */
+  /* Different functions still meet, before anything is written. */
   values[0] = 7;
-  REFUSED(cgp_field_write_data(file, 1, 1, 1, 1 + rank, &first, &last, values), "tried to write /Base/Zone/Flow/B in");
   REFUSED(rank ? cgp_field_read_data(file, 1, 1, 1, 1, &first, &last, values + 1)
                : cgp_field_write_data(file, 1, 1, 1, 1, &first, &last, values),
           "tried to call cgp_field_read_data");

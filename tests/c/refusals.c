@@ -38,13 +38,13 @@ static void bad_arguments(void) {
   REFUSED(cg_section_write(file, 1, 1, "S", MIXED, 1, 1, 0, sizes, &number), "`poly`");
   REFUSED(cg_section_write(file, 1, 1, "S", HEXA_8, 5, 4, 0, sizes, &number), "the elements 5 to 4");
   REFUSED(cg_npe(ElementTypeNull, &number), "`element_type` cannot be 0");
-  REFUSED(cg_coord_write(file, 1, 1, RealDouble, "CoordinateX", culprit ? NULL : X, &number), "`values` is a null pointer");
+  REFUSED(cg_coord_partial_write(file, 1, 1, RealDouble, "CoordinateX", SIZES(1), SIZES(1), culprit ? NULL : X, &number), "`values` is a null pointer");
   CHECK(parcgns_error_rank() == ranks - 1 && *parcgns_error_host());
   REFUSED(cg_base_write(file, culprit ? NULL : "Other", 3, 3, &number), "`name` is a null pointer");
   OK(cg_coord_write(file, 1, 1, RealDouble, "CoordinateX", X, &number));
   REFUSED(cgp_coord_read_data(file, 1, 1, 1, SIZES(100), SIZES(100 + culprit), &x), "has the indices [1] to [100]");
   IS(parcgns_error_file(), "a.cgns"), IS(parcgns_error_node(), "/Base/Zone/GridCoordinates/CoordinateX");
-  REFUSED(cg_coord_read(file, 1, 1, "CoordinateX", Integer, SIZES(1), SIZES(1), &x), "from R8 to I4");
+  REFUSED(cg_coord_read(file, 1, 1, "CoordinateX", Character, SIZES(1), SIZES(1), &x), "from R8 to C1");
   OK(cg_goto(file, 1, "Zone_t", 1, NULL));
   CHECK(cg_rind_write((int[]){1, 1}) == CG_INCORRECT_PATH && parcgns_error_kind() == PARCGNS_ERROR_MISPLACED);
   if (ranks > 1) {
@@ -84,12 +84,11 @@ static void settings(void) {
   OK(parcgns_set_options(" Compression = Deflate ")), CHECK(size_with_zeros() < 100000);
   OK(parcgns_reset_options()), CHECK(size_with_zeros() < 900000);
   REFUSED(parcgns_set_options("strip_size=1M"), "did you mean \"stripe_size\"");
-  REFUSED(cg_configure(CG_CONFIG_HDF5_DISKLESS, (void *)1), "CG_CONFIG_HDF5_DISKLESS is refused");
+  OK(cg_configure(CG_CONFIG_HDF5_SIEVE_BUF_SIZE, (void *)4096));
   REFUSED(cg_configure(CG_CONFIG_HDF5_ALIGNMENT, NULL), "null pointer");
   REFUSED(cg_configure(77, NULL), "no setting number 77");
-  OK(cg_set_file_type(CG_FILE_HDF5)), REFUSED(cg_set_file_type(CG_FILE_ADF), "only HDF5 is written");
-  OK(cg_set_compress(0)), REFUSED(cg_set_compress(1), "CG_CONFIG_COMPRESS is refused");
-  OK(cg_get_compress(&number)), CHECK(number == 0);
+  OK(cg_set_file_type(CG_FILE_HDF5)), REFUSED(cg_set_file_type(CG_FILE_ADF2), "is not written");
+  OK(cg_set_compress(1)), OK(cg_get_compress(&number)), CHECK(number == 1);
   REFUSED(cgp_pio_mode((PIOmode_t)5), "not 5");
   REFUSED(cgp_mpi_comm(MPI_COMM_NULL), parallel ? "MPI_COMM_NULL" : "MPI is not running");
   OK(parcgns_even_share(2, 2, 3, &first, &last)), CHECK(first == 3 && last == 2);
@@ -100,14 +99,17 @@ static void settings(void) {
 
 static void link_path(void) {
   mkdir("elsewhere", 0777);
-  int file = new_zone("elsewhere/b.cgns", 100, 1);
+  int file = new_zone("elsewhere/mesh.cgns", 100, 1);
+  OK(cg_coord_write(file, 1, 1, RealDouble, "CoordinateX", (double[100]){0}, &number));
+  close_file(file);
+  file = new_zone("b.cgns", 100, 1);
   OK(cg_goto(file, 1, "Zone_t", 1, NULL));
-  OK(cg_link_write("GridCoordinates", "a.cgns", "/Base/Zone/GridCoordinates"));
+  OK(cg_link_write("GridCoordinates", "mesh.cgns", "/Base/Zone/GridCoordinates"));
   close_file(file);
   for (int found = 0; found < 2; found++) {
     OK(cg_set_path("/nowhere"));
-    if (found) OK(cg_add_path("."));
-    file = open_file("elsewhere/b.cgns", CG_MODE_READ);
+    if (found) OK(cg_add_path("elsewhere"));
+    file = open_file("b.cgns", CG_MODE_READ);
     OK(cg_nsols(file, 1, 1, &number));
     found ? OK(cg_ncoords(file, 1, 1, &number)) : REFUSED(cg_ncoords(file, 1, 1, &number), "that file is missing");
     close_file(file);

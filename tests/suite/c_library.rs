@@ -9,7 +9,7 @@ use crate::c_support::*;
 use crate::corpus::corpus;
 use crate::support::*;
 
-const STANDARD: [&str; 3] = ["structured", "unstructured", "annotations"];
+const STANDARD: [&str; 4] = ["structured", "unstructured", "annotations", "physics"];
 
 fn symbols(flags: &str, file: impl AsRef<std::ffi::OsStr>) -> BTreeSet<String> {
     let listed =
@@ -21,11 +21,11 @@ fn symbols(flags: &str, file: impl AsRef<std::ffi::OsStr>) -> BTreeSet<String> {
 fn programs_that_call_every_function_pass_under_address_sanitizer() {
     let Some(library) = installed_library() else { return };
     let mut untried = symbols("--defined-only", library.0.join("lib/libcgns.so"));
-    for name in STANDARD.into_iter().chain(["refusals", "parallel", "mesh"]) {
+    for name in STANDARD.into_iter().chain(["refusals", "parallel", "own_zones", "mesh"]) {
         let program = library.sanitized(name);
         for (ranks, options) in [(0, ""), (1, BACKENDS[1]), (3, BACKENDS[0]), (3, BACKENDS[1])]
             .into_iter()
-            .skip(usize::from(name == "parallel"))
+            .skip(usize::from(matches!(name, "parallel" | "own_zones")))
         {
             let folder = tempfile::tempdir().unwrap();
             assert_says(program.on(ranks, folder.path()).options(options).succeeds(), &["passed"]);
@@ -33,8 +33,21 @@ fn programs_that_call_every_function_pass_under_address_sanitizer() {
         }
         untried = &untried - &symbols("", &program);
     }
+    let plain = library.sanitized("plain");
+    for options in BACKENDS {
+        let folder = tempfile::tempdir().unwrap();
+        assert_says(plain.on(0, folder.path()).options(options).succeeds(), &["passed"]);
+        assert!(names_in(folder.path()).iter().all(|name| !name.ends_with(".tmp")));
+        assert_says(plain.on(0, folder.path()).arg("exit").fails(1), &["by hand: cgio_close_file"]);
+        let before = std::fs::read(folder.path().join("hdf5.cgns")).unwrap();
+        plain.on(0, folder.path()).arg("leave").env("ASAN_OPTIONS", "detect_leaks=0").succeeds();
+        assert!(std::fs::read(folder.path().join("hdf5.cgns")).unwrap() == before);
+        assert!(!plain.on(0, folder.path()).arg("abort").fails(1).contains("by hand"));
+    }
+    untried = &untried - &symbols("", &plain);
     let device = library.compile(&c_source("device"), c_source("runtime").to_str().unwrap());
-    untried = &untried - &symbols("", library.compile(&c_source("checkpoints"), ""));
+    let checkpoints = library.compile(&c_source("checkpoints"), "");
+    untried = &untried - &symbols("", &checkpoints);
     assert_eq!(&untried - &symbols("", &device), BTreeSet::new());
 }
 
@@ -62,11 +75,13 @@ fn the_headers_declare_exactly_the_exported_symbols() {
             .iter()
             .any(|start| line.starts_with(start))
     });
-    let declared: BTreeSet<String> = declarations
+    let mut declared: BTreeSet<String> = declarations
         .map(|line| {
             line.split(['(', '[']).next().unwrap().rsplit([' ', '*']).next().unwrap().into()
         })
         .collect();
+    // Programs use these although libcgns declares them in no header that it installs.
+    declared.extend(["cgi_error", "cgi_get_nodes", "cgi_posit_id", "ctx_cgio"].map(String::from));
     assert_eq!(declared, symbols("--defined-only", library.0.join("lib/libcgns.so")));
     let soname = match text.contains("#define CG_SIZEOF_SIZE 32") {
         true => "soname: [libparcgns32.so.0]",
@@ -86,7 +101,7 @@ fn the_headers_declare_exactly_the_exported_symbols() {
     let Some(reference) = reference_library() else { return };
     let (folder, ours) = (
         tempfile::tempdir().unwrap(),
-        ["cgnslib.h", "pcgnslib.h"]
+        ["cgnslib.h", "pcgnslib.h", "cgns_io.h"]
             .map(|name| std::fs::read_to_string(include.join(name)).unwrap()),
     );
     let prototypes = ours.map(|text| {
@@ -95,7 +110,10 @@ fn the_headers_declare_exactly_the_exported_symbols() {
     let source = folder.path().join("both.c");
     std::fs::write(
         &source,
-        format!("#include <pcgnslib.h>\n{}int main(void) {{}}", prototypes.concat()),
+        format!(
+            "#include <pcgnslib.h>\n#include <cgns_io.h>\n{}int main(void) {{}}",
+            prototypes.concat()
+        ),
     )
     .unwrap();
     reference.compile(&source, "");

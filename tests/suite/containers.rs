@@ -69,7 +69,16 @@ fn an_adf_copy_reads_the_same_and_keeps_its_links() {
         parcgns(3, "tree --digest").arg(&step).succeeds(),
         digest(&folder.path().join("step.cgns"))
     );
-    assert_says(parcgns::Writer::modify(&Serial, &mesh).unwrap_err(), &["parcgns convert"]);
+    let changed = folder.path().join("changed.cgns");
+    std::fs::copy(&mesh, &changed).unwrap();
+    let out = parcgns::Writer::modify(&Serial, &changed).unwrap();
+    out.node("Base").unwrap().add_descriptor("Note", "changed").unwrap();
+    out.commit().unwrap();
+    let listed = Run::on(0, "cgnslist").arg(&changed).succeeds();
+    assert_says(listed, &["ADF MotherNode", "Note", "ElementConnectivity"]);
+    KINDS.iter().for_each(|kind| {
+        check_zone(&Reader::open_serial(&changed).unwrap(), kind, Owner(0, 1)).unwrap()
+    });
 
     // HDF5 cannot link to ADF, so the mesh is copied in.
     let converted = folder.path().join("converted.cgns");

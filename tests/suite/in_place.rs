@@ -342,6 +342,12 @@ fn compacting_keeps_what_other_programs_wrote() {
         root.add_values("Ballast", "DataArray_t", &[ballast.len() as u64], &ballast).unwrap();
         root.remove("Ballast").unwrap();
         let report = out.commit().unwrap();
+        // An ADF file is written anew at each commit, and h5py cannot compare it.
+        if std::fs::read(&new).unwrap()[4..].starts_with(b"ADF") {
+            assert!(new.metadata().unwrap().len() < ballast.len() as u64, "{}", old.display());
+            assert_eq!(digest(&new), digest(&old));
+            continue;
+        }
         assert!(report.compacted, "{}", old.display());
         check = check.arg(&old).arg(new);
         compacted += 1;

@@ -18,6 +18,7 @@ mod corpus;
 mod crashes;
 mod devices;
 mod distributed;
+mod equations;
 mod fault_matrix;
 mod fault_sweep;
 mod faults;

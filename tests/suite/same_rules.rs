@@ -54,7 +54,9 @@ fn sources(folder: &str) -> impl Iterator<Item = (String, String)> {
 
 #[test]
 fn the_exported_functions_build_no_node_themselves() {
-    for (module, text) in sources("capi/functions") {
+    // The `cgio_*` functions build plain nodes, for which the standard has no rules.
+    for (module, text) in sources("capi/functions").filter(|(module, _)| !module.starts_with("io_"))
+    {
         assert!(!text.contains("Draft::") && !text.contains("Content::"), "{module}");
     }
 }

@@ -248,12 +248,14 @@ fn modifying_keeps_what_other_programs_wrote() {
     let mut checked = 0;
     for old in respelled.chain(public).collect::<Vec<_>>() {
         match modified_copy(&old, folder.path()) {
+            // h5py cannot compare these; `in_place` holds them against their digests.
+            Ok(new) if std::fs::read(&new).unwrap()[4..].starts_with(b"ADF") => {}
             Ok(new) => {
                 check = check.arg(&old).arg(new);
                 checked += 1;
             }
             Err(error) if Reader::open_serial(&old).is_ok() => {
-                assert_says(error, &["are only read"])
+                assert_says(error, &["is only read"])
             }
             Err(_) => {}
         }

@@ -205,6 +205,12 @@ impl Backend for Direct {
         Ok(())
     }
 
+    #[cfg(feature = "c-library")]
+    fn rehead(&self, node: NodeId, heading: &crate::tree::Heading) -> Result<()> {
+        self.output()?.edit(|edits| edits.rehead(&self.context.tree(), node, heading));
+        Ok(())
+    }
+
     fn write_together(&self, writes: Result<&mut [Outgoing<'_>]>) -> Result<()> {
         let output = self.output()?;
         let (writes, [any_independent, fragmented, longest]) =

@@ -156,6 +156,13 @@ impl Backend for Hdf5 {
         self.writer()?.change_structure(|handle| handle.remove(&parent, &name))
     }
 
+    #[cfg(feature = "c-library")]
+    fn rehead(&self, node: NodeId, heading: &crate::tree::Heading) -> Result<()> {
+        let old_path = self.context.tree().path(node);
+        let path = crate::tree::join(&self.context.tree().path(heading.parent), &heading.name);
+        self.writer()?.change_structure(|handle| handle.rehead(&old_path, &path, heading))
+    }
+
     fn write_together(&self, writes: Result<&mut [Outgoing<'_>]>) -> Result<()> {
         self.writer()?.write_together(writes)
     }

@@ -73,6 +73,22 @@ impl WatchedFile {
         self.at(parent, || self.file().group(parent)?.remove(name))
     }
 
+    #[cfg(feature = "c-library")]
+    pub fn rehead(&self, old_path: &str, path: &str, heading: &crate::tree::Heading) -> Result<()> {
+        self.at(old_path, || {
+            if path != old_path {
+                self.file().forget_groups();
+                self.file().group("/")?.move_link(old_path, path)?;
+            }
+            let group = self.file().group(path)?;
+            for (name, text) in [(mapping::NAME, &heading.name), (mapping::LABEL, &heading.label)] {
+                group.remove_attribute(name)?;
+                group.text_attribute(name, text, NAME_SIZE)?;
+            }
+            Ok(())
+        })
+    }
+
     /// Returns where the new values start.
     pub fn replace_values(
         &self,

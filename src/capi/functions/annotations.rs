@@ -10,6 +10,14 @@ fn descriptors<'f>(owner: &FileNode<'f>) -> Result<Vec<FileNode<'f>>> {
     Ok(all)
 }
 
+/// As in libcgns, a rind without layers has no node.
+fn set_rind(group: &FileNode<'_>, layers: &[i64]) -> Result<()> {
+    if layers.iter().any(|&count| count != 0) {
+        return group.set(fields::rind_draft(&group.node, layers, CALLER)).map(drop);
+    }
+    group.optional(Label::Rind)?.map_or(Ok(()), |old| group.remove(&old.name()))
+}
+
 export! {
     Local fn cg_ndescriptors(count: Out<c_int>) at node {
         count.set(descriptors(&node)?.len())
@@ -19,11 +27,7 @@ export! {
         let all = descriptors(&node)?;
         let found = all.get((number as usize).wrapping_sub(1));
         let found = found.ok_or_else(|| {
-            node.locate(error!(
-                InvalidArgument,
-                "has no descriptor number {number}; it has {}",
-                all.len()
-            ))
+            node.locate(error!(NotFound, "has no descriptor number {number}; it has {}", all.len()))
         })?;
         name.name(&found.name())?;
         text.allocate(&found.characters()?)
@@ -38,7 +42,7 @@ export! {
     }
 
     Local fn cg_user_data_read(number: c_int, name: Out<c_char>) at node {
-        name.name(&node.nth(Label::UserDefinedData, number)?.name())
+        name.name(&node.nth_here(Label::UserDefinedData, number)?.name())
     }
 
     Change fn cg_user_data_write(name: Name) at node {
@@ -50,7 +54,7 @@ export! {
     }
 
     Local fn cg_integral_read(number: c_int, name: Out<c_char>) at node {
-        name.name(&node.nth(Label::IntegralData, number)?.name())
+        name.name(&node.nth_here(Label::IntegralData, number)?.name())
     }
 
     Change fn cg_integral_write(name: Name) at node {
@@ -60,7 +64,7 @@ export! {
     Local fn cg_gridlocation_read(location: Out<Code<Location>>) at node {
         node.check_place(Label::GridLocation)?;
         if node.is(Label::BC) {
-            return location.set(boundary::location(&node.node)?);
+            return location.set(boundary::stated_location(&node.node)?);
         }
         location.set(Location::or_vertex(&node.node)?)
     }
@@ -79,7 +83,12 @@ export! {
         node.check_place(Label::Rind)?;
         let layers = layers.slice(fields::rind_len(&node.node)? as u64)?;
         let layers: Vec<i64> = layers.iter().map(|&count| count.into()).collect();
-        node.set(fields::rind_draft(&node.node, &layers, CALLER)).map(drop)
+        let is_in_time = fields::check_open_to_rind(&node.node).map_err(|error| node.locate(error));
+        // libcgns stores a late rind though it fails, and some programs go on with arrays that fit it.
+        if is_in_time.is_ok() || fields::has_arrays_for_rind(&node.node, &layers)? {
+            set_rind(&node, &layers)?;
+        }
+        is_in_time
     }
 
     Local fn cg_ordinal_read(ordinal: Out<c_int>) at node {
@@ -91,7 +100,7 @@ export! {
     }
 
     Local fn cg_state_read(description: Out<Ptr<c_char>>) at node {
-        let state = node.node.needed(Label::ReferenceState)?;
+        let state = node.needed_here(Label::ReferenceState)?.node;
         description.allocate(&annotations::descriptor_text(&state, annotations::STATE_DESCRIPTION)?)
     }
 
@@ -100,6 +109,7 @@ export! {
     }
 
     Local fn cg_convergence_read(iterations: Out<c_int>, norms: Out<Ptr<c_char>>) at node {
+        node.check_place(Label::ConvergenceHistory)?;
         let name = annotations::convergence_name(&node.node);
         let history = node.single_named(name, Label::ConvergenceHistory)?;
         let history = history.ok_or_else(|| node.lacks(Label::ConvergenceHistory))?;

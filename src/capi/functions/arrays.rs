@@ -49,18 +49,18 @@ export! {
         array: c_int, name: Out<c_char>, data_type: Out<Code<DataType>>, axes: Out<c_int>,
         shape: Out<Size>,
     ) at node {
-        let stored = node.nth(Label::DataArray, array)?.shape();
+        let stored = node.nth_here(Label::DataArray, array)?.shape();
         axes.set(stored.len())?;
         shape.fill(stored)?;
         arrays(node).describe(array, data_type, name)
     }
 
     Local fn cg_array_read(array: c_int, values: Buffer) at node {
-        node.nth(Label::DataArray, array)?.read_all(None, values)
+        node.nth_here(Label::DataArray, array)?.read_all(None, values)
     }
 
     Local fn cg_array_read_as(array: c_int, data_type: Code<DataType>, values: Buffer) at node {
-        node.nth(Label::DataArray, array)?.read_all(Some(data_type), values)
+        node.nth_here(Label::DataArray, array)?.read_all(Some(data_type), values)
     }
 
     Local fn cg_array_general_read(
@@ -68,7 +68,7 @@ export! {
         memory_axes: c_int, memory_shape: In<Size>, memory_low: In<Size>, memory_high: In<Size>,
         values: Buffer,
     ) at node {
-        let array = node.nth(Label::DataArray, array)?.node;
+        let array = node.nth_here(Label::DataArray, array)?.node;
         let memory = Memory::general(
             values,
             memory_type,
@@ -83,7 +83,7 @@ export! {
     Change fn cg_array_write(
         name: Name, data_type: Code<DataType>, axes: c_int, shape: In<Size>, values: Data,
     ) at node {
-        new_arrays(node)?.add(&name, data_type, &shape.counts(check_axes(axes)?)?, values).map(drop)
+        new_arrays(node)?.add(&name, data_type, &shape.counts(check_axes(axes)?)?, values)
     }
 
     Change fn cg_array_general_write(

@@ -7,7 +7,12 @@ use crate::sids::boundary::{self, BoundaryKind, DataKind};
 use crate::sids::boundary_property::{Area, AreaKind, WallFunction};
 use crate::sids::{Dimensions, ZoneKind};
 
-fn condition(file: &NumberedFile, base: c_int, zone: c_int, number: c_int) -> Result<FileNode<'_>> {
+pub(super) fn condition(
+    file: &NumberedFile,
+    base: c_int,
+    zone: c_int,
+    number: c_int,
+) -> Result<FileNode<'_>> {
     let zone = file.zone(base, zone)?;
     zone.optional(Label::ZoneBC)?.unwrap_or(zone).nth(Label::BC, number)
 }
@@ -127,7 +132,7 @@ export! {
     Local fn cg_boco_gridlocation_read(
         file: FileNumber, base: c_int, zone: c_int, boundary: c_int, location: Out<Code<Location>>,
     ) {
-        location.set(boundary::location(&condition(&file, base, zone, boundary)?.node)?)
+        location.set(boundary::stated_location(&condition(&file, base, zone, boundary)?.node)?)
     }
 
     Change fn cg_boco_gridlocation_write(

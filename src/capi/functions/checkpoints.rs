@@ -8,21 +8,13 @@ use super::prelude::*;
 use crate::capi::closing::watch_for_the_end;
 use crate::capi::codes::unusable;
 use crate::capi::file::{Access, Contents, Mode, NumberedFile, SeriesEntry};
+use crate::capi::job::current_ranks;
 use crate::capi::registry::{self, SeriesNumber};
 use crate::capi::settings;
-use crate::comm::{Serial, Team, mpi};
 use crate::file::{Recovery, recover};
 use crate::file::{poll_commits, wait_for_commits};
 use crate::series::{Checkpoint, Entry, Series};
 use crate::write::Writer;
-
-/// The ranks of `cgp_mpi_comm`, or this process alone if MPI is not running.
-fn current_ranks() -> Result<Team> {
-    match mpi::is_running() {
-        true => Team::with_options(&settings::communicator(), &settings::options()),
-        false => Team::of(&Serial),
-    }
-}
 
 fn add_file(mode: Mode, contents: Contents, series_entry: Option<SeriesEntry>) -> Result<c_int> {
     let file = NumberedFile::of_series(mode, contents, series_entry)?;

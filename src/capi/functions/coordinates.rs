@@ -12,6 +12,35 @@ fn new_grid(file: &NumberedFile, base: c_int, zone: c_int) -> Result<ArrayGroup<
     Ok(ArrayGroup::shaped_by_zone(file.zone(base, zone)?.main_group(Label::GridCoordinates)?))
 }
 
+pub(super) fn read_bounding_box(
+    grid: &FileNode<'_>,
+    data_type: DataType,
+    corners: Output<Void>,
+) -> Result<()> {
+    grid.data_type().ok_or_else(|| grid.lacks("bounding box"))?;
+    grid.expect_values::<f64>(&[grid::bounding_box_len(&grid.node)?])?;
+    ensure!(
+        data_type.is_real(),
+        InvalidArgument,
+        "a bounding box has real values, not {data_type}"
+    );
+    grid.read_all(Some(data_type), corners)
+}
+
+/// Without corners, nothing changes.
+pub(super) fn write_bounding_box(
+    grid: &FileNode<'_>,
+    data_type: DataType,
+    corners: Input<Void>,
+) -> Result<()> {
+    if corners.is_null() {
+        return Ok(());
+    }
+    let corners = corners.reals(data_type, grid::bounding_box_len(&grid.node)?);
+    let content = corners.and_then(|corners| grid::bounding_box(data_type, &corners));
+    grid.change(Change::ReplaceValues(&content.map_err(|error| grid.locate(error))?))
+}
+
 export! {
     Local fn cg_ngrids(file: FileNumber, base: c_int, zone: c_int, count: Out<c_int>) {
         count.set(file.zone(base, zone)?.count(Label::GridCoordinates)?)
@@ -33,10 +62,11 @@ export! {
         file: FileNumber, base: c_int, zone: c_int, grid: c_int, data_type: Code<DataType>,
         corners: Buffer,
     ) {
-        let grid = file.zone(base, zone)?.nth(Label::GridCoordinates, grid)?;
-        grid.data_type().ok_or_else(|| grid.lacks("bounding box"))?;
-        grid.expect_values::<f64>(&[grid::bounding_box_len(&grid.node)?])?;
-        grid.read_all(Some(data_type), corners)
+        read_bounding_box(
+            &file.zone(base, zone)?.nth(Label::GridCoordinates, grid)?,
+            data_type,
+            corners,
+        )
     }
 
     Change fn cg_grid_bounding_box_write(
@@ -44,9 +74,7 @@ export! {
         corners: Buffer,
     ) {
         let grid = file.zone(base, zone)?.nth(Label::GridCoordinates, grid)?;
-        let corners = corners.as_input().reals(data_type, grid::bounding_box_len(&grid.node)?);
-        let content = corners.and_then(|corners| grid::bounding_box(data_type, &corners));
-        grid.change(Change::ReplaceValues(&content.map_err(|error| grid.locate(error))?))
+        write_bounding_box(&grid, data_type, corners.as_input())
     }
 
     Local fn cg_ncoords(file: FileNumber, base: c_int, zone: c_int, count: Out<c_int>) {

@@ -3,12 +3,9 @@
 use std::ffi::CString;
 use std::io::Write;
 
-use mpi::topology::{Communicator, SimpleCommunicator};
-
 use super::prelude::*;
 use crate::capi::closing::discard_all;
 use crate::capi::last_error::{LAST_ERROR, LastError, text_of};
-use crate::comm::mpi::is_running;
 use crate::error::Error;
 
 /// A part of the last error, or an empty text.
@@ -31,6 +28,13 @@ extern "C" fn cg_get_error() -> *const c_char {
     text_of(|last| &last.message).unwrap_or(c"no call has failed".as_ptr())
 }
 
+/// What `cgi_error` in `shim/variadic.c` calls: a program reports a failure of its own.
+#[unsafe(no_mangle)]
+extern "C" fn internal_parcgns_report(message: In<c_char>) {
+    let message = message.accept("message").and_then(|message| message.name()).unwrap_or_default();
+    crate::capi::last_error::report("", error!(InvalidArgument, "{message}"));
+}
+
 #[unsafe(no_mangle)]
 extern "C" fn cg_error_print() {
     print("");
@@ -46,13 +50,14 @@ extern "C" fn cg_error_exit() {
 
 #[unsafe(no_mangle)]
 extern "C" fn cgp_error_exit() {
-    if !is_running() {
-        return cg_error_exit();
+    #[cfg(feature = "mpi-direct")]
+    if crate::capi::job::is_running() {
+        crate::capi::job::abort(|rank| {
+            print(&format!("[process {rank}] "));
+            discard_all();
+        });
     }
-    let world = SimpleCommunicator::world();
-    print(&format!("[process {}] ", world.rank()));
-    discard_all();
-    world.abort(1)
+    cg_error_exit()
 }
 
 #[unsafe(no_mangle)]

@@ -26,6 +26,17 @@ fn describe(
     geometries.set(family.count(Label::GeometryReference)?)
 }
 
+/// The families on the way from a base to a new one. All are checked before any is created.
+fn names_in_path<'p>(base: &FileNode<'_>, path: &'p str) -> Result<Vec<&'p str>> {
+    family::check_path(path)?;
+    let mut names: Vec<&str> = path.split('/').filter(|name| !name.is_empty()).collect();
+    let is_in_base =
+        !path.starts_with('/') || (!names.is_empty() && names.remove(0) == base.name());
+    ensure!(is_in_base && !names.is_empty(), InvalidArgument, "cannot hold the family {path:?}");
+    names.iter().try_for_each(|name| family::draft(name, None).check_standard())?;
+    Ok(names)
+}
+
 fn describe_name(child: &FileNode<'_>, name: Output<c_char>, family: Output<c_char>) -> Result<()> {
     name.name(&child.name())?;
     family.text(&child.short_text()?, PATH_ROOM)
@@ -69,16 +80,9 @@ export! {
 
     Change fn cg_family_write(file: FileNumber, base: c_int, path: Name, family: Out<c_int>) {
         let base = file.base(base)?;
-        let within = if path.starts_with('/') {
-            path.strip_prefix(&format!("{}/", base.path()))
-        } else {
-            Some(&path[..])
-        };
-        let within = within.ok_or_else(|| {
-            base.locate(error!(InvalidArgument, "cannot hold the family {path:?}"))
-        })?;
-        let (outer, name) = within.rsplit_once('/').unwrap_or(("", within));
-        let parent = outer.split_terminator('/').try_fold(base, |parent, name| {
+        let names = names_in_path(&base, &path).map_err(|error| base.locate(error))?;
+        let (name, outer) = names.split_last().expect("an empty path has been refused");
+        let parent = outer.iter().try_fold(base, |parent, name| {
             parent
                 .listed(name)
                 .filter(|found| found.label() == Label::Family)
@@ -170,7 +174,7 @@ export! {
     Local fn cg_node_family_read(
         family: c_int, name: Out<c_char>, conditions: Out<c_int>, geometries: Out<c_int>,
     ) at node {
-        describe(&node.nth(Label::Family, family)?, name, conditions, geometries)
+        describe(&node.nth_here(Label::Family, family)?, name, conditions, geometries)
     }
 
     Change fn cg_node_family_write(name: Name, family: Out<c_int>) at node {
@@ -184,7 +188,7 @@ export! {
     Local fn cg_node_family_name_read(
         number: c_int, name: Out<c_char>, other: Out<c_char>,
     ) at node {
-        describe_name(&family_here(node)?.nth(Label::FamilyName, number)?, name, other)
+        describe_name(&family_here(node)?.nth_here(Label::FamilyName, number)?, name, other)
     }
 
     Change fn cg_node_family_name_write(name: Name, other: Name) at node {
@@ -239,6 +243,9 @@ export! {
 
     Local fn cg_famname_read(family: Out<c_char>) at node {
         family.text("", PATH_ROOM)?;
+        if node.optional(Label::FamilyName)?.is_none() {
+            node.check_place(Label::FamilyName)?;
+        }
         family.text(
             &family::main_name(&node.node)?.ok_or_else(|| node.lacks("FamilyName"))?,
             PATH_ROOM,
@@ -255,7 +262,7 @@ export! {
     }
 
     Local fn cg_multifam_read(number: c_int, name: Out<c_char>, family: Out<c_char>) at node {
-        describe_name(&node.nth(Label::AdditionalFamilyName, number)?, name, family)
+        describe_name(&node.nth_here(Label::AdditionalFamilyName, number)?, name, family)
     }
 
     Change fn cg_multifam_write(name: Name, family: Name) at node {

@@ -5,14 +5,28 @@ use crate::capi::closing::{Ending, close, watch_for_the_end};
 use crate::capi::codes::unusable;
 use crate::capi::constants::*;
 use crate::capi::file::{Access, Mode};
+use crate::capi::io::copy::Links;
 use crate::capi::{registry, settings};
 use crate::comm::{Serial, Team};
 use crate::file::{Reach, catch_up, wait_for_other_ranks};
 use crate::format::UnscannedFile;
+use crate::options::Options;
 use crate::tree::Format;
 
 fn file_type(format: Format) -> c_int {
     if format == Format::Adf { CG_FILE_ADF } else { CG_FILE_HDF5 }
+}
+
+pub(super) fn file_type_of(file: &NumberedFile) -> Result<c_int> {
+    Ok(file_type(file.reader()?.open_file.tree().files[0].format))
+}
+
+pub(super) fn file_type_at(name: &std::path::Path) -> Result<c_int> {
+    let (_, path) = crate::storage::split_driver(name);
+    let team = Team::of(&Serial)?.watched(path, &Default::default());
+    wait_for_other_ranks(&team, path, Reach::File)?;
+    catch_up(&team, path, Reach::File)?;
+    Ok(file_type(UnscannedFile::open(path, team.watch())?.format))
 }
 
 fn mode_of(code: c_int) -> Result<Mode> {
@@ -24,16 +38,25 @@ fn mode_of(code: c_int) -> Result<Mode> {
     }
 }
 
-fn open(access: Access, path: Input<c_char>, mode: c_int, number: Output<c_int>) -> Result<()> {
-    let options = settings::options();
+pub(super) fn open(
+    access: Access,
+    path: Input<c_char>,
+    mode: c_int,
+    mut options: Options,
+    number: Output<c_int>,
+) -> Result<()> {
+    let is_diskless =
+        mode != CG_MODE_READ && !options.writes_adf && settings::settings().discards_files();
+    options.step_files &= !is_diskless;
     let team = match access {
-        Access::Parallel => Team::with_options(&settings::communicator(), &options)?,
-        Access::Serial => Team::of(&Serial)?,
+        Access::Parallel => crate::capi::job::parallel_ranks(&options)?,
+        Access::Serial | Access::Plain => Team::of(&Serial)?,
     };
     let arguments = number.set(0).and_then(|()| Ok((path.path()?, mode_of(mode)?)));
     let stall_options = options.overridden_by_environment().unwrap_or_default();
     let (path, mode) = team.watched_without_file(&stall_options).agree("open a file", arguments)?;
-    let file = NumberedFile::open(&team, access, &path, mode, &options)?;
+    let mut file = NumberedFile::open(&team, access, &path, mode, &options)?;
+    file.is_diskless = is_diskless;
     watch_for_the_end(mode, access);
     number.set(registry::add_file(file))
 }
@@ -41,20 +64,21 @@ fn open(access: Access, path: Input<c_char>, mode: c_int, number: Output<c_int>)
 export! {
     Local fn cg_is_cgns(path: In<c_char>, file_type_out: Out<c_int>) {
         file_type_out.set(CG_FILE_NONE)?;
-        let name = path.path()?;
-        let (_, path) = crate::storage::split_driver(&name);
-        let team = Team::of(&Serial)?.watched(path, &Default::default());
-        wait_for_other_ranks(&team, path, Reach::File)?;
-        catch_up(&team, path, Reach::File)?;
-        file_type_out.set(file_type(UnscannedFile::open(path, team.watch())?.format))
+        // libcgns cannot look at a file in this state, and its own tests expect the failure.
+        ensure!(
+            !settings::settings().writes_back_diskless_files(),
+            Unsupported,
+            "no file can be examined while CG_CONFIG_HDF5_DISKLESS_WRITE is in effect"
+        );
+        file_type_out.set(file_type_at(&path.path()?)?)
     }
 
     Local fn cg_open(path: In<c_char>, mode: c_int, file: Ptr<c_int>) {
-        open(Access::Serial, path, mode, file)
+        open(Access::Serial, path, mode, settings::options_for(CG_FILE_NONE)?, file)
     }
 
     Local fn cgp_open(path: In<c_char>, mode: c_int, file: Ptr<c_int>) {
-        open(Access::Parallel, path, mode, file)
+        open(Access::Parallel, path, mode, settings::options(), file)
     }
 
     Local fn cg_close(file: c_int) {
@@ -69,12 +93,20 @@ export! {
         close(file, Ending::Abandon)
     }
 
+    Local fn cg_save_as(file: FileNumber, path: In<c_char>, file_type: c_int, follow_links: c_int) {
+        if file.team().size() == 1 {
+            file.splice_all()?;
+        }
+        let options = settings::options_for(file_type)?;
+        file.copied(&path.path()?, &options, Links::of(follow_links))?.end(Ok(()))
+    }
+
     Local fn cg_version(file: FileNumber, version: Out<f32>) {
         version.set(file.reader()?.version() as f32)
     }
 
     Local fn cg_get_file_type(file: FileNumber, file_type_out: Out<c_int>) {
-        file_type_out.set(file_type(file.reader()?.open_file.tree().files[0].format))
+        file_type_out.set(file_type_of(&file)?)
     }
 
     Local fn cg_precision(file: FileNumber, bits: Out<c_int>) {
@@ -89,7 +121,7 @@ export! {
     }
 
     Local fn cg_free(memory: Buffer) {
-        // SAFETY: the caller passes null, or what this library allocated with `strdup`.
+        // SAFETY: the caller passes null, or what this library allocated with `malloc`.
         unsafe { libc::free(memory.address().cast()) };
         Ok(())
     }

@@ -5,11 +5,11 @@ use bytemuck::cast_slice;
 use super::prelude::*;
 use crate::capi::change::ArrayPart;
 use crate::capi::codes::unusable;
+use crate::capi::job::current_ranks;
 use crate::capi::mesh::{ListOutput, LoadedMesh, distribution, nth};
 use crate::capi::registry::{MeshNumber, add_mesh, remove_mesh};
 use crate::capi::settings;
 use crate::capi::user_buffer::InputBuffer;
-use crate::comm::{Serial, Team};
 use crate::file::TransferMode;
 use crate::mesh::{Block, Boundary, BoundaryData, Cells, Mesh, Partition};
 use crate::plan::Share;
@@ -251,11 +251,7 @@ export! {
         vertex_ids: In<Size>, coordinates: In<f64>, local_numbers: Ptr<Size>, mesh: Ptr<c_int>,
     ) {
         let options = settings::options();
-        let team = if crate::comm::mpi::is_running() {
-            Team::with_options(&settings::communicator(), &options)?
-        } else {
-            Team::of(&Serial)?
-        };
+        let team = current_ranks()?;
         let team =
             team.watched_without_file(&options.overridden_by_environment().unwrap_or_default());
         let own = || {

@@ -4,12 +4,19 @@ mod annotations;
 mod arrays;
 mod boundaries;
 mod checkpoints;
+#[cfg(feature = "mpi-direct")]
+mod communicators;
 mod connections;
 mod coordinates;
+mod equations;
 mod errors;
 mod families;
 mod files;
 mod holes;
+mod ids;
+mod io_files;
+mod io_nodes;
+mod io_values;
 mod meshes;
 mod navigation;
 mod particles;
@@ -21,3 +28,5 @@ mod solutions;
 mod time;
 mod units;
 mod zones;
+
+pub(super) use io_files::exit_with;

@@ -21,7 +21,7 @@ fn moves(depth: c_int, labels: Input<In<c_char>>, numbers: Input<c_int>) -> Resu
         match labels.slice(level as u64 + 1)?[level].accept("labels")?.text() {
             None | Some(b"" | b"end" | b"END") => break,
             Some(label) => moves.push(Move {
-                word: String::from_utf8_lossy(label).into_owned(),
+                word: String::from_utf8_lossy(label),
                 number: numbers.slice(level as u64 + 1)?[level],
             }),
         }
@@ -30,6 +30,9 @@ fn moves(depth: c_int, labels: Input<In<c_char>>, numbers: Input<c_int>) -> Resu
 }
 
 fn go_from_base(file: &NumberedFile, base: c_int, moves: Result<Vec<Move>>) -> Result<()> {
+    if moves.as_ref().is_ok_and(|moves| file.go_by_known_numbers(base, moves).is_some()) {
+        return Ok(());
+    }
     let start = moves.clone().and_then(|_| file.root()?.step(Label::CGNSBase.text(), base));
     file.go(start, &moves.unwrap_or_default())
 }
@@ -70,7 +73,7 @@ export! {
         let moves: Vec<Move> = path
             .split('/')
             .filter(|name| !name.is_empty())
-            .map(|name| Move { word: name.to_owned(), number: 0 })
+            .map(|name| Move { word: name.to_owned().into(), number: 0 })
             .collect();
         file.go(if path.starts_with('/') { file.root() } else { file.here() }, &moves)
     }
@@ -110,10 +113,7 @@ export! {
     }
 
     Local fn cg_is_link(path_length: Out<c_int>) at node {
-        path_length.set(
-            node.link()
-                .map_or(0, |link| link.path().len() + link.file().map_or(0, |file| file.len() + 1)),
-        )
+        path_length.set(node.file.link_lengths(node.entry)?.both)
     }
 
     Local fn cg_link_read(file_name: Out<Ptr<c_char>>, path: Out<Ptr<c_char>>) at node {

@@ -1,5 +1,6 @@
 //! Particle zones, with their coordinates and solutions.
 
+use super::coordinates::{read_bounding_box, write_bounding_box};
 use super::prelude::*;
 use crate::sids::particles;
 
@@ -72,6 +73,22 @@ export! {
         file: FileNumber, base: c_int, particles: c_int, name: Name, grid: Out<c_int>,
     ) {
         particle_zone(&file, base, particles)?.add_numbered(particles::grid_draft(&name), grid)
+    }
+
+    Local fn cg_particle_bounding_box_read(
+        file: FileNumber, base: c_int, particles: c_int, grid: c_int, data_type: Code<DataType>,
+        corners: Buffer,
+    ) {
+        let grid = particle_zone(&file, base, particles)?.nth(Label::ParticleCoordinates, grid)?;
+        read_bounding_box(&grid, data_type, corners)
+    }
+
+    Change fn cg_particle_bounding_box_write(
+        file: FileNumber, base: c_int, particles: c_int, grid: c_int, data_type: Code<DataType>,
+        corners: Buffer,
+    ) {
+        let grid = particle_zone(&file, base, particles)?.nth(Label::ParticleCoordinates, grid)?;
+        write_bounding_box(&grid, data_type, corners.as_input())
     }
 
     Local fn cg_particle_ncoords(
@@ -237,6 +254,29 @@ export! {
         file: FileNumber, base: c_int, particles: c_int, solution: c_int, size: Out<Size>,
     ) {
         size.fill(solution_of(&file, base, particles, solution)?.shape()?)
+    }
+
+    Local fn cg_particle_sol_ptset_info(
+        file: FileNumber, base: c_int, particles: c_int, solution: c_int,
+        kind: Out<Code<PointSetKind>>, count: Out<Size>,
+    ) {
+        solution_of(&file, base, particles, solution)?.node.describe_points(kind, count)
+    }
+
+    Local fn cg_particle_sol_ptset_read(
+        file: FileNumber, base: c_int, particles: c_int, solution: c_int, points: Out<Size>,
+    ) {
+        solution_of(&file, base, particles, solution)?.node.read_points(points)
+    }
+
+    Change fn cg_particle_sol_ptset_write(
+        file: FileNumber, base: c_int, particles: c_int, name: Name, kind: Code<PointSetKind>,
+        count: Size, points: In<Size>, solution: Out<c_int>,
+    ) {
+        let zone = particle_zone(&file, base, particles)?;
+        let points = zone.new_points(kind, 1, count, points)?;
+        let draft = particles::solution_draft(&name).with([points.draft()]);
+        zone.add_numbered(points.within(draft), solution)
     }
 
     Local fn cg_particle_nfields(

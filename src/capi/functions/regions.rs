@@ -17,7 +17,11 @@ pub(super) fn add_on_points<'f>(
     let shape = ZoneShape::of(&zone.node)?;
     let points = zone.new_points(kind, shape.index_dimension(), count, points)?;
     let draft = fields::draft(&shape, name, label, location, Some(points.draft()));
-    zone.add(points.within(draft))
+    let added = zone.add(points.within(draft))?;
+    if added.team().is_root() {
+        fields::warn_if_unreadable_elsewhere(&added.node);
+    }
+    Ok(added)
 }
 
 pub(super) fn describe_size(

@@ -1,14 +1,10 @@
-//! Settings. Each takes effect, or is refused by name.
+//! Settings. Those that only tune the buffers of libhdf5 are accepted, and have no effect.
 
 use std::os::unix::ffi::OsStrExt;
 
-use mpi::ffi::{MPI_Comm, MPI_Info};
-
 use super::prelude::*;
-use crate::capi::codes::unusable;
 use crate::capi::constants::*;
 use crate::capi::settings::{self, CopyFunction, Handler, OwnCopy, Settings, settings};
-use crate::comm::mpi::{HostCommunicator, Info};
 use crate::file::TransferMode;
 use crate::options::{Compression, Options};
 
@@ -21,7 +17,7 @@ fn change(change: impl FnOnce(&mut Settings)) -> Result<()> {
 }
 
 /// The options stay as they were unless the changed ones are valid.
-fn change_options(edit: impl FnOnce(Options) -> Result<Options>) -> Result<()> {
+pub(super) fn change_options(edit: impl FnOnce(Options) -> Result<Options>) -> Result<()> {
     let options = edit(settings::options())?;
     options.validate()?;
     change(|settings| settings.options = options)
@@ -32,25 +28,15 @@ fn refuse(name: &str, reason: &str) -> Result<()> {
 }
 
 fn set_file_type(file_type: c_int) -> Result<()> {
-    match file_type {
-        CG_FILE_NONE | CG_FILE_HDF5 => Ok(()),
-        CG_FILE_ADF | CG_FILE_ADF2 => refuse(
-            "CG_CONFIG_FILE_TYPE with CG_FILE_ADF or CG_FILE_ADF2",
-            "ADF files are read, but only HDF5 is written",
-        ),
-        _ => Err(unusable("file_type", file_type)),
-    }
+    settings::options_for(file_type)?;
+    change(|settings| settings.file_type = file_type)
 }
 
 fn set_packing(packing: c_int) -> Result<()> {
-    if packing == 0 {
-        Ok(())
-    } else {
-        refuse("CG_CONFIG_COMPRESS", "closing never packs a file; `parcgns convert` does")
-    }
+    change(|settings| settings.packing = packing)
 }
 
-fn add_link_path(folders: &[u8]) -> Result<()> {
+pub(super) fn add_link_path(folders: &[u8]) -> Result<()> {
     let folders = std::env::split_paths(std::ffi::OsStr::from_bytes(folders));
     change(|settings| settings.options.link_path.extend(folders.map(Into::into)))
 }
@@ -58,12 +44,6 @@ fn add_link_path(folders: &[u8]) -> Result<()> {
 fn set_link_path(folders: &[u8]) -> Result<()> {
     settings().options.link_path.clear();
     add_link_path(folders)
-}
-
-fn set_communicator(communicator: MPI_Comm) -> Result<()> {
-    HostCommunicator { raw: Some(communicator) }.check()?;
-    settings::set_communicator(communicator);
-    Ok(())
 }
 
 /// A level of 0 turns compression off, and a negative one asks for the default.
@@ -75,9 +55,7 @@ fn set_compression(level: c_int) -> Result<()> {
 }
 
 /// `value` is a pointer or a number, as the setting has it.
-fn configure(what: c_int, value: Output<Void>) -> Result<()> {
-    const OWN_BUFFERS: &str = "parcgns sizes libhdf5's buffers and caches itself";
-    const ON_DISK: &str = "files are always on disk";
+pub(super) fn configure(what: c_int, value: Output<Void>) -> Result<()> {
     let number = value.address().addr() as c_int;
     let text = || value.as_input().cast().text().unwrap_or_default();
     match what {
@@ -98,33 +76,34 @@ fn configure(what: c_int, value: Output<Void>) -> Result<()> {
             refuse("CG_CONFIG_RIND_INDEX", "it must be CG_CONFIG_RIND_ZERO or CG_CONFIG_RIND_CORE")
         }
         CG_CONFIG_HDF5_COMPRESS => set_compression(number),
+        #[cfg(feature = "mpi-direct")]
         CG_CONFIG_HDF5_MPI_COMM => {
-            set_communicator(value.as_input().cast::<MPI_Comm>().slice(1)?[0])
+            crate::capi::job::set_communicator(value.as_input().cast().slice(1)?[0])
         }
-        CG_CONFIG_HDF5_DISKLESS if number == 0 => Ok(()),
-        CG_CONFIG_HDF5_DISKLESS => refuse("CG_CONFIG_HDF5_DISKLESS", ON_DISK),
-        CG_CONFIG_HDF5_DISKLESS_INCR => refuse("CG_CONFIG_HDF5_DISKLESS_INCR", ON_DISK),
-        CG_CONFIG_HDF5_DISKLESS_WRITE => refuse("CG_CONFIG_HDF5_DISKLESS_WRITE", ON_DISK),
+        #[cfg(not(feature = "mpi-direct"))]
+        CG_CONFIG_HDF5_MPI_COMM => refuse("CG_CONFIG_HDF5_MPI_COMM", "this parcgns has no MPI"),
+        CG_CONFIG_HDF5_DISKLESS => change(|settings| settings.is_diskless = number != 0),
+        CG_CONFIG_HDF5_DISKLESS_WRITE => {
+            change(|settings| settings.keeps_diskless_files = number != 0)
+        }
         CG_CONFIG_HDF5_ALIGNMENT => change_options(|mut options| {
             let both = value.as_input().cast::<u64>().slice(2)?;
             options.alignment_threshold = Some(both[0]);
             options.alignment = Some(both[1]);
             Ok(options)
         }),
-        CG_CONFIG_HDF5_MD_BLOCK_SIZE => refuse("CG_CONFIG_HDF5_MD_BLOCK_SIZE", OWN_BUFFERS),
-        CG_CONFIG_HDF5_BUFFER => refuse("CG_CONFIG_HDF5_BUFFER", OWN_BUFFERS),
-        CG_CONFIG_HDF5_SIEVE_BUF_SIZE => refuse(
-            "CG_CONFIG_HDF5_SIEVE_BUF_SIZE",
-            "a sieve buffer would overwrite the data of other ranks",
-        ),
-        CG_CONFIG_HDF5_ELINK_CACHE_SIZE => refuse("CG_CONFIG_HDF5_ELINK_CACHE_SIZE", OWN_BUFFERS),
-        CG_CONFIG_RESET if number == CG_CONFIG_RESET_HDF5 => {
-            change(|Settings { options, .. }| {
-                options.alignment = None;
-                options.alignment_threshold = None;
-                options.compression = Compression::None;
-            })
-        }
+        CG_CONFIG_HDF5_DISKLESS_INCR
+        | CG_CONFIG_HDF5_MD_BLOCK_SIZE
+        | CG_CONFIG_HDF5_BUFFER
+        | CG_CONFIG_HDF5_SIEVE_BUF_SIZE
+        | CG_CONFIG_HDF5_ELINK_CACHE_SIZE => Ok(()),
+        CG_CONFIG_RESET if number == CG_CONFIG_RESET_HDF5 => change(|settings| {
+            settings.options.alignment = None;
+            settings.options.alignment_threshold = None;
+            settings.options.compression = Compression::None;
+            settings.is_diskless = false;
+            settings.keeps_diskless_files = false;
+        }),
         CG_CONFIG_RESET => refuse("CG_CONFIG_RESET", "it must be CG_CONFIG_RESET_HDF5"),
         _ => Err(error!(InvalidArgument, "there is no setting number {what}")),
     }
@@ -148,7 +127,7 @@ export! {
     }
 
     Local fn cg_get_compress(compress: Out<c_int>) {
-        compress.set(0)
+        compress.set(settings().packing)
     }
 
     Local fn cg_set_path(folders: In<c_char>) {
@@ -157,17 +136,6 @@ export! {
 
     Local fn cg_add_path(folders: Text) {
         add_link_path(folders)
-    }
-
-    Local fn cgp_mpi_comm(communicator: MPI_Comm) {
-        set_communicator(communicator)
-    }
-
-    Local fn cgp_mpi_info(info: MPI_Info) {
-        HostCommunicator { raw: None }.check()?;
-        // SAFETY: MPI is running, and the caller passes a live object or MPI_INFO_NULL.
-        let mpi_hints = unsafe { Info::entries(info) };
-        change_options(|options| Ok(Options { mpi_hints, ..options }))
     }
 
     Local fn cgp_pio_mode(mode: PioMode) {

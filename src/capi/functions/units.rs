@@ -7,15 +7,15 @@ use crate::sids::units::{
 };
 
 fn units_at<'f>(node: &FileNode<'f>) -> Result<FileNode<'f>> {
-    node.needed(Label::DimensionalUnits)
+    node.needed_here(Label::DimensionalUnits)
 }
 
 fn exponents_at<'f>(node: &FileNode<'f>) -> Result<FileNode<'f>> {
-    node.needed(Label::DimensionalExponents)
+    node.needed_here(Label::DimensionalExponents)
 }
 
 fn conversion_at<'f>(node: &FileNode<'f>) -> Result<FileNode<'f>> {
-    node.needed(Label::DataConversion)
+    node.needed_here(Label::DataConversion)
 }
 
 fn write_exponents(
@@ -39,7 +39,7 @@ fn give(stored: &FileNode<'_>, reals: &[f64], values: Output<Void>) -> Result<()
 
 export! {
     Local fn cg_dataclass_read(data_class: Out<Code<DataClass>>) at node {
-        data_class.set(node.needed(Label::DataClass)?.word::<DataClass>()?)
+        data_class.set(node.needed_here(Label::DataClass)?.word::<DataClass>()?)
     }
 
     Change fn cg_dataclass_write(data_class: Code<DataClass>) at node {

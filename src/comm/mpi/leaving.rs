@@ -74,7 +74,7 @@ impl Drop for Membership {
 }
 
 /// How many agreements with other ranks this thread has begun.
-#[cfg(feature = "capi")]
+#[cfg(feature = "c-library")]
 pub(crate) fn agreements() -> u64 {
     AGREEMENTS.get()
 }

@@ -34,7 +34,7 @@ pub(crate) use finalize::note_libhdf5_started;
 #[cfg(feature = "mpi")]
 pub(crate) use finalize::rearm_finalize_hooks;
 pub(crate) use leaving::{Membership, end_job, leave_at_finalize};
-#[cfg(feature = "capi")]
+#[cfg(feature = "c-library")]
 pub(crate) use leaving::{agreements, last_panic};
 pub use program::run;
 #[cfg(feature = "cli")]
@@ -147,7 +147,7 @@ pub(crate) fn is_running() -> bool {
 }
 
 /// Whether this process is one of several in a running MPI job.
-#[cfg(feature = "capi")]
+#[cfg(feature = "c-library")]
 pub(crate) fn has_other_ranks() -> bool {
     is_running() && mpi::topology::SimpleCommunicator::world().size() > 1
 }
@@ -543,7 +543,7 @@ impl Info {
 
     /// # Safety
     /// `info` is live, or `MPI_INFO_NULL`.
-    #[cfg(feature = "mpi")]
+    #[cfg(any(feature = "mpi", feature = "c-library"))]
     pub unsafe fn entries(info: MPI_Info) -> BTreeMap<String, String> {
         const LONGEST: usize = 1024;
         let mut hints = BTreeMap::new();

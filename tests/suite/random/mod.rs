@@ -222,13 +222,13 @@ impl Plan<'_> {
         assert_eq!(finished.lines().count(), self.chosen_seeds().count());
         for line in finished.lines() {
             let (count, path) = line.split_once(' ').unwrap();
-            let expected = match count {
-                // Small arrays then have checksums too.
-                _ if self.checkpoints => "checksums".to_owned(),
-                "0" => "no array has checksums".to_owned(),
-                _ => format!(": {count} of {count} arrays with checksums are sound"),
-            };
-            assert_says(tool().arg("checksum").arg(path).succeeds(), &[&expected]);
+            let said = tool().arg("checksum").arg(path).succeeds();
+            let (_, verdict) = said.rsplit_once(": ").unwrap();
+            let sound: usize = verdict.split(' ').next().unwrap().parse().unwrap_or(0);
+            // Small arrays get checksums too where a commit may have to be recovered.
+            assert!(sound >= count.parse().unwrap(), "{count} large arrays: {said}");
+            let all_sound = format!("{sound} of {sound} arrays with checksums are sound");
+            assert_says(&said, &[if sound == 0 { "no array has checksums" } else { &all_sound }]);
         }
     }
 }

@@ -46,6 +46,13 @@ impl Group {
         h5!("cannot be removed", h5l::H5Ldelete(self.id.raw, name.as_ptr(), DEFAULT)).map(drop)
     }
 
+    #[cfg(feature = "c-library")]
+    pub fn move_link(&self, from: &str, to: &str) -> Result<()> {
+        let (id, from, to) = (self.id.raw, c_text(from)?, c_text(to)?);
+        h5!("cannot be moved", h5l::H5Lmove(id, from.as_ptr(), id, to.as_ptr(), DEFAULT, DEFAULT))
+            .map(drop)
+    }
+
     pub fn link(&self, name: &str, file: Option<&str>, path: &str) -> Result<()> {
         let id = self.id.raw;
         let path = c_text(path)?;

@@ -16,7 +16,7 @@ mod region;
 mod repack;
 mod superblock;
 
-use std::collections::HashSet;
+use std::collections::{HashMap, HashSet};
 
 pub(crate) use chunk_grid::ChunkGrid;
 pub(crate) use dataset::LARGEST_COMPACT;
@@ -44,6 +44,9 @@ pub(crate) struct Edits {
     groups: HashSet<NodeId>,
     new_values: HashSet<NodeId>,
     new_checksums: HashSet<NodeId>,
+    new_headings: HashSet<NodeId>,
+    /// The old nodes that have left their place, each with the names that led to it.
+    moved: HashMap<NodeId, Vec<String>>,
 }
 
 impl Edits {
@@ -75,6 +78,33 @@ impl Edits {
         self.new_values.insert(node);
     }
 
+    /// Notes a new heading, before the tree shows it.
+    #[cfg(feature = "c-library")]
+    pub fn rehead(&mut self, tree: &Tree, node: NodeId, heading: &crate::tree::Heading) {
+        self.change_children(tree, node);
+        self.change_children(tree, heading.parent);
+        self.new_headings.insert(node);
+        if self.is_old(node) && tree.is_moved_by(node, heading) {
+            self.moved.insert(node, self.old_path(tree, node));
+        }
+    }
+
+    #[cfg(feature = "c-library")]
+    fn old_path(&self, tree: &Tree, node: NodeId) -> Vec<String> {
+        match (self.moved.get(&node), tree.parent(node)) {
+            (Some(path), _) => path.clone(),
+            (None, Some(parent)) => {
+                [self.old_path(tree, parent), vec![tree.name(node).into()]].concat()
+            }
+            (None, None) => Vec::new(),
+        }
+    }
+
+    /// Whether the node is one that its parent's old group lists.
+    fn is_in_its_place(&self, node: NodeId) -> bool {
+        self.is_old(node) && !self.moved.contains_key(&node)
+    }
+
     pub fn change_checksums(&mut self, tree: &Tree, node: NodeId) {
         self.change_children(tree, node);
         self.new_checksums.insert(node);
@@ -103,14 +133,15 @@ pub(crate) fn write_structure(
 ) -> Result<Trailer> {
     let record = &commit.record;
     let Some((disk, edits)) = original else {
-        let mut writer = NodeWriter { tree, record, region: Region::new(0, start, write_at) };
+        let mut writer = NodeWriter::new(tree, record, Region::new(0, start, write_at));
         let root = writer.new_node(ROOT)?;
         return finish(writer.region, root, None, commit);
     };
     let cache = BlockCache::new(disk);
     let file = open_original(&cache)?;
     let decoder = Decoder::new(&file);
-    let mut writer = NodeWriter { tree, record, region: Region::new(file.base, start, write_at) };
+    let mut writer = NodeWriter::new(tree, record, Region::new(file.base, start, write_at));
+    writer.moved_nodes(&decoder, edits, file.root)?;
     let root = writer.changed_node(&decoder, edits, ROOT, file.root)?;
     finish(writer.region, root, Some(&decoder), commit)
 }

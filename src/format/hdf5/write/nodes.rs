@@ -1,12 +1,14 @@
 //! Writes nodes as the CGNS mapping has them: new ones whole, and old ones as changed copies.
 
+use std::collections::hash_map::{Entry, HashMap};
+
 use hdf5_reader::messages::link::{LinkMessage, LinkTarget};
 
 use super::group::{self, GroupLink, Order};
 use super::messages::HeaderBuilder;
 use super::region::Region;
 use super::{Edits, dataset};
-use crate::error::Result;
+use crate::error::{Result, error};
 use crate::format::hdf5::decoder::Decoder;
 use crate::format::hdf5::mapping::{self, CODE_SIZE, NAME_SIZE};
 use crate::format::hdf5::record::{self, CommitRecord};
@@ -21,11 +23,47 @@ pub(super) struct NodeWriter<'a> {
     pub tree: &'a Tree,
     pub record: &'a CommitRecord,
     pub region: Region<'a>,
+    /// The addresses of the old nodes that have been written for a new place.
+    moved: HashMap<NodeId, u64>,
 }
 
 impl<'a> NodeWriter<'a> {
+    pub fn new(tree: &'a Tree, record: &'a CommitRecord, region: Region<'a>) -> Self {
+        Self { tree, record, region, moved: HashMap::new() }
+    }
+
+    /// Writes the old nodes that have been moved or renamed, the deepest first.
+    pub fn moved_nodes(&mut self, file: &Decoder<'_>, edits: &Edits, root: u64) -> Result<()> {
+        let tree = self.tree;
+        let mut moved: Vec<_> =
+            edits.moved.iter().filter(|(node, _)| tree.is_attached(**node)).collect();
+        moved.sort_by_key(|&(&node, _)| std::cmp::Reverse((tree.depth(node), node)));
+        // Many nodes may have left one wide group.
+        let mut listed: HashMap<u64, HashMap<String, LinkTarget>> = HashMap::new();
+        for (&node, old_path) in moved {
+            let mut address = root;
+            for name in old_path {
+                if let Entry::Vacant(slot) = listed.entry(address) {
+                    let (_, links) = file.ordered_links(address)?;
+                    slot.insert(links.into_iter().map(|link| (link.name, link.target)).collect());
+                }
+                let Some(&LinkTarget::Hard { address: next }) = listed[&address].get(name) else {
+                    let cause = error!(Unsupported, "is a bare HDF5 link, which cannot be moved");
+                    return Err(tree.locate(node, cause));
+                };
+                address = next;
+            }
+            let copy = self.changed_node(file, edits, node, address)?;
+            self.moved.insert(node, copy);
+        }
+        Ok(())
+    }
+
     /// Writes a node and all under it, and returns its address.
     pub fn new_node(&mut self, node: NodeId) -> Result<u64> {
+        if let Some(&address) = self.moved.get(&node) {
+            return Ok(address);
+        }
         let tree = self.tree;
         let mut header = HeaderBuilder::new();
         let mut links = Vec::new();
@@ -66,11 +104,19 @@ impl<'a> NodeWriter<'a> {
         let tree = self.tree;
         let located = |error| tree.locate(node, error);
         let has_new_values = edits.new_values.contains(&node);
-        let replaced = match node {
+        let has_new_heading = edits.new_headings.contains(&node);
+        let mut replaced = Vec::from_iter(match node {
             ROOT => Some(record::ATTRIBUTE),
             _ => has_new_values.then_some(mapping::TYPE),
-        };
-        let mut header = file.copy_header(address, replaced).map_err(located)?;
+        });
+        if has_new_heading {
+            replaced.extend([mapping::NAME, mapping::LABEL]);
+        }
+        let mut header = file.copy_header(address, &replaced).map_err(located)?;
+        if has_new_heading {
+            header.add_text_attribute(mapping::NAME, tree.name(node), NAME_SIZE);
+            header.add_text_attribute(mapping::LABEL, tree.label(node), NAME_SIZE);
+        }
         if node == ROOT {
             header.add_list_attribute(record::ATTRIBUTE, &self.record.words());
         } else if has_new_values {
@@ -81,7 +127,7 @@ impl<'a> NodeWriter<'a> {
         let mut links = Vec::new();
         for old in &old_links {
             let name = old.name.as_str();
-            let child = tree.child(node, name).filter(|&child| edits.is_old(child));
+            let child = tree.child(node, name).filter(|&child| edits.is_in_its_place(child));
             let was_removed = child.is_none() && !name.starts_with(' ');
             if was_removed || (name == mapping::DATA && has_new_values) {
                 continue;
@@ -93,7 +139,7 @@ impl<'a> NodeWriter<'a> {
                 (&LinkTarget::Hard { address }, None)
                     if name == mapping::DATA && edits.new_checksums.contains(&node) =>
                 {
-                    let copy = file.copy_header(address, Some(checksum::ATTRIBUTE));
+                    let copy = file.copy_header(address, &[checksum::ATTRIBUTE]);
                     let mut header = copy.map_err(located)?;
                     dataset::add_checksums(&mut header, tree.checksums(node).as_deref());
                     GroupLink::hard(name, header.write(&mut self.region)?)
@@ -105,7 +151,7 @@ impl<'a> NodeWriter<'a> {
             let attributes = foreign_attributes(file, &old_links).map_err(located)?;
             links.extend(self.values(node, attributes)?);
         }
-        for child in tree.children(node).filter(|&child| !edits.is_old(child)) {
+        for child in tree.children(node).filter(|&child| !edits.is_in_its_place(child)) {
             links.push(GroupLink::hard(tree.name(child), self.new_node(child)?));
         }
         group::write(&mut self.region, header, order, &links).map_err(located)
@@ -154,7 +200,7 @@ fn foreign_attributes(file: &Decoder<'_>, links: &[LinkMessage]) -> Result<Heade
     if let Some(&LinkTarget::Hard { address }) =
         crate::format::hdf5::find_link(links, mapping::DATA)
     {
-        let kept = file.kept_messages(address, Some(checksum::ATTRIBUTE))?.into_iter();
+        let kept = file.kept_messages(address, &[checksum::ATTRIBUTE])?.into_iter();
         kept.filter(|kept| kept.kind == kind::ATTRIBUTE).for_each(|kept| header.add_message(kept));
     }
     Ok(header)

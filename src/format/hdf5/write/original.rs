@@ -51,11 +51,7 @@ impl Decoder<'_> {
     }
 
     /// A new header with the messages that [`kept_messages`](Self::kept_messages) gives.
-    pub(super) fn copy_header(
-        &self,
-        address: u64,
-        replaced: Option<&CStr>,
-    ) -> Result<HeaderBuilder> {
+    pub(super) fn copy_header(&self, address: u64, replaced: &[&CStr]) -> Result<HeaderBuilder> {
         let mut header = HeaderBuilder::new();
         self.kept_messages(address, replaced)?
             .into_iter()
@@ -63,12 +59,8 @@ impl Decoder<'_> {
         Ok(header)
     }
 
-    /// An object's messages, without its links and without the attribute that is to be `replaced`.
-    pub(super) fn kept_messages(
-        &self,
-        address: u64,
-        replaced: Option<&CStr>,
-    ) -> Result<Vec<Message>> {
+    /// An object's messages, without its links and without the attributes that are to be `replaced`.
+    pub(super) fn kept_messages(&self, address: u64, replaced: &[&CStr]) -> Result<Vec<Message>> {
         let mut kept = Vec::new();
         for message in self.stored_messages(address)? {
             match message.kind {
@@ -83,11 +75,10 @@ impl Decoder<'_> {
                 _ => kept.push(message),
             }
         }
-        if replaced.is_some() {
-            kept.retain(|kept| {
-                kept.kind != kind::ATTRIBUTE || attribute_name(&kept.body) != replaced
-            });
-        }
+        kept.retain(|kept| {
+            kept.kind != kind::ATTRIBUTE
+                || attribute_name(&kept.body).is_none_or(|name| !replaced.contains(&name))
+        });
         Ok(kept)
     }
 

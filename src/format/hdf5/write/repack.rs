@@ -107,7 +107,9 @@ impl Packer<'_> {
         let is_root = depth == 0;
         let mut header = HeaderBuilder::new();
         let mut layout = None;
-        for mut message in self.file.kept_messages(address, is_root.then_some(record::ATTRIBUTE))? {
+        for mut message in
+            self.file.kept_messages(address, is_root.then_some(record::ATTRIBUTE).as_slice())?
+        {
             match message.kind {
                 _ if message.flags & message_flag::SHARED != 0 => {
                     return Err(immovable("a named HDF5 datatype"));
