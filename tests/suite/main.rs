@@ -17,6 +17,7 @@ mod convert;
 mod corpus;
 mod crashes;
 mod devices;
+mod differential;
 mod distributed;
 mod equations;
 mod fault_matrix;
