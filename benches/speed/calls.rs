@@ -44,3 +44,25 @@ pub fn reductions(bench: &Bench) {
         row("… by the peer", None).figure(count(&reference), "reductions", None);
     }
 }
+
+pub fn serial_calls(bench: &Bench) {
+    let [reference, parcgns] = LIBRARIES.map(|(variable, name)| {
+        bench.compile_against(variable, &source("serial"), &format!("serial-{name}"))
+    });
+    for (work, mode, count, most) in [
+        ("A million calls of `cg_goto`", "goto", "1000000", 1.2),
+        ("Open and read 20,000 families, C", "families", "20000", 1.2),
+        ("Overwrite a field of 16 MB 20 times, C", "overwrite", "2000000", 1.2),
+        ("Write 4 million faces as NGON_n, C", "ngon", "4000000", 1.2),
+        ("Walk 1,000 zones with `cgio`", "walk", "1000", 1.0 / 20.0),
+    ] {
+        let run = |program: &Option<PathBuf>| {
+            bench.clear();
+            let mut command = launched(0, program.as_ref()?);
+            command.arg(mode).arg(bench.file("serial.cgns")).arg(count);
+            Sample::printed_by(command.env("PARCGNS_OPTIONS", "sync=off"))
+        };
+        let [peer, ours] = best_of([&|| run(&reference), &|| run(&parcgns)]);
+        row(work, ours).beside(peer, None).against("peer", peer, Some(most));
+    }
+}

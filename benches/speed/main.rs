@@ -39,6 +39,7 @@ fn main() {
         ("zones", zones),
         ("small-files", calls::small_files),
         ("reductions", calls::reductions),
+        ("serial-calls", calls::serial_calls),
         ("sections", sections),
         ("aggregation", aggregation),
         ("checkpoints", checkpoints::checkpoints),
