@@ -2,6 +2,7 @@
 # Builds and installs the C library and the tools: install.sh PREFIX [library]
 #
 # INDEX_BITS (64 or 32), PROFILE (release or dev), MPICC, CC, HDF5_DIR and DESTDIR are honoured.
+# FC names the Fortran compiler, and FC=no leaves out Fortran.
 # HDF5=no leaves out libhdf5, and MPI=no leaves out both.
 # PARCGNS_ARCHIVE names a static library that Cargo has built already, as `make test` does.
 set -euo pipefail
@@ -59,6 +60,23 @@ objcopy --remove-section=.llvmbc --remove-section=.llvmcmd "$PARCGNS_ARCHIVE" "$
 for source in src/capi/shim/*.c; do
     "$compiler" -O2 -fPIC -Wall -I"$root/include" -c "$source" -o "$work/parcgns-$(basename "$source" .c).o"
 done
+
+fortran=$(scripts/find-fortran.sh $has_mpi)
+rm -f "$root"/include/{cgns,parcgns}.{mod,f90} "$root"/include/cgns*_f{,03}.h
+# shellcheck disable=SC2086 # A compiler's command may have several words.
+if [[ $fortran ]] && fortran/build.sh "$root/include" "$work/fortran" "$compiler" $fortran; then
+    install -m 644 "$work"/fortran/include/* "$root/include"
+    sed -i "s/^#define CG_BUILD_FORTRAN .*/#define CG_BUILD_FORTRAN 1/" "$root/include/cgnsconfig.h"
+    mv "$work"/fortran/*.o "$work"
+    # Each compiler has its own names for what a module holds.
+    of_modules=$(nm --defined-only --extern-only "$work"/parcgns-f90-*cgns.o | awk 'NF == 3 { printf " %s;", $3 }')
+    sed -i "s/global:/&$of_modules/" "$work/exports.map"
+    echo "The Fortran modules are built with $fortran."
+elif [[ $fortran && ${FC:-} ]]; then
+    echo "The Fortran modules could not be built with FC=$FC. Name another compiler, or give FC=no." >&2 && exit 1
+elif [[ $fortran ]]; then
+    echo "The Fortran modules are left out, since they could not be built with $fortran and python3." >&2
+fi
 ar rs "$work/libcgns.a" "$work"/*.o
 "$compiler" -shared -o "$work/$soname" -Wl,-soname,$soname,--version-script,"$work/exports.map" \
     -Wl,--gc-sections,-z,defs,-z,nodelete,--whole-archive "$work/libcgns.a" -Wl,--no-whole-archive "${needed[@]}"

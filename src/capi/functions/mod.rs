@@ -12,6 +12,7 @@ mod equations;
 mod errors;
 mod families;
 mod files;
+mod fortran;
 mod holes;
 mod ids;
 mod io_files;
