@@ -17,8 +17,10 @@ CHECKPOINT := $(TARGET)/release/examples/checkpoint
 # The targets that give Cargo these options share one build.
 TEST_BUILD := --locked --features capi --config .cargo/optimised.toml
 TEST_PREFIX := $(abspath $(TARGET)/test-prefix)
+INSTALL_64 := PARCGNS_ARCHIVE=$(TARGET)/debug/examples/libcgns.a scripts/install.sh
+INSTALL_32 := INDEX_BITS=32 PROFILE=dev CARGO_INCREMENTAL=0 scripts/install.sh
 
-.PHONY: demo demo-cluster test test-build test-32 test-cluster test-large test-petsc test-mpich test-subfiling test-install test-faults fixtures interface documentation clippy lint lint-python bench pictures install build-tools test-tools cluster-tools
+.PHONY: demo demo-cluster test test-build test-32 test-fortran test-cluster test-large test-petsc test-mpich test-subfiling test-install test-faults fixtures interface documentation clippy lint lint-python bench pictures install build-tools test-tools cluster-tools
 
 demo: build-tools
 	cargo build --release --example checkpoint
@@ -38,13 +40,23 @@ test: test-build
 
 test-build: test-tools
 	cargo test $(TEST_BUILD) --no-run
-	PARCGNS_ARCHIVE=$(TARGET)/debug/examples/libcgns.a scripts/install.sh $(TEST_PREFIX) library
+	FC=no $(INSTALL_64) $(TEST_PREFIX) library
 
 # The C library with a 32-bit cgsize_t: every function, the headers, PETSc's habits and the corpus.
 test-32: test-tools
-	INDEX_BITS=32 PROFILE=dev CARGO_INCREMENTAL=0 scripts/install.sh $(TEST_PREFIX)-32 library
+	FC=no $(INSTALL_32) $(TEST_PREFIX)-32 library
 	PARCGNS_PREFIX=$(TEST_PREFIX)-32 cargo test $(TEST_BUILD) --test suite -- \
 	    $(addprefix c_library::,programs_that_call the_headers what_petsc_does the_corpus)
+
+# After `make test` and `make test-32`, Cargo has nothing left to build for this.
+test-fortran:
+	@scripts/install-tools.sh fortran
+	cargo test $(TEST_BUILD) --no-run
+	FC=mpif90 $(INSTALL_64) $(TEST_PREFIX)-fortran library
+	FC=mpif90 $(INSTALL_32) $(TEST_PREFIX)-fortran-32 library
+	for prefix in $(TEST_PREFIX)-fortran $(TEST_PREFIX)-fortran-32; do \
+	    PARCGNS_PREFIX=$$prefix cargo test $(TEST_BUILD) --test suite -- --ignored fortran:: || exit; \
+	done
 
 # ONLY picks tests by a part of their names, such as `::short_` or `cluster::faults`.
 test-cluster: cluster-tools test-build
@@ -65,6 +77,7 @@ test-subfiling: test-tools
 	scripts/test-subfiling.sh $(TARGET)/subfiling
 
 test-install: test-tools
+	@scripts/install-tools.sh fortran
 	scripts/test-install.sh $(TARGET)/install
 
 test-faults: test-tools
@@ -86,11 +99,12 @@ lint: documentation clippy lint-python
 	cargo fmt --check
 	scripts/interface.py $(TARGET)
 	scripts/c-interface.py --check
+	mkdir -p $(TARGET)/fortran && python3 -B fortran/generate.py include $(TARGET)/fortran
 
 lint-python:
 	@scripts/install-tools.sh lint
-	$(PARCGNS_PYTHON) -m ruff check --no-cache scripts tests
-	$(PARCGNS_PYTHON) -m mypy --strict --ignore-missing-imports --cache-dir $(TARGET)/mypy scripts/*.py
+	$(PARCGNS_PYTHON) -m ruff check --no-cache fortran scripts tests
+	$(PARCGNS_PYTHON) -m mypy --strict --ignore-missing-imports --cache-dir $(TARGET)/mypy fortran/*.py scripts/*.py
 
 # Code that is dead in one set of features is alive in a larger one, so each set needs a pass.
 clippy: build-tools
@@ -106,6 +120,7 @@ bench: WITH_CLUSTER := CLUSTER_SPACE=3g scripts/cluster.sh with
 endif
 
 bench: test-tools
+	@scripts/install-tools.sh fortran
 	scripts/install.sh $(TARGET)/release-prefix library
 	PARCGNS_PLEX=$(abspath $(TARGET)/petsc/plex) PARCGNS_PREFIX=$(abspath $(TARGET)/release-prefix) \
 	    $(WITH_CLUSTER) cargo bench --bench speed -- $(ONLY)

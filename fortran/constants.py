@@ -27,12 +27,12 @@ def defined(include: Path, names: re.Pattern[str]) -> dict[str, int]:
     return {name: int(value) for name, value in found if names.fullmatch(name)}
 
 
-def enumerated(header: Path, left_out: str = "$^") -> dict[str, int]:
-    """The values of the header's enumerations, but for those whose type starts with `left_out`."""
+def enumerated(header: Path, left_out: tuple[str, ...] = ()) -> dict[str, int]:
+    """The values of the header's enumerations, but for those whose type starts with one of `left_out`."""
     values = {}
     for body, type_name in re.findall(r"enum *\{(.*?)\} *(\w*)", without_comments(header), re.S):
         value = -1
-        for name, given in re.findall(r"(\w+)(?: *= *(-?\d+))?", "" if re.match(left_out, type_name) else body):
+        for name, given in re.findall(r"(\w+)(?: *= *(-?\d+))?", "" if type_name.startswith(left_out) else body):
             value = int(given) if given else value + 1
             values[name] = value
     return values
@@ -87,7 +87,7 @@ def include_files(include: Path) -> dict[str, str]:
     # Particles came after cgnslib_f.h, and have such names as Linear and Pair.
     constants = {
         "CG_BUILD_64BIT": is_wide, "Null": 0, "UserDefined": 1, **defined(include, IN_CGNSLIB_F), **OLD_NAMES,
-        **TRANSFER_MODES, **enumerated(include / "cgnsenums.h", "Particle"),
+        **TRANSFER_MODES, **enumerated(include / "cgnsenums.h", ("Particle",)),
     }
     tables = {table: names for table, names in name_tables().items() if not table.startswith("Particle")}
     build = {"CG_BUILD_PARALLEL_F": setting(include, "CG_BUILD_PARALLEL"), "CG_BUILD_64BIT_F": is_wide}

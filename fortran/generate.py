@@ -101,7 +101,9 @@ def add_number(wrapper: Wrapper, routine: Routine, argument: Argument) -> None:
             wrapper.passes(f"{argument.type}_at({name})", f"{declared}, value")
         return
     is_input = argument.is_const or not argument.stars
-    wrapper.takes(name, declared + ", intent(in)" * is_input, "(*)" * argument.is_array)
+    # gfortran puts a `c_funloc` that is passed by its address in read-only memory, which the linker dislikes.
+    attributes = ", value" if argument.type == "function" else ", intent(in)" * is_input
+    wrapper.takes(name, declared + attributes, "(*)" * argument.is_array)
     is_shifted = routine.counts_from_zero(argument)
     if not argument.stars:
         wrapper.passes(name + " - 1" * is_shifted, f"{declared}, value")

@@ -47,25 +47,25 @@ int internal_cgp_mpi_info(int info) {
 }
 #endif
 
-/* Fortran gives the address of every value, where C gives a number as it is. */
+/* Fortran gives the c_loc of every value, where C gives a number as it is. */
 int internal_cg_configure(int what, void *value) {
-  if (what == CG_CONFIG_SET_PATH || what == CG_CONFIG_ADD_PATH || what == CG_CONFIG_HDF5_ALIGNMENT)
+  if (what == CG_CONFIG_ERROR || what == CG_CONFIG_SET_PATH || what == CG_CONFIG_ADD_PATH ||
+      what == CG_CONFIG_HDF5_ALIGNMENT)
     return cg_configure(what, value);
-  if (!value || what == CG_CONFIG_ERROR) {
-    cgi_error("cg_configure_f: setting %d needs the %s", what,
-              what == CG_CONFIG_ERROR ? "c_funloc of a procedure" : "c_loc of a value");
+  if (!value) {
+    cgi_error("cg_configure_f: setting %d needs the c_loc of a value, not a null pointer", what);
     return CG_ERROR;
   }
+  int number = *(int *)value;
 #if CG_BUILD_PARALLEL
-  if (what == CG_CONFIG_HDF5_MPI_COMM) return internal_cgp_mpi_comm(*(int *)value);
+  if (what == CG_CONFIG_HDF5_MPI_COMM) return internal_cgp_mpi_comm(number);
 #endif
-  return cg_configure(what, (void *)(intptr_t) * (int *)value);
+  return cg_configure(what, (void *)(intptr_t)number);
 }
 
+/* gfortran 12 may take a c_loc for a c_funloc, so only the setting tells which has come. */
 int internal_cg_configure_handler(int what, void (*handler)(int, char *)) {
-  if (what == CG_CONFIG_ERROR) return cg_error_handler(handler);
-  cgi_error("cg_configure_f: setting %d needs the c_loc of a value, not a procedure", what);
-  return CG_ERROR;
+  return internal_cg_configure(what, (void *)handler);
 }
 
 int internal_cg_set_rind_zero(void) {

@@ -14,7 +14,9 @@ const STANDARD: [&str; 4] = ["structured", "unstructured", "annotations", "physi
 fn symbols(flags: &str, file: impl AsRef<std::ffi::OsStr>) -> BTreeSet<String> {
     let listed =
         Run::on(0, "nm").words("--dynamic --format=just-symbols").words(flags).arg(file).succeeds();
-    listed.lines().map(str::to_owned).collect()
+    // A library has these too if it was installed with Fortran. `fortran.rs` covers them.
+    let is_fortran = |symbol: &&str| symbol.ends_with("_f_") || symbol.contains("cgns_MOD_");
+    listed.lines().filter(|symbol| !is_fortran(symbol)).map(str::to_owned).collect()
 }
 
 #[test]
@@ -68,6 +70,7 @@ fn the_headers_declare_exactly_the_exported_symbols() {
     let include = library.0.join("include");
     let text: String = names_in(&include)
         .iter()
+        .filter(|name| name.ends_with(".h"))
         .map(|name| std::fs::read_to_string(include.join(name)).unwrap())
         .collect();
     let declarations = text.lines().filter(|line| {

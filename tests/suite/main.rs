@@ -23,6 +23,7 @@ mod equations;
 mod fault_matrix;
 mod fault_sweep;
 mod faults;
+mod fortran;
 mod full_disk;
 mod hdf5_backend;
 mod heat_example;

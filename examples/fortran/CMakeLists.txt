@@ -1,0 +1,6 @@
+cmake_minimum_required(VERSION 3.16)
+project(checkpoint Fortran)
+find_package(MPI REQUIRED)
+find_package(cgns CONFIG REQUIRED)
+add_executable(checkpoint checkpoint.f90)
+target_link_libraries(checkpoint CGNS::cgns_shared MPI::MPI_Fortran)
