@@ -17,10 +17,8 @@ CHECKPOINT := $(TARGET)/release/examples/checkpoint
 # The targets that give Cargo these options share one build.
 TEST_BUILD := --locked --features capi --config .cargo/optimised.toml
 TEST_PREFIX := $(abspath $(TARGET)/test-prefix)
-INSTALL_64 := PARCGNS_ARCHIVE=$(TARGET)/debug/examples/libcgns.a scripts/install.sh
-INSTALL_32 := INDEX_BITS=32 PROFILE=dev CARGO_INCREMENTAL=0 scripts/install.sh
 
-.PHONY: demo demo-cluster test test-build test-32 test-fortran test-cluster test-large test-petsc test-mpich test-subfiling test-install test-faults fixtures interface documentation clippy lint lint-python bench pictures install build-tools test-tools cluster-tools
+.PHONY: demo demo-cluster test test-build test-build-32 test-32 test-fortran test-cluster test-large test-petsc test-mpich test-subfiling test-install test-faults fixtures interface documentation clippy lint lint-python bench pictures install build-tools test-tools cluster-tools
 
 demo: build-tools
 	cargo build --release --example checkpoint
@@ -40,21 +38,18 @@ test: test-build
 
 test-build: test-tools
 	cargo test $(TEST_BUILD) --no-run
-	FC=no $(INSTALL_64) $(TEST_PREFIX) library
+	FC=mpif90 PARCGNS_ARCHIVE=$(TARGET)/debug/examples/libcgns.a scripts/install.sh $(TEST_PREFIX) library
+
+test-build-32: test-tools
+	FC=mpif90 INDEX_BITS=32 PROFILE=dev CARGO_INCREMENTAL=0 scripts/install.sh $(TEST_PREFIX)-32 library
 
 # The C library with a 32-bit cgsize_t: every function, the headers, PETSc's habits and the corpus.
-test-32: test-tools
-	FC=no $(INSTALL_32) $(TEST_PREFIX)-32 library
+test-32: test-build-32
 	PARCGNS_PREFIX=$(TEST_PREFIX)-32 cargo test $(TEST_BUILD) --test suite -- \
 	    $(addprefix c_library::,programs_that_call the_headers what_petsc_does the_corpus)
 
-# After `make test` and `make test-32`, Cargo has nothing left to build for this.
-test-fortran:
-	@scripts/install-tools.sh fortran
-	cargo test $(TEST_BUILD) --no-run
-	FC=mpif90 $(INSTALL_64) $(TEST_PREFIX)-fortran library
-	FC=mpif90 $(INSTALL_32) $(TEST_PREFIX)-fortran-32 library
-	for prefix in $(TEST_PREFIX)-fortran $(TEST_PREFIX)-fortran-32; do \
+test-fortran: test-build test-build-32
+	for prefix in $(TEST_PREFIX) $(TEST_PREFIX)-32; do \
 	    PARCGNS_PREFIX=$$prefix cargo test $(TEST_BUILD) --test suite -- --ignored fortran:: || exit; \
 	done
 
@@ -77,7 +72,6 @@ test-subfiling: test-tools
 	scripts/test-subfiling.sh $(TARGET)/subfiling
 
 test-install: test-tools
-	@scripts/install-tools.sh fortran
 	scripts/test-install.sh $(TARGET)/install
 
 test-faults: test-tools
@@ -120,7 +114,6 @@ bench: WITH_CLUSTER := CLUSTER_SPACE=3g scripts/cluster.sh with
 endif
 
 bench: test-tools
-	@scripts/install-tools.sh fortran
 	scripts/install.sh $(TARGET)/release-prefix library
 	PARCGNS_PLEX=$(abspath $(TARGET)/petsc/plex) PARCGNS_PREFIX=$(abspath $(TARGET)/release-prefix) \
 	    $(WITH_CLUSTER) cargo bench --bench speed -- $(ONLY)

@@ -14,6 +14,6 @@ for source in "$sources"/*.c; do
 done
 # These only pass arguments on, so optimising them would gain nothing.
 for source in cgns.f90 parcgns.f90 "$sources/support.f90" routines.f90; do
-    "$@" -fPIC -c "$source" -o "parcgns-f90-$(basename "$source" .f90).o"
+    "$@" -fPIC -I. -c "$source" -o "parcgns-f90-$(basename "$source" .f90).o"
 done
 mv {cgns,parcgns}.{f90,mod} ./*.h include

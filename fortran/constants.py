@@ -51,13 +51,17 @@ def parameters(values: dict[str, int]) -> list[str]:
     return [f"integer(c_int), parameter :: {name} = {value}" for name, value in values.items()]
 
 
+def index_kind(include: Path) -> str:
+    return f"integer, parameter :: cgsize_t = {'c_long_long' if setting(include, 'CG_SIZEOF_SIZE') == 64 else 'c_int'}"
+
+
 def of_module_cgns(include: Path) -> list[str]:
     is_wide = setting(include, "CG_SIZEOF_SIZE") == 64
     values = {**defined(include, IN_MODULE), **OLD_NAMES, **TRANSFER_MODES, **enumerated(include / "cgnsenums.h")}
     # This is how CGNS 4.5 spells two of them in Fortran.
     values.update(CG_CG_NO_INDEX_DIM=values["CG_NO_INDEX_DIM"], NonShpere=values["NonSphere"])
     return [
-        f"integer, parameter :: cgsize_t = {'c_long_long' if is_wide else 'c_int'}",
+        index_kind(include),
         "integer, parameter :: cglong_t = c_long_long, cgid_t = c_double, cgenum_t = c_int",
         f"logical, parameter :: CG_BUILD_64BIT = {'.true.' if is_wide else '.false.'}",
         *parameters(values),

@@ -252,6 +252,7 @@ def generate(include: Path) -> dict[str, str]:
         "cgns.f90": source(cgns),
         "parcgns.f90": source(parcgns),
         "routines.f90": source([line for wrapper in wrappers for line in implementation(wrapper)]),
+        "cgsize_t.inc": source([constants.index_kind(include)]),
         **constants.include_files(include),
     }
 

@@ -2,8 +2,9 @@
 module cgns_support
   use, intrinsic :: iso_c_binding, only: c_char, c_double, c_float, c_funptr, c_int, c_long_long, &
       c_null_char, c_null_ptr, c_ptr, c_size_t
-  use cgns, only: cgsize_t
   implicit none
+  ! Not through the module cgns, whose C functions flang would hold against the routines' own interfaces.
+  include 'cgsize_t.inc'
 
   interface
     type(c_ptr) function c_text(string, length) bind(c, name='internal_fortran_c_text')

@@ -8,7 +8,8 @@ set -euo pipefail
 # MPI's wrapper comes first, since `use mpi` ties a program to the compiler behind it. It is often
 # installed without that compiler.
 compilers=(gfortran flang flang-new ifx nvfortran)
-(($1)) && compilers=(mpif90 "${compilers[@]}")
+mpi_folder=$(dirname "$(command -v "${MPICC:-mpicc}")")
+(($1)) && compilers=("$mpi_folder/mpif90" "${compilers[@]}")
 for compiler in "${compilers[@]}"; do
     "$compiler" --version &>/dev/null && echo "$compiler" && exit
 done

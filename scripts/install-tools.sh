@@ -1,12 +1,11 @@
 #!/usr/bin/env bash
-# Installs what a job needs and this machine lacks: install-tools.sh serial|mpi|build|test|fortran|lint|petsc|cluster
+# Installs what a job needs and this machine lacks: install-tools.sh serial|mpi|build|test|lint|petsc|cluster
 set -euo pipefail
 
 packages=(build-essential pkg-config)
 [[ $1 == serial ]] || packages+=(libclang-dev libopenmpi-dev openmpi-bin)
 [[ $1 == serial || $1 == mpi ]] || packages+=(libhdf5-openmpi-dev)
-[[ $1 == test ]] && packages+=(cgns-convert python3-venv strace time cmake)
-[[ $1 == fortran ]] && packages+=(gfortran python3 cmake)
+[[ $1 == test ]] && packages+=(cgns-convert python3-venv strace time cmake gfortran)
 [[ $1 == lint ]] && packages+=(python3-venv)
 [[ $1 == petsc ]] && packages+=(python3-venv libblas-dev liblapack-dev zlib1g-dev)
 [[ $1 == cluster ]] && packages+=(iproute2 procps fuse3 moosefs-{master,chunkserver,client} glusterfs-{server,client})

@@ -1,6 +1,6 @@
 //! Every target of speed and memory, beside the floor and the reference library in one run.
 //!
-//!     make bench [ONLY="arrays write-zones zones small-files reductions sections aggregation checkpoints mesh tools check cluster"]
+//!     make bench [ONLY="arrays fortran write-zones zones small-files reductions sections aggregation checkpoints mesh tools check cluster"]
 //!
 //! `make` starts the cluster, which needs root, only if `ONLY` names it.
 //!
@@ -12,6 +12,7 @@ mod calls;
 mod checkpoints;
 mod cluster;
 mod cube;
+mod fortran;
 mod jobs;
 mod measure;
 mod table;
@@ -35,6 +36,7 @@ fn main() {
     let bench = Bench::prepare();
     let groups = [
         ("arrays", arrays as fn(&Bench)),
+        ("fortran", fortran::fortran),
         ("write-zones", write_zones),
         ("zones", zones),
         ("small-files", calls::small_files),

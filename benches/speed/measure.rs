@@ -67,6 +67,14 @@ pub fn output(command: &mut Command) -> (String, String) {
     (out, err)
 }
 
+/// The bytes of the largest rank, from what `time -f "peak %M"` has printed for each.
+pub fn peak_memory(printed: &str) -> Option<u64> {
+    let peaks = printed
+        .split("peak ")
+        .filter_map(|rest| rest.split_whitespace().next()?.parse::<u64>().ok());
+    peaks.max().map(|peak| peak << 10)
+}
+
 pub fn launched(ranks: usize, program: impl AsRef<OsStr>) -> Command {
     let mut command = Command::new("timeout");
     command.arg("1800");
@@ -99,7 +107,8 @@ impl Bench {
 
     pub fn compile(&self, source: &Path, name: &str, flags: &str) -> PathBuf {
         let program = self.programs.path().join(name);
-        let mut command = Command::new("mpicc");
+        let is_fortran = source.extension().is_some_and(|extension| extension == "f90");
+        let mut command = Command::new(if is_fortran { "mpif90" } else { "mpicc" });
         output(
             command.arg("-O2").arg(source).arg("-o").arg(&program).args(flags.split_whitespace()),
         );
@@ -221,12 +230,6 @@ impl Bench {
                 .args(words.split_whitespace())
                 .args(files),
         );
-        let peaks = err
-            .split("peak ")
-            .filter_map(|rest| rest.split_whitespace().next()?.parse::<u64>().ok());
-        Some(Sample {
-            seconds: start.elapsed().as_secs_f64(),
-            count: peaks.max().map(|peak| peak << 10),
-        })
+        Some(Sample { seconds: start.elapsed().as_secs_f64(), count: peak_memory(&err) })
     }
 }

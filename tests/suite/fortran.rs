@@ -131,7 +131,8 @@ fn programs_that_call_every_routine_pass_and_write_what_c_writes() {
 #[ignore = "`make test-fortran` runs it"]
 fn the_example_builds_with_cmake_and_restarts_on_other_ranks() {
     let Some(shop) = Workshop::new() else { return };
-    let cmake = || shop.run(0, "cmake").env("CMAKE_PREFIX_PATH", &shop.prefix).env("FFLAGS", STRICT);
+    let cmake =
+        || shop.run(0, "cmake").env("CMAKE_PREFIX_PATH", &shop.prefix).env("FFLAGS", STRICT);
     cmake().arg(in_project("examples/fortran")).succeeds();
     cmake().words("--build .").succeeds();
     let run = |ranks, steps| shop.run(ranks, shop.path("checkpoint")).arg(steps).succeeds();
