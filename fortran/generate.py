@@ -19,7 +19,7 @@ from signatures import BY_ADDRESS, VARIANTS, Argument, Routine, routines
 
 TYPES = {
     "int": "integer(c_int)", "cgsize_t": "integer(cgsize_t)", "cglong_t": "integer(c_long_long)",
-    "float": "real(c_float)", "double": "real(c_double)", "function": "type(c_funptr)",
+    "int64_t": "integer(c_int64_t)", "float": "real(c_float)", "double": "real(c_double)", "function": "type(c_funptr)",
 }
 # CG_MAX_GOTO_DEPTH.
 MOVES = range(1, 21)
@@ -243,7 +243,7 @@ def generate(include: Path) -> dict[str, str]:
         f"use, intrinsic :: iso_c_binding, only: {PASSED_ON}, c_funptr", "implicit none", "private :: c_funptr",
         *constants.of_module_cgns(include), *interfaces(standard, generic_names), *c_functions(), *type_functions(),
     ])
-    kinds = "c_int, c_float, c_double, c_ptr, c_funptr"
+    kinds = "c_int, c_int64_t, c_float, c_double, c_ptr, c_funptr"
     parcgns = block("module parcgns", [
         f"use, intrinsic :: iso_c_binding, only: {kinds}", "use cgns, only: cgsize_t", "implicit none",
         f"private :: {kinds}, cgsize_t", *constants.of_module_parcgns(include), *interfaces(own, {}),

@@ -128,7 +128,7 @@ def check_meshes(include: Path, found: list[Routine]) -> None:
     for routine in found:
         if OF_MESHES.fullmatch(routine.name) and not routine.is_adapted:
             for given in routine.arguments:
-                if given.is_array and given.type in ("int", "cgsize_t") and given.name not in NOT_COUNTED:
+                if given.is_array and given.type in ("int", "cgsize_t", "int64_t") and given.name not in NOT_COUNTED:
                     sys.exit(f"If `{given.name}` of {routine.name} counts from 0, define internal_{routine.name} "
                              "in fortran/meshes.c. Otherwise add it to NOT_COUNTED in fortran/signatures.py")
     lists = re.findall(r"\{([^}]*PARCGNS_CELL_TYPES[^}]*)\}", without_comments(include / "parcgns.h"))[0]

@@ -1,7 +1,7 @@
 ! What the generated routines use, from the C files in this folder. Programs never see this module.
 module cgns_support
-  use, intrinsic :: iso_c_binding, only: c_char, c_double, c_float, c_funptr, c_int, c_long_long, &
-      c_null_char, c_null_ptr, c_ptr, c_size_t
+  use, intrinsic :: iso_c_binding, only: c_char, c_double, c_float, c_funptr, c_int, c_int64_t, &
+      c_long_long, c_null_char, c_null_ptr, c_ptr, c_size_t
   implicit none
   ! Not through the module cgns, whose C functions flang would hold against the routines' own interfaces.
   include 'cgsize_t.inc'

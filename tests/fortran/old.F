@@ -47,5 +47,11 @@
       call cgio_get_label_f(number, id, label, ier)
       if (label .ne. 'Zone_t') stop 6
       call cg_close_f(file, ier)
+
+!     2 is CG_CONFIG_COMPRESS, which only the module names.
+      ordinal = 5
+      call cg_configure_f(2, loc(ordinal), ier)
+      call cg_get_compress_f(number, ier)
+      if (number .ne. 5) stop 7
       print '(a)', 'passed'
       end

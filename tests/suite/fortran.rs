@@ -19,6 +19,14 @@ fn symbols(flags: &str, file: &Path) -> BTreeSet<String> {
     listed.succeeds().lines().map(str::to_owned).collect()
 }
 
+/// The two programs do not write their files in the same second.
+fn without_dates(line: &str) -> String {
+    match line.starts_with("cgio_file_version") {
+        true => line.replace(|letter: char| letter.is_ascii_digit(), "0") + "\n",
+        false => format!("{line}\n"),
+    }
+}
+
 /// A folder in which programs are built against the installed library, and run.
 struct Workshop {
     prefix: PathBuf,
@@ -79,6 +87,7 @@ impl Workshop {
             let folder = tempfile::tempdir().unwrap();
             let results = Run::on(ranks, program).within(folder.path()).succeeds();
             assert!(results.lines().count() > 100, "{results}");
+            let results: String = results.lines().map(without_dates).collect();
             files.iter().fold(results, |all, file| all + &digest(&folder.path().join(file)))
         });
         from_c.lines().zip(from_fortran.lines()).for_each(|(c, fortran)| assert_eq!(c, fortran));
