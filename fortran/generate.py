@@ -214,7 +214,8 @@ def type_functions() -> list[str]:
     names = [f"cg_type_of_{data_type}" for data_type in TYPES_OF_VALUES]
     lines = [*block("interface cg_get_type", [f"module procedure {name}" for name in names])]
     lines += [*(f"private :: {name}" for name in names), "contains"]
-    for name, (data_type, declared) in zip(names, TYPES_OF_VALUES.items()):
+    for data_type, declared in TYPES_OF_VALUES.items():
+        name = f"cg_type_of_{data_type}"
         body = [f"{declared}, intent(in) :: value", f"integer(cgenum_t) :: {name}"]
         # A compiler would warn of an argument that is not used.
         body.append(f"{name} = {data_type} + 0 * kind(value)")

@@ -14,8 +14,11 @@ class Parcgns(Package):
     version("0.1.1")
 
     variant("int64", default=True, description="Give cgsize_t 64 bits")
+    variant("fortran", default=True, description="Build the Fortran modules")
 
     depends_on("c", type="build")
+    depends_on("fortran", type="build", when="+fortran")
+    depends_on("python@3.9:", type="build", when="+fortran")
     depends_on("rust@1.91:", type="build")
     depends_on("llvm+clang", type="build")
     depends_on("pkgconfig", type="build")
@@ -28,6 +31,7 @@ class Parcgns(Package):
         env.set("MPICC", self.spec["mpi"].mpicc)
         env.set("LIBCLANG_PATH", self.spec["llvm"].prefix.lib)
         env.set("INDEX_BITS", "64" if self.spec.satisfies("+int64") else "32")
+        env.set("FC", self.spec["mpi"].mpifc if self.spec.satisfies("+fortran") else "no")
 
     def install(self, spec: Spec, prefix: Prefix) -> None:
         Executable("scripts/install.sh")(prefix)

@@ -51,7 +51,8 @@ def in_fortran(routine, argument, given, column):
 
 def calls(path):
     abbreviations = {}
-    for line in path.read_text().splitlines():
+    for written in path.read_text().splitlines():
+        line = written
         for name, text in abbreviations.items():
             line = re.sub(rf"\b{name}\b(?=[,)])", text, line)
         if line.startswith("let "):
