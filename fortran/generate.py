@@ -170,11 +170,13 @@ def block(head: str, body: list[str]) -> list[str]:
     return [head, *(f"  {line}" for line in body), f"end {head.split()[0]}"]
 
 
-def interface(wrapper: Wrapper) -> list[str]:
+def interface(wrapper: Wrapper, is_generic: bool) -> list[str]:
     body = ["import", *wrapper.declarations]
     # The standard lets `type(*)` take a number or an array of any rank. Some compilers need telling.
     untyped = re.findall(r"^type\(\*\) :: (\w+)", "\n".join(body), re.M)
     body += [f"!GCC$ ATTRIBUTES NO_ARG_CHECK :: {name}" for name in untyped]
+    # Under a generic name the standard asks for rank 1 after all, and so flang needs telling too.
+    body += [f"!DIR$ IGNORE_TKR (r) {name}" for name in untyped if is_generic]
     return block(f"subroutine {wrapper.name}({', '.join(wrapper.dummies)})", body)
 
 
@@ -187,7 +189,7 @@ def interfaces(wrappers: list[Wrapper], generic_names: dict[str, str]) -> list[s
     groups: dict[str, list[str]] = {}
     for wrapper in wrappers:
         generic = generic_names.get(wrapper.name, wrapper.name if wrapper.name in generic_names.values() else "")
-        groups.setdefault(generic, []).extend(interface(wrapper))
+        groups.setdefault(generic, []).extend(interface(wrapper, bool(generic)))
     lines = [line for generic, body in groups.items() for line in block(f"interface {generic}".strip(), body)]
     return lines + [f"private :: {name}" for name in generic_names]
 
