@@ -161,6 +161,37 @@ static void standard_calls(void) {
 #endif
 }
 
+#ifdef PARCGNS
+/* A compressed array that is only partly written can be read, written with strides, and copied into ADF. */
+static void compressed(void) {
+  enum { LARGE = 100000 };
+  double id, list[4];
+  int copy;
+  OK(parcgns_set_options("compression=deflate"));
+  open_plain("packed.cgns", CGIO_MODE_WRITE, CGIO_FILE_HDF5);
+  OK(cgio_create_node(file, root, "List", &id)), OK(cgio_set_dimensions(file, id, "R8", 1, SIZES(LARGE)));
+  OK(cgio_write_block_data(file, id, 1, 3, (double[]){1, 2, 3}));
+  if (getenv("PARCGNS_OPTIONS") && strstr(getenv("PARCGNS_OPTIONS"), "backend=hdf5")) {
+    CHECK(cgio_read_block_data_type(file, id, 1, 3, "R8", list)), SAYS("libhdf5 has not finished writing it");
+    OK(cgio_close_file(file)), OK(parcgns_reset_options());
+    return;
+  }
+  OK(cgio_read_data_type(file, id, SIZES(1), SIZES(3), SIZES(2), "R8", 1, SIZES(2), SIZES(1), SIZES(2), SIZES(1), list));
+  HOLDS(list, double, 1, 3);
+  OK(cgio_write_data(file, id, SIZES(2), SIZES(4), SIZES(2), 1, SIZES(2), SIZES(1), SIZES(2), SIZES(1), (double[]){-2, -4}));
+  OK(cgio_read_block_data_type(file, id, 1, 4, "R8", list)), HOLDS(list, double, 1, -2, 3, -4);
+  OK(cgio_write_block_data(file, id, 1, 1, (double[]){-1}));
+  OK(cgio_open_file("plain.cgns", CGIO_MODE_WRITE, CGIO_FILE_ADF, &copy)), OK(cgio_copy_file(file, copy, 0));
+  OK(cgio_close_file(copy)), OK(cgio_close_file(file));
+  for (int type = 0; type < 2; type++) {
+    open_plain(type ? "plain.cgns" : "packed.cgns", CGIO_MODE_READ, CGIO_FILE_NONE);
+    OK(cgio_read_block_data_type(file, at("List"), 1, 4, "R8", list)), HOLDS(list, double, -1, -2, 3, -4);
+    OK(cgio_close_file(file));
+  }
+  OK(parcgns_reset_options());
+}
+#endif
+
 int main(int argc, char **argv) {
   begin(argc, argv);
   cglong_t count;
@@ -177,6 +208,9 @@ int main(int argc, char **argv) {
     create(type), inspect(type), rearrange(), follow_links(type);
   }
   standard_calls();
+#ifdef PARCGNS
+  compressed();
+#endif
   CHECK(cgio_compute_data_size("X8", 2, SIZES(3, 2), &count) == 16 && count == 6);
   OK(cgio_check_dimensions(1, &count)), OK(cgio_copy_dimensions(1, &count, shape)), CHECK(*shape == 6);
   cgi_error("fault %d", 7), IS(cg_get_error(), "fault 7");

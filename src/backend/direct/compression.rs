@@ -362,11 +362,14 @@ impl Compressor {
         }
     }
 
+    pub fn has_open_chunks(&self, node: NodeId) -> bool {
+        self.all_open.lock().range(ChunkId::all_of(node)).next().is_some()
+    }
+
     /// Fails unless the file has all that this rank knows to have been written to the array.
     pub fn prepare_read(&self, node: NodeId) -> Result<()> {
-        let is_open = self.all_open.lock().range(ChunkId::all_of(node)).next().is_some();
         let is_queued = self.queued.lock().range(ChunkId::all_of(node)).next().is_some();
-        if is_open || is_queued {
+        if self.has_open_chunks(node) || is_queued {
             let cause = error!(
                 Unsupported,
                 "is compressed, and has parts that only a collective read can bring into the file"

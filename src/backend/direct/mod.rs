@@ -174,6 +174,10 @@ impl Backend for Direct {
         if let Some(output) = &self.output {
             output.writer.check_readable_alone(read.node)?;
             if self.context.is_compressing(read.node) {
+                // The only rank need not wait for a collective call.
+                if self.context.team.size() == 1 && output.compressor.has_open_chunks(read.node) {
+                    self.context.discard_on_failure(output.compressor.store_open_chunks())?;
+                }
                 output.compressor.prepare_read(read.node)?;
             }
         }
