@@ -64,10 +64,10 @@ extern "C" {
 void cgio_error_code(int *code, int *file_type);
 /* Returns that status. cg_get_error has the whole message, of which this is a short form. */
 int cgio_error_message(char *message);
-/* Prints the remark and the message, discards the files that are being written, and exits with 1. */
+/* Prints the remark and the message, discards the files that are being written, and exits with 255. */
 void cgio_error_exit(const char *remark);
-/* Has every later failure do that. */
-void cgio_error_abort(int exits);
+/* Has every later failure do that, but exit with this status. 0 turns that off. */
+void cgio_error_abort(int exit_status);
 /* Closes the files that cgio_open_file has opened, and clears the search path. */
 void cgio_cleanup(void);
 /* Gives the number of values in a shape. Returns the size of one, or 0 if there is no such type. */

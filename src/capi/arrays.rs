@@ -149,7 +149,11 @@ impl<'f> ArrayGroup<'f> {
     }
 
     pub fn nth(&self, number: c_int) -> Result<Node<'f>> {
-        Ok(self.node.nth(Label::DataArray, number)?.node)
+        let array = match self.is_shaped_by_zone {
+            true => self.node.nth(Label::DataArray, number),
+            false => self.node.nth_here(Label::DataArray, number),
+        };
+        Ok(array?.node)
     }
 
     pub fn describe(

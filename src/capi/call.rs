@@ -76,7 +76,7 @@ pub(super) fn run(
     };
     let Some(cgio_status) = cgio_status else { return last_error::report(function, error) };
     last_error::record(function, error);
-    if status::EXITS_ON_FAILURE.load(Relaxed) {
+    if status::EXIT_ON_FAILURE.load(Relaxed) != 0 {
         super::functions::exit_with("");
     }
     cgio_status

@@ -71,8 +71,8 @@ pub(super) struct NumberedFile {
     /// Nodes with lower ids were in the file when it was opened.
     old_nodes: usize,
     independent_choices_seen: Cell<u64>,
-    /// For a node and a label, the children that have been given numbers.
-    pub numbering: RefCell<HashMap<NodeId, HashMap<Label, NumberedChildren>>>,
+    /// For a node, the children of each label that have been given numbers. It has few labels.
+    pub numbering: RefCell<HashMap<NodeId, Vec<(Label, NumberedChildren)>>>,
     /// For a node, the children that `cgio_*` has listed.
     pub listings: RefCell<HashMap<NodeId, Vec<NodeId>>>,
     /// The group whose arrays were used last, and their shape. Every call on an array needs that.

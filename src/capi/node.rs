@@ -4,7 +4,7 @@ use std::ffi::c_int;
 use std::ops::Deref;
 
 use super::change::Change;
-use super::file::{ArrayShape, NumberedFile};
+use super::file::{ArrayShape, NumberedChildren, NumberedFile};
 use crate::error::{Result, error};
 use crate::read::{Node, could_be_labelled};
 use crate::sids::{Label, View, ZoneShape, fields};
@@ -61,6 +61,11 @@ impl<'f> FileNode<'f> {
         Ok(self.to(self.node.needed(label)?))
     }
 
+    /// Like [`needed`](Self::needed), where libcgns takes its absence for a bad argument.
+    pub fn presumed(&self, label: Label) -> Result<Self> {
+        self.optional(label)?.ok_or_else(|| self.locate(error!(InvalidArgument, "has no {label}")))
+    }
+
     pub fn count(&self, label: Label) -> Result<usize> {
         self.with_numbered(label, <[NodeId]>::len)
     }
@@ -100,7 +105,12 @@ impl<'f> FileNode<'f> {
         self.check_followed()?;
         let tree = self.open_file.tree();
         let mut numbering = self.file.numbering.borrow_mut();
-        let known = numbering.entry(self.id).or_default().entry(label).or_default();
+        let lists = numbering.entry(self.id).or_default();
+        let slot = lists.iter().position(|(known, _)| *known == label).unwrap_or_else(|| {
+            lists.push((label, NumberedChildren::default()));
+            lists.len() - 1
+        });
+        let (_, known) = &mut lists[slot];
         let mut found = Vec::new();
         let mut last_seen = known.last_seen;
         for entry in tree.children_after(self.id, known.last_seen) {

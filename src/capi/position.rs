@@ -1,17 +1,19 @@
 //! The node that `cg_goto` and its relatives choose. Each file has its own.
 
 use std::borrow::Cow;
+use std::cell::Cell;
 use std::ffi::c_int;
+use std::sync::atomic::AtomicI32;
+use std::sync::atomic::Ordering::Relaxed;
 
 use super::codes::Coded;
-use super::file::NumberedFile;
+use super::file::{Contents, NumberedFile};
 use super::node::FileNode;
-use super::per_thread::per_thread;
 use super::registry::{self, LockedFile};
 use crate::error::{Error, ErrorKind, Result, ensure, error};
 use crate::sids::boundary::{DataKind, data_set_label};
 use crate::sids::{Label, View};
-use crate::tree::ROOT;
+use crate::tree::{NodeId, ROOT};
 
 /// `CG_MAX_GOTO_DEPTH`. The caller of `cg_where` has room for this many levels.
 pub(super) const DEEPEST: usize = 20;
@@ -23,16 +25,18 @@ pub(super) struct Move {
     pub number: c_int,
 }
 
-per_thread! {
-    /// The file that `cg_goto` entered last.
-    static CURRENT: c_int;
+/// The file that `cg_goto` entered last, on any thread. No file has the number 0.
+static LATEST_FILE: AtomicI32 = AtomicI32::new(0);
+
+thread_local! {
+    /// The one that this thread entered last.
+    static OWN_FILE: Cell<c_int> = const { Cell::new(0) };
 }
 
 pub(super) fn current_number() -> Option<c_int> {
-    CURRENT
-        .of_this_thread()
-        .filter(|&own| registry::is_open(own))
-        .or_else(|| *CURRENT.latest.lock())
+    let own = OWN_FILE.get();
+    let number = if registry::is_open(own) { own } else { LATEST_FILE.load(Relaxed) };
+    (number != 0).then_some(number)
 }
 
 pub(super) fn lock_file_of_position(number: Option<c_int>) -> Result<LockedFile> {
@@ -63,32 +67,57 @@ impl NumberedFile {
         })
     }
 
-    /// Moves the position from a base, if all nodes on the way have their numbers already.
+    fn make_current(&self) {
+        OWN_FILE.set(self.number);
+        LATEST_FILE.store(self.number, Relaxed);
+    }
+
+    /// Moves the position from a base, if all nodes on the way are named or have their numbers already.
     ///
     /// Programs go somewhere before nearly every call, so this builds no node and allocates nothing.
-    pub fn go_by_known_numbers(&self, base: c_int, moves: &[Move]) -> Option<()> {
+    /// It leaves every other case, and every error, to [`go`](Self::go).
+    pub fn go_by_shortcut<'w>(
+        &self,
+        base: c_int,
+        moves: impl Iterator<Item = (&'w [u8], c_int)>,
+    ) -> Option<()> {
+        if matches!(&self.contents, Contents::Unread { reader, .. } if reader.get().is_none()) {
+            return None;
+        }
         let tree = self.reader().ok()?.open_file.tree();
         let numbering = self.numbering.borrow();
-        let mut route = self.position.take().unwrap_or_default();
+        let numbered = |parent: NodeId, label: &[u8], number: c_int| {
+            let lists = numbering.get(&parent)?;
+            let (label, known) =
+                lists.iter().find(|(known, _)| known.text().as_bytes() == label)?;
+            let has_own_rule = matches!(
+                label,
+                Label::BCData | Label::BCDataSet | Label::FamilyBCDataSet | Label::Tuple
+            );
+            let position = usize::try_from(number).ok()?.checked_sub(1)?;
+            known.ids.get(position).copied().filter(|_| !has_own_rule)
+        };
+        let mut position = self.position.borrow_mut();
+        let route = position.get_or_insert_default();
         route.clear();
-        let mut at = ROOT;
-        let labelled = moves.iter().map(|next| (Label::of(&next.word), next.number));
-        for (label, number) in std::iter::once((Label::CGNSBase, base)).chain(labelled) {
-            let has_own_rule =
-                matches!(label, Label::BCData | Label::BCDataSet | Label::FamilyBCDataSet);
-            let known = numbering.get(&at)?.get(&label).filter(|_| !has_own_rule)?;
-            let entry = *known.ids.get(usize::try_from(number).ok()?.checked_sub(1)?)?;
+        let mut entry = numbered(ROOT, Label::CGNSBase.text().as_bytes(), base)?;
+        route.push(entry);
+        for (word, number) in moves {
+            let parent = tree.follow(entry).ok()?;
+            entry = match (word, number) {
+                (b"." | b"..", _) => return None,
+                (name, 0) => tree.child(parent, str::from_utf8(name).ok()?)?,
+                (label, _) => numbered(parent, label, number)?,
+            };
             route.push(entry);
-            at = tree.follow(entry).ok()?;
         }
-        CURRENT.set(self.number);
-        self.position.replace(Some(route));
+        self.make_current();
         Some(())
     }
 
     /// Moves the position from `start`. After a failure there is none.
     pub fn go(&self, start: Result<FileNode<'_>>, moves: &[Move]) -> Result<()> {
-        CURRENT.set(self.number);
+        self.make_current();
         self.position.take();
         let end = moves.iter().try_fold(start?, |node, next| node.step(&next.word, next.number))?;
         let position = end.route();

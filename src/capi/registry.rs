@@ -55,6 +55,17 @@ pub(super) fn lock_file_if_open(number: c_int) -> Option<LockedFile> {
     Some(file)
 }
 
+/// Runs `glance` if no other thread is in a call on the file. It keeps the table locked meanwhile,
+/// which is cheaper than taking the file out, so `glance` must be short and call nothing here.
+pub(super) fn glance_at<T>(
+    number: c_int,
+    glance: impl FnOnce(&NumberedFile) -> Option<T>,
+) -> Option<T> {
+    let table = FILES.lock();
+    let file = table.entries.get(&number)?.try_lock()?;
+    glance(&file)
+}
+
 pub(super) fn lock_file(number: c_int) -> Result<LockedFile> {
     lock_file_if_open(number).ok_or_else(|| no_file(number))
 }

@@ -64,6 +64,7 @@ fn empty_tree(path: &OsStr, shown: &Path) -> Tree {
         shown: shown.display().to_string(),
         format: Format::Hdf5,
         root: 0,
+        root_label: String::new(),
         identity: None,
     });
     tree

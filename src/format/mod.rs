@@ -94,6 +94,14 @@ impl UnscannedFile {
         Ok(Self { disk: Arc::new(disk), shown, format })
     }
 
+    /// Reads only the root's list of children.
+    pub fn root_has(&self, name: &str) -> Result<bool> {
+        with_container(&self.disk, None, &self.shown, |container, _| {
+            let root = walk::open(container, container.root())?;
+            Ok(root.children.iter().any(|child| child.name == name))
+        })
+    }
+
     pub fn scan(&self, options: &Options) -> Result<Scan> {
         scan_disk(self.disk.clone(), None, &self.shown, Follow::AllLinks, options)
     }
@@ -171,8 +179,14 @@ fn scan_file(
             modified: disk.modified(),
             record: container.commit_record(),
         });
-        let root =
-            tree.add_file(FileInfo { path, shown: shown.to_owned(), format, root: 0, identity });
+        let root = tree.add_file(FileInfo {
+            path,
+            shown: shown.to_owned(),
+            format,
+            root: 0,
+            root_label: String::new(),
+            identity,
+        });
         Ok(walk::walk(container, tree, root))
     })
 }

@@ -97,6 +97,8 @@ pub(super) fn walk(container: &dyn Container, tree: &mut Tree, root: NodeId) -> 
     container.fault().into_iter().for_each(|fault| walk.fault(root, fault));
     match open(container, container.root()) {
         Ok(opened) => {
+            let file = walk.tree.file_number(root);
+            walk.tree.files[file].root_label = opened.label;
             walk.walked.quirks.extend(opened.quirks.into_iter().map(|quirk| (root, quirk)));
             walk.enter(root, container.root(), 0, opened.children, opened.faults);
         }
@@ -143,7 +145,7 @@ fn open_all(container: &dyn Container, entries: &[&ChildEntry]) -> Vec<Result<Op
 }
 
 /// A panic on the scanning rank would hang the others, so a panic in a decoder becomes a fault.
-fn open(container: &dyn Container, address: u64) -> Result<OpenedNode> {
+pub(super) fn open(container: &dyn Container, address: u64) -> Result<OpenedNode> {
     catch_unwind(AssertUnwindSafe(|| container.open(address))).unwrap_or_else(|_| {
         Err(error!(Damaged, "has a structure at byte {address} that cannot be decoded"))
     })

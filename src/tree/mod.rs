@@ -64,6 +64,8 @@ pub(crate) struct FileInfo {
     pub shown: String,
     pub format: Format,
     pub root: NodeId,
+    /// What the file gives as the label of its root, if anything. In the tree a root has none.
+    pub root_label: String,
     /// Nothing for a file that is being written.
     pub identity: Option<Identity>,
 }

@@ -108,6 +108,35 @@ static void overwrite(void) {
   close_file(file);
 }
 
+/* Arrays are written twice in a new file. It also has a long family path, and a condition in an old form. */
+static void old_habits(void) {
+  char path[661] = "";
+  double condition, points, found[4];
+  int cgio, file = new_zone("old.cgns", 4, 1);
+  GridLocation_t location;
+  OK(cg_sol_write(file, 1, 1, "Flow", Vertex, &number));
+  for (int turn = 0; turn < 2; turn++) {
+    const double *values = turn ? X : (double[]){9, 9, 9, 9};
+    OK(cg_coord_write(file, 1, 1, RealDouble, "CoordinateX", values, &number));
+    OK(cg_field_write(file, 1, 1, 1, RealDouble, "Density", values, &number));
+  }
+  while (strlen(path) < 660) strcat(path, "/Thirty-two bytes in every family");
+  OK(cg_goto(file, 1, "Zone_t", 1, NULL)), OK(cg_famname_write(path));
+  OK(cg_boco_write(file, 1, 1, "Old", BCWall, PointRange, 2, SIZES(1, 1), &number));
+  close_file(file);
+  file = open_file("old.cgns", CG_MODE_MODIFY);
+  OK(cg_get_cgio(file, &cgio)), OK(cg_boco_id(file, 1, 1, 1, &condition));
+  OK(cgio_get_node_id(cgio, condition, "PointRange", &points)), OK(cgio_set_name(cgio, condition, points, "ElementRange"));
+  close_file(file);
+
+  file = open_file("old.cgns", CG_MODE_READ);
+  OK(cg_coord_read(file, 1, 1, "CoordinateX", RealDouble, SIZES(1), SIZES(4), found)), SAME(found, X);
+  OK(cg_field_read(file, 1, 1, 1, "Density", RealDouble, SIZES(1), SIZES(4), found)), SAME(found, X);
+  OK(cg_goto(file, 1, "Zone_t", 1, NULL)), OK(cg_famname_read(other)), IS(other, path);
+  OK(cg_boco_gridlocation_read(file, 1, 1, 1, &location)), CHECK(location == Vertex);
+  close_file(file);
+}
+
 int main(int argc, char **argv) {
   begin(argc, argv);
   int file = open_file("a.cgns", CG_MODE_WRITE);
@@ -117,6 +146,6 @@ int main(int argc, char **argv) {
   file = open_file("a.cgns", CG_MODE_READ);
   read_equations(file), read_particles(file), read_ids(file);
   close_file(file);
-  overwrite();
+  overwrite(), old_habits();
   return end();
 }

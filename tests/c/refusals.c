@@ -129,6 +129,21 @@ static void discarding(void) {
   close_file(file);
 }
 
+/* Several ranks read ADF, but cannot change it. The file stays as it was, and free for one process. */
+static void adf_on_several_ranks(void) {
+  int file;
+  if (ranks == 1) return;
+  OK(cg_set_file_type(CG_FILE_ADF));
+  if (rank == 0) OK(cg_open("adf.cgns", CG_MODE_WRITE, &file)), OK(cg_base_write(file, "Base", 3, 3, &number)), OK(cg_close(file));
+  MPI_Barrier(MPI_COMM_WORLD);
+  REFUSED(cgp_open("adf.cgns", CG_MODE_MODIFY, &file), "is in ADF, which only one process can write");
+  if (rank == 1) OK(cg_open("adf.cgns", CG_MODE_MODIFY, &file)), OK(cg_base_write(file, "More", 3, 3, &number)), OK(cg_close(file));
+  MPI_Barrier(MPI_COMM_WORLD);
+  file = open_file("adf.cgns", CG_MODE_READ);
+  OK(cg_nbases(file, &number)), CHECK(number == 2);
+  close_file(file);
+}
+
 int main(int argc, char **argv) {
   begin(argc, argv);
   if (argc > 2) {
@@ -136,6 +151,6 @@ int main(int argc, char **argv) {
     cg_close(99);
     parallel ? cgp_error_exit() : cg_error_exit();
   }
-  bad_arguments(), settings(), link_path(), discarding();
+  bad_arguments(), settings(), link_path(), discarding(), adf_on_several_ranks();
   return end();
 }

@@ -115,7 +115,7 @@ static void check_boundaries(int file, int zone) {
   OK(cg_array_read(1, heat)), HOLDS(heat, double, 7, 8);
   OK(cg_bc_wallfunction_read(file, 1, zone, 1, &function)), CHECK(function == Generic);
   OK(cg_bc_area_read(file, 1, zone, 1, &area, &size, name));
-  CHECK(area == BleedArea && size == 2.5 && !strncmp(name, "Slot", 4));
+  CHECK(area == BleedArea && size == 2.5 && !strcmp(name, "Slot                            "));
 }
 
 static void write_interfaces(int file) {

@@ -40,7 +40,10 @@ fn programs_that_call_every_function_pass_under_address_sanitizer() {
         let folder = tempfile::tempdir().unwrap();
         assert_says(plain.on(0, folder.path()).options(options).succeeds(), &["passed"]);
         assert!(names_in(folder.path()).iter().all(|name| !name.ends_with(".tmp")));
-        assert_says(plain.on(0, folder.path()).arg("exit").fails(1), &["by hand: cgio_close_file"]);
+        assert_says(
+            plain.on(0, folder.path()).arg("exit").fails(255),
+            &["by hand: cgio_close_file"],
+        );
         let before = std::fs::read(folder.path().join("hdf5.cgns")).unwrap();
         plain.on(0, folder.path()).arg("leave").env("ASAN_OPTIONS", "detect_leaks=0").succeeds();
         assert!(std::fs::read(folder.path().join("hdf5.cgns")).unwrap() == before);

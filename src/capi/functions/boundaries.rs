@@ -215,7 +215,8 @@ export! {
         let area = Area::of(&condition(&file, base, zone, boundary)?.node)?;
         kind.set(area.kind)?;
         size.set(area.size)?;
-        region.name(&area.region)
+        // libcgns gives the name with the blanks that fill it up in the file.
+        region.name(&format!("{}{}", area.region, " ".repeat(32usize.saturating_sub(area.region.len()))))
     }
 
     Change fn cg_bc_area_write(

@@ -286,8 +286,9 @@ export! {
         if donor_count == 0 {
             return add(&zone, own.within(interface.draft(&shape, CALLER)), connection);
         }
-        let donor_axes =
-            if donor_kind? == ZoneKind::Structured { shape.dimensions.cell } else { 1 };
+        // Programs pass anything here for a donor that is not structured.
+        let is_structured = donor_kind.is_ok_and(|kind| kind == ZoneKind::Structured);
+        let donor_axes = if is_structured { shape.dimensions.cell } else { 1 };
         let theirs =
             zone.new_points_of_any_kind(donor_set_kind?, donor_axes, donor_count, donor_points)?;
         interface.donor_points = Some(theirs.draft());

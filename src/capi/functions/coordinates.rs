@@ -5,7 +5,7 @@ use crate::capi::change::Change;
 use crate::sids::grid;
 
 fn main_grid(file: &NumberedFile, base: c_int, zone: c_int) -> Result<ArrayGroup<'_>> {
-    Ok(ArrayGroup::shaped_by_zone(file.zone(base, zone)?.needed(Label::GridCoordinates)?))
+    Ok(ArrayGroup::shaped_by_zone(file.zone(base, zone)?.presumed(Label::GridCoordinates)?))
 }
 
 fn new_grid(file: &NumberedFile, base: c_int, zone: c_int) -> Result<ArrayGroup<'_>> {

@@ -188,7 +188,10 @@ export! {
     Local fn cg_node_family_name_read(
         number: c_int, name: Out<c_char>, other: Out<c_char>,
     ) at node {
-        describe_name(&family_here(node)?.nth_here(Label::FamilyName, number)?, name, other)
+        // Outside a family, libcgns takes it for `cg_multifam_read`.
+        let label =
+            if node.is(Label::Family) { Label::FamilyName } else { Label::AdditionalFamilyName };
+        describe_name(&node.nth_here(label, number)?, name, other)
     }
 
     Change fn cg_node_family_name_write(name: Name, other: Name) at node {

@@ -22,11 +22,15 @@ pub(super) fn file_type_of(file: &NumberedFile) -> Result<c_int> {
 }
 
 pub(super) fn file_type_at(name: &std::path::Path) -> Result<c_int> {
+    Ok(file_type(examine(name)?.format))
+}
+
+fn examine(name: &std::path::Path) -> Result<UnscannedFile> {
     let (_, path) = crate::storage::split_driver(name);
     let team = Team::of(&Serial)?.watched(path, &Default::default());
     wait_for_other_ranks(&team, path, Reach::File)?;
     catch_up(&team, path, Reach::File)?;
-    Ok(file_type(UnscannedFile::open(path, team.watch())?.format))
+    UnscannedFile::open(path, team.watch())
 }
 
 fn mode_of(code: c_int) -> Result<Mode> {
@@ -70,7 +74,12 @@ export! {
             Unsupported,
             "no file can be examined while CG_CONFIG_HDF5_DISKLESS_WRITE is in effect"
         );
-        file_type_out.set(file_type_at(&path.path()?)?)
+        let path = path.path()?;
+        let file = examine(&path)?;
+        file_type_out.set(file_type(file.format))?;
+        let stamp = Label::CGNSLibraryVersion.usual_name();
+        ensure!(file.root_has(stamp)?, NotCgns, "{} has no {stamp}", path.display());
+        Ok(())
     }
 
     Local fn cg_open(path: In<c_char>, mode: c_int, file: Ptr<c_int>) {

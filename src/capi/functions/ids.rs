@@ -30,7 +30,7 @@ export! {
     Local fn cg_coord_id(
         file: FileNumber, base: c_int, zone: c_int, coordinate: c_int, id: Out<Id>,
     ) {
-        let grid = file.zone(base, zone)?.needed(Label::GridCoordinates)?;
+        let grid = file.zone(base, zone)?.presumed(Label::GridCoordinates)?;
         give(id, grid.nth(Label::DataArray, coordinate))
     }
 
@@ -72,7 +72,7 @@ export! {
     Local fn cg_particle_coord_id(
         file: FileNumber, base: c_int, particles: c_int, coordinate: c_int, id: Out<Id>,
     ) {
-        let grid = particle_zone(&file, base, particles)?.needed(Label::ParticleCoordinates)?;
+        let grid = particle_zone(&file, base, particles)?.presumed(Label::ParticleCoordinates)?;
         give(id, grid.nth(Label::DataArray, coordinate))
     }
 

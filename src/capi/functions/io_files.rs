@@ -81,7 +81,10 @@ export! {
             std::env::split_paths(std::ffi::OsStr::from_bytes(folders)).map(Into::into).collect();
         let is_known = removed.iter().any(|folder| known.contains(folder));
         require!(is_known, status::NO_MATCH, "the search path does not have {removed:?}");
-        known.retain(|folder| !removed.contains(folder));
+        // A folder that was added twice must be deleted twice.
+        for folder in &removed {
+            known.iter().position(|other| other == folder).map(|first| known.remove(first));
+        }
         Ok(())
     }
 
@@ -213,8 +216,8 @@ extern "C" fn cgio_error_exit(remark: In<c_char>) {
 }
 
 #[unsafe(no_mangle)]
-extern "C" fn cgio_error_abort(exits: c_int) {
-    status::EXITS_ON_FAILURE.store(exits != 0, Relaxed);
+extern "C" fn cgio_error_abort(exit_status: c_int) {
+    status::EXIT_ON_FAILURE.store(exit_status, Relaxed);
 }
 
 /// Prints the last failure, discards the files that are being written, and ends the process.
@@ -227,6 +230,7 @@ pub(in crate::capi) fn exit_with(remark: &str) -> ! {
         .collect();
     let _ = writeln!(std::io::stderr(), "{}", parts.join(": "));
     discard_all();
+    let chosen = status::EXIT_ON_FAILURE.load(Relaxed);
     // SAFETY: this is C's own way to end the process, which also flushes the host's streams.
-    unsafe { libc::exit(1) }
+    unsafe { libc::exit(if chosen == 0 { 255 } else { chosen }) }
 }

@@ -14,11 +14,15 @@ const PATH_ROOM: usize = 4097;
 
 /// The name and the label of a node. A root has those that its container gives it.
 fn name_and_label(tree: &Tree, node: NodeId) -> (&str, &str) {
-    match tree.parent(node) {
-        Some(_) => (tree.name(node), tree.label(node)),
-        None if tree.file(node).format == Format::Adf => (ADF_ROOT_NAME, ADF_ROOT_LABEL),
-        None => (mapping::ROOT_NAME, mapping::ROOT_LABEL),
+    if tree.parent(node).is_some() {
+        return (tree.name(node), tree.label(node));
     }
+    let file = tree.file(node);
+    let (name, usual_label) = match file.format {
+        Format::Adf => (ADF_ROOT_NAME, ADF_ROOT_LABEL),
+        _ => (mapping::ROOT_NAME, mapping::ROOT_LABEL),
+    };
+    (name, if file.root_label.is_empty() { usual_label } else { &file.root_label })
 }
 
 /// At most `most` children, from the one at position `start` on, which counts from 1.

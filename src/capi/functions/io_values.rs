@@ -171,10 +171,12 @@ impl<'f> Strided<'f> {
     }
 }
 
-/// In ADF, an array that keeps its type also keeps as many values as it still has room for.
+/// In ADF, an array that keeps its type and its number of axes also keeps as many values as it still has room for.
 fn reshape(node: &FileNode<'_>, content: &Content) -> Result<()> {
-    let same_type = content.array().filter(|(new, _)| node.data_type() == Some(*new));
-    let Some((stored, shape)) = same_type.filter(|_| node.open_file.is_adf()) else {
+    let alike = content
+        .array()
+        .filter(|(new, shape)| node.data_type() == Some(*new) && node.shape().len() == shape.len());
+    let Some((stored, shape)) = alike.filter(|_| node.open_file.is_adf()) else {
         return node.change(Change::ReplaceValues(content));
     };
     let kept = 0..volume(shape)?.min(View::len(&node.node));

@@ -3,8 +3,10 @@
 use super::prelude::*;
 use crate::capi::call::{Role, run};
 use crate::capi::codes::Coded;
+use crate::capi::constants::CG_OK;
 use crate::capi::file::Mode;
 use crate::capi::position::{DEEPEST, Move};
+use crate::capi::registry;
 use crate::sids::boundary::DataKind;
 use crate::sids::{link, section};
 use crate::tree::Link;
@@ -12,12 +14,12 @@ use crate::tree::Link;
 /// A list of moves also ends at a null, an empty label, or `end`.
 fn moves(depth: c_int, labels: Input<In<c_char>>, numbers: Input<c_int>) -> Result<Vec<Move>> {
     ensure!(
-        (0..=DEEPEST as c_int).contains(&depth),
+        depth <= DEEPEST as c_int,
         InvalidArgument,
         "a position lies at most {DEEPEST} moves away, not {depth}"
     );
     let mut moves = Vec::new();
-    for level in 0..depth as usize {
+    for level in 0..depth.max(0) as usize {
         match labels.slice(level as u64 + 1)?[level].accept("labels")?.text() {
             None | Some(b"" | b"end" | b"END") => break,
             Some(label) => moves.push(Move {
@@ -30,7 +32,8 @@ fn moves(depth: c_int, labels: Input<In<c_char>>, numbers: Input<c_int>) -> Resu
 }
 
 fn go_from_base(file: &NumberedFile, base: c_int, moves: Result<Vec<Move>>) -> Result<()> {
-    if moves.as_ref().is_ok_and(|moves| file.go_by_known_numbers(base, moves).is_some()) {
+    let words = moves.iter().flatten().map(|next| (next.word.as_bytes(), next.number));
+    if moves.is_ok() && file.go_by_shortcut(base, words).is_some() {
         return Ok(());
     }
     let start = moves.clone().and_then(|_| file.root()?.step(Label::CGNSBase.text(), base));
@@ -47,6 +50,20 @@ extern "C" fn internal_parcgns_go(
     labels: In<In<c_char>>,
     numbers: In<c_int>,
 ) -> c_int {
+    let shortcut = || {
+        let base =
+            *base.accept("base").ok().filter(|base| !base.is_null())?.slice(1).ok()?.first()?;
+        let depth = u64::try_from(depth).ok().filter(|&depth| depth <= DEEPEST as u64)?;
+        let labels = labels.accept("labels").ok()?.slice(depth).ok()?;
+        let numbers = numbers.accept("numbers").ok()?.slice(depth).ok()?;
+        let word = |label: &In<c_char>| label.accept("labels").ok()?.text();
+        let words = labels.iter().map(|label| word(label).unwrap_or_default());
+        let moves = words.zip(numbers.iter().copied());
+        registry::glance_at(file.file_number()?, |file| file.go_by_shortcut(base, moves))
+    };
+    if shortcut().is_some() {
+        return CG_OK;
+    }
     let relative = base.accept("base").is_ok_and(|base| base.is_null());
     run(if relative { "cg_gorel" } else { "cg_goto" }, Role::Local, None, || {
         let file = file.accept("file")?;
@@ -70,6 +87,7 @@ export! {
     }
 
     Local fn cg_gopath(file: FileNumber, path: Name) {
+        ensure!(!path.is_empty(), InvalidArgument, "the path is empty");
         let moves: Vec<Move> = path
             .split('/')
             .filter(|name| !name.is_empty())

@@ -14,7 +14,7 @@ pub(super) fn particle_zone(
 
 fn main_grid(file: &NumberedFile, base: c_int, particles: c_int) -> Result<ArrayGroup<'_>> {
     Ok(ArrayGroup::shaped_by_zone(
-        particle_zone(file, base, particles)?.needed(Label::ParticleCoordinates)?,
+        particle_zone(file, base, particles)?.presumed(Label::ParticleCoordinates)?,
     ))
 }
 

@@ -38,6 +38,7 @@ fn set_packing(packing: c_int) -> Result<()> {
 
 pub(super) fn add_link_path(folders: &[u8]) -> Result<()> {
     let folders = std::env::split_paths(std::ffi::OsStr::from_bytes(folders));
+    let folders = folders.filter(|folder| !folder.as_os_str().is_empty());
     change(|settings| settings.options.link_path.extend(folders.map(Into::into)))
 }
 
@@ -135,6 +136,7 @@ export! {
     }
 
     Local fn cg_add_path(folders: Text) {
+        ensure!(!folders.is_empty(), InvalidArgument, "the path is empty");
         add_link_path(folders)
     }
 

@@ -11,6 +11,19 @@ fn steps_of<'f>(parent: &FileNode<'f>, label: Label) -> Result<FileNode<'f>> {
         .ok_or_else(|| parent.lacks(label))
 }
 
+/// Like libcgns, it does not see the steps of a zone in a file whose base has none.
+fn steps_of_zone<'f>(
+    base: &FileNode<'f>,
+    zone: &FileNode<'f>,
+    label: Label,
+) -> Result<FileNode<'f>> {
+    let steps = steps_of(zone, label)?;
+    if zone.file.is_old(steps.entry) {
+        steps_of(base, Label::BaseIterativeData)?;
+    }
+    Ok(steps)
+}
+
 export! {
     Local fn cg_simulation_type_read(file: FileNumber, base: c_int, kind: Out<Code<Simulation>>) {
         let stated = file.base(base)?.optional(Label::SimulationType)?;
@@ -32,7 +45,8 @@ export! {
     }
 
     Local fn cg_ziter_read(file: FileNumber, base: c_int, zone: c_int, name: Out<c_char>) {
-        name.name(&steps_of(&file.zone(base, zone)?, Label::ZoneIterativeData)?.name())
+        let zone = file.zone(base, zone)?;
+        name.name(&steps_of_zone(&file.base(base)?, &zone, Label::ZoneIterativeData)?.name())
     }
 
     Change fn cg_ziter_write(file: FileNumber, base: c_int, zone: c_int, name: Name) {
@@ -41,10 +55,8 @@ export! {
     }
 
     Local fn cg_piter_read(file: FileNumber, base: c_int, particles: c_int, name: Out<c_char>) {
-        name.name(
-            &steps_of(&particle_zone(&file, base, particles)?, Label::ParticleIterativeData)?
-                .name(),
-        )
+        let zone = particle_zone(&file, base, particles)?;
+        name.name(&steps_of_zone(&file.base(base)?, &zone, Label::ParticleIterativeData)?.name())
     }
 
     Change fn cg_piter_write(file: FileNumber, base: c_int, particles: c_int, name: Name) {

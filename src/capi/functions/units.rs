@@ -39,7 +39,10 @@ fn give(stored: &FileNode<'_>, reals: &[f64], values: Output<Void>) -> Result<()
 
 export! {
     Local fn cg_dataclass_read(data_class: Out<Code<DataClass>>) at node {
-        data_class.set(node.needed_here(Label::DataClass)?.word::<DataClass>()?)
+        let stated = node.needed_here(Label::DataClass)?.word::<DataClass>()?;
+        data_class.set(stated)?;
+        // libcgns cannot tell that class from none.
+        if stated == DataClass::Null { Err(node.lacks("DataClass_t other than Null")) } else { Ok(()) }
     }
 
     Change fn cg_dataclass_write(data_class: Code<DataClass>) at node {

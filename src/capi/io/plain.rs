@@ -56,7 +56,7 @@ impl NumberedFile {
                 .numbering
                 .borrow()
                 .get(&heading.parent)
-                .map(|lists| lists.keys().copied().collect::<Vec<_>>());
+                .map(|lists| lists.iter().map(|(label, _)| *label).collect::<Vec<_>>());
             numbered.into_iter().flatten().try_for_each(|label| parent.count(label).map(drop))?;
         }
         let parents_of_changed_links = open_file.rehead(node, heading)?;
@@ -66,9 +66,8 @@ impl NumberedFile {
         if keeps_numbers {
             // A renamed node may have become the last child.
             let last = open_file.tree().children(heading.parent).last();
-            let lists =
-                numbering.get_mut(&heading.parent).into_iter().flat_map(|lists| lists.values_mut());
-            lists.for_each(|list| list.last_seen = last);
+            let lists = numbering.get_mut(&heading.parent).into_iter().flatten();
+            lists.for_each(|(_, list)| list.last_seen = last);
         } else {
             parents.clone().for_each(|parent| _ = numbering.remove(&parent));
         }

@@ -2,7 +2,7 @@
 
 use std::cell::Cell;
 use std::ffi::c_int;
-use std::sync::atomic::AtomicBool;
+use std::sync::atomic::AtomicI32;
 
 use crate::error::{Error, ErrorKind, Result};
 
@@ -34,8 +34,8 @@ pub const UNEQUAL_COUNTS: c_int = 49;
 pub const NOT_A_LINK: c_int = 51;
 const BROKEN_LINK: c_int = 52;
 
-/// Set by `cgio_error_abort`.
-pub static EXITS_ON_FAILURE: AtomicBool = AtomicBool::new(false);
+/// The status with which a failure ends the process, or 0. `cgio_error_abort` sets it.
+pub static EXIT_ON_FAILURE: AtomicI32 = AtomicI32::new(0);
 
 thread_local! {
     /// The status of the failure that is on its way out of a function, if its kind does not say it.
