@@ -23,7 +23,7 @@ fn random_calls_differ_only_as_the_manual_says() {
         // In these functions, 3.4 has faults of its own, or its narrower indices show.
         None => (
             debians_library(),
-            "--their-bits 32 --version 3.4 --seeds 3 --without elements_partial_write|cg_golist|cgio_(write|copy_node)",
+            "--their-bits 32 --version 3.4 --seeds 3 --without (elements|parent_data)_partial_write|cg_(golist|ptset_read)|cgio_(write|copy_node|children_ids)",
         ),
     };
     let Some(other) = other else { return };

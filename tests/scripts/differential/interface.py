@@ -4,12 +4,30 @@ import re
 from pathlib import Path
 
 INCLUDE = Path(__file__).resolve().parents[3] / "include"
+HEADERS = ["cgnslib.h", "pcgnslib.h", "cgns_io.h"]
+# The variadic functions get this many moves, and then the word that ends them.
+MOVES = 3
+
+
+def declared():
+    """The names of all functions."""
+    text = "".join((INCLUDE / header).read_text() for header in [*HEADERS, "cgnsenums.h"])
+    return set(re.findall(r"^(?:int |void |const char \*)(cg\w+)\(", text, re.M))
+
+
+def variadic():
+    found = {}
+    for suffix, number in [("", "int"), ("_f08", "const int *")]:
+        moves = [("const char *", "label"), (number, "number")] * MOVES + [("const char *", "end")]
+        found[f"cg_goto{suffix}"] = [("int", "file"), ("int", "base"), *moves]
+        found[f"cg_gorel{suffix}"] = [("int", "file"), *moves]
+    return found
 
 
 def prototypes():
     """For each function, the types and names of its parameters."""
-    found = {}
-    for header in ["cgnslib.h", "pcgnslib.h", "cgns_io.h"]:
+    found = variadic()
+    for header in HEADERS:
         text = (INCLUDE / header).read_text()
         text = " ".join(text[text.index("/* From here on"):].split())
         for function, parameters in re.findall(r"int (cg\w+)\(([^;]*)\);", text):

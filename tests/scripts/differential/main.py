@@ -2,6 +2,8 @@
 
 import argparse
 import collections
+import contextlib
+import itertools
 import os
 import pickle
 import random
@@ -12,6 +14,7 @@ import sys
 import tempfile
 from pathlib import Path
 
+import interface
 import known
 import sequences
 
@@ -34,6 +37,12 @@ class Worker:
         except EOFError:
             raise Crashed(self, request) from None
 
+    def abort(self):
+        """Has the library end its process, and returns whether that ends as a failure."""
+        with contextlib.suppress(Crashed):
+            self("abort")
+        return self.process.wait(60) != 0
+
     def stop(self):
         self.process.kill()
         self.process.wait()
@@ -55,7 +64,7 @@ def brief(value):
 def written(ours, theirs):
     """The other library's values. What was never written is zero with parcgns, and anything with that."""
     words = range(0, len(ours), 4)
-    return b"".join(theirs[at : at + 4] if any(ours[at : at + 4]) else ours[at : at + 4] for at in words)
+    return b"".join(theirs[at : at + 4] if any(ours[at : at + 4]) else ours[at : at + 4] for at in words).rstrip(b"\0")
 
 
 class Comparison:
@@ -66,18 +75,22 @@ class Comparison:
         self.differences = {}
         self.position = None
         self.agreed = collections.Counter()
+        self.compared = set()
         self.ours = Worker(arguments.ours, arguments.our_bits, arguments.version)
         self.theirs = Worker(arguments.theirs, arguments.their_bits)
         self.functions = [name for name in sequences.FUNCTIONS if self.theirs("has", name)]
         self.functions = [name for name in self.functions if not re.search(arguments.without, name)]
 
     def note(self, where, difference):
-        self.differences.setdefault(difference, where)
+        """Returns whether the manual lists the difference."""
+        is_known = known.is_known(f"{difference}\n{where}")
+        self.differences.setdefault((is_known, difference), where)
+        return is_known
 
     def compare(self, where, mode, function, values, is_borderline=False):
         """Returns whether the call has left a trace in both libraries."""
         changes = bool(sequences.CHANGES.search(function))
-        moves = function in ("cg_gopath", "cg_golist", "cg_zconn_set", "cg_set_compress")
+        moves = bool(re.match("cg_(go(to|rel|path|list)|zconn_(set|read)|set_compress)", function))
         # A plain move needs no rehearsal, and there are many.
         is_safe = function == "cg_gopath" and values[1] in sequences.NODES
         attempt = ("call",) if is_safe else ("rehearse", self.paths[1])
@@ -92,6 +105,8 @@ class Comparison:
         # A call with two faults may fail for either. The positive statuses of cgio are no part of its header.
         any_failure_will_do = is_borderline or (changes and mode == READ) or function.startswith("cgio")
         both_fail = any_failure_will_do and ours and theirs
+        if theirs != "crash":
+            self.compared.add(function)
         if ours == theirs == 0:
             self.agreed[function] += 1
             for name, result in our_results.items():
@@ -156,22 +171,31 @@ class Comparison:
         chance = random.Random(seed)
         how = "cgp" if self.arguments.parallel and seed % 4 == 3 else "cg"
         file_type = ADF if seed % 4 == 2 else HDF5
-        standard = [name for name in self.functions if name.startswith(("cg_", f"{how}_"))]
+        standard = [name for name in self.functions if name.startswith("cg_")]
+        if how == "cgp":
+            parallel = [name for name in self.functions if name.startswith("cgp_")]
+            standard = parallel + chance.sample(standard, len(parallel))
         plain = [name for name in self.functions if name.startswith("cgio")]
         changes = [name for name in standard if sequences.CHANGES.search(name)]
-        beginning = sequences.beginning(has_particles="cg_particle_write" in self.functions)
+        beginning = sequences.beginning(is_recent="cg_particle_write" in self.functions)
         count = self.arguments.calls
+
+        def calls_of(mode, functions, count):
+            # Four seeds in a row share their decks, so together they call every function.
+            deck = sequences.dealt(random.Random(f"{seed // 4} {mode}"), functions)
+            return list(sequences.calls(chance, itertools.islice(deck, seed % 4 * count, None), count))
+
         visits = [
             (how, WRITE, beginning),
-            (how, WRITE, list(sequences.calls(chance, changes, count // 2))),
-            (how, MODIFY, list(sequences.calls(chance, standard, count))),
-            (how, READ, list(sequences.calls(chance, standard, count))),
-            ("cgio", MODIFY, list(sequences.calls(chance, plain, count // 2))),
+            (how, WRITE, calls_of(WRITE, changes, count // 2)),
+            (how, MODIFY, calls_of(MODIFY, standard, count)),
+            (how, READ, calls_of(READ, standard, count)),
+            ("cgio", MODIFY, calls_of(MODIFY, plain, count // 2)),
         ]
         for opener, mode, calls in visits:
             try:
                 agreed = beginning if mode == WRITE and calls is not beginning else ()
-                is_whole = self.visit(f"seed {seed}", opener, mode, file_type, calls, agreed)
+                is_whole = self.visit(f"seed {seed}, {'ADF' if file_type == ADF else 'HDF5'}", opener, mode, file_type, calls, agreed)
             except Crashed as crash:
                 assert crash.args[0] is self.theirs, f"parcgns has crashed at the seed {seed}: {crash.args[1]}"
                 is_whole = False
@@ -181,6 +205,44 @@ class Comparison:
                 shutil.copy(self.paths[seed % 2], self.start)
             else:
                 assert calls is not beginning, f"the seed {seed} has no file to begin with"
+
+    def run_episodes(self, seed, folder):
+        """Episodes change the settings of a process, so they have workers of their own."""
+        self.restart()
+        is_parallel = self.arguments.parallel and seed % 2 == 1
+        for worker in (self.ours, self.theirs):
+            worker("begin_episodes", tempfile.mkdtemp(dir=folder), seed, is_parallel, self.arguments.version >= "4")
+        for _ in range(self.arguments.episodes):
+            ours = self.ours("episode")
+            try:
+                theirs = self.theirs("episode")
+            except Crashed:
+                self.restart()
+                return
+            if not all(self.compare_notes(seed, *pair) for pair in zip(ours, theirs, strict=False)):
+                break
+        if is_parallel:
+            self.compare_notes(seed, *[("cgp_error_exit", [], worker.abort()) for worker in (self.ours, self.theirs)])
+        self.restart()
+
+    def compare_notes(self, seed, ours, theirs):
+        """Returns whether the episodes can go on."""
+        function, arguments, result, *message = ours
+        self.compared.add(function)
+        if ours[:3] != theirs[:3]:
+            own, other = result, theirs[2]
+            if isinstance(own, dict) and isinstance(other, dict):
+                own, other = next((own.get(node), other.get(node)) for node in own | other if own.get(node) != other.get(node))
+            cause = "".join([*message, *theirs[3:]])
+            difference = f"{function} returns {own!r:.200}, not {other!r:.200}: {cause}"
+            return self.note(f"seed {seed}, episodes {arguments}", difference) and "open" not in function
+        return True
+
+    def left_out(self):
+        """The functions that the other library has, but that no call has compared."""
+        unwanted = self.arguments.without + ("" if self.arguments.parallel else "|^cgp_")
+        untried = interface.declared() - self.compared
+        return sorted(name for name in untried if self.theirs("has", name) and not re.search(unwanted, name))
 
     def opens(self, path, file_type):
         """Random calls can make a file that the other library then refuses."""
@@ -205,16 +267,24 @@ def main():
     parser.add_argument("--first-seed", type=int, default=0)
     parser.add_argument("--seeds", type=int, default=4)
     parser.add_argument("--calls", type=int, default=200)
+    parser.add_argument("--episodes", type=int, default=28)
+    parser.add_argument("--verbose", action="store_true", help="also print the differences that the manual lists")
     arguments = parser.parse_args()
     with tempfile.TemporaryDirectory() as folder:
         comparison = Comparison(arguments, folder)
         for seed in range(arguments.first_seed, arguments.first_seed + arguments.seeds):
             comparison.run(seed)
-    unknown = {what: where for what, where in comparison.differences.items() if not known.is_known(what)}
-    for what, where in sorted(unknown.items()):
-        print(f"{what}  <-  {where}")
-    print(f"{comparison.agreed.total()} calls of {len(comparison.agreed)} functions have succeeded in both")
-    sys.exit(bool(unknown))
+            comparison.run_episodes(seed, folder)
+        left_out = comparison.left_out()
+    for (is_known, what), where in sorted(comparison.differences.items()):
+        if arguments.verbose or not is_known:
+            print(f"{'known: ' if is_known else ''}{what}  <-  {where}")
+    if left_out:
+        print("never compared:", *left_out)
+    if arguments.verbose:
+        print("never succeeded in both:", *sorted(set(comparison.functions) - set(comparison.agreed)))
+    print(f"{len(comparison.compared)} functions were compared, and {comparison.agreed.total()} calls have succeeded in both")
+    sys.exit(bool(left_out) or not all(is_known for is_known, _ in comparison.differences))
 
 
 if __name__ == "__main__":

@@ -2,12 +2,12 @@
 
 import re
 
-from interface import ENUMERATIONS, PROTOTYPES
+from interface import ENUMERATIONS, MOVES, PROTOTYPES
 
-# These open or close a file, or change what later files are like. The sequence itself does that.
+# These open or close a file, or change what later files are like. They are called in episodes.py.
 APART = re.compile(
-    r"_(open|close|configure|error_handler|(set|add)_path|set_file_type|free|mpi_|pio_mode|save_as)"
-    r"|cgio_(path_|compress_file|copy_file|library_version|file_version)"
+    r"_(open|close|configure|error_handler|(set|add)_path|set_file_type|free|mpi_|pio_mode|save_as|is_cgns)"
+    r"|cgio_(path_|check_file|find_file|compress_file|copy_file|library_version|file_version)"
 )
 FUNCTIONS = sorted(function for function in PROTOTYPES if not APART.search(function))
 CHANGES = re.compile(r"write|delete|initialize|cgio_(create|new|move|copy_node|set)")
@@ -25,8 +25,10 @@ POSITIONS = {
     f"{BOX}/Flow": "rind|gridlocation|array|delete",
     f"{BOX}/Flow/Density": "exp|conversion|units|dataclass",
     f"{BOX}/ZoneBC/Wall": "gridlocation|fam|ordinal|state|delete",
+    f"{BOX}/Marks": "ptset|gridlocation",
+    f"{BOX}/Marked": "ptset|gridlocation",
     f"{HEXES}/Cells": "rind|descriptor",
-    "/Base/Notes": "array|ptset|ptlist|gridlocation|user_data",
+    "/Base/Notes": "array|gridlocation|user_data",
     "/Base/Notes/Table": "exp|conversion|units|dataclass",
     "/Base/Walls": "node_|rotating",
     "/Base/Walls/FamBC": "bcdataset",
@@ -35,6 +37,17 @@ POSITIONS = {
     f"{DUST}/ParticleEquationSet": "particle_(governing|model)",
 }
 NODES = ["/", *POSITIONS, "/Base/A", "/Base/Notes/B"]
+# Ways from the base. A move is a label with a number, or a name with 0.
+ROUTES = [
+    [("Zone_t", 1), ("FlowSolution_t", 1), ("DataArray_t", 1)],
+    [("Box", 0), ("ZoneBC_t", 1), ("Wall", 0)],
+    [("Zone_t", 1), ("ZoneGridConnectivity_t", 1), ("GridConnectivity1to1_t", 1)],
+    [("Zone_t", 2), ("Elements_t", 2), ("..", 0)],
+    [("Hexes", 0), ("GridCoordinates", 0), ("CoordinateX", 0)],
+    [("Family_t", 1), ("FamilyBC_t", 1), (".", 0)],
+    [("UserDefinedData_t", 1), ("DataArray_t", 1), ("Nothing", 0)],
+    [("FlowEquationSet_t", 1), ("GoverningEquations_t", 1), ("Zone_t", 1)],
+]
 NAMES = ["A", "B", "Flow", "Density", "CoordinateX", "Wall", "Table", "x" * 32]
 ODD_NAMES = ["", "x" * 33, "a/b", None]
 MODELS = ["GasModel_t", "ViscosityModel_t", "TurbulenceModel_t", "EMConductivityModel_t"]
@@ -46,17 +59,21 @@ def values(code, start=1):
     return code, [cast((start + position) % 8 + 1) for position in range(400)]
 
 
-def beginning(has_particles):
-    """The calls that give the functions something to work on."""
+def beginning(is_recent):
+    """The calls that give the functions something to work on. CGNS 3 has no particles or nested families."""
     reals, out = values(REAL_DOUBLE), "out"
     corners = [1, 1, 1, 1, 3, 2]
-    particles = [
+    recent = [
+        ("cg_gopath", ["open", "/Base/Walls"]),
+        ("cg_node_family_write", ["Wing", out]),
         ("cg_particle_write", ["open", 1, "Dust", 8, out]),
         ("cg_particle_coord_write", ["open", 1, 1, REAL_DOUBLE, "CoordinateX", reals, out]),
         ("cg_particle_sol_write", ["open", 1, 1, "Flow", out]),
         ("cg_particle_field_write", ["open", 1, 1, 1, REAL_DOUBLE, "Density", reals, out]),
         ("cg_gopath", ["open", DUST]),
         ("cg_particle_equationset_write", [3]),
+        ("cg_gopath", ["open", f"{DUST}/ParticleEquationSet"]),
+        ("cg_particle_model_write", ["ParticleCollisionModel_t", 2]),
     ]
     return [
         ("cg_base_write", ["open", "Base", 3, 3, out]),
@@ -74,6 +91,18 @@ def beginning(has_particles):
         ("cg_section_write", ["open", 1, 2, "Cells", 17, 1, 2, 0, values(INTEGER)[1], out]),
         ("cg_poly_section_write", ["open", 1, 2, "Faces", 22, 3, 4, 0, values(INTEGER)[1], [0, 4, 8], out]),
         ("cg_boco_write", ["open", 1, 1, "Wall", 20, 4, 2, corners, out]),
+        ("cg_parent_data_write", ["open", 1, 2, 1, values(INTEGER)[1]]),
+        ("cg_boco_write", ["open", 1, 2, "Inlet", 7, 2, 4, [1, 2, 3, 4], out]),
+        ("cg_hole_write", ["open", 1, 1, "Hole", 2, 4, 1, 2, corners, out]),
+        ("cg_rigid_motion_write", ["open", 1, 1, "Swing", 2, out]),
+        ("cg_gopath", ["open", f"{BOX}/Swing"]),
+        ("cg_array_write", ["OriginLocation", REAL_DOUBLE, 2, [3, 2], reals]),
+        ("cg_arbitrary_motion_write", ["open", 1, 1, "Flutter", 3, out]),
+        ("cg_gopath", ["open", BOX]),
+        ("cg_user_data_write", ["Marks"]),
+        ("cg_user_data_write", ["Marked"]),
+        ("cg_gopath", ["open", f"{BOX}/Marked"]),
+        ("cg_ptset_write", [4, 2, corners]),
         ("cg_dataset_write", ["open", 1, 1, 1, "Set", 20, out]),
         ("cg_1to1_write", ["open", 1, 1, "Seam", "Box", corners, [3, 1, 1, 3, 3, 2], [1, 2, 3], out]),
         ("cg_conn_write_short", ["open", 1, 1, "Patch", 2, 2, 4, 2, corners, "Hexes", out]),
@@ -90,7 +119,12 @@ def beginning(has_particles):
         ("cg_array_write", ["Table", REAL_DOUBLE, 1, [8], reals]),
         ("cg_gopath", ["open", "/Base/FlowEquationSet"]),
         ("cg_governing_write", [3]),
-        *(particles if has_particles else []),
+        ("cg_model_write", ["GasModel_t", 2]),
+        ("cg_base_write", ["open", "Flat", 2, 2, out]),
+        ("cg_zone_write", ["open", 2, "Box", [3, 3, 2, 2, 0, 0], 2, out]),
+        ("cg_1to1_write", ["open", 2, 1, "Seam", "Box", [1, 1, 1, 3], [3, 1, 3, 3], [1, 2], out]),
+        ("cg_axisym_write", ["open", 2, [0, 0], [1, 0]]),
+        *(recent if is_recent else []),
     ]
 
 
@@ -132,8 +166,9 @@ class Arguments:
             return self.enumerated(c_type, name)
         if "*" not in c_type:
             return self.number(name)
-        is_given = "const" in c_type or ("write" in self.function and "void" in c_type)
-        if is_given or name in ("coordinates", "fields") or self.function == "cg_golist":
+        is_given = "const" in c_type or ("write" in self.function and re.search("void|cgsize_t", c_type))
+        is_list_of_arrays = "multi" in self.function and name in ("coordinates", "fields", "numbers")
+        if is_given or is_list_of_arrays or self.function == "cg_golist":
             return self.array(c_type, name)
         return "out"
 
@@ -173,6 +208,7 @@ class Arguments:
         start = 5 if "section" in self.function else 3 if poly else 1
         fixed = {
             "zone": 2 if is_about_elements else self.one_of(1, 1, 2),
+            "base": 2 if re.search("axisym|global", self.function) else self.one_of(*[1] * 9, 2),
             "section": 2 if poly else 1,
             "first": start + self.one_of(0, 0, 1),
             "last": start + 1,
@@ -209,7 +245,8 @@ class Arguments:
             "shape": [8, 2, 1],
             "memory_shape": [8, 2, 1],
             "sizes": [2, 2, 2, 1, 1, 1, 0, 0, 0],
-            "offsets": [0, 4, 8],
+            # In parallel, offsets count from the start of the section.
+            "offsets": [4, 8] if self.function.startswith("cgp") and self.chosen.get("first") == 4 else [0, 4, 8],
             "transform": [1, 2, 3],
             "normal_index": [1, 0, 0],
             "layers": [self.one_of(0, 1), 0, 0, 0, 0, 0],
@@ -218,14 +255,39 @@ class Arguments:
         return known.get(name, corners if name.endswith(("points", "range")) else values(INTEGER)[1])
 
 
-def calls(random, functions, count):
-    """Calls of these functions, each with whether an argument is borderline.
+def move(random, function):
+    """The arguments of a variadic function. One that starts at the position starts at the base."""
+    route = random.choice(ROUTES)[: random.randint(0, MOVES)]
+    if route and route[-1][1] and random.random() < 0.2:
+        route[-1] = (route[-1][0], 99)
+    route += [(random.choice(["end", "END", "", None]), 0)] * (MOVES - len(route))
+    words = [word for label, number in route for word in (label, [number] if "f08" in function else number)]
+    return ["open", *([1] if "goto" in function else []), *words, None]
+
+
+def dealt(random, functions):
+    """The functions in random order, again and again. Each has its turn before any comes again."""
+    while True:
+        yield from random.sample(functions, len(functions))
+
+
+def calls(random, deck, count):
+    """Calls of the next functions, each with whether an argument is borderline.
 
     One that works at the position gets a position first.
     """
     for _ in range(count):
-        function = random.choice(functions)
-        if not function.startswith("cgio") and ("int", "file") not in PROTOTYPES[function]:
+        function = next(deck)
+        if function.startswith(("cg_goto", "cg_gorel")):
+            yield "cg_gopath", ["open", "/Base"], False
+            yield function, move(random, function), False
+            yield "cg_where", ["out"] * 5, False
+            continue
+        if "ptlist" in function:
+            yield "cg_gopath", ["open", f"{HEXES}/ZoneBC/Inlet/PointList"], False
+        elif "array_multi" in function:
+            yield "cg_gopath", ["open", "/Base/Notes"], False
+        elif not function.startswith("cgio") and ("int", "file") not in PROTOTYPES[function]:
             fitting = [path for path, pattern in POSITIONS.items() if re.search(pattern, function)]
             yield "cg_gopath", ["open", random.choice(fitting if fitting and random.random() < 0.8 else list(POSITIONS))], False
         arguments = Arguments(random, function)

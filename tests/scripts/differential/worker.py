@@ -1,5 +1,6 @@
 """One library in a process of its own. It makes the calls that it is sent, and answers with their results."""
 
+import array
 import ctypes as c
 import os
 import pickle
@@ -7,6 +8,7 @@ import signal
 import sys
 from pathlib import Path
 
+from episodes import Episodes
 from interface import PROTOTYPES
 
 # Every buffer has room for more than any call in a sequence can need.
@@ -30,6 +32,22 @@ class Library:
         plain = c_type.replace("const ", "").strip(" *")
         return self.size if plain == "cgsize_t" else CELLS.get(plain, c.c_int)
 
+    def start_mpi(self):
+        started = c.c_int()
+        self.library.MPI_Initialized(c.byref(started))
+        if not started:
+            self.library.MPI_Init(None, None)
+
+    def begin_episodes(self, folder, *arguments):
+        os.chdir(folder)
+        self.episodes = Episodes(self, *arguments)
+
+    def episode(self):
+        return self.episodes.next()
+
+    def abort(self):
+        self.library.cgp_error_exit()
+
     def open(self, how, path, mode, file_type):
         number = c.c_int()
         if how == "cgio":
@@ -37,10 +55,7 @@ class Library:
             self.cgio = number.value
             return status
         if how == "cgp":
-            started = c.c_int()
-            self.library.MPI_Initialized(c.byref(started))
-            if not started:
-                self.library.MPI_Init(None, None)
+            self.start_mpi()
         self.library.cg_set_file_type(file_type)
         status = getattr(self.library, f"{how}_open")(path.encode(), mode, c.byref(number))
         self.file = number.value
@@ -53,8 +68,12 @@ class Library:
             return self.library.cgio_close_file(self.cgio)
         return getattr(self.library, f"{how}_close")(self.file)
 
-    def message(self):
-        return self.library.cg_get_error().decode(errors="replace")
+    def message(self, function="cg"):
+        if not function.startswith("cgio"):
+            return self.library.cg_get_error().decode(errors="replace")
+        text = c.create_string_buffer(81)
+        self.library.cgio_error_message(text)
+        return text.value.decode(errors="replace")
 
     def id_of(self, path):
         found = c.c_double()
@@ -130,25 +149,30 @@ class Library:
             return "no such node", {}
         status = getattr(self.library, function)(*[argument for argument, _ in made])
         if status:
-            return status, {"message": self.message()}
+            return status, {"message": self.message(function)}
         return 0, {name: result() for (_, name), (_, result) in zip(parameters, made, strict=True) if result}
 
-    def rehearse(self, path, function, values):
-        """Like `call`, but in a copy of this process. Neither a crash nor a half-made node stays."""
-        before = Path(path).read_bytes()
+    def in_a_copy(self, act):
+        """What `act` returns in a copy of this process, or the status with which the copy ends instead."""
         reading, writing = os.pipe()
         child = os.fork()
         if child == 0:
             signal.alarm(5)
-            os.write(writing, pickle.dumps(self.call(function, values)))
+            os.write(writing, pickle.dumps(act()))
             os._exit(0)
         os.close(writing)
         with open(reading, "rb") as pipe:
             answer = pipe.read()
-        os.waitpid(child, 0)
+        status = os.waitstatus_to_exitcode(os.waitpid(child, 0)[1])
+        return pickle.loads(answer) if answer else status
+
+    def rehearse(self, path, function, values):
+        """Like `call`, but in a copy of this process. Neither a crash nor a half-made node stays."""
+        before = Path(path).read_bytes()
+        answer = self.in_a_copy(lambda: self.call(function, values))
         if Path(path).read_bytes() != before:
             Path(path).write_bytes(before)
-        return pickle.loads(answer) if answer else ("crash", {})
+        return answer if isinstance(answer, tuple) else ("crash", {})
 
     def tree(self, path):
         """For each node of a file: its label, its type, its shape and its values, or where it links to."""
@@ -173,11 +197,17 @@ class Library:
         facts = {}
         for function, outputs in [("label", 1), ("data_type", 1), ("dimensions", 2)]:
             facts |= self.call(f"cgio_get_{function}", ["open", node] + ["out"] * outputs)[1]
-        # Indices have the width of each library's build.
-        facts["data_type"] = facts["data_type"].replace(b"I4", b"I8")
         values = c.create_string_buffer(16 * ROOM)
-        self.library.cgio_read_all_data_type(self.cgio, node, facts["data_type"], values)
-        return facts | {"values": values.raw.rstrip(b"\0")}
+        # CGNS 3 needs its older function for ADF.
+        if self.has("cgio_read_all_data"):
+            self.library.cgio_read_all_data(self.cgio, node, values)
+        else:
+            self.library.cgio_read_all_data_type(self.cgio, node, facts["data_type"], values)
+        # Indices have the width of each library's build.
+        if facts["data_type"] == b"I4":
+            facts["data_type"] = b"I8"
+            values = array.array("q", array.array("i", values.raw[: 4 * ROOM]))
+        return facts | {"values": bytes(values).rstrip(b"\0")}
 
 
 def main():
