@@ -98,13 +98,13 @@ impl Workshop {
     fn assert_converts_arguments(&self) -> PathBuf {
         let program = self.build_with_checks("arguments");
         assert_says(self.run(0, &program).succeeds(), &["passed"]);
-        for (ending, words) in [
-            ("exit", "cg_close: file number 99"),
-            ("on-error", "cg_close: file number 99"),
-            ("cgio-exit", "by hand: cgio_close_file"),
-            ("cgio-abort", "cgio_close_file"),
+        for (ending, status, words) in [
+            ("exit", 1, "cg_close: file number 99"),
+            ("on-error", 1, "cg_close: file number 99"),
+            ("cgio-exit", 255, "by hand: cgio_close_file"),
+            ("cgio-abort", 1, "cgio_close_file"),
         ] {
-            assert_says(self.run(0, &program).arg(ending).fails(1), &[words]);
+            assert_says(self.run(0, &program).arg(ending).fails(status), &[words]);
         }
         assert_says(self.run(0, &program).arg("print").finish().err, &["cg_close: file number 99"]);
         program
