@@ -83,7 +83,7 @@ int parcgns_set_memory(int space);
 int parcgns_set_memory_copy(
     int (*copy)(void *to, const void *from, size_t bytes, int to_device, void *context), void *context);
 
-/* Distributed meshes: one rank's part of a zone, with its neighbours and boundary conditions.
+/* Distributed meshes: one rank's part of a zone or a base, with its neighbours and boundary conditions.
  *
  * Bases, zones, solutions and fields count from 1, as ever. Everything in a mesh counts from 0:
  * local numbers, ids (positions in the file's order), faces of
@@ -100,6 +100,12 @@ int parcgns_mesh_load_weighted(int file, int base, int zone, cgsize_t count, con
     int ghost_layers, int *mesh);
 int parcgns_mesh_load_given(int file, int base, int zone, cgsize_t count, const int *ranks,
     int ghost_layers, int *mesh);
+/* Loads all zones of a base as one unstructured mesh, joined across their one-to-one interfaces,
+ * periodic ones included. Collective. */
+int parcgns_mesh_load_base(int file, int base, int partition, int ghost_layers, int *mesh);
+/* The same for structured zones, which are cut together into boxes, the subblocks. Each has ghost
+ * layers all around, and local numbers run over one subblock after the other. Collective. */
+int parcgns_mesh_load_blocks(int file, int base, int ghost_layers, int *mesh);
 /* Local. */
 int parcgns_mesh_free(int mesh);
 
@@ -116,7 +122,9 @@ enum {
   PARCGNS_TOTAL_VERTICES,
   PARCGNS_BOUNDARIES, /* the same on every rank */
   PARCGNS_NEIGHBOURS,
-  PARCGNS_INTERFACES
+  PARCGNS_INTERFACES, /* of one structured zone */
+  PARCGNS_ZONES,
+  PARCGNS_SUBBLOCKS
 };
 
 /* What parcgns_mesh_integers gives. */
@@ -128,13 +136,14 @@ enum {
   PARCGNS_CELL_VERTICES_BY_RANK, /* numbers in which each rank's own vertices follow the last's */
   PARCGNS_CELL_FACE_OFFSETS,  /* likewise for the next */
   PARCGNS_CELL_FACES,         /* for each face of each cell, its size and its corners */
-  PARCGNS_CELL_IDS,
+  PARCGNS_CELL_IDS,           /* also if structured, where a ghost beyond a boundary has -1 */
   PARCGNS_CELL_OWNERS,
   PARCGNS_VERTEX_IDS,
   PARCGNS_VERTEX_OWNERS,
   PARCGNS_VERTEX_NUMBERS_BY_RANK,
   PARCGNS_NEIGHBOUR_RANKS,
   PARCGNS_NEIGHBOUR_VERTICES, /* those shared with neighbour `part`, in the same order on both */
+  PARCGNS_CELL_ZONES,
   /* Of boundary `part`. */
   PARCGNS_BOUNDARY_FACES = 200, /* a cell and its face, for each */
   PARCGNS_BOUNDARY_SECOND_SIDES, /* 1 for the second cell of a face that has two */
@@ -142,22 +151,44 @@ enum {
   PARCGNS_BOUNDARY_EDGES,     /* two vertices for each */
   PARCGNS_BOUNDARY_CELLS,
   PARCGNS_BOUNDARY_RANGE,     /* if structured, the part of its PointRange that is here, as in the file */
-  /* Of a structured zone: where a box starts along each axis, and then where it has ended. */
+  PARCGNS_BOUNDARY_ELEMENTS,  /* each face's element number in its zone, or 0 */
+  PARCGNS_BOUNDARY_ZONE,
+  /* Of subblock `part`: where a box starts along each axis, and then where it has ended. */
   PARCGNS_OWNED_CELL_BOX = 300,
   PARCGNS_CELL_BOX,
   PARCGNS_OWNED_VERTEX_BOX,
   PARCGNS_VERTEX_BOX,
+  PARCGNS_SUBBLOCK_PLACE,     /* its zone, and the local numbers of its first cell and first vertex */
   /* Of interface `part`, as in the file. */
   PARCGNS_INTERFACE_RANGE = 400,
   PARCGNS_INTERFACE_DONOR_RANGE,
-  PARCGNS_INTERFACE_TRANSFORM
+  PARCGNS_INTERFACE_TRANSFORM,
+  /* Of any mesh. */
+  PARCGNS_FACES = 600,        /* five for each face of each own cell: the cell, its face, the cell beyond,
+                                 the boundary and the position among its faces; -1 for none */
+  PARCGNS_ZONE_FIRST_CELLS,   /* the id of each zone's first cell */
+  PARCGNS_PERIODIC_CELLS,     /* the ghosts that lie beyond a periodic boundary */
+  PARCGNS_PERIODIC_VERTICES,
+  /* After parcgns_mesh_find_topology, of the vertices, edges, faces or cells of the dimension `part`. */
+  PARCGNS_ENTITY_CORNER_OFFSETS = 700,
+  PARCGNS_ENTITY_CORNERS,     /* numbers of entities of the dimension 0 */
+  PARCGNS_ENTITY_SIDE_OFFSETS,
+  PARCGNS_ENTITY_SIDES,       /* numbers of entities of the next lower dimension */
+  PARCGNS_ENTITY_OWNERS,      /* for each that a lower rank owns: its number, that rank, its number there */
+  PARCGNS_ENTITY_MESH_VERTICES /* for each entity of the dimension 0, a local vertex that stands for it */
 };
 
 /* What parcgns_mesh_reals gives. */
 enum {
   PARCGNS_COORDINATES = 500, /* vertex by vertex */
   PARCGNS_CELL_VOLUMES,
-  PARCGNS_BOUNDARY_OUTWARD_NORMALS /* three for each face of boundary `part`, as long as it is large */
+  PARCGNS_BOUNDARY_OUTWARD_NORMALS, /* three for each face of boundary `part`, as long as it is large */
+  PARCGNS_BOUNDARY_FACE_CENTROIDS,
+  PARCGNS_CELL_CENTROIDS,    /* three for each cell */
+  PARCGNS_FACE_NORMALS,      /* three for each of PARCGNS_FACES */
+  PARCGNS_FACE_CENTROIDS,
+  PARCGNS_CELL_MOTIONS,      /* for each of PARCGNS_PERIODIC_CELLS, a rotation row by row and a translation */
+  PARCGNS_VERTEX_MOTIONS
 };
 
 /* These set `count` to the number of values, and unless `values` is null copy them; it is an error
@@ -176,6 +207,12 @@ int parcgns_mesh_boundary(int mesh, int boundary, char *name, CGNS_ENUMT(BCType_
 int parcgns_mesh_boundary_array(int mesh, int boundary, int array, char *path, int *components,
     cgsize_t room, cgsize_t *count, double *values);
 int parcgns_mesh_interface(int mesh, int interface_number, char *name, char *donor_path);
+int parcgns_mesh_zone(int mesh, int zone_number, char *name);
+/* If a boundary is an interface that is not joined, what lies beyond it; else "" and the null type. */
+int parcgns_mesh_boundary_donor(int mesh, int boundary, char *donor_path,
+    CGNS_ENUMT(GridConnectivityType_t) *kind);
+/* Finds the faces and edges of an unstructured mesh's own cells, for PARCGNS_ENTITY_*. Collective. */
+int parcgns_mesh_find_topology(int mesh);
 
 /* Values are one for each local cell or vertex, as the solution's location says. Reading fills
  * the ghosts; writing creates the field, and takes each value from its owner. Collective. */
@@ -183,9 +220,31 @@ int parcgns_mesh_field_read(int mesh, int file, int base, int zone, int solution
     CGNS_ENUMT(DataType_t) data_type, void *values);
 int parcgns_mesh_field_write(int mesh, int file, int base, int zone, int solution, const char *name,
     CGNS_ENUMT(DataType_t) data_type, const void *values, int *field);
+/* The same in each zone of a mesh, which is found by its name. `fields` are names between commas, and
+ * `values` has one of each for each item. Names such as "VelocityX,VelocityY,VelocityZ" are a vector,
+ * which is rotated beyond a periodic boundary. Writing adds the solution if need be. Collective. */
+int parcgns_mesh_zones_read(int mesh, int file, int base, const char *solution,
+    CGNS_ENUMT(GridLocation_t) location, const char *fields, CGNS_ENUMT(DataType_t) data_type, void *values);
+int parcgns_mesh_zones_write(int mesh, int file, int base, const char *solution,
+    CGNS_ENUMT(GridLocation_t) location, const char *fields, CGNS_ENUMT(DataType_t) data_type,
+    const void *values);
+/* The same for a value on each entry of a boundary's main list, in a subregion that names the
+ * boundary's condition. Writing adds the subregion if need be. Collective. */
+int parcgns_mesh_boundary_read(int mesh, int boundary, int file, int base, int zone, const char *region,
+    const char *name, CGNS_ENUMT(DataType_t) data_type, void *values);
+int parcgns_mesh_boundary_write(int mesh, int boundary, int file, int base, int zone, const char *region,
+    const char *name, CGNS_ENUMT(DataType_t) data_type, const void *values);
 /* Gives the ghosts at Vertex or CellCenter their owners' `components` values each. Collective. */
 int parcgns_mesh_update(int mesh, CGNS_ENUMT(GridLocation_t) location, CGNS_ENUMT(DataType_t) data_type,
     int components, void *values);
+/* Also rotates, beyond a periodic boundary, the vectors that start at these components. Collective. */
+int parcgns_mesh_update_vectors(int mesh, CGNS_ENUMT(GridLocation_t) location,
+    CGNS_ENUMT(DataType_t) data_type, int components, int vector_count, const int *vectors, void *values);
+/* An update in two steps, for values in the host's memory. Only neighbours wait for each other, and
+ * only the ranks that meet an error get it. Finishing takes the oldest update that is under way. */
+int parcgns_mesh_update_start(int mesh, CGNS_ENUMT(GridLocation_t) location,
+    CGNS_ENUMT(DataType_t) data_type, int components, const void *values);
+int parcgns_mesh_update_finish(int mesh, int vector_count, const int *vectors, void *values);
 
 /* Makes a mesh of a solver's own cells, on the communicator of cgp_mpi_comm, or on this process if
  * MPI is not running. `vertices` are positions in `vertex_ids`; an NFACE_n cell lists each face's
@@ -204,6 +263,13 @@ int parcgns_mesh_add_boundary_array(int mesh, int boundary, const char *path, in
     cgsize_t count, const double *values);
 /* Writes an unstructured mesh as a new zone, which does not depend on the partition. Collective. */
 int parcgns_mesh_save(int mesh, int file, int base, const char *name, int *zone);
+/* Writes the zones of a loaded base, with their boundaries and interfaces. Collective. */
+int parcgns_mesh_save_base(int mesh, int file, int base);
+/* Writes boundaries as a new file of surfaces. `fields` are names between commas, or "". `values` has
+ * one of each for each local Vertex or CellCenter, or at FaceCenter for each face of these
+ * boundaries. Collective. */
+int parcgns_mesh_save_surface(int mesh, const char *path, int boundary_count, const int *boundaries,
+    CGNS_ENUMT(GridLocation_t) location, const char *fields, const double *values);
 
 /* Kinds of failure. They are stable, unlike the wording of messages; more may be added. */
 enum {

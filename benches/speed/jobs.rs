@@ -45,6 +45,10 @@ pub fn run(words: &[String]) {
         "add-descriptor" => crate::checkpoints::add_descriptor(&job),
         "small-steps" => crate::checkpoints::small_steps(&job, number),
         "load-mesh" => job.load_mesh(),
+        "write-1-zone" => crate::joining::write(&job, number, 1),
+        "write-64-zones" => crate::joining::write(&job, number, 4),
+        "load-base" => crate::joining::load_base(&job),
+        "update" => crate::joining::update(&job, &words[2]),
         "read-section" => job.read_section(),
         other => panic!("there is no job {other}"),
     };

@@ -1,6 +1,6 @@
 //! Every target of speed and memory, beside the floor and the reference library in one run.
 //!
-//!     make bench [ONLY="arrays fortran write-zones zones small-files reductions sections aggregation checkpoints mesh tools check cluster"]
+//!     make bench [ONLY="arrays fortran write-zones zones small-files reductions sections aggregation checkpoints mesh joining tools check cluster"]
 //!
 //! `make` starts the cluster, which needs root, only if `ONLY` names it.
 //!
@@ -14,6 +14,7 @@ mod cluster;
 mod cube;
 mod fortran;
 mod jobs;
+mod joining;
 mod measure;
 mod table;
 
@@ -46,6 +47,7 @@ fn main() {
         ("aggregation", aggregation),
         ("checkpoints", checkpoints::checkpoints),
         ("mesh", mesh),
+        ("joining", joining),
         ("tools", tools),
         ("check", check),
         ("cluster", cluster::cluster),
@@ -228,7 +230,7 @@ fn mesh(bench: &Bench) {
         peer,
         Some(1.0 / 3.0),
     );
-    row("The finished DMPlex", finished).beside(peer, None).against("peer", peer, None);
+    row("The finished DMPlex", finished).beside(peer, None).against("peer", peer, Some(1.0 / 3.0));
     row("Load that mesh", ordered).against("a tenth of it", small, Some(13.0));
     row("… its memory", None).figure(
         ordered.and_then(|sample| sample.count).map(|thousandths| thousandths as f64 / 1000.0),
@@ -236,6 +238,26 @@ fn mesh(bench: &Bench) {
         Some(3.0),
     );
     row("Load it shuffled", scattered).against("in order", ordered, Some(3.0));
+}
+
+fn joining(bench: &Bench) {
+    let [one, many, tenth] = ["1.cgns", "64.cgns", "tenth.cgns"].map(|name| bench.file(name));
+    bench.job(DIRECT_CHECKED, "write-1-zone", &one, "128");
+    bench.job(DIRECT_CHECKED, "write-64-zones", &many, "128");
+    bench.job(DIRECT_CHECKED, "write-64-zones", &tenth, "60");
+    let load = |file: &Path| bench.job(DIRECT_CHECKED, "load-base", file, "");
+    let [whole, joined, small] = best_of([&|| load(&one), &|| load(&many), &|| load(&tenth)]);
+    row("Join 2 million hexahedra in 64 zones", joined).against("in one zone", whole, Some(1.5));
+    row("… the same", joined).against("a tenth of the cells", small, Some(12.0));
+    let update = |way: &str| bench.job(DIRECT_CHECKED, "update", &one, way);
+    let [by_hand, started, agreed] =
+        best_of([&|| update("by-hand"), &|| update("start"), &|| update("agreed")]);
+    row("2,000 updates of its ghosts, started and finished", started).against(
+        "by hand",
+        by_hand,
+        Some(1.2),
+    );
+    row("… by `update`", agreed).against("by hand", by_hand, Some(1.2));
 }
 
 fn tools(bench: &Bench) {

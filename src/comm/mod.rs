@@ -1,6 +1,7 @@
 //! The ranks of a call: a small trait of our own, and agreement on top of it.
 
 mod deferred;
+mod exchange;
 #[cfg_attr(
     not(any(test, feature = "mpi-direct")),
     expect(dead_code, reason = "one process has one host")
@@ -22,7 +23,8 @@ use parking_lot::Mutex;
 use deferred::DeferredClose;
 #[cfg(feature = "hdf5")]
 pub(crate) use deferred::Ticket;
-pub(crate) use route::{Ragged, Route, pick, put};
+pub(crate) use exchange::{Exchange, OddPartner};
+pub(crate) use route::{Ragged, Route, pick, pick_into, put};
 pub(crate) use team::{Maxima, Team};
 
 use crate::error::{Error, Result};

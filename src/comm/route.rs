@@ -32,6 +32,10 @@ impl<T: Copy> Ragged<T> {
         &self.values[self.offsets[row]..self.offsets[row + 1]]
     }
 
+    pub fn row_mut(&mut self, row: usize) -> &mut [T] {
+        &mut self.values[self.offsets[row]..self.offsets[row + 1]]
+    }
+
     pub fn rows(&self) -> impl Iterator<Item = &[T]> {
         (0..self.len()).map(|row| self.row(row))
     }
@@ -136,6 +140,11 @@ impl Route {
         self.received.iter().flat_map(|(rank, run)| std::iter::repeat_n(*rank, run.len()))
     }
 
+    /// The ranks that this one has items for, and those that have items for it, each with its run.
+    pub fn into_runs(self) -> [Runs; 2] {
+        [self.sent, self.received]
+    }
+
     /// The items in the order in which they travel.
     fn travelling(&self) -> impl Iterator<Item = usize> + Clone {
         (0..total(&self.sent))
@@ -185,27 +194,47 @@ impl Route {
 }
 
 /// The items at these positions, each of `width` values.
-pub(crate) fn pick<T: Copy>(values: &[T], width: usize, positions: &[u32]) -> Vec<T> {
-    if width == 1 {
-        return positions.iter().map(|&position| values[position as usize]).collect();
-    }
-    let mut picked = Vec::with_capacity(positions.len() * width);
-    for &position in positions {
-        picked.extend_from_slice(&values[position as usize * width..][..width]);
-    }
+pub(crate) fn pick<T: Pod>(values: &[T], width: usize, positions: &[u32]) -> Vec<T> {
+    let mut picked = bytemuck::zeroed_vec(positions.len() * width);
+    pick_into(values, width, positions, &mut picked);
     picked
+}
+
+/// Like [`pick`], into the start of a buffer.
+pub(crate) fn pick_into<T: Copy>(values: &[T], width: usize, positions: &[u32], picked: &mut [T]) {
+    with_known_width(
+        width,
+        #[inline(always)]
+        |width| {
+            for (&position, item) in positions.iter().zip(picked.chunks_exact_mut(width)) {
+                item.copy_from_slice(&values[position as usize * width..][..width]);
+            }
+        },
+    );
 }
 
 /// The reverse of [`pick`].
 pub(crate) fn put<T: Copy>(values: &mut [T], width: usize, positions: &[u32], items: &[T]) {
-    if width == 1 {
-        for (&position, item) in positions.iter().zip(items) {
-            values[position as usize] = *item;
-        }
-        return;
-    }
-    for (&position, item) in positions.iter().zip(items.chunks_exact(width.max(1))) {
-        values[position as usize * width..][..width].copy_from_slice(item);
+    with_known_width(
+        width,
+        #[inline(always)]
+        |width| {
+            for (&position, item) in positions.iter().zip(items.chunks_exact(width)) {
+                values[position as usize * width..][..width].copy_from_slice(item);
+            }
+        },
+    );
+}
+
+/// Has `copy` compiled for each of the usual widths, so that an item costs no call of `memcpy`.
+#[inline(always)]
+fn with_known_width(width: usize, mut copy: impl FnMut(usize)) {
+    match width {
+        0 => {}
+        1 => copy(1),
+        3 => copy(3),
+        5 => copy(5),
+        _ => copy(width),
     }
 }
 

@@ -10,7 +10,7 @@ use super::watched::WatchedComm;
 use super::{Comm, Ranks, SingleRank};
 use crate::error::{Error, Result, error};
 use crate::options::Options;
-use crate::storage::Watchdog;
+use crate::storage::{Phase, Watchdog};
 
 /// Numbers that ride on an agreement; each comes back as the largest that any rank gave.
 pub(crate) type Maxima = [u64; 5];
@@ -144,6 +144,14 @@ impl Team {
     /// For a team that came from [`watched`](Self::watched).
     pub fn watch(&self) -> &Watchdog {
         self.watchdog().expect("a team that touches files is watched")
+    }
+
+    /// Runs a step that may wait for other ranks.
+    pub(super) fn under_watch<T>(&self, phase: Phase, step: impl FnOnce() -> T) -> T {
+        match self.watchdog() {
+            Some(watch) => watch.during(phase, step),
+            None => step(),
+        }
     }
 
     fn watchdog(&self) -> Option<&Watchdog> {

@@ -1,5 +1,6 @@
 //! Small reductions and checks that the collective calls of a mesh have in common.
 
+use super::periodic::ImageId;
 use crate::comm::Team;
 use crate::error::{Result, ensure};
 use crate::sids::Location;
@@ -9,9 +10,11 @@ const MOST_LOCAL: u64 = u32::MAX as u64;
 
 /// Which items of a mesh some values belong to.
 #[derive(Clone, Copy)]
-pub(super) enum ItemKind {
+pub(crate) enum ItemKind {
     Cell,
     Vertex,
+    /// A face, an edge, a vertex or a cell of a boundary.
+    BoundaryEntry,
 }
 
 impl ItemKind {
@@ -20,10 +23,15 @@ impl ItemKind {
         if location == Location::Vertex { Self::Vertex } else { Self::Cell }
     }
 
+    pub fn location(self) -> Location {
+        if matches!(self, Self::Vertex) { Location::Vertex } else { Location::CellCenter }
+    }
+
     pub fn singular(self) -> &'static str {
         match self {
             Self::Cell => "cell",
             Self::Vertex => "vertex",
+            Self::BoundaryEntry => "entry of the boundary",
         }
     }
 
@@ -31,6 +39,7 @@ impl ItemKind {
         match self {
             Self::Cell => "cells",
             Self::Vertex => "vertices",
+            Self::BoundaryEntry => "entries of the boundary",
         }
     }
 }
@@ -56,6 +65,12 @@ pub(super) fn check_local_count(count: u64, what: &str) -> Result<()> {
     Ok(())
 }
 
+pub(super) fn check_total(count: u64, what: &str) -> Result<()> {
+    let most = ImageId::MOST_IDS;
+    ensure!(count <= most, Limit, "has {count} {what}, and the limit is {most}");
+    Ok(())
+}
+
 /// Fails unless a file is open on the ranks that have the mesh.
 pub(super) fn check_same_ranks(file: &Team, mesh: &Team) -> Result<()> {
     ensure!(
@@ -71,28 +86,37 @@ pub(super) fn check_same_ranks(file: &Team, mesh: &Team) -> Result<()> {
 }
 
 /// A caller's slice of values, and the local cells or vertices that it should cover.
-pub(super) struct ValueCount {
+pub(crate) struct ValueCount {
     pub kind: ItemKind,
     pub items: usize,
+    /// The number of owned items, if values for those alone are enough.
+    pub owned: Option<usize>,
     pub values: usize,
     /// How many values each item must have. With `None`, it is any number that all items share.
     pub width: Option<usize>,
 }
 
 impl ValueCount {
+    /// Returns the number of values of each item on this rank. Local.
+    pub fn own_width(&self, call: &str) -> Result<usize> {
+        let width = self.width.unwrap_or(self.values / self.items.max(1));
+        ensure!(
+            self.items * width == self.values
+                || self.owned.is_some_and(|owned| owned * width == self.values),
+            InvalidArgument,
+            "cannot {call}: expected {}, but got {}",
+            self.expected(),
+            with_commas(self.values)
+        );
+        Ok(width)
+    }
+
     /// Returns the number of values of each item, which must be the same on all ranks. Collective.
     ///
     /// `call` says what the caller tries to do, as in "update the ghosts".
     pub fn agree_on_width(&self, team: &Team, call: &str) -> Result<usize> {
         let check = || {
-            let width = self.width.unwrap_or(self.values / self.items.max(1));
-            ensure!(
-                self.items * width == self.values,
-                InvalidArgument,
-                "cannot {call}: expected {}, but got {}",
-                self.expected(),
-                with_commas(self.values)
-            );
+            let width = self.own_width(call)?;
             if self.items == 0 {
                 return Ok(((), [0; 5]));
             }
@@ -116,14 +140,22 @@ impl ValueCount {
         if self.items == 0 {
             return format!("no values (this rank has no {})", self.kind.plural());
         }
-        let each_item = format!("for each local {}, ghosts included", self.kind.singular());
-        let items = with_commas(self.items);
-        match self.width {
-            None => format!("a multiple of {items} values (the same number {each_item})"),
-            Some(1) => format!("{items} values (one {each_item})"),
-            Some(width) => {
-                format!("{} values ({width} {each_item})", with_commas(self.items * width))
+        let item = self.kind.singular();
+        let each_item = match self.kind {
+            ItemKind::BoundaryEntry => format!("for each {item} on this rank"),
+            _ => format!("for each local {item}, ghosts included"),
+        };
+        let Some(width) = self.width else {
+            let items = with_commas(self.items);
+            return format!("a multiple of {items} values (the same number {each_item})");
+        };
+        let per_item = if width == 1 { "one".to_owned() } else { width.to_string() };
+        let all = format!("{} values ({per_item} {each_item})", with_commas(self.items * width));
+        match self.owned {
+            Some(owned) if owned < self.items => {
+                format!("{all}, or {} without the ghosts", with_commas(owned * width))
             }
+            _ => all,
         }
     }
 }
@@ -144,7 +176,13 @@ mod tests {
     #[test]
     fn a_slice_of_the_wrong_length_is_told_the_right_one() {
         on_ranks(1, |team| {
-            let count = ValueCount { kind: ItemKind::Cell, items: 1012, values: 7, width: Some(1) };
+            let count = ValueCount {
+                kind: ItemKind::Cell,
+                items: 1012,
+                owned: None,
+                values: 7,
+                width: Some(1),
+            };
             let error = count.agree_on_width(team, "write it").unwrap_err();
             assert_eq!(
                 error.cause(),

@@ -1,16 +1,23 @@
 //! Builds a mesh from each rank's own cells: finds who shares which vertex, and gives local numbers.
 
 use std::collections::BTreeMap;
+use std::sync::Arc;
 
 use hashbrown::HashMap;
 
-use super::agreement::{ItemKind, ValueCount, check_local_count};
-use super::distribution::{Distribution, Homes};
+use super::agreement::{ItemKind, ValueCount, check_local_count, check_total};
+use super::distribution::Distribution;
+use super::homes::Homes;
+use super::join::{InterfaceVertices, VertexMap};
+use super::periodic::ImageId;
+use super::zones::Layout;
 use super::{Cells, Mesh, Neighbour};
 use crate::comm::{Ragged, Team, pick};
 use crate::error::{Result, ensure, error};
 
 /// Gives vertices local numbers in the order in which they first appear.
+///
+/// In a periodic mesh, the ids here and in [`MeshBuilder`] are the bits of an [`ImageId`].
 #[derive(Default)]
 pub(super) struct VertexNumbering {
     /// The id of each local number.
@@ -20,7 +27,7 @@ pub(super) struct VertexNumbering {
 }
 
 impl VertexNumbering {
-    fn number_of(&mut self, id: u64) -> u32 {
+    pub fn number_of(&mut self, id: u64) -> u32 {
         *self.numbers.entry(id).or_insert_with(|| {
             self.ids.push(id);
             self.ids.len() as u32 - 1
@@ -46,9 +53,10 @@ pub(super) struct VertexRanks {
 }
 
 impl VertexRanks {
-    /// Looks up the ranks of the vertices with these ids. Collective.
-    pub fn of(&self, team: &Team, ids: &[u64]) -> Ragged<u32> {
-        Homes::of(team, ids, self.total).fetch_lists(team, &self.ranks)
+    /// Looks up the ranks that use any image of these vertices. Collective.
+    pub fn of(&self, team: &Team, vertices: &[ImageId]) -> Ragged<u32> {
+        let ids: Vec<u64> = vertices.iter().map(|vertex| vertex.id()).collect();
+        Homes::of(team, &ids, self.total).fetch_lists(team, &self.ranks)
     }
 
     /// The ids of the vertices that no cell uses, of those whose home is this rank.
@@ -70,8 +78,9 @@ pub(super) struct MeshBuilder {
     pub cell_ids: Vec<u64>,
     /// The owners of the ghost cells, which follow this rank's own.
     pub ghost_owners: Vec<u32>,
-    cell_total: u64,
+    pub layout: Arc<Layout>,
     pub vertices: VertexNumbering,
+    pub on_interfaces: InterfaceVertices,
     pub vertex_ranks: VertexRanks,
     /// The vertices of this rank's own cells that other ranks use too, and all the ranks of each.
     pub shared: Vec<u32>,
@@ -81,28 +90,32 @@ pub(super) struct MeshBuilder {
 }
 
 impl MeshBuilder {
-    /// `cells` give their vertices by id. The rank keeps `extra_vertices` even if no cell uses them. Collective.
+    /// `cells` give their vertices by their numbers in `vertices`, of which the mesh has `vertex_total`. Collective.
     pub fn new(
         team: &Team,
-        mut cells: Cells,
+        layout: Arc<Layout>,
+        cells: Cells,
         cell_ids: Vec<u64>,
-        cell_total: u64,
+        vertices: VertexNumbering,
         vertex_total: u64,
-        extra_vertices: &[u64],
     ) -> Result<Self> {
-        let mut vertices = VertexNumbering::default();
-        vertices.renumber(&mut cells.vertices.values);
-        for &id in extra_vertices {
-            vertices.number_of(id);
-        }
         let local_count = cells.len().max(vertices.ids.len()) as u64;
         team.agree_on_result(check_local_count(local_count, "cells or vertices"))?;
 
         // Each vertex's home learns which ranks use it, and tells them if they are several.
-        let homes = Homes::of(team, &vertices.ids, vertex_total);
+        let own: &[ImageId] = bytemuck::cast_slice(&vertices.ids);
+        let homes = Homes::of(
+            team,
+            &own.iter().map(|vertex| vertex.id()).collect::<Vec<_>>(),
+            vertex_total,
+        );
         let positions = homes.positions.iter().map(|&position| position as usize);
         let senders = homes.route.senders().map(|rank| rank as u32);
-        let ranks = Ragged::grouped(homes.len(), positions.clone().zip(senders));
+        let mut ranks = Ragged::grouped(homes.len(), positions.clone().zip(senders));
+        if !layout.periodicity.is_empty() {
+            // A rank may use several images of one vertex.
+            ranks = ranks.rows().map(|row| row.chunk_by(u32::eq).map(|same| same[0])).collect();
+        }
         let answers: Vec<u8> =
             positions.map(|position| (ranks.row(position).len() > 1).into()).collect();
         let is_shared = homes.route.backward(team, 1, &answers);
@@ -111,24 +124,36 @@ impl MeshBuilder {
         let vertex_ranks = VertexRanks { total: vertex_total, ranks, first_id: homes.range.start };
         Ok(Self {
             team: team.clone(),
+            layout,
             cells,
             cell_ids,
             ghost_owners: Vec::new(),
-            cell_total,
-            shared_ranks: vertex_ranks.of(team, &pick(&vertices.ids, 1, &shared)),
+            shared_ranks: vertex_ranks.of(team, &pick(own, 1, &shared)),
             own_vertices: vertices.ids.len(),
             vertices,
+            on_interfaces: InterfaceVertices::default(),
             vertex_ranks,
             shared,
         })
     }
 
+    pub fn vertex(&self, number: u32) -> ImageId {
+        ImageId { bits: self.vertices.ids[number as usize] }
+    }
+
     /// Gives the vertices their final numbers. The mesh has no coordinates yet. Collective.
-    pub fn finish(mut self, physical_dimension: usize) -> (Mesh, VertexRanks) {
+    pub fn finish(mut self, vertex_map: Option<VertexMap>) -> (Mesh, VertexRanks) {
+        let rank = self.team.rank() as u32;
+        let mut owners = self.vertex_owners();
+        // The owner of a vertex keeps the original, even if its cells use only an image.
+        for vertex in 0..self.own_vertices {
+            let own = self.vertex(vertex as u32);
+            if !own.image().is_original() && owners[vertex] == rank {
+                self.vertices.number_of(own.id());
+            }
+        }
         let VertexNumbering { mut ids, numbers } = std::mem::take(&mut self.vertices);
         drop(numbers);
-        let rank = self.team.rank() as u32;
-        let mut owners = self.vertex_owners(&ids);
         // A vertex that no cell uses belongs to its home.
         ids.extend(self.vertex_ranks.unused_ids());
         owners.resize(ids.len(), rank);
@@ -139,41 +164,47 @@ impl MeshBuilder {
         }
         let neighbours = self.neighbours(&order);
         let team = &self.team;
+        let layout = self.layout;
         let vertex_distribution = Distribution::new(
             team,
+            &layout,
             ItemKind::Vertex,
             order.ids,
             order.ghost_owners,
-            self.vertex_ranks.total,
+            vertex_map,
         );
         let cell_distribution = Distribution::new(
             team,
+            &layout,
             ItemKind::Cell,
             self.cell_ids,
             self.ghost_owners,
-            self.cell_total,
+            None,
         );
         let mesh = Mesh {
             cells: self.cells,
             coordinates: Vec::new(),
-            physical_dimension,
+            layout,
             cell_distribution,
             vertex_distribution,
             neighbours,
             boundaries: Vec::new(),
+            on_interfaces: self.on_interfaces,
+            for_saving: Default::default(),
         };
         (mesh, self.vertex_ranks)
     }
 
     /// The owner of each local vertex. Collective.
-    fn vertex_owners(&self, ids: &[u64]) -> Vec<u32> {
-        let mut owners = vec![self.team.rank() as u32; ids.len()];
+    fn vertex_owners(&self) -> Vec<u32> {
+        let vertices: &[ImageId] = bytemuck::cast_slice(&self.vertices.ids);
+        let mut owners = vec![self.team.rank() as u32; vertices.len()];
         for (&vertex, ranks) in self.shared.iter().zip(self.shared_ranks.rows()) {
-            owners[vertex as usize] = choose_owner(ids[vertex as usize], ranks);
+            owners[vertex as usize] = choose_owner(vertices[vertex as usize].id(), ranks);
         }
-        let of_ghost_cells = self.vertex_ranks.of(&self.team, &ids[self.own_vertices..]);
+        let of_ghost_cells = self.vertex_ranks.of(&self.team, &vertices[self.own_vertices..]);
         for (vertex, ranks) in (self.own_vertices..).zip(of_ghost_cells.rows()) {
-            owners[vertex] = choose_owner(ids[vertex], ranks);
+            owners[vertex] = choose_owner(vertices[vertex].id(), ranks);
         }
         owners
     }
@@ -188,8 +219,10 @@ impl MeshBuilder {
                 }
             }
         }
+        let id_of = |vertex: usize| ImageId { bits: order.ids[vertex] }.id();
         let neighbour = |(rank, mut vertices): (usize, Vec<usize>)| {
-            vertices.sort_unstable_by_key(|&vertex| order.ids[vertex]);
+            vertices.sort_unstable_by_key(|&vertex| (id_of(vertex), vertex));
+            vertices.dedup_by_key(|vertex| id_of(*vertex));
             Neighbour { rank, vertices }
         };
         by_rank.into_iter().map(neighbour).collect()
@@ -210,8 +243,10 @@ impl VertexOrder {
     fn owned_first(ids: Vec<u64>, owners: &[u32], rank: u32) -> Self {
         // No id has this bit, so setting it sorts a vertex after all owned ones.
         const GHOST: u64 = 1 << 63;
-        let sort_key =
-            |id: u64, old: u32| if owners[old as usize] == rank { id } else { id | GHOST };
+        let sort_key = |id: u64, old: u32| {
+            let is_original = ImageId { bits: id }.image().is_original();
+            if is_original && owners[old as usize] == rank { id } else { id | GHOST }
+        };
         let mut sorted: Vec<(u64, u32)> =
             ids.into_iter().zip(0..).map(|(id, old)| (sort_key(id, old), old)).collect();
         sorted.sort_unstable();
@@ -219,8 +254,8 @@ impl VertexOrder {
         for (&(_, old), new) in sorted.iter().zip(0..) {
             new_numbers[old as usize] = new;
         }
-        let sorted_owners = sorted.iter().map(|&(_, old)| owners[old as usize]);
-        let ghost_owners = sorted_owners.filter(|&owner| owner != rank).collect();
+        let ghosts = &sorted[sorted.partition_point(|&(key, _)| key < GHOST)..];
+        let ghost_owners = ghosts.iter().map(|&(_, old)| owners[old as usize]).collect();
         let mut ids: Vec<u64> = sorted.into_iter().map(|(key, _)| key & !GHOST).collect();
         ids.shrink_to_fit();
         Self { new_numbers, ids, ghost_owners }
@@ -246,6 +281,7 @@ pub(super) fn from_parts(
     let count = ValueCount {
         kind: ItemKind::Vertex,
         items: vertex_ids.len(),
+        owned: None,
         values: coordinates.len(),
         width: None,
     };
@@ -271,13 +307,21 @@ pub(super) fn from_parts(
         vertex_total - 1
     );
 
+    check_total(cell_total.max(vertex_total), "cells or vertices")?;
+
     let vertex_homes = Homes::of(team, vertex_ids, vertex_total);
     team.agree_on_result(check_no_gaps(&vertex_homes, ItemKind::Vertex))?;
     let coordinates_at_home = vertex_homes.deliver(team, axes, coordinates);
     cells.replace_vertices_by_ids(vertex_ids);
-    let builder =
-        MeshBuilder::new(team, cells, cell_ids.to_vec(), cell_total, vertex_total, vertex_ids)?;
-    let (mut mesh, _) = builder.finish(axes);
+    let mut vertices = VertexNumbering::default();
+    vertices.renumber(&mut cells.vertices.values);
+    // The rank keeps a vertex that it has given even if no cell uses it.
+    for &id in vertex_ids {
+        vertices.number_of(id);
+    }
+    let layout = Layout::unnamed(cell_total, vertex_total, axes);
+    let builder = MeshBuilder::new(team, layout, cells, cell_ids.to_vec(), vertices, vertex_total)?;
+    let (mut mesh, _) = builder.finish(None);
     team.agree_on_result(check_no_gaps(&mesh.cell_distribution.homes, ItemKind::Cell))?;
     mesh.set_coordinates(&coordinates_at_home);
     Ok(mesh)
@@ -323,17 +367,9 @@ fn check_no_gaps(homes: &Homes, kind: ItemKind) -> Result<()> {
 impl Mesh {
     /// Takes this rank's even share of the coordinates, in file order. Collective.
     pub(super) fn set_coordinates(&mut self, at_home: &[f64]) {
-        self.coordinates = vec![0.0; self.vertex_distribution.len() * self.physical_dimension];
-        self.vertex_distribution.spread(self.physical_dimension, at_home, &mut self.coordinates);
-    }
-
-    /// The local number of the vertex with this id, if this rank has it.
-    pub(super) fn find_vertex(&self, id: u64) -> Option<usize> {
         let vertices = &self.vertex_distribution;
-        let (owned, ghosts) = vertices.ids().split_at(vertices.owned());
-        match owned.binary_search(&id) {
-            Ok(position) => Some(position),
-            Err(_) => ghosts.binary_search(&id).ok().map(|position| owned.len() + position),
-        }
+        self.coordinates = vec![0.0; vertices.len() * self.layout.axes];
+        vertices.spread(self.layout.axes, at_home, &mut self.coordinates);
+        vertices.halo.motions.move_points(&mut self.coordinates);
     }
 }

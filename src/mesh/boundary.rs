@@ -1,14 +1,18 @@
 //! One rank's part of a boundary condition, and the values that go with it.
 
 use super::Mesh;
-use super::distribution::{Homes, read_even_share};
-use crate::error::{Result, ensure, error};
-use crate::read::{self, Array};
+use super::connections::FileInterface;
+use super::homes::{Homes, read_even_share};
+use crate::comm::Ragged;
+use crate::error::{ErrorKind, Result, ensure, error};
+use crate::read::{self, Array, Node, Zone};
 use crate::sids::boundary::BoundaryKind;
+use crate::sids::connection::ConnectionKind;
 use crate::sids::points::{PointRange, PointSet};
 use crate::sids::{Location, View};
 
-/// One rank's part of a boundary condition, or of a section of faces that no condition names.
+/// One rank's part of a boundary condition, of a section of faces that no condition names, or of an
+/// interface that is not joined.
 ///
 /// ```no_run
 /// # fn example(mesh: &parcgns::mesh::Mesh) -> parcgns::Result<()> {
@@ -21,7 +25,7 @@ use crate::sids::{Location, View};
 #[derive(Clone, Debug, PartialEq)]
 #[non_exhaustive]
 pub struct Boundary {
-    /// The name of the condition or the section.
+    /// The name of the condition, the section or the interface.
     pub name: String,
     /// The type, which may be that of the family. `None` if there is no condition.
     pub kind: Option<BoundaryKind>,
@@ -42,6 +46,92 @@ pub struct Boundary {
     pub range: Option<PointRange>,
     /// The arrays of the condition's data sets, and its normals.
     pub data: Vec<BoundaryData>,
+    /// The position of its zone among the mesh's.
+    pub zone: usize,
+    /// What lies on the other side, if it is an interface.
+    pub donor: Option<Donor>,
+    /// `None` unless it was loaded from a point set.
+    pub(super) point_set: Option<PointSetPlaces>,
+}
+
+/// The other side of an interface that is not joined.
+#[derive(Clone, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct Donor {
+    /// `Zone`, or `Base/Zone`.
+    pub zone: String,
+    /// How the zones meet.
+    pub kind: ConnectionKind,
+}
+
+/// Where a boundary's entries are in the point set that they were loaded from.
+#[derive(Clone, Debug, PartialEq)]
+pub(super) struct PointSetPlaces {
+    /// The number of points in the set.
+    pub len: u64,
+    /// One for each entry of the list that the data goes with.
+    pub positions: Vec<u64>,
+    /// For vertices and edges, their nodes by their positions among the vertices of all zones.
+    pub nodes: Ragged<u64>,
+}
+
+/// A condition or an interface, with its points.
+pub(super) struct PointSetOwner<'a> {
+    pub node: Node<'a>,
+    pub points: Array<'a>,
+    pub location: Location,
+    condition: Option<read::Boundary<'a>>,
+}
+
+impl<'a> PointSetOwner<'a> {
+    /// The conditions of some zones and then some interfaces, and an empty boundary for each. Local.
+    pub fn all(
+        zones: &[Zone<'a>],
+        interfaces: &[FileInterface<'a>],
+    ) -> Result<(Vec<Self>, Vec<Boundary>)> {
+        let mut owners = Vec::new();
+        let mut boundaries = Vec::new();
+        for (zone, node) in zones.iter().enumerate() {
+            for condition in node.boundaries() {
+                let condition = condition?;
+                let family = condition.family_names()?.into_iter().next();
+                let kind = Some(condition.kind()?);
+                boundaries.push(Boundary {
+                    zone,
+                    kind,
+                    family,
+                    ..Boundary::empty(condition.name())
+                });
+                owners.push(Self {
+                    node: (*condition).clone(),
+                    points: condition.points()?,
+                    location: condition.location()?,
+                    condition: Some(condition),
+                });
+            }
+        }
+        for &FileInterface { ref connection, zone, .. } in interfaces {
+            let donor = Some(Donor { zone: connection.donor()?, kind: connection.kind()? });
+            boundaries.push(Boundary { zone, donor, ..Boundary::empty(connection.name()) });
+            owners.push(Self {
+                node: (**connection).clone(),
+                points: connection.points()?,
+                location: connection.location()?,
+                condition: None,
+            });
+        }
+        Ok((owners, boundaries))
+    }
+
+    /// An interface whose points make no sense stays empty, so that the rest of the mesh can be used.
+    pub fn unless_excused<T>(&self, read: Result<T>) -> Result<Option<T>> {
+        match read {
+            Err(error) if self.condition.is_none() && error.kind() == ErrorKind::InvalidNode => {
+                Ok(None)
+            }
+            read => read.map(Some),
+        }
+    }
 }
 
 /// A face, as a side of a cell.
@@ -54,12 +144,14 @@ pub struct BoundaryFace {
     pub face: usize,
     /// A face between two cells is listed once for each. This is true for the cell with the higher id.
     pub is_second_side: bool,
+    /// Its element number in the zone that was loaded, if a section has the face.
+    pub element: Option<i64>,
 }
 
 impl BoundaryFace {
     /// The first or only side of a face.
     pub(super) fn of(cell: usize, face: usize) -> Self {
-        Self { cell, face, is_second_side: false }
+        Self { cell, face, is_second_side: false, element: None }
     }
 }
 
@@ -138,12 +230,10 @@ impl Boundary {
             cells: Vec::new(),
             range: None,
             data: Vec::new(),
+            zone: 0,
+            donor: None,
+            point_set: None,
         }
-    }
-
-    pub(super) fn of(condition: &read::Boundary<'_>) -> Result<Self> {
-        let family = condition.family_names()?.into_iter().next();
-        Ok(Self { kind: Some(condition.kind()?), family, ..Self::empty(condition.name()) })
     }
 
     /// The length of the list that the data goes with.
@@ -159,6 +249,9 @@ impl Boundary {
     /// Describes all that must be the same on every rank.
     pub(super) fn describe(&self) -> String {
         let mut text = format!("{:?} at {}", self.name, self.location);
+        if self.zone > 0 {
+            text += &format!(" in zone {}", self.zone);
+        }
         if let Some(kind) = self.kind {
             text += &format!(", of the type {kind}");
         }
@@ -174,6 +267,7 @@ impl Boundary {
     /// Checks a boundary that a caller has built.
     pub(super) fn check(&self, mesh: &Mesh) -> Result<()> {
         self.check_lists(mesh)?;
+        self.check_zone(mesh)?;
         self.data.iter().try_for_each(|data| self.check_data(data, mesh))
     }
 
@@ -220,6 +314,35 @@ impl Boundary {
         Ok(())
     }
 
+    fn check_zone(&self, mesh: &Mesh) -> Result<()> {
+        let Self { name, zone, .. } = self;
+        let zones = mesh.zones();
+        ensure!(
+            *zone < zones.len(),
+            InvalidArgument,
+            "{name:?} is in zone {zone}, but the mesh has {}, counted from 0",
+            zones.len()
+        );
+        for cell in self.faces.iter().map(|side| side.cell).chain(self.cells.iter().copied()) {
+            ensure!(
+                mesh.zone_of(cell) == *zone,
+                InvalidArgument,
+                "{name:?} is in zone {zone}, but names cell {cell} of zone {}; add a boundary for each zone",
+                mesh.zone_of(cell)
+            );
+        }
+        let is_plain = zones.len() == 1 && mesh.vertex_distribution.vertex_map.is_none();
+        ensure!(
+            is_plain
+                || self.point_set.is_some()
+                || matches!(self.location, Location::FaceCenter | Location::CellCenter),
+            Unsupported,
+            "{name:?} is at {}, but a mesh of several zones or with interfaces takes only faces and cells",
+            self.location
+        );
+        Ok(())
+    }
+
     fn check_data(&self, data: &BoundaryData, mesh: &Mesh) -> Result<()> {
         let name = &self.name;
         let BoundaryData { path, components, values } = data;
@@ -229,7 +352,7 @@ impl Boundary {
             "{name:?} needs a type to hold {path:?}, but has none"
         );
         let expected_components = match path.split('/').collect::<Vec<_>>()[..] {
-            [NORMALS] => mesh.physical_dimension,
+            [NORMALS] => mesh.physical_dimension(),
             [_, "DirichletData" | "NeumannData", _] => 1,
             _ => {
                 return Err(error!(
@@ -254,12 +377,20 @@ impl Boundary {
         Ok(())
     }
 
-    /// Reads the condition's data for the entries at these positions in its point set. Collective.
-    pub(super) fn load_data(
+    /// Notes where the entries are in the point set, and reads the data that goes with them. Collective.
+    pub(super) fn set_places(
         &mut self,
-        condition: &read::Boundary<'_>,
-        positions: &[u64],
+        owner: &PointSetOwner<'_>,
+        places: PointSetPlaces,
     ) -> Result<()> {
+        if let Some(condition) = &owner.condition {
+            self.load_data(condition, &places.positions)?;
+        }
+        self.point_set = Some(places);
+        Ok(())
+    }
+
+    fn load_data(&mut self, condition: &read::Boundary<'_>, positions: &[u64]) -> Result<()> {
         let team = condition.team();
         let total = condition.points()?.len();
         let arrays = numeric_arrays(condition)?;

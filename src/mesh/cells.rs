@@ -30,7 +30,7 @@ pub struct Cells {
 /// One cell.
 #[derive(Clone, Copy, Debug)]
 pub struct Cell<'c> {
-    dimension: usize,
+    pub(super) dimension: usize,
     element_type: ElementType,
     vertices: &'c [usize],
     shape: &'c [u32],
@@ -163,8 +163,7 @@ impl Cells {
     }
 
     pub(super) fn polyhedron_faces_mut(&mut self, cell: usize) -> Vec<&mut [u32]> {
-        let mut rest =
-            &mut self.shapes.values[self.shapes.offsets[cell]..self.shapes.offsets[cell + 1]];
+        let mut rest = self.shapes.row_mut(cell);
         std::iter::from_fn(|| {
             rest.split_off_first_mut().and_then(|&mut size| rest.split_off_mut(..size as usize))
         })

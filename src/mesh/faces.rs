@@ -3,6 +3,8 @@
 use crate::plan::mix;
 
 pub(crate) type Point = [f64; 3];
+/// The corners of a face.
+pub(crate) type Polygon = smallvec::SmallVec<[Point; 4]>;
 
 /// The faces of the volume with this many corners, in the standard's order, with outward normals.
 pub(crate) const fn faces_of(corners: usize) -> &'static [&'static [usize]] {
@@ -50,6 +52,16 @@ pub(crate) fn plus(a: Point, b: Point) -> Point {
 }
 
 #[inline]
+pub(super) fn times(vector: Point, factor: f64) -> Point {
+    vector.map(|part| part * factor)
+}
+
+pub(super) fn unit(vector: Point) -> Point {
+    let length = length(vector);
+    vector.map(|part| part / length)
+}
+
+#[inline]
 pub(crate) fn cross(a: Point, b: Point) -> Point {
     [a[1] * b[2] - a[2] * b[1], a[2] * b[0] - a[0] * b[2], a[0] * b[1] - a[1] * b[0]]
 }
@@ -78,23 +90,28 @@ pub(crate) fn mean(points: &[Point]) -> Point {
     points.iter().copied().fold([0.0; 3], plus).map(|sum| sum / points.len() as f64)
 }
 
+/// The ends of each edge of a polygon.
+pub(super) fn edges(corners: &[Point]) -> impl Iterator<Item = [Point; 2]> + Clone {
+    (0..corners.len()).map(|corner| [corners[corner], corners[(corner + 1) % corners.len()]])
+}
+
+/// A polyhedron's volume, which is negative if its faces' normals point in.
+pub(super) fn signed_volume(center: Point, faces: &[Polygon]) -> f64 {
+    let pyramids = faces.iter().map(|face| dot(minus(mean(face), center), area_vector(face)));
+    pyramids.sum::<f64>() / 6.0
+}
+
 /// A cell's volume, area or length. A warped face counts as a fan of triangles around its centre.
-pub(super) fn volume(
-    dimension: usize,
-    center: Point,
-    faces: impl Iterator<Item = Vec<Point>>,
-) -> f64 {
+pub(super) fn volume(dimension: usize, center: Point, faces: &[Polygon]) -> f64 {
     match dimension {
-        3 => {
-            let pyramids = faces.map(|face| dot(minus(mean(&face), center), area_vector(&face)));
-            pyramids.sum::<f64>().abs() / 6.0
-        }
+        3 => signed_volume(center, faces).abs(),
         2 => {
             let triangles = faces
+                .iter()
                 .map(|edge| cross(minus(edge[0], center), minus(edge[edge.len() - 1], center)));
             length(triangles.fold([0.0; 3], plus)) / 2.0
         }
-        _ => faces.map(|end| length(minus(end[0], center))).sum(),
+        _ => faces.iter().map(|end| length(minus(end[0], center))).sum(),
     }
 }
 

@@ -5,8 +5,8 @@ use std::collections::BTreeMap;
 use bytemuck::{Pod, Zeroable};
 
 use super::agreement::on_any_rank;
-use super::distribution::Homes;
 use super::file_elements::FileCells;
+use super::homes::Homes;
 use crate::comm::{Route, Team};
 use crate::plan::holder;
 

@@ -1,11 +1,12 @@
 //! Matches faces with cells, and with each other, by their corners and across ranks.
 
 use bytemuck::{Pod, Zeroable};
-use hashbrown::HashMap;
+use hashbrown::{HashMap, HashSet};
 use smallvec::SmallVec;
 
 use super::assemble::VertexRanks;
 use super::faces::wide_key;
+use super::periodic::ImageId;
 use super::{BoundaryFace, Mesh};
 use crate::comm::{Ragged, Route, Team, pick};
 
@@ -22,17 +23,17 @@ pub(super) struct CellSearch {
 }
 
 impl CellSearch {
-    /// Sends `count` elements, given the ids of the `corners` of each. Collective.
-    pub fn new<'c>(
+    /// Sends elements, given the `corners` of each. Collective.
+    pub fn new(
         team: &Team,
         mesh: &Mesh,
         vertex_ranks: &VertexRanks,
-        count: usize,
-        corners: impl Fn(usize) -> &'c [usize],
+        corners: &Ragged<ImageId>,
     ) -> Self {
-        let lowest_corner =
-            |element: usize| corners(element).iter().min().map_or(0, |&id| id as u64);
-        let lowest_corners: Vec<u64> = (0..count).map(lowest_corner).collect();
+        let lowest_corners: Vec<ImageId> = corners
+            .rows()
+            .map(|corners| corners.iter().copied().min().unwrap_or_default())
+            .collect();
         let mut origins = Vec::new();
         let mut destinations = Vec::new();
         for (ranks, element) in vertex_ranks.of(team, &lowest_corners).rows().zip(0u32..) {
@@ -42,12 +43,12 @@ impl CellSearch {
             }
         }
         let route = Route::to(team, destinations);
-        let local_numbers = |ids: &[usize]| {
+        let local_numbers = |ids: &[ImageId]| {
             let found: Option<SmallVec<[usize; 8]>> =
-                ids.iter().map(|&id| mesh.find_vertex(id as u64)).collect();
+                ids.iter().map(|&id| mesh.vertex_distribution.find(id)).collect();
             found.unwrap_or_default()
         };
-        let arrived_ids = route.forward_lists(team, |item| corners(origins[item] as usize));
+        let arrived_ids = route.forward_lists(team, |item| corners.row(origins[item] as usize));
         let arrived = arrived_ids.rows().map(local_numbers).collect();
         Self { route, origins, arrived }
     }
@@ -57,7 +58,16 @@ impl CellSearch {
         self.route.forward(team, 1, &pick(values, 1, &self.origins))
     }
 
-    /// Finds the arrivals among the faces of this rank's own cells. Collective.
+    /// Like [`send_along`](Self::send_along), for a list. Collective.
+    pub fn send_lists_along<'l>(
+        &self,
+        team: &Team,
+        list: impl Fn(usize) -> &'l [usize],
+    ) -> Ragged<usize> {
+        self.route.forward_lists(team, |item| list(self.origins[item] as usize))
+    }
+
+    /// Finds the arrivals among the faces of this rank's own cells in their zones. Collective.
     ///
     /// Returns each such face with the number of its arrival. It also returns, for each of the
     /// `count` elements that this rank has sent, whether any rank has found it.
@@ -66,6 +76,7 @@ impl CellSearch {
         team: &Team,
         mesh: &Mesh,
         count: usize,
+        zone_of: impl Fn(usize) -> usize,
     ) -> (Vec<(usize, BoundaryFace)>, Vec<bool>) {
         const NO_CELL: u64 = u64::MAX;
         let cell_ids = mesh.cell_distribution.ids();
@@ -82,6 +93,9 @@ impl CellSearch {
             let key = wide_key(mesh.cells.at(cell).face(face), 1);
             for &arrival in arrivals_by_key.get(&key).into_iter().flatten() {
                 let arrival = arrival as usize;
+                if zone_of(arrival) != mesh.zone_of(cell) {
+                    continue;
+                }
                 found.push((arrival, BoundaryFace::of(cell, face)));
                 lowest_here[arrival] = lowest_here[arrival].min(cell_ids[cell]);
             }
@@ -119,10 +133,74 @@ impl Mesh {
         })
     }
 
-    /// The ids of a face's corners.
+    /// The ids of a face's corners, each with its image.
     pub(super) fn corner_ids(&self, side: BoundaryFace) -> impl Iterator<Item = usize> {
+        let corners = self.cells.at(side.cell).face(side.face);
+        corners.map(|corner| self.vertex_distribution.image_id(corner).bits as usize)
+    }
+
+    /// What has become of these vertices of the zones. Collective.
+    pub(super) fn joined_vertices(&self, team: &Team, ids: Vec<u64>) -> Vec<ImageId> {
+        match &self.vertex_distribution.vertex_map {
+            Some(map) => map.look_up(team, &ids).into_iter().map(|vertex| vertex.id).collect(),
+            None => bytemuck::cast_vec(ids),
+        }
+    }
+
+    /// Some vertices of one of this rank's own cells, named alike for all periodic images of them.
+    ///
+    /// They are moved together until the one with the lowest id is an original.
+    pub(super) fn without_period(
+        &self,
+        cell: usize,
+        vertices: impl Iterator<Item = usize>,
+    ) -> SmallVec<[ImageId; 4]> {
+        let own: SmallVec<[ImageId; 4]> =
+            vertices.map(|vertex| self.vertex_distribution.image_id(vertex)).collect();
+        if own.iter().all(|vertex| vertex.image().is_original()) {
+            return own;
+        }
+        let directions = self.layout.periodicity.of_zone(self.zone_of(cell));
+        let moved_by = |anchor: &ImageId| -> SmallVec<[ImageId; 4]> {
+            let moved = |vertex: &ImageId| {
+                let image = directions.subtract(vertex.image(), anchor.image());
+                self.on_interfaces.image_of(vertex.id(), image, directions)
+            };
+            own.iter().map(moved).collect()
+        };
+        // A vertex on the axis does not show how far the others are turned.
+        let rank =
+            |vertex: &ImageId| (self.on_interfaces.on_axis.contains(&vertex.id()), vertex.id());
+        let lowest = own.iter().map(rank).min();
+        // A mesh that is one cell thick has faces with two images of that vertex.
+        let anchors = own.iter().filter(|vertex| Some(rank(vertex)) == lowest);
+        let key = |moved: &SmallVec<[ImageId; 4]>| {
+            wide_key(moved.iter().map(|vertex| vertex.bits as usize), 0)
+        };
+        anchors.map(moved_by).min_by_key(key).unwrap_or_default()
+    }
+
+    /// The faces of this rank's own cells that lie on an interface and have a neighbour. Collective.
+    pub(super) fn joined_faces(&self, team: &Team) -> HashSet<(usize, usize)> {
+        if self.vertex_distribution.vertex_map.is_none() {
+            return HashSet::new();
+        }
         let ids = self.vertex_distribution.ids();
-        self.cells.at(side.cell).face(side.face).map(|corner| ids[corner] as usize)
+        let is_on_interface: Vec<bool> =
+            ids.iter().map(|id| self.on_interfaces.all.contains(id)).collect();
+        let sides: Vec<_> =
+            self.faces_within(|vertex| is_on_interface[vertex], self.cells.dimension()).collect();
+        let key = |&(cell, face): &(usize, usize)| {
+            let corners = self.without_period(cell, self.cells.at(cell).face(face));
+            FaceKey::in_set(corners.iter().map(|corner| corner.bits as usize), 0)
+        };
+        let matches = FaceMatching::new(team, &sides.iter().map(key).collect::<Vec<_>>()).matches;
+        sides
+            .into_iter()
+            .zip(matches)
+            .filter(|(_, found)| found.sides > 1)
+            .map(|(side, _)| side)
+            .collect()
     }
 }
 
@@ -147,6 +225,11 @@ impl FaceKey {
         let mut key = Self::of_cell(corners, 0);
         key.hash[1] = key.hash[1].wrapping_add(set as u64);
         key
+    }
+
+    /// Lets the side with the lowest `priority` be the first.
+    pub fn with_priority(self, priority: u64) -> Self {
+        Self { cell_id: priority, ..self }
     }
 }
 
@@ -197,7 +280,7 @@ impl FaceMatching {
     }
 
     /// Takes a value for each side, and returns for each the value of its face's first side. Collective.
-    pub fn values_of_first_sides(&self, team: &Team, values: &[u64]) -> Vec<u64> {
+    pub fn values_of_first_sides<T: Pod>(&self, team: &Team, values: &[T]) -> Vec<T> {
         let arrived = self.route.forward(team, 1, values);
         self.route.backward(team, 1, &pick(&arrived, 1, &self.first_sides))
     }

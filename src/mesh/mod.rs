@@ -1,40 +1,65 @@
-//! Distributed meshes: a zone's cells spread over the ranks, with their vertices, neighbours and
+//! Distributed meshes: the cells of a zone or a base spread over the ranks, with their vertices, neighbours and
 //! boundary conditions.
 //!
 #![cfg_attr(feature = "mpi-direct", doc = include_str!("../../docs/mesh.md"))]
 
 mod agreement;
 mod assemble;
-mod block;
-mod block_boundaries;
+mod blocks;
 mod boundary;
+mod boundary_values;
 mod cells;
+mod connections;
 mod distribution;
 pub(crate) mod faces;
+mod fields;
 mod file_elements;
+mod geometry;
 mod ghosts;
+mod halo;
+mod high_order;
 mod hilbert;
+mod homes;
+mod interfaces;
+mod join;
 mod load;
 mod load_boundaries;
+pub(crate) mod local;
 mod matching;
 mod orient;
 mod partition;
+mod periodic;
 mod save;
 mod save_boundaries;
+mod structured;
+pub(crate) mod surface;
 #[cfg(test)]
 mod tests;
+mod topology;
+mod zones;
 
-pub use block::{Block, Interface};
-pub use boundary::{Boundary, BoundaryData, BoundaryFace};
+use std::sync::Arc;
+
+pub use blocks::{Block, Interface, MultiBlock, Subblock};
+pub use boundary::{Boundary, BoundaryData, BoundaryFace, Donor};
 pub use cells::{Cell, Cells};
 pub use distribution::Distribution;
+pub use geometry::{Face, OnBoundary};
+pub use halo::PendingUpdate;
 pub use partition::Partition;
+pub use periodic::Motion;
+pub use surface::SurfaceField;
+pub use topology::{Entities, SharedEntity, Topology};
+pub use zones::MeshZone;
+#[cfg(feature = "c-library")]
+pub(crate) use {blocks::Boxes, geometry::face_centroid, halo::StartedUpdate};
 
 use crate::comm::{Ranks, Team};
 use crate::error::{Result, ensure};
-use faces::Point;
+use agreement::ItemKind;
+use periodic::ImageId;
 
-/// One rank's part of an unstructured zone.
+/// One rank's part of an unstructured zone, or of all zones of a base.
 ///
 /// A rank numbers its own cells first, from 0, and its ghost cells after them. It numbers its
 /// vertices in the same way. An *id* is the position of a cell or a vertex in the file, also from 0.
@@ -50,11 +75,13 @@ use faces::Point;
 pub struct Mesh {
     cells: Cells,
     coordinates: Vec<f64>,
-    physical_dimension: usize,
+    layout: Arc<zones::Layout>,
     cell_distribution: Distribution,
     vertex_distribution: Distribution,
     neighbours: Vec<Neighbour>,
     boundaries: Vec<Boundary>,
+    on_interfaces: join::InterfaceVertices,
+    for_saving: save::ForSaving,
 }
 
 /// A rank whose cells touch this rank's.
@@ -112,7 +139,8 @@ impl Mesh {
         coordinates: &[f64],
     ) -> Result<(Self, Vec<usize>)> {
         let mesh = assemble::from_parts(team, cells, cell_ids, vertex_ids, coordinates)?;
-        let numbers = vertex_ids.iter().filter_map(|&id| mesh.find_vertex(id)).collect();
+        let find = |&id: &u64| mesh.vertex_distribution.find(ImageId::original(id));
+        let numbers = vertex_ids.iter().filter_map(find).collect();
         Ok((mesh, numbers))
     }
 
@@ -136,9 +164,19 @@ impl Mesh {
         &self.vertex_distribution
     }
 
+    /// The zones, in the order of the file.
+    pub fn zones(&self) -> &[MeshZone] {
+        &self.layout.zones
+    }
+
+    /// The position among the [`zones`](Self::zones) of the one that a local cell is in.
+    pub fn zone_of(&self, cell: usize) -> usize {
+        zones::zone_with(self.zones(), ItemKind::Cell, self.cell_distribution.ids()[cell])
+    }
+
     /// The number of coordinates of a vertex.
     pub fn physical_dimension(&self) -> usize {
-        self.physical_dimension
+        self.layout.axes
     }
 
     /// The coordinates of all local vertices, vertex by vertex.
@@ -179,14 +217,19 @@ impl Mesh {
     /// # Errors
     /// - `InvalidArgument` if the boundary names a cell, face or vertex that this rank does not have,
     ///   or its data has the wrong path or length.
-    /// - `AlreadyExists` if the mesh has a boundary of this name.
+    /// - `AlreadyExists` if its zone has a boundary of this name.
+    /// - `Unsupported` if it is on vertices or edges, and the mesh has several zones or any interfaces.
     /// - `Mismatch` if the ranks give different names, types, families or data arrays.
     pub fn add_boundary(&mut self, boundary: Boundary) -> Result<()> {
+        // It may be a changed copy of one that was loaded.
+        let boundary = Boundary { point_set: None, ..boundary };
         let call = format!("add the boundary {}", boundary.describe());
         let check = || {
             boundary.check(self)?;
             ensure!(
-                self.boundaries.iter().all(|other| other.name != boundary.name),
+                self.boundaries
+                    .iter()
+                    .all(|other| (other.zone, &other.name) != (boundary.zone, &boundary.name)),
                 AlreadyExists,
                 "there is a boundary {:?} already",
                 boundary.name
@@ -207,75 +250,6 @@ impl Mesh {
             .agree(&format!("change the boundary {}", changed.describe()), changed.check(self))?;
         self.boundaries[position] = changed;
         Ok(())
-    }
-
-    /// The faces between two local cells. Each side is a cell and that cell's number for the face. Local.
-    ///
-    /// ```no_run
-    /// # fn example(mesh: &parcgns::mesh::Mesh) -> parcgns::Result<()> {
-    /// for [(left, face), (right, _)] in mesh.interior_faces() {
-    ///     println!("from {left} to {right}: {:?}", mesh.face_normal(left, face));
-    /// }
-    /// # Ok(()) }
-    /// ```
-    pub fn interior_faces(&self) -> Vec<[(usize, usize); 2]> {
-        let mut sides = Vec::new();
-        for (number, cell) in self.cells.iter().enumerate() {
-            for face in 0..cell.face_count() {
-                if let Some(key) = faces::wide_key(cell.face(face), cell.fewest_face_corners()) {
-                    sides.push((key, (number, face)));
-                }
-            }
-        }
-        sides.sort_unstable();
-        let mut pairs = Vec::new();
-        for face in sides.chunk_by(|(one, _), (other, _)| one == other) {
-            if let [(_, first), (_, second), ..] = *face {
-                pairs.push([first, second]);
-            }
-        }
-        pairs.sort_unstable();
-        pairs
-    }
-
-    /// A vertex's position. Axes that the zone lacks are 0.
-    pub fn point(&self, vertex: usize) -> [f64; 3] {
-        faces::point(&self.coordinates, self.physical_dimension, vertex)
-    }
-
-    fn points(&self, vertices: impl Iterator<Item = usize>) -> Vec<Point> {
-        vertices.map(|vertex| self.point(vertex)).collect()
-    }
-
-    /// The mean of a cell's corners.
-    pub fn center(&self, cell: usize) -> [f64; 3] {
-        faces::mean(&self.points(self.cells.at(cell).corners().iter().copied()))
-    }
-
-    /// A cell's volume, area or length, with straight edges between its corners.
-    pub fn volume(&self, cell: usize) -> f64 {
-        let shape = self.cells.at(cell);
-        faces::volume(
-            self.cells.dimension(),
-            self.center(cell),
-            (0..shape.face_count()).map(|face| self.points(shape.face(face))),
-        )
-    }
-
-    /// The outward normal of a cell's face. Its length is the face's area.
-    ///
-    /// ```no_run
-    /// # fn example(mesh: &parcgns::mesh::Mesh, side: parcgns::mesh::BoundaryFace, pressure: f64) -> parcgns::Result<()> {
-    /// let normal = mesh.face_normal(side.cell, side.face);
-    /// let force = normal.map(|component| pressure * component);
-    /// # Ok(()) }
-    /// ```
-    pub fn face_normal(&self, cell: usize, face: usize) -> [f64; 3] {
-        faces::normal(
-            self.cells.dimension(),
-            self.center(cell),
-            &self.points(self.cells.at(cell).face(face)),
-        )
     }
 
     pub(crate) fn team(&self) -> &Team {

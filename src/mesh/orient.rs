@@ -3,7 +3,7 @@
 use hashbrown::HashMap;
 
 use super::Mesh;
-use super::faces::{area_vector, dot, mean, minus};
+use crate::sids::ElementType;
 
 /// An edge of a face, or in 2-D one of its ends.
 struct Edge {
@@ -75,16 +75,11 @@ impl Mesh {
     /// Makes the normals of every polyhedron's faces point out. Local.
     pub(super) fn orient_polyhedra(&mut self) {
         for cell in 0..self.cells.polyhedra_end() {
+            if self.cells.types[cell] != ElementType::Nface {
+                continue;
+            }
             make_consistent(&mut self.cells.polyhedron_faces_mut(cell));
-            let shape = self.cells.at(cell);
-            let center = self.center(cell);
-            let outward = |face: usize| {
-                let corners = self.points(shape.face(face));
-                dot(minus(mean(&corners), center), area_vector(&corners))
-            };
-            if self.cells.dimension() == 3
-                && (0..shape.face_count()).map(outward).sum::<f64>() < 0.0
-            {
+            if self.shape(cell).handedness() < 0.0 {
                 self.cells.polyhedron_faces_mut(cell).into_iter().for_each(|face| face.reverse());
             }
         }

@@ -3,9 +3,9 @@
 use bytemuck::Pod;
 
 use super::agreement::max_over_ranks;
-use super::distribution::Homes;
 use super::file_elements::FileCells;
 use super::hilbert;
+use super::homes::Homes;
 use crate::comm::Team;
 use crate::error::{Result, ensure};
 use crate::plan::holder;

@@ -1,171 +1,189 @@
-//! Saves a mesh's boundaries, each in the order of the ids of its cells or vertices.
+//! Saves a mesh's boundaries, each in the order of its [distribution](Mesh::boundary_distribution).
 
 use super::boundary::NORMALS;
-use super::matching::{FaceKey, FaceMatching};
-use super::save::{CellsInFileOrder, write_elements};
-use super::{Boundary, BoundaryFace, Mesh};
-use crate::comm::{Ragged, Route, pick};
-use crate::error::Result;
-use crate::plan::holder;
+use super::high_order::edge_type;
+use super::homes::Homes;
+use super::save::{SavedZone, write_elements};
+use super::{Boundary, BoundaryData, BoundaryFace, Mesh};
+use crate::comm::{Ragged, Team};
+use crate::error::{Result, error, warn};
 use crate::read::{self, Zone};
 use crate::sids::boundary::BoundaryKind;
 use crate::sids::{ElementType, Label, Location, View, family};
 use crate::write::{Condition, Points, Writable};
 
-/// A face, edge, vertex or cell of a boundary, in terms that do not depend on the partition.
-#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord, bytemuck::Pod, bytemuck::Zeroable)]
-#[repr(C)]
-struct Entry {
-    /// The id of the vertex or the cell, or of the edge's first end.
-    id: u64,
-    /// Which of the cell's faces it is, or the id of the edge's second end. Otherwise 0.
-    detail: u64,
+/// Moves what belongs to a boundary's entries into the order in which it is stored.
+struct Sorter<'t> {
+    team: &'t Team,
+    homes: Homes,
+}
+
+impl Sorter<'_> {
+    /// Collective.
+    fn values<T: bytemuck::Pod>(&self, width: usize, values: &[T]) -> Vec<T> {
+        crate::comm::pick(
+            &self.homes.route.forward(self.team, width, values),
+            width,
+            self.homes.stored(),
+        )
+    }
+
+    /// Collective.
+    fn lists(&self, lists: &Ragged<usize>) -> Ragged<usize> {
+        let arrived = self.homes.route.forward_lists(self.team, |entry| lists.row(entry));
+        self.homes
+            .stored()
+            .iter()
+            .map(|&arrival| arrived.row(arrival as usize).iter().copied())
+            .collect()
+    }
 }
 
 impl Mesh {
-    /// The entries of the list that the boundary's data goes with. Collective.
-    ///
-    /// A face that is given from both of its sides is one element, so its second side is `None`.
-    fn entries(&self, boundary: &Boundary) -> Vec<Option<Entry>> {
-        let cell_ids = self.cell_distribution.ids();
-        let vertex_ids = self.vertex_distribution.ids();
-        let entry = |id: u64, detail: u64| Some(Entry { id, detail });
-        match boundary.location {
-            Location::Vertex => {
-                boundary.vertices.iter().map(|&vertex| entry(vertex_ids[vertex], 0)).collect()
-            }
-            Location::EdgeCenter => boundary
-                .edges
-                .iter()
-                .map(|&[from, to]| entry(vertex_ids[from], vertex_ids[to]))
-                .collect(),
-            Location::CellCenter => {
-                boundary.cells.iter().map(|&cell| entry(cell_ids[cell], 0)).collect()
-            }
-            _ => {
-                let key = |&side: &BoundaryFace| {
-                    FaceKey::of_cell(self.corner_ids(side), cell_ids[side.cell])
-                };
-                let keys: Vec<FaceKey> = boundary.faces.iter().map(key).collect();
-                let matches = FaceMatching::new(self.team(), &keys).matches;
-                let entries = boundary.faces.iter().zip(matches).map(|(side, found)| {
-                    if found.is_first() {
-                        entry(cell_ids[side.cell], side.face as u64)
-                    } else {
-                        None
-                    }
-                });
-                entries.collect()
-            }
-        }
-    }
-
     /// Saves one boundary. An empty one is left out, since CGNS cannot store it. Collective.
     pub(super) fn save_boundary(
         &self,
-        zone: &Writable<Zone<'_>>,
-        ordered: &CellsInFileOrder,
+        saved: &SavedZone<'_, '_>,
         boundary: &Boundary,
     ) -> Result<()> {
+        let zone = &saved.zone;
         let team = zone.team();
-        let id_count = match boundary.location {
-            Location::Vertex | Location::EdgeCenter => self.vertex_distribution.total(),
-            _ => self.cell_distribution.total(),
-        };
-        // The entries go to the homes of their ids, which sort them and drop repeated ones.
-        let (sent_positions, sent): (Vec<u32>, Vec<Entry>) = (0..)
-            .zip(self.entries(boundary))
-            .filter_map(|(position, entry)| Some((position, entry?)))
-            .unzip();
-        let route =
-            Route::to(team, sent.iter().map(|entry| holder(id_count, team.size(), entry.id)));
-        let mut arrived: Vec<(Entry, u32)> =
-            route.forward(team, 1, &sent).into_iter().zip(0..).collect();
-        arrived.sort_unstable();
-        arrived.dedup_by_key(|(entry, _)| *entry);
-        let (entries, kept_arrivals): (Vec<Entry>, Vec<u32>) = arrived.into_iter().unzip();
-        let ([on_lower_ranks], [count]) = team.offsets([entries.len() as u64]);
+        let sorter = Sorter { team, homes: self.distribute(boundary, boundary.location).homes };
+        let (_, [count]) = team.offsets([sorter.homes.stored().len() as u64]);
         if count == 0 {
             return Ok(());
         }
-
-        let (location, points) =
-            make_point_list(zone, ordered, boundary, &entries, on_lower_ranks)?;
-        let has_own_section = ordered.faces.is_none()
+        let (location, points) = self.make_point_list(saved, boundary, &sorter)?;
+        let points = Points::list(&points[..]);
+        let has_own_section = saved.faces.is_none()
             && boundary.location == Location::FaceCenter
             && location != Location::Vertex;
-        let kind = match boundary.kind {
-            Some(kind) => kind,
+        if has_own_section && boundary.kind.is_none() && boundary.donor.is_none() {
             // Loading finds these faces again under the name of their section.
-            None if has_own_section => return Ok(()),
-            None => BoundaryKind::Null,
+            return Ok(());
+        }
+        write_condition(zone, boundary, location, points, |data| {
+            sorter.values(data.components, &data.values)
+        })
+    }
+
+    /// Returns the location of a boundary's point list, and this rank's part of that list. Collective.
+    ///
+    /// Faces and edges that are not yet elements of the zone are written as a section first.
+    fn make_point_list(
+        &self,
+        saved: &SavedZone<'_, '_>,
+        boundary: &Boundary,
+        sorter: &Sorter<'_>,
+    ) -> Result<(Location, Vec<i64>)> {
+        let zone = &saved.zone;
+        let write_section = |types: &[ElementType], nodes: &Ragged<usize>| -> Result<Vec<i64>> {
+            let reserved = [Label::ZoneBC, Label::ZoneType, Label::ZoneGridConnectivity]
+                .map(Label::usual_name);
+            let is_free =
+                |name: &str| !reserved.contains(&name) && matches!(zone.find(name), Ok(None));
+            let first =
+                write_elements(zone, &family::choose_name(&boundary.name, is_free), types, nodes)?;
+            let ([on_lower_ranks], _) = zone.team().offsets([types.len() as u64]);
+            Ok((first + on_lower_ranks as i64..).take(types.len()).collect())
         };
-        let condition = choose_condition(zone, boundary, kind);
-        let written =
-            zone.add_boundary(&boundary.name, condition, location, Points::list(&points[..]))?;
-        if matches!(condition, Condition::Plain(_))
-            && let Some(family) = &boundary.family
-        {
-            written.add_family_name(family)?;
+        let cell_in_zone =
+            |cell: usize| self.cell_distribution.ids()[cell] - saved.span.cells.start;
+        let boundary_location = zone.sizes.dimensions.boundary_location();
+        if boundary.location == Location::CellCenter {
+            let numbers =
+                boundary.cells.iter().map(|&cell| cell_in_zone(cell) as i64 + saved.first_number);
+            return Ok((Location::CellCenter, sorter.values(1, &numbers.collect::<Vec<_>>())));
         }
-        for data in &boundary.data {
-            let width = data.components;
-            let arrived = route.forward(team, width, &pick(&data.values, width, &sent_positions));
-            write_data(&written, kind, &data.path, width, &pick(&arrived, width, &kept_arrivals))?;
+        if boundary.location == Location::FaceCenter && saved.faces.is_some() {
+            let sides = boundary
+                .faces
+                .iter()
+                .map(|side| [self.cell_distribution.ids()[side.cell], side.face as u64]);
+            let sides = sorter.values(1, &sides.collect::<Vec<_>>());
+            return Ok((
+                boundary_location,
+                saved.face_numbers(self.cell_distribution.total(), &sides),
+            ));
         }
-        Ok(())
+
+        let mut nodes = sorter.lists(&self.nodes_of_entries(boundary, saved));
+        nodes.values.iter_mut().for_each(|node| *node -= saved.span.vertices.start as usize);
+        match boundary.location {
+            Location::EdgeCenter => {
+                let types: Vec<ElementType> =
+                    nodes.rows().map(|edge| edge_type(edge.len())).collect();
+                Ok((Location::EdgeCenter, write_section(&types, &nodes)?))
+            }
+            // The faces of a 1-D mesh are vertices.
+            Location::FaceCenter if boundary_location != Location::Vertex => {
+                let code =
+                    |side: &BoundaryFace| self.cells.at(side.cell).face_type(side.face).code();
+                let codes = sorter.values(1, &boundary.faces.iter().map(code).collect::<Vec<_>>());
+                let types: Vec<_> = codes
+                    .into_iter()
+                    .filter_map(|code| ElementType::from_code(code.into()))
+                    .collect();
+                Ok((boundary_location, write_section(&types, &nodes)?))
+            }
+            _ => Ok((Location::Vertex, nodes.values.iter().map(|&id| id as i64 + 1).collect())),
+        }
+    }
+
+    /// The nodes of each face, edge or vertex of a boundary, by their positions among those of all zones.
+    fn nodes_of_entries(&self, boundary: &Boundary, saved: &SavedZone<'_, '_>) -> Ragged<usize> {
+        let id_of = |&vertex: &usize| self.vertex_distribution.ids()[vertex] as usize;
+        match (boundary.location, &boundary.point_set) {
+            (Location::FaceCenter, _) => boundary
+                .faces
+                .iter()
+                .map(|side| saved.own_cells.at(side.cell).face_nodes(side.face))
+                .collect(),
+            (_, Some(places)) => {
+                places.nodes.rows().map(|nodes| nodes.iter().map(|&id| id as usize)).collect()
+            }
+            (Location::Vertex, None) => {
+                boundary.vertices.iter().map(|vertex| [id_of(vertex)]).collect()
+            }
+            (_, None) => boundary.edges.iter().map(|ends| ends.iter().map(id_of)).collect(),
+        }
     }
 }
 
-/// Returns the location of a boundary's point list, and this rank's part of that list. Collective.
+/// Writes a boundary as a condition, or as the interface that it is. Collective.
 ///
-/// Faces and edges that are not yet elements of the zone are written as a section first.
-fn make_point_list(
+/// `in_stored_order` returns this rank's run of an array's values.
+pub(super) fn write_condition(
     zone: &Writable<Zone<'_>>,
-    ordered: &CellsInFileOrder,
     boundary: &Boundary,
-    entries: &[Entry],
-    on_lower_ranks: u64,
-) -> Result<(Location, Vec<i64>)> {
-    let write_section = |types: &[ElementType], ids: &Ragged<usize>| -> Result<Vec<i64>> {
-        let reserved = [Label::ZoneBC.usual_name(), Label::ZoneType.usual_name()];
-        let is_free = |name: &str| !reserved.contains(&name) && matches!(zone.find(name), Ok(None));
-        let first =
-            write_elements(zone, &family::choose_name(&boundary.name, is_free), types, ids)?;
-        Ok((first + on_lower_ranks as i64..).take(entries.len()).collect())
-    };
-    let numbered_from = |first: i64| entries.iter().map(|entry| entry.id as i64 + first).collect();
-    match boundary.location {
-        Location::Vertex => return Ok((Location::Vertex, numbered_from(1))),
-        Location::CellCenter => {
-            return Ok((Location::CellCenter, numbered_from(ordered.first_number)));
+    location: Location,
+    points: Points<'_>,
+    in_stored_order: impl Fn(&BoundaryData) -> Vec<f64>,
+) -> Result<()> {
+    let name = &boundary.name;
+    if let Some(donor) = &boundary.donor {
+        if zone.team().is_root() {
+            warn(zone.locate(error!(
+                Unsupported,
+                "gets the interface {name:?} with its own points only, since it is not joined"
+            )));
         }
-        Location::EdgeCenter => {
-            let ends =
-                entries.iter().map(|edge| [edge.id as usize, edge.detail as usize]).collect();
-            let numbers = write_section(&vec![ElementType::Bar2; entries.len()], &ends)?;
-            return Ok((Location::EdgeCenter, numbers));
-        }
-        _ => {}
+        return zone
+            .add_connection(name, &donor.zone, donor.kind, location, points, None)
+            .map(drop);
     }
-
-    let location = zone.sizes.dimensions.boundary_location();
-    let cell_of = |entry: &Entry| (entry.id - ordered.first_id) as usize;
-    if let Some(faces) = &ordered.faces {
-        let number = |entry: &Entry| faces.row(cell_of(entry))[entry.detail as usize].abs();
-        return Ok((location, entries.iter().map(number).collect()));
+    let kind = boundary.kind.unwrap_or(BoundaryKind::Null);
+    let condition = choose_condition(zone, boundary, kind);
+    let written = zone.add_boundary(name, condition, location, points)?;
+    if matches!(condition, Condition::Plain(_))
+        && let Some(family) = &boundary.family
+    {
+        written.add_family_name(family)?;
     }
-    let corners_of = |entry: &Entry| ordered.cells.at(cell_of(entry)).face(entry.detail as usize);
-    let corners: Ragged<usize> = entries.iter().map(corners_of).collect();
-    if location == Location::Vertex {
-        // The faces of a 1-D mesh are vertices.
-        return Ok((location, corners.values.iter().map(|&id| id as i64 + 1).collect()));
+    for data in &boundary.data {
+        write_data(&written, kind, &data.path, data.components, &in_stored_order(data))?;
     }
-    let by_corner_count =
-        [ElementType::Node, ElementType::Bar2, ElementType::Tri3, ElementType::Quad4];
-    let types: Vec<ElementType> =
-        corners.rows().map(|face| by_corner_count[face.len() - 1]).collect();
-    Ok((location, write_section(&types, &corners)?))
+    Ok(())
 }
 
 /// Chooses whether the condition or its family holds the boundary's type.

@@ -216,6 +216,14 @@ impl<'a> Zone<'a> {
         self.each(Label::ZoneSubRegion, Fields::new)
     }
 
+    /// The subregion of this name.
+    ///
+    /// # Errors
+    /// [`NotFound`](crate::ErrorKind::NotFound) if there is none.
+    pub fn subregion(&self, name: &str) -> Result<Fields<'a>> {
+        self.child_labelled(name, &[Label::ZoneSubRegion]).and_then(Fields::new)
+    }
+
     /// The boundary conditions. Local.
     ///
     /// ```no_run

@@ -4,6 +4,7 @@ use std::path::PathBuf;
 
 use serde::Serialize;
 
+use super::joined_mesh::{self, print_balance};
 use super::output::{OutputFormat, Printer, counted};
 use crate::comm::Team;
 use crate::error::Result;
@@ -16,6 +17,7 @@ use crate::sids::{Location, ZoneKind};
 #[derive(clap::Args)]
 #[command(after_help = "Examples:
   mpirun -n 64 parcgns mesh wing.cgns
+  mpirun -n 64 parcgns mesh rotor.cgns --joined
   parcgns mesh wing.cgns --format json | jq '.zones[].boundaries'")]
 pub(super) struct Arguments {
     /// A CGNS file, HDF5 or ADF
@@ -26,6 +28,9 @@ pub(super) struct Arguments {
     /// The number of layers of ghost cells
     #[arg(long, value_name = "LAYERS", default_value = "0")]
     ghosts: usize,
+    /// Loads each base as one mesh, joined across its one-to-one interfaces, and counts its faces
+    #[arg(long)]
+    joined: bool,
     /// Text for a person, or one JSON object
     #[arg(long, value_enum, ignore_case = true, default_value = "text")]
     format: OutputFormat,
@@ -36,6 +41,15 @@ enum Method {
     Hilbert,
     #[value(alias = "file")]
     FileOrder,
+}
+
+impl From<Method> for Partition<'_> {
+    fn from(method: Method) -> Self {
+        match method {
+            Method::Hilbert => Self::Hilbert,
+            Method::FileOrder => Self::FileOrder,
+        }
+    }
 }
 
 #[derive(Serialize)]
@@ -84,6 +98,17 @@ struct LocalZone<'m> {
 
 pub(super) fn run(team: &Team, arguments: &Arguments, out: &mut Printer) -> Result<()> {
     let file = Reader::open(team, &arguments.file)?;
+    if arguments.joined {
+        joined_mesh::report(
+            team,
+            &file,
+            arguments.partition.into(),
+            arguments.ghosts,
+            arguments.format,
+            out,
+        )?;
+        return file.close();
+    }
     let mut zones = Vec::new();
     for base in file.bases() {
         let base = base?;
@@ -127,11 +152,7 @@ fn load_structured(team: &Team, zone: &Zone<'_>, arguments: &Arguments) -> Resul
 }
 
 fn load_unstructured(team: &Team, zone: &Zone<'_>, arguments: &Arguments) -> Result<ZoneSummary> {
-    let partition = match arguments.partition {
-        Method::Hilbert => Partition::Hilbert,
-        Method::FileOrder => Partition::FileOrder,
-    };
-    let mesh = Mesh::load_with(zone, partition, arguments.ghosts)?;
+    let mesh = Mesh::load_with(zone, arguments.partition.into(), arguments.ghosts)?;
     let cells = mesh.cell_distribution();
     let owned_vertices = mesh.vertex_distribution().owned();
     let shared = mesh
@@ -197,17 +218,13 @@ fn add_up(team: &Team, zone: &Zone<'_>, part: &LocalZone<'_>) -> ZoneSummary {
 }
 
 fn print(zone: &ZoneSummary, ranks: usize, out: &mut Printer) {
-    let ZoneSummary { base, name, volume, fewest_cells, most_cells, ghost_cells, .. } = zone;
+    let ZoneSummary { base, name, volume, ghost_cells, .. } = zone;
     out.line(format_args!(
         "/{base}/{name}: {}, {}, volume {volume:.6e}",
         counted(zone.cells, "cell", "cells"),
         counted(zone.vertices, "vertex", "vertices")
     ));
-    let balance = *most_cells as f64 * ranks as f64 / zone.cells.max(1) as f64;
-    out.line(format_args!(
-        "  on {}: {fewest_cells} to {most_cells} cells each, at most {balance:.3} of the mean",
-        counted(ranks as u64, "rank", "ranks")
-    ));
+    print_balance(zone.cells, [zone.fewest_cells, zone.most_cells], ranks, out);
     out.line(format_args!(
         "  {}; {ghost_cells} ghost cells",
         counted(zone.shared_vertices, "shared vertex", "shared vertices")

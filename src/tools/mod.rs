@@ -9,6 +9,7 @@ mod diff;
 mod digest;
 mod fuse;
 mod info;
+mod joined_mesh;
 mod launch;
 mod manuals;
 mod mesh;

@@ -96,7 +96,7 @@ def measure(zone: h5py.Group, dimension: int) -> dict:
     cells += [[faces[abs(face)][::1 if face > 0 else -1] for face in row] for row in polyhedra]
     uses = Counter(frozenset(face) for cell in cells for face in cell)
 
-    found, named = {}, set()
+    found = {}
     for name, condition in children(zone.get("ZoneBC", {}), "BC_t"):
         kind = next(kind for kind in ("PointList", "PointRange", "ElementList", "ElementRange") if kind in condition)
         points = values(condition, kind).tolist()
@@ -108,10 +108,10 @@ def measure(zone: h5py.Group, dimension: int) -> dict:
                            if marked.issuperset(face) and uses[frozenset(face)] == 1]
         else:
             found[name] = [faces[number] for number in points if number in faces]
-            named.update(points)
     boundaries = list(found.items())
+    covered = {frozenset(face) for listed in found.values() for face in listed}
     loose = [number for number, face in sorted(faces.items())
-             if number not in named and not (by_faces and uses[frozenset(face)] > 1)]
+             if frozenset(face) not in covered and not (by_faces and uses[frozenset(face)] > 1)]
     for section in dict.fromkeys(sections[number] for number in loose):
         boundaries.append((section, [faces[number] for number in loose if sections[number] == section]))
     size = volume(xyz, cells) if dimension == 3 else area(xyz, corners_of)

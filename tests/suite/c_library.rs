@@ -23,7 +23,8 @@ fn symbols(flags: &str, file: impl AsRef<std::ffi::OsStr>) -> BTreeSet<String> {
 fn programs_that_call_every_function_pass_under_address_sanitizer() {
     let Some(library) = installed_library() else { return };
     let mut untried = symbols("--defined-only", library.0.join("lib/libcgns.so"));
-    for name in STANDARD.into_iter().chain(["refusals", "parallel", "own_zones", "mesh"]) {
+    for name in STANDARD.into_iter().chain(["refusals", "parallel", "own_zones", "mesh", "joined"])
+    {
         let program = library.sanitized(name);
         for (ranks, options) in [(0, ""), (1, BACKENDS[1]), (3, BACKENDS[0]), (3, BACKENDS[1])]
             .into_iter()

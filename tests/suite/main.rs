@@ -32,6 +32,7 @@ mod in_place;
 mod incoherent;
 mod injection;
 mod integrity;
+mod joined;
 mod large;
 mod leaving;
 mod locks;

@@ -1,31 +1,29 @@
 //! Distributed meshes.
 
-use bytemuck::cast_slice;
-
 use super::prelude::*;
-use crate::capi::change::ArrayPart;
 use crate::capi::codes::unusable;
 use crate::capi::job::current_ranks;
-use crate::capi::mesh::{ListOutput, LoadedMesh, distribution, nth};
+use crate::capi::mesh::{Grid, ListOutput, LoadedMesh, natural, nth};
 use crate::capi::registry::{MeshNumber, add_mesh, remove_mesh};
 use crate::capi::settings;
-use crate::capi::user_buffer::InputBuffer;
-use crate::file::TransferMode;
-use crate::mesh::{Block, Boundary, BoundaryData, Cells, Mesh, Partition};
-use crate::plan::Share;
-use crate::read::{Array, Base, Zone};
+use crate::mesh::{Block, Boundary, BoundaryData, Cells, Mesh, MultiBlock, Partition};
+use crate::read::{Base, Zone};
 use crate::sids::boundary::BoundaryKind;
+use crate::sids::connection::ConnectionKind;
 use crate::sids::{ElementType, ZoneKind};
-use crate::values::{Value, with_type};
 use crate::write::Writable;
 
 /// `PARCGNS_PATH_ROOM`.
 const PATH_ROOM: usize = crate::sids::family::LONGEST_PATH + 1;
 
-fn natural<T: TryFrom<i64>>(name: &str, number: impl Into<i64>) -> Result<T> {
-    let number = number.into();
-    T::try_from(number)
-        .map_err(|_| error!(InvalidArgument, "the argument `{name}` cannot hold {number}"))
+fn partition_of(code: c_int) -> Result<Partition<'static>> {
+    nth(&[Partition::Hilbert, Partition::FileOrder], "partition", code).copied()
+}
+
+/// A base that a mesh or its fields are to be saved in.
+pub(super) fn base_for_saving(file: &NumberedFile, base: c_int) -> Result<Writable<Base<'_>>> {
+    ensure!(file.step_files().is_none(), Unsupported, "a mesh cannot be saved with step_files=on");
+    Base::new(file.base(base)?.node).map(Writable::of)
 }
 
 fn naturals<T: TryFrom<i64>>(name: &str, numbers: Input<Size>, count: u64) -> Result<Vec<T>> {
@@ -40,8 +38,7 @@ fn load(zone: FileNode<'_>, partition: Partition<'_>, ghost_layers: c_int) -> Re
     if zone.kind() == ZoneKind::Structured
         && matches!(partition, Partition::Hilbert | Partition::FileOrder)
     {
-        return Block::load(&zone, layers)
-            .map(|block| add_mesh(LoadedMesh::Structured(block.into())));
+        return Block::load(&zone, layers).map(|block| add_mesh(Grid::Block(block.into()).into()));
     }
     LoadedMesh::of(Mesh::load_with(&zone, partition, layers)?).map(add_mesh)
 }
@@ -75,54 +72,30 @@ fn cells_from(
     Ok(cells)
 }
 
-fn cells_or_vertices(location: Location) -> Result<Location> {
-    ensure!(
-        matches!(location, Location::Vertex | Location::CellCenter),
-        InvalidArgument,
-        "a mesh has no values at {location}"
-    );
-    Ok(location)
-}
-
-fn solution_of(
-    file: &NumberedFile,
-    base: c_int,
-    zone: c_int,
-    solution: c_int,
-) -> Result<(FileNode<'_>, Location)> {
-    let solution = file.zone(base, zone)?.nth(Label::FlowSolution, solution)?;
-    let location = cells_or_vertices(solution.fields()?.location()?)
-        .map_err(|error| solution.locate(error))?;
-    Ok((solution, location))
-}
-
-/// This rank's part of a field, in the file's order. Collective.
-fn in_file_order<T: Value>(
-    mesh: &LoadedMesh,
-    location: Location,
-    array: &Array<'_>,
-    values: &[T],
-) -> Result<(Share, Vec<T>)> {
-    match mesh {
-        LoadedMesh::Unstructured { mesh, .. } => {
-            let items = distribution(mesh, location);
-            items
-                .begin("write", array, values.len())
-                .map(|width| (Share::Even, items.collect(width, values)))
-        }
-        LoadedMesh::Structured(block) => block
-            .owned_part(location, array, values)
-            .map(|(share, owned)| (share, owned.t().iter().copied().collect())),
-    }
-}
-
 export! {
     Load fn parcgns_mesh_load(
         file: FileNumber, base: c_int, zone: c_int, partition: c_int, ghost_layers: c_int,
         mesh: Out<c_int>,
     ) {
-        let partition = *nth(&[Partition::Hilbert, Partition::FileOrder], "partition", partition)?;
-        mesh.set(load(file.zone(base, zone)?, partition, ghost_layers)?)
+        mesh.set(load(file.zone(base, zone)?, partition_of(partition)?, ghost_layers)?)
+    }
+
+    Load fn parcgns_mesh_load_base(
+        file: FileNumber, base: c_int, partition: c_int, ghost_layers: c_int, mesh: Out<c_int>,
+    ) {
+        let base = Base::new(file.base(base)?.node)?;
+        let partition = partition_of(partition)?;
+        let layers = natural("ghost_layers", ghost_layers)?;
+        base.team().agree("load a mesh", Ok(()))?;
+        mesh.set(add_mesh(LoadedMesh::of(Mesh::load_base(&base, partition, layers)?)?))
+    }
+
+    Load fn parcgns_mesh_load_blocks(
+        file: FileNumber, base: c_int, ghost_layers: c_int, mesh: Out<c_int>,
+    ) {
+        let base = Base::new(file.base(base)?.node)?;
+        let blocks = MultiBlock::load(&base, natural("ghost_layers", ghost_layers)?)?;
+        mesh.set(add_mesh(Grid::MultiBlock(blocks.into()).into()))
     }
 
     Load fn parcgns_mesh_load_weighted(
@@ -193,56 +166,22 @@ export! {
         donor_path.text(&interface.donor, PATH_ROOM)
     }
 
-    Load fn parcgns_mesh_field_read(
-        mesh: MeshNumber, file: FileNumber, base: c_int, zone: c_int, solution: c_int, name: Name,
-        data_type: Code<DataType>, values: Buffer,
-    ) {
-        let (solution, location) = solution_of(&file, base, zone, solution)?;
-        let array = solution.fields()?.field(&name)?;
-        values.buffer(data_type, mesh.counts(location).local)?;
-        with_type!(data_type, T => values.convert(data_type, &match &*mesh {
-            LoadedMesh::Unstructured { mesh, .. } => distribution(mesh, location).read::<T>(&array),
-            LoadedMesh::Structured(block) => block.read(location, &array),
-        }?))
+    Local fn parcgns_mesh_zone(mesh: MeshNumber, zone_number: c_int, name: Out<c_char>) {
+        name.name(&nth(mesh.local().zones(), "zone", zone_number)?.name)
     }
 
-    Change fn parcgns_mesh_field_write(
-        mesh: MeshNumber, file: FileNumber, base: c_int, zone: c_int, solution: c_int, name: Name,
-        data_type: Code<DataType>, values: Data, field: Out<c_int>,
+    Local fn parcgns_mesh_boundary_donor(
+        mesh: MeshNumber, boundary: c_int, donor_path: Out<c_char>, kind: Out<Code<ConnectionKind>>,
     ) {
-        let (solution, location) = solution_of(&file, base, zone, solution)?;
-        let given = values.buffer(data_type, mesh.counts(location).local)?;
-        ArrayGroup::shaped_by_zone(solution.clone()).declare_sized(&name, data_type, field)?;
-        let array = solution.fields()?.field(&name)?;
-        with_type!(data_type, T => {
-            let given = file.team().agree_on_result(given.to_vec::<T>())?;
-            let (share, own) = in_file_order(&mesh, location, &array, &given)?;
-            let selection = array.begin("write", Ok(&share))?;
-            let buffer = InputBuffer::of_bytes(data_type, cast_slice(&own))?;
-            let part = ArrayPart { array: (*array).clone(), selection, buffer };
-            solution.write(vec![part], TransferMode::Collective)
-        })
+        let donor = nth(mesh.boundaries(), "boundary", boundary)?.donor.as_ref();
+        donor_path.text(donor.map_or("", |donor| &donor.zone), PATH_ROOM)?;
+        kind.set(donor.map_or(ConnectionKind::Null, |donor| donor.kind))
     }
 
-    Local fn parcgns_mesh_update(
-        mesh: MeshNumber, location: Unchecked<Location>, data_type: Unchecked<DataType>,
-        components: c_int, values: Buffer,
-    ) {
-        let own = || {
-            let location = cells_or_vertices(location?)?;
-            let data_type = data_type?;
-            let len = mesh.counts(location).local * natural::<u64>("components", components)?;
-            Ok((location, data_type, values.as_input().buffer(data_type, len)?))
-        };
-        let (location, data_type, given) = mesh.team().agree("call parcgns_mesh_update", own())?;
-        with_type!(data_type, T => {
-            let mut all = mesh.team().agree_on_result(given.to_vec::<T>())?;
-            match &*mesh {
-                LoadedMesh::Unstructured { mesh, .. } => distribution(mesh, location).update(&mut all),
-                LoadedMesh::Structured(block) => block.update(location, &mut all),
-            }?;
-            mesh.team().agree_on_result(values.convert(data_type, &all))
-        })
+    Local fn parcgns_mesh_find_topology(mesh: MeshNumber) {
+        let mut mesh = mesh;
+        mesh.topology = Some(mesh.unstructured()?.topology()?);
+        Ok(())
     }
 
     Local fn parcgns_mesh_create(
@@ -336,15 +275,20 @@ export! {
     Change fn parcgns_mesh_save(
         mesh: MeshNumber, file: FileNumber, base: c_int, name: Name, zone: Out<c_int>,
     ) {
-        ensure!(
-            file.step_files().is_none(),
-            Unsupported,
-            "a mesh cannot be saved with step_files=on"
-        );
-        let base = file.base(base)?;
         let mut mesh = mesh;
-        let saved =
-            mesh.unstructured()?.save(&Writable::of(Base::new(base.node.clone())?), &name)?;
-        zone.set(base.to((**saved).clone()).number()?)
+        let saved = mesh.unstructured()?.save(&base_for_saving(&file, base)?, &name)?;
+        zone.set(file.base(base)?.to((**saved).clone()).number()?)
+    }
+
+    Change fn parcgns_mesh_save_base(mesh: MeshNumber, file: FileNumber, base: c_int) {
+        let base = base_for_saving(&file, base)?;
+        match &mesh.grid {
+            Grid::Unstructured { mesh, .. } => mesh.save_base(&base).map(drop),
+            Grid::MultiBlock(blocks) => blocks.save_base(&base).map(drop),
+            Grid::Block(_) => Err(error!(
+                InvalidArgument,
+                "the mesh is one structured zone; load its base with parcgns_mesh_load_blocks to save it"
+            )),
+        }
     }
 }

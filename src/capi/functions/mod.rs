@@ -18,6 +18,7 @@ mod ids;
 mod io_files;
 mod io_nodes;
 mod io_values;
+mod mesh_values;
 mod meshes;
 mod navigation;
 mod particles;

@@ -10,6 +10,7 @@ mod channel;
 mod files;
 mod finalize;
 mod leaving;
+mod neighbours;
 mod program;
 mod sparse;
 mod threads;
@@ -19,7 +20,7 @@ use std::collections::BTreeMap;
 use std::ffi::{CStr, CString, c_int, c_void};
 use std::mem::MaybeUninit;
 use std::ptr::null_mut;
-use std::sync::atomic::AtomicBool;
+use std::sync::atomic::{AtomicBool, AtomicU32};
 use std::sync::{Arc, OnceLock};
 
 use mpi::ffi::{self, MPI_Comm, MPI_Datatype, MPI_Info, MPI_Op};
@@ -36,6 +37,7 @@ pub(crate) use finalize::rearm_finalize_hooks;
 pub(crate) use leaving::{Membership, end_job, leave_at_finalize};
 #[cfg(feature = "c-library")]
 pub(crate) use leaving::{agreements, last_panic};
+pub(super) use neighbours::Sending;
 pub use program::run;
 #[cfg(feature = "cli")]
 pub(crate) use program::threading;
@@ -61,6 +63,8 @@ pub struct Mpi {
     size: usize,
     /// Which of two tags the next announcement takes.
     odd_turn: AtomicBool,
+    /// How many exchanges between neighbours have been started.
+    exchanges: AtomicU32,
     common: CommState,
     /// Only for the whole of a host program's communicator, and if it has several ranks.
     membership: OnceLock<Membership>,
@@ -320,6 +324,7 @@ impl Mpi {
             rank: rank as usize,
             size: size as usize,
             odd_turn: false.into(),
+            exchanges: 0.into(),
             common: CommState::default(),
             membership: OnceLock::new(),
         })

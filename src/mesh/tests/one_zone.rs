@@ -5,11 +5,13 @@ use std::path::Path;
 
 use proptest::prelude::*;
 
-use super::faces::faces_of;
-use super::*;
+use super::{contents_of, options, shuffled};
+use crate::comm::Team;
 use crate::comm::simulated::on_ranks;
+use crate::mesh::faces::faces_of;
+use crate::mesh::*;
 use crate::plan::mix;
-use crate::{BoundaryKind, ElementType, Location, Options, PointRange, Reader, Share, Writer};
+use crate::{BoundaryKind, ElementType, Location, PointRange, Reader, Share, Writer};
 
 /// A box of unit cubes or squares, some of them cut in two, under a random numbering.
 #[derive(Clone, Debug)]
@@ -36,12 +38,6 @@ struct Loaded {
     /// The ids of the vertices that it shares with each neighbour.
     shared: BTreeMap<usize, Vec<usize>>,
     volume: f64,
-}
-
-fn shuffled(len: usize, seed: u64) -> Vec<usize> {
-    let mut order: Vec<usize> = (0..len).collect();
-    order.sort_by_key(|&at| mix(seed.wrapping_add(at as u64)));
-    order
 }
 
 fn test_mesh() -> impl Strategy<Value = TestMesh> {
@@ -153,10 +149,6 @@ fn face_value(mesh: &Mesh, cell: usize, face: usize) -> f64 {
         .sum()
 }
 
-fn options() -> Options {
-    Options { sync: false, ..Options::default() }
-}
-
 fn save(team: &Team, mesh: &Mesh, path: &Path) {
     let out = Writer::create_with(team, path, &options()).unwrap();
     let zone = mesh
@@ -181,17 +173,6 @@ fn save(team: &Team, mesh: &Mesh, path: &Path) {
         items.write(&array, &values).unwrap();
     }
     out.commit().unwrap();
-}
-
-/// Every node's path and values.
-fn contents(node: &crate::Node<'_>) -> Vec<(String, Vec<u8>)> {
-    let values = node.data_type().map_or(Vec::new(), |stored| match stored.size() {
-        1 => node.values::<u8>().unwrap(),
-        _ => bytemuck::cast_slice(&node.values::<f64>().unwrap()).to_vec(),
-    });
-    std::iter::once((node.path(), values))
-        .chain(node.children().unwrap().iter().flat_map(contents))
-        .collect()
 }
 
 fn check_loaded(original: &TestMesh, mesh: &Mesh, zone: &crate::Zone<'_>, layers: usize) {
@@ -281,7 +262,7 @@ proptest! {
             Loaded { own_cells: cells.ids()[..cells.owned()].to_vec(), vertices: known, shared, volume }
         });
 
-        let [first, second] = [first, second].map(|path| contents(&Reader::open_serial(path).unwrap().root()));
+        let [first, second] = [first, second].map(|path| contents_of(&path));
         prop_assert_eq!(first, second);
         let volume: f64 = parts.iter().map(|part| part.volume).sum();
         prop_assert!((volume - original.size.iter().product::<usize>() as f64).abs() < 1e-9);

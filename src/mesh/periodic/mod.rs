@@ -1,0 +1,9 @@
+//! Periodic boundaries: the motions between their sides, and the images of cells and vertices.
+
+mod fit;
+mod images;
+mod motion;
+
+pub(super) use fit::{Fit, PointPair, Sample, fit_motions};
+pub(super) use images::{Directions, Image, ImageId, Link, Periodicity};
+pub use motion::Motion;
