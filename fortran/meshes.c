@@ -20,6 +20,8 @@ static cgsize_t *counted_from_zero(const cgsize_t *values, cgsize_t count) {
 
 int internal_parcgns_mesh_integers(int mesh, int what, int part, cgsize_t room, cgsize_t *count,
                                    cgsize_t *values) {
+  /* A dimension does not count from 1. */
+  if (what >= PARCGNS_ENTITY_CORNER_OFFSETS && what <= PARCGNS_ENTITY_MESH_VERTICES) part++;
   int status = parcgns_mesh_integers(mesh, what, part, room, count, values);
   if (status != CG_OK || !values) return status;
   switch (what) {
@@ -35,7 +37,23 @@ int internal_parcgns_mesh_integers(int mesh, int what, int part, cgsize_t room, 
   case PARCGNS_BOUNDARY_VERTICES:
   case PARCGNS_BOUNDARY_EDGES:
   case PARCGNS_BOUNDARY_CELLS:
+  case PARCGNS_BOUNDARY_ZONE:
+  case PARCGNS_CELL_ZONES:
+  case PARCGNS_SUBBLOCK_PLACE:
+  case PARCGNS_FACES:
+  case PARCGNS_ZONE_FIRST_CELLS:
+  case PARCGNS_PERIODIC_CELLS:
+  case PARCGNS_PERIODIC_VERTICES:
+  case PARCGNS_ENTITY_CORNER_OFFSETS:
+  case PARCGNS_ENTITY_CORNERS:
+  case PARCGNS_ENTITY_SIDE_OFFSETS:
+  case PARCGNS_ENTITY_SIDES:
+  case PARCGNS_ENTITY_MESH_VERTICES:
     count_from_one(values, *count);
+    break;
+  /* The rank between the two numbers stays as it is. */
+  case PARCGNS_ENTITY_OWNERS:
+    for (cgsize_t n = 0; n < *count; n++) values[n] += n % 3 != 1;
     break;
   /* The size of each face stays as it is. */
   case PARCGNS_CELL_FACES:
@@ -55,6 +73,7 @@ int internal_parcgns_mesh_integers(int mesh, int what, int part, cgsize_t room, 
   case PARCGNS_NEIGHBOUR_RANKS:
   case PARCGNS_BOUNDARY_SECOND_SIDES:
   case PARCGNS_BOUNDARY_RANGE:
+  case PARCGNS_BOUNDARY_ELEMENTS:
   case PARCGNS_INTERFACE_RANGE:
   case PARCGNS_INTERFACE_DONOR_RANGE:
   case PARCGNS_INTERFACE_TRANSFORM:
@@ -98,6 +117,38 @@ int internal_parcgns_mesh_add_boundary(int mesh, const char *name, BCType_t kind
                                        const cgsize_t *values, int *boundary) {
   cgsize_t *own = counted_from_zero(values, count);
   int status = parcgns_mesh_add_boundary(mesh, name, kind, family, location, count, own, boundary);
+  free(own);
+  return status;
+}
+
+/* A copy, which the caller frees. */
+static int *positions_from_zero(const int *positions, int count) {
+  int *copy = internal_fortran_allocate(count > 0 ? count : 0, sizeof *copy);
+  for (int n = 0; n < count; n++) copy[n] = positions[n] - 1;
+  return copy;
+}
+
+int internal_parcgns_mesh_update_vectors(int mesh, GridLocation_t location, DataType_t data_type,
+                                         int components, int vector_count, const int *vectors,
+                                         void *values) {
+  int *own = positions_from_zero(vectors, vector_count);
+  int status = parcgns_mesh_update_vectors(mesh, location, data_type, components, vector_count, own, values);
+  free(own);
+  return status;
+}
+
+int internal_parcgns_mesh_update_finish(int mesh, int vector_count, const int *vectors, void *values) {
+  int *own = positions_from_zero(vectors, vector_count);
+  int status = parcgns_mesh_update_finish(mesh, vector_count, own, values);
+  free(own);
+  return status;
+}
+
+int internal_parcgns_mesh_save_surface(int mesh, const char *path, int boundary_count,
+                                       const int *boundaries, GridLocation_t location,
+                                       const char *fields, const double *values) {
+  int *own = positions_from_zero(boundaries, boundary_count);
+  int status = parcgns_mesh_save_surface(mesh, path, boundary_count, own, location, fields, values);
   free(own);
   return status;
 }

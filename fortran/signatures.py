@@ -43,7 +43,7 @@ VARIANTS = {"cg_configure_handler": "cg_configure", "cg_boco_normal_write_wide":
 
 # A mesh counts from 0 in C, and from 1 in Fortran. Single numbers with these names are converted.
 OF_MESHES = re.compile(r"parcgns_(mesh|block)\w*")
-COUNTED = {"array", "boundary", "cell", "face", "interface_number", "neighbour", "part", "vertex"}
+COUNTED = {"array", "boundary", "cell", "face", "interface_number", "neighbour", "part", "vertex", "zone_number"}
 # Any other array of integers needs a function in meshes.c, which converts it.
 NOT_COUNTED = {"ranks"}
 

@@ -153,7 +153,7 @@ enum {
   PARCGNS_BOUNDARY_RANGE,     /* if structured, the part of its PointRange that is here, as in the file */
   PARCGNS_BOUNDARY_ELEMENTS,  /* each face's element number in its zone, or 0 */
   PARCGNS_BOUNDARY_ZONE,
-  /* Of subblock `part`: where a box starts along each axis, and then where it has ended. */
+  /* Of a structured zone, or of subblock `part`: where a box starts along each axis, and then where it has ended. */
   PARCGNS_OWNED_CELL_BOX = 300,
   PARCGNS_CELL_BOX,
   PARCGNS_OWNED_VERTEX_BOX,

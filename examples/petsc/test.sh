@@ -3,6 +3,7 @@
 set -euo pipefail
 programs=$(realpath "$1")
 corpus=${PARCGNS_SHARED:+$(realpath "$PARCGNS_SHARED")/corpus}
+fixtures=$(realpath "$(dirname "$0")/../../fixtures")
 work=$(mktemp -d)
 trap 'rm -rf "$work"' EXIT
 cd "$work"
@@ -12,6 +13,10 @@ run() { timeout 240 mpirun -n "$1" "$programs/${program:-restart}" "${@:2}"; }
 run 2 -box mesh.cgns
 for ranks in 1 3 7; do
     program=plex run $ranks -mesh mesh.cgns -check | grep '^64 cells, volume 1\.\?, 96 labelled faces'
+    program=plex run $ranks -mesh "$fixtures/periodic-sector.cgns" -check | grep '^72 cells, volume 66\.\?[0-9]*, 48 labelled faces'
+done
+for name in ${corpus:+gmsh-minicfd-2parts cfx-cgnslib-3110-hdf5-110 cgnsorg-sqnz-chunked}; do
+    program=plex run 3 -mesh "$corpus/$name.cgns" -check | grep 'labelled faces'
 done
 for options in "" step_files=on; do
     PARCGNS_OPTIONS=${PARCGNS_OPTIONS:-},$options run 3 -mesh mesh.cgns -write flow.cgns

@@ -15,6 +15,7 @@ program meshes
   call create_and_save()
   call load()
   call boxes()
+  call joined()
   call mpi_finalize(ier)
   if (rank == 0) print '(a)', 'passed'
 
@@ -131,6 +132,8 @@ contains
       call parcgns_mesh_field_read_f(mesh, file, 1, 1, 1, 'Density', RealDouble, values, ier); call ok('field')
       call check(same(values, 10d0 * ids), 'its values')
     end associate
+    call parcgns_mesh_find_topology_f(mesh, ier); call ok('topology')
+    call holds(PARCGNS_ENTITY_CORNERS, 3, [1, 2, 3, 4])
     owners = [rank, -1]
     call parcgns_mesh_update_f(mesh, CellCenter, Integer, 1, owners, ier); call ok('update')
     call check(all(owners == [rank, 1 - rank]), 'the ghost')
@@ -166,5 +169,50 @@ contains
     call parcgns_mesh_interface_f(mesh, 1, name, donor, ier); call ok('interface')
     call check(name == 'Seam' .and. index(donor, 'Strip') > 0, 'the seam')
     call cgp_close_f(file, ier); call ok('close')
+  end subroutine
+
+  ! The strip is periodic across its one row of cells.
+  subroutine joined()
+    character(len=32) :: name
+    integer :: kind, copy
+    real(c_double) :: flow(2, 12), ends(2)
+    call cgp_open_f('line.cgns', CG_MODE_MODIFY, file, ier); call ok('open')
+    call cg_boco_write_f(file, 1, 1, 'End', BCWall, PointRange, 2_cgsize_t, sizes([5, 1, 5, 2]), number, ier)
+    call parcgns_mesh_load_base_f(file, 1, PARCGNS_PARTITION_FILE_ORDER, 0, mesh, ier); call ok('base')
+    call holds(PARCGNS_CELL_ZONES, 0, [1, 1])
+    call parcgns_mesh_find_topology_f(mesh, ier); call refused('a whole period')
+    call parcgns_mesh_load_blocks_f(file, 1, 1, mesh, ier); call ok('blocks')
+    call cgp_close_f(file, ier); call ok('close')
+    call holds(PARCGNS_CELL_BOX, 1, [2 * rank, 0, 3 + 2 * rank, 2])
+    call holds(PARCGNS_SUBBLOCK_PLACE, 1, [1, 1, 1])
+    call parcgns_mesh_zone_f(mesh, 1, name, ier); call check(name == 'Strip', 'the zone')
+    call parcgns_mesh_boundary_donor_f(mesh, 1, name, kind, ier); call check(ier == CG_OK .and. name == '', 'no donor')
+    associate (faces => integers(PARCGNS_FACES, 0))
+      call check(all(faces(1:5) == [6, 1, 5 * rank, 0, 0]), 'the first face')
+    end associate
+
+    flow = 0
+    flow(:, 6:7) = 1 + rank
+    call parcgns_mesh_update_vectors_f(mesh, CellCenter, RealDouble, 2, 1, [1], flow, ier); call ok('vectors')
+    call check(same(flow(:, 2), flow(:, 6)), 'the periodic ghost')
+    flow(:, 2) = 0
+    call parcgns_mesh_update_start_f(mesh, CellCenter, RealDouble, 2, flow, ier); call ok('start')
+    call parcgns_mesh_update_finish_f(mesh, 1, [1], flow, ier); call ok('finish')
+    call check(same(flow(:, 2), flow(:, 6)), 'the ghost again')
+    call parcgns_mesh_save_surface_f(mesh, 'end.cgns', 1, [1], CellCenter, 'U,V', flow, ier); call ok('surface')
+
+    call cgp_open_f('copy.cgns', CG_MODE_WRITE, copy, ier); call ok('open')
+    call cg_base_write_f(copy, 'Base', 2, 2, number, ier); call ok('base')
+    call parcgns_mesh_save_base_f(mesh, copy, 1, ier); call ok('save')
+    call parcgns_mesh_zones_write_f(mesh, copy, 1, 'Flow', CellCenter, 'U,V', RealDouble, flow, ier); call ok('write')
+    call parcgns_mesh_boundary_write_f(mesh, 1, copy, 1, 1, 'OnEnd', 'Load', RealDouble, [4d0, 5d0], ier); call ok('wall')
+    call cgp_close_f(copy, ier); call ok('close')
+    call cgp_open_f('copy.cgns', CG_MODE_READ, copy, ier); call ok('open')
+    flow = 0
+    call parcgns_mesh_zones_read_f(mesh, copy, 1, 'Flow', CellCenter, 'U,V', RealDouble, flow, ier); call ok('read')
+    call check(same(flow(:, 2), [1d0, 1d0] + rank), 'the ghost that was read')
+    call parcgns_mesh_boundary_read_f(mesh, 1, copy, 1, 1, 'OnEnd', 'Load', RealDouble, ends, ier); call ok('wall')
+    if (rank == 1) call check(same(ends, [4d0, 5d0]), 'its values')
+    call cgp_close_f(copy, ier); call ok('close')
   end subroutine
 end program

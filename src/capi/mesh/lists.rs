@@ -102,7 +102,8 @@ impl LoadedMesh {
                 of_boundary(nth(self.boundaries(), "boundary", part)?, what, list)
             }
             (PARCGNS_OWNED_CELL_BOX..=PARCGNS_SUBBLOCK_PLACE, Parts::Boxes(boxes)) => {
-                of_subblock(boxes, self.local().cell_dimension(), what, part, list)
+                let subblock = if matches!(self.grid, Grid::Block(_)) { 0 } else { part };
+                of_subblock(boxes, self.local().cell_dimension(), what, subblock, list)
             }
             (PARCGNS_INTERFACE_RANGE, _) => list.give(interface()?.range.corners()),
             (PARCGNS_INTERFACE_DONOR_RANGE, _) => list.give(interface()?.donor_range.corners()),
