@@ -7,6 +7,7 @@ static const char help[] =
 #include <parcgns.h>
 #include <pcgnslib.h>
 #include <petscdmplex.h>
+#include <petscsf.h>
 
 #define CallCGNS(call) PetscCheck((call) == CG_OK, PETSC_COMM_SELF, PETSC_ERR_LIB, "%s", cg_get_error())
 
@@ -14,12 +15,12 @@ static const char help[] =
 typedef struct {
   PetscInt count, first;
   cgsize_t *corner_offsets, *corners, *side_offsets, *sides;
-} Entities;
+} Stratum;
 
 typedef struct {
   int mesh;
   PetscInt dimension, axes, points;
-  Entities of_dimension[4];
+  Stratum of_dimension[4];
 } Input;
 
 /* How PETSc lists the sides of one shape. */
@@ -65,7 +66,7 @@ static PetscErrorCode read_input(const char path[], Input *in) {
   in->points = 0;
   for (PetscInt turn = 0; turn <= in->dimension; turn++) {
     PetscInt dimension = turn == 0 ? in->dimension : turn == 1 ? 0 : in->dimension + 1 - turn;
-    Entities *each = &in->of_dimension[dimension];
+    Stratum *each = &in->of_dimension[dimension];
     PetscCall(integers(in->mesh, PARCGNS_ENTITY_CORNERS, dimension, &count, &each->corners));
     PetscCall(integers(in->mesh, PARCGNS_ENTITY_SIDES, dimension, &count, &each->sides));
     PetscCall(integers(in->mesh, PARCGNS_ENTITY_CORNER_OFFSETS, dimension, &count, &each->corner_offsets));
@@ -135,7 +136,7 @@ static PetscErrorCode describe(DMPolytopeType type, Shape *shape) {
 }
 
 /* Finds which of an entity's `sides` has these corners, and how it is turned. `at` is a first guess. */
-static PetscErrorCode find_side(const Entities *below, const cgsize_t sides[], PetscInt count, DMPolytopeType type,
+static PetscErrorCode find_side(const Stratum *below, const cgsize_t sides[], PetscInt count, DMPolytopeType type,
                                 const PetscInt wanted[], PetscInt *at, PetscInt *orientation) {
   PetscInt size = DMPolytopeTypeGetNumVertices(type), corners[4];
   PetscBool found = PETSC_FALSE;
@@ -159,7 +160,7 @@ static PetscErrorCode set_cones(DM dm, const Input *in) {
   PetscFunctionBeginUser;
   PetscCall(DMPlexSetChart(dm, 0, in->points));
   for (PetscInt dimension = 1; dimension <= in->dimension; dimension++) {
-    const Entities *each = &in->of_dimension[dimension];
+    const Stratum *each = &in->of_dimension[dimension];
     for (PetscInt entity = 0; entity < each->count; entity++)
       PetscCall(DMPlexSetConeSize(dm, each->first + entity, each->side_offsets[entity + 1] - each->side_offsets[entity]));
   }
@@ -168,7 +169,7 @@ static PetscErrorCode set_cones(DM dm, const Input *in) {
   PetscCall(DMPlexGetCones(dm, &cones));
   PetscCall(DMPlexGetConeOrientations(dm, &orientations));
   for (PetscInt dimension = 1; dimension <= in->dimension; dimension++) {
-    const Entities *each = &in->of_dimension[dimension], *below = each - 1;
+    const Stratum *each = &in->of_dimension[dimension], *below = each - 1;
     if (each->count == 0) continue;
     PetscCall(PetscSectionGetOffset(section, each->first, &next));
     if (dimension == 1) {
@@ -204,7 +205,7 @@ static PetscErrorCode label_types(DM dm, const Input *in) {
   PetscCall(DMCreateLabel(dm, "celltype"));
   PetscCall(DMPlexGetCellTypeLabel(dm, &label));
   for (PetscInt dimension = 0; dimension <= in->dimension; dimension++) {
-    const Entities *each = &in->of_dimension[dimension];
+    const Stratum *each = &in->of_dimension[dimension];
     PetscInt counts[DM_NUM_POLYTOPES] = {0}, *points;
 
     for (PetscInt entity = 0; entity < each->count; entity++) counts[type_of(in, dimension, entity)]++;
@@ -260,7 +261,7 @@ static PetscErrorCode set_owners(DM dm, const Input *in) {
 }
 
 /* Lays out one place for each corner of each vertex, or of each cell, and makes a vector for them. */
-static PetscErrorCode make_coordinates(const Input *in, const Entities *each, PetscSection section, Vec *coordinates) {
+static PetscErrorCode make_coordinates(const Input *in, const Stratum *each, PetscSection section, Vec *coordinates) {
   PetscFunctionBeginUser;
   PetscCall(PetscSectionSetNumFields(section, 1));
   PetscCall(PetscSectionSetFieldComponents(section, 0, in->axes));
@@ -279,7 +280,7 @@ static PetscErrorCode make_coordinates(const Input *in, const Entities *each, Pe
 
 /* In a periodic mesh a vertex has several places, so each cell keeps those of its own corners. */
 static PetscErrorCode set_cell_coordinates(DM dm, const Input *in, const double places[]) {
-  const Entities *cells = &in->of_dimension[in->dimension];
+  const Stratum *cells = &in->of_dimension[in->dimension];
   cgsize_t count, *offsets, *vertices;
   PetscInt corners[8];
   PetscScalar *values;
@@ -349,7 +350,7 @@ static PetscErrorCode set_coordinates(DM dm, const Input *in) {
 
 /* Boundary k gets the value k + 1. */
 static PetscErrorCode label_faces(DM dm, const Input *in) {
-  const Entities *cells = &in->of_dimension[in->dimension], *faces = cells - 1;
+  const Stratum *cells = &in->of_dimension[in->dimension], *faces = cells - 1;
   cgsize_t count, *sides;
   DMLabel label;
 
@@ -381,7 +382,7 @@ static PetscErrorCode build(Input *in, DM *dm) {
   PetscCall(set_owners(*dm, in));
   PetscCall(set_coordinates(*dm, in));
   PetscCall(label_faces(*dm, in));
-  for (Entities *each = in->of_dimension; each <= in->of_dimension + in->dimension; each++) {
+  for (Stratum *each = in->of_dimension; each <= in->of_dimension + in->dimension; each++) {
     PetscCall(PetscFree(each->corner_offsets));
     PetscCall(PetscFree(each->corners));
     PetscCall(PetscFree(each->side_offsets));

@@ -26,7 +26,7 @@ fn write_periodic(path: &Path, is_sector: bool, periodic_axes: &[usize]) {
     let point = |[i, j, k]: [f64; 3]| {
         let x = i + 0.2 * (TAU * j / 4.0).sin() * (TAU * k / 3.0).cos();
         let (sine, cosine) = (angle * j / 4.0).sin_cos();
-        if is_sector { [x, (k + 5.0) * cosine, (k + 5.0) * sine] } else { [x, 0.7 * j, 1.1 * k] }
+        if is_sector { [x, (k + 5.0) * sine, (k + 5.0) * cosine] } else { [x, 0.7 * j, 1.1 * k] }
     };
     let side = |axis: usize, at: i64| {
         let mut range = PointRange { begin: vec![1; 3], end: SHAPE.to_vec() };
@@ -71,7 +71,7 @@ fn write_periodic(path: &Path, is_sector: bool, periodic_axes: &[usize]) {
                 translation: vec![0.0; 3],
             };
             if is_sector && axis == 1 {
-                motion.rotation_angle[0] = sense * angle;
+                motion.rotation_angle[0] = -sense * angle;
             } else {
                 motion.translation[axis] = sense * [6.0, 2.8, 3.3][axis];
             }
