@@ -50,7 +50,10 @@ static void show(const char *function, int status) {
   MPI_Comm_size(MPI_COMM_WORLD, &ranks);
   for (int r = 0; r < RESULTS && rank == ranks - 1; r++) {
     const char *text = allocated[r] ? allocated[r] : found_char[r];
-    if (*text) printf("%s %d %s\n", function, r + 1, text);
+    /* Fortran cannot tell a text's own trailing blanks from padding. */
+    int length = strlen(text);
+    while (length && text[length - 1] == ' ') length--;
+    if (length) printf("%s %d %.*s\n", function, r + 1, length, text);
     for (int v = 0; v < VALUES; v++) {
       double numbers[] = {found_int[r][v],      found_void[r][v],  found_cgsize_t[r][v],
                           found_cglong_t[r][v], found_float[r][v], found_double[r][v]};
