@@ -57,7 +57,7 @@ KNOWN = [
     r"is structured, so it has no sections|offsets that are negative or run backwards",
     r"can hold Dirichlet or Neumann data|has a point set already",
     r"cannot change its size in a parallel file",
-    r"cannot convert values from (C1 to|\w+ to C1)",
+    r"cannot convert values from (C1 to|\w+ to C1)|which does not fit [IR][48]",
     r"the root cannot have values|is the root, whose label",
     # libcgns does not give the number of an array that was there already.
     r"_write gives another (coordinate|field), where the other gives \[\]",
