@@ -156,11 +156,7 @@ impl Store {
         }
         let run = || {
             let stored = data.data_type.ok_or_else(|| error!(InvalidNode, "has no values"))?;
-            let in_file = need == Need::Values
-                && matches!(
-                    data.place,
-                    Place::Contiguous(_) | Place::Pieces(_) | Place::Chunked(_)
-                );
+            let in_file = need == Need::Values && data.place.is_in_file();
             if in_file {
                 self.watch.at_node(&self.tree().path(id));
             }
@@ -198,6 +194,7 @@ impl Store {
             let round = match array.place {
                 Place::Chunked(_) if !as_it_is => CHUNKED_ROUND,
                 Place::Chunked(_) => LARGEST_ROUND,
+                Place::Virtual(_) | Place::Converted(_) => CHUNKED_ROUND,
                 _ if partial_checksums.is_some() => HASHED_PIECE as u64,
                 _ if as_it_is => LARGEST_ROUND,
                 _ => STAGED_ROUND,

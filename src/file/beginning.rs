@@ -17,7 +17,9 @@ use super::target::{RootState, Target};
 use crate::backend::{Backend, Context, Direct, HostContext, OverwrittenArrays, Placement, Store};
 use crate::comm::Team;
 use crate::error::{Error, Result, ensure, warn};
-use crate::format::{Commit, CommitRecord, Follow, LastCommit, Trailer, scan_disk};
+use crate::format::{
+    Commit, CommitRecord, Follow, LastCommit, Trailer, scan_disk, unpacked_cache_image,
+};
 use crate::options::{self, Compression, FileSystem, FileSystemKind, Options};
 use crate::storage::{
     Durability, Names, Phase, ProbedPlace, Temporary, WrittenFile, create_striped, probe,
@@ -60,6 +62,7 @@ struct Start {
 fn empty_tree(path: &OsStr, shown: &Path) -> Tree {
     let mut tree = Tree::default();
     tree.add_file(FileInfo {
+        has_cache_image: false,
         path: path.into(),
         shown: shown.display().to_string(),
         format: Format::Hdf5,
@@ -362,6 +365,13 @@ impl Start {
                 }
             }
             file.copy_from(&original.disk, size, durability)?;
+            // libhdf5 can fail to close a file whose cache image it has loaded.
+            if prepared.through_hdf5
+                && !options.writes_adf
+                && let Some(patches) = unpacked_cache_image(&original.disk)?
+            {
+                file.write_patches(&patches)?;
+            }
             prepared.placement = Placement::Copy(size);
             prepared.commit.trailer.unsynced_start = if options.background { size } else { 0 };
         }

@@ -164,8 +164,7 @@ impl OpenFile {
     #[cfg(feature = "cli")]
     pub fn renew_checksums(&self, node: NodeId) -> Result<bool> {
         let _lock = self.lock.lock();
-        use crate::tree::Place::{Chunked, Contiguous, Pieces};
-        let is_readable = matches!(self.tree().place(node), Contiguous(_) | Pieces(_) | Chunked(_));
+        let is_readable = self.tree().place(node).is_in_file();
         let has_checksums = self.tree().checksums(node).is_some();
         let is_large = crate::values::checksum::Blocks::of(self.tree().size(node)).is_some();
         let renewed = (is_readable && is_large) || has_checksums;

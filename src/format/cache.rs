@@ -1,8 +1,8 @@
 //! Turns the scan's many tiny reads into few block reads, in bounded memory.
 
 use std::num::NonZeroUsize;
-use std::sync::Arc;
 use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
+use std::sync::{Arc, OnceLock};
 
 use hdf5_reader::storage::StorageBuffer;
 use lru::LruCache;
@@ -11,6 +11,7 @@ use parking_lot::Mutex;
 use super::Superblock;
 use crate::error::{Result, ensure, error};
 use crate::storage::Disk;
+use crate::values::Patches;
 
 const BLOCK: u64 = 16 << 10;
 /// Threads lock a shard, not the cache. Together the shards hold 4 MiB: touching
@@ -26,6 +27,8 @@ pub(super) struct BlockCache<'a> {
     blocks_end: AtomicU64,
     /// What the cache gives in place of the file's superblock.
     superblock: Option<&'a Superblock>,
+    /// The structures that an HDF5 file keeps in its cache image, by the places that they stand for.
+    image: OnceLock<Patches>,
     shards: [Mutex<LruCache<u64, Arc<Vec<u8>>>>; SHARDS],
 }
 
@@ -37,11 +40,25 @@ impl<'a> BlockCache<'a> {
     /// Shows the file as it would be with another superblock.
     pub fn with_superblock(disk: &'a Disk, superblock: Option<&'a Superblock>) -> Self {
         let shards = std::array::from_fn(|_| Mutex::new(LruCache::new(BLOCKS_PER_SHARD)));
-        Self { disk, blocks_end: disk.len().into(), superblock, shards }
+        Self { disk, blocks_end: disk.len().into(), superblock, image: OnceLock::new(), shards }
     }
 
     pub fn read_ahead_no_further_than(&self, end: u64) {
         self.blocks_end.fetch_min(end, Relaxed);
+    }
+
+    /// From now on, reads give the image's bytes wherever it has some.
+    pub fn lay_over(&self, image: Patches) {
+        self.image.get_or_init(|| image);
+        self.shards.iter().for_each(|shard| shard.lock().clear());
+    }
+
+    pub fn into_image(self) -> Option<Patches> {
+        self.image.into_inner()
+    }
+
+    pub fn has_image(&self) -> bool {
+        self.image.get().is_some()
     }
 
     fn is_in_blocks(&self, offset: u64, len: usize) -> bool {
@@ -50,8 +67,11 @@ impl<'a> BlockCache<'a> {
 
     fn read_disk(&self, offset: u64, bytes: &mut [u8]) -> Result<()> {
         self.disk.read(offset, bytes)?;
+        if let Some(image) = self.image.get() {
+            image.apply(offset, bytes);
+        }
         if let Some(superblock) = self.superblock {
-            let mut patch = crate::values::Patches::default();
+            let mut patch = Patches::default();
             patch.insert(superblock.offset, &superblock.bytes);
             patch.apply(offset, bytes);
         }

@@ -37,6 +37,7 @@ use crate::error::{Error, ErrorKind, Result, error};
 use crate::options::Options;
 use crate::storage::{Disk, Watchdog, probe_cheaply, subfiling_configuration};
 use crate::tree::{FileInfo, Format, Identity, NodeId, StoredRecord, Tree};
+use crate::values::Patches;
 
 /// A scanned file. The scan goes on past a fault, so the tree holds whatever could be read.
 pub(crate) struct Scan {
@@ -137,6 +138,13 @@ impl LastCommit {
     }
 }
 
+/// What turns a copy of an HDF5 file with a cache image into a file without one.
+pub(crate) fn unpacked_cache_image(disk: &Disk) -> Result<Option<Patches>> {
+    let cache = BlockCache::new(disk);
+    hdf5::Hdf5File::open(&cache)?;
+    Ok(cache.into_image())
+}
+
 /// Scans a file and those it links to. Fails only if there is no tree at all.
 pub(crate) fn scan(
     path: &Path,
@@ -180,6 +188,7 @@ fn scan_file(
             record: container.commit_record(),
         });
         let root = tree.add_file(FileInfo {
+            has_cache_image: container.has_cache_image(),
             path,
             shown: shown.to_owned(),
             format,

@@ -7,7 +7,7 @@ use rayon::prelude::*;
 
 use super::StorageQuirk;
 use crate::error::{Error, ErrorKind, Result, error};
-use crate::tree::{DEEPEST, Data, Link, NodeId, StoredRecord, Tree, join};
+use crate::tree::{DEEPEST, Data, Format, Link, NodeId, StoredRecord, Tree, join};
 
 /// Children opened at a time: enough to keep threads busy, few enough to stay in the cache.
 const BATCH: usize = 1024;
@@ -25,12 +25,16 @@ pub(super) trait Container: Sync {
         None
     }
 
+    fn has_cache_image(&self) -> bool {
+        false
+    }
+
     /// Where the file says that it ends.
     fn end(&self) -> Option<u64> {
         None
     }
 
-    /// What in the file's form keeps parcgns from changing its structure.
+    /// What in the file's form keeps parcgns from changing its structure, as far as it has been read.
     fn obstacle(&self) -> Option<&'static str> {
         None
     }
@@ -82,6 +86,8 @@ struct Walk<'a> {
     /// The node at each address, to notice when a second link leads there.
     visited: HashMap<u64, NodeId>,
     waiting: Vec<Group>,
+    /// Only ADF can store a name with a slash.
+    allows_slashes: bool,
 }
 
 /// Adds the container's nodes under `root`. Ids and faults do not depend on the thread count.
@@ -90,10 +96,12 @@ pub(super) fn walk(container: &dyn Container, tree: &mut Tree, root: NodeId) -> 
         root,
         faults: Vec::new(),
         quirks: Vec::new(),
-        obstacle: container.obstacle(),
+        obstacle: None,
         bare_links: Vec::new(),
     };
-    let mut walk = Walk { tree, walked, visited: HashMap::new(), waiting: Vec::new() };
+    let allows_slashes = tree.file(root).format == Format::Adf;
+    let mut walk =
+        Walk { tree, walked, visited: HashMap::new(), waiting: Vec::new(), allows_slashes };
     container.fault().into_iter().for_each(|fault| walk.fault(root, fault));
     match open(container, container.root()) {
         Ok(opened) => {
@@ -127,6 +135,7 @@ pub(super) fn walk(container: &dyn Container, tree: &mut Tree, root: NodeId) -> 
         // The first of the new groups goes on top, so that the walk moves forward in the file.
         walk.waiting[older..].reverse();
     }
+    walk.walked.obstacle = container.obstacle().or(walk.walked.obstacle);
     walk.walked
 }
 
@@ -188,7 +197,7 @@ impl Walk<'_> {
     }
 
     fn adopt_child(&mut self, group: &Group, entry: &ChildEntry, opened: OpenedNode) -> Result<()> {
-        if entry.name.is_empty() || entry.name.contains('/') {
+        if entry.name.is_empty() || (entry.name.contains('/') && !self.allows_slashes) {
             return Err(error!(Damaged, "has a name that no path can spell"));
         }
         if self.tree.child(group.id, &entry.name).is_some() {

@@ -185,13 +185,30 @@ impl<'a> Node<'a> {
     /// [`NotFound`](crate::ErrorKind::NotFound) if a part of the path is missing, and
     /// [`BrokenLink`](crate::ErrorKind::BrokenLink) if it is a link that cannot be followed.
     pub fn child(&self, path: &str) -> Result<Node<'a>> {
-        path.split('/').filter(|name| !name.is_empty()).try_fold(self.clone(), |node, name| {
+        let mut names = path.split('/').filter(|name| !name.is_empty());
+        let found = names.try_fold(self.clone(), |node, name| {
             node.find(name)?.ok_or_else(|| {
                 let tree = node.open_file.tree();
                 let nearest =
                     suggestion(name, tree.children(node.id).map(|child| tree.name(child)));
                 node.locate(error!(NotFound, "has no child {name:?}{nearest}"))
             })
+        });
+        found.or_else(|error| {
+            let from_root = || self.child_with_slashes(path.strip_prefix('/')?);
+            self.child_with_slashes(path).or_else(from_root).ok_or(error)
+        })
+    }
+
+    /// A name in an ADF file may have slashes of its own, as `dp/dx` has.
+    fn child_with_slashes(&self, path: &str) -> Option<Node<'a>> {
+        let ends = path.match_indices('/').map(|(at, _)| at).chain([path.len()]);
+        ends.take_while(|&end| end <= crate::tree::LONGEST_NAME).find_map(|end| {
+            let child = self.find(&path[..end]).ok()??;
+            match path.get(end + 1..) {
+                Some(rest) => child.child_with_slashes(rest),
+                None => Some(child),
+            }
         })
     }
 

@@ -58,7 +58,8 @@ impl<'a> Section<'a> {
             })?;
         }
         let Cursor { element: found, offset: used } = reached;
-        if found != self.len() || used != len {
+        // Without offsets, only zeros can be told from elements that the section's range leaves out.
+        if found != self.len() || (used < len && self.value_at(connectivity, used)? != 0) {
             return Err(connectivity.invalid(format_args!(
                 "holds {found} elements in {used} of its {len} values, but its section has {}",
                 self.len()
@@ -68,6 +69,12 @@ impl<'a> Section<'a> {
         index.push((found, used));
         index.sort_unstable();
         Ok(index.into())
+    }
+
+    /// Collective.
+    fn value_at(&self, array: &Node<'a>, position: u64) -> Result<i64> {
+        let mut value = Vec::new();
+        read_values(array, Ok(position..position + 1), &mut value).map(|()| value[0])
     }
 
     /// Moves the cursor past the end of `values`, which start at the offset `start` of `len`.

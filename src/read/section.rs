@@ -154,6 +154,29 @@ impl<'a> Section<'a> {
         Ok(self.header.parents(&self.node, which)?.map(columns))
     }
 
+    /// How many values of the connectivity the elements take, without any spare room. Collective.
+    #[cfg(feature = "cli")]
+    pub(crate) fn used_len(&self) -> Result<u64> {
+        let connectivity = self.header.connectivity(&self.node)?;
+        let stored_len = View::len(&connectivity);
+        if self.element_type().vertex_count().is_some() {
+            return Ok(stored_len);
+        }
+        if !self.header.has_offsets {
+            return Ok(self.find_elements(&connectivity, &(0..self.len()))?.1.end);
+        }
+        let offsets = self.header.offsets(&self.node)?;
+        let mut last = Vec::<i64>::new();
+        read_values(&offsets, Ok(self.len()..self.len() + 1), &mut last)?;
+        let possible = self.len() * self.header.packing.head_len()..=stored_len;
+        u64::try_from(last[0]).ok().filter(|end| possible.contains(end)).ok_or_else(|| {
+            offsets.invalid(format_args!(
+                "reaches the offset {}, but the connectivity has {stored_len} values",
+                last[0]
+            ))
+        })
+    }
+
     fn read_by_offsets<I: Integer>(
         &self,
         connectivity: &Node<'a>,
@@ -213,13 +236,9 @@ impl<'a> Section<'a> {
             *offset = stored - start;
             previous = stored;
         }
-        let fits = if range.end == self.len() {
-            end as u64 == stored_len
-        } else {
-            end as u64 <= stored_len
-        };
+        // A program may have declared more room than its last element reaches.
         ensure!(
-            fits,
+            end as u64 <= stored_len,
             InvalidNode,
             "reaches the offset {end}, but the connectivity has {stored_len} values"
         );

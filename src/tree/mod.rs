@@ -21,7 +21,7 @@ pub(crate) use grafting::RemovedNames;
 #[cfg(feature = "c-library")]
 pub(crate) use heading::Heading;
 pub use place::Link;
-pub(crate) use place::{Chunk, Chunked, Filter, Place};
+pub(crate) use place::{Chunk, Chunked, Converted, Filter, Origin, Place, Source, Virtual};
 
 use crate::error::{Error, Result, ensure};
 use crate::values::DataType;
@@ -40,7 +40,7 @@ pub(crate) const DEEPEST: usize = 256;
 /// The most axes that CGNS allows an array.
 pub(crate) const MOST_AXES: usize = 12;
 /// The size of a CGNS name or label, without its NUL.
-const LONGEST_NAME: usize = 32;
+pub(crate) const LONGEST_NAME: usize = 32;
 /// Enough for most paths, so that building one allocates once.
 pub(crate) const PATH_ROOM: usize = 96;
 /// Values of up to this many bytes travel in the tree.
@@ -63,6 +63,8 @@ pub(crate) struct FileInfo {
     /// The name for messages.
     pub shown: String,
     pub format: Format,
+    /// Whether HDF5 has saved some of its structures in a metadata cache image.
+    pub has_cache_image: bool,
     pub root: NodeId,
     /// What the file gives as the label of its root, if anything. In the tree a root has none.
     pub root_label: String,

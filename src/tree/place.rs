@@ -3,10 +3,12 @@
 use std::ops::Range;
 use std::sync::Arc;
 
+use rangemap::RangeMap;
 use serde::{Deserialize, Serialize};
 
 use super::NodeId;
 use crate::error::{Result, error};
+use crate::values::Encoding;
 
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
 pub(crate) enum Place {
@@ -19,11 +21,58 @@ pub(crate) enum Place {
     /// These ranges of the file, end to end.
     Pieces(Arc<Vec<Range<u64>>>),
     Chunked(Arc<Chunked>),
+    Virtual(Arc<Virtual>),
+    Converted(Arc<Converted>),
     /// A compressed dataset that is being written; only the backend knows where its chunks are.
     Compressing,
     /// The node can be listed, but reading its values fails for this reason.
     Unreadable(String),
     Link(Link),
+}
+
+impl Place {
+    /// Whether the values can be read, and reading them needs the file.
+    pub fn is_in_file(&self) -> bool {
+        matches!(
+            self,
+            Self::Contiguous(_)
+                | Self::Pieces(_)
+                | Self::Chunked(_)
+                | Self::Virtual(_)
+                | Self::Converted(_)
+        )
+    }
+}
+
+/// An HDF5 dataset whose values are parts of others in the same file.
+#[derive(Debug, Default, Serialize, Deserialize)]
+pub(crate) struct Virtual {
+    pub sources: Vec<Source>,
+    /// By the position of a value in the array.
+    pub origins: RangeMap<u64, Origin>,
+    /// The value of everything that has no origin.
+    pub fill: Vec<u8>,
+}
+
+#[derive(Debug, Serialize, Deserialize)]
+pub(crate) struct Source {
+    pub shape: Vec<u64>,
+    pub place: Place,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub(crate) struct Origin {
+    /// A position in the list of sources.
+    pub source: usize,
+    /// What is added to a value's position in the array, to give that in the source.
+    pub shift: i64,
+}
+
+/// Numbers that are not stored in the node's type, and are given that type as they are read.
+#[derive(Debug, Serialize, Deserialize)]
+pub(crate) struct Converted {
+    pub place: Place,
+    pub encoding: Encoding,
 }
 
 /// An HDF5 dataset stored as equal boxes. Shapes are first index fastest.
@@ -52,6 +101,8 @@ pub(crate) struct Chunk {
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub(crate) struct Filter {
     pub id: u16,
+    /// What the file calls a filter that is not one of HDF5's own.
+    pub name: Option<String>,
     pub parameters: Vec<u32>,
 }
 

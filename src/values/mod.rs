@@ -4,6 +4,7 @@ mod buffer;
 pub(crate) mod checksum;
 mod convert;
 mod data_type;
+mod encoding;
 mod patches;
 
 pub(crate) use buffer::{AlignedBytes, ByteSink, ByteSource, Source, ViewSource};
@@ -14,4 +15,5 @@ pub(crate) use convert::{check_castable, check_convertible, convert_few};
 #[cfg(any(feature = "cli", feature = "c-library"))]
 pub(crate) use data_type::with_type;
 pub use data_type::{DataType, Integer, Value};
+pub(crate) use encoding::{Bits, Encoding, Number};
 pub(crate) use patches::Patches;

@@ -45,6 +45,7 @@ mod release;
 mod same_rules;
 mod series;
 mod solver_file;
+mod storage_forms;
 mod structure;
 mod subfiling;
 mod support;

@@ -6,7 +6,7 @@ use std::sync::atomic::Ordering::Relaxed;
 
 use parking_lot::Mutex;
 
-use super::ffi::{Dataset, Mode};
+use super::ffi::{Dataset, Mode, has_filter};
 use super::watched_file::WatchedFile;
 use super::{READING, count_transfer, mpi_io_spans_hosts, round_size};
 use crate::backend::transfer::PositionedReader;
@@ -14,7 +14,7 @@ use crate::backend::{Context, Method, Read, Reason};
 use crate::error::{ErrorKind, Result, error, warn};
 use crate::format::LastCommit;
 use crate::plan::Selection;
-use crate::tree::{Format, NodeId, Place};
+use crate::tree::{Chunked, Format, NodeId, Place};
 use crate::values::checksum::{BlockCoverage, PartialChecksums};
 use crate::values::{Sink, Staging, StoredForm};
 
@@ -69,12 +69,18 @@ impl Hdf5Reader {
         for Read { node, selection, sink } in reads {
             let data = self.context.tree().data(node);
             let format = self.context.tree().file(node).format;
+            let needs_plugin =
+                matches!(&data.place, Place::Chunked(layout) if layout.needs_plugin());
             let plain_dataset = match &data.place {
-                Place::Chunked(layout) => layout.shape == data.shape && data.shape != [1],
+                Place::Chunked(layout) => {
+                    layout.shape == data.shape && data.shape != [1] && self.can_unpack(layout)
+                }
                 place => matches!(place, Place::Contiguous(_)) && data.shape != [1],
             };
             // ADF arrays and values in headers have no hyperslabs that MPI-IO could read.
+            // Parallel HDF5 1.10 cannot close a file with a cache image, and then crashes at exit.
             let suits = format == Format::Hdf5
+                && !self.context.tree().file(node).has_cache_image
                 && plain_dataset
                 && longest > 0
                 && self.would_be_verified(node, &selection, sink);
@@ -82,6 +88,7 @@ impl Hdf5Reader {
                 suits.then(|| self.unless_refused(self.input_dataset(node))).transpose()?.flatten();
             let buffered = staged > 0 || matches!(data.place, Place::Chunked(_));
             let failure = match opened.map(|dataset| {
+                let dataset = if needs_plugin { dataset.independent() } else { dataset };
                 let read = Read { node, selection: selection.clone(), sink };
                 self.read_dataset(positioned, dataset, read, longest, buffered)
             }) {
@@ -117,6 +124,20 @@ impl Hdf5Reader {
             }
         }
         Ok(())
+    }
+
+    /// Whether libhdf5 is needed for these chunks and has the filters, or can be trusted with them. Collective.
+    ///
+    /// A collective read in HDF5 1.10 undoes all filters, even on a chunk that has skipped some. And
+    /// libhdf5 may leave the buffer as it is where a chunk was never written.
+    fn can_unpack(&self, layout: &Chunked) -> bool {
+        if !layout.needs_plugin() {
+            return layout.is_uniform();
+        }
+        let mut lacking =
+            [layout.filters.iter().filter(|each| !has_filter(each.id)).count() as u64];
+        self.context.team.sum(&mut lacking);
+        lacking == [0]
     }
 
     /// MPI-IO can hide a failure. So in a file with checksums, it reads only what they would verify.

@@ -11,7 +11,6 @@ use crate::check::findings::Findings;
 use crate::error::{ErrorKind, Result};
 use crate::read::Reader;
 use crate::sids::View;
-use crate::tree::Place;
 
 /// Returns a finding that names the first host without the right file, if there is one. Collective.
 pub(super) fn check(file: &Reader) -> Option<Findings> {
@@ -37,9 +36,7 @@ fn open_each_file(file: &Reader) -> Result<()> {
     let mut opened = HashSet::new();
     for (_, node) in alone.walk()? {
         let place = tree.data(node.id).place;
-        let is_in_file =
-            matches!(place, Place::Contiguous(_) | Place::Pieces(_) | Place::Chunked(_));
-        if !is_in_file || View::len(&node) == 0 {
+        if !place.is_in_file() || View::len(&node) == 0 {
             continue;
         }
         // Any other failure is a fault of this array, which the later passes report.

@@ -1,19 +1,24 @@
-//! A node's `name`, `label` and `type`, in any of the spellings that HDF5 has for a string.
+//! Attributes, and a node's `name`, `label` and `type` in any of the spellings that HDF5 has for a string.
 
-use hdf5_reader::Datatype;
-use hdf5_reader::global_heap::GlobalHeapCollection;
+use std::borrow::Cow;
+
+use hdf5_reader::error::Error::{InvalidData, UnsupportedAttributeVersion};
 use hdf5_reader::io::Cursor;
-use hdf5_reader::messages::attribute::{self, AttributeMessage};
-use hdf5_reader::messages::attribute_info::AttributeInfoMessage;
-use hdf5_reader::messages::datatype::{StringPadding, StringSize};
-use hdf5_reader::messages::{HdfMessage, shared::SharedMessage};
+use hdf5_reader::messages::attribute_info;
 
-use super::decoder::Decoder;
+use super::datatype::{Class, Datatype};
+use super::decoder::{Decoded, Decoder};
+use super::header::Message;
 use super::heap::Heap;
-use crate::error::{Result, ensure, error};
+use super::listing::spelled;
+use super::spec::{STRING_CLASS, kind};
+use crate::error::{Result, ensure};
 
 /// Labels have 32 bytes by the standard. The limit keeps a damaged one out of every rank's tree.
 const LONGEST_TEXT: usize = 1024;
+
+const SHARED_TYPE: u8 = 0x01;
+const SHARED_SPACE: u8 = 0x02;
 
 #[derive(Default)]
 pub(super) struct Attributes {
@@ -23,106 +28,141 @@ pub(super) struct Attributes {
     pub variable_label: bool,
 }
 
-impl Decoder<'_> {
-    /// Adds the attributes among `messages` to those that were `found` so far.
-    pub fn attributes(&self, mut found: Attributes, messages: &[HdfMessage]) -> Result<Attributes> {
-        let mut take = |attribute: &AttributeMessage| -> Result<()> {
-            match attribute.name.as_str() {
-                "name" => {
-                    let name = self.text(&attribute.datatype, &attribute.raw_data).ok();
-                    found.name = name.filter(|name| name.len() <= LONGEST_TEXT);
-                }
-                "label" => {
-                    found.label = self.text(&attribute.datatype, &attribute.raw_data)?;
-                    found.variable_label = matches!(
-                        attribute.datatype,
-                        Datatype::VarLen { .. }
-                            | Datatype::String { size: StringSize::Variable, .. }
-                    );
-                }
-                "type" => found.type_code = self.text(&attribute.datatype, &attribute.raw_data)?,
-                _ => {}
-            }
-            Ok(())
+/// The parts of an attribute message, which are decoded only if the attribute is needed.
+pub(super) struct Attribute<'b> {
+    pub name: &'b [u8],
+    flags: u8,
+    datatype: &'b [u8],
+    space: &'b [u8],
+    /// The values, and perhaps some padding.
+    pub rest: &'b [u8],
+}
+
+impl<'b> Attribute<'b> {
+    pub fn split(body: &'b [u8]) -> Decoded<Self> {
+        let mut cursor = Cursor::new(body);
+        // The message starts with its version, its flags, and the sizes of its name, type and shape.
+        let prefix = cursor.read_bytes(8)?;
+        let (flags, padding) = match prefix[0] {
+            1 => (0, 8),
+            2 => (prefix[1], 1),
+            3 => cursor.read_u8().map(|_character_set| (prefix[1], 1))?,
+            other => return Err(UnsupportedAttributeVersion(other)),
         };
-        self.each_attribute(messages, &mut take)?;
-        let longest = found.label.len().max(found.type_code.len());
-        ensure!(
-            longest <= LONGEST_TEXT,
-            Limit,
-            "has a label or type of {longest} bytes; the limit is {LONGEST_TEXT}"
-        );
-        Ok(found)
+        let mut field = |size_at: usize| {
+            let len = usize::from(u16::from_le_bytes([prefix[size_at], prefix[size_at + 1]]));
+            cursor.read_bytes(len.next_multiple_of(padding)).map(|padded| &padded[..len])
+        };
+        let name = before_nul(field(2)?);
+        let datatype = field(4)?;
+        let space = field(6)?;
+        Ok(Self { name, flags, datatype, space, rest: &body[cursor.position() as usize..] })
     }
 
-    /// The words of a dataset's checksum attribute, if it has one.
-    pub fn checksum_words(&self, messages: &[HdfMessage]) -> Result<Option<Vec<u32>>> {
-        let mut words = None;
-        self.each_attribute(messages, &mut |attribute| {
-            if let Datatype::FixedPoint { size: 4, byte_order, .. } = attribute.datatype
-                && attribute.name.as_bytes() == crate::values::checksum::ATTRIBUTE.to_bytes()
-            {
-                let word = if byte_order == hdf5_reader::ByteOrder::BigEndian {
-                    u32::from_be_bytes
-                } else {
-                    u32::from_le_bytes
-                };
-                let (stored, _) = attribute.raw_data.as_chunks();
-                words = Some(stored.iter().copied().map(word).collect());
-            }
-            Ok(())
-        })?;
-        Ok(words)
+    /// Whether its type or its shape lies elsewhere in the file.
+    pub fn is_shared(&self) -> bool {
+        self.flags != 0
+    }
+}
+
+impl Decoder<'_> {
+    /// Notes the attribute in `found` if it is one of those.
+    pub fn take_attribute(&self, attribute: &Attribute<'_>, found: &mut Attributes) -> Result<()> {
+        match attribute.name {
+            b"name" => found.name = self.text(attribute).ok().map(|(name, _)| name),
+            b"label" => (found.label, found.variable_label) = self.text(attribute)?,
+            b"type" => (found.type_code, _) = self.text(attribute)?,
+            _ => {}
+        }
+        Ok(())
     }
 
+    /// Gives `take` the attribute that a message holds, or those in the heap that it points to.
     pub fn each_attribute(
         &self,
-        messages: &[HdfMessage],
-        take: &mut impl FnMut(&AttributeMessage) -> Result<()>,
+        message: Message<'_>,
+        mut take: impl FnMut(&Attribute<'_>) -> Result<()>,
     ) -> Result<()> {
-        messages.iter().try_for_each(|message| match message {
-            HdfMessage::Attribute(attribute) => take(attribute),
-            HdfMessage::AttributeInfo(info) if self.is_defined(info.fractal_heap_address) => {
-                self.dense_attributes(info)?.iter().try_for_each(&mut *take)
+        let mut split = |body: &[u8]| take(&self.check("attribute", Attribute::split(body))?);
+        match message.kind {
+            kind::ATTRIBUTE => split(message.body),
+            kind::ATTRIBUTE_INFO => {
+                self.attributes_in_heap(message.body)?.iter().try_for_each(|body| split(body))
             }
-            HdfMessage::Shared(SharedMessage::SharedInSohm { .. }) => Err(shared_messages()),
             _ => Ok(()),
-        })
-    }
-
-    fn dense_attributes(&self, info: &AttributeInfoMessage) -> Result<Vec<AttributeMessage>> {
-        let (offsets, lengths) = self.sizes();
-        let mut heap = Heap::open(self, "attribute heap", info.fractal_heap_address)?;
-        let decode = |id: Vec<u8>| {
-            let bytes = heap.object(&id)?;
-            self.check(
-                "attribute",
-                attribute::parse(&mut Cursor::new(&bytes), offsets, lengths, bytes.len()),
-            )
-        };
-        self.index("attribute index", info.btree_name_index_address)?
-            .into_iter()
-            .map(decode)
-            .collect()
-    }
-
-    /// The text of a fixed or variable-length string, or of an array of characters.
-    pub fn text(&self, datatype: &Datatype, raw: &[u8]) -> Result<String> {
-        match datatype {
-            Datatype::VarLen { .. } | Datatype::String { size: StringSize::Variable, .. }
-                if !raw.is_empty() =>
-            {
-                self.variable_length(raw).map(|bytes| until_nul(&bytes))
-            }
-            Datatype::String { padding: StringPadding::SpacePad, .. } => {
-                Ok(until_nul(raw).trim_end().to_owned())
-            }
-            _ => Ok(until_nul(raw)),
         }
     }
 
-    fn variable_length(&self, reference: &[u8]) -> Result<Vec<u8>> {
+    /// The attributes that an attribute info message says are stored outside the header.
+    pub fn attributes_in_heap(&self, info: &[u8]) -> Result<Vec<Vec<u8>>> {
         let (offsets, lengths) = self.sizes();
+        let parsed = attribute_info::parse(&mut Cursor::new(info), offsets, lengths, info.len());
+        let info = self.check("header", parsed)?;
+        if !self.is_defined(info.fractal_heap_address) {
+            return Ok(Vec::new());
+        }
+        let mut heap = Heap::open(self, "attribute heap", info.fractal_heap_address)?;
+        let entries = self.index("attribute index", info.btree_name_index_address)?;
+        let body = |entry: &super::heap::Entry| match entry.is_shared {
+            true => self.shared_in_heap(kind::ATTRIBUTE, &entry.id),
+            false => heap.object(&entry.id),
+        };
+        entries.iter().map(body).collect()
+    }
+
+    pub fn values<'b>(&self, attribute: &Attribute<'b>) -> Result<(Datatype, &'b [u8])> {
+        let part = |flag: u8, kind: u8, stored: &'b [u8]| match attribute.flags & flag {
+            0 => Ok(Cow::Borrowed(stored)),
+            _ => self.shared_body(kind, stored).map(Cow::Owned),
+        };
+        let datatype = part(SHARED_TYPE, kind::DATATYPE, attribute.datatype)?;
+        let space = part(SHARED_SPACE, kind::DATASPACE, attribute.space)?;
+        let decode = || {
+            let datatype = Datatype::parse(&datatype)?;
+            let count = self.dataspace(&space)?.num_elements()?;
+            let values = attribute.rest.get(..count.saturating_mul(datatype.size as u64) as usize);
+            Ok((datatype, values.ok_or_else(|| InvalidData("its values are cut short".into()))?))
+        };
+        self.check("attribute", decode())
+    }
+
+    /// The values of an attribute, if they are integers of 4 bytes.
+    pub fn words(&self, attribute: &Attribute<'_>) -> Result<Option<Vec<u32>>> {
+        let (datatype, values) = self.values(attribute)?;
+        let Class::Number(encoding) = datatype.class else { return Ok(None) };
+        let word = if encoding.is_big_endian { u32::from_be_bytes } else { u32::from_le_bytes };
+        let is_word =
+            encoding.usual_type().is_some_and(|usual| usual.is_integer()) && encoding.size == 4;
+        Ok(is_word.then(|| values.as_chunks().0.iter().copied().map(word).collect()))
+    }
+
+    /// The text of a string or of an array of characters, and whether its length is variable.
+    fn text(&self, attribute: &Attribute<'_>) -> Result<(String, bool)> {
+        // A scan meets three short scalar strings in every node, so these skip the general decoders.
+        if let &[STRING_CLASS, 0, 0, 0, size, 0, 0, 0] = attribute.datatype
+            && let [_, 0, _, 0, ..] = attribute.space
+            && let Some(text) = attribute.rest.get(..size.into()).filter(|_| !attribute.is_shared())
+        {
+            return Ok((until_nul(text), false));
+        }
+        let (datatype, values) = self.values(attribute)?;
+        let text = match datatype.class {
+            Class::VariableText if !values.is_empty() => until_nul(&self.variable_length(values)?),
+            Class::Text { is_padded_with_blanks: true } => until_nul(values).trim_end().to_owned(),
+            _ => until_nul(values),
+        };
+        ensure!(
+            text.len() <= LONGEST_TEXT,
+            Limit,
+            "has a label or type of {} bytes; the limit is {LONGEST_TEXT}",
+            text.len()
+        );
+        Ok((text, datatype.class == Class::VariableText))
+    }
+
+    /// The characters that a reference into a heap leads to.
+    pub fn variable_length(&self, reference: &[u8]) -> Result<Vec<u8>> {
+        let (offsets, _) = self.sizes();
         let mut cursor = Cursor::new(reference);
         let len = self.check("string", cursor.read_u32_le())?;
         let address = self.check("string", cursor.read_offset(offsets))?;
@@ -130,25 +170,16 @@ impl Decoder<'_> {
         if len == 0 {
             return Ok(Vec::new());
         }
-        let heap = self.check(
-            "string heap",
-            GlobalHeapCollection::parse_at_storage(self, address, offsets, lengths),
-        )?;
-        let text = heap.get_object(index as u16).and_then(|object| object.data.get(..len as usize));
-        text.map(<[u8]>::to_vec).ok_or_else(|| {
-            error!(Damaged, "has a string that is not in its heap at byte {}", self.offset(address))
-        })
+        let object = self.heap_object("string", address, index)?;
+        self.check("string", Cursor::new(&object).read_bytes(len as usize).map(<[u8]>::to_vec))
     }
 }
 
-pub(super) fn shared_messages() -> crate::error::Error {
-    error!(
-        Unsupported,
-        "uses HDF5's table of shared header messages; `h5repack` writes a copy without it"
-    )
+pub(super) fn before_nul(bytes: &[u8]) -> &[u8] {
+    &bytes[..bytes.iter().position(|&byte| byte == 0).unwrap_or(bytes.len())]
 }
 
 /// After the first NUL, writers leave whatever was in memory.
 pub(super) fn until_nul(bytes: &[u8]) -> String {
-    String::from_utf8_lossy(&bytes[..memchr::memchr(0, bytes).unwrap_or(bytes.len())]).into_owned()
+    spelled(before_nul(bytes))
 }

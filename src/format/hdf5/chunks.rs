@@ -1,39 +1,51 @@
 //! The table of a chunked dataset. It travels in the tree, so only one rank reads the index.
 
-use std::sync::Arc;
-
 use hdf5_reader::btree_v1::{BTreeV1Key, collect_btree_v1_leaves_storage};
 use hdf5_reader::chunk_index::{self, ChunkEntry};
 use hdf5_reader::extensible_array::collect_extensible_array_chunk_entries_storage;
 use hdf5_reader::fixed_array::collect_fixed_array_chunk_entries_storage;
 use hdf5_reader::messages::dataspace::UNLIMITED;
-use hdf5_reader::messages::layout::{ChunkIndexing, DataLayout};
+use hdf5_reader::messages::filter_pipeline::FilterDescription;
 use hdf5_reader::storage::Storage;
 
 use super::dataset::Dataset;
 use super::decoder::Decoder;
+use super::layout::{ChunkIndex, ChunkLayout, Layout};
 use crate::error::{Result, ensure};
 use crate::plan::{strides, volume};
-use crate::tree::{Chunk, Chunked, Filter, Place};
+use crate::tree::{Chunk, Chunked, Filter};
 
 /// HDF5 reads what was never written as a fill value. Past this many bytes of it, the size is
 /// more likely damage than data, and reading it would let a tiny file exhaust memory.
 const MOST_UNWRITTEN: u64 = 256 << 20;
 const MOST_CHUNKS: u64 = 10_000_000;
 const MOST_FILTERS: usize = 32;
+/// Filters with lower numbers are HDF5's own.
+const FIRST_PLUGIN: u16 = 256;
+
+/// Fails with `Unsupported` if too much of an array of `size` bytes would be the fill value.
+pub(super) fn check_mostly_written(size: u64, written: u64) -> Result<()> {
+    ensure!(
+        size.saturating_sub(written) <= MOST_UNWRITTEN,
+        Unsupported,
+        "has an absurd size: it declares {size} bytes, but only {written} were written"
+    );
+    Ok(())
+}
 
 impl Decoder<'_> {
     /// Describes a chunked dataset, or a contiguous one that was never written.
-    pub fn chunked(&self, dataset: &Dataset, value_size: usize, size: u64) -> Result<Place> {
-        let mut shape: Vec<u64> = dataset.space.dims.iter().rev().copied().collect();
-        if shape.is_empty() {
-            shape.push(1);
-        }
-        let chunk_shape: Vec<u64> = match &dataset.layout {
-            DataLayout::Chunked { dims, .. } => {
-                dims.iter().take(shape.len()).rev().map(|&size| size.into()).collect()
-            }
-            _ => shape.clone(),
+    pub fn chunked(&self, dataset: &Dataset) -> Result<Chunked> {
+        let shape = dataset.shape();
+        let size = dataset.size()?;
+        let value_size = dataset.datatype.size;
+        let chunking = match &dataset.layout {
+            Layout::Chunked(chunking) => Some(chunking),
+            _ => None,
+        };
+        let chunk_shape: Vec<u64> = match chunking {
+            Some(chunking) => chunking.shape.iter().rev().skip(1).copied().collect(),
+            None => shape.clone(),
         };
         let chunk_bytes = volume(&[volume(&chunk_shape)?, value_size as u64])?;
         ensure!(
@@ -47,51 +59,48 @@ impl Decoder<'_> {
             "has {} filters, but HDF5 allows {MOST_FILTERS}",
             dataset.filters.len()
         );
-        let filters = dataset
-            .filters
-            .iter()
-            .map(|filter| Filter { id: filter.id, parameters: filter.client_data.clone() });
-        let fill = dataset
-            .fill
-            .clone()
-            .filter(|fill| fill.len() == value_size)
-            .unwrap_or_else(|| vec![0; value_size]);
+        let filter = |filter: &FilterDescription| Filter {
+            id: filter.id,
+            name: filter.name.clone().filter(|_| filter.id >= FIRST_PLUGIN),
+            parameters: filter.client_data.clone(),
+        };
         let mut layout = Chunked {
             shape,
             chunk_shape,
             value_size,
-            filters: filters.collect(),
-            fill,
+            filters: dataset.filters.iter().map(filter).collect(),
+            fill: dataset.fill_value(),
             chunks: Vec::new(),
         };
-
-        if volume(&layout.grid())? > MOST_CHUNKS {
-            return Ok(Place::Unreadable(format!(
-                "has an absurd size: {size} bytes in over {MOST_CHUNKS} chunks, the limit"
-            )));
-        }
-        layout.chunks = self.stored_chunks(dataset, &layout)?;
-        let written = (layout.chunks.len() as u64).saturating_mul(chunk_bytes);
-        if size.saturating_sub(written) > MOST_UNWRITTEN {
-            return Ok(Place::Unreadable(format!(
-                "has an absurd size: it declares {size} bytes, but only {written} were written"
-            )));
-        }
         ensure!(
-            chunk_bytes <= u32::MAX.into(),
-            Damaged,
-            "has an absurd size: its chunks are of {chunk_bytes} bytes, but HDF5 allows under 4 GiB"
+            volume(&layout.grid())? <= MOST_CHUNKS,
+            Unsupported,
+            "has an absurd size: {size} bytes in over {MOST_CHUNKS} chunks, the limit"
         );
-        Ok(Place::Chunked(Arc::new(layout)))
+        if let Some(chunking) = chunking.filter(|chunking| self.is_defined(chunking.address)) {
+            ensure!(
+                chunk_bytes <= u32::MAX.into(),
+                Unsupported,
+                "has chunks of {chunk_bytes} bytes; the limit is under 4 GiB"
+            );
+            layout.chunks = self.stored_chunks(dataset, chunking, &layout)?;
+        }
+        check_mostly_written(size, (layout.chunks.len() as u64).saturating_mul(chunk_bytes))?;
+        Ok(layout)
     }
 
     /// The chunks that were written, in the order of their numbers.
-    fn stored_chunks(&self, dataset: &Dataset, layout: &Chunked) -> Result<Vec<Chunk>> {
+    fn stored_chunks(
+        &self,
+        dataset: &Dataset,
+        chunking: &ChunkLayout,
+        layout: &Chunked,
+    ) -> Result<Vec<Chunk>> {
         let grid = layout.grid();
         let steps = strides(&grid);
         let unpacked_size = layout.chunk_bytes();
         let mut chunks = Vec::new();
-        for entry in self.chunk_entries(dataset, layout.value_size)? {
+        for entry in self.chunk_entries(dataset, chunking)? {
             let corner = entry.offsets.iter().take(grid.len()).rev().zip(&layout.chunk_shape);
             ensure!(
                 corner.clone().all(|(start, size)| start % size == 0),
@@ -106,10 +115,18 @@ impl Decoder<'_> {
                 continue;
             }
             let offset = self.offset(entry.address);
-            let size = if layout.filters.is_empty() { unpacked_size } else { entry.size };
+            let reaches_past_end = (0..grid.len())
+                .any(|axis| (position[axis] + 1) * layout.chunk_shape[axis] > layout.shape[axis]);
+            let (size, skipped_filters) = if layout.filters.is_empty() {
+                (unpacked_size, 0)
+            } else if chunking.has_unfiltered_edges && reaches_past_end {
+                (unpacked_size, u32::MAX >> (MOST_FILTERS - layout.filters.len()))
+            } else {
+                (entry.size, entry.filter_mask)
+            };
             self.file.cache.check_range(offset, size)?;
             let number = position.iter().zip(&steps).map(|(at, step)| at * step).sum();
-            chunks.push(Chunk { number, offset, size, skipped_filters: entry.filter_mask });
+            chunks.push(Chunk { number, offset, size, skipped_filters });
         }
         chunks.sort_unstable_by_key(|chunk| chunk.number);
         ensure!(chunks.is_sorted_by(|a, b| a.number < b.number), Damaged, "lists a chunk twice");
@@ -117,25 +134,18 @@ impl Decoder<'_> {
     }
 
     /// Reads the chunk index, in whichever of its six forms the dataset has it.
-    fn chunk_entries(&self, dataset: &Dataset, value_size: usize) -> Result<Vec<ChunkEntry>> {
-        let DataLayout::Chunked { address, dims, chunk_indexing, .. } = &dataset.layout else {
-            return Ok(Vec::new());
-        };
-        if !self.is_defined(*address) {
-            return Ok(Vec::new());
-        }
+    fn chunk_entries(&self, dataset: &Dataset, chunking: &ChunkLayout) -> Result<Vec<ChunkEntry>> {
         let (offsets, lengths) = self.sizes();
-        let address = *address;
+        let address = chunking.address;
+        let value_size = dataset.datatype.size;
         let shape = &dataset.space.dims;
         let axes = shape.len() as u32;
-        let dims = &dims[..shape.len()];
+        let dims: &[u32] =
+            &chunking.shape.iter().take(shape.len()).map(|&size| size as u32).collect::<Vec<_>>();
         let limits = dataset.space.max_dims.as_deref();
         // Indexes without keys number the chunks within the largest shape that the dataset may take.
         let largest = limits.filter(|limits| !limits.contains(&UNLIMITED)).unwrap_or(shape);
-        if matches!(
-            chunk_indexing,
-            Some(ChunkIndexing::Implicit | ChunkIndexing::FixedArray { .. })
-        ) {
+        if matches!(chunking.index, ChunkIndex::Implicit | ChunkIndex::FixedArray) {
             let grid: Vec<u64> = largest
                 .iter()
                 .zip(dims)
@@ -143,12 +153,12 @@ impl Decoder<'_> {
                 .collect();
             ensure!(
                 volume(&grid)? <= MOST_CHUNKS,
-                Limit,
+                Unsupported,
                 "has room for over {MOST_CHUNKS} chunks, the limit"
             );
         }
-        let entries = match chunk_indexing {
-            None => collect_btree_v1_leaves_storage(
+        let entries = match chunking.index {
+            ChunkIndex::BTree1 => collect_btree_v1_leaves_storage(
                 self,
                 address,
                 offsets,
@@ -166,15 +176,15 @@ impl Decoder<'_> {
                 };
                 leaves.into_iter().filter_map(entry).collect()
             }),
-            Some(ChunkIndexing::SingleChunk { filtered_size, filters }) => {
+            ChunkIndex::Single { size, skipped_filters } => {
                 Ok(vec![chunk_index::single_chunk_entry(
                     address,
-                    *filtered_size,
-                    *filters,
+                    size,
+                    skipped_filters,
                     shape.len(),
                 )])
             }
-            Some(ChunkIndexing::Implicit) => chunk_index::collect_implicit_chunk_entries(
+            ChunkIndex::Implicit => chunk_index::collect_implicit_chunk_entries(
                 address,
                 largest,
                 dims,
@@ -182,15 +192,13 @@ impl Decoder<'_> {
                 None,
                 self.len(),
             ),
-            Some(ChunkIndexing::FixedArray { .. }) => collect_fixed_array_chunk_entries_storage(
+            ChunkIndex::FixedArray => collect_fixed_array_chunk_entries_storage(
                 self, address, offsets, lengths, largest, dims, None,
             ),
-            Some(ChunkIndexing::ExtensibleArray { .. }) => {
-                collect_extensible_array_chunk_entries_storage(
-                    self, address, offsets, lengths, shape, limits, dims, None,
-                )
-            }
-            Some(ChunkIndexing::BTreeV2) => chunk_index::collect_v2_chunk_entries_storage(
+            ChunkIndex::ExtensibleArray => collect_extensible_array_chunk_entries_storage(
+                self, address, offsets, lengths, shape, limits, dims, None,
+            ),
+            ChunkIndex::BTree2 => chunk_index::collect_v2_chunk_entries_storage(
                 self, address, offsets, lengths, axes, dims, None,
             ),
         };

@@ -1,268 +1,305 @@
 //! A node's `" data"`: its type, its shape and its place.
+//!
+//! A sound dataset that cannot be read becomes an unreadable array, and leaves the rest of the file alone.
 
 use std::sync::Arc;
 
-use hdf5_reader::messages::HdfMessage;
-use hdf5_reader::messages::dataspace::{DataspaceMessage, DataspaceType};
-use hdf5_reader::messages::datatype::{DatatypeMessage, StringSize};
-use hdf5_reader::messages::filter_pipeline::FilterDescription;
-use hdf5_reader::messages::layout::DataLayout;
-use hdf5_reader::messages::shared::SharedMessage;
-use hdf5_reader::{ByteOrder, Datatype};
+use hdf5_reader::io::Cursor;
+use hdf5_reader::messages::dataspace::{self, DataspaceMessage, DataspaceType, UNLIMITED};
+use hdf5_reader::messages::fill_value;
+use hdf5_reader::messages::filter_pipeline::{self, FilterDescription};
 
-use super::attributes::shared_messages;
-use super::decoder::Decoder;
-use crate::error::{Result, ensure, error};
-use crate::format::stored::inline_if_small;
+use super::datatype::{Class, Datatype};
+use super::decoder::{Decoded, Decoder};
+use super::layout::Layout;
+use super::spec::{kind, message_flag};
+use crate::error::{ErrorKind, Result, ensure, error};
+use crate::format::stored::{inline_if_small, read_stored};
 use crate::plan::volume;
-use crate::tree::{Data, LARGEST_INLINE, MOST_AXES, Place};
-use crate::values::DataType;
-use crate::values::checksum::Checksums;
+use crate::tree::{Converted, Data, LARGEST_INLINE, MOST_AXES, Place};
+use crate::values::checksum::{self, Checksums};
+use crate::values::{DataType, Encoding};
 
 /// The messages of a dataset's header.
 pub(super) struct Dataset {
-    pub address: u64,
-    pub datatype: DatatypeMessage,
+    pub datatype: Datatype,
     pub space: DataspaceMessage,
-    pub layout: DataLayout,
+    pub layout: Layout,
     pub filters: Vec<FilterDescription>,
-    pub fill: Option<Vec<u8>>,
-    pub external: bool,
+    fill: Option<Vec<u8>>,
+    /// Why another of its messages keeps the values from being read.
+    refusal: Option<String>,
     checksums: Option<Vec<u32>>,
 }
 
+impl Dataset {
+    /// First index fastest, with at least one axis.
+    pub fn shape(&self) -> Vec<u64> {
+        let scalar = self.space.dims.is_empty().then_some(1);
+        self.space.dims.iter().rev().copied().chain(scalar).collect()
+    }
+
+    /// The size of the values as they are stored, before any filter.
+    pub fn size(&self) -> Result<u64> {
+        let is_null = self.space.dataspace_type == DataspaceType::Null;
+        volume(&[if is_null { 0 } else { volume(&self.space.dims)? }, self.datatype.size as u64])
+    }
+
+    /// The value of what was never written.
+    pub fn fill_value(&self) -> Vec<u8> {
+        let size = self.datatype.size;
+        self.fill.clone().filter(|fill| fill.len() == size).unwrap_or_else(|| vec![0; size])
+    }
+}
+
+/// How a dataset's values become those of a CGNS type.
+enum Reading {
+    /// `swapped` if the byte order differs from this machine's.
+    AsStored {
+        swapped: bool,
+    },
+    Converted(Encoding),
+    Refused,
+}
+
 impl Decoder<'_> {
-    /// Describes the dataset at `address`.
-    ///
-    /// HDF5 does not tell text from bytes, so values of one byte get `byte_type`, which is C1 or B1.
-    pub fn dataset(&self, address: u64, byte_type: DataType) -> Result<Data> {
-        let dataset = self.dataset_messages(address)?;
+    /// Describes the dataset at `address`. `claimed` is the type that the node says it has.
+    pub fn dataset(&self, address: u64, claimed: Option<DataType>) -> Result<Data> {
+        let dataset = self.dataset_messages(address)?.ok_or_else(|| {
+            error!(Damaged, "has data at byte {} that is not a dataset", self.offset(address))
+        })?;
         if dataset.space.dataspace_type == DataspaceType::Null {
             return Ok(Data::default());
         }
-        let mut shape = dataset.space.dims.clone();
-        if !self.file.unreversed {
+        let mut shape = dataset.shape();
+        if self.file.unreversed {
             shape.reverse();
         }
-
-        let known = match &dataset.datatype.datatype {
-            Datatype::String { size: StringSize::Fixed(len @ 2..), .. } => {
-                shape.insert(0, u64::from(*len));
-                Some(StoredType::native(DataType::C1))
-            }
-            Datatype::VarLen { .. } | Datatype::String { size: StringSize::Variable, .. }
-                if volume(&shape)? == 1 =>
-            {
-                return self.variable_text(&dataset);
-            }
-            other => numeric_type(other, byte_type)
-                .filter(|known| known.data_type.size() == dataset.datatype.size as usize),
-        };
-        if shape.is_empty() {
-            shape.push(1);
+        let (data_type, reading) = cgns_type(&dataset.datatype, claimed);
+        let len = dataset.datatype.size as u64;
+        if matches!(dataset.datatype.class, Class::Text { .. }) && len > 1 {
+            shape.truncate(dataset.space.dims.len());
+            shape.insert(0, len);
         }
-        ensure!(
-            shape.len() <= MOST_AXES,
-            Limit,
-            "has {} dimensions; CGNS allows {MOST_AXES}",
-            shape.len()
-        );
-        let StoredType { data_type, swapped } = known.unwrap_or(StoredType::native(DataType::B1));
-        let size = volume(&[volume(&shape)?, data_type.size() as u64])?;
-        let place = match known {
-            Some(_) => self.place(&dataset, &shape, data_type.size(), size)?,
-            None => Place::Unreadable(format!(
-                "has an HDF5 type that CGNS does not use: {}",
-                describe_type(&dataset.datatype)
-            )),
-        };
-        let checksums = match place {
-            Place::Unreadable(_) => None,
-            _ => dataset.checksums.and_then(|words| Checksums::decode(&words, size)),
-        };
-        let mut data = Data {
-            data_type: Some(data_type),
-            shape,
-            swapped,
-            place,
-            checksums: checksums.map(Arc::new),
-        };
+        let count = volume(&shape)?;
+        let size = volume(&[count, data_type.size() as u64])?;
+        let mut data = Data { data_type: Some(data_type), shape, ..Data::default() };
+        match self.fill_in(&mut data, &dataset, reading) {
+            Err(refusal) if refusal.kind() == ErrorKind::Unsupported => {
+                data.place = Place::Unreadable(refusal.cause().into());
+                if data.shape.len() > MOST_AXES {
+                    data.shape = vec![count];
+                }
+                return Ok(data);
+            }
+            outcome => outcome?,
+        }
+        let checksums = dataset.checksums.and_then(|words| Checksums::decode(&words, size));
+        data.checksums = checksums.map(Arc::new);
         inline_if_small(&mut data, self.file.cache)?;
         Ok(data)
     }
 
-    pub fn dataset_messages(&self, address: u64) -> Result<Dataset> {
+    /// Gives the array its place, or fails with `Unsupported`.
+    fn fill_in(&self, data: &mut Data, dataset: &Dataset, reading: Reading) -> Result<()> {
+        let axes = data.shape.len();
+        ensure!(axes <= MOST_AXES, Unsupported, "has {axes} dimensions; CGNS allows {MOST_AXES}");
+        let datatype = &dataset.datatype;
+        if datatype.class == Class::VariableText && volume(&data.shape)? == 1 {
+            let text = self.variable_text(dataset)?;
+            data.data_type = Some(DataType::C1);
+            data.shape = vec![text.len() as u64];
+            data.place = Place::Inline(text);
+            return Ok(());
+        }
+        let is_one_run = match dataset.layout {
+            Layout::Contiguous { address, .. } => self.is_defined(address),
+            ref other => matches!(other, Layout::Compact { .. }),
+        };
+        let is_strings = matches!(datatype.class, Class::Text { .. }) && datatype.size > 1;
+        ensure!(
+            !is_strings || is_one_run || dataset.size()? == 0,
+            Unsupported,
+            "is a chunked, virtual or unwritten array of HDF5 strings; CGNS stores text as 8-bit integers"
+        );
+        data.place = match reading {
+            Reading::AsStored { swapped } => {
+                data.swapped = swapped;
+                match self.place(dataset)? {
+                    place if self.file.unreversed || is_strings => {
+                        as_pieces(place, dataset.size()?)
+                    }
+                    place => place,
+                }
+            }
+            Reading::Converted(encoding) => {
+                Place::Converted(Arc::new(Converted { place: self.place(dataset)?, encoding }))
+            }
+            Reading::Refused => {
+                let name = datatype.describe();
+                return Err(error!(Unsupported, "has an HDF5 type that CGNS does not use: {name}"));
+            }
+        };
+        Ok(())
+    }
+
+    /// Nothing if the object is no dataset.
+    pub fn dataset_messages(&self, address: u64) -> Result<Option<Dataset>> {
+        let (offsets, lengths) = self.sizes();
         let mut datatype = None;
         let mut space = None;
         let mut layout = None;
         let mut filters = Vec::new();
         let mut fill = None;
-        let mut external = false;
-        let messages = self.header(address)?.messages;
-        let checksums = self.checksum_words(&messages)?;
-        for message in messages {
-            match message {
-                HdfMessage::Datatype(found) => datatype = Some(found),
-                HdfMessage::Dataspace(found) => space = Some(found),
-                HdfMessage::DataLayout(found) => layout = Some(found.layout),
-                HdfMessage::FilterPipeline(found) => filters = found.filters,
-                HdfMessage::FillValue(found) => fill = found.value.or(fill),
-                HdfMessage::ExternalFiles(_) => external = true,
-                HdfMessage::Shared(SharedMessage::SharedInSohm { .. }) => {
-                    return Err(shared_messages());
+        let mut refusal = None;
+        let mut checksums = None;
+        self.each_message(address, |message| {
+            let cursor = &mut Cursor::new(message.body);
+            let len = message.body.len();
+            let decoded = match message.kind {
+                kind::DATATYPE => Datatype::parse(message.body).map(|found| datatype = Some(found)),
+                kind::DATASPACE => self.dataspace(message.body).map(|found| space = Some(found)),
+                kind::LAYOUT => self.layout(message).map(|found| layout = Some(found)),
+                kind::FILTERS => filter_pipeline::parse(cursor, offsets, lengths, len)
+                    .map(|found| filters = found.filters),
+                kind::FILL_VALUE => fill_value::parse_new(cursor, offsets, lengths, len)
+                    .map(|found| fill = found.value.or(fill.take())),
+                kind::OLD_FILL_VALUE => fill_value::parse_old(cursor, offsets, lengths, len)
+                    .map(|found| fill = fill.take().or(found.value)),
+                kind::EXTERNAL_FILES => {
+                    refusal = Some("keeps its values in an external raw file".to_owned());
+                    Ok(())
                 }
-                HdfMessage::Shared(SharedMessage::SharedInOhdr { address, .. }) => {
-                    let committed = |message| {
-                        if let HdfMessage::Datatype(found) = message { Some(found) } else { None }
-                    };
-                    datatype =
-                        self.header(address)?.messages.into_iter().find_map(committed).or(datatype);
+                kind if message.is_unknown_with(message_flag::READER_MUST_UNDERSTAND) => {
+                    refusal = Some(format!("has an HDF5 message of the unknown type {kind}"));
+                    Ok(())
                 }
-                _ => {}
-            }
-        }
-        match (datatype, space, layout) {
-            (Some(datatype), Some(space), Some(layout)) => {
-                Ok(Dataset { address, datatype, space, layout, filters, fill, external, checksums })
-            }
-            _ => Err(error!(
-                Damaged,
-                "has data at byte {} that is not a dataset",
-                self.offset(address)
-            )),
-        }
+                _ => {
+                    return self.each_attribute(message, |attribute| {
+                        if attribute.name == checksum::ATTRIBUTE.to_bytes() {
+                            checksums = self.words(attribute)?;
+                        }
+                        Ok(())
+                    });
+                }
+            };
+            self.check("header", decoded)
+        })?;
+        let (Some(datatype), Some(space), Some(layout)) = (datatype, space, layout) else {
+            return Ok(None);
+        };
+        Ok(Some(Dataset { datatype, space, layout, filters, fill, refusal, checksums }))
     }
 
-    fn place(
-        &self,
-        dataset: &Dataset,
-        shape: &[u64],
-        value_size: usize,
-        size: u64,
-    ) -> Result<Place> {
-        let too_little = |stored: u64| {
-            error!(
+    pub fn dataspace(&self, message: &[u8]) -> Decoded<DataspaceMessage> {
+        let (offsets, lengths) = self.sizes();
+        let mut space =
+            dataspace::parse(&mut Cursor::new(message), offsets, lengths, message.len())?;
+        // No limit is a length with all its bits set, however many it has.
+        for limit in space.max_dims.iter_mut().flatten() {
+            if Cursor::is_undefined_offset(*limit, lengths) {
+                *limit = UNLIMITED;
+            }
+        }
+        Ok(space)
+    }
+
+    /// Where the values lie, in the dataset's own type. Fails with `Unsupported` if they cannot be read.
+    pub fn place(&self, dataset: &Dataset) -> Result<Place> {
+        let size = dataset.size()?;
+        if size == 0 {
+            return Ok(Place::Inline(Vec::new()));
+        }
+        if let Some(refusal) = &dataset.refusal {
+            return Err(error!(Unsupported, "{refusal}"));
+        }
+        let check_room = |stored: u64| {
+            ensure!(
+                stored >= size,
                 Damaged,
-                "has an absurd size: its shape {shape:?} needs {size} bytes, but it stores {stored}"
-            )
+                "has an absurd size: its shape {:?} needs {size} bytes, but it stores {stored}",
+                dataset.shape()
+            );
+            Ok(())
         };
-        let piece = |offset: u64| {
-            Place::Pieces(Arc::new(Vec::from_iter(std::iter::once(offset..offset + size))))
-        };
-        match &dataset.layout {
-            _ if size == 0 => Ok(Place::Inline(Vec::new())),
-            _ if dataset.external => {
-                Ok(Place::Unreadable("keeps its values in a raw file outside this one".into()))
+        match dataset.layout {
+            Layout::Compact { ref values, offset } => {
+                check_room(values.len() as u64)?;
+                Ok(match offset.filter(|_| size > LARGEST_INLINE) {
+                    Some(offset) => as_pieces(Place::Contiguous(offset), size),
+                    None => Place::Inline(values[..size as usize].to_vec()),
+                })
             }
-            DataLayout::Compact { data } if (data.len() as u64) < size => {
-                Err(too_little(data.len() as u64))
-            }
-            DataLayout::Compact { data } if size <= LARGEST_INLINE => {
-                Ok(Place::Inline(data[..size as usize].to_vec()))
-            }
-            DataLayout::Compact { data } => self.find_in_header(dataset.address, data).map(piece),
-            DataLayout::Contiguous { address, size: stored } if self.is_defined(*address) => {
-                if *stored < size {
-                    return Err(too_little(*stored));
-                }
-                let offset = self.offset(*address);
+            Layout::Contiguous { address, room } if self.is_defined(address) => {
+                room.map_or(Ok(()), check_room)?;
+                let offset = self.offset(address);
                 self.file.cache.check_range(offset, size)?;
-                let same_shape = !self.file.unreversed && shape.len() == dataset.space.dims.len();
-                Ok(if same_shape { Place::Contiguous(offset) } else { piece(offset) })
+                Ok(Place::Contiguous(offset))
             }
-            _ if dataset.datatype.size as usize != value_size => {
-                let reason = "is a chunked or unwritten array of HDF5 strings; \
-                              CGNS stores text as 8-bit integers";
-                Ok(Place::Unreadable(reason.into()))
+            Layout::Contiguous { .. } | Layout::Chunked(_) => {
+                Ok(Place::Chunked(Arc::new(self.chunked(dataset)?)))
             }
-            _ => self.chunked(dataset, value_size, size),
+            Layout::Virtual { heap, index } => self.virtual_dataset(dataset, heap, index),
+            Layout::Unknown(ref name) => {
+                Err(error!(Unsupported, "is stored in a way that a later HDF5 has defined: {name}"))
+            }
         }
     }
 
     /// One variable-length string, which is how h5py stores text unless told otherwise.
-    fn variable_text(&self, dataset: &Dataset) -> Result<Data> {
-        let reference = match &dataset.layout {
-            DataLayout::Compact { data } => data.clone(),
-            DataLayout::Contiguous { address, .. } if self.is_defined(*address) => {
-                // A reference is the string's length, its heap's address, and its index there.
-                let size = 2 * size_of::<u32>() + usize::from(self.file.offset_size);
-                self.bytes("string", *address, size)?.to_vec()
+    fn variable_text(&self, dataset: &Dataset) -> Result<Vec<u8>> {
+        let size = dataset.datatype.size;
+        ensure!(size as u64 <= LARGEST_INLINE, Damaged, "has a string reference of {size} bytes");
+        let place = self.place(dataset)?;
+        ensure!(
+            place.is_cheap_to_read(),
+            Unsupported,
+            "is a variable-length string in an HDF5 chunk of an absurd size"
+        );
+        self.variable_length(&read_stored(&place, &dataset.shape(), size, self.file.cache)?)
+    }
+}
+
+/// For values that libhdf5 would not find under the node's own name and shape.
+pub(super) fn as_pieces(place: Place, size: u64) -> Place {
+    match place {
+        Place::Contiguous(offset) => {
+            Place::Pieces(Arc::new(Vec::from_iter(std::iter::once(offset..offset + size))))
+        }
+        other => other,
+    }
+}
+
+/// The CGNS type that an HDF5 type stands for.
+///
+/// An array that is refused has the `claimed` type, so that reading it as such gives the refusal.
+fn cgns_type(datatype: &Datatype, claimed: Option<DataType>) -> (DataType, Reading) {
+    const NARROWEST_FIRST: [DataType; 5] =
+        [DataType::I4, DataType::I8, DataType::U8, DataType::R4, DataType::R8];
+    let as_stored = |data_type: DataType, encoding: Encoding| {
+        let swapped = encoding.is_big_endian != cfg!(target_endian = "big");
+        Some((data_type, Reading::AsStored { swapped }))
+    };
+    let bytes = |data_type: DataType| Some((data_type, Reading::AsStored { swapped: false }));
+    let known = match datatype.class {
+        Class::Text { .. } if datatype.size > 1 => bytes(DataType::C1),
+        // HDF5 does not tell text from bytes.
+        Class::Byte | Class::Text { .. } if claimed == Some(DataType::B1) => bytes(DataType::B1),
+        Class::Byte | Class::Text { .. } => bytes(DataType::C1),
+        Class::Number(encoding) => match encoding.usual_type() {
+            Some(usual) => as_stored(usual, encoding),
+            None => {
+                let choices = if claimed.is_some() { claimed.as_slice() } else { &NARROWEST_FIRST };
+                let wide = choices.iter().find(|wide| encoding.fits(**wide));
+                wide.map(|wide| (*wide, Reading::Converted(encoding)))
             }
-            _ => Vec::new(),
-        };
-        let text = self.text(&dataset.datatype.datatype, &reference)?.into_bytes();
-        Ok(Data {
-            data_type: Some(DataType::C1),
-            shape: vec![text.len() as u64],
-            swapped: false,
-            place: Place::Inline(text),
-            checksums: None,
-        })
-    }
-}
-
-#[derive(Clone, Copy)]
-struct StoredType {
-    data_type: DataType,
-    /// Whether the byte order differs from this machine's.
-    swapped: bool,
-}
-
-impl StoredType {
-    fn native(data_type: DataType) -> Self {
-        Self { data_type, swapped: false }
-    }
-}
-
-/// The CGNS type that an HDF5 type stands for, if there is one.
-fn numeric_type(datatype: &Datatype, byte_type: DataType) -> Option<StoredType> {
-    let stored = |data_type: DataType, order: &ByteOrder| {
-        let swapped = (*order == ByteOrder::BigEndian) != cfg!(target_endian = "big");
-        Some(StoredType { data_type, swapped })
+        },
+        Class::Complex(part) => match part.usual_type() {
+            Some(DataType::R4) => as_stored(DataType::X4, part),
+            Some(DataType::R8) => as_stored(DataType::X8, part),
+            _ => None,
+        },
+        Class::VariableText | Class::Sequence | Class::Other(_) => None,
     };
-    match datatype {
-        Datatype::FixedPoint { size: 1, .. }
-        | Datatype::Bitfield { size: 1, .. }
-        | Datatype::String { .. } => Some(StoredType::native(byte_type)),
-        Datatype::FixedPoint { size: 4, signed, byte_order } => {
-            stored(if *signed { DataType::I4 } else { DataType::U4 }, byte_order)
-        }
-        Datatype::FixedPoint { size: 8, signed, byte_order } => {
-            stored(if *signed { DataType::I8 } else { DataType::U8 }, byte_order)
-        }
-        Datatype::FloatingPoint { size: 4, byte_order } => stored(DataType::R4, byte_order),
-        Datatype::FloatingPoint { size: 8, byte_order } => stored(DataType::R8, byte_order),
-        Datatype::Enum { base, .. } => numeric_type(base, byte_type),
-        Datatype::Compound { size, fields } => {
-            let [real, imaginary] = fields.as_slice() else { return None };
-            let is_pair = real.datatype == imaginary.datatype
-                && real.byte_offset == 0
-                && imaginary.byte_offset == size / 2;
-            let part = numeric_type(&real.datatype, byte_type)?;
-            let data_type = match part.data_type {
-                DataType::R4 => DataType::X4,
-                DataType::R8 => DataType::X8,
-                _ => return None,
-            };
-            is_pair.then_some(StoredType { data_type, ..part })
-        }
-        _ => None,
-    }
-}
-
-/// Names an HDF5 type in a message, as in "2-byte integer".
-fn describe_type(message: &DatatypeMessage) -> String {
-    let class = match message.datatype {
-        Datatype::FixedPoint { .. } => "integer",
-        Datatype::FloatingPoint { .. } => "real",
-        Datatype::String { .. } => "string",
-        Datatype::Compound { .. } => "compound",
-        Datatype::Array { .. } => "array",
-        Datatype::Enum { .. } => "enumeration",
-        Datatype::VarLen { .. } => return "variable-length sequence".into(),
-        Datatype::Opaque { .. } => "opaque value",
-        Datatype::Reference { .. } => "reference",
-        Datatype::Bitfield { .. } => "bit field",
-    };
-    format!("{}-byte {class}", message.size)
+    known.unwrap_or((claimed.unwrap_or(DataType::B1), Reading::Refused))
 }

@@ -1,23 +1,20 @@
 //! Feeds `hdf5-reader`'s decoders from the block cache, and turns their failures into our errors.
 
-use std::ops::Range;
 use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 
 use hdf5_reader::error::Error as DecodeError;
 use hdf5_reader::io::Cursor;
-
 use hdf5_reader::storage::{Storage, StorageBuffer};
-use parking_lot::Mutex;
 
 use super::Hdf5File;
 use crate::error::{Error, Result, error};
+
+pub(super) type Decoded<T> = Result<T, DecodeError>;
 
 /// One thread's view of the file. It remembers the last position read, to name it in a fault.
 pub(super) struct Decoder<'a> {
     pub file: &'a Hdf5File<'a>,
     last_read: AtomicU64,
-    /// Every range read, where a caller needs them.
-    trace: Option<Mutex<Vec<Range<u64>>>>,
 }
 
 impl Storage for Decoder<'_> {
@@ -28,21 +25,16 @@ impl Storage for Decoder<'_> {
     fn read_range(&self, address: u64, len: usize) -> Result<StorageBuffer, DecodeError> {
         let offset = self.offset(address);
         self.last_read.store(offset, Relaxed);
-        let bytes = self
-            .file
+        self.file
             .cache
             .read(offset, len)
-            .map_err(|error| DecodeError::Io(std::io::Error::other(error)))?;
-        if let Some(trace) = &self.trace {
-            trace.lock().push(offset..offset + len as u64);
-        }
-        Ok(bytes)
+            .map_err(|error| DecodeError::Io(std::io::Error::other(error)))
     }
 }
 
 impl<'a> Decoder<'a> {
     pub fn new(file: &'a Hdf5File<'a>) -> Self {
-        Self { file, last_read: AtomicU64::new(0), trace: None }
+        Self { file, last_read: AtomicU64::new(0) }
     }
 
     /// The position in the file of an HDF5 address.
@@ -56,13 +48,19 @@ impl<'a> Decoder<'a> {
     }
 
     pub fn is_defined(&self, address: u64) -> bool {
-        !Cursor::is_undefined_offset(address, self.file.offset_size)
+        // `hdf5-reader` gives the chunks of an unwritten page this address, however wide the file's are.
+        address != u64::MAX && !Cursor::is_undefined_offset(address, self.file.offset_size)
     }
 
     /// Turns a decoder's failure into an error that names the structure `what` and its position.
-    pub fn check<T>(&self, what: &str, outcome: Result<T, DecodeError>) -> Result<T> {
+    pub fn check<T>(&self, what: &str, outcome: Decoded<T>) -> Result<T> {
+        outcome.map_err(|cause| self.fault(what, cause))
+    }
+
+    #[cold]
+    fn fault(&self, what: &str, cause: DecodeError) -> Error {
         let at = self.last_read.load(Relaxed);
-        outcome.map_err(|cause| match cause {
+        match cause {
             DecodeError::ChecksumMismatch { .. } => {
                 error!(Damaged, "has a bad {what} checksum at byte {at}")
             }
@@ -73,32 +71,21 @@ impl<'a> Decoder<'a> {
                 Unsupported,
                 "uses an HDF5 feature at byte {at} that cannot be read: {cause}"
             ),
-            DecodeError::InvalidData(cause) if cause.contains("UTF-8") => {
-                error!(
-                    Unsupported,
-                    "has a name in its {what}, near byte {at}, that is neither ASCII nor UTF-8"
-                )
+            DecodeError::UnsupportedOffsetSize(size @ (16 | 32))
+            | DecodeError::UnsupportedLengthSize(size @ (16 | 32)) => {
+                error!(Unsupported, "has HDF5 addresses or lengths of {size} bytes; the limit is 8")
             }
             cause => error!(Damaged, "has a damaged {what} at byte {at}: {cause}"),
-        })
+        }
     }
 
     pub fn bytes(&self, what: &str, address: u64, len: usize) -> Result<StorageBuffer> {
         self.check(what, self.read_range(address, len))
     }
+}
 
-    /// Where `values`, which the header at `address` embeds, lie in the file.
-    ///
-    /// The decoder returns compact data without its position, so it is sought in what was read.
-    pub fn find_in_header(&self, address: u64, values: &[u8]) -> Result<u64> {
-        let tracing = Self { trace: Some(Mutex::default()), ..Self::new(self.file) };
-        tracing.any_header(address)?;
-        for range in tracing.trace.unwrap_or_default().into_inner() {
-            let bytes = self.file.cache.read(range.start, (range.end - range.start) as usize)?;
-            if let Some(position) = memchr::memmem::find(&bytes, values) {
-                return Ok(range.start + position as u64);
-            }
-        }
-        Err(error!(Changed, "changed while it was being read"))
-    }
+/// The bytes up to the next NUL, which is passed over.
+pub(super) fn next_string<'b>(cursor: &mut Cursor<'b>) -> Decoded<&'b [u8]> {
+    let len = super::attributes::before_nul(&cursor.data()[cursor.position() as usize..]).len();
+    cursor.read_bytes(len + 1).map(|bytes| &bytes[..len])
 }

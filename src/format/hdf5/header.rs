@@ -1,162 +1,244 @@
-//! Object headers, with a short cut for the form that nearly all nodes have.
+//! Object headers of both versions, taken apart into their messages.
 //!
-//! Most of a header is three short strings and padding, and `hdf5-reader` spends half of a scan
-//! on building them into general values. So a valid version 2 header is taken apart here, and the
-//! decoders get only its other messages. Anything unusual or damaged goes to them whole.
+//! A message is decoded only by whoever needs it. So one that parcgns has no use for, such as
+//! another program's attribute of an exotic type, cannot keep a node from being read.
 
+use hashbrown::HashSet;
 use hdf5_reader::checksum::jenkins_lookup3;
+use hdf5_reader::error::Error::{InvalidData, InvalidObjectHeaderSignature};
 use hdf5_reader::io::Cursor;
-use hdf5_reader::messages::{HdfMessage, parse_message};
-use hdf5_reader::object_header::ObjectHeader;
 use hdf5_reader::storage::Storage;
 
-use super::attributes::{Attributes, until_nul};
-use super::decoder::Decoder;
-use super::spec::{CHECKSUM_SIZE, SIGNATURE_SIZE, STRING_CLASS, kind, message_flag, object_header};
-use crate::error::Result;
+use super::decoder::{Decoded, Decoder};
+use super::heap::Heap;
+use super::spec::{CHECKSUM_SIZE, SIGNATURE_SIZE, kind, message_flag, object_header};
+use crate::error::{Result, ensure, error};
 
-const LARGEST_HEADER: usize = 16 << 20;
-const LARGEST_PLAIN_CHUNK: usize = 1 << 17;
-const MOST_PLAIN_CHUNKS: usize = 32;
+const LARGEST_HEADER: u64 = 16 << 20;
+const LONGEST_PREFIX: u64 = 34;
 
-/// How much is read to find the size of a header's first chunk.
-const PREFIX_READ: usize = 32;
-/// A message with one of these flags is left to `hdf5-reader`.
-const UNUSUAL_FLAGS: u8 = message_flag::SHARED
-    | message_flag::WRITER_MUST_UNDERSTAND
-    | message_flag::READER_MUST_UNDERSTAND;
+#[derive(Clone, Copy)]
+pub(super) struct Message<'b> {
+    pub kind: u8,
+    pub flags: u8,
+    pub body: &'b [u8],
+    /// Where the body lies in the file, unless the message is shared or in a cache image.
+    pub offset: Option<u64>,
+    /// Where its part of the header starts in the file, and the bytes there that a checksum follows.
+    pub checksummed: Option<(u64, &'b [u8])>,
+}
 
-/// One contiguous part of an object header.
-struct HeaderChunk {
+impl Message<'_> {
+    /// Whether a later HDF5 has defined the message, and has given it this flag.
+    pub fn is_unknown_with(&self, flag: u8) -> bool {
+        self.kind > kind::LAST_KNOWN && self.flags & flag != 0
+    }
+}
+
+/// How a header spells the start of each message.
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum Form {
+    Version1,
+    Version2,
+    Version2WithOrder,
+}
+
+/// One contiguous part of a header.
+struct Block {
     address: u64,
     len: u64,
-    /// Where in the chunk its first message is.
     messages_at: usize,
 }
 
-#[derive(Default)]
-pub(super) struct Header {
-    pub messages: Vec<HdfMessage>,
-    pub reference_count: u32,
-    /// The attributes that the short cut has taken out of `messages`.
-    pub attributes: Attributes,
-}
-
 impl Decoder<'_> {
-    pub fn header(&self, address: u64) -> Result<Header> {
-        self.plain_header(address).map_or_else(|| self.any_header(address), Ok)
-    }
-
-    pub(super) fn any_header(&self, address: u64) -> Result<Header> {
-        let (offsets, lengths) = self.sizes();
-        let parsed = ObjectHeader::parse_at_storage_with_limit(
-            self,
-            address,
-            offsets,
-            lengths,
-            LARGEST_HEADER,
-        );
-        let ObjectHeader { messages, reference_count, .. } = self.check("header", parsed)?;
-        Ok(Header { messages, reference_count, attributes: Attributes::default() })
-    }
-
-    /// The short cut. `None` if the header is unusual or damaged.
-    fn plain_header(&self, address: u64) -> Option<Header> {
-        let prefix = self.read_range(address, PREFIX_READ).ok()?;
-        if !prefix.starts_with(b"OHDR\x02") {
-            return None;
-        }
-        let flags = prefix[object_header::FLAGS_AT];
-        let size_field = object_header::size_field(flags);
-        let size = Cursor::new(prefix.get(size_field.start..)?).read_uvar(size_field.len()).ok()?;
-        let len = size.checked_add((size_field.end + CHECKSUM_SIZE) as u64)?;
-
-        let mut header = Header { messages: Vec::with_capacity(8), ..Header::default() };
-        let mut chunk = HeaderChunk { address, len, messages_at: size_field.end };
-        let mut continuations = Vec::new();
-        for _ in 0..MOST_PLAIN_CHUNKS {
-            if chunk.len > LARGEST_PLAIN_CHUNK as u64 {
-                return None;
-            }
-            let bytes = self.read_range(chunk.address, chunk.len as usize).ok()?;
-            let (body, checksum) = bytes.split_last_chunk()?;
-            let has_signature = chunk.address == address || body.starts_with(b"OCHK");
-            if !has_signature || jenkins_lookup3(body) != u32::from_le_bytes(*checksum) {
-                return None;
-            }
-            self.take_messages(
-                body.get(chunk.messages_at..)?,
-                flags,
-                &mut header,
-                &mut continuations,
-            )?;
-            let Some(next) = continuations.pop() else { return Some(header) };
-            chunk = next;
-        }
-        None
-    }
-
-    fn take_messages(
+    /// Gives `take` each message, and for a shared one the message that it stands for.
+    ///
+    /// Returns whether several links lead to the object.
+    pub fn each_message(
         &self,
-        mut rest: &[u8],
-        header_flags: u8,
-        header: &mut Header,
-        continuations: &mut Vec<HeaderChunk>,
-    ) -> Option<()> {
-        let (offsets, lengths) = self.sizes();
-        // A message starts with its type, two bytes of size, its flags, and perhaps two bytes of order.
-        let prefix_size = if header_flags & object_header::HAS_ORDER != 0 { 6 } else { 4 };
-        while let Some(&[kind, size_low, size_high, flags, ..]) = rest.split_off(..prefix_size) {
-            let body = rest.split_off(..usize::from(u16::from_le_bytes([size_low, size_high])))?;
-            let cursor = &mut Cursor::new(body);
-            match kind {
-                _ if flags & UNUSUAL_FLAGS != 0 => return None,
-                kind::PADDING | kind::GROUP_INFO => {}
-                kind::CONTINUATION => continuations.push(HeaderChunk {
-                    address: cursor.read_offset(offsets).ok()?,
-                    len: cursor.read_length(lengths).ok()?,
-                    messages_at: SIGNATURE_SIZE,
-                }),
-                kind::ATTRIBUTE if take_attribute(body, &mut header.attributes).is_some() => {}
-                _ => {
-                    let message = parse_message(kind.into(), body.len(), cursor, offsets, lengths);
-                    header.messages.push(message.ok()?);
+        address: u64,
+        mut take: impl FnMut(Message<'_>) -> Result<()>,
+    ) -> Result<bool> {
+        self.each_stored_message(address, |message| {
+            if message.flags & message_flag::SHARED == 0 || message.kind > kind::LAST_KNOWN {
+                return take(message);
+            }
+            let body = self.shared_body(message.kind, message.body)?;
+            take(Message { body: &body, offset: None, ..message })
+        })
+    }
+
+    /// Like [`each_message`](Self::each_message), but a shared message stays a reference.
+    pub fn each_stored_message(
+        &self,
+        address: u64,
+        mut take: impl FnMut(Message<'_>) -> Result<()>,
+    ) -> Result<bool> {
+        // A header at the file's very end may be shorter than the longest prefix.
+        let room = self.len().saturating_sub(address).clamp(16, LONGEST_PREFIX);
+        let prefix = self.bytes("header", address, room as usize)?;
+        let (form, mut block, mut is_shared) =
+            self.check("header", first_block(address, &prefix))?;
+        let mut waiting = std::collections::VecDeque::new();
+        let mut visited = HashSet::new();
+        let mut size = 0u64;
+        loop {
+            size = size.saturating_add(block.len);
+            ensure!(
+                size <= LARGEST_HEADER,
+                Damaged,
+                "has a damaged header at byte {}: it claims over {LARGEST_HEADER} bytes",
+                self.offset(address)
+            );
+            let bytes = self.bytes("header", block.address, block.len as usize)?;
+            let verified = verified(form, &bytes, block.address == address);
+            let mut cursor = Cursor::new(self.check("header", verified)?);
+            self.check("header", cursor.skip(block.messages_at))?;
+            while let Some(message) = self.check("header", next_message(form, &mut cursor))? {
+                match message.kind {
+                    kind::PADDING => {}
+                    kind::REFERENCE_COUNT => is_shared = true,
+                    kind::CONTINUATION => {
+                        let next = self.check("header", self.next_block(form, message.body))?;
+                        ensure!(
+                            visited.insert(next.address),
+                            Damaged,
+                            "has a header without an end at byte {}",
+                            self.offset(address)
+                        );
+                        waiting.push_back(next);
+                    }
+                    _ => {
+                        let start = cursor.position() - message.body.len() as u64;
+                        let offset = (!self.file.cache.has_image())
+                            .then(|| self.offset(block.address + start));
+                        let checksummed = (form != Form::Version1)
+                            .then(|| (self.offset(block.address), cursor.data()));
+                        take(Message { offset, checksummed, ..message })?;
+                    }
                 }
             }
+            let Some(next) = waiting.pop_front() else { return Ok(is_shared) };
+            block = next;
         }
-        Some(())
+    }
+
+    fn next_block(&self, form: Form, continuation: &[u8]) -> Decoded<Block> {
+        let (offsets, lengths) = self.sizes();
+        let mut cursor = Cursor::new(continuation);
+        Ok(Block {
+            address: cursor.read_offset(offsets)?,
+            len: cursor.read_length(lengths)?,
+            messages_at: if form == Form::Version1 { 0 } else { SIGNATURE_SIZE },
+        })
+    }
+
+    /// The message that `reference` stands for. It lies in another header, or in a heap of the whole file.
+    pub fn shared_body(&self, kind: u8, reference: &[u8]) -> Result<Vec<u8>> {
+        const IN_HEAP: u8 = 1;
+        const HEAP_ID_SIZE: usize = 8;
+        let (offsets, lengths) = self.sizes();
+        let address_at = match reference {
+            [3, IN_HEAP, id @ ..] if id.len() >= HEAP_ID_SIZE => {
+                return self.shared_in_heap(kind, &id[..HEAP_ID_SIZE]);
+            }
+            [1, ..] => 8 + usize::from(lengths),
+            [2 | 3, ..] => 2,
+            _ => return self.check("header", Err(InvalidData("a bad shared message".into()))),
+        };
+        let mut cursor = Cursor::new(reference);
+        let address = cursor.skip(address_at).and_then(|()| cursor.read_offset(offsets));
+        let address = self.check("header", address)?;
+        self.own_message(address, kind)?.ok_or_else(|| {
+            error!(Damaged, "shares a message that is not at byte {}", self.offset(address))
+        })
+    }
+
+    /// The body of a message that the header holds itself.
+    pub fn own_message(&self, address: u64, kind: u8) -> Result<Option<Vec<u8>>> {
+        let mut body = None;
+        self.each_stored_message(address, |message| {
+            if message.kind == kind && message.flags & message_flag::SHARED == 0 {
+                body = Some(message.body.to_vec());
+            }
+            Ok(())
+        })?;
+        Ok(body)
+    }
+
+    pub fn shared_in_heap(&self, kind: u8, id: &[u8]) -> Result<Vec<u8>> {
+        let kind = if kind == kind::OLD_FILL_VALUE { kind::FILL_VALUE } else { kind };
+        let heap = self.file.shared_heaps.iter().find(|heap| heap.holds(kind));
+        let heap = heap.ok_or_else(|| {
+            error!(Damaged, "shares a header message, but the file has no table for its kind")
+        })?;
+        Heap::open(self, "heap of shared messages", heap.address)?.object(id)
     }
 }
 
-/// Takes `name`, `label` or `type` if it is one NUL-terminated string, and passes over `flags`.
-fn take_attribute(body: &[u8], found: &mut Attributes) -> Option<()> {
-    // The message starts with its version, its flags, and the sizes of its name, type and shape.
-    let (&[version @ (1 | 3), 0, ref sizes @ ..], mut rest) = body.split_first_chunk::<8>()? else {
-        return None;
+/// Also says whether a header of version 1 counts several links to it.
+fn first_block(address: u64, prefix: &[u8]) -> Decoded<(Form, Block, bool)> {
+    const VERSION_1_LINKS_AT: usize = 4;
+    const VERSION_1_PREFIX_SIZE: usize = 16;
+    let mut cursor = Cursor::new(prefix);
+    match prefix {
+        [b'O', b'H', b'D', b'R', 2, flags, ..] => {
+            let size_field = object_header::size_field(*flags);
+            cursor.skip(size_field.start)?;
+            let size = cursor.read_uvar(size_field.len())?;
+            let len = size.saturating_add((size_field.end + CHECKSUM_SIZE) as u64);
+            let has_order = flags & object_header::HAS_ORDER != 0;
+            let form = if has_order { Form::Version2WithOrder } else { Form::Version2 };
+            Ok((form, Block { address, len, messages_at: size_field.end }, false))
+        }
+        [1, ..] => {
+            cursor.skip(VERSION_1_LINKS_AT)?;
+            let links = cursor.read_u32_le()?;
+            let len = u64::from(cursor.read_u32_le()?) + VERSION_1_PREFIX_SIZE as u64;
+            let block = Block { address, len, messages_at: VERSION_1_PREFIX_SIZE };
+            Ok((Form::Version1, block, links > 1))
+        }
+        _ => Err(InvalidObjectHeaderSignature),
+    }
+}
+
+/// A block without its checksum, which only version 2 has.
+fn verified(form: Form, block: &[u8], is_first: bool) -> Decoded<&[u8]> {
+    match form {
+        Form::Version1 => Ok(block),
+        _ if is_first || block.starts_with(b"OCHK") => without_checksum(block),
+        _ => Err(InvalidObjectHeaderSignature),
+    }
+}
+
+/// Verifies a structure that ends with its checksum, and returns the rest.
+pub(super) fn without_checksum(structure: &[u8]) -> Decoded<&[u8]> {
+    let mut cursor = Cursor::new(structure);
+    let body = cursor.read_bytes(structure.len().saturating_sub(CHECKSUM_SIZE))?;
+    let expected = cursor.read_u32_le()?;
+    let actual = jenkins_lookup3(body);
+    if actual != expected {
+        return Err(hdf5_reader::error::Error::ChecksumMismatch { expected, actual });
+    }
+    Ok(body)
+}
+
+#[inline]
+fn next_message<'b>(form: Form, cursor: &mut Cursor<'b>) -> Decoded<Option<Message<'b>>> {
+    // A message starts with its type, two bytes of size, and its flags.
+    let prefix_size = match form {
+        Form::Version1 => 8,
+        Form::Version2 => 4,
+        Form::Version2WithOrder => 6,
     };
-    if version == 3 {
-        let _character_set = rest.split_off_first()?;
+    if cursor.remaining() < prefix_size as u64 {
+        return Ok(None);
     }
-    let mut field = |position: usize| {
-        let len = usize::from(u16::from_le_bytes([sizes[2 * position], sizes[2 * position + 1]]));
-        let padded_len = if version == 1 { len.next_multiple_of(8) } else { len };
-        rest.split_off(..padded_len)?.get(..len)
+    let prefix = cursor.read_bytes(prefix_size)?;
+    let (kind, rest) = match form {
+        Form::Version1 => (if prefix[1] == 0 { prefix[0] } else { u8::MAX }, &prefix[2..]),
+        _ => (prefix[0], &prefix[1..]),
     };
-    let name = field(0)?;
-    let datatype = field(1)?;
-    let space = field(2)?;
-    if name == b"flags\0" {
-        return Some(());
-    }
-    // The short cut takes only a scalar ASCII string of under 256 bytes.
-    let &[STRING_CLASS, 0, 0, 0, size, 0, 0, 0] = datatype else { return None };
-    let &[_, 0, _, 0, ..] = space else { return None };
-    let text = until_nul(rest.get(..size.into())?);
-    match name {
-        b"name\0" => found.name = Some(text),
-        b"label\0" => found.label = text,
-        b"type\0" => found.type_code = text,
-        _ => return None,
-    }
-    Some(())
+    let body = cursor.read_bytes(u16::from_le_bytes([rest[0], rest[1]]).into())?;
+    Ok(Some(Message { kind, flags: rest[2], body, offset: None, checksummed: None }))
 }

@@ -1,4 +1,4 @@
-//! Dense storage: the fractal heap that holds links or attributes, and the B-trees that index it.
+//! The fractal heap that holds links or attributes, the B-trees that index it, and the global heaps.
 
 use std::collections::HashSet;
 
@@ -8,13 +8,47 @@ use hdf5_reader::fractal_heap::{FractalHeap, FractalHeapDirectBlockCache};
 use hdf5_reader::io::Cursor;
 
 use super::decoder::Decoder;
-use super::spec::{CHECKSUM_SIZE, SIGNATURE_SIZE};
+use super::spec::{CHECKSUM_SIZE, SIGNATURE_SIZE, message_flag};
 use crate::error::{Result, ensure, error};
 use crate::tree::MOST_NODES;
 
+#[derive(PartialEq, Eq, Hash)]
+pub(super) struct Entry {
+    pub id: Vec<u8>,
+    /// Whether the id is one in the file's heap of shared messages.
+    pub is_shared: bool,
+}
+
 impl Decoder<'_> {
-    /// The heap ids in an index, in its order. They must be as many as the index declares.
-    pub fn index(&self, what: &str, address: u64) -> Result<Vec<Vec<u8>>> {
+    /// An object in a global heap, which is where strings of variable length lie.
+    pub fn heap_object(&self, what: &str, address: u64, index: u32) -> Result<Vec<u8>> {
+        // The heap and each object start with 8 bytes and a size, and all parts are padded to 8 bytes.
+        const SIZE_AT: usize = 8;
+        const PREFIX_SIZE: usize = 16;
+        let (_, lengths) = self.sizes();
+        let size_in = |prefix: &[u8]| Cursor::new(&prefix[SIZE_AT..]).read_length(lengths);
+        let prefix = self.bytes(what, address, PREFIX_SIZE)?;
+        let heap = self.bytes(what, address, self.check(what, size_in(&prefix))? as usize)?;
+        let mut rest =
+            heap.strip_prefix(b"GCOL\x01").and(heap.get(PREFIX_SIZE..)).unwrap_or_default();
+        while let Some(prefix) = rest.split_off(..PREFIX_SIZE)
+            && let Some(object) = rest.get(..self.check(what, size_in(prefix))? as usize)
+        {
+            match u16::from_le_bytes([prefix[0], prefix[1]]) {
+                0 => break,
+                own if u32::from(own) == index => return Ok(object.to_vec()),
+                _ => rest = rest.get(object.len().next_multiple_of(8)..).unwrap_or_default(),
+            }
+        }
+        Err(error!(
+            Damaged,
+            "has a {what} that is not in its heap at byte {}",
+            self.offset(address)
+        ))
+    }
+
+    /// The entries of an index, in its order. They must be as many as the index declares.
+    pub fn index(&self, what: &str, address: u64) -> Result<Vec<Entry>> {
         let (offsets, lengths) = self.sizes();
         let header =
             self.check(what, BTreeV2Header::parse_at_storage(self, address, offsets, lengths))?;
@@ -30,11 +64,15 @@ impl Decoder<'_> {
         )?;
         let heap_id = |record: BTreeV2Record| match record {
             BTreeV2Record::LinkNameHash { heap_id, .. }
-            | BTreeV2Record::CreationOrder { heap_id, .. }
-            | BTreeV2Record::AttributeNameHash { heap_id, .. } => Some(heap_id),
+            | BTreeV2Record::CreationOrder { heap_id, .. } => {
+                Some(Entry { id: heap_id, is_shared: false })
+            }
+            BTreeV2Record::AttributeNameHash { heap_id, flags, .. } => {
+                Some(Entry { id: heap_id, is_shared: flags & message_flag::SHARED != 0 })
+            }
             _ => None,
         };
-        let ids: Vec<Vec<u8>> = records.into_iter().filter_map(heap_id).collect();
+        let ids: Vec<Entry> = records.into_iter().filter_map(heap_id).collect();
         let listed = ids.len() as u64;
         let at = self.offset(address);
         ensure!(
@@ -66,8 +104,7 @@ impl<'a> Heap<'a> {
             && first <= largest
             && largest <= 1 << 31
             && (1..=64).contains(&header.max_heap_size)
-            && header.current_rows_in_root_indirect <= 64
-            && header.io_filters_len == 0;
+            && header.current_rows_in_root_indirect <= 64;
         ensure!(
             is_valid,
             Damaged,
@@ -125,10 +162,18 @@ impl<'a> Heap<'a> {
         let offset_len = usize::from(heap.max_heap_size).div_ceil(8);
         // The table follows the signature, a byte of version, the heap's address and the block's offset.
         let table_start = SIGNATURE_SIZE + 1 + address_len + offset_len;
+        // Where blocks are filtered, the entry of a direct one also has its size and its skipped filters.
+        let is_filtered = heap.io_filters_len > 0;
+        let filtered_len = usize::from(self.decoder.file.length_size) + size_of::<u32>();
+        let direct_rows = u64::from((heap.max_direct_block_size / first).ilog2()) + 2;
+        let entry_at = |entry: u64| {
+            let filtered = if is_filtered { entry.min(direct_rows * width) } else { 0 };
+            table_start + entry as usize * address_len + filtered as usize * filtered_len
+        };
         loop {
             let rows = heap.current_rows_in_root_indirect;
             let at = self.decoder.offset(heap.root_block_address);
-            let table_end = table_start + usize::from(rows) * width as usize * address_len;
+            let table_end = entry_at(u64::from(rows) * width);
             let block = self.decoder.bytes(
                 self.what,
                 heap.root_block_address,
@@ -156,8 +201,7 @@ impl<'a> Heap<'a> {
                 }
             };
             let entry = u64::from(row) * width + (offset - width * size) / size;
-            let address = Cursor::new(&block[table_start + entry as usize * address_len..])
-                .read_uvar(address_len);
+            let address = Cursor::new(&block[entry_at(entry)..]).read_uvar(address_len);
             heap.root_block_address = self.decoder.check(self.what, address)?;
             heap.current_rows_in_root_indirect = inner_rows as u16 + 1;
             offset %= size;

@@ -5,30 +5,40 @@
 mod attributes;
 mod chunks;
 mod dataset;
+mod datatype;
 mod decoder;
+mod extension;
 mod header;
 mod heap;
+mod layout;
 mod listing;
 pub(crate) mod mapping;
 pub(super) mod record;
 mod spec;
 pub(super) mod trailer;
+mod virtual_dataset;
 pub(super) mod write;
 
+use std::collections::HashMap;
+use std::sync::Arc;
+use std::sync::atomic::{AtomicBool, AtomicU64, Ordering::Relaxed};
+
 use hdf5_reader::error::Error::{InvalidMagic, UnexpectedEof};
-use hdf5_reader::io::Cursor;
-use hdf5_reader::messages::HdfMessage;
 use hdf5_reader::messages::link::{LinkMessage, LinkTarget};
 use hdf5_reader::superblock::Superblock;
+use parking_lot::Mutex;
 
 use self::attributes::Attributes;
 use self::decoder::Decoder;
+use self::extension::SharedHeap;
+use self::listing::Listing;
+use self::spec::{kind, message_flag};
 use super::stored::read_whole;
 use super::walk::{ChildEntry, Container, OpenedNode, Target};
 use super::{BlockCache, StorageQuirk};
 use crate::error::{Error, Result, ensure, error};
 use crate::plan::volume;
-use crate::tree::{Data, Format, Link, StoredRecord};
+use crate::tree::{Data, Format, Link, Place, StoredRecord};
 use crate::values::DataType;
 
 const LONGEST_LINK_TEXT: u64 = 4097;
@@ -51,6 +61,13 @@ pub(super) struct Hdf5File<'a> {
     superblock_version: u8,
     /// Whether the superblock has an extension, or information for a special driver.
     extended: bool,
+    shared_heaps: Vec<SharedHeap>,
+    /// Whether a link that has been listed could not be written again as it is.
+    has_foreign_links: AtomicBool,
+    /// The groups that paths have led through, by address.
+    listed: Mutex<HashMap<u64, Arc<HashMap<String, LinkTarget>>>>,
+    /// How many runs of values the virtual datasets have had so far.
+    virtual_runs: AtomicU64,
 }
 
 impl<'a> Hdf5File<'a> {
@@ -67,6 +84,10 @@ impl<'a> Hdf5File<'a> {
             has_version: false,
             superblock_version: 0,
             extended: false,
+            shared_heaps: Vec::new(),
+            has_foreign_links: AtomicBool::default(),
+            listed: Mutex::default(),
+            virtual_runs: AtomicU64::default(),
         };
         let decoder = Decoder::new(&file);
         let superblock = match Superblock::parse_from_storage(&decoder) {
@@ -101,13 +122,24 @@ impl<'a> Hdf5File<'a> {
             end,
             root,
             superblock_version: superblock.version,
-            extended: further
-                .is_some_and(|address| !Cursor::is_undefined_offset(address, offset_size)),
             ..file
         };
 
         // A writer may be adding to the file, or taking back what it has added.
         cache.read_ahead_no_further_than(end);
+        let decoder = Decoder::new(&file);
+        let further = further.filter(|&address| decoder.is_defined(address));
+        if superblock.version < 2 {
+            further.map_or(Ok(()), |address| decoder.driver_block(address))?;
+            let entry = file.superblock()?.bytes.split_off(file.root_entry_at());
+            (_, file.root, _) = decoder.check("superblock", decoder.symbol(&entry))?;
+        } else if let Some(address) = further {
+            // What is missing from a file that was cut short may be the extension.
+            let explained =
+                |error| file.fault().filter(|_| address >= cache.disk.len()).unwrap_or(error);
+            file.shared_heaps = decoder.extension(address).map_err(explained)?;
+        }
+        file.extended = further.is_some();
         file.inspect_root()?;
         Ok(Some(file))
     }
@@ -115,9 +147,8 @@ impl<'a> Hdf5File<'a> {
     /// Checks that the root is that of a CGNS file, and notes which version markers it has.
     fn inspect_root(&mut self) -> Result<()> {
         let decoder = Decoder::new(self);
-        let listed = decoder
-            .header(self.root)
-            .and_then(|header| decoder.list(header.messages, &mut Vec::new()));
+        let listed =
+            decoder.listing(self.root).and_then(|listing| decoder.list(listing, &mut Vec::new()));
         // If the root cannot be listed, the walk will report that.
         let Ok(links) = listed else { return Ok(()) };
         let has = |name: &str| find_link(&links, name).is_some();
@@ -138,13 +169,17 @@ impl<'a> Hdf5File<'a> {
         self.open(address).is_ok_and(|node| node.label == mapping::BASE_LABEL)
     }
 
+    /// A superblock of version 0 or 1 ends with the root's entry in a symbol table.
+    fn root_entry_at(&self) -> usize {
+        let settings_size = if self.superblock_version == 0 { 24 } else { 28 };
+        settings_size + 4 * usize::from(self.offset_size)
+    }
+
     pub fn superblock(&self) -> Result<trailer::Superblock> {
-        let (fixed_size, addresses) = match self.superblock_version {
-            0 => (48, 6),
-            1 => (52, 6),
-            _ => (16, 4),
+        let size = match self.superblock_version {
+            0 | 1 => self.root_entry_at() + usize::from(self.length_size + self.offset_size) + 24,
+            _ => 16 + 4 * usize::from(self.offset_size),
         };
-        let size = fixed_size + addresses * usize::from(self.offset_size);
         Ok(trailer::Superblock {
             offset: self.base,
             bytes: self.cache.read(self.base, size)?.to_vec(),
@@ -163,25 +198,32 @@ impl Container for Hdf5File<'_> {
 
     fn open(&self, address: u64) -> Result<OpenedNode> {
         let decoder = Decoder::new(self);
-        let header = decoder.header(address)?;
-        let any = |test: fn(&HdfMessage) -> bool| header.messages.iter().any(test);
-        if !any(|message| matches!(message, HdfMessage::LinkInfo(_) | HdfMessage::SymbolTable(_))) {
-            let what = if any(|message| matches!(message, HdfMessage::DataLayout(_))) {
-                "dataset"
-            } else {
-                "object of another kind"
-            };
-            return Err(error!(Damaged, "is an HDF5 {what}, not a group"));
+        let mut listing = Listing::default();
+        let mut attributes = Attributes::default();
+        let mut is_dataset = false;
+        let mut has_datatype = false;
+        let shared = decoder.each_message(address, |message| {
+            is_dataset |= message.kind == kind::LAYOUT;
+            has_datatype |= message.kind == kind::DATATYPE;
+            ensure!(
+                !message.is_unknown_with(message_flag::READER_MUST_UNDERSTAND),
+                Unsupported,
+                "has an HDF5 message of the unknown type {}",
+                message.kind
+            );
+            decoder.take_links(message, &mut listing)?;
+            decoder.each_attribute(message, |found| decoder.take_attribute(found, &mut attributes))
+        })?;
+        if !listing.is_group() {
+            ensure!(!is_dataset, Damaged, "is an HDF5 dataset, not a group");
+            ensure!(has_datatype, Damaged, "is an HDF5 object of another kind, not a group");
+            // A named datatype has no values to lose, so it is listed as a node without a label.
+            return Ok(OpenedNode { shared, ..OpenedNode::default() });
         }
-        let shared = header.reference_count > 1
-            || any(|message| matches!(message, HdfMessage::ReferenceCount(_)));
-        let tracked = any(
-            |message| matches!(message, HdfMessage::LinkInfo(info) if info.creation_order_tracked),
-        );
-        let Attributes { name: own_name, label, type_code, variable_label } =
-            decoder.attributes(header.attributes, &header.messages)?;
+        let tracked = listing.info.as_ref().is_some_and(|info| info.creation_order_tracked);
+        let Attributes { name: own_name, label, type_code, variable_label } = attributes;
         let mut opened = OpenedNode { label, shared, own_name, ..OpenedNode::default() };
-        let links = decoder.list(header.messages, &mut opened.faults).unwrap_or_else(|fault| {
+        let links = decoder.list(listing, &mut opened.faults).unwrap_or_else(|fault| {
             opened.faults.push(fault);
             Vec::new()
         });
@@ -190,19 +232,9 @@ impl Container for Hdf5File<'_> {
             opened.data = Data::link(decoder.link_node_target(&links)?);
             return Ok(opened);
         }
-        match find_link(&links, mapping::DATA) {
-            Some(LinkTarget::Hard { address }) => {
-                let byte_type =
-                    if type_code == DataType::B1.code() { DataType::B1 } else { DataType::C1 };
-                opened.data = decoder.dataset(*address, byte_type)?;
-            }
-            Some(_) => {
-                return Err(error!(
-                    Unsupported,
-                    "keeps its values behind an HDF5 link; CGNS links whole nodes"
-                ));
-            }
-            None => {}
+        if let Some(target) = find_link(&links, mapping::DATA) {
+            let claimed = DataType::ALL.into_iter().find(|known| known.code() == claimed_type);
+            opened.data = decoder.values_behind(target, address, claimed)?;
         }
         let entry = |link: LinkMessage| {
             let target = match link.target {
@@ -243,6 +275,10 @@ impl Container for Hdf5File<'_> {
         Decoder::new(self).commit_record()
     }
 
+    fn has_cache_image(&self) -> bool {
+        self.cache.has_image()
+    }
+
     fn end(&self) -> Option<u64> {
         Some(self.end)
     }
@@ -252,6 +288,8 @@ impl Container for Hdf5File<'_> {
             Some("addresses of fewer than 8 bytes")
         } else if self.extended || self.superblock_version == 1 {
             Some("settings of its own in its HDF5 superblock")
+        } else if self.has_foreign_links.load(Relaxed) {
+            Some("an HDF5 link that is user-defined, or whose name is not UTF-8")
         } else {
             None
         }
@@ -280,6 +318,36 @@ fn as_link(target: &LinkTarget) -> Option<Link> {
 }
 
 impl Decoder<'_> {
+    /// The values that the `" data"` link of a group leads to.
+    fn values_behind(
+        &self,
+        link: &LinkTarget,
+        group: u64,
+        claimed: Option<DataType>,
+    ) -> Result<Data> {
+        let refusal = match link {
+            LinkTarget::Hard { address } => return self.dataset(*address, claimed),
+            LinkTarget::Soft { path } => match self.find_object(group, path)? {
+                Some(address) => {
+                    let data = self.dataset(address, claimed)?;
+                    let size =
+                        volume(&data.shape)? * data.data_type.map_or(0, DataType::size) as u64;
+                    return Ok(Data { place: dataset::as_pieces(data.place, size), ..data });
+                }
+                None => format!(
+                    "keeps its values behind an HDF5 link to {path}, which is not in this file"
+                ),
+            },
+            LinkTarget::External { filename, .. } => {
+                format!(
+                    "keeps its values behind an HDF5 link to {filename}; CGNS links whole nodes"
+                )
+            }
+        };
+        let data_type = Some(claimed.unwrap_or(DataType::B1));
+        Ok(Data { data_type, shape: vec![1], place: Place::Unreadable(refusal), ..Data::default() })
+    }
+
     /// Where a CGNS link node points, from the HDF5 links in its group.
     fn link_node_target(&self, members: &[LinkMessage]) -> Result<Link> {
         let link = match find_link(members, mapping::LINK).and_then(as_link) {
@@ -298,7 +366,7 @@ impl Decoder<'_> {
     /// The text of a link node's `" file"` or `" path"`, or nothing if it is absent.
     fn link_text(&self, dataset: Option<&LinkTarget>) -> Result<String> {
         let Some(LinkTarget::Hard { address }) = dataset else { return Ok(String::new()) };
-        let data = self.dataset(*address, DataType::C1)?;
+        let data = self.dataset(*address, None)?;
         ensure!(
             volume(&data.shape)? <= LONGEST_LINK_TEXT,
             Damaged,

@@ -4,7 +4,10 @@ use std::ffi::CStr;
 
 use serde::{Deserialize, Serialize};
 
+use super::attributes::Attribute;
 use super::decoder::Decoder;
+use super::header::Message;
+use super::spec::kind;
 use crate::error::{Result, error};
 use crate::tree::StoredRecord;
 
@@ -80,19 +83,19 @@ impl CommitRecord {
 impl Decoder<'_> {
     /// `None` if the root has no record, or another program has moved it out of the header.
     pub fn commit_record(&self) -> Option<StoredRecord> {
-        let mut bytes = Vec::new();
-        let messages = self.header(self.file.root).ok()?.messages;
-        self.each_attribute(&messages, &mut |attribute| {
-            if attribute.name.as_bytes() == ATTRIBUTE.to_bytes() {
-                bytes.clone_from(&attribute.raw_data);
+        let mut record = None;
+        let take = |message: Message<'_>| {
+            if message.kind == kind::ATTRIBUTE
+                && let Some(start) = message.offset
+                && let Ok(attribute) = Attribute::split(message.body)
+                && attribute.name == ATTRIBUTE.to_bytes()
+            {
+                let offset = start + (message.body.len() - attribute.rest.len()) as u64;
+                record = Some(StoredRecord { offset, bytes: self.values(&attribute)?.1.to_vec() });
             }
             Ok(())
-        })
-        .ok()?;
-        if bytes.len() < WORDS * size_of::<u64>() {
-            return None;
-        }
-        let offset = self.find_in_header(self.file.root, &bytes).ok()?;
-        Some(StoredRecord { offset, bytes })
+        };
+        self.each_message(self.file.root, take).ok()?;
+        record.filter(|record| record.bytes.len() >= WORDS * size_of::<u64>())
     }
 }

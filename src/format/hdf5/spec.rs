@@ -42,18 +42,24 @@ pub(super) mod kind {
     pub const DATASPACE: u8 = 0x01;
     pub const LINK_INFO: u8 = 0x02;
     pub const DATATYPE: u8 = 0x03;
+    pub const OLD_FILL_VALUE: u8 = 0x04;
     pub const FILL_VALUE: u8 = 0x05;
     pub const LINK: u8 = 0x06;
+    pub const EXTERNAL_FILES: u8 = 0x07;
     pub const LAYOUT: u8 = 0x08;
     pub const GROUP_INFO: u8 = 0x0a;
     pub const FILTERS: u8 = 0x0b;
     pub const ATTRIBUTE: u8 = 0x0c;
+    pub const SHARED_TABLE: u8 = 0x0f;
     pub const CONTINUATION: u8 = 0x10;
     pub const SYMBOL_TABLE: u8 = 0x11;
+    pub const DRIVER: u8 = 0x14;
     pub const ATTRIBUTE_INFO: u8 = 0x15;
     pub const REFERENCE_COUNT: u8 = 0x16;
+    pub const CACHE_IMAGE: u8 = 0x18;
+    /// Those up to here that are not named have no bearing on reading.
+    pub const LAST_KNOWN: u8 = CACHE_IMAGE;
 
-    const OLD_FILL_VALUE: u8 = 0x04;
     const COMMENT: u8 = 0x0d;
     const OLD_TIME: u8 = 0x0e;
     const TIME: u8 = 0x12;

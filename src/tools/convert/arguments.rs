@@ -36,6 +36,9 @@ pub(in crate::tools) struct Arguments {
     /// Write today's layout and element codes under the stamp 3.4, which CGNS 3.4 and 4.x both read
     #[arg(long)]
     pub(super) upgrade: bool,
+    /// Rename the nodes whose names CGNS forbids, such as dp/dx to dp_dx
+    #[arg(long)]
+    pub(super) mend_names: bool,
     /// none (the default) or deflate
     #[arg(long, value_name = "METHOD")]
     compression: Option<String>,

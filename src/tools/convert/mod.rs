@@ -3,6 +3,7 @@
 mod arguments;
 mod copy;
 mod families;
+mod names;
 mod plan;
 mod upgrade;
 

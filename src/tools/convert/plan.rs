@@ -1,10 +1,11 @@
 //! The new file's tree, and the arrays that are left to stream into it.
 
+use std::collections::HashMap;
 use std::path::Path;
 
 use super::arguments::{Arguments, IndexWidth, Links, Precision};
 use super::copy::{PendingCopy, check_fits};
-use super::upgrade;
+use super::{names, upgrade};
 use crate::error::Result;
 use crate::read::{Node, Reader, Section};
 use crate::sids::section::{CONNECTIVITY, OFFSETS, array_drafts, connectivity_len};
@@ -31,6 +32,8 @@ struct Planner<'a, 's> {
     version: FormatVersion,
     /// For each source file, the name by which the new one can link to it, if it can.
     link_names: Vec<Option<String>>,
+    /// By the old name.
+    new_names: HashMap<String, String>,
     copies: Vec<PendingCopy<'s>>,
 }
 
@@ -53,7 +56,8 @@ pub(super) fn plan<'s>(
     });
     let version =
         if arguments.upgrade { FormatVersion::CURRENT } else { source.root().format_version() };
-    let mut planner = Planner { arguments, version, link_names, copies: Vec::new() };
+    let new_names = if arguments.mend_names { names::new_names(source) } else { HashMap::new() };
+    let mut planner = Planner { arguments, version, link_names, new_names, copies: Vec::new() };
     let mut root = Draft::group("", "");
     planner.add_children(&source.root(), "/", &mut root)?;
     if arguments.upgrade {
@@ -87,6 +91,8 @@ impl<'s> Planner<'_, 's> {
         } else {
             (node.name(), node.shape())
         };
+        let name = self.new_name(&name);
+        names::check(node, &name)?;
         let path = join(parent, &name);
         let mut draft = Draft::new(&name, node.label(), self.content(node, &path, shape)?);
         if draft.label == Label::Elements
@@ -96,10 +102,15 @@ impl<'s> Planner<'_, 's> {
         } else {
             self.add_children(node, &path, &mut draft)?;
         }
+        names::mend_reference(&mut draft, &self.new_names);
         if self.arguments.upgrade {
             upgrade::repair(node, &mut draft)?;
         }
         Ok(draft)
+    }
+
+    fn new_name(&self, name: &str) -> String {
+        self.new_names.get(name).map_or(name, String::as_str).to_owned()
     }
 
     /// The link that `node` becomes, or `None` if it is no link or its target is to be copied.
@@ -110,15 +121,20 @@ impl<'s> Planner<'_, 's> {
         {
             return None;
         }
+        let name = self.new_name(&node.name());
         if node.check_followed().is_err() {
-            return Some(link::draft(&node.name(), old.file().unwrap_or(""), old.path()));
+            return Some(link::draft(&name, old.file().unwrap_or(""), old.path()));
         }
         let tree = node.open_file.tree();
         let file = match tree.file_number(node.id) {
             0 => "",
             number => self.link_names[number].as_ref()?,
         };
-        Some(link::draft(&node.name(), file, &tree.path(node.id)))
+        let path = match file {
+            "" => names::path(&tree, node.id, &|name| self.new_name(name)),
+            _ => tree.path(node.id),
+        };
+        Some(link::draft(&name, file, &path))
     }
 
     fn content(&mut self, node: &Node<'s>, path: &str, shape: Vec<u64>) -> Result<Content> {
@@ -177,7 +193,7 @@ impl<'s> Planner<'_, 's> {
                 OFFSETS => {}
                 CONNECTIVITY => {
                     let heads = if section.header.packing == Packing::Bare { 0 } else { count };
-                    let vertices = View::len(&section.header.connectivity(node)?) - heads;
+                    let vertices = section.used_len()? - heads;
                     let is_narrow = child.data_type() == Some(DataType::I4);
                     let stored = self
                         .wanted_type(&child, if is_narrow { DataType::I4 } else { DataType::I8 });

@@ -22,6 +22,11 @@ struct Transfer {
 }
 
 impl Dataset {
+    /// Each rank then makes its transfers alone.
+    pub fn independent(self) -> Self {
+        Self { driver: Driver::Posix, ..self }
+    }
+
     /// Reads stored bytes, unconverted. If MPI-IO was used, returns why not collectively, or 0.
     pub fn read(&self, selection: &Selection, bytes: &mut [u8]) -> Result<Option<u32>> {
         let Transfer { datatype, in_memory, in_file, list } =

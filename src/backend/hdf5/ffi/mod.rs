@@ -18,7 +18,7 @@ use hdf5_metno_sys::h5e::{
     H5E_DEFAULT, H5E_direction_t, H5E_error2_t, H5Eget_auto2, H5Eset_auto2, H5Ewalk2,
 };
 use hdf5_metno_sys::h5i::{H5Idec_ref, hid_t};
-use hdf5_metno_sys::{LOCK, h5p, h5s, h5t};
+use hdf5_metno_sys::{LOCK, h5p, h5s, h5t, h5z};
 
 pub(super) use dataset::Dataset;
 pub(crate) use file::Mode;
@@ -62,6 +62,12 @@ fn call<T: Copy + Into<i64>>(action: &str, calls: impl FnOnce() -> T) -> Result<
         }
         outcome
     }
+}
+
+/// Whether libhdf5 has the filter, or can load its plugin.
+pub(super) fn has_filter(id: u16) -> bool {
+    // SAFETY: any number may be asked for.
+    call("", || unsafe { h5z::H5Zfilter_avail(id.into()) }).is_ok_and(|found| found > 0)
 }
 
 /// Runs many calls with the host's error handler set aside once.

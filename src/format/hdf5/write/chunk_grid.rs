@@ -88,8 +88,8 @@ impl ChunkGrid {
             chunk_shape: self.chunk_shape.clone(),
             value_size: self.value_size,
             filters: vec![
-                Filter { id: SHUFFLE, parameters: vec![self.value_size as u32] },
-                Filter { id: DEFLATE, parameters: vec![level.into()] },
+                Filter { id: SHUFFLE, name: None, parameters: vec![self.value_size as u32] },
+                Filter { id: DEFLATE, name: None, parameters: vec![level.into()] },
             ],
             fill: vec![0; self.value_size],
             chunks,

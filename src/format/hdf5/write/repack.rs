@@ -5,28 +5,25 @@
 
 use std::collections::{HashMap, HashSet};
 
-use hdf5_reader::Datatype;
-use hdf5_reader::io::Cursor;
-use hdf5_reader::messages::datatype::StringSize;
-use hdf5_reader::messages::layout::DataLayout;
 use hdf5_reader::messages::link::LinkTarget;
-use hdf5_reader::messages::{HdfMessage, attribute};
 use serde::{Deserialize, Serialize};
 
 use super::group::{self, GroupLink};
 use super::messages::HeaderBuilder;
-use super::original::{Message, attribute_values_start};
+use super::original::Message;
 use super::region::Region;
 use super::{Commit, WriteAt, dataset, finish, open_original};
 use crate::error::{Error, Result, error};
 use crate::format::BlockCache;
+use crate::format::hdf5::attributes::Attribute;
+use crate::format::hdf5::datatype::Datatype;
 use crate::format::hdf5::decoder::Decoder;
+use crate::format::hdf5::layout::Layout;
 use crate::format::hdf5::record::{self, CommitRecord};
 use crate::format::hdf5::spec::{kind, message_flag};
 use crate::format::hdf5::trailer::Trailer;
-use crate::plan::volume;
 use crate::storage::Disk;
-use crate::tree::{DEEPEST, Place};
+use crate::tree::DEEPEST;
 
 /// A value of variable length is stored as its length, its heap's address, and its index there.
 const HEAP_REFERENCE_SIZE: usize = 16;
@@ -118,6 +115,7 @@ impl Packer<'_> {
                     layout = Some(message);
                     continue;
                 }
+                kind::EXTERNAL_FILES => return Err(immovable("values in an external raw file")),
                 kind::ATTRIBUTE => self.follow_attribute(&mut message.body)?,
                 kind if kind::WITHOUT_ADDRESSES.contains(&kind) => {}
                 kind => return Err(immovable(&format!("an HDF5 header message of type {kind}"))),
@@ -134,8 +132,7 @@ impl Packer<'_> {
     }
 
     fn group(&mut self, address: u64, header: HeaderBuilder, depth: usize) -> Result<u64> {
-        let is_type = |message: &HdfMessage| matches!(message, HdfMessage::Datatype(_));
-        if self.file.header(address)?.messages.iter().any(is_type) {
+        if self.file.own_message(address, kind::DATATYPE)?.is_some() {
             return Err(immovable("a named HDF5 datatype"));
         }
         let (order, old_links) = self.file.ordered_links(address)?;
@@ -153,18 +150,20 @@ impl Packer<'_> {
 
     fn dataset(&mut self, address: u64, mut header: HeaderBuilder, layout: Message) -> Result<u64> {
         let old = self.file.dataset_messages(address)?;
-        let value_size = old.datatype.size as usize;
-        let size = volume(&[volume(&old.space.dims)?, value_size as u64])?;
-        let is_in_heap = lies_in_heap(&old.datatype.datatype)?;
+        let old = old.ok_or_else(|| immovable("an HDF5 dataset without a type or a shape"))?;
+        let size = old.size()?;
+        let is_in_heap = lies_in_heap(&old.datatype)?;
         match &old.layout {
-            DataLayout::Contiguous { address, .. } if !self.file.is_defined(*address) => {
+            Layout::Virtual { .. } => return Err(immovable("an HDF5 virtual dataset")),
+            Layout::Unknown(name) => return Err(immovable(name)),
+            Layout::Contiguous { address, .. } if !self.file.is_defined(*address) => {
                 header.add_message(layout)
             }
-            DataLayout::Compact { data } if is_in_heap => {
-                dataset::add_compact_layout(&mut header, &self.with_moved_heaps(data.clone())?)
+            Layout::Compact { values, .. } if is_in_heap => {
+                dataset::add_compact_layout(&mut header, &self.with_moved_heaps(values.clone())?)
             }
-            DataLayout::Compact { .. } => header.add_message(layout),
-            DataLayout::Contiguous { address, .. }
+            Layout::Compact { .. } => header.add_message(layout),
+            Layout::Contiguous { address, .. }
                 if is_in_heap && size <= dataset::LARGEST_COMPACT as u64 =>
             {
                 let references = self.file.bytes("string", *address, size as usize)?.to_vec();
@@ -173,18 +172,12 @@ impl Packer<'_> {
                 dataset::add_contiguous_layout(&mut header, address, size);
             }
             _ if is_in_heap => return Err(immovable("a long list of variable-length values")),
-            DataLayout::Contiguous { address, .. } => {
+            Layout::Contiguous { address, .. } => {
                 let start = self.place(self.file.offset(*address), size, (self.alignment)(size))?;
                 dataset::add_contiguous_layout(&mut header, self.region.address_of(start), size);
             }
-            DataLayout::Chunked { .. } if has_unfiltered_edges(&layout.body) => {
-                return Err(immovable("chunks whose edges are not compressed"));
-            }
-            DataLayout::Chunked { .. } => {
-                let Place::Chunked(chunked) = self.file.chunked(&old, value_size, size)? else {
-                    return Err(immovable("a chunked array of an absurd size"));
-                };
-                let mut chunked = std::sync::Arc::into_inner(chunked).expect("it was just made");
+            Layout::Chunked(_) => {
+                let mut chunked = self.file.chunked(&old)?;
                 for chunk in &mut chunked.chunks {
                     chunk.offset = self.place(chunk.offset, chunk.size, 1)?;
                 }
@@ -209,14 +202,15 @@ impl Packer<'_> {
     }
 
     fn follow_attribute(&mut self, body: &mut Vec<u8>) -> Result<()> {
-        let start =
-            attribute_values_start(body).ok_or_else(|| immovable("a named HDF5 datatype"))?;
-        let (offsets, lengths) = self.file.sizes();
-        let parsed = attribute::parse(&mut Cursor::new(body), offsets, lengths, body.len());
-        let parsed = self.file.check("attribute", parsed)?;
-        if lies_in_heap(&parsed.datatype)? {
-            body.truncate(start);
-            body.extend(self.with_moved_heaps(parsed.raw_data)?);
+        let attribute = self.file.check("attribute", Attribute::split(body))?;
+        if attribute.is_shared() {
+            return Err(immovable("a named HDF5 datatype"));
+        }
+        let (datatype, values) = self.file.values(&attribute)?;
+        if lies_in_heap(&datatype)? {
+            let values = self.with_moved_heaps(values.to_vec())?;
+            body.truncate(body.len() - attribute.rest.len());
+            body.extend(values);
         }
         Ok(())
     }
@@ -244,26 +238,8 @@ impl Packer<'_> {
 
 /// Whether each value is a reference into a heap. Fails if values hold addresses in any other way.
 fn lies_in_heap(datatype: &Datatype) -> Result<bool> {
-    fn has_addresses(datatype: &Datatype) -> bool {
-        match datatype {
-            Datatype::VarLen { .. } | Datatype::Reference { .. } => true,
-            Datatype::String { size, .. } => matches!(size, StringSize::Variable),
-            Datatype::Compound { fields, .. } => {
-                fields.iter().any(|field| has_addresses(&field.datatype))
-            }
-            Datatype::Array { base, .. } => has_addresses(base),
-            _ => false,
-        }
+    if datatype.has_addresses {
+        return Err(immovable("HDF5 values that may refer to other objects"));
     }
-    match datatype {
-        Datatype::VarLen { base, .. } if !has_addresses(base) => Ok(true),
-        Datatype::String { size: StringSize::Variable, .. } => Ok(true),
-        _ if has_addresses(datatype) => Err(immovable("HDF5 values that refer to other objects")),
-        _ => Ok(false),
-    }
-}
-
-/// Only a layout message of version 4 or later can say so, and ours are of version 3.
-fn has_unfiltered_edges(layout: &[u8]) -> bool {
-    matches!(layout, [4..=u8::MAX, _class, flags, ..] if flags & 1 != 0)
+    Ok(datatype.lies_in_heap())
 }
