@@ -15,7 +15,8 @@ use crate::storage::{probe_cheaply, writer_of};
 /// Lists the temporary files that dead runs have left in a folder, and on request removes them.
 ///
 /// A run on this host is dead if its process is gone. Nothing is known of a run on another host,
-/// so it counts as dead once its file has not changed for the time of --older-than.
+/// so it counts as dead once its file has not changed for the time of --older-than. The lock files
+/// that Open MPI leaves beside a file are treated alike.
 #[derive(clap::Args)]
 #[command(after_help = "Examples:
   parcgns clean run/
@@ -59,17 +60,57 @@ pub(super) fn run(team: &Team, arguments: &Arguments, out: &mut Printer) -> Resu
     })
 }
 
+/// A temporary file or a lock file, with what its name says of its run.
+struct Leftover<'n> {
+    host: Option<&'n str>,
+    process: Option<u32>,
+    is_lock: bool,
+}
+
+impl<'n> Leftover<'n> {
+    fn at(path: &'n Path, size: u64) -> Option<Self> {
+        let name = path.file_name()?.to_str()?;
+        let lock = ompio_lock(name, size);
+        let is_lock = lock.is_some();
+        let (locked, process) = lock.unwrap_or((name, None));
+        if let Some((host, process)) = writer_of(locked) {
+            return Some(Self { host: Some(host), process: Some(process), is_lock });
+        }
+        // Other programs have files that end in `.lock` too.
+        let is_for_a_file = || locked.ends_with(".cgns") || path.with_file_name(locked).is_file();
+        (is_lock && is_for_a_file()).then_some(Self { host: None, process, is_lock })
+    }
+}
+
+/// The file that OMPIO, which is Open MPI's MPI-IO, has made this one for, and rank 0's process.
+///
+/// `FILE-JOB-PID.lock` holds one file position, and `FILE.locktest.RANK` is empty.
+fn ompio_lock(name: &str, size: u64) -> Option<(&str, Option<u32>)> {
+    if let Some((locked, rank)) = name.rsplit_once(".locktest.") {
+        return (size == 0 && rank.parse::<u32>().is_ok()).then_some((locked, None));
+    }
+    let (rest, process) = name.strip_suffix(".lock")?.rsplit_once('-')?;
+    let (locked, job) = rest.rsplit_once('-')?;
+    let process = job.parse::<u32>().and(process.parse()).ok()?;
+    (size <= size_of::<i64>() as u64).then_some((locked, Some(process)))
+}
+
 /// Returns whether the file is that of a dead run.
 fn examine(path: &Path, team: &Team, arguments: &Arguments, out: &mut Printer) -> Result<bool> {
     let own_host = team.host();
-    let Some((host, process)) = path.file_name().and_then(|name| writer_of(name.to_str()?)) else {
-        return Ok(false);
-    };
     // A run that is alive may commit the file at any moment.
     let Ok(file) = path.metadata() else { return Ok(false) };
+    let Some(Leftover { host, process, is_lock }) = Leftover::at(path, file.len()) else {
+        return Ok(false);
+    };
     let idle = file.modified().ok().and_then(|changed| changed.elapsed().ok()).unwrap_or_default();
-    let dead = if host == own_host { is_gone(process) } else { idle >= arguments.older_than };
-    if dead && let Some(target) = recoverable_as(path, team)? {
+    let is_running_here = host.is_none_or(|host| host == own_host)
+        && process.is_some_and(|process| !is_gone(process));
+    let dead = !is_running_here && (host == Some(own_host) || idle >= arguments.older_than);
+    if dead
+        && !is_lock
+        && let Some(target) = recoverable_as(path, team)?
+    {
         let target = Path::new(&target).display();
         out.line(format_args!(
             "whole    {}  (`parcgns recover {target}` publishes it)",
@@ -82,15 +123,19 @@ fn examine(path: &Path, team: &Team, arguments: &Arguments, out: &mut Printer) -
         "removed"
     } else if dead {
         "dead"
-    } else if host == own_host {
+    } else if is_running_here {
         "running"
     } else {
         "recent"
     };
     let size = HumanBytes(file.len());
     let idle = HumanDuration(idle);
+    let owner = match (host, process) {
+        (Some(host), Some(process)) => format!("process {process} on {host}"),
+        _ => "a lock of Open MPI".into(),
+    };
     out.line(format_args!(
-        "{state:<8} {}  ({size}; process {process} on {host}; unchanged for {idle})",
+        "{state:<8} {}  ({size}; {owner}; unchanged for {idle})",
         path.display()
     ));
     Ok(dead)

@@ -2,6 +2,7 @@
 
 use serde::Serialize;
 
+use super::mesh::{Failure, with_paths};
 use super::output::{OutputFormat, Printer, counted};
 use crate::comm::Team;
 use crate::error::Result;
@@ -15,6 +16,7 @@ use crate::sids::{Label, Location, View, ZoneKind};
 struct Summary {
     ranks: usize,
     bases: Vec<BaseSummary>,
+    failures: Vec<Failure>,
 }
 
 /// Each face is counted once, and as one kind.
@@ -33,6 +35,7 @@ struct BaseSummary {
     open_faces: u64,
 }
 
+/// Returns the exit status.
 pub(super) fn report(
     team: &Team,
     file: &Reader,
@@ -40,27 +43,30 @@ pub(super) fn report(
     ghost_layers: usize,
     format: OutputFormat,
     out: &mut Printer,
-) -> Result<()> {
+) -> u8 {
     // Without a layer of ghosts, a face on another rank's cell would seem open.
     let ghost_layers = ghost_layers.max(1);
-    let mut bases = Vec::new();
-    for base in file.bases() {
-        let base = base?;
-        if base.zones().next().is_none() {
-            continue;
-        }
-        bases.push(if is_multi_block(&base)? {
-            add_up(team, &base, &MultiBlock::load(&base, ghost_layers)?.boxes)
+    let load = |base: Base<'_>| {
+        Ok(if base.zones().next().is_none() {
+            None
+        } else if is_multi_block(&base)? {
+            Some(add_up(team, &base, &MultiBlock::load(&base, ghost_layers)?.boxes))
         } else {
-            add_up(team, &base, &Mesh::load_base(&base, partition, ghost_layers)?)
-        });
+            Some(add_up(team, &base, &Mesh::load_base(&base, partition, ghost_layers)?))
+        })
+    };
+    let mut summary = Summary { ranks: team.size(), bases: Vec::new(), failures: Vec::new() };
+    for (path, base) in with_paths(&file.root(), Label::CGNSBase, file.bases()) {
+        match base.and_then(load) {
+            Ok(base) => summary.bases.extend(base),
+            Err(error) => summary.failures.push(Failure::report(team, path, &error)),
+        }
     }
-    let summary = Summary { ranks: team.size(), bases };
     match format {
         OutputFormat::Json => out.json(&summary),
         OutputFormat::Text => summary.bases.iter().for_each(|base| print(base, summary.ranks, out)),
     }
-    Ok(())
+    Failure::status(&summary.failures)
 }
 
 /// Whether all zones are structured, and no one-to-one interface lists its points.

@@ -5,13 +5,14 @@ use std::path::PathBuf;
 use serde::Serialize;
 
 use super::joined_mesh::{self, print_balance};
-use super::output::{OutputFormat, Printer, counted};
+use super::output::{OutputFormat, Printer, complain, counted};
+use super::status;
 use crate::comm::Team;
-use crate::error::Result;
+use crate::error::{Error, Result};
 use crate::mesh::faces::length;
 use crate::mesh::{Block, Boundary, Mesh, Partition};
-use crate::read::{Reader, Zone};
-use crate::sids::{Location, ZoneKind};
+use crate::read::{Node, Reader, Zone};
+use crate::sids::{Label, Location, View, ZoneKind};
 
 /// Loads each zone on the ranks that it runs on, and prints how it is spread and what its boundaries measure.
 #[derive(clap::Args)]
@@ -56,6 +57,26 @@ impl From<Method> for Partition<'_> {
 struct Summary {
     ranks: usize,
     zones: Vec<ZoneSummary>,
+    failures: Vec<Failure>,
+}
+
+/// A zone or a base that could not be loaded.
+#[derive(Serialize)]
+pub(super) struct Failure {
+    path: String,
+    message: String,
+}
+
+impl Failure {
+    /// Prints the error at once, since the other zones may take long.
+    pub fn report(team: &Team, path: String, error: &Error) -> Self {
+        complain(team, "parcgns", error);
+        Self { path, message: error.to_string() }
+    }
+
+    pub fn status(failures: &[Self]) -> u8 {
+        if failures.is_empty() { status::SUCCESS } else { status::FAILURE }
+    }
 }
 
 #[derive(Serialize)]
@@ -96,37 +117,56 @@ struct LocalZone<'m> {
     normal: &'m dyn Fn(usize, usize) -> [f64; 3],
 }
 
-pub(super) fn run(team: &Team, arguments: &Arguments, out: &mut Printer) -> Result<()> {
+/// Returns the exit status.
+pub(super) fn run(team: &Team, arguments: &Arguments, out: &mut Printer) -> Result<u8> {
     let file = Reader::open(team, &arguments.file)?;
-    if arguments.joined {
-        joined_mesh::report(
-            team,
-            &file,
-            arguments.partition.into(),
-            arguments.ghosts,
-            arguments.format,
-            out,
-        )?;
-        return file.close();
-    }
-    let mut zones = Vec::new();
-    for base in file.bases() {
-        let base = base?;
-        for zone in base.zones() {
-            let zone = zone?;
-            let summary = match zone.kind() {
-                ZoneKind::Structured => load_structured(team, &zone, arguments)?,
-                _ => load_unstructured(team, &zone, arguments)?,
-            };
-            zones.push(ZoneSummary { base: base.name(), ..summary });
+    let status = if arguments.joined {
+        let Arguments { partition, ghosts, format, .. } = *arguments;
+        joined_mesh::report(team, &file, partition.into(), ghosts, format, out)
+    } else {
+        report(team, &file, arguments, out)
+    };
+    file.close().map(|()| status)
+}
+
+/// Each of `nodes`, which have this label under `parent`, with its path. One that cannot be opened has a path too.
+pub(super) fn with_paths<T>(
+    parent: &Node<'_>,
+    label: Label,
+    nodes: impl Iterator<Item = Result<T>>,
+) -> impl Iterator<Item = (String, Result<T>)> {
+    let path = |node: Result<Node<'_>>| {
+        node.map_or_else(|broken| broken.node().unwrap_or_default().to_owned(), |node| node.path())
+    };
+    Vec::from_iter(parent.labelled(label).into_iter().map(path)).into_iter().zip(nodes)
+}
+
+fn report(team: &Team, file: &Reader, arguments: &Arguments, out: &mut Printer) -> u8 {
+    let load = |zone: Zone<'_>| match zone.kind() {
+        ZoneKind::Structured => load_structured(team, &zone, arguments),
+        _ => load_unstructured(team, &zone, arguments),
+    };
+    let mut summary = Summary { ranks: team.size(), zones: Vec::new(), failures: Vec::new() };
+    for (path, base) in with_paths(&file.root(), Label::CGNSBase, file.bases()) {
+        let base = match base {
+            Ok(base) => base,
+            Err(error) => {
+                summary.failures.push(Failure::report(team, path, &error));
+                continue;
+            }
+        };
+        for (path, zone) in with_paths(&base, Label::Zone, base.zones()) {
+            match zone.and_then(load) {
+                Ok(zone) => summary.zones.push(ZoneSummary { base: base.name(), ..zone }),
+                Err(error) => summary.failures.push(Failure::report(team, path, &error)),
+            }
         }
     }
-    let summary = Summary { ranks: team.size(), zones };
     match arguments.format {
         OutputFormat::Json => out.json(&summary),
         OutputFormat::Text => summary.zones.iter().for_each(|zone| print(zone, summary.ranks, out)),
     }
-    file.close()
+    Failure::status(&summary.failures)
 }
 
 fn load_structured(team: &Team, zone: &Zone<'_>, arguments: &Arguments) -> Result<ZoneSummary> {

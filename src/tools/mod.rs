@@ -76,7 +76,7 @@ impl Command {
             Self::Info(arguments) => info::run(team, arguments, out)?,
             Self::Tree(arguments) => tree::run(team, arguments, out)?,
             Self::Show(arguments) => show::run(team, arguments, out)?,
-            Self::Mesh(arguments) => mesh::run(team, arguments, out)?,
+            Self::Mesh(arguments) => return mesh::run(team, arguments, out),
             Self::Convert(arguments) => convert::run(team, arguments)?,
             Self::Compact(arguments) => compact::run(team, arguments, out)?,
             Self::Recover(arguments) => recover::run(team, arguments, out)?,

@@ -123,3 +123,48 @@ fn the_plain_tree_reads_no_array_data() {
         &["  Density  DataArray_t  R8 17179869184\n"],
     );
 }
+
+#[test]
+fn clean_removes_the_lock_files_of_open_mpi_and_no_others() {
+    let folder = tempfile::tempdir().unwrap();
+    let host = gethostname::gethostname().into_string().unwrap();
+    let gone = i32::MAX;
+    let temporary = format!(".a.cgns.parcgns-{host}-{gone}-1f.tmp");
+    let of_dead_run = [format!("{temporary}-77-{gone}.lock"), format!("{temporary}.locktest.3")];
+    let of_any_host = [format!("a.cgns-77-{gone}.lock"), "a.cgns.locktest.0".into()];
+    let kept = [format!("a.cgns-77-{}.lock", std::process::id()), format!("notes-1-{gone}.lock")];
+    for name in of_dead_run.iter().chain(&of_any_host).chain(&kept) {
+        let position: &[u8] = if name.ends_with(".lock") { &[0; 8] } else { &[] };
+        std::fs::write(folder.path().join(name), position).unwrap();
+    }
+    assert_says(parcgns(0, "clean").arg(folder.path()).succeeds(), &["the 2 of dead runs"]);
+    parcgns(0, "clean --remove").arg(folder.path()).succeeds();
+    assert_eq!(names_in(folder.path()).len(), 4);
+    parcgns(0, "clean --remove --older-than 0").arg(folder.path()).succeeds();
+    assert_eq!(names_in(folder.path()), kept);
+}
+
+#[test]
+fn mesh_goes_on_after_a_zone_or_a_base_that_fails() {
+    let folder = tempfile::tempdir().unwrap();
+    let path = folder.path().join("a.cgns");
+    crate::meshes::write_serially(&folder.path().join("sound.cgns"), &["Hexes"]);
+    crate::meshes::write_serially(&path, &["Mixed", "Block"]);
+    let out = parcgns::Writer::modify(&parcgns::Serial, &path).unwrap();
+    out.node("Base/Mixed").unwrap().remove("GridCoordinates").unwrap();
+    out.node("/").unwrap().add_link("Sound", Some("sound.cgns"), "/Base").unwrap();
+    out.commit().unwrap();
+    for (words, failed, key, loaded) in [
+        ("", "/Base/Mixed", "zones", &["Block", "Hexes"][..]),
+        ("--joined", "/Base", "bases", &["Sound"]),
+    ] {
+        let ran = parcgns(2, "mesh --format json").words(words).arg(&path).finish();
+        assert_eq!(ran.status, 1);
+        assert_says(ran.err, &["/Base/Mixed has no GridCoordinates"]);
+        let printed: serde_json::Value = serde_json::from_str(&ran.out).unwrap();
+        let names: Vec<_> =
+            printed[key].as_array().unwrap().iter().map(|each| &each["name"]).collect();
+        assert_eq!(names, loaded);
+        assert_eq!(printed["failures"][0]["path"], failed);
+    }
+}
