@@ -16,9 +16,10 @@ TARGET := $(or $(CARGO_TARGET_DIR),target)
 CHECKPOINT := $(TARGET)/release/examples/checkpoint
 # The targets that give Cargo these options share one build.
 TEST_BUILD := --locked --features capi --config .cargo/optimised.toml
+PYTHON_SOURCES := python/parcgns examples/python benches/from_python.py
 TEST_PREFIX := $(abspath $(TARGET)/test-prefix)
 
-.PHONY: demo demo-cluster test test-build test-build-32 test-32 test-fortran test-cluster test-large test-petsc test-mpich test-subfiling test-install test-faults fixtures interface documentation clippy lint lint-python bench pictures install build-tools test-tools cluster-tools
+.PHONY: demo demo-cluster test test-build test-build-32 test-32 test-fortran test-python test-python-install bench-python python-tools test-cluster test-large test-petsc test-mpich test-subfiling test-install test-faults fixtures interface documentation clippy lint lint-python bench pictures install build-tools test-tools cluster-tools
 
 demo: build-tools
 	cargo build --release --example checkpoint
@@ -52,6 +53,19 @@ test-fortran: test-build test-build-32
 	for prefix in $(TEST_PREFIX) $(TEST_PREFIX)-32; do \
 	    PARCGNS_PREFIX=$$prefix cargo test $(TEST_BUILD) --test suite -- --ignored fortran:: || exit; \
 	done
+
+# The module goes beside the Python sources, where the tests import it from.
+test-python: python-tools
+	cargo build --locked -p parcgns-python --features mpi --config profile.dev.debug=false
+	install $(TARGET)/debug/lib_native.so python/parcgns/_native.abi3.so
+	$(PARCGNS_PYTHON) -m ruff check --no-cache $(PYTHON_SOURCES) python/tests
+	$(PARCGNS_PYTHON) -m ruff format --no-cache --check $(PYTHON_SOURCES) python/tests
+	$(PARCGNS_PYTHON) -m mypy --cache-dir $(TARGET)/mypy-package $(PYTHON_SOURCES)
+	PYTHONPATH=$(CURDIR)/python $(PARCGNS_PYTHON) -m pytest
+
+test-python-install:
+	@scripts/install-tools.sh lint
+	CARGO_TARGET_DIR=$(abspath $(TARGET)) scripts/test-python-install.sh
 
 # ONLY picks tests by a part of their names, such as `::short_` or `cluster::faults`.
 test-cluster: cluster-tools test-build
@@ -90,7 +104,7 @@ interface: documentation
 	scripts/interface.py $(TARGET) --record
 
 lint: documentation clippy lint-python
-	cargo fmt --check
+	cargo fmt --all --check
 	scripts/interface.py $(TARGET)
 	scripts/c-interface.py --check
 	mkdir -p $(TARGET)/fortran && python3 -B fortran/generate.py include $(TARGET)/fortran
@@ -106,6 +120,7 @@ clippy: build-tools
 	for features in '' cli hdf5 mpi-direct mpi-direct,cli mpi,cli c-library c-library,mpi-direct capi32; do \
 	    cargo clippy --no-default-features --features "$$features" -- -D warnings || exit; \
 	done
+	for features in '' mpi; do cargo clippy -p parcgns-python --features "$$features" -- -D warnings || exit; done
 
 # The cluster needs root, so it starts only if ONLY names it.
 ifneq ($(filter cluster,$(ONLY)),)
@@ -117,6 +132,11 @@ bench: test-tools
 	scripts/install.sh $(TARGET)/release-prefix library
 	PARCGNS_PLEX=$(abspath $(TARGET)/petsc/plex) PARCGNS_PREFIX=$(abspath $(TARGET)/release-prefix) \
 	    $(WITH_CLUSTER) cargo bench --bench speed -- $(ONLY)
+
+bench-python: python-tools
+	cargo build --locked --release -p parcgns-python
+	install $(TARGET)/release/lib_native.so python/parcgns/_native.abi3.so
+	PYTHONPATH=$(CURDIR)/python $(PARCGNS_PYTHON) benches/from_python.py
 
 pictures: test-tools
 	$(PARCGNS_PYTHON) -m pip install --quiet matplotlib
@@ -139,6 +159,9 @@ cluster-tools:
 	@scripts/cluster.sh usable
 	@scripts/install-tools.sh cluster
 	@scripts/find-hdf5.sh >/dev/null
+
+python-tools:
+	@scripts/install-tools.sh python
 
 test-tools:
 	@scripts/install-tools.sh test

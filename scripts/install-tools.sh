@@ -1,12 +1,12 @@
 #!/usr/bin/env bash
-# Installs what a job needs and this machine lacks: install-tools.sh serial|mpi|build|test|lint|petsc|cluster
+# Installs what a job needs and this machine lacks: install-tools.sh serial|mpi|build|test|lint|python|petsc|cluster
 set -euo pipefail
 
 packages=(build-essential pkg-config)
 [[ $1 == serial ]] || packages+=(libclang-dev libopenmpi-dev openmpi-bin)
-[[ $1 == serial || $1 == mpi ]] || packages+=(libhdf5-openmpi-dev)
+[[ $1 == serial || $1 == mpi || $1 == python ]] || packages+=(libhdf5-openmpi-dev)
 [[ $1 == test ]] && packages+=(cgns-convert python3-venv strace time cmake gfortran)
-[[ $1 == lint ]] && packages+=(python3-venv)
+[[ $1 == lint || $1 == python ]] && packages+=(python3-venv)
 [[ $1 == petsc ]] && packages+=(python3-venv libblas-dev liblapack-dev zlib1g-dev)
 [[ $1 == cluster ]] && packages+=(iproute2 procps fuse3 moosefs-{master,chunkserver,client} glusterfs-{server,client})
 command -v cargo >/dev/null || packages+=(ca-certificates curl)
@@ -31,6 +31,10 @@ command -v cargo >/dev/null || curl --proto =https -sSf https://sh.rustup.rs | s
 case $1 in
 test) modules=(h5py vtk) imports='import h5py, vtkmodules' ;;
 lint) modules=(ruff mypy) imports='import ruff, mypy' ;;
+python)
+    modules=(h5py hypothesis matplotlib mpi4py mypy pycgns pytest pyvista ruff)
+    imports='import CGNS, h5py, hypothesis, matplotlib, mpi4py, mypy, pytest, pyvista, ruff'
+    ;;
 *) exit 0 ;;
 esac
 if ! "$PARCGNS_PYTHON" -c "$imports" 2>/dev/null; then

@@ -9,6 +9,9 @@ compile_error!("parcgns needs a 64-bit target");
 
 mod backend;
 mod background;
+#[cfg(feature = "bindings")]
+#[doc(hidden)]
+pub mod bindings;
 #[cfg(feature = "c-library")]
 mod capi;
 pub mod check;

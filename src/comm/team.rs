@@ -317,6 +317,28 @@ impl Team {
         local.map(|(value, _)| (value, maxima.map(|value| value as u64)))
     }
 
+    /// Joins every agreement of the other ranks with `error`, until they have all come here too.
+    #[cfg(feature = "bindings")]
+    pub fn fail_until_all_leave(&self, error: Error) {
+        if let Some(watch) = self.watchdog() {
+            watch.begin_call("leave a file after a failure");
+        }
+        let error = error.on_rank(self.named_rank, &self.host);
+        let leaving = fingerprint("", &"leave");
+        loop {
+            let mut reduced = [0; 3 + size_of::<Maxima>() / size_of::<u64>()];
+            reduced[..3].copy_from_slice(&[self.bid(true), leaving, -leaving]);
+            let reachable = self.max_unless_left(&mut reduced).is_ok();
+            let [failure, highest, negated_lowest, ..] = reduced;
+            match self.winner(failure) {
+                Some(rank) if reachable && highest != -negated_lowest => {
+                    self.broadcast_from(rank, || Some(error.clone()));
+                }
+                _ => return,
+            }
+        }
+    }
+
     /// Collective.
     pub(super) fn lowest_rank_where(&self, holds: bool) -> Option<usize> {
         let mut bid = [self.bid(holds)];

@@ -41,7 +41,7 @@ pub struct Array<'a> {
     items: Vec<u64>,
     /// The values that each item has side by side in its column. With several columns, it is 1.
     width: u64,
-    has_component_axis: bool,
+    pub(crate) has_component_axis: bool,
     /// Points that the file stores as a range, and that are listed on reading.
     range: Option<PointRange>,
 }

@@ -164,6 +164,7 @@ impl Disk {
     }
 
     pub fn read(&self, offset: u64, bytes: &mut [u8]) -> Result<()> {
+        super::interruption::check()?;
         let mut retry = 0;
         loop {
             self.watch.count(|usage| &mut usage.requests);
@@ -221,6 +222,7 @@ impl Disk {
 
     /// A write is never retried: after a failure, nothing is known of the earlier ones.
     pub fn write(&self, offset: u64, bytes: &[u8]) -> Result<()> {
+        super::interruption::check()?;
         self.watch.count(|usage| &mut usage.requests);
         let failed = |cause| Error::io(format_args!("cannot be written at byte {offset}"), &cause);
         self.watch

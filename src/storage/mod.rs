@@ -3,6 +3,7 @@
 mod buffers;
 mod disk;
 mod host_view;
+pub(crate) mod interruption;
 mod lock;
 mod lustre;
 mod names;

@@ -23,6 +23,7 @@ mod stream;
 mod tree;
 mod tune;
 
+use std::ffi::OsString;
 use std::process::ExitCode;
 
 use clap::{CommandFactory, Parser, Subcommand};
@@ -94,7 +95,12 @@ impl Command {
 
 /// Runs the `parcgns` command.
 pub fn parcgns() -> ExitCode {
-    launch::run(run_command)
+    parcgns_with(std::env::args_os().collect()).into()
+}
+
+/// Runs the `parcgns` command with this command line, and returns its exit status.
+pub fn parcgns_with(words: Vec<OsString>) -> u8 {
+    launch::run(words, run_command)
 }
 
 /// Runs the `parcgns` command on ranks that exist already, so that one test job can run many.
@@ -122,5 +128,10 @@ fn run_command(team: &Team, arguments: Arguments) -> u8 {
 
 /// Runs the `cgns-check` command.
 pub fn cgns_check() -> ExitCode {
-    launch::run(|team, arguments: check::Arguments| check::run(team, &arguments))
+    cgns_check_with(std::env::args_os().collect()).into()
+}
+
+/// Runs the `cgns-check` command with this command line, and returns its exit status.
+pub fn cgns_check_with(words: Vec<OsString>) -> u8 {
+    launch::run(words, |team, arguments: check::Arguments| check::run(team, &arguments))
 }

@@ -13,6 +13,7 @@ use crate::error::Result;
 use crate::file::SharedFile;
 use crate::plan::even;
 use crate::read::Reader;
+use crate::storage::interruption;
 
 const DEFAULT_MEMORY: u64 = 512 << 20;
 const MEMORY_A_THREAD: u64 = 64 << 20;
@@ -130,7 +131,14 @@ impl<'a> Workers<'a> {
         match self.threads.min(jobs.len().div_ceil(step)) {
             0 => {}
             1 => worker(),
-            threads => rayon::scope(|scope| (0..threads).for_each(|_| scope.spawn(|_| worker()))),
+            // The caller works too, since only its thread may be able to notice an interruption.
+            threads => rayon::in_place_scope(|scope| {
+                for _ in 1..threads {
+                    let of_caller = interruption::current();
+                    scope.spawn(|_| interruption::interruptible(of_caller, worker));
+                }
+                worker();
+            }),
         }
     }
 

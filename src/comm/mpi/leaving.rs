@@ -74,7 +74,7 @@ impl Drop for Membership {
 }
 
 /// How many agreements with other ranks this thread has begun.
-#[cfg(feature = "c-library")]
+#[cfg(any(feature = "c-library", feature = "bindings"))]
 pub(crate) fn agreements() -> u64 {
     AGREEMENTS.get()
 }

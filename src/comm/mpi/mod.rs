@@ -34,9 +34,11 @@ pub(crate) use finalize::at_finalize;
 pub(crate) use finalize::note_libhdf5_started;
 #[cfg(feature = "mpi")]
 pub(crate) use finalize::rearm_finalize_hooks;
-pub(crate) use leaving::{Membership, end_job, leave_at_finalize};
+#[cfg(any(feature = "c-library", feature = "bindings"))]
+pub(crate) use leaving::agreements;
 #[cfg(feature = "c-library")]
-pub(crate) use leaving::{agreements, last_panic};
+pub(crate) use leaving::last_panic;
+pub(crate) use leaving::{Membership, end_job, leave_at_finalize};
 pub(super) use neighbours::Sending;
 pub use program::run;
 #[cfg(feature = "cli")]
