@@ -290,20 +290,26 @@ fn check(bench: &Bench) {
     {
         bench.job(DIRECT_CHECKED, mode, &file, "200");
         bench.job(DIRECT_CHECKED, mode, &tenth, "93");
-        let [peer, all, small, bounded, small_spilled, spilled] = best_of([
-            &|| bench.tool(0, cgnscheck.as_ref()?, "", &[&file]),
-            &|| ours("", &file),
-            &|| ours("--memory 128MiB", &tenth),
-            &|| spilling("--memory 128MiB", &file),
-            &|| ours("--memory 48MiB", &tenth),
-            &|| spilling("--memory 48MiB", &file),
-        ]);
+        let [peer, all, quality, small_quality, small, bounded, small_spilled, spilled] =
+            best_of([
+                &|| bench.tool(0, cgnscheck.as_ref()?, "", &[&file]),
+                &|| ours("", &file),
+                &|| spilling("--quality", &file),
+                &|| ours("--quality", &tenth),
+                &|| ours("--memory 128MiB", &tenth),
+                &|| spilling("--memory 128MiB", &file),
+                &|| ours("--memory 48MiB", &tenth),
+                &|| spilling("--memory 48MiB", &file),
+            ]);
         row(format!("Check 8 million hexahedra, {order}"), all).beside(peer, None).against(
             "peer",
             peer,
             Some(most),
         );
         row("… its memory", all).memory("at the peak", 600.0);
+        row("… with `--quality`", quality).against("without", all, Some(2.0));
+        row("… the memory of that", quality).memory("at the peak", 600.0);
+        row("… the growth of that", quality).against("a tenth of it", small_quality, Some(12.0));
         row("… within 128 MiB", bounded).against("a tenth of it", small, Some(12.0));
         row("… within 48 MiB, where a tenth spills too", spilled).against(
             "a tenth of it",

@@ -1,7 +1,8 @@
 #![no_main]
 
-use parcgns::check::{Settings, check};
+use parcgns::check::check_with_extras;
 
 libfuzzer_sys::fuzz_target!(|bytes: &[u8]| {
-    let _ = check(&parcgns::Serial, parcgns_fuzz::file_of(bytes).path(), &Settings::default());
+    let folder = tempfile::tempdir().expect("TMPDIR is writable");
+    let _ = check_with_extras(parcgns_fuzz::file_of(bytes).path(), &folder.path().join("faults.cgns"));
 });

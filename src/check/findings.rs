@@ -8,6 +8,8 @@ use std::fmt::Display;
 
 use serde::{Deserialize, Serialize};
 
+use super::advice;
+use super::marks::Marks;
 use super::rules::{Level, Rule, Severity};
 use crate::error::{Error, ErrorKind, Result};
 use crate::read::Node;
@@ -39,11 +41,37 @@ pub struct Finding {
     pub count: u64,
 }
 
+/// What is wrong with one item or node. Any text converts to it.
+#[derive(PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+pub(super) struct Fault {
+    text: String,
+    /// What to do, where the rule's own advice does not fit. It is empty if the text says that.
+    advice: Option<String>,
+}
+
+impl<T: Display> From<T> for Fault {
+    fn from(text: T) -> Self {
+        Self { text: text.to_string(), advice: None }
+    }
+}
+
+/// A fault with advice of its own.
+pub(super) fn advised(text: impl Display, advice: &str) -> Fault {
+    Fault { text: text.to_string(), advice: Some(advice.to_owned()) }
+}
+
+impl Fault {
+    /// `text` reports `error`, whose kind decides the advice.
+    pub fn of_error(rule: Rule, error: &Error, text: impl Display) -> Self {
+        Self { text: text.to_string(), advice: advice::for_error(rule, error).map(str::to_owned) }
+    }
+}
+
 /// One offending item. Examples sort by position.
 #[derive(PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
 struct Example {
     position: u64,
-    text: String,
+    fault: Fault,
 }
 
 /// How often one rule was broken at one node.
@@ -62,15 +90,18 @@ impl Occurrences {
 
     fn into_finding(self, rule: Rule, path: String) -> Finding {
         let count = self.count;
-        let mut texts: Vec<String> =
-            self.examples.into_iter().map(|example| example.text).collect();
+        let faults = || self.examples.iter().map(|example| &example.fault);
+        let mut texts: Vec<&str> = faults().map(|fault| fault.text.as_str()).collect();
         texts.dedup();
         let mut message = texts.join("; ");
         if count > texts.len() as u64 {
             message += &format!("; {count} {} in all", rule.items());
         }
-        if !rule.advice().is_empty() {
-            message += &format!(". {}", rule.advice());
+        for advice in faults().map(|fault| fault.advice.as_deref().unwrap_or(rule.advice())) {
+            if !advice.is_empty() && !message.contains(advice) {
+                message += if message.ends_with(['.', '?']) { " " } else { ". " };
+                message += advice;
+            }
         }
         Finding { severity: rule.severity(), rule, path, message, count }
     }
@@ -81,9 +112,15 @@ impl Occurrences {
 pub(super) struct Findings {
     /// By the node's path, and then by the rule's index.
     by_path: BTreeMap<String, BTreeMap<u8, Occurrences>>,
+    pub marks: Marks,
 }
 
 impl Findings {
+    /// Findings that remember up to this many places for each rule.
+    pub fn with_marks(most: usize) -> Self {
+        Self { marks: Marks::keeping(most), ..Self::default() }
+    }
+
     fn occurrences(&mut self, rule: Rule, path: &str) -> &mut Occurrences {
         // `entry` would copy the path for every item.
         if !self.by_path.contains_key(path) {
@@ -94,31 +131,31 @@ impl Findings {
 
     /// Counts one offending item of an array. Its text is made only if it is among the first few.
     #[cold]
-    pub fn report_item(
+    pub fn report_item<F: Into<Fault>>(
         &mut self,
         rule: Rule,
         path: &str,
         position: u64,
-        text: impl FnOnce() -> String,
+        text: impl FnOnce() -> F,
     ) {
         let known = self.occurrences(rule, path);
         known.count += 1;
         if known.examples.get(MOST_EXAMPLES - 1).is_none_or(|last| position <= last.position) {
-            known.keep_first([Example { position, text: text() }]);
+            known.keep_first([Example { position, fault: text().into() }]);
         }
     }
 
     /// Records a fault of a whole node. A text that is among the examples is not counted again.
-    pub fn report_at_path(&mut self, rule: Rule, path: &str, text: impl Display) {
+    pub fn report_at_path(&mut self, rule: Rule, path: &str, text: impl Into<Fault>) {
         let known = self.occurrences(rule, path);
-        let text = text.to_string();
-        if known.examples.iter().all(|example| example.text != text) {
+        let fault = text.into();
+        if known.examples.iter().all(|example| example.fault != fault) {
             known.count += 1;
-            known.keep_first([Example { position: known.count, text }]);
+            known.keep_first([Example { position: known.count, fault }]);
         }
     }
 
-    pub fn report(&mut self, rule: Rule, node: &Node<'_>, text: impl Display) {
+    pub fn report(&mut self, rule: Rule, node: &Node<'_>, text: impl Into<Fault>) {
         self.report_at_path(rule, &node.path(), text);
     }
 
@@ -128,11 +165,12 @@ impl Findings {
             Some((rank @ 1.., host)) => self.report_at_path(
                 rule,
                 "/",
-                format_args!(
-                    "{text} (rank {rank} on {host}). Every host needs the same file under this path"
+                advised(
+                    format_args!("{text} (rank {rank} on {host})"),
+                    "Every host needs the same file under this path.",
                 ),
             ),
-            _ => self.report_at_path(rule, "/", text),
+            _ => self.report_at_path(rule, "/", Fault::of_error(rule, error, text)),
         }
     }
 
@@ -144,7 +182,8 @@ impl Findings {
         if let Err(error) = &outcome {
             let path = error.node().unwrap_or("/");
             if !self.has_error_at(path) && error.kind() != ErrorKind::BrokenLink {
-                self.report_at_path(rule_for(rule, error), path, error.cause());
+                let rule = rule_for(rule, error);
+                self.report_at_path(rule, path, Fault::of_error(rule, error, error.cause()));
             }
         }
         outcome.ok()
@@ -159,14 +198,24 @@ impl Findings {
     ) -> Option<T> {
         if let Err(error) = &outcome {
             let path = error.node().unwrap_or("/");
-            self.report_item(rule_for(rule, error), path, position, || error.cause().to_owned());
+            let rule = rule_for(rule, error);
+            self.report_item(rule, path, position, || Fault::of_error(rule, error, error.cause()));
         }
         outcome.ok()
     }
 
-    fn has_error_at(&self, path: &str) -> bool {
+    pub fn has_error_at(&self, path: &str) -> bool {
+        self.has_at(path, Severity::Error)
+    }
+
+    /// Whether the node has an error or a warning.
+    pub fn has_fault_at(&self, path: &str) -> bool {
+        self.has_at(path, Severity::Warning)
+    }
+
+    fn has_at(&self, path: &str, mildest: Severity) -> bool {
         let Some(rules) = self.by_path.get(path) else { return false };
-        rules.keys().any(|&index| Rule { index }.severity() == Severity::Error)
+        rules.keys().any(|&index| Rule { index }.severity() <= mildest)
     }
 
     /// The number of offending items, over all nodes and rules.
@@ -175,6 +224,7 @@ impl Findings {
     }
 
     pub fn merge(&mut self, others: Self) {
+        self.marks.merge(others.marks);
         for (path, rules) in others.by_path {
             for (index, other) in rules {
                 let known = self.occurrences(Rule { index }, &path);

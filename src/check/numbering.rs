@@ -220,6 +220,6 @@ impl<'n> Bounds<'n> {
 }
 
 /// One index as `7`, and several as `[1, 2, 3]`.
-fn shown(indices: &[impl std::fmt::Debug]) -> String {
+pub(super) fn shown(indices: &[impl std::fmt::Debug]) -> String {
     if let [index] = indices { format!("{index:?}") } else { format!("{indices:?}") }
 }

@@ -115,16 +115,19 @@ macro_rules! rules {
 rules! {
     FILE_UNREADABLE Error Structure "faults"
         "The file is missing, cannot be opened, or is not CGNS at all."
-        "Check the path and the permissions, and how the file was copied.";
+        "Check the path and the permissions.";
     CONTAINER_DAMAGED Error Structure "faults"
         "An HDF5 or ADF structure is cut short, fails its checksum, lists a child that does not open, or passes a limit."
         "Copy the file again, or go back to an earlier one.";
     DATA_UNREADABLE Error Structure "faults"
         "An array's values cannot be read: they are damaged, absurdly many, or stored in a way that CGNS does not use."
-        "Copy the file again, or write the array anew.";
+        "Write the array anew, or copy the file again if it is damaged.";
     LINK_BROKEN Error Structure "links"
         "A link's file or node is missing or damaged, or the link leads back to itself."
         "Put the target beside this file or on CGNS_LINK_PATH, or remove the link.";
+    LABEL_MISSING Error Structure "nodes"
+        "A node has no label attribute, so nothing says what kind of node it is."
+        "Add the attribute, with the node's kind, such as Zone_t; the reference library refuses the file.";
     NAME_ILLEGAL Warning Structure "names"
         "A name is longer than 32 bytes, starts with a dot, or is not printable ASCII."
         "Rename the node; strict readers refuse it.";
@@ -151,7 +154,7 @@ rules! {
         "Correct or remove the node; the reference library refuses a file for most such faults.";
     TYPE_UNEXPECTED Warning Structure "types"
         "A node's values are of another type or rank than the standard prescribes."
-        "Store the node as named; other readers may refuse the file.";
+        "Store the values in that form; other readers may refuse the file.";
     NODE_MISPLACED Warning Structure "nodes"
         "A node of a standard kind is under a parent that cannot have it, or is there once too often."
         "Move the node, or put it under a UserDefinedData_t; readers skip it.";
@@ -196,16 +199,19 @@ rules! {
         "Add the Family_t to the base, or give the condition its own type.";
     FAMILY_UNKNOWN Warning Structure "families"
         "A node names a family that does not exist, or one with another boundary condition type than its own."
-        "Add or correct the Family_t.";
+        "Add a Family_t of that name to the base, or correct the name.";
     DONOR_UNKNOWN Error Structure "donors"
         "An interface names a zone that does not exist."
-        "Name the donor as Zone, or as Base/Zone if it is in another base.";
+        "Name the donor as Zone, or as Base/Zone if it is in another base. If it is in another file, link to it.";
     INTERFACE_MISMATCH Error Structure "faults"
         "An interface's two point sets differ in size or kind, or contradict its transform."
         "Correct the point sets or the transform.";
     INTERFACE_ONE_SIDED Warning Structure "interfaces"
         "A one-to-one interface has no counterpart in its donor."
         "Write the interface in both zones.";
+    INTERFACE_UNPAIRED Warning Structure "interfaces"
+        "A one-to-one interface has no donor points, so its two sides cannot be paired."
+        "Add a PointListDonor, or make the interface Abutting if its points do not match.";
     INTERFACE_UNUSUAL Note Structure "interfaces"
         "A general interface's donor data are missing, or not those that its type usually has."
         "Abutting1to1 takes a PointListDonor; the other types take a CellListDonor and InterpolantsDonor.";
@@ -221,6 +227,9 @@ rules! {
     EXPONENTS_UNEXPECTED Warning Structure "arrays"
         "The dimensional exponents of a standard quantity are not those of its name."
         "Correct the exponents, or rename the array.";
+    REFERENCE_REFUSES Warning Structure "faults"
+        "CGNS 4.5 refuses the whole file for this node, which parcgns can read."
+        "Change the node, or no program that uses the reference library can open the file.";
     NAME_NONSTANDARD Note Structure "arrays"
         "A field's name is not one of the standard's common ones."
         "Viewers join components and apply units only under standard names, such as VelocityX.";
@@ -275,12 +284,30 @@ rules! {
     POINT_REPEATED Warning Data "points"
         "A boundary condition lists one point twice."
         "List each point once.";
+    CELL_FOLDED Error Data "cells"
+        "A curved cell folds over: its Jacobian is negative at one of its nodes, or between them."
+        "Check the order of its nodes against the standard, or curve the mesh less there.";
     CELL_INVERTED Warning Data "cells"
         "A cell has a negative volume, or in a plane turns against most others."
-        "Check the order of its vertices against the standard, and that the block is right-handed.";
+        "Check the order of its vertices against the standard; if that is right, the mesh folds over there.";
     CELL_FLAT Warning Data "cells"
         "A cell has no volume, area or length."
         "Mend the mesh, or store its coordinates in double precision.";
+    VOLUME_SMALL Error Data "cells"
+        "A cell's volume is below `--min-volume`."
+        "Coarsen or mend the mesh there.";
+    ASPECT_RATIO_HIGH Error Data "cells"
+        "A cell's aspect ratio is above `--max-aspect-ratio`."
+        "Refine the mesh along the cell's longest edge, or raise the limit for a boundary layer.";
+    SKEWNESS_HIGH Error Data "cells"
+        "A cell's skewness is above `--max-skewness`."
+        "Smooth the mesh there, or generate it again.";
+    NON_ORTHOGONALITY_HIGH Error Data "faces"
+        "A face's non-orthogonality is above `--max-non-orthogonality`."
+        "Smooth the mesh there, or generate it again.";
+    VOLUME_RATIO_HIGH Error Data "faces"
+        "The volumes of two neighbouring cells differ by a factor above `--max-volume-ratio`."
+        "Let the size of the cells change more slowly there.";
     FACE_ON_NO_CELL Error Topology "faces"
         "A boundary element is not a face of any cell."
         "Check its vertex numbers against those of the cell beside it.";
@@ -309,8 +336,11 @@ rules! {
         "Two vertices of an unstructured zone have the same coordinates."
         "Merge them, unless they are the two sides of a thin wall.";
     INTERFACE_GAP Warning Topology "points"
-        "The vertices of a one-to-one interface are not where those of its donor are."
-        "Check the ranges and the transform; a periodic interface needs its Periodic_t.";
+        "The vertices or faces of a one-to-one interface, after any periodic motion, are not where those of its donor are."
+        "Check the points or ranges of both sides, their order, and any transform.";
+    PERIODIC_CONVENTION Warning Topology "interfaces"
+        "A periodic interface meets its donor only if its motion is read in another sense or unit."
+        "State the motion from this zone to its donor, in the file's unit of angle, or in radians if it has none.";
 }
 
 impl Rule {

@@ -2,6 +2,7 @@
 
 use std::path::PathBuf;
 
+use super::quality::Limits;
 use super::rules::Level;
 
 /// The bytes that one thread needs for its own buffers.
@@ -25,4 +26,13 @@ pub struct Settings {
     pub memory: Option<u64>,
     /// Where to put what does not fit in memory. Default: the system's temporary folder.
     pub scratch: Option<PathBuf>,
+}
+
+/// What the commands can ask for beside the findings.
+#[derive(Clone, Copy, Default, serde::Serialize, serde::Deserialize)]
+pub(crate) struct Extras {
+    /// Quality is measured only if this is given.
+    pub quality: Option<Limits>,
+    /// How many offending cells, faces and vertices to remember for each rule.
+    pub most_marks: usize,
 }

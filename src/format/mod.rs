@@ -58,6 +58,12 @@ pub(crate) enum StorageQuirk {
     OtherName(String),
     /// A type attribute that is not the type of the values.
     OtherType(String),
+    /// No label attribute, which is not the same as an empty one.
+    NoLabel,
+    /// No name attribute.
+    NoName,
+    /// Values, but no type attribute or an empty one.
+    NoType,
     /// A label of variable length.
     VariableText,
     /// Children without a creation order.

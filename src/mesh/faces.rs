@@ -52,11 +52,12 @@ pub(crate) fn plus(a: Point, b: Point) -> Point {
 }
 
 #[inline]
-pub(super) fn times(vector: Point, factor: f64) -> Point {
-    vector.map(|part| part * factor)
+pub(crate) fn times(vector: Point, factor: f64) -> Point {
+    [vector[0] * factor, vector[1] * factor, vector[2] * factor]
 }
 
-pub(super) fn unit(vector: Point) -> Point {
+#[inline]
+pub(crate) fn unit(vector: Point) -> Point {
     let length = length(vector);
     vector.map(|part| part / length)
 }
@@ -91,7 +92,7 @@ pub(crate) fn mean(points: &[Point]) -> Point {
 }
 
 /// The ends of each edge of a polygon.
-pub(super) fn edges(corners: &[Point]) -> impl Iterator<Item = [Point; 2]> + Clone {
+pub(crate) fn edges(corners: &[Point]) -> impl Iterator<Item = [Point; 2]> + Clone {
     (0..corners.len()).map(|corner| [corners[corner], corners[(corner + 1) % corners.len()]])
 }
 

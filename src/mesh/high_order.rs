@@ -7,7 +7,7 @@ use super::faces::faces_of;
 use crate::sids::ElementType::{self, *};
 
 /// The edges of the volume with this many corners, in the order in which their nodes are listed.
-pub(super) const fn edges_of(corners: usize) -> &'static [[usize; 2]] {
+pub(crate) const fn edges_of(corners: usize) -> &'static [[usize; 2]] {
     match corners {
         4 => &[[0, 1], [1, 2], [2, 0], [0, 3], [1, 3], [2, 3]],
         5 => &[[0, 1], [1, 2], [2, 3], [3, 0], [0, 4], [1, 4], [2, 4], [3, 4]],
@@ -111,6 +111,75 @@ fn positions_in_volume(cell: ElementType, face: &[usize]) -> SmallVec<[usize; 21
         first += inner_count(listed);
     }
     positions
+}
+
+/// A point of a reference shape, in steps between nodes along its three axes.
+pub(crate) type LatticePoint = [i32; 3];
+
+/// The order of a type of fixed size, and where each of its nodes lies in its reference shape.
+///
+/// The first corner of that shape is the origin, and the edges from there are the axes.
+pub(crate) fn lattice_of(element_type: ElementType) -> (i32, Vec<LatticePoint>) {
+    const O: LatticePoint = [0, 0, 0];
+    const X: LatticePoint = [1, 0, 0];
+    const Y: LatticePoint = [0, 1, 0];
+    const Z: LatticePoint = [0, 0, 1];
+    let dimension = element_type.dimension().unwrap_or(0);
+    let corners: &[LatticePoint] = match (dimension, element_type.corner_count().unwrap_or(0)) {
+        (..=1, _) => &[O, X],
+        (2, 3) => &[O, X, Y],
+        (2, _) => &[O, X, [1, 1, 0], Y],
+        (_, 4) => &[O, X, Y, Z],
+        (_, 5) => &[O, X, [1, 1, 0], Y, Z],
+        (_, 6) => &[O, X, Y, Z, [1, 0, 1], [0, 1, 1]],
+        _ => &[O, X, [1, 1, 0], Y, Z, [1, 0, 1], [1, 1, 1], [0, 1, 1]],
+    };
+    let [edge_type, ..] =
+        if dimension == 1 { [element_type; 3] } else { types_of_sides(element_type) };
+    let order = node_count(edge_type) as i32 - 1;
+    // Goes from a corner, some steps toward a second and some toward a third.
+    let walk = |[from, one, other]: [usize; 3], [along, across]: [i32; 2]| -> LatticePoint {
+        let [from, one, other] = [corners[from], corners[one], corners[other]];
+        [0, 1, 2]
+            .map(|n| order * from[n] + along * (one[n] - from[n]) + across * (other[n] - from[n]))
+    };
+    let mut nodes: Vec<_> = corners.iter().map(|corner| corner.map(|part| part * order)).collect();
+    let around: Vec<usize> = (0..corners.len()).collect();
+    let edges: Vec<[usize; 2]> = match dimension {
+        3 => edges_of(corners.len()).into(),
+        _ => around.iter().map(|&from| [from, (from + 1) % corners.len()]).collect(),
+    };
+    for [from, to] in edges {
+        nodes.extend((1..order).map(|step| walk([from, to, to], [step, 0])));
+    }
+    let itself = [&around[..]];
+    for face in if dimension == 3 { faces_by_inner_nodes(element_type) } else { &itself } {
+        let frame = [face[0], face[1], face[face.len() - 1]];
+        nodes.extend(inner_steps(face.len(), order).iter().map(|&steps| walk(frame, steps)));
+    }
+    // The nodes inside a volume come in layers, each like the inside of its base.
+    for layer in 1..order {
+        let steps = match corners.len() {
+            4 => inner_steps(3, order - layer),
+            5 => inner_steps(4, order - layer),
+            count => inner_steps(count / 2, order),
+        };
+        nodes.extend(steps.iter().map(|&[x, y]| [x, y, layer]));
+    }
+    // A type that lacks inner nodes has the first of these.
+    nodes.truncate(node_count(element_type));
+    (order, nodes)
+}
+
+/// The nodes inside a triangle or a quadrangle, in steps along its first and its last edge.
+fn inner_steps(corners: usize, order: i32) -> &'static [[i32; 2]] {
+    match (corners, order) {
+        (3, 3) | (4, 2) => &[[1, 1]],
+        (3, 4) => &[[1, 1], [2, 1], [1, 2]],
+        (4, 3) => &[[1, 1], [2, 1], [2, 2], [1, 2]],
+        (4, 4) => &[[1, 1], [2, 1], [3, 1], [3, 2], [3, 3], [2, 3], [1, 3], [1, 2], [2, 2]],
+        _ => &[],
+    }
 }
 
 impl<'c> Cell<'c> {

@@ -44,10 +44,14 @@ pub use blocks::{Block, Interface, MultiBlock, Subblock};
 pub use boundary::{Boundary, BoundaryData, BoundaryFace, Donor};
 pub use cells::{Cell, Cells};
 pub use distribution::Distribution;
+#[cfg(test)]
+pub(crate) use geometry::CellShape;
 pub use geometry::{Face, OnBoundary};
 pub use halo::PendingUpdate;
+pub(crate) use high_order::{LatticePoint, edges_of, lattice_of};
 pub use partition::Partition;
 pub use periodic::Motion;
+pub(crate) use periodic::{PointPair, Sample, fit_motions};
 pub use surface::SurfaceField;
 pub use topology::{Entities, SharedEntity, Topology};
 pub use zones::MeshZone;

@@ -5,6 +5,8 @@ use parcgns::check::Rule;
 use crate::check_rules::fixture;
 use crate::support::*;
 
+const LIMITS: &str = "--min-volume 0.5 --max-aspect-ratio 1.5 --max-skewness 0.1 --max-non-orthogonality 5 --max-volume-ratio 1.5";
+
 fn cgns_check(words: &str, names: &[&str]) -> Run {
     names.iter().fold(Run::on(0, CGNS_CHECK).words(words), |run, name| run.arg(fixture(name)))
 }
@@ -62,7 +64,7 @@ fn json_is_one_object_a_file_and_the_same_on_any_ranks() {
     let run = |ranks: usize| {
         names
             .iter()
-            .fold(Run::on(ranks, CGNS_CHECK).words("--format json"), |run, name| {
+            .fold(Run::on(ranks, CGNS_CHECK).words("--format json").words(LIMITS), |run, name| {
                 run.arg(fixture(name))
             })
             .finish()

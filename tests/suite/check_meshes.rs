@@ -55,17 +55,17 @@ fn sides(corners: &[i64], dimension: usize) -> Vec<Vec<i64>> {
 }
 
 #[derive(Clone, Debug)]
-struct Mesh {
+pub struct Mesh {
     kind: ElementType,
     dimension: usize,
-    points: Vec<[f64; 3]>,
+    pub points: Vec<[f64; 3]>,
     cells: Vec<Vec<i64>>,
     skin: Vec<Vec<i64>>,
 }
 
 impl Mesh {
     /// `scatter` renumbers the vertices; it is a prime that divides no count here.
-    fn new(kind: usize, side: usize, scatter: usize) -> Self {
+    pub fn new(kind: usize, side: usize, scatter: usize) -> Self {
         let ((kind, pattern), row) = (KINDS[kind], side + 1);
         let dimension = if kind == Nface { 3 } else { kind.dimension().unwrap() };
         let (corners, boxes) = (row.pow(dimension as u32), side.pow(dimension as u32));
@@ -131,7 +131,7 @@ impl Mesh {
         }
     }
 
-    fn write(&self, path: &Path, together: bool) -> Result<()> {
+    pub fn write(&self, path: &Path, together: bool) -> Result<()> {
         let out = Writer::create_with(&Serial, path, &options(Backend::Auto))?;
         let zone = out.base("Base", self.dimension, self.dimension)?.unstructured_zone(
             "Zone",
@@ -307,6 +307,7 @@ fn structured_zones_with_rind_are_measured_and_covered() {
 fn findings_do_not_depend_on_ranks_threads_or_memory() {
     let (folder, scratch) = (tempfile::tempdir().unwrap(), tempfile::tempdir().unwrap());
     let path = folder.path().join("a.cgns");
+    let faults = folder.path().join("faults.cgns");
     // All are large enough to be shared out, and the first is too scattered to read vertices in place.
     for (kind, side, scatter) in [(0, 83, 7919), (0, 65, 1), (1, 50, 1)] {
         let mut mesh = Mesh::new(kind, side, scatter);
@@ -320,18 +321,26 @@ fn findings_do_not_depend_on_ranks_threads_or_memory() {
         for count in 0..40 {
             broken.insert(mesh.corrupt(7, 2 * count * 1201));
         }
+        mesh.points.iter_mut().step_by(1013).for_each(|point| point[0] += 1e-6 * point[1]);
         mesh.write(&path, false).unwrap();
         let run = |ranks: usize, words: &str| {
             Run::on(ranks, CGNS_CHECK)
                 .words(words)
+                .words("--quality --faults")
+                .arg(&faults)
                 .arg("--scratch")
                 .arg(scratch.path())
                 .arg(&path)
                 .finish()
         };
-        let run_without_scratch =
-            || Run::on(0, CGNS_CHECK).words("--memory 64MiB --scratch /proc").arg(&path);
+        let run_without_scratch = || {
+            Run::on(0, CGNS_CHECK)
+                .words("--memory 64MiB --scratch /proc --quality --faults")
+                .arg(&faults)
+                .arg(&path)
+        };
         let alone = run(0, "");
+        let faults_alone = digest(&faults);
         for rule in broken {
             assert_says(&alone.out, &[&format!("[{rule}] /Base/Zone")]);
         }
@@ -349,6 +358,7 @@ fn findings_do_not_depend_on_ranks_threads_or_memory() {
         for ran in [bounded, run(3, "--memory 48MiB")] {
             assert_eq!((ran.status, ran.out), (1, alone.out.clone()));
         }
+        assert_eq!(digest(&faults), faults_alone);
         assert_eq!(names_in(scratch.path()), [""; 0]);
     }
 }

@@ -4,7 +4,7 @@ use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};
 
 use parcgns::Serial;
-use parcgns::check::{Finding, Level, Rule, Settings, Severity, check};
+use parcgns::check::{Finding, Level, Rule, Settings, Severity, check, check_with_extras};
 
 use crate::corpus::{cases, corpus};
 use crate::faults::{write_broken, write_unbroken};
@@ -48,7 +48,11 @@ fn each_rule_has_a_broken_file_and_a_line_in_the_manual() {
     for rule in Rule::all() {
         let name = format!("broken/{rule}");
         write_broken(&place(&name), &rule.to_string());
-        for found in [place(&name), fixture(&name)].map(|path| findings(&path)) {
+        let findings = |path: PathBuf| match rule.explanation().contains("`--m") {
+            true => check_with_extras(&path, &folder.path().join("faults.cgns")).unwrap(),
+            false => findings(&path),
+        };
+        for found in [place(&name), fixture(&name)].map(findings) {
             assert!(found.iter().any(|finding| finding.rule == rule), "{rule}: {found:#?}");
             assert!(
                 rule.severity() == Severity::Error || found[0].severity != Severity::Error,
@@ -239,6 +243,7 @@ fn write_solver_file(path: &Path) {
 fn no_extreme_number_in_any_node_stops_the_checker() {
     let folder = tempfile::tempdir().unwrap();
     let (path, whole) = (folder.path().join("a.cgns"), folder.path().join("whole.cgns"));
+    let faults = folder.path().join("faults.cgns");
     write_solver_file(&whole);
     for source in
         [fixture("sound/poly"), fixture("sound/blocks"), fixture("broken/parent-wrong"), whole]
@@ -270,7 +275,7 @@ fn no_extreme_number_in_any_node_stops_the_checker() {
                     .unwrap();
                 drop((old, file));
                 assert!(
-                    check(&Serial, &path, &Settings::default()).is_ok(),
+                    check_with_extras(&path, &faults).is_ok(),
                     "{node} with {extreme} at {places:?}"
                 );
             }

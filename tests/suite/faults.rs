@@ -25,7 +25,7 @@ fn faces() -> Vec<i64> {
 }
 
 /// Two cells in a row, as `Hexes`, as `Poly`, or as the structured zones `Left` and `Right`.
-fn write_sound(path: &Path, kind: &str) -> Result<Writer> {
+pub fn write_sound(path: &Path, kind: &str) -> Result<Writer> {
     let out = Writer::create_with(&Serial, path, &crate::support::options(Backend::Auto))?;
     let base = out.base("Base", 3, 3)?;
     base.add_units(Units::SI)?;
@@ -156,6 +156,47 @@ fn write_fault(out: &Writer, rule: &str) -> Result<bool> {
             PointRange::new([3, 1, 1], [3, 2, 2]),
             None,
         )?),
+        "interface-unpaired" => drop(left()?.add_connection(
+            "Near",
+            "Right",
+            ConnectionKind::Abutting1to1,
+            Location::Vertex,
+            PointRange::new([3, 1, 1], [3, 2, 2]),
+            None,
+        )?),
+        "periodic-convention" => {
+            let [low, high] = [1, 3].map(|i| PointRange::new([i, 1, 1], [i, 2, 2]));
+            left()?.add_one_to_one("Period", "Left", low, high, &[1, 2, 3])?.add_periodic(
+                &Periodic {
+                    rotation_center: vec![0.0; 3],
+                    rotation_angle: vec![0.0; 3],
+                    translation: vec![-2.0, 0.0, 0.0],
+                },
+            )?
+        }
+        "reference-refuses" => {
+            let steps = series(1)?;
+            steps.add_values("TimeValues", "DataArray_t", &[1], &[0.0])?;
+            steps.add_values("NumberOfZones", "DataArray_t", &[1], &[1])?;
+            steps.add_values(
+                "ZonePointers",
+                "DataArray_t",
+                &[65, 1, 1],
+                format!("{:65}", "Hexes").as_bytes(),
+            )?;
+        }
+        "cell-folded" => {
+            // The digits are the coordinates of a cube's nodes, but the last has left the centre.
+            let nodes = "000 200 220 020 002 202 222 022 100 210 120 010 001 201 221 021 102 212 122 012 110 101 211 121 011 112 311";
+            let digits =
+                nodes.bytes().filter(u8::is_ascii_digit).map(|digit| f64::from(digit - b'0'));
+            let zone = base.unstructured_zone("Curved", 27, 1)?;
+            zone.write_coordinates(&Array2::from_shape_vec((27, 3), digits.collect()).unwrap())?;
+            zone.write_section(
+                "Cells",
+                Connectivity::fixed(ElementType::Hexa27, &Vec::from_iter(1..=27)),
+            )?;
+        }
         "steps-malformed" => {
             drop(series(2)?.add_values("TimeValues", "DataArray_t", &[1], &[0.0])?)
         }
@@ -272,6 +313,14 @@ fn edit_fault(file: &hdf5_metno::File, rule: &str) {
             file.relink("Base/Hexes/Flow", "Base/Hexes/.Flow").unwrap();
             retitle(file, "Base/Hexes/.Flow", "name", ".Flow");
         }
+        "label-missing" => file.group("Base/Hexes/Flow").unwrap().delete_attr("label").unwrap(),
+        "volume-small"
+        | "aspect-ratio-high"
+        | "skewness-high"
+        | "non-orthogonality-high"
+        | "volume-ratio-high" => reals("Hexes/GridCoordinates/CoordinateX", &|x| {
+            [x[1], x[4], x[7], x[10]] = [0.1, 0.1, 0.5, 0.5]
+        }),
         "name-mismatch" => retitle(file, "Base/Hexes/Flow", "name", "Other"),
         "type-mismatch" => retitle(file, "Base/Hexes/Flow/Density", "type", "R4"),
         "stamp-layout" => change(file, "CGNSLibraryVersion", |stamp| stamp[0] = 3.3),
@@ -325,7 +374,7 @@ pub fn write_broken(path: &Path, rule: &str) {
         | "face-out-of-range"
         | "face-sign"
         | "polyhedron-open" => "Poly",
-        "zone-size" | "donor-unknown" | "cell-flat" => "Left",
+        "zone-size" | "donor-unknown" | "cell-flat" | "periodic-convention" => "Left",
         _ if rule.starts_with("interface") => "Left",
         _ => "Hexes",
     };

@@ -2,12 +2,15 @@
 
 use super::zone_mesh::{ElementBatch, ZoneMesh};
 use crate::check::Rule;
-use crate::check::findings::Findings;
+use crate::check::findings::{Fault, Findings, advised};
+use crate::check::tree::OTHER_DIMENSION;
 use crate::read::Elements;
 use crate::sids::ElementType;
 
 /// Up to this many numbers, comparing all pairs is faster than sorting.
 const MOST_COMPARED_IN_PAIRS: usize = 32;
+
+const TOO_SMALL: &str = "Complete or remove the element, and check the offsets around it.";
 
 /// The number of elements of this dimension.
 pub(super) fn count(elements: &Elements<i64>, dimension: usize) -> u64 {
@@ -67,7 +70,6 @@ pub(super) fn check(
     elements: &Elements<i64>,
     found: &mut Findings,
 ) -> BatchState {
-    let path = &batch.section.path;
     let mut state = BatchState::Valid;
     let all_inside =
         elements.section_type == ElementType::Nface || mesh.has_all(elements.vertices());
@@ -82,8 +84,8 @@ pub(super) fn check(
     for (k, (element_type, numbers)) in elements.iter().enumerate() {
         let index = batch.index(k);
         let number = batch.number(k);
-        let mut reject = |rule: Rule, text: &dyn Fn() -> String| {
-            found.report_item(rule, path, index, || format!("element {number} {}", text()));
+        let mut reject = |rule: Rule, text: &dyn Fn() -> Fault| {
+            mesh.report(rule, index, found, text);
             state = BatchState::Invalid;
         };
         if element_type == ElementType::Nface {
@@ -95,35 +97,57 @@ pub(super) fn check(
             if let Some(stray) =
                 numbers.iter().find(|face| !is_face(face) && mesh.numbering.complete)
             {
-                reject(Rule::FACE_OUT_OF_RANGE, &|| format!("names {stray}, which is no face"));
+                reject(Rule::FACE_OUT_OF_RANGE, &|| {
+                    format!("element {number} names {stray}, which is no face").into()
+                });
             } else if let Some(twice) = repeated(numbers) {
-                reject(Rule::CONNECTIVITY_INVALID, &|| format!("names the face {twice} twice"));
+                reject(Rule::CONNECTIVITY_INVALID, &|| {
+                    advised(
+                        format!("element {number} names the face {twice} twice"),
+                        "List each face of a polyhedron once.",
+                    )
+                });
             } else if numbers.len() < 2 {
                 reject(Rule::CONNECTIVITY_INVALID, &|| {
-                    format!("has {} faces, but needs at least 2", numbers.len())
+                    advised(
+                        format!(
+                            "element {number} has {} faces, but needs at least 2",
+                            numbers.len()
+                        ),
+                        TOO_SMALL,
+                    )
                 });
             }
         } else if !all_inside
             && let Some(stray) = numbers.iter().find(|vertex| !mesh.has_all(&[**vertex]))
         {
             reject(Rule::VERTEX_OUT_OF_RANGE, &|| {
-                format!("names vertex {stray} of {}", mesh.vertex_count)
+                format!("element {number} names vertex {stray} of {}", mesh.vertex_count).into()
             });
         } else if element_type == ElementType::Ngon && numbers.len() < fewest_corners {
             reject(Rule::CONNECTIVITY_INVALID, &|| {
-                format!(
-                    "is a polygon of {} vertices, but needs at least {fewest_corners}",
-                    numbers.len()
+                let count = numbers.len();
+                advised(
+                    format!(
+                        "element {number} is a polygon of {count} vertices, but needs at least {fewest_corners}"
+                    ),
+                    TOO_SMALL,
                 )
             });
         } else if elements.section_type == ElementType::Mixed
             && element_type.dimension() > Some(mesh.dimension)
         {
             reject(Rule::CELLS_MISSING, &|| {
-                format!("is a {element_type} in a base of cell dimension {}", mesh.dimension)
+                advised(
+                    format!(
+                        "element {number} is a {element_type} in a base of cell dimension {}",
+                        mesh.dimension
+                    ),
+                    OTHER_DIMENSION,
+                )
             });
         } else if let Some(twice) = repeated(numbers) {
-            found.report_item(Rule::VERTEX_REPEATED, path, index, || {
+            mesh.report(Rule::VERTEX_REPEATED, index, found, || {
                 format!("element {number} names vertex {twice} twice")
             });
             state = state.max(BatchState::Collapsed);

@@ -3,7 +3,9 @@
 use super::grouping::{self, HashedRecord, ROLE_SHIFT, SINGLE};
 use super::vertices::Grid;
 use super::workers::Workers;
+use super::zone_mesh::ZoneMesh;
 use crate::check::Rule;
+use crate::check::marks::Place;
 use crate::plan::mix;
 
 const VERTICES_A_BATCH: u64 = 1 << 16;
@@ -11,7 +13,7 @@ const VERTICES_A_BATCH: u64 = 1 << 16;
 const ROLE: u64 = SINGLE << ROLE_SHIFT;
 
 /// Collective.
-pub(super) fn check(workers: &Workers<'_>, zone: &str, grid: &Grid) {
+pub(super) fn check(workers: &Workers<'_>, mesh: &ZoneMesh<'_>, grid: &Grid) {
     let exchange = grouping::exchange(workers, grid.len());
     workers.run_jobs(grid.len().div_ceil(VERTICES_A_BATCH) as usize, |reader, jobs, _| {
         let mut coordinates = grid.open(reader);
@@ -35,7 +37,8 @@ pub(super) fn check(workers: &Workers<'_>, zone: &str, grid: &Grid) {
         if let [first, second, ..] = group {
             let first = first.payload();
             let second = second.payload();
-            found.report_item(Rule::VERTEX_COINCIDENT, zone, second, || {
+            found.marks.add(Rule::VERTEX_COINCIDENT, mesh.id, Place::Vertex(second));
+            found.report_item(Rule::VERTEX_COINCIDENT, &mesh.path, second, || {
                 format!("vertex {} is at vertex {}", second + 1, first + 1)
             });
         }

@@ -4,7 +4,8 @@ use super::bit_set::BitSet;
 use super::vertices::{Grid, padded};
 use super::workers::Workers;
 use crate::check::Rule;
-use crate::check::findings::Findings;
+use crate::check::findings::{Findings, advised};
+use crate::check::marks::Place;
 use crate::check::numbering::Numbering;
 use crate::check::tree::PointUse;
 use crate::comm::Team;
@@ -174,7 +175,8 @@ impl BlockSides {
         self.faces.iter().chain(&self.listed_vertices).for_each(|bits| bits.unite(team));
     }
 
-    pub fn report_uncovered(&self, path: &str, found: &mut Findings) {
+    pub fn report_uncovered(&self, zone: &Zone<'_>, grid: &Grid, found: &mut Findings) {
+        let path = zone.path();
         let mut position = 0;
         for side in 0..2 * self.axes {
             let [u, v] = across(side);
@@ -188,22 +190,30 @@ impl BlockSides {
                     let face = row * width + column;
                     let is_listed = |step: &u64| self.listed_vertices[side].contains(face + step);
                     if !self.faces[side].contains(face) && !to_corners.iter().all(is_listed) {
-                        found.report_item(Rule::BOUNDARY_UNCOVERED, path, position, || {
-                            format!("{} is in no condition", self.face_name(side, row, column))
+                        let corner = &self.lowest_corner(side, row, column)[..self.axes];
+                        found.report_item(Rule::BOUNDARY_UNCOVERED, &path, position, || {
+                            let name = ["imin", "imax", "jmin", "jmax", "kmin", "kmax"][side];
+                            let text =
+                                format!("the {name} face at vertex {corner:?} is in no condition");
+                            advised(text, "Add a condition or an interface for those faces.")
                         });
+                        if let Some(vertex) = grid.vertex_at(corner) {
+                            let face = Place::BlockFace(vertex, side as u8 / 2);
+                            found.marks.add(Rule::BOUNDARY_UNCOVERED, zone.id, face);
+                        }
                     }
                 }
             }
         }
     }
 
-    fn face_name(&self, side: usize, row: u64, column: u64) -> String {
-        let name = ["imin", "imax", "jmin", "jmax", "kmin", "kmax"][side];
+    /// The indices of a face's lowest vertex, from 1.
+    fn lowest_corner(&self, side: usize, row: u64, column: u64) -> [i64; 3] {
         let is_low_side = side.is_multiple_of(2);
         let mut vertex = [if is_low_side { 1 } else { self.vertices[side / 2] }; 3];
         let [u, v] = across(side);
         vertex[u] = column + 1;
         vertex[v] = row + 1;
-        format!("the {name} face at vertex {:?}", &vertex[..self.axes])
+        vertex.map(|index| index as i64)
     }
 }

@@ -193,7 +193,12 @@ impl<R: Pod + Send> Outbox<'_, '_, R> {
     /// Spreads records evenly by a key that looks random.
     #[inline]
     pub fn scatter(&mut self, key: u64, record: R) {
-        self.push(((u128::from(key) * self.blocks.len() as u128) >> 64) as usize, record);
+        self.push(self.bucket_of(key), record);
+    }
+
+    #[inline]
+    pub fn bucket_of(&self, key: u64) -> usize {
+        ((u128::from(key) * self.blocks.len() as u128) >> 64) as usize
     }
 
     #[cold]

@@ -14,6 +14,7 @@ use super::workers::{Resources, Workers};
 use super::zone_mesh::{ElementBatch, ParentData, ZoneMesh};
 use crate::check::Rule;
 use crate::check::findings::Findings;
+use crate::check::marks::Place;
 use crate::plan::mix;
 use crate::read::Elements;
 use crate::sids::ElementType;
@@ -97,6 +98,18 @@ impl FaceKey {
     }
 }
 
+/// How many sides the elements of a zone can have, in all.
+pub(super) fn most_sides(mesh: &ZoneMesh<'_>) -> u64 {
+    let sides = mesh.numbering.sections.iter().map(|section| {
+        match (section.stored, section.header.element_type.corner_count()) {
+            (None, _) => 0,
+            (_, Some(corners)) => section.header.len.saturating_mul(corners.min(MOST_SIDES) as u64),
+            (Some(stored), None) => stored,
+        }
+    });
+    sides.fold(0, u64::saturating_add)
+}
+
 pub(super) struct Faces<'a> {
     mesh: &'a ZoneMesh<'a>,
     exchange: Exchange<'a, HashedRecord>,
@@ -104,6 +117,7 @@ pub(super) struct Faces<'a> {
     regions: Option<Regions>,
     /// The findings of those early checks. They count only if all elements prove valid.
     early: Mutex<Findings>,
+    most_marks: usize,
 }
 
 pub(super) struct FaceOutbox<'f, 'a> {
@@ -116,17 +130,19 @@ pub(super) struct FaceOutbox<'f, 'a> {
 impl<'a> Faces<'a> {
     /// Collective.
     pub fn new(workers: &Workers<'a>, mesh: &'a ZoneMesh<'a>, regions: Option<Regions>) -> Self {
-        let records = mesh.numbering.sections.iter().map(|section| {
-            match section.header.element_type.corner_count() {
-                Some(corners) => section.header.len * (corners.min(MOST_SIDES) as u64 + 1),
-                None => section.header.len + section.stored.unwrap_or(0),
-            }
-        });
         let exchange = match &regions {
             Some(regions) => Exchange::new(workers, regions.map.len() as u64),
-            None => grouping::exchange(workers, records.fold(0, u64::saturating_add)),
+            None => {
+                grouping::exchange(workers, most_sides(mesh).saturating_add(mesh.numbering.len()))
+            }
         };
-        Self { mesh, exchange, regions, early: Mutex::default() }
+        Self {
+            mesh,
+            exchange,
+            regions,
+            early: Mutex::default(),
+            most_marks: workers.resources.extras.most_marks,
+        }
     }
 
     pub fn outbox(&self, resources: &Resources<'_>) -> FaceOutbox<'_, 'a> {
@@ -169,6 +185,13 @@ impl<'a> Faces<'a> {
         };
         let mut report = |rule: Rule, record: &HashedRecord, text: &dyn Fn() -> String| {
             found.report_item(rule, mesh.path_of(record.index()), record.payload(), text);
+            let place = match (rule, with_role(Role::Boundary).first()) {
+                (Rule::BOUNDARY_UNCOVERED | Rule::FACE_OVERSHARED, Some(face)) => {
+                    Place::Element(face.index())
+                }
+                _ => Place::Side(record.index(), record.side() as u8),
+            };
+            found.marks.add(rule, mesh.id, place);
         };
         let sides = with_role(Role::Side);
         let boundary = with_role(Role::Boundary);
@@ -282,7 +305,7 @@ impl FaceOutbox<'_, '_> {
         self.add_elements(&faces.mesh.batches[batch], elements, state, parents);
         let Some(regions) = &faces.regions else { return };
         self.outbox.close(regions.used_by(batch).iter().copied());
-        let mut found = Findings::default();
+        let mut found = Findings::with_marks(faces.most_marks);
         for region in regions.completed_by(batch) {
             self.sorter
                 .group(&faces.exchange, region, |group| faces.check_group(group, &mut found));

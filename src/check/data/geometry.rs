@@ -10,15 +10,20 @@ use parking_lot::Mutex;
 
 use super::budget::MemoryBudget;
 use super::exchange::{Exchange, Outbox};
-use super::orientation::Orientations;
+use super::jacobian;
+use super::orientation::{CellAt, Orientations};
 use super::polyhedra::{PolygonOutbox, Polyhedra};
-use super::shapes::{CellShape, FaceGeometry};
+use super::quality::{Quality, QualityWorker};
+use super::shapes::CellShape;
 use super::vertices::{CoordinateReader, Grid, Locality, MOST_HELD, Point, UNKNOWN_POINT};
 use super::workers::Workers;
 use super::zone_mesh::ZoneMesh;
+use crate::check::Rule;
 use crate::check::findings::Findings;
+use crate::check::marks::Place;
 use crate::read::{Elements, Reader};
 use crate::sids::ElementType;
+use crate::tree::NodeId;
 
 /// Replies are looked up in a table of this many vertices, which fits a processor's cache.
 const VERTICES_A_BUCKET: u64 = MOST_HELD / 4;
@@ -47,6 +52,8 @@ pub(super) struct Geometry<'a> {
     mesh: &'a ZoneMesh<'a>,
     grid: Option<&'a Grid>,
     polyhedra: Option<&'a Polyhedra<'a>>,
+    quality: Option<&'a Quality<'a>>,
+    most_marks: usize,
     budget: &'a MemoryBudget,
     whole_grid: Option<Vec<Point>>,
     requests: Exchange<'a, Request>,
@@ -59,6 +66,7 @@ pub(super) struct GeometryWorker<'g, 'a> {
     coordinates: Option<CoordinateReader<'g>>,
     requests: Outbox<'g, 'a, Request>,
     polygons: Option<PolygonOutbox<'g, 'a>>,
+    quality: Option<QualityWorker<'g, 'a>>,
     orientations: Orientations,
 }
 
@@ -68,6 +76,7 @@ impl<'a> Geometry<'a> {
         mesh: &'a ZoneMesh<'a>,
         grid: Option<&'a Grid>,
         polyhedra: Option<&'a Polyhedra<'a>>,
+        quality: Option<&'a Quality<'a>>,
     ) -> Self {
         let requests =
             Exchange::new(workers, grid.map_or(0, |grid| grid.len().div_ceil(VERTICES_A_BUCKET)));
@@ -75,6 +84,8 @@ impl<'a> Geometry<'a> {
             mesh,
             grid,
             polyhedra,
+            quality,
+            most_marks: workers.resources.extras.most_marks,
             budget: &workers.resources.budget,
             whole_grid: None,
             requests,
@@ -90,7 +101,8 @@ impl<'a> Geometry<'a> {
             coordinates: self.grid.map(|grid| grid.open(file)),
             requests: self.requests.outbox(),
             polygons,
-            orientations: Orientations::default(),
+            quality: self.quality.map(Quality::worker),
+            orientations: Orientations::with_marks(self.most_marks),
         }
     }
 
@@ -134,7 +146,7 @@ impl<'a> Geometry<'a> {
         element_type != ElementType::Nface && element_type.dimension().is_none_or(measured)
     }
 
-    /// Calls `each` with the position, type, first slot and corners of the elements to measure.
+    /// Calls `each` with the position, type, first slot and nodes of the elements to measure.
     #[inline]
     fn for_each_wanted(
         &self,
@@ -146,8 +158,7 @@ impl<'a> Geometry<'a> {
         let mixed = elements.section_type == ElementType::Mixed;
         for (k, (element_type, numbers)) in elements.iter().enumerate() {
             if (!mixed || self.wants(element_type)) && (all_inside || self.mesh.has_all(numbers)) {
-                let corners = &numbers[..element_type.corner_count().unwrap_or(numbers.len())];
-                each(k, element_type, slot, corners);
+                each(k, element_type, slot, numbers);
             }
             slot += numbers.len();
         }
@@ -227,7 +238,7 @@ impl GeometryWorker<'_, '_> {
     pub fn measure(&mut self, batch: usize, elements: &Elements<i64>, found: &mut Findings) {
         let geometry = self.geometry;
         if elements.is_empty() || !geometry.wants(elements.section_type) {
-            return;
+            return self.quality.iter_mut().for_each(|quality| quality.end_batch(batch));
         }
         let Some(mut coordinates) = self.coordinates.take() else {
             return self.add_unmeasured_polygons(batch, elements, found);
@@ -264,8 +275,8 @@ impl GeometryWorker<'_, '_> {
     }
 
     fn request(&mut self, batch: usize, elements: &Elements<i64>) {
-        self.geometry.for_each_wanted(elements, |_, _, first_slot, corners| {
-            for (&number, slot) in corners.iter().zip(first_slot as u64..) {
+        self.geometry.for_each_wanted(elements, |_, _, first_slot, numbers| {
+            for (&number, slot) in numbers.iter().zip(first_slot as u64..) {
                 let bucket = (number as u64 - 1) / VERTICES_A_BUCKET;
                 let vertex = (number as u64 - 1) % VERTICES_A_BUCKET;
                 let request = Request { vertex: vertex as u32, batch: batch as u32, slot };
@@ -277,7 +288,7 @@ impl GeometryWorker<'_, '_> {
     /// `point` gives the coordinates for a slot and its vertex number.
     fn measure_cells(
         &mut self,
-        batch: usize,
+        job: usize,
         elements: &Elements<i64>,
         point: impl Fn(usize, i64) -> Point,
         found: &mut Findings,
@@ -285,31 +296,50 @@ impl GeometryWorker<'_, '_> {
         let geometry = self.geometry;
         let mesh = self.geometry.mesh;
         let mut gathered = Vec::new();
-        let batch = &mesh.batches[batch];
-        geometry.for_each_wanted(elements, |k, element_type, slot, corners| {
+        self.quality.iter_mut().for_each(|quality| quality.begin_batch(job));
+        let batch = &mesh.batches[job];
+        let advice = Rule::CELL_INVERTED.advice();
+        geometry.for_each_wanted(elements, |k, element_type, slot, numbers| {
             let index = batch.index(k);
             let hexahedron: [Point; 8];
-            let corner = |position: usize| point(slot + position, corners[position]);
+            let node = |position: usize| point(slot + position, numbers[position]);
             // A fixed count lets the loop unroll.
-            let points: &[Point] = if corners.len() == 8 {
-                hexahedron = std::array::from_fn(corner);
+            let nodes: &[Point] = if numbers.len() == 8 {
+                hexahedron = std::array::from_fn(node);
                 &hexahedron
             } else {
                 gathered.clear();
-                gathered.extend((0..corners.len()).map(corner));
+                gathered.extend((0..numbers.len()).map(node));
                 &gathered
             };
-            match &mut self.polygons {
-                Some(polygons) if element_type.dimension() == Some(2) => {
-                    polygons.add(index, corners, FaceGeometry::of(points))
-                }
-                _ => {
-                    let shape = CellShape::of(points, mesh.dimension, mesh.physical_dimension);
-                    let name = || format!("element {}", batch.number(k));
-                    self.orientations.record(shape, &batch.section.path, index, name, found);
-                }
+            let count = element_type.corner_count().unwrap_or(numbers.len());
+            let (numbers, corners) = (&numbers[..count], &nodes[..count]);
+            let place = Place::Element(index);
+            mark_if_not_finite(nodes, mesh.id, place, found);
+            if let Some(polygons) = &mut self.polygons
+                && element_type.dimension() == Some(2)
+            {
+                return polygons.add(index, numbers, corners);
+            }
+            let mut shape = CellShape::of(corners, mesh.dimension, mesh.physical_dimension);
+            if nodes.len() > count {
+                shape = jacobian::judge(element_type, nodes, mesh.physical_dimension, shape);
+            }
+            let cell = CellAt { zone: mesh.id, path: &batch.section.path, place, advice };
+            self.orientations.record(shape, cell, || format!("element {}", batch.number(k)), found);
+            if let Some(quality) = &mut self.quality {
+                quality.add_cell(index, mesh.dimension, numbers, corners);
             }
         });
+        self.quality.iter_mut().for_each(|quality| quality.end_batch(job));
+    }
+}
+
+/// A vertex that is not finite has no position, so the cells around it stand for it.
+#[inline]
+pub(super) fn mark_if_not_finite(nodes: &[Point], zone: NodeId, cell: Place, found: &mut Findings) {
+    if found.marks.are_wanted() && !super::values::are_finite(nodes.as_flattened()) {
+        found.marks.add(Rule::COORDINATE_NOT_FINITE, zone, cell);
     }
 }
 

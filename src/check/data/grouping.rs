@@ -53,7 +53,9 @@ pub(super) fn bucket_len(resources: &Resources<'_>) -> u64 {
 }
 
 /// An exchange for about this many records. Collective.
-pub(super) fn exchange<'p>(workers: &Workers<'p>, records: u64) -> Exchange<'p, HashedRecord> {
+pub(super) fn exchange<'p, R: Pod + Send>(workers: &Workers<'p>, records: u64) -> Exchange<'p, R> {
+    // A larger record counts as several.
+    let records = records.saturating_mul(size_of::<R>().div_ceil(size_of::<HashedRecord>()) as u64);
     // Small buckets are sorted in cache, but each costs every thread an open block.
     let mut least = (records / RECORDS_IN_CACHE).min(MOST_SMALL_BUCKETS);
     if records > RECORDS_IN_CACHE {

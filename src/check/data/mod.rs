@@ -12,12 +12,16 @@ mod copies;
 mod coverage;
 mod exchange;
 mod faces;
+mod field_places;
+mod figures;
 mod gaps;
 mod geometry;
 mod grouping;
+mod jacobian;
 mod orientation;
 mod points;
 mod polyhedra;
+mod quality;
 mod regions;
 mod shapes;
 mod structured;
@@ -29,11 +33,14 @@ mod zone_mesh;
 
 use super::findings::Findings;
 use super::numbering::Numbering;
-use super::{Level, Settings};
+use super::quality::ZoneQuality;
+use super::{Extras, Level, Settings};
 use crate::error::Result;
 use crate::options::Options;
 use crate::read::{Reader, Zone};
 use crate::sids::{View, ZoneKind, section};
+pub(super) use figures::{Figure, Locator};
+pub(super) use workers::reader_alone;
 use workers::{Resources, Workers};
 
 /// A zone with fewer values than this is one thread's job; a larger one is shared by all.
@@ -43,29 +50,36 @@ const LARGE_ZONE: u64 = 2 << 20;
 pub(super) fn check(
     file: &Reader,
     settings: &Settings,
+    extras: Extras,
     options: &Options,
     progress: &(dyn Fn(u64, u64) + Sync),
-) -> Result<Findings> {
+) -> Result<(Findings, Vec<ZoneQuality>)> {
     let team = file.open_file.team();
     let arrays = values::arrays(file)?;
     let mut total = arrays.iter().map(|array| array.len).fold(0, u64::saturating_add);
     let mut small = Vec::new();
     let mut large = Vec::new();
-    for zone in file.bases().flatten().flat_map(|base| base.zones().flatten()) {
+    let zones = || file.bases().flatten().flat_map(|base| base.zones().flatten());
+    for zone in zones() {
         let size = values_to_read(&zone);
         total = total.saturating_add(size);
         if size < LARGE_ZONE { small.push(zone.path()) } else { large.push(zone) }
     }
     let ranks = team.size() as u64;
     let advance = |done: u64| progress(done.saturating_mul(ranks), total);
-    let resources =
-        team.agree_on_result(Resources::new(team, file.open_file.share(), settings, &advance))?;
+    let resources = team.agree_on_result(Resources::new(
+        team,
+        file.open_file.share(),
+        settings,
+        extras,
+        &advance,
+    ))?;
     // All hosts of a parallel file system see the same file.
     if team.host_count() > 1
         && !options.file_system.kind.is_parallel()
         && let Some(found) = copies::check(file)
     {
-        return Ok(found);
+        return Ok((found, Vec::new()));
     }
     let workers = Workers::all(&resources, team);
     if options.checksums {
@@ -79,10 +93,18 @@ pub(super) fn check(
     });
     large.iter().for_each(|zone| check_zone(&workers, zone));
     let found = team.agree_on_result(resources.finish())?;
-    Ok(team.reduce_in_order(found, |mut lower, higher| {
-        lower.merge(higher);
-        lower
-    }))
+    let (found, mut measured) =
+        team.reduce_in_order(found, |(mut found, mut measured), (more_found, more_measured)| {
+            found.merge(more_found);
+            measured.extend(more_measured);
+            (found, measured)
+        });
+    let of_zone = |zone: Zone<'_>| {
+        let unmeasured = || ZoneQuality::unmeasured(zone.path(), zone.sizes.dimensions.cell);
+        let quality = measured.remove(&zone.path()).unwrap_or_else(unmeasured);
+        ZoneQuality { skipped: zone.cell_count().saturating_sub(quality.cells), ..quality }
+    };
+    Ok((found, zones().filter(|_| extras.quality.is_some()).map(of_zone).collect()))
 }
 
 /// About how many values a zone's checks read.
@@ -100,14 +122,17 @@ fn check_zone(workers: &Workers<'_>, zone: &Zone<'_>) {
     let numbering = Numbering::of(zone);
     let grid = vertices::Grid::of(zone);
     let coverage = points::check(workers, zone, &numbering, grid.as_ref());
+    let cartesian = grid.as_ref().filter(|grid| grid.is_cartesian);
+    let locator = cartesian.map(|grid| Locator::new(zone, &numbering, grid));
+    let (locator, coverage) = (locator.as_ref(), coverage.as_ref());
     if zone.kind() != ZoneKind::Structured {
-        unstructured::check(workers, zone, &numbering, grid.as_ref(), coverage.as_ref());
+        unstructured::check(workers, zone, &numbering, grid.as_ref(), locator, coverage);
     } else if let Some(grid) = &grid {
-        structured::check(workers, zone, grid, coverage.as_ref());
+        structured::check(workers, zone, grid, locator, coverage);
     }
     if workers.resources.level >= Level::Topology
-        && let Some(grid) = &grid
+        && let Some(locator) = locator
     {
-        gaps::check(workers, zone, grid);
+        gaps::check(workers, zone, locator);
     }
 }

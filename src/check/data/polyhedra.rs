@@ -7,15 +7,19 @@
 use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 
 use bytemuck::{Pod, Zeroable};
+use smallvec::SmallVec;
 
 use super::exchange::{Exchange, Outbox};
 use super::faces::{FaceKey, Faces, NO_SIDE, Role, key_of};
-use super::orientation::Orientations;
+use super::orientation::{CellAt, Orientations};
+use super::quality::{Outline, PackedOutline, Quality};
 use super::shapes::{CellShape, FaceGeometry};
+use super::vertices::Point;
 use super::workers::Workers;
 use super::zone_mesh::{ElementBatch, ParentData, ZoneMesh};
 use crate::check::Rule;
 use crate::check::findings::Findings;
+use crate::check::marks::Place;
 use crate::plan::mix;
 use crate::read::Elements;
 use crate::sids::ElementType;
@@ -38,6 +42,8 @@ struct Polygon {
     /// The XOR of the edges' hashes. An edge cancels the same edge in either direction.
     edges: u64,
     geometry: FaceGeometry,
+    /// It is 0 unless quality is measured.
+    outline: PackedOutline,
 }
 
 /// Says that a polygon is a side of a cell.
@@ -55,10 +61,12 @@ pub(super) struct Polyhedra<'a> {
     mesh: &'a ZoneMesh<'a>,
     polygons: Exchange<'a, Polygon>,
     references: Exchange<'a, Reference>,
+    quality: Option<&'a Quality<'a>>,
 }
 
 pub(super) struct PolygonOutbox<'p, 'a> {
     outbox: Outbox<'p, 'a, Polygon>,
+    measures_quality: bool,
 }
 
 pub(super) struct ReferenceOutbox<'p, 'a> {
@@ -67,15 +75,19 @@ pub(super) struct ReferenceOutbox<'p, 'a> {
 }
 
 impl PolygonOutbox<'_, '_> {
-    pub fn add(&mut self, index: u64, corners: &[i64], geometry: FaceGeometry) {
+    pub fn add(&mut self, index: u64, corners: &[i64], points: &[Point]) {
         let (key, distinct) = key_of(corners);
         let mut polygon = Polygon {
             index,
             key: if distinct < 3 { 0 } else { key },
             directed_edges: 0,
             edges: 0,
-            geometry,
+            geometry: FaceGeometry::of(points),
+            outline: Zeroable::zeroed(),
         };
+        if self.measures_quality && polygon.key != 0 {
+            polygon.outline = Outline::of_polygon(points).packed();
+        }
         for (&from, &to) in
             corners.iter().zip(corners.iter().cycle().skip(1)).filter(|(from, to)| from != to)
         {
@@ -140,7 +152,7 @@ impl ReferenceOutbox<'_, '_> {
             }
             match self.mesh.parent_index(parent) {
                 Some(cell) => self.push(index, cell, column == 1),
-                None => found.report_item(Rule::PARENT_WRONG, &batch.section.path, index, || {
+                None => self.mesh.report(Rule::PARENT_WRONG, index, found, || {
                     format!("element {} has the parent {parent}, which is no cell", batch.number(k))
                 }),
             }
@@ -149,17 +161,22 @@ impl ReferenceOutbox<'_, '_> {
 }
 
 impl<'a> Polyhedra<'a> {
-    pub fn new(workers: &Workers<'a>, mesh: &'a ZoneMesh<'a>) -> Self {
+    pub fn new(
+        workers: &Workers<'a>,
+        mesh: &'a ZoneMesh<'a>,
+        quality: Option<&'a Quality<'a>>,
+    ) -> Self {
         let buckets = mesh.numbering.len().div_ceil(ELEMENTS_A_BUCKET);
         Self {
             mesh,
             polygons: Exchange::new(workers, buckets),
             references: Exchange::new(workers, buckets),
+            quality,
         }
     }
 
     pub fn polygon_outbox(&self) -> PolygonOutbox<'_, 'a> {
-        PolygonOutbox { outbox: self.polygons.outbox() }
+        PolygonOutbox { outbox: self.polygons.outbox(), measures_quality: self.quality.is_some() }
     }
 
     pub fn reference_outbox(&self) -> ReferenceOutbox<'_, 'a> {
@@ -236,13 +253,30 @@ impl<'a> Polyhedra<'a> {
         workers.run_on_owners(sides.len(), |_, buckets, found| {
             let mut all = Vec::<Polygon>::new();
             let mut outbox = faces.map(|faces| faces.outbox(resources));
+            let mut quality = self.quality.map(Quality::worker);
             for bucket in buckets {
                 all.clear();
                 sides.drain(bucket, |sides| all.extend_from_slice(sides));
                 // The order is fixed, so that the sums round alike on any number of ranks.
                 all.sort_unstable_by_key(|side| (side.index, side.key, side.directed_edges));
                 for cell in all.chunk_by(|a, b| a.index == b.index) {
-                    self.check_cell(cell, found);
+                    if self.check_cell(cell, found)
+                        && let Some(quality) = &mut quality
+                    {
+                        let faces: SmallVec<[_; 16]> =
+                            cell.iter().map(|side| side.geometry).collect();
+                        let outlines = cell
+                            .iter()
+                            .filter(|side| side.key != 0)
+                            .map(|side| side.outline.into());
+                        let outline = outlines.fold(Outline::EMPTY, Outline::joined);
+                        quality.add_polyhedron(
+                            cell[0].index,
+                            cell.iter().map(|side| side.key),
+                            &faces,
+                            outline,
+                        );
+                    }
                     count.fetch_add(1, Relaxed);
                     let Some(outbox) = &mut outbox else { continue };
                     for side in cell.iter().filter(|side| side.key != 0) {
@@ -251,37 +285,56 @@ impl<'a> Polyhedra<'a> {
                     let key = cell.iter().map(|side| mix(side.key)).fold(0, u64::wrapping_add);
                     outbox.push_cell(FaceKey::anywhere(key), cell[0].index);
                 }
+                quality.iter_mut().for_each(|quality| quality.flush());
             }
         });
         workers.total(count.into_inner())
     }
 
-    fn check_cell(&self, sides: &[Polygon], found: &mut Findings) {
+    /// Returns whether the faces enclose a volume.
+    fn check_cell(&self, sides: &[Polygon], found: &mut Findings) -> bool {
         let edges = sides.iter().fold(0, |edges, side| edges ^ side.edges);
         let directed_edges =
             sides.iter().map(|side| side.directed_edges).fold(0, u64::wrapping_add);
         let faces = sides.iter().map(|side| side.geometry);
         let shape = FaceGeometry::enclose(faces.clone());
         if edges == 0 && directed_edges == 0 && shape == CellShape::Valid {
-            return;
+            return true;
         }
+        let mesh = self.mesh;
         let index = sides[0].index;
-        let path = self.mesh.path_of(index);
-        let name = self.mesh.name_of(index);
+        let name = mesh.name_of(index);
         match (edges, directed_edges) {
-            (0, 0) => Orientations::default().record(shape, path, index, || name, found),
-            (0, _) => found.report_item(Rule::FACE_SIGN, path, index, || {
-                format!("{name} has faces that point both ways")
-            }),
+            (0, 0) => {}
+            (0, _) => {
+                mesh.report(Rule::FACE_SIGN, index, found, || {
+                    format!("{name} has faces that point both ways")
+                });
+                return false;
+            }
             _ if FaceGeometry::leave_no_hole(faces) => {
-                Orientations::default().record(shape, path, index, || name.clone(), found);
-                found.report_item(Rule::POLYHEDRON_HANGING, path, index, || {
+                mesh.report(Rule::POLYHEDRON_HANGING, index, found, || {
                     format!("{name} has a hanging vertex")
                 });
             }
-            _ => found.report_item(Rule::POLYHEDRON_OPEN, path, index, || {
-                format!("{name}, of {} faces, has an edge that only one of them has", sides.len())
-            }),
+            _ => {
+                mesh.report(Rule::POLYHEDRON_OPEN, index, found, || {
+                    format!(
+                        "{name}, of {} faces, has an edge that only one of them has",
+                        sides.len()
+                    )
+                });
+                return false;
+            }
         }
+        let advice = "Check that the normals of its faces, with their signs, point out of it.";
+        let cell = CellAt {
+            zone: mesh.id,
+            path: mesh.path_of(index),
+            place: Place::Element(index),
+            advice,
+        };
+        Orientations::default().record(shape, cell, || name, found);
+        true
     }
 }

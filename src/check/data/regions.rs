@@ -4,6 +4,7 @@
 //! done, all its faces are in. In a mesh whose numbering follows its shape, few regions are open
 //! at a time, and nothing spills.
 
+use std::ops::Range;
 use std::sync::OnceLock;
 use std::sync::atomic::Ordering::{AcqRel, Relaxed};
 use std::sync::atomic::{AtomicU64, AtomicUsize};
@@ -86,11 +87,35 @@ impl Regions {
             }
         });
         let used: Vec<_> = used.into_iter().map(OnceLock::into_inner).collect::<Option<_>>()?;
-        let mut awaited: Vec<AtomicUsize> = uses.iter().map(|_| 0.into()).collect();
-        used.iter().flatten().for_each(|&region| *awaited[region].get_mut() += 1);
         // Each use of a vertex gives its region one record on average, and five at most.
         let fits = |uses: AtomicU64| uses.into_inner() <= bucket_len(workers.resources) / 2;
-        uses.into_iter().all(fits).then_some(Self { map, used, awaited })
+        uses.into_iter().all(fits).then(|| Self::new(map, used))
+    }
+
+    /// For batches that each use a few runs of vertices, which count from 0 and ascend.
+    pub fn of_runs(vertex_count: u64, batches: impl Iterator<Item = Vec<Range<u64>>>) -> Self {
+        /// A structured cell has eight corners, so each vertex is used that often.
+        const SHIFT: u32 = (USES_A_REGION / 8).ilog2();
+        let map = RegionMap { shift: SHIFT, last: vertex_count >> SHIFT };
+        let regions = |runs: Vec<Range<u64>>| {
+            let of_run =
+                |run: &Range<u64>| map.region(run.start as i64 + 1)..=map.region(run.end as i64);
+            let mut regions: Vec<usize> = runs.iter().flat_map(of_run).collect();
+            regions.dedup();
+            regions
+        };
+        Self::new(map, batches.map(regions).collect())
+    }
+
+    fn new(map: RegionMap, used: Vec<Vec<usize>>) -> Self {
+        let mut awaited: Vec<AtomicUsize> = (0..map.len()).map(|_| 0.into()).collect();
+        used.iter().flatten().for_each(|&region| *awaited[region].get_mut() += 1);
+        Self { map, used, awaited }
+    }
+
+    /// The same regions, with no batch done.
+    pub fn anew(&self) -> Self {
+        Self::new(self.map, self.used.clone())
     }
 
     pub fn used_by(&self, batch: usize) -> &[usize] {

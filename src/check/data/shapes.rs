@@ -2,7 +2,7 @@
 
 use super::vertices::Point;
 pub(super) use crate::mesh::faces::faces_of;
-use crate::mesh::faces::{area_vector, cross, dot, length, mean, minus, plus};
+use crate::mesh::faces::{area_vector, cross, dot, length, mean, minus, plus, times};
 
 /// A cell is flat if its size is at most this fraction of its bounding box, which is rounding error.
 const FLAT: f64 = 1e-13;
@@ -26,15 +26,43 @@ pub(super) fn distance(a: Point, b: Point) -> f64 {
 #[repr(C)]
 pub(super) struct FaceGeometry {
     /// The mean of the corners. A bent polygon is taken as a fan of triangles around it.
-    centre: Point,
+    pub centre: Point,
     /// Twice the area, along the normal.
-    area: Point,
+    pub area: Point,
     /// From the centre to the centroid of the area.
-    to_centroid: Point,
+    pub to_centroid: Point,
 }
 
 impl FaceGeometry {
     pub fn of(corners: &[Point]) -> Self {
+        match *corners {
+            [a, b, c] => Self::of_triangle([a, b, c]),
+            [a, b, c, d] => Self::of_quadrangle([a, b, c, d]),
+            _ => Self::of_fan(corners),
+        }
+    }
+
+    #[inline(always)]
+    pub fn of_triangle([a, b, c]: [Point; 3]) -> Self {
+        let centre = times(plus(a, plus(b, c)), 1.0 / 3.0);
+        Self { centre, area: cross(minus(b, a), minus(c, a)), to_centroid: [0.0; 3] }
+    }
+
+    /// What the fan gives, from the diagonals alone.
+    #[inline(always)]
+    pub fn of_quadrangle([a, b, c, d]: [Point; 4]) -> Self {
+        let [one, other] = [minus(c, a), minus(d, b)];
+        let area = cross(one, other);
+        // This is how far the middles of the diagonals are apart, twice over. It is 0 in a parallelogram.
+        let twist = plus(minus(a, b), minus(c, d));
+        let across = cross(twist, area);
+        let scale = (12.0 * dot(area, area) + f64::MIN_POSITIVE).recip();
+        let to_centroid =
+            plus(times(one, dot(other, across) * -scale), times(other, dot(one, across) * -scale));
+        Self { centre: times(plus(plus(a, b), plus(c, d)), 0.25), area, to_centroid }
+    }
+
+    fn of_fan(corners: &[Point]) -> Self {
         let centre = mean(corners);
         let area = area_vector(corners);
         let moment =
@@ -119,6 +147,8 @@ pub(super) enum CellShape {
     Inverted(f64),
     /// A cell of a plane mesh, with its signed area. Either sign is valid if all cells agree.
     Planar(f64),
+    /// A curved cell, with its lowest Jacobian as a fraction of its largest.
+    Folded(f64),
 }
 
 impl CellShape {
@@ -186,6 +216,12 @@ mod tests {
 
     proptest! {
         #![proptest_config(crate::seeded(200))]
+
+        #[test]
+        fn a_quadrangle_is_the_fan_around_its_centre(corners in proptest::array::uniform4([-1.0..1.0, -1.0..1.0, -1.0..1.0f64])) {
+            let [quick, fan] = [FaceGeometry::of_quadrangle(corners), FaceGeometry::of_fan(&corners)];
+            prop_assert!(distance(quick.area, fan.area) + distance(quick.to_centroid, fan.to_centroid) < 1e-9);
+        }
 
         #[test]
         fn a_cells_volume_is_that_of_the_cones_over_its_faces(corners in proptest::collection::vec([-1.0..1.0, -1.0..1.0, -1.0..1.0f64], 8), count in prop::sample::select(vec![4, 5, 6, 8])) {

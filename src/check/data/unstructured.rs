@@ -5,15 +5,18 @@ use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 use super::bit_set::BitSet;
 use super::cells::BatchState;
 use super::coverage::Coverage;
-use super::faces::Faces;
+use super::faces::{Faces, most_sides};
+use super::figures::Locator;
 use super::geometry::Geometry;
 use super::polyhedra::Polyhedra;
+use super::quality::Quality;
 use super::regions::Regions;
 use super::vertices::Grid;
 use super::workers::Workers;
 use super::zone_mesh::{ElementBatch, ZoneMesh};
 use super::{cells, coincident};
-use crate::check::numbering::{Numbering, has_implied_cells};
+use crate::check::marks::Place;
+use crate::check::numbering::Numbering;
 use crate::check::tree::compare_cell_count;
 use crate::check::{Level, Rule};
 use crate::plan::Share;
@@ -29,38 +32,38 @@ pub(super) fn check(
     zone: &Zone<'_>,
     numbering: &Numbering,
     grid: Option<&Grid>,
+    locator: Option<&Locator<'_>>,
     coverage: Option<&Coverage>,
 ) {
     let (batches, all_readable) = cut_into_batches(workers, zone, numbering);
     let usable = numbering.is_usable() && all_readable;
-    let mesh = ZoneMesh {
-        path: zone.path(),
-        numbering,
-        batches,
-        vertex_count: grid.map_or(zone.vertex_count(), Grid::len),
-        dimension: zone.sizes.dimensions.cell,
-        physical_dimension: zone.sizes.dimensions.physical,
-        implied_cells: has_implied_cells(zone, numbering)
-            .then(|| zone.cell_count().min(numbering.len())),
-        coverage,
-    };
+    let mesh = ZoneMesh { batches, coverage, ..ZoneMesh::new(zone, numbering, grid) };
     let has_polyhedra =
         mesh.implied_cells.is_some() || numbering.has_section_of(ElementType::Nface);
     let matches_faces = usable && mesh.dimension > 0 && workers.resources.level >= Level::Topology;
     // Faces can be matched during the pass only if all arrive during it. Those of other ranks and
     // of polyhedra arrive afterwards.
-    let matches_early = matches_faces && workers.team.size() == 1 && !has_polyhedra;
+    let has_pairs = matches_faces || (usable && workers.resources.extras.quality.is_some());
+    let matches_early = has_pairs && workers.team.size() == 1 && !has_polyhedra;
     let regions = if matches_early { Regions::survey(workers, &mesh) } else { None };
     // Batches that use the same regions are read one after another, so that regions close early.
     let mut order: Vec<usize> = (0..mesh.batches.len()).collect();
     if let Some(regions) = &regions {
         order.sort_by_key(|&batch| regions.used_by(batch).first());
     }
+    let quality = locator.and_then(|locator| {
+        Quality::new(workers, locator, most_sides(&mesh), || regions.as_ref().map(Regions::anew))
+    });
     let faces = matches_faces.then(|| Faces::new(workers, &mesh, regions));
-    let polyhedra =
-        (usable && has_polyhedra && mesh.dimension == 3).then(|| Polyhedra::new(workers, &mesh));
-    let geometry =
-        Geometry::new(workers, &mesh, grid.filter(|grid| grid.is_cartesian), polyhedra.as_ref());
+    let polyhedra = (usable && has_polyhedra && mesh.dimension == 3)
+        .then(|| Polyhedra::new(workers, &mesh, quality.as_ref()));
+    let geometry = Geometry::new(
+        workers,
+        &mesh,
+        grid.filter(|grid| grid.is_cartesian),
+        polyhedra.as_ref(),
+        quality.as_ref(),
+    );
     // Past this many vertices, the search for unused ones takes further passes.
     let window = workers.resources.memory;
     let used = BitSet::new(grid.map_or(0, |grid| grid.len().min(window)));
@@ -103,6 +106,11 @@ pub(super) fn check(
     let cell_count = workers.total(cell_count.into_inner());
     geometry.finish(workers);
     // One bad element would make every face around it a finding.
+    let polyhedra = polyhedra.filter(|_| all_valid);
+    let polyhedron_count = polyhedra.map(|polyhedra| polyhedra.finish(workers, faces.as_ref()));
+    if let Some(quality) = quality {
+        quality.finish(workers);
+    }
     if !all_valid {
         return;
     }
@@ -114,18 +122,17 @@ pub(super) fn check(
     {
         report_unused(workers, &mesh, grid, used, window);
     }
-    if let Some(polyhedra) = polyhedra {
-        let count = polyhedra.finish(workers, faces.as_ref());
-        if mesh.implied_cells.is_some() {
-            workers.report_once(|found| compare_cell_count(zone, count, found));
-        }
+    if let Some(count) = polyhedron_count
+        && mesh.implied_cells.is_some()
+    {
+        workers.report_once(|found| compare_cell_count(zone, count, found));
     }
     if let Some(faces) = faces
         && (cell_count > 0 || mesh.implied_cells.is_some())
     {
         faces.finish(workers);
         if let Some(grid) = grid {
-            coincident::check(workers, &mesh.path, grid);
+            coincident::check(workers, &mesh, grid);
         }
     }
 }
@@ -202,6 +209,7 @@ fn report_unused(
         workers.report_once(|found| {
             for position in (0..len).filter(|&position| !used.contains(position)) {
                 let number = start + position + 1;
+                found.marks.add(Rule::VERTEX_UNUSED, mesh.id, Place::Vertex(number - 1));
                 found.report_item(Rule::VERTEX_UNUSED, &mesh.path, number, || {
                     format!("vertex {number} is in no element")
                 });

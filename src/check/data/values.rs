@@ -6,9 +6,10 @@ use std::ops::Range;
 use parking_lot::Mutex;
 use serde::{Deserialize, Serialize};
 
+use super::field_places::FieldPlaces;
 use super::workers::Workers;
 use crate::check::Rule;
-use crate::check::findings::Findings;
+use crate::check::findings::{Findings, advised};
 use crate::error::Result;
 use crate::plan::Share;
 use crate::read::{Node, Reader};
@@ -100,7 +101,7 @@ pub(super) fn check(workers: &Workers<'_>, file: &Reader, arrays: &[ArrayToScan]
                 continue;
             };
             if !are_finite(&reals) {
-                report_not_finite(each, start, &reals, parts, found);
+                report_not_finite(reader, each, start, &reals, parts, found);
             }
             if each.is_coordinate && parts == 1 && !reals.is_empty() {
                 let extent = Extent::of(&reals);
@@ -121,7 +122,7 @@ pub(super) fn check(workers: &Workers<'_>, file: &Reader, arrays: &[ArrayToScan]
     });
 }
 
-fn are_finite(values: &[f64]) -> bool {
+pub(super) fn are_finite(values: &[f64]) -> bool {
     // A loop without an early exit can use vector instructions.
     let mut finite = true;
     for value in values {
@@ -159,6 +160,7 @@ pub(super) fn read_as_reals(
 }
 
 fn report_not_finite(
+    file: &Reader,
     array: &ArrayToScan,
     start: u64,
     reals: &[f64],
@@ -168,9 +170,24 @@ fn report_not_finite(
     let rule =
         if array.is_coordinate { Rule::COORDINATE_NOT_FINITE } else { Rule::FIELD_NOT_FINITE };
     let item = if array.is_coordinate { "vertex" } else { "value" };
+    let node = file.node(&array.path).ok();
+    let is_solution = node.as_ref().and_then(|node| node.enclosing(Label::FlowSolution)).is_some();
+    let advice = if array.is_coordinate || is_solution {
+        rule.advice()
+    } else {
+        "Correct those values, unless they are unused."
+    };
+    let places = node.filter(|_| found.marks.are_wanted()).and_then(|node| FieldPlaces::of(&node));
     for (value, number) in reals.chunks(parts as usize).zip(start + 1..) {
         if let Some(part) = value.iter().find(|part| !part.is_finite()) {
-            found.report_item(rule, &array.path, number, || format!("{item} {number} is {part}"));
+            found.report_item(rule, &array.path, number, || {
+                advised(format!("{item} {number} is {part}"), advice)
+            });
+            if let Some(places) = &places
+                && let Some(place) = places.of_value(number - 1)
+            {
+                found.marks.add(rule, places.zone.id, place);
+            }
         }
     }
 }

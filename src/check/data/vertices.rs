@@ -91,6 +91,19 @@ impl Grid {
         self.shape.iter().product()
     }
 
+    /// The vertex that a point set means by these indices. It may lie in the high rind.
+    pub fn vertex_at(&self, point: &[i64]) -> Option<u64> {
+        if point.len() != self.shape.len() {
+            return None;
+        }
+        (0..point.len()).rev().try_fold(0, |vertex: u64, axis| {
+            let along = u64::try_from(point[axis]).ok()?.checked_sub(1)?;
+            let along =
+                along.checked_add(self.low_rind[axis]).filter(|at| *at < self.shape[axis])?;
+            Some(vertex * self.shape[axis] + along)
+        })
+    }
+
     pub fn open<'a>(&'a self, file: &'a Reader) -> CoordinateReader<'a> {
         let array = file.zone(&self.zone).and_then(|zone| zone.coordinates());
         CoordinateReader {

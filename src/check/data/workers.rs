@@ -1,13 +1,15 @@
 //! The ranks and threads that share the work, and what they may use.
 
+use std::collections::BTreeMap;
 use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
 
 use parking_lot::Mutex;
 
 use super::budget::MemoryBudget;
 use crate::check::findings::Findings;
+use crate::check::quality::ZoneQuality;
 use crate::check::settings::LEAST_MEMORY;
-use crate::check::{Level, Settings};
+use crate::check::{Extras, Level, Settings};
 use crate::comm::{Serial, Team};
 use crate::error::Result;
 use crate::file::SharedFile;
@@ -18,9 +20,15 @@ use crate::storage::interruption;
 const DEFAULT_MEMORY: u64 = 512 << 20;
 const MEMORY_A_THREAD: u64 = 64 << 20;
 
+/// A reader for this thread alone, on the same tree.
+pub(in crate::check) fn reader_alone(file: &SharedFile) -> Reader {
+    Reader::new(file.open(&Team::of(&Serial).expect("one process needs no connection")))
+}
+
 /// What all threads of one process share.
 pub(super) struct Resources<'a> {
     pub level: Level,
+    pub extras: Extras,
     pub memory: u64,
     pub threads: usize,
     pub budget: MemoryBudget,
@@ -28,6 +36,8 @@ pub(super) struct Resources<'a> {
     pub advance: &'a (dyn Fn(u64) + Sync),
     file: SharedFile,
     found: Mutex<Findings>,
+    /// By the path of the zone.
+    measured: Mutex<BTreeMap<String, ZoneQuality>>,
 }
 
 impl<'a> Resources<'a> {
@@ -36,6 +46,7 @@ impl<'a> Resources<'a> {
         team: &Team,
         file: SharedFile,
         settings: &Settings,
+        extras: Extras,
         advance: &'a (dyn Fn(u64) + Sync),
     ) -> Result<Self> {
         let cores = rayon::current_num_threads() as u64;
@@ -49,27 +60,36 @@ impl<'a> Resources<'a> {
         let budget = MemoryBudget::new(settings.scratch.clone(), for_records)?;
         Ok(Self {
             level: settings.level,
+            extras,
             memory,
             threads: threads as usize,
             budget,
             advance,
             file,
             found: Mutex::default(),
+            measured: Mutex::default(),
         })
     }
 
-    /// A reader for this thread alone, on the same tree.
     pub fn reader(&self) -> Reader {
-        let alone = Team::of(&Serial).expect("one process needs no connection");
-        Reader::new(self.file.open(&alone))
+        reader_alone(&self.file)
+    }
+
+    /// Empty findings, to fill and then to record.
+    pub fn findings(&self) -> Findings {
+        Findings::with_marks(self.extras.most_marks)
+    }
+
+    pub fn record_quality(&self, zone: ZoneQuality) {
+        self.measured.lock().insert(zone.path.clone(), zone);
     }
 
     pub fn record(&self, found: Findings) {
         self.found.lock().merge(found);
     }
 
-    pub fn finish(self) -> Result<Findings> {
-        self.budget.finish().map(|()| self.found.into_inner())
+    pub fn finish(self) -> Result<(Findings, BTreeMap<String, ZoneQuality>)> {
+        self.budget.finish().map(|()| (self.found.into_inner(), self.measured.into_inner()))
     }
 }
 
@@ -123,7 +143,7 @@ impl<'a> Workers<'a> {
         let resources = self.resources;
         let next = AtomicUsize::new(jobs.start);
         let worker = || {
-            let mut found = Findings::default();
+            let mut found = resources.findings();
             let take_next = || Some(next.fetch_add(step, Relaxed)).filter(|job| *job < jobs.end);
             work(&resources.reader(), &mut std::iter::from_fn(take_next), &mut found);
             resources.record(found);
@@ -144,7 +164,7 @@ impl<'a> Workers<'a> {
 
     /// Records findings that every rank could make. Only rank 0 does, so that they count once.
     pub fn report_once(&self, record: impl FnOnce(&mut Findings)) {
-        let mut found = Findings::default();
+        let mut found = self.resources.findings();
         if self.team.is_root() {
             record(&mut found);
         }

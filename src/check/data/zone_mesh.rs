@@ -5,12 +5,15 @@ use std::ops::Range;
 use ndarray::ArrayD;
 
 use super::coverage::Coverage;
+use super::vertices::Grid;
 use crate::check::Rule;
-use crate::check::findings::Findings;
-use crate::check::numbering::{NumberedSection, Numbering};
+use crate::check::findings::{Fault, Findings};
+use crate::check::marks::Place;
+use crate::check::numbering::{NumberedSection, Numbering, has_implied_cells};
 use crate::error::Result;
 use crate::plan::Share;
-use crate::read::{Array, Elements, Reader, Section};
+use crate::read::{Array, Elements, Reader, Section, Zone};
+use crate::tree::NodeId;
 
 /// The parent data of a batch. Each array has a row for each face, and two columns.
 pub(super) struct ParentData {
@@ -57,6 +60,7 @@ impl ElementBatch<'_> {
 }
 
 pub(super) struct ZoneMesh<'a> {
+    pub id: NodeId,
     pub path: String,
     pub numbering: &'a Numbering,
     pub batches: Vec<ElementBatch<'a>>,
@@ -69,7 +73,35 @@ pub(super) struct ZoneMesh<'a> {
     pub coverage: Option<&'a Coverage>,
 }
 
-impl ZoneMesh<'_> {
+impl<'a> ZoneMesh<'a> {
+    /// It has no batches and no coverage yet.
+    pub fn new(zone: &Zone<'_>, numbering: &'a Numbering, grid: Option<&Grid>) -> Self {
+        Self {
+            id: zone.id,
+            path: zone.path(),
+            numbering,
+            batches: Vec::new(),
+            vertex_count: grid.map_or(zone.vertex_count(), Grid::len),
+            dimension: zone.sizes.dimensions.cell,
+            physical_dimension: zone.sizes.dimensions.physical,
+            implied_cells: has_implied_cells(zone, numbering)
+                .then(|| zone.cell_count().min(numbering.len())),
+            coverage: None,
+        }
+    }
+
+    /// Reports the cell or element with this index, and marks it.
+    pub fn report<F: Into<Fault>>(
+        &self,
+        rule: Rule,
+        index: u64,
+        found: &mut Findings,
+        text: impl FnOnce() -> F,
+    ) {
+        found.report_item(rule, self.path_of(index), index, text);
+        found.marks.add(rule, self.id, Place::Element(index));
+    }
+
     /// Whether all these are vertex numbers of the zone.
     #[inline]
     pub fn has_all(&self, numbers: &[i64]) -> bool {
@@ -99,15 +131,18 @@ impl ZoneMesh<'_> {
         &section.path
     }
 
+    /// The number of the cell or element with this index. Implied cells count from 1.
+    pub fn number_of(&self, index: u64) -> i64 {
+        match index.checked_sub(self.numbering.len()) {
+            Some(implied) => implied as i64 + 1,
+            None => self.numbering.element(index).1,
+        }
+    }
+
     /// What messages call the cell or element with this index.
     pub fn name_of(&self, index: u64) -> String {
-        match index.checked_sub(self.numbering.len()) {
-            Some(implied) => format!("cell {}", implied + 1),
-            None => {
-                let (_, number) = self.numbering.element(index);
-                format!("element {number}")
-            }
-        }
+        let kind = if index < self.numbering.len() { "element" } else { "cell" };
+        format!("{kind} {}", self.number_of(index))
     }
 
     /// The index of the cell that parent data mean by this number. Implied cells follow the elements.

@@ -4,6 +4,9 @@ use crate::check::Rule;
 use crate::check::findings::Findings;
 use crate::error::Result;
 use crate::read::Node;
+use crate::sids::boundary_property::{Area, AreaKind, WallFunction};
+use crate::sids::connection_property::Average;
+use crate::sids::equations::Model;
 use crate::sids::motion::{ArbitraryMotion, RigidMotion};
 use crate::sids::time::Simulation;
 use crate::sids::units::{Exponents, Units};
@@ -16,6 +19,11 @@ pub(super) fn check(node: &Node<'_>, found: &mut Findings) {
     if moves_without_velocity {
         found.report(Rule::CONTENT_EMPTY, node, "has no grid velocity");
     }
+}
+
+/// Whether nodes of this kind name a physical model.
+pub(super) fn is_model(label: Label) -> bool {
+    label == Label::TurbulenceClosure || label.text().ends_with("Model_t")
 }
 
 /// The words that every enumeration of the standard has.
@@ -74,6 +82,28 @@ fn interpret(node: &Node<'_>) -> Result<()> {
         }
         (Label::TurbulenceClosure, _) => {
             one_of(&["EddyViscosity", "ReynoldsStress", "ReynoldsStressAlgebraic"])
+        }
+        (Label::ParticleGoverningEquations, _) => one_of(&["DEM", "DSMC", "SPH"]),
+        (label, _) if is_model(label) => {
+            let word = node.short_text()?;
+            let is_standard = Model::ALL.iter().any(|(_, model)| *model == word);
+            if is_standard {
+                Ok(())
+            } else {
+                Err(node.invalid(format_args!(
+                    "holds \"{word:.64}\", which is no model of the standard"
+                )))
+            }
+        }
+        (Label::WallFunction, _) => {
+            expect_word_of::<WallFunction>(&node.needed(Label::WallFunctionType)?)
+        }
+        (Label::AverageInterface, _) => {
+            expect_word_of::<Average>(&node.needed(Label::AverageInterfaceType)?)
+        }
+        (Label::Area, _) => {
+            expect_word_of::<AreaKind>(&node.needed(Label::AreaType)?)?;
+            node.enclosing(Label::BC).map_or(Ok(()), |condition| Area::of(&condition).map(drop))
         }
         (Label::DataArray, "RigidVelocity" | "RigidRotationAngle" | "RigidRotationRate")
             if node.enclosing(Label::RigidGridMotion).is_some() =>

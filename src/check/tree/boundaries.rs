@@ -2,7 +2,7 @@
 
 use super::arrays::check_arrays;
 use crate::check::Rule;
-use crate::check::findings::Findings;
+use crate::check::findings::{Findings, advised};
 use crate::read::{Boundary, Zone};
 use crate::sids::boundary::{self, BoundaryKind};
 use crate::sids::points::PointSet;
@@ -20,7 +20,14 @@ fn check_boundary(zone: &Zone<'_>, condition: &Boundary<'_>, found: &mut Finding
     if stated == Some(BoundaryKind::FamilySpecified)
         && matches!(family::main_name(&**condition), Ok(None))
     {
-        found.report(Rule::FAMILY_MISSING, condition, "is FamilySpecified, but names no family");
+        found.report(
+            Rule::FAMILY_MISSING,
+            condition,
+            advised(
+                "is FamilySpecified, but names no family",
+                "Add a FamilyName, or give the condition its own type.",
+            ),
+        );
     }
     found.ok_or_report(Rule::ARRAY_SIZE, condition.normals());
     if let Some(Some(index)) =
@@ -39,7 +46,14 @@ fn check_boundary(zone: &Zone<'_>, condition: &Boundary<'_>, found: &mut Finding
             && let Ok(Some(own)) = Location::of(&*set)
             && condition.location().is_ok_and(|outer| outer != own)
         {
-            found.report(Rule::POINTS_MISPLACED, &set, "has a location of its own, but no points");
+            found.report(
+                Rule::POINTS_MISPLACED,
+                &set,
+                advised(
+                    "has a location of its own, but no points",
+                    "Add a point set, or remove the location.",
+                ),
+            );
         }
     }
     for data in

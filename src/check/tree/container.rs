@@ -1,13 +1,15 @@
 //! Faults of the HDF5 or ADF container, the file's version, and each node's name, link and storage.
 
 use crate::check::Rule;
-use crate::check::findings::Findings;
+use crate::check::findings::{Fault, Findings, advised};
 use crate::error::Error;
 use crate::format::StorageQuirk;
 use crate::read::{Node, Reader};
 use crate::sids::{Label, View};
 use crate::tree::{NodeId, name_fault};
 use crate::values::DataType;
+
+const NO_LABEL: &str = "has no HDF5 attribute \"label\"";
 
 pub(super) fn check_scan(
     file: &Reader,
@@ -20,9 +22,17 @@ pub(super) fn check_scan(
             (Some(child), parent) => found.report_at_path(
                 Rule::CONTAINER_DAMAGED,
                 child,
-                format_args!("{parent} {}", fault.cause()),
+                Fault::of_error(
+                    Rule::CONTAINER_DAMAGED,
+                    fault,
+                    format_args!("{parent} {}", fault.cause()),
+                ),
             ),
-            (None, node) => found.report_at_path(Rule::CONTAINER_DAMAGED, node, fault.cause()),
+            (None, node) => found.report_at_path(
+                Rule::CONTAINER_DAMAGED,
+                node,
+                Fault::of_error(Rule::CONTAINER_DAMAGED, fault, fault.cause()),
+            ),
         }
     }
     let tree = file.open_file.tree();
@@ -43,6 +53,17 @@ pub(super) fn check_scan(
                     format_args!("claims the type {code:?}, but has {stored}"),
                 );
             }
+            StorageQuirk::NoLabel => {
+                found.report_at_path(Rule::LABEL_MISSING, &tree.path(*id), NO_LABEL)
+            }
+            StorageQuirk::NoName | StorageQuirk::NoType => {
+                let name = if *quirk == StorageQuirk::NoName { "name" } else { "type" };
+                let text = advised(
+                    format_args!("has no HDF5 attribute {name:?}"),
+                    "`parcgns convert` adds it; the reference library refuses the file.",
+                );
+                found.report_at_path(Rule::REFERENCE_REFUSES, &tree.path(*id), text);
+            }
             _ => {}
         }
     }
@@ -56,8 +77,17 @@ pub(super) fn check_node(node: &Node<'_>, found: &mut Findings) -> bool {
     if let Some(reason) = node.unreadable() {
         found.report(Rule::DATA_UNREADABLE, node, reason);
     }
+    // The scan keeps no quirks of linked files, so there an empty label counts as none.
+    let tree = node.open_file.tree();
+    if tree.file_number(node.id) > 0 && node.check_followed().is_ok() && node.label().is_empty() {
+        found.report(Rule::LABEL_MISSING, node, NO_LABEL);
+    }
     let Err(broken) = node.check_followed() else { return true };
-    found.report(Rule::LINK_BROKEN, node, broken.cause());
+    found.report(
+        Rule::LINK_BROKEN,
+        node,
+        Fault::of_error(Rule::LINK_BROKEN, &broken, broken.cause()),
+    );
     false
 }
 

@@ -1,7 +1,7 @@
 //! Whether the families that nodes name exist, and agree with their boundary conditions.
 
 use crate::check::Rule;
-use crate::check::findings::Findings;
+use crate::check::findings::{Findings, advised};
 use crate::read::Node;
 use crate::sids::boundary::{self, BoundaryKind};
 use crate::sids::{Label, View, family};
@@ -39,7 +39,10 @@ pub(super) fn check(node: &Node<'_>, found: &mut Findings) {
         found.report(
             Rule::FAMILY_UNKNOWN,
             node,
-            format_args!("names a family of type {shared} for a condition of type {own}"),
+            advised(
+                format_args!("names a family of type {shared} for a condition of type {own}"),
+                "Give both one type, or make the condition FamilySpecified.",
+            ),
         );
     }
 }

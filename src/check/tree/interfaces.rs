@@ -137,7 +137,13 @@ fn mismatch(
         });
     }
     let donor_set = theirs.as_ref().map(|theirs| theirs.name());
-    if let Some(text) = unusual_donor_data(interface, kind, donor_set.as_deref()) {
+    if kind == ConnectionKind::Abutting1to1 && theirs.is_none() {
+        found.report(
+            Rule::INTERFACE_UNPAIRED,
+            interface,
+            "is Abutting1to1, but has no donor points",
+        );
+    } else if let Some(text) = unusual_donor_data(interface, kind, donor_set.as_deref()) {
         found.report(Rule::INTERFACE_UNUSUAL, interface, text);
     }
     let theirs = theirs?;

@@ -9,13 +9,14 @@ mod interfaces;
 mod point_sets;
 mod portability;
 mod quantities;
+mod refusals;
 mod schema;
 mod steps;
 mod zones;
 
 pub(super) use interfaces::donor_point;
 pub(super) use point_sets::{PointUse, point_uses};
-pub(super) use zones::compare_cell_count;
+pub(super) use zones::{OTHER_DIMENSION, compare_cell_count};
 
 use super::Rule;
 use super::findings::Findings;
@@ -53,6 +54,9 @@ pub(super) fn check(
         steps::check(base, found);
     }
     interfaces::check(&bases, found);
+    for (_, node) in file.walk().into_iter().flatten() {
+        refusals::check(&node, found);
+    }
     portability.report(&bases, found);
     true
 }

@@ -1,7 +1,7 @@
 //! Finds a zone's point sets, and checks what needs no list to be read: sizes, locations and ranges.
 
 use crate::check::Rule;
-use crate::check::findings::Findings;
+use crate::check::findings::{Fault, Findings, advised};
 use crate::check::numbering::{Bounds, Numbering, SetPurpose};
 use crate::error::Result;
 use crate::read::{Boundary, Connection, Node, Zone};
@@ -109,7 +109,7 @@ pub(super) fn check(zone: &Zone<'_>, numbering: &Numbering, found: &mut Findings
 }
 
 /// The first rule that a set breaks, and how.
-fn set_fault(each: &PointUse<'_>, numbering: &Numbering) -> Option<(Rule, String)> {
+fn set_fault(each: &PointUse<'_>, numbering: &Numbering) -> Option<(Rule, Fault)> {
     let PointUse { set, zone, location, purpose } = each;
     let axes = zone.vertex_shape().len() as u64;
     let is_directed =
@@ -120,15 +120,24 @@ fn set_fault(each: &PointUse<'_>, numbering: &Numbering) -> Option<(Rule, String
     {
         return Some((
             Rule::LOCATION_UNFIT,
-            format!("is at {location}, which its zone does not have"),
+            advised(
+                format!("is at {location}, which its zone does not have"),
+                "Use a location that it has.",
+            ),
         ));
     }
     if set.len == 0 {
-        return Some((Rule::POINTS_OUT_OF_RANGE, "is empty".into()));
+        return Some((
+            Rule::POINTS_OUT_OF_RANGE,
+            advised("is empty", "Give it points, or remove the node that holds it."),
+        ));
     }
     if set.width != axes {
         let text = format!("has points of {} indices, but {} has {axes}", set.width, zone.path());
-        return Some((Rule::POINTS_OUT_OF_RANGE, text));
+        return Some((
+            Rule::POINTS_OUT_OF_RANGE,
+            advised(text, "Give each point as many indices as its zone has."),
+        ));
     }
     range_fault(each, set.range.as_ref()?, numbering)
 }
@@ -137,7 +146,7 @@ fn range_fault(
     each: &PointUse<'_>,
     range: &PointRange,
     numbering: &Numbering,
-) -> Option<(Rule, String)> {
+) -> Option<(Rule, Fault)> {
     let PointUse { set, zone, location, purpose } = each;
     let PointRange { begin, end } = range;
     let bounds = Bounds::of(zone, numbering, *location, *purpose);
@@ -153,7 +162,10 @@ fn range_fault(
     }
     let worst = points.iter().filter_map(|point| bounds.fault(point)).min_by_key(|(rule, _)| *rule);
     if let Some((rule, fault)) = worst {
-        return Some((rule, format!("runs from {begin:?} to {end:?}, and so names {fault}")));
+        return Some((
+            rule,
+            format!("runs from {begin:?} to {end:?}, and so names {fault}").into(),
+        ));
     }
     let is_on_a_block = purpose.is_condition() && zone.kind() == ZoneKind::Structured;
     // The range of an interface may run backwards, to match that of its donor.
@@ -163,15 +175,20 @@ fn range_fault(
         && let Bounds::Indices(sizes) = &bounds
         && !lies_on_a_side(range, sizes)
     {
-        format!("runs from {begin:?} to {end:?}, which is on no side of {sizes:?}")
+        format!("runs from {begin:?} to {end:?}, which is on no side of {sizes:?}").into()
     } else if is_on_a_block
         && *location == Location::FaceCenter
         && zone.vertex_shape().len() == 3
         && counts_vertices(range, zone.vertex_shape())
     {
-        format!("runs from {begin:?} to {end:?}, which are indices of vertices, not of faces")
+        let text =
+            format!("runs from {begin:?} to {end:?}, which are indices of vertices, not of faces");
+        advised(text, "Set the location to Vertex, or end the range at the last face.")
     } else if must_ascend() && begin.iter().zip(end).any(|(begin, end)| begin > end) {
-        format!("runs backwards, from {begin:?} to {end:?}")
+        advised(
+            format!("runs backwards, from {begin:?} to {end:?}"),
+            "Put the lower end of each index first.",
+        )
     } else {
         return None;
     };

@@ -1,6 +1,6 @@
 //! What other readers would refuse or misread, and the command that mends it.
 
-use std::collections::{BTreeMap, HashSet};
+use std::collections::{BTreeMap, BTreeSet, HashSet};
 use std::path::Path;
 
 use crate::check::Rule;
@@ -8,7 +8,9 @@ use crate::check::findings::Findings;
 use crate::format::StorageQuirk;
 use crate::read::{Base, Node, Reader};
 use crate::sids::boundary::{self, BoundaryKind};
-use crate::sids::{FormatVersion, Label, Location, SectionHeader, View, ZoneKind, ZoneShape};
+use crate::sids::{
+    ElementType, FormatVersion, Label, Location, SectionHeader, View, ZoneKind, ZoneShape,
+};
 use crate::tree::{Format, NodeId, ROOT};
 
 const CGNS_3_AND_4: [Rule; 2] = [Rule::PORTABILITY_CGNS_3, Rule::PORTABILITY_CGNS_4];
@@ -106,6 +108,24 @@ impl Portability {
                 Fix::Convert,
             );
         }
+        if node.is(Label::BC)
+            && boundary::location(node).is_ok_and(|location| location == Location::Vertex)
+            && matches!(ZoneShape::around(node), Ok(Some(zone)) if zone.kind == ZoneKind::Unstructured)
+        {
+            let fix = Fix::ConvertWith("--bc-faces");
+            self.add(
+                &[Rule::PORTABILITY_PARAVIEW],
+                path,
+                "is on vertices, so it is not shown as a patch",
+                fix,
+            );
+            self.add(
+                &[Rule::PORTABILITY_PETSC],
+                path,
+                "is on vertices, so it labels no faces",
+                fix,
+            );
+        }
         match node.sids_label() {
             Label::Elements => {
                 let Some(header) = SectionHeader::of(node)
@@ -129,7 +149,11 @@ impl Portability {
                     &[Rule::PORTABILITY_PETSC],
                     path,
                     &format!("holds {} elements, not one fixed type", header.element_type),
-                    Fix::None,
+                    if header.element_type == ElementType::Mixed {
+                        Fix::ConvertWith("--sections by-type")
+                    } else {
+                        Fix::None
+                    },
                 );
             }
             Label::FlowSolution | Label::DiscreteData => {
@@ -173,13 +197,17 @@ impl Portability {
 
     pub fn report(mut self, bases: &[Base<'_>], found: &mut Findings) {
         let zones: Vec<_> = bases.iter().flat_map(Base::zones).flatten().collect();
-        if bases.len() > 1 || zones.len() > 1 {
+        if bases.len() > 1 {
             self.add(
                 &[Rule::PORTABILITY_PETSC],
                 || "/".into(),
-                "has more than one base or zone",
+                "has more than one base",
                 Fix::None,
             );
+        }
+        if bases.iter().any(|base| base.zones().nth(1).is_some()) {
+            let text = "has more than one zone in a base";
+            self.add(&[Rule::PORTABILITY_PETSC], || "/".into(), text, Fix::ConvertWith("--join"));
         }
         if let Some(zone) = zones.iter().find(|zone| zone.kind() == ZoneKind::Structured) {
             let text = "is structured, and PETSc reads only unstructured zones";
@@ -191,11 +219,20 @@ impl Portability {
         let copy = Path::new(&source).with_extension("portable.cgns").display().to_string();
         let files = shlex::try_join([source.as_str(), &copy]).unwrap_or_default();
         let command = format!("parcgns convert {files}");
+        // A reader needs all of its problems mended in one copy.
+        let mut flags: BTreeMap<Rule, BTreeSet<&str>> = BTreeMap::new();
+        for ((rule, _), problem) in &self.problems {
+            if let Fix::ConvertWith(flag) = problem.fix {
+                flags.entry(*rule).or_default().insert(flag);
+            }
+        }
         for ((rule, text), Problem { path, fix }) in self.problems {
+            let words = [command.as_str()]
+                .into_iter()
+                .chain(flags.get(&rule).into_iter().flatten().copied());
             let text = match fix {
                 Fix::None => text,
-                Fix::Convert => format!("{text}; to mend it, run `{command}`"),
-                Fix::ConvertWith(flag) => format!("{text}; to mend it, run `{command} {flag}`"),
+                _ => format!("{text}; to mend it, run `{}`", words.collect::<Vec<_>>().join(" ")),
             };
             found.report_at_path(rule, &path, text);
         }

@@ -1,7 +1,7 @@
 //! The names, units and exponents of coordinates and fields.
 
 use crate::check::Rule;
-use crate::check::findings::Findings;
+use crate::check::findings::{Findings, advised};
 use crate::read::Node;
 use crate::sids::units::DataClass;
 use crate::sids::{Label, View};
@@ -68,7 +68,10 @@ pub(super) fn check(node: &Node<'_>, found: &mut Findings) {
         (_, Some(given)) if dimensionless && given != [0.0; 4] => found.report(
             Rule::UNITS_MISSING,
             node,
-            "has exponents, but is of a class without dimensions",
+            advised(
+                "has exponents, but is of a class without dimensions",
+                "Remove the exponents, or correct the data class.",
+            ),
         ),
         (Some(powers), Some(given)) if !dimensionless && given != powers.map(f64::from) => {
             found.report(

@@ -1,7 +1,7 @@
 //! Where each kind of node may be, which types it may have, and which words it may hold.
 
 use crate::check::Rule;
-use crate::check::findings::Findings;
+use crate::check::findings::{Findings, advised};
 use crate::read::Node;
 use crate::sids::boundary::{BoundaryKind, NORMAL_LIST};
 use crate::sids::connection::ConnectionKind;
@@ -10,7 +10,7 @@ use crate::sids::{FormatVersion, Label, Location, View, Word, ZoneKind};
 use crate::values::DataType;
 
 /// Kinds of which a parent has at most one.
-const SINGLE: [Label; 11] = [
+const SINGLE: &[Label] = &[
     Label::ZoneType,
     Label::ZoneBC,
     Label::GridLocation,
@@ -22,12 +22,21 @@ const SINGLE: [Label; 11] = [
     Label::SimulationType,
     Label::FamilyBC,
     Label::Ordinal,
+    Label::ParticleIterativeData,
+    Label::GridConnectivityType,
+    Label::GridConnectivityProperty,
+    Label::BCProperty,
+    Label::GeometryFile,
+    Label::GeometryFormat,
 ];
 
 pub(super) fn check(node: &Node<'_>, found: &mut Findings) {
     let parent = node.parent().expect("the root is not checked");
     let label = node.sids_label();
     if !label.is_standard() {
+        if node.label().is_empty() && found.has_error_at(&node.path()) {
+            return;
+        }
         return found.report(
             Rule::LABEL_UNKNOWN,
             node,
@@ -77,7 +86,10 @@ fn check_repeats(node: &Node<'_>, found: &mut Findings) {
             found.report(
                 Rule::NODE_MISPLACED,
                 &child,
-                format_args!("is a second {label} of its parent"),
+                advised(
+                    format_args!("is a second {label} of its parent"),
+                    "Merge the two, or remove one.",
+                ),
             );
         } else if SINGLE.contains(&label) {
             seen.push(label);

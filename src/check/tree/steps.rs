@@ -1,7 +1,7 @@
 //! Time series.
 
 use crate::check::Rule;
-use crate::check::findings::Findings;
+use crate::check::findings::{Findings, advised};
 use crate::error::ErrorKind;
 use crate::read::{Base, Node};
 use crate::sids::time::{self, Step};
@@ -37,13 +37,16 @@ pub(super) fn check(base: &Base<'_>, found: &mut Findings) {
                 found.report(
                     Rule::NODE_MISPLACED,
                     &own_data,
-                    "is empty, and its base has no BaseIterativeData_t",
+                    advised("is empty, and its base has no BaseIterativeData_t", "Remove it."),
                 )
             }
             (None, Some(own_data)) => found.report(
                 Rule::STEPS_MALFORMED,
                 &own_data,
-                "belongs to no series: its base has no BaseIterativeData_t",
+                advised(
+                    "belongs to no series: its base has no BaseIterativeData_t",
+                    "Add that node to the base, or remove this one.",
+                ),
             ),
             _ => time::pointer_tables(&zone)
                 .iter()
@@ -84,13 +87,17 @@ fn check_base_tables(base: &Base<'_>, data: &Node<'_>, steps: usize, found: &mut
                     found.ok_or_report(Rule::STEPS_MALFORMED, counts.expect_sizes(&[steps as u64]));
                 if stated.is_some_and(|all| all.iter().any(|count| *count > each)) {
                     let text = format!("counts more than the {each} names a step of {pointers}");
-                    found.report(Rule::STEPS_MALFORMED, &counts, text);
+                    found.report(
+                        Rule::STEPS_MALFORMED,
+                        &counts,
+                        advised(text, "Correct the counts, or widen the table."),
+                    );
                 }
                 check_table(&table, base, steps, each as usize, found);
             }
             (Ok(Some(_)), Ok(None)) | (Ok(None), Ok(Some(_))) => {
                 let text = format!("has only one of {counts} and {pointers}");
-                found.report(Rule::STEPS_MALFORMED, data, text);
+                found.report(Rule::STEPS_MALFORMED, data, advised(text, "Write both, or neither."));
             }
             _ => {}
         }

@@ -3,12 +3,16 @@
 use super::arrays::check_arrays;
 use super::{boundaries, point_sets};
 use crate::check::Rule;
-use crate::check::findings::Findings;
+use crate::check::findings::{Findings, advised};
 use crate::check::numbering::{Bounds, Numbering, has_implied_cells};
 use crate::read::{Base, Fields, Node, Section, Zone};
 use crate::sids::points::PointSet;
 use crate::sids::subregion::Reference;
 use crate::sids::{Dimensions, ElementType, Label, Location, View, ZoneKind, fields, grid};
+
+/// The advice for elements of a higher dimension than the cells of their base.
+pub(in crate::check) const OTHER_DIMENSION: &str =
+    "Correct the base's cell dimension, or the type of the elements.";
 
 pub(super) fn check_base(base: &Base<'_>, found: &mut Findings) {
     let Dimensions { cell, physical } = base.dimensions;
@@ -51,9 +55,14 @@ fn check_zone(zone: &Zone<'_>, found: &mut Findings) {
     let numbering = Numbering::of(zone);
     for section in zone.sections() {
         match found.ok_or_report(Rule::NODE_MALFORMED, section) {
-            Some(section) if zone.kind() == ZoneKind::Structured => {
-                found.report(Rule::NODE_MISPLACED, &section, "is a section of a structured zone")
-            }
+            Some(section) if zone.kind() == ZoneKind::Structured => found.report(
+                Rule::NODE_MISPLACED,
+                &section,
+                advised(
+                    "is a section of a structured zone",
+                    "Remove it, or correct the zone's type.",
+                ),
+            ),
             Some(section) => check_section(&section, found),
             None => {}
         }
@@ -89,7 +98,10 @@ fn check_sizes(zone: &Zone<'_>, found: &mut Findings) {
             as u64;
     let fault = match zone.kind() {
         ZoneKind::Structured if vertices.len() != cell => {
-            format!("has {} indices in a base of cell dimension {cell}", vertices.len())
+            let text = format!("has {} indices in a base of cell dimension {cell}", vertices.len());
+            let advice =
+                "Move the zone to a base of its own dimension, or correct that of this one.";
+            return found.report(Rule::ZONE_SIZE, zone, advised(text, advice));
         }
         ZoneKind::Structured if vertices.iter().any(|&count| count < 2) => {
             format!("has {vertices:?} vertices, but needs 2 along each index")
@@ -109,7 +121,7 @@ fn check_sizes(zone: &Zone<'_>, found: &mut Findings) {
             return found.report(
                 Rule::ANNOTATION_MALFORMED,
                 zone,
-                "is structured, but counts boundary vertices",
+                advised("is structured, but counts boundary vertices", "Set that count to 0."),
             );
         }
         _ if zone.cell_count() == 0 => {
@@ -208,8 +220,11 @@ fn check_subregion(zone: &Zone<'_>, subregion: &Fields<'_>, found: &mut Findings
             found.report(
                 Rule::LOCATION_UNFIT,
                 subregion,
-                format_args!(
-                    "has the dimension {dimension}, but its location needs at least {least}"
+                advised(
+                    format_args!(
+                        "has the dimension {dimension}, but its location needs at least {least}"
+                    ),
+                    "Correct the dimension or the location.",
                 ),
             );
         }
@@ -234,7 +249,10 @@ fn check_section(section: &Section<'_>, found: &mut Findings) {
         found.report(
             Rule::ANNOTATION_MALFORMED,
             section,
-            format_args!("counts {sorted} boundary elements among its {}", header.len),
+            advised(
+                format_args!("counts {sorted} boundary elements among its {}", header.len),
+                "Correct that count, or set it to 0.",
+            ),
         );
     }
     let version = section.format_version();
@@ -310,9 +328,12 @@ fn check_cell_count(zone: &Zone<'_>, numbering: &Numbering, found: &mut Findings
         found.report_at_path(
             Rule::CELLS_MISSING,
             &section.path,
-            format_args!(
-                "holds {} in a base of cell dimension {cell}",
-                section.header.element_type
+            advised(
+                format_args!(
+                    "holds {} in a base of cell dimension {cell}",
+                    section.header.element_type
+                ),
+                OTHER_DIMENSION,
             ),
         );
     }

@@ -24,6 +24,7 @@ const SHARED_SPACE: u8 = 0x02;
 pub(super) struct Attributes {
     pub name: Option<String>,
     pub label: String,
+    pub has_label: bool,
     pub type_code: String,
     pub variable_label: bool,
 }
@@ -70,7 +71,10 @@ impl Decoder<'_> {
     pub fn take_attribute(&self, attribute: &Attribute<'_>, found: &mut Attributes) -> Result<()> {
         match attribute.name {
             b"name" => found.name = self.text(attribute).ok().map(|(name, _)| name),
-            b"label" => (found.label, found.variable_label) = self.text(attribute)?,
+            b"label" => {
+                (found.label, found.variable_label) = self.text(attribute)?;
+                found.has_label = true;
+            }
             b"type" => (found.type_code, _) = self.text(attribute)?,
             _ => {}
         }

@@ -221,13 +221,21 @@ impl Container for Hdf5File<'_> {
             return Ok(OpenedNode { shared, ..OpenedNode::default() });
         }
         let tracked = listing.info.as_ref().is_some_and(|info| info.creation_order_tracked);
-        let Attributes { name: own_name, label, type_code, variable_label } = attributes;
+        let Attributes { name: own_name, label, has_label, type_code, variable_label } = attributes;
         let mut opened = OpenedNode { label, shared, own_name, ..OpenedNode::default() };
         let links = decoder.list(listing, &mut opened.faults).unwrap_or_else(|fault| {
             opened.faults.push(fault);
             Vec::new()
         });
         let claimed_type = type_code.trim_end();
+        let lacks_type = claimed_type.is_empty() && find_link(&links, mapping::DATA).is_some();
+        for (lacks, quirk) in [
+            (!has_label && claimed_type != mapping::LINK_CODE, StorageQuirk::NoLabel),
+            (opened.own_name.is_none(), StorageQuirk::NoName),
+            (lacks_type, StorageQuirk::NoType),
+        ] {
+            opened.quirks.extend((lacks && address != self.root).then_some(quirk));
+        }
         if claimed_type == mapping::LINK_CODE {
             opened.data = Data::link(decoder.link_node_target(&links)?);
             return Ok(opened);

@@ -20,7 +20,7 @@ const WIDEST_GAP: f64 = 1e-3;
 
 /// A point of an interface, and the same point in the donor.
 #[derive(Clone, Copy, Serialize, Deserialize)]
-pub(in crate::mesh) struct PointPair {
+pub(crate) struct PointPair {
     /// Of pairs that are otherwise equally good, the one with the lowest of these is chosen.
     pub id: u64,
     pub own: Point,
@@ -34,14 +34,14 @@ impl PointPair {
 }
 
 /// One rank's points of an interface.
-pub(in crate::mesh) struct Sample {
+pub(crate) struct Sample {
     pub pairs: Vec<PointPair>,
     pub stated: Option<Periodic>,
 }
 
 /// The motion of an interface. It is the identity if both sides are in the same place.
 #[derive(Clone)]
-pub(in crate::mesh) struct Fit {
+pub(crate) struct Fit {
     pub motion: Motion,
     /// Whether the file states a motion that does not fit in any sense or unit.
     pub contradicts_file: bool,
@@ -234,11 +234,7 @@ fn find_anchors(team: &Team, samples: &[Sample]) -> Vec<Anchors> {
 }
 
 /// The motion of each interface, unless no rigid motion fits it. Collective.
-pub(in crate::mesh) fn fit_motions(
-    team: &Team,
-    samples: &[Sample],
-    axes: usize,
-) -> Vec<Option<Fit>> {
+pub(crate) fn fit_motions(team: &Team, samples: &[Sample], axes: usize) -> Vec<Option<Fit>> {
     let all_anchors = find_anchors(team, samples);
     let mut all_candidates = Vec::new();
     let mut gaps = Vec::new();

@@ -4,6 +4,6 @@ mod fit;
 mod images;
 mod motion;
 
-pub(super) use fit::{Fit, PointPair, Sample, fit_motions};
+pub(crate) use fit::{Fit, PointPair, Sample, fit_motions};
 pub(super) use images::{Directions, Image, ImageId, Link, Periodicity};
 pub use motion::Motion;

@@ -54,7 +54,7 @@ impl Turn {
 }
 
 impl Motion {
-    pub(in crate::mesh) const IDENTITY: Self = Self::with_rows(AXES);
+    pub(crate) const IDENTITY: Self = Self::with_rows(AXES);
 
     pub(super) const fn with_rows(rotation: [Point; 3]) -> Self {
         Self { rotation, translation: [0.0; 3] }
@@ -70,7 +70,7 @@ impl Motion {
         self.rotation.map(|row| dot(row, vector))
     }
 
-    pub(in crate::mesh) fn rotates(&self) -> bool {
+    pub(crate) fn rotates(&self) -> bool {
         self.rotation != AXES
     }
 
@@ -78,7 +78,7 @@ impl Motion {
         [0, 1, 2].map(|column| self.rotation.map(|row| row[column]))
     }
 
-    pub(super) fn inverse(&self) -> Self {
+    pub(crate) fn inverse(&self) -> Self {
         let back = Self::with_rows(self.columns());
         Self { translation: times(back.vector(self.translation), -1.0), ..back }
     }
@@ -111,7 +111,7 @@ impl Motion {
     }
 
     /// What a file's motion means if its angles and its translation are scaled by these factors.
-    pub(super) fn of_stated(stated: &Periodic, angle_scale: f64, translation_scale: f64) -> Self {
+    pub(crate) fn of_stated(stated: &Periodic, angle_scale: f64, translation_scale: f64) -> Self {
         let padded =
             |values: &[f64]| [0, 1, 2].map(|axis| values.get(axis).copied().unwrap_or(0.0));
         let angles = match stated.rotation_angle[..] {
@@ -127,7 +127,7 @@ impl Motion {
     }
 
     /// The motion as a file states it, with the angles in radians.
-    pub(in crate::mesh) fn to_stated(self, axes: usize) -> Periodic {
+    pub(crate) fn to_stated(self, axes: usize) -> Periodic {
         let mut center = [0.0; 3];
         let mut translation = self.translation;
         if let Some(Turn { axis, angle }) = self.turn() {

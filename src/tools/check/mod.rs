@@ -1,18 +1,22 @@
 //! `cgns-check`.
 
-use std::collections::BTreeMap;
+mod quality;
+mod report;
+
 use std::path::{Path, PathBuf};
 use std::sync::OnceLock;
 
 use clap::builder::TypedValueParser;
-use clap::builder::styling::{AnsiColor, Style};
-use serde_json::json;
 
-use super::output::{OutputFormat, Printer, Progress, complain, counted};
+use super::output::{OutputFormat, Printer, Progress, complain};
 use super::status;
-use crate::check::{Finding, Level, Rule, Settings, Severity, check_with_progress};
+use crate::check::quality::Limits;
+use crate::check::{
+    Extras, Finding, Level, MOST_FAULTS, Rule, Settings, Severity, check_with_progress,
+};
 use crate::comm::Team;
-use crate::error::{Result, printable};
+use crate::error::{Result, ensure};
+use report::Report;
 
 /// Validates CGNS files of any size, and says exactly what is wrong.
 ///
@@ -24,6 +28,7 @@ use crate::error::{Result, printable};
     version,
     after_help = "Examples:
   cgns-check wing.cgns && sbatch solve.sh
+  cgns-check --quality --max-skewness 0.95 --faults faults.cgns wing.cgns
   cgns-check --level structure --format json runs/*.cgns
   mpirun -n 128 cgns-check --memory 1GiB --scratch /scratch huge.cgns
   cgns-check --explain face-on-no-cell"
@@ -50,7 +55,7 @@ pub(super) struct Arguments {
     /// Print only the findings that fail the check
     #[arg(long, short, conflicts_with = "verbose")]
     quiet: bool,
-    /// Print each note, instead of counting them
+    /// Print each finding, instead of grouping those that repeat and counting the notes
     #[arg(long, short)]
     verbose: bool,
     /// The most memory for each process [default: 512MiB, or 64MiB a core if that is more]
@@ -59,6 +64,37 @@ pub(super) struct Arguments {
     /// Where to put what does not fit in memory [default: TMPDIR, or /tmp]
     #[arg(long, value_name = "DIR")]
     scratch: Option<PathBuf>,
+    /// Write the offending cells to a CGNS file, for ParaView
+    #[arg(long, value_name = "OUT")]
+    faults: Option<PathBuf>,
+    /// Report each zone's volumes, aspect ratios, skewness, non-orthogonality and volume ratios
+    #[arg(long, help_heading = QUALITY)]
+    quality: bool,
+    /// Fail if a cell's volume, area or length is smaller
+    #[arg(long, value_name = "VOLUME", help_heading = QUALITY, allow_negative_numbers = true, value_parser = limit(0.0, f64::MAX))]
+    min_volume: Option<f64>,
+    /// Fail if a cell's longest edge is longer than its shortest by a larger factor
+    #[arg(long, value_name = "RATIO", help_heading = QUALITY, allow_negative_numbers = true, value_parser = limit(1.0, f64::MAX))]
+    max_aspect_ratio: Option<f64>,
+    /// Fail if a cell's equiangle skewness, from 0 to 1, is higher
+    #[arg(long, value_name = "SKEWNESS", help_heading = QUALITY, allow_negative_numbers = true, value_parser = limit(0.0, 1.0))]
+    max_skewness: Option<f64>,
+    /// Fail if a face's normal and the line between its cells' centroids make a wider angle
+    #[arg(long, value_name = "DEGREES", help_heading = QUALITY, allow_negative_numbers = true, value_parser = limit(0.0, 180.0))]
+    max_non_orthogonality: Option<f64>,
+    /// Fail if the volumes of two neighbouring cells differ by a larger factor
+    #[arg(long, value_name = "RATIO", help_heading = QUALITY, allow_negative_numbers = true, value_parser = limit(1.0, f64::MAX))]
+    max_volume_ratio: Option<f64>,
+}
+
+const QUALITY: &str = "Quality (a limit implies --quality)";
+
+fn limit(least: f64, most: f64) -> impl TypedValueParser<Value = f64> {
+    move |text: &str| match text.trim().parse() {
+        Ok(value) if (least..=most).contains(&value) => Ok(value),
+        _ if most == f64::MAX => Err(format!("the limit must be a number from {least} up")),
+        _ => Err(format!("the limit must be a number from {least} to {most}")),
+    }
 }
 
 #[derive(Clone, Copy, PartialEq)]
@@ -77,7 +113,7 @@ fn denied(name: &str) -> Result<Denied> {
 
 fn allowed(name: &str) -> Result<Rule> {
     let rule: Rule = name.parse()?;
-    crate::error::ensure!(
+    ensure!(
         rule != Rule::FILE_UNREADABLE,
         InvalidArgument,
         "a file that was not checked at all cannot pass"
@@ -110,6 +146,7 @@ fn check_or_explain(team: &Team, arguments: &Arguments, out: &mut Printer) -> Re
     if let Some(rule) = &arguments.explain {
         explain(rule, out)?;
     } else {
+        team.on_root(|| arguments.validate())?;
         for file in &arguments.files {
             all_passed &= check_file(team, arguments, file, out)?;
         }
@@ -119,6 +156,56 @@ fn check_or_explain(team: &Team, arguments: &Arguments, out: &mut Printer) -> Re
 }
 
 impl Arguments {
+    /// The limits, if quality is to be measured.
+    fn quality(&self) -> Option<Limits> {
+        let limits = [
+            self.min_volume,
+            self.max_aspect_ratio,
+            self.max_skewness,
+            self.max_non_orthogonality,
+            self.max_volume_ratio,
+        ];
+        (self.quality || limits.iter().any(Option::is_some)).then_some(limits)
+    }
+
+    /// Refuses flags that do not go together, before any time is spent.
+    fn validate(&self) -> Result<()> {
+        ensure!(
+            self.level > Level::Structure || (self.quality().is_none() && self.faults.is_none()),
+            InvalidArgument,
+            "--quality, its limits and --faults need the cells, which --level structure does not read"
+        );
+        let Some(out) = &self.faults else { return Ok(()) };
+        ensure!(self.files.len() == 1, InvalidArgument, "--faults is for one file at a time");
+        let folder =
+            out.parent().filter(|folder| *folder != Path::new("")).unwrap_or(Path::new("."));
+        ensure!(
+            folder.is_dir(),
+            InvalidArgument,
+            "the folder of --faults, {}, does not exist",
+            folder.display()
+        );
+        // A forgotten name after --faults, or a swap of the two, must not cost a mesh.
+        ensure!(
+            !out.exists() || crate::check::may_replace_with_faults(out),
+            InvalidArgument,
+            "{} exists, and is not a file that --faults wrote; remove it or choose another name",
+            out.display()
+        );
+        let [out, file] = [out, &self.files[0]].map(|path| path.canonicalize().ok());
+        ensure!(
+            out.is_none() || out != file,
+            InvalidArgument,
+            "--faults names the file that is to be checked"
+        );
+        Ok(())
+    }
+
+    /// Whether a finding matters enough to be printed, and to be among the faults.
+    fn stands_out(&self, finding: &Finding) -> bool {
+        self.fails(finding) || self.verbose || finding.severity <= Severity::Warning
+    }
+
     /// Findings of this severity, or a worse one, fail the check.
     fn failing_severity(&self) -> Severity {
         if self.deny.contains(&Denied::Warnings) { Severity::Warning } else { Severity::Error }
@@ -131,9 +218,9 @@ impl Arguments {
 
     /// Whether a finding gets a line of its own in the text.
     fn shows(&self, finding: &Finding) -> bool {
-        self.fails(finding)
-            || self.verbose
-            || (!self.quiet && finding.severity <= Severity::Warning)
+        // Most programs use CGNS 4.5, so what stops it is never only counted.
+        let is_notable = self.stands_out(finding) || finding.rule == Rule::PORTABILITY_CGNS_4;
+        self.fails(finding) || (!self.quiet && is_notable)
     }
 }
 
@@ -162,101 +249,32 @@ fn check_file(team: &Team, arguments: &Arguments, file: &Path, out: &mut Printer
     };
     let progress = OnceLock::new();
     let shown = team.is_root();
-    let mut findings = check_with_progress(team, file, &settings, &|done, total| {
+    let most_marks = if arguments.faults.is_some() { MOST_FAULTS } else { 0 };
+    let extras = Extras { quality: arguments.quality(), most_marks };
+    let mut outcome = check_with_progress(team, file, &settings, extras, &|done, total| {
         progress
             .get_or_init(|| if shown { Progress::shown(total) } else { Progress::hidden() })
             .advance(done)
     })?;
     drop(progress);
-    findings.retain(|finding| !arguments.allow.contains(&finding.rule));
-    let report = Report { file: file.display().to_string(), findings, arguments };
+    outcome.findings.retain(|finding| !arguments.allow.contains(&finding.rule));
+    let standing_out = outcome.findings.iter().filter(|finding| arguments.stands_out(finding));
+    let rules: Vec<Rule> = standing_out.map(|finding| finding.rule).collect();
+    let written =
+        arguments.faults.as_ref().map(|path| team.on_root(|| outcome.write_faults(&rules, path)));
+    let report = Report {
+        file: file.display().to_string(),
+        findings: outcome.findings,
+        quality: outcome.quality,
+        faults: written.clone().and_then(Result::ok),
+        arguments,
+    };
     match arguments.format {
         OutputFormat::Json => out.json(&report.json()),
         OutputFormat::Text => report.print(out),
     }
     team.agree_on_result(out.finish())?;
+    // The findings are worth printing even if the faults could not be written.
+    written.transpose()?;
     Ok(report.passed())
-}
-
-/// The findings of one file.
-struct Report<'a> {
-    file: String,
-    findings: Vec<Finding>,
-    arguments: &'a Arguments,
-}
-
-impl Report<'_> {
-    fn passed(&self) -> bool {
-        !self.findings.iter().any(|finding| self.arguments.fails(finding))
-    }
-
-    fn count(&self, severity: Severity) -> u64 {
-        self.findings.iter().filter(|finding| finding.severity == severity).count() as u64
-    }
-
-    fn json(&self) -> serde_json::Value {
-        let object = |finding: &Finding| {
-            json!({
-                "severity": finding.severity.to_string(),
-                "rule": finding.rule.to_string(),
-                "path": finding.path,
-                "message": finding.message,
-                "count": finding.count,
-            })
-        };
-        json!({
-            "file": self.file,
-            "passed": self.passed(),
-            "level": self.arguments.level.to_string(),
-            "errors": self.count(Severity::Error),
-            "warnings": self.count(Severity::Warning),
-            "notes": self.count(Severity::Note),
-            "findings": self.findings.iter().map(object).collect::<Vec<_>>(),
-        })
-    }
-
-    fn print(&self, out: &mut Printer) {
-        let (shown, hidden): (Vec<&Finding>, Vec<&Finding>) =
-            self.findings.iter().partition(|finding| self.arguments.shows(finding));
-        for finding in shown {
-            print_finding(&self.file, finding, out);
-        }
-        if !self.arguments.quiet {
-            let totals = [
-                counted(self.count(Severity::Error), "error", "errors"),
-                counted(self.count(Severity::Warning), "warning", "warnings"),
-                counted(self.count(Severity::Note), "note", "notes"),
-            ];
-            out.line(format_args!("{}: {}{}", self.file, totals.join(", "), summed_up(&hidden)));
-        }
-    }
-}
-
-fn print_finding(file: &str, finding: &Finding, out: &mut Printer) {
-    let colour = match finding.severity {
-        Severity::Error => AnsiColor::Red,
-        Severity::Warning => AnsiColor::Yellow,
-        Severity::Note => AnsiColor::Cyan,
-    };
-    let style =
-        if super::output::is_colourful() { colour.on_default().bold() } else { Style::new() };
-    let Finding { severity, rule, path, message, .. } = finding;
-    out.raw_line(&format!(
-        "{}: {style}{severity}[{rule}]{style:#} {}: {}",
-        printable(file),
-        printable(path),
-        printable(message)
-    ));
-}
-
-fn summed_up(notes: &[&Finding]) -> String {
-    let mut counts: BTreeMap<Rule, usize> = BTreeMap::new();
-    notes.iter().for_each(|note| *counts.entry(note.rule).or_default() += 1);
-    let parts: Vec<String> =
-        counts.into_iter().map(|(rule, count)| format!("{count} {rule}")).collect();
-    if parts.is_empty() {
-        String::new()
-    } else {
-        format!(" ({}; --verbose shows them)", parts.join(", "))
-    }
 }
