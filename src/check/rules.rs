@@ -130,7 +130,7 @@ rules! {
         "Add the attribute, with the node's kind, such as Zone_t; the reference library refuses the file.";
     NAME_ILLEGAL Warning Structure "names"
         "A name is longer than 32 bytes, starts with a dot, or is not printable ASCII."
-        "Rename the node; strict readers refuse it.";
+        "Strict readers refuse it; `parcgns convert --mend-names` renames it.";
     NAME_MISMATCH Warning Structure "names"
         "A node's name attribute differs from the name under which its parent lists it."
         "`parcgns convert` keeps the listed name in both places.";
