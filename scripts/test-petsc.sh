@@ -8,7 +8,9 @@ cd "$(dirname "$0")/.."
 project=$PWD
 
 scripts/install.sh "$folder/parcgns" library
-export PETSC_DIR=$folder/petsc-$version PETSC_ARCH=parcgns
+cargo build --locked --bin parcgns
+PARCGNS_TOOL=$(realpath "${CARGO_TARGET_DIR:-target}/debug/parcgns")
+export PARCGNS_TOOL PETSC_DIR=$folder/petsc-$version PETSC_ARCH=parcgns
 
 if [[ ! -e $PETSC_DIR/$PETSC_ARCH/lib/libpetsc.so ]]; then
     if [[ ! -d $PETSC_DIR ]]; then

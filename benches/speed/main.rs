@@ -1,6 +1,6 @@
 //! Every target of speed and memory, beside the floor and the reference library in one run.
 //!
-//!     make bench [ONLY="arrays fortran write-zones zones small-files reductions sections aggregation checkpoints mesh joining tools check cluster"]
+//!     make bench [ONLY="arrays fortran write-zones zones small-files reductions sections aggregation checkpoints mesh joining tools pieces check cluster"]
 //!
 //! `make` starts the cluster, which needs root, only if `ONLY` names it.
 //!
@@ -49,6 +49,7 @@ fn main() {
         ("mesh", mesh),
         ("joining", joining),
         ("tools", tools),
+        ("pieces", pieces),
         ("check", check),
         ("cluster", cluster::cluster),
     ];
@@ -266,6 +267,26 @@ fn tools(bench: &Bench) {
     for words in ["convert", "diff", "convert --compression deflate"] {
         row(format!("`{words}`, 4 GB"), bench.tool(2, PARCGNS, words, &[&file, &copy]))
             .memory("a rank", 512.0);
+    }
+}
+
+fn pieces(bench: &Bench) {
+    let [file, tenth, piece, picture] =
+        ["8M.cgns", "0.8M.cgns", "piece.cgns", "view.png"].map(|name| bench.file(name));
+    bench.job(DIRECT_CHECKED, "write-cube", &file, "200");
+    bench.job(DIRECT_CHECKED, "write-cube", &tenth, "93");
+    let [check] = best_of([&|| bench.tool(0, env!("CARGO_BIN_EXE_cgns-check"), "", &[&file])]);
+    for (words, output) in [
+        ("extract --boundary Wall", &piece),
+        ("view", &picture),
+        ("convert --reorder hilbert", &piece),
+    ] {
+        let run = |file: &Path| bench.tool(0, PARCGNS, words, &[file, output]);
+        let [large, small] = best_of([&|| run(&file), &|| run(&tenth)]);
+        let most = (!words.starts_with("convert")).then_some(1.0);
+        row(format!("`{words}`, 8 million hexahedra"), large).against("`cgns-check`", check, most);
+        row("… the same", large).against("a tenth of the cells", small, Some(12.0));
+        row("… its memory", large).memory("", 512.0);
     }
 }
 

@@ -34,16 +34,23 @@ static PetscErrorCode print_labelled_faces(DM dm) {
   DMLabel label;
   IS numbering;
   const PetscInt *numbers;
-  PetscInt first, end, faces = 0, value;
+  PetscInt first, end, faces = 0, value, labels;
+  const char *name;
 
   PetscFunctionBeginUser;
-  PetscCall(DMGetLabel(dm, "Face Sets", &label));
+  PetscCall(DMGetNumLabels(dm, &labels));
   PetscCall(DMPlexCreatePointNumbering(dm, &numbering));
   PetscCall(ISGetIndices(numbering, &numbers));
   PetscCall(DMPlexGetHeightStratum(dm, 1, &first, &end));
-  for (PetscInt face = first; label && face < end; face++) {
-    PetscCall(DMLabelGetValue(label, face, &value));
-    faces += value >= 0 && numbers[face] >= 0;
+  /* PETSc names a label after its condition, unless that is the like of FaceSet3. */
+  for (PetscInt number = 0; number < labels; number++) {
+    PetscCall(DMGetLabelName(dm, number, &name));
+    if (!strcmp(name, "depth") || !strcmp(name, "celltype")) continue;
+    PetscCall(DMGetLabelByNum(dm, number, &label));
+    for (PetscInt face = first; face < end; face++) {
+      PetscCall(DMLabelGetValue(label, face, &value));
+      faces += value >= 0 && numbers[face] >= 0;
+    }
   }
   PetscCall(ISRestoreIndices(numbering, &numbers));
   PetscCall(ISDestroy(&numbering));

@@ -35,3 +35,14 @@ for file in ${corpus:+"$corpus"/petsc-*.cgns}; do
     run 3 -read "$file" -components 5 | tee said
     run 1 -read "$file" -components 5 | diff - said
 done
+
+# The checker's advice for PETSc. Its own reader takes cells of one type, and plex.c takes any.
+mend() { "$PARCGNS_TOOL" convert "$corpus/$1.cgns" mended.cgns --join --sections by-type --bc-faces; }
+if [[ $corpus ]]; then
+    mend adapco-tut21
+    run 3 -mesh mended.cgns -write flow.cgns | grep '^960 labelled faces'
+    mend maia-s-twoblocks
+    run 3 -mesh mended.cgns -write flow.cgns | grep '^704 labelled faces'
+    mend pyhope-spheremesh01
+    program=plex run 3 -mesh mended.cgns -check | grep '^113 cells.* 48 labelled faces'
+fi

@@ -84,7 +84,6 @@ pub fn check_with_extras(path: &Path, out: &Path) -> Result<Vec<Finding>> {
 
 /// Where a rule is broken.
 #[cfg(feature = "cli")]
-#[allow(dead_code, reason = "`parcgns view` is to use it")]
 pub(crate) struct FaultPosition {
     /// The rule's name.
     pub rule: String,
@@ -95,7 +94,6 @@ pub(crate) struct FaultPosition {
 ///
 /// Only rank 0 gets them, rule by rule, errors first. Past 1,000 for one rule it gets an even sample.
 #[cfg(feature = "cli")]
-#[allow(dead_code, reason = "`parcgns view` is to use it")]
 pub(crate) fn fault_positions(
     team: &Team,
     path: &Path,

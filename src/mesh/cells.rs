@@ -236,6 +236,16 @@ impl Cells {
 }
 
 impl<'c> Cell<'c> {
+    /// A cell that is no polyhedron, and has as many nodes as its type needs.
+    #[cfg(feature = "cli")]
+    pub(crate) fn of_nodes(
+        dimension: usize,
+        element_type: ElementType,
+        vertices: &'c [usize],
+    ) -> Self {
+        Self { dimension, element_type, vertices, shape: &[] }
+    }
+
     /// `Ngon` for a polygon, and `Nface` for a cell that is given by its faces.
     pub fn element_type(self) -> ElementType {
         self.element_type

@@ -90,6 +90,9 @@ pub(super) fn settle(
             (None, Some(Fit { contradicts_file: true, .. })) => {
                 "states a motion that fits its points in no sense or unit, so it is joined as the coordinates show".to_owned()
             }
+            (None, Some(Fit { gap: Some(gap), .. })) => {
+                format!("is up to {gap:.1e} from its donor; joining closes that gap, which spoils any cells there that are as thin")
+            }
             _ => continue,
         };
         problems.push(interface.connection.locate(error!(InvalidNode, "{problem}")));

@@ -32,7 +32,7 @@ pub(crate) fn key(corners: impl Iterator<Item = u64>) -> u64 {
 /// A key of 128 bits, which is long enough that a match needs no comparison of the corners.
 ///
 /// A repeated corner counts once. A face that has collapsed to fewer than `least` corners has no key.
-pub(super) fn wide_key(corners: impl Iterator<Item = usize>, least: usize) -> Option<[u64; 2]> {
+pub(crate) fn wide_key(corners: impl Iterator<Item = usize>, least: usize) -> Option<[u64; 2]> {
     let mut distinct: smallvec::SmallVec<[u64; 8]> =
         corners.map(|corner| corner as u64 + 1).collect();
     distinct.sort_unstable();

@@ -196,6 +196,7 @@ impl Distribution {
         let zones = &self.layout.zones;
         let first = &arrays[0];
         let width = first.components();
+        self.layout.warn_of_lone_component(self.kind, first);
         let check = |(zone, array): (usize, &Array<'_>)| {
             let checked = || {
                 ensure!(

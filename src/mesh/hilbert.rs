@@ -239,6 +239,12 @@ fn split(parts: &[BucketPart]) -> Vec<Bucket> {
     parts.iter().map(|part| smaller[&(part.bucket, part.digit)]).collect()
 }
 
+/// The position along the curve of a point in the unit cube.
+#[cfg(feature = "cli")]
+pub(crate) fn hilbert_key(point: [f64; 3]) -> u64 {
+    index(point.map(|part| (part.clamp(0.0, 1.0) * LARGEST_COORDINATE as f64) as u32))
+}
+
 #[cfg(test)]
 mod tests {
     #[test]

@@ -115,7 +115,7 @@ pub(super) fn load<'z>(
 }
 
 /// Fails unless each point has this many `indices`, and a range is no longer than the zone.
-pub(super) fn check_point_set(
+pub(crate) fn check_point_set(
     points: &read::Array<'_>,
     indices: usize,
     in_zone: u64,

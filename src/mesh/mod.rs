@@ -31,7 +31,7 @@ mod partition;
 mod periodic;
 mod save;
 mod save_boundaries;
-mod structured;
+pub(crate) mod structured;
 pub(crate) mod surface;
 #[cfg(test)]
 mod tests;
@@ -57,6 +57,8 @@ pub use topology::{Entities, SharedEntity, Topology};
 pub use zones::MeshZone;
 #[cfg(feature = "c-library")]
 pub(crate) use {blocks::Boxes, geometry::face_centroid, halo::StartedUpdate};
+#[cfg(feature = "cli")]
+pub(crate) use {hilbert::hilbert_key, load_boundaries::check_point_set, periodic::lie_together};
 
 use crate::comm::{Ranks, Team};
 use crate::error::{Result, ensure};

@@ -13,11 +13,11 @@ use crate::sids::points::PointRange;
 use crate::sids::{ElementType, Label, Location, View, fields};
 
 /// i, j and k. A ghost's index may lie outside its zone.
-pub(super) type Index = [i64; 3];
+pub(crate) type Index = [i64; 3];
 
 /// The cells of a zone along each of its axes.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(super) struct GridShape {
+pub(crate) struct GridShape {
     pub axes: usize,
     /// An axis that the zone lacks has one cell.
     pub cells: Index,
@@ -25,7 +25,7 @@ pub(super) struct GridShape {
 
 /// A face, as a side of a cell. The low side along an axis is `2 * axis`, and the high one follows it.
 #[derive(Clone, Copy)]
-pub(super) struct Side {
+pub(crate) struct Side {
     pub cell: Index,
     pub face: usize,
 }
@@ -177,21 +177,21 @@ impl GridShape {
     }
 }
 
-pub(super) fn add(index: Index, step: Index) -> Index {
+pub(crate) fn add(index: Index, step: Index) -> Index {
     [0, 1, 2].map(|axis| index[axis] + step[axis])
 }
 
-pub(super) fn is_within(index: Index, sizes: Index) -> bool {
+pub(crate) fn is_within(index: Index, sizes: Index) -> bool {
     (0..3).all(|axis| (0..sizes[axis]).contains(&index[axis]))
 }
 
 /// The position of an index in an array of these sizes.
-pub(super) fn position_in(sizes: Index, [i, j, k]: Index) -> u64 {
+pub(crate) fn position_in(sizes: Index, [i, j, k]: Index) -> u64 {
     (i + sizes[0] * (j + sizes[1] * k)) as u64
 }
 
 /// The reverse of [`position_in`].
-pub(super) fn index_in(sizes: Index, position: u64) -> Index {
+pub(crate) fn index_in(sizes: Index, position: u64) -> Index {
     let position = position as i64;
     [position % sizes[0], position / sizes[0] % sizes[1], position / sizes[0] / sizes[1]]
 }
@@ -201,7 +201,7 @@ fn from_file(point: &[i64]) -> Index {
 }
 
 /// The part of an array that holds a box of a zone of this shape. It is shifted past any rind layers.
-pub(super) fn box_in_array(
+pub(crate) fn box_in_array(
     array: &Array<'_>,
     shape: &[u64],
     ranges: &[Range<u64>],
@@ -238,7 +238,7 @@ pub(super) fn box_in_array(
 
 /// A box of a zone's vertices, and where a `GridConnectivity1to1_t` puts them in the donor.
 #[derive(Clone, Debug, PartialEq)]
-pub(super) struct IndexMap {
+pub(crate) struct IndexMap {
     /// The box's lowest and highest corner.
     pub low: Index,
     pub high: Index,

@@ -105,8 +105,13 @@ fn choose<'m>(
         InvalidArgument,
         "a 1-D mesh has no surface: its boundaries are points"
     );
-    let with_faces =
-        |&position: &usize| boundary_with(mesh.boundaries(), position, Location::FaceCenter);
+    let with_faces = |&position: &usize| {
+        let location = mesh
+            .boundaries()
+            .get(position)
+            .map_or(Location::FaceCenter, |boundary| boundary.location);
+        boundary_with(mesh.boundaries(), position, location)
+    };
     let chosen: Vec<&Boundary> = positions.iter().map(with_faces).collect::<Result<_>>()?;
     for SurfaceField { name, location, values } in fields {
         let mut count = ValueCount { width: Some(1), ..mesh.halo(*location).count(values.len()) };

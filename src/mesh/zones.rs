@@ -9,7 +9,7 @@ use super::agreement::{ItemKind, ValueCount};
 use super::periodic::Periodicity;
 use super::structured::box_in_array;
 use crate::comm::Team;
-use crate::error::{Result, ensure, error};
+use crate::error::{Result, ensure, error, warn};
 use crate::plan::{Selection, Share, even};
 use crate::read::{Array, Base, Fields, Zone};
 use crate::sids::View;
@@ -130,6 +130,25 @@ pub(super) struct Layout {
 }
 
 impl Layout {
+    /// Warns if an array at vertices is one component of a vector, which cannot be rotated alone.
+    pub fn warn_of_lone_component(&self, kind: ItemKind, array: &Array<'_>) {
+        let name = match &array.columns[..] {
+            [column] if column.node != array.id => array.child_with_id(column.node).name(),
+            _ => array.name(),
+        };
+        let is_component = array.components() == 1 && name.ends_with(['X', 'Y', 'Z']);
+        if is_component
+            && matches!(kind, ItemKind::Vertex)
+            && self.periodicity.rotates()
+            && array.team().is_root()
+        {
+            warn(array.locate(error!(
+                InvalidArgument,
+                "is not rotated across the periodic boundary; read and write all components of a vector in one call"
+            )));
+        }
+    }
+
     /// The layout of items that are not in any zone yet.
     pub fn unnamed(cells: u64, vertices: u64, axes: usize) -> Arc<Self> {
         let zone = MeshZone {

@@ -36,7 +36,7 @@ pub(crate) mod time;
 pub(crate) mod units;
 mod unpack;
 mod view;
-mod words;
+pub(crate) mod words;
 pub(crate) mod zone;
 
 pub(crate) use base::Dimensions;

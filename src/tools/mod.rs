@@ -7,21 +7,32 @@ mod compact;
 mod convert;
 mod diff;
 mod digest;
+mod extract;
 mod fuse;
 mod info;
 mod joined_mesh;
 mod launch;
 mod manuals;
+mod merge;
 mod mesh;
 mod number;
+mod outer_faces;
 mod output;
+mod patches;
 mod plan;
 mod recover;
+mod renumber;
+mod scratch;
+mod selection;
 mod show;
 mod status;
+mod step_tables;
+mod steps;
 mod stream;
+mod streamed_zone;
 mod tree;
 mod tune;
+mod view;
 
 use std::ffi::OsString;
 use std::process::ExitCode;
@@ -32,7 +43,7 @@ use crate::comm::{Ranks, Team};
 use crate::error::Result;
 use output::Printer;
 
-/// Looks inside CGNS files, compares them and converts them.
+/// Looks inside CGNS files, compares, converts, cuts and draws them.
 ///
 /// Every command runs with or without mpirun, and prints once. PARCGNS_OPTIONS tunes the I/O, and
 /// CGNS_LINK_PATH lists folders in which to seek linked files.
@@ -58,6 +69,10 @@ enum Command {
     Diff(diff::Arguments),
     Mesh(mesh::Arguments),
     Convert(convert::Arguments),
+    Extract(extract::Arguments),
+    Merge(merge::Arguments),
+    Steps(steps::Arguments),
+    View(view::Arguments),
     Checksum(checksum::Arguments),
     Compact(compact::Arguments),
     Recover(recover::Arguments),
@@ -79,6 +94,10 @@ impl Command {
             Self::Show(arguments) => show::run(team, arguments, out)?,
             Self::Mesh(arguments) => return mesh::run(team, arguments, out),
             Self::Convert(arguments) => convert::run(team, arguments)?,
+            Self::Extract(arguments) => extract::run(team, arguments)?,
+            Self::Merge(arguments) => merge::run(team, arguments)?,
+            Self::Steps(arguments) => steps::run(team, arguments, out)?,
+            Self::View(arguments) => view::run(team, arguments)?,
             Self::Compact(arguments) => compact::run(team, arguments, out)?,
             Self::Recover(arguments) => recover::run(team, arguments, out)?,
             Self::Clean(arguments) => clean::run(team, arguments, out)?,

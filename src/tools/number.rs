@@ -71,3 +71,16 @@ macro_rules! numbers {
 }
 
 numbers!(integers u8, i32, i64, u32, u64; reals f32, f64);
+
+/// The numbers of a list such as `1,-0.5,2e-3`, which may also have blanks or semicolons between them.
+pub(super) fn reals_in(text: &str) -> Result<Vec<f64>, String> {
+    let list = text.trim().trim_matches(['(', ')', '[', ']']);
+    let real = |word: &str| {
+        word.replace('−', "-")
+            .parse()
+            .ok()
+            .filter(|real: &f64| !real.is_nan())
+            .ok_or(format!("{word:?} is not a number"))
+    };
+    list.split([',', ';', ' ']).filter(|word| !word.is_empty()).map(real).collect()
+}

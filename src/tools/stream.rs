@@ -48,20 +48,20 @@ pub(super) fn values<T: Value>(
     mut each: impl FnMut(Range<u64>, &[T]) -> Result<()>,
 ) -> Result<()> {
     let mut values = Vec::new();
-    batches(array, range, values_a_batch(array, size_of::<T>()), progress).try_for_each(|batch| {
-        read_batch(array, &batch, &mut values).and_then(|()| each(batch, &values))
-    })
+    batches(array, range, at_least_a_layer(array, BATCH, size_of::<T>()), progress).try_for_each(
+        |batch| read_batch(array, &batch, &mut values).and_then(|()| each(batch, &values)),
+    )
 }
 
 /// A batch that cuts through a layer of chunks unpacks them all, so a batch holds a whole layer.
-fn values_a_batch(array: &Array<'_>, value_size: usize) -> u64 {
-    let Place::Chunked(layout) = array.open_file.tree().data(array.id).place else { return BATCH };
+pub(super) fn at_least_a_layer(array: &Array<'_>, batch: u64, value_size: usize) -> u64 {
+    let Place::Chunked(layout) = array.open_file.tree().data(array.id).place else { return batch };
     let thickness = layout.chunk_shape.iter().rposition(|&size| size > 1).unwrap_or(0);
     let layer = layout.shape[..thickness]
         .iter()
         .product::<u64>()
         .saturating_mul(layout.chunk_shape[thickness]);
-    layer.clamp(BATCH, MOST_BATCH_BYTES / value_size as u64)
+    layer.clamp(batch, MOST_BATCH_BYTES / value_size as u64)
 }
 
 /// How many of a section's elements make a batch.

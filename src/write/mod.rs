@@ -25,6 +25,8 @@ use std::cell::{Cell, RefCell};
 use std::ops::Deref;
 use std::path::Path;
 use std::sync::Arc;
+#[cfg(feature = "cli")]
+pub(crate) use step_tables::fit_to_steps;
 
 pub use boundary::Condition;
 pub use commit::PendingCommit;

@@ -146,7 +146,7 @@ fn store(parent: &Node<'_>, fresh: Draft, steps: &BaseSteps, kept: &[bool]) -> R
 }
 
 /// For another program's array with an entry for each old step. A new step repeats the last entry.
-fn fit_to_steps(array: &mut Content, old_count: usize, kept: &[bool]) {
+pub(crate) fn fit_to_steps(array: &mut Content, old_count: usize, kept: &[bool]) {
     if let Content::Given(_, shape, values) = array
         && let Some(count) = shape.last_mut()
         && !values.is_empty()

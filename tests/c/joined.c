@@ -104,7 +104,8 @@ static void save_and_read(int mesh, cgsize_t face_count) {
   memset(values, 0, sizeof values);
   OK(parcgns_mesh_zones_read(mesh, file, 1, "Flow", CellCenter, "Place", RealDouble, values));
   check_neighbours(face_count);
-  REFUSED(parcgns_mesh_zones_read(mesh, file, 1, "Flow", CellCenter, "Place, Time", RealDouble, values), "Time");
+  CHECK(parcgns_mesh_zones_read(mesh, file, 1, "Flow", CellCenter, "Place, Time", RealDouble, values) != CG_OK);
+  SAYS("has no child \"Time\"");
   OK(parcgns_mesh_boundary_read(mesh, 1, file, 1, 2, "OnFloor", "X", RealDouble, reals));
   CHECK(!memcmp(reals, on_floor, count * sizeof(double)));
   close_file(file);

@@ -44,6 +44,7 @@ mod meshes;
 mod one_field;
 mod random;
 mod release;
+mod reshaping;
 mod same_rules;
 mod series;
 mod solver_file;

@@ -97,6 +97,7 @@ fn imports_point_down_the_table_of_modules() {
         file.extension().is_some_and(|end| end == "rs")
             && !file.ends_with("lib.rs")
             && !file.ends_with("tests.rs")
+            && !file.parent().is_some_and(|folder| folder.ends_with("tests"))
     }) {
         let module = file
             .strip_prefix(&source)

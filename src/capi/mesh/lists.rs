@@ -131,7 +131,7 @@ impl LoadedMesh {
                 let missing = || {
                     error!(
                         InvalidArgument,
-                        "the mesh has no topology yet; call parcgns_mesh_find_topology first"
+                        "the mesh has no topology yet; parcgns_mesh_find_topology finds that of an unstructured one"
                     )
                 };
                 let dimensions: Vec<usize> = (0..=self.local().cell_dimension()).collect();

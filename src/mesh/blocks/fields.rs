@@ -135,6 +135,7 @@ impl Boxes {
     /// Reads the values of all local items that are in a zone, or are copies of such. Collective.
     pub fn read<T: Value>(&self, location: Location, arrays: &[Array<'_>]) -> Result<Vec<T>> {
         let halo = self.halo(location);
+        self.layout.warn_of_lone_component(ItemKind::at(location), &arrays[0]);
         let first = &arrays[0];
         let width = first.components();
         let allocated = check_same_ranks(first.team(), &self.team)

@@ -45,6 +45,8 @@ pub(crate) struct Fit {
     pub motion: Motion,
     /// Whether the file states a motion that does not fit in any sense or unit.
     pub contradicts_file: bool,
+    /// The widest gap between the two sides, if that is more than rounding.
+    pub gap: Option<f64>,
     anchors: Anchors,
     /// Points that are closer than this are in the same place.
     tolerance: f64,
@@ -199,15 +201,20 @@ fn choose(anchors: Anchors, candidates: &[Motion], gaps: &[f64], axes: usize) ->
     let stated = (STATED..gaps.len()).min_by(|&a, &b| gaps[a].total_cmp(&gaps[b]));
     // A donor list in reverse order looks like half a circle, so the file must state such a turn.
     let is_half_circle = candidates[TURNED].turn().is_some_and(|turn| turn.angle > PI - WIDEST_GAP);
-    let motion = match stated {
-        Some(stated) if fits(stated) => anchors.refine(&candidates[stated], axes),
-        _ if fits(SHIFTED) => candidates[SHIFTED],
-        _ if fits(TURNED) && !is_half_circle => candidates[TURNED],
-        _ if distance <= widest => Motion::IDENTITY,
+    let (motion, gap) = match stated {
+        // The coordinates show the motion better than a rounded number in the file does.
+        Some(stated) if fits(stated) => (
+            anchors.refine(&candidates[stated], axes),
+            gaps[stated].min(gaps[SHIFTED]).min(gaps[TURNED]),
+        ),
+        _ if fits(SHIFTED) => (candidates[SHIFTED], gaps[SHIFTED]),
+        _ if fits(TURNED) && !is_half_circle => (candidates[TURNED], gaps[TURNED]),
+        _ if distance <= widest => (Motion::IDENTITY, distance),
         _ => return None,
     };
+    let gap = (gap > 3.0 * rounding).then_some(gap);
     let contradicts_file = stated.is_some_and(|stated| gaps[stated] > widest);
-    Some(Fit { motion, contradicts_file, anchors, tolerance })
+    Some(Fit { motion, contradicts_file, gap, anchors, tolerance })
 }
 
 /// Chooses three anchors for each interface that has points. Collective.
@@ -258,4 +265,17 @@ pub(crate) fn fit_motions(team: &Team, samples: &[Sample], axes: usize) -> Vec<O
         if motions.is_empty() { None } else { choose(anchors, &motions, &gaps, axes) }
     };
     all_anchors.into_iter().zip(all_candidates).map(fit).collect()
+}
+
+/// Whether the two sides of an interface are in the same place, as some of its points show. Collective.
+#[cfg(feature = "cli")]
+pub(crate) fn lie_together(
+    team: &Team,
+    pairs: impl Iterator<Item = [Point; 2]>,
+    stated: Option<Periodic>,
+) -> bool {
+    let pairs = pairs.zip(0..).map(|([own, donor], id)| PointPair { id, own, donor }).collect();
+    fit_motions(team, &[Sample { pairs, stated }], 3)[0]
+        .as_ref()
+        .is_some_and(|fit| !fit.is_periodic())
 }

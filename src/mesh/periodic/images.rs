@@ -198,6 +198,13 @@ impl Periodicity {
         (Self { group_of, directions }, images)
     }
 
+    pub fn rotates(&self) -> bool {
+        self.directions
+            .iter()
+            .flat_map(|directions| &directions.all)
+            .any(|direction| direction.period.rotates())
+    }
+
     pub fn is_empty(&self) -> bool {
         self.group_of.is_empty()
     }

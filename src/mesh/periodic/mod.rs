@@ -4,6 +4,8 @@ mod fit;
 mod images;
 mod motion;
 
+#[cfg(feature = "cli")]
+pub(crate) use fit::lie_together;
 pub(crate) use fit::{Fit, PointPair, Sample, fit_motions};
 pub(super) use images::{Directions, Image, ImageId, Link, Periodicity};
 pub use motion::Motion;

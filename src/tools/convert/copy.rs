@@ -54,7 +54,7 @@ fn array<T: Value>(source: &Node<'_>, path: &str, out: &Writer, progress: &Progr
 }
 
 /// Fails if single precision would make a finite value infinite.
-pub(super) fn check_fits<T: Value>(
+pub(in crate::tools) fn check_fits<T: Value>(
     source: &Node<'_>,
     values: &[T],
     wanted: DataType,
