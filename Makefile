@@ -146,6 +146,7 @@ pictures: test-tools
 	mpirun -n 7 $(TARGET)/debug/examples/heat $(TARGET)/cube.cgns $(TARGET)/heat.cgns 300
 	$(PARCGNS_PYTHON) scripts/picture.py $(TARGET)/heat.cgns docs/partition.png
 	$(PARCGNS_PYTHON) scripts/chart.py
+	cargo run --bin parcgns -- view fixtures/periodic-sector.cgns docs/view.png --size 760x380 --from=-0.6,1,0.7
 
 install:
 	@scripts/install-tools.sh $(if $(filter no,$(MPI)),serial,$(if $(filter no,$(HDF5)),mpi,build))

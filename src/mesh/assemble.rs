@@ -146,9 +146,9 @@ impl MeshBuilder {
         let rank = self.team.rank() as u32;
         let mut owners = self.vertex_owners();
         // The owner of a vertex keeps the original, even if its cells use only an image.
-        for vertex in 0..self.own_vertices {
-            let own = self.vertex(vertex as u32);
-            if !own.image().is_original() && owners[vertex] == rank {
+        for (&owner, vertex) in owners[..self.own_vertices].iter().zip(0..) {
+            let own = self.vertex(vertex);
+            if !own.image().is_original() && owner == rank {
                 self.vertices.number_of(own.id());
             }
         }

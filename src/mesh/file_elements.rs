@@ -106,7 +106,7 @@ impl<'a> FileElements<'a> {
         let mut cells = Cells::new(spans[0].dimension(&zones[0]));
         let mut buffer = Elements::default();
         let mut counts = Vec::new();
-        for zone in 0..zones.len() {
+        for (zone, span) in spans.iter().enumerate() {
             let before = cells.len();
             for section in elements.zones[zone].sections.clone() {
                 elements.read_section(section, &mut buffer, &mut cells)?;
@@ -117,7 +117,7 @@ impl<'a> FileElements<'a> {
                     elements.add_cells_of_parents(zone, places, &mut cells)?
                 }
                 CellSource::Grid(grid, places) => {
-                    add_cells_of_grid(grid, elements.share_of(places), &spans[zone], &mut cells)
+                    add_cells_of_grid(grid, elements.share_of(places), span, &mut cells)
                 }
             }
             counts.push((cells.len() - before) as u64);

@@ -143,7 +143,7 @@ fn spare_room_in_a_connectivity_is_left_alone() {
 
     for source in [&path, &old] {
         let file = Reader::open_serial(source).unwrap();
-        let section = file.zone("B/Z").unwrap().sections().into_iter().next().unwrap().unwrap();
+        let section = file.zone("B/Z").unwrap().sections().next().unwrap().unwrap();
         let elements = section.read::<i64>(Share::All).unwrap();
         let expected =
             [(ElementType::Tetra4, &[1, 2, 3, 4][..]), (ElementType::Pyra5, &[1, 2, 3, 4, 5])];

@@ -174,7 +174,7 @@ impl<'p> Seams<'p> {
             check_joined_count(joined.len())?;
             let grid = self.grids[zone];
             let is_on = |side: &usize| {
-                index[side / 2] == if side % 2 == 0 { 0 } else { grid.cells[side / 2] }
+                index[side / 2] == if side.is_multiple_of(2) { 0 } else { grid.cells[side / 2] }
             };
             let seams = (0..2 * grid.axes).filter(is_on).flat_map(|side| &self.by_side[zone][side]);
             for seam in seams.filter(|seam| seam.map.contains(index)) {

@@ -789,10 +789,9 @@ impl<'b, 'p, 'a, 'r> ZoneBuilder<'b, 'p, 'a, 'r> {
         let mut kept = numbering.scratch.table::<[u64; 2]>();
         let mut keep = |position: u64, points: &[Option<smallvec::SmallVec<[i64; 3]>>]| {
             if points.iter().all(Option::is_some) {
-                lists
-                    .iter_mut()
-                    .zip(points.iter().flatten())
-                    .for_each(|(list, point)| drop(list.extend(point.iter().copied())));
+                for (list, point) in lists.iter_mut().zip(points.iter().flatten()) {
+                    list.extend(point.iter().copied());
+                }
                 kept.push([position, kept.len()]);
             }
         };

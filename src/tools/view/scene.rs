@@ -172,7 +172,9 @@ impl Scene {
                 || patches.all.is_empty())
         {
             let add_outer = |face: &Face<'_>| {
-                (face.sides == 1).then(|| add(OTHER, face.corners(), face.cell)).unwrap_or(())
+                if face.sides == 1 {
+                    add(OTHER, face.corners(), face.cell);
+                }
             };
             for_each_face(zone, scratch, Search::Outer, add_outer)?;
         }
