@@ -137,6 +137,16 @@ def test_a_commit_refuses_an_array_with_a_gap(tmp_path):
     assert os.listdir(tmp_path) == []
 
 
+def test_a_refused_shape_leaves_no_array_behind(tmp_path):
+    with parcgns.create(tmp_path / "a.cgns") as out:
+        flow = out.base("Base", 3, 3).structured_zone("Block", (4, 3, 2)).solution("Flow", "Vertex")
+        with pytest.raises(ValueError, match="shape"):
+            flow["Pressure"] = np.ones((2, 3, 4))
+        with pytest.raises(ValueError, match="shape"):
+            flow.write(["U", "V", "W"], np.ones((3, 24)))
+        assert flow.names() == []
+
+
 def test_a_closed_handle_raises_and_holds_no_descriptor(case):
     descriptors = len(os.listdir("/proc/self/fd"))
     with parcgns.open(case) as file:

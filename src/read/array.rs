@@ -347,6 +347,11 @@ impl<'a> Array<'a> {
         })
     }
 
+    /// Fails unless a buffer of this shape holds the items of so many separate arrays.
+    pub(crate) fn check_buffer(shape: &[usize], items: &Selection, arrays: usize) -> Result<()> {
+        check_shape(shape, items, arrays as u64, Components::Separate)
+    }
+
     /// Cuts a buffer into one view a column, each with its values in file order.
     pub(crate) fn split<S: RawData>(
         &self,
@@ -361,7 +366,7 @@ impl<'a> Array<'a> {
         if self.columns.len() == 1 {
             return self.each_in_file_order([buffer], items);
         }
-        check_shape(buffer.shape(), items, self.columns.len() as u64, Components::Separate)?;
+        Self::check_buffer(buffer.shape(), items, self.columns.len())?;
         let last = Axis(buffer.ndim() - 1);
         let thickness = usize::from(!buffer.is_empty());
         let mut rest = Some(buffer);

@@ -4,7 +4,7 @@ use ndarray::{ArrayView, Dimension};
 
 use super::Writable;
 use crate::error::{Result, error};
-use crate::plan::{Share, volume};
+use crate::plan::{Selection, Share, volume};
 use crate::read::{Array, Fields, Handle};
 use crate::sids::{Caller, Dimensions, View, fields, grid};
 use crate::values::{DataType, Value};
@@ -58,7 +58,11 @@ impl<'a> Writable<Fields<'a>> {
         let expected = shape.as_deref().map(volume).transpose()?;
         let verb = format!("write {names:?} into");
         let (items, total) = self.place_items(&verb, &values, names.len(), expected)?;
-        let array = self.declared(&names, T::TYPE, Ok(shape.unwrap_or(vec![total])))?;
+        let shape = shape.unwrap_or(vec![total]);
+        // A refused buffer must leave no unfilled array behind, or the commit would fail.
+        let fits = Selection::range(&shape, items.clone())
+            .and_then(|own| Array::check_buffer(values.shape(), &own, names.len()));
+        let array = self.declared(&names, T::TYPE, fits.map(|()| shape))?;
         array.write_whole(items, values)
     }
 

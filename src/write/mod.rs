@@ -92,7 +92,7 @@ impl Drop for Writer {
             let file = self.open_file.shown();
             let lost = match self.has_published.get() {
                 true => "was dropped while it was open, so what it had not published",
-                false => "was never committed, so the new file",
+                false => "was never committed, so what was written to it",
             };
             warn(format_args!("{file} {lost} is discarded"));
         }
