@@ -1,5 +1,5 @@
 #!/usr/bin/env bash
-# Fuzzes one target: fuzz.sh hdf5_scan|adf_reader|checker [SECONDS]
+# Fuzzes one target: fuzz.sh hdf5_scan|adf_reader|checker|convert [SECONDS]
 # Needs cargo-fuzz, cgnsconvert, and h5py in PARCGNS_PYTHON.
 set -euo pipefail
 cd "$(dirname "$0")/.."

@@ -295,7 +295,7 @@ rules! {
         "Mend the mesh, or store its coordinates in double precision.";
     VOLUME_SMALL Error Data "cells"
         "A cell's volume is below `--min-volume`."
-        "Coarsen or mend the mesh there.";
+        "Mend the cell if its volume is negative, or else coarsen the mesh there.";
     ASPECT_RATIO_HIGH Error Data "cells"
         "A cell's aspect ratio is above `--max-aspect-ratio`."
         "Refine the mesh along the cell's longest edge, or raise the limit for a boundary layer.";

@@ -144,6 +144,26 @@ fn a_limit_fails_the_check_only_if_it_is_passed() {
 }
 
 #[test]
+fn a_cell_without_volume_is_past_any_limit_of_the_volume_ratio() {
+    let run = Run::on(0, CGNS_CHECK).words("--quiet --max-volume-ratio 1000");
+    let ran = run.arg(fixture("broken/cell-flat")).finish();
+    assert_eq!(ran.status, 1);
+    assert_says(ran.out, &["error[volume-ratio-high]"]);
+}
+
+#[test]
+fn a_mistyped_input_leaves_the_earlier_faults() {
+    let folder = tempfile::tempdir().unwrap();
+    let faults = folder.path().join("faults.cgns");
+    let check = |file: &Path| {
+        Run::on(0, CGNS_CHECK).words("--deny warning --faults").arg(&faults).arg(file).fails(1);
+        std::fs::read(&faults).unwrap()
+    };
+    let earlier = check(&fixture("broken/cell-flat"));
+    assert!(check(&folder.path().join("missing.cgns")) == earlier);
+}
+
+#[test]
 fn a_thin_cell_on_a_curved_wall_is_judged_by_all_its_nodes() {
     let folder = tempfile::tempdir().unwrap();
     let path = folder.path().join("a.cgns");

@@ -76,7 +76,7 @@ pub(super) struct Arguments {
     /// Fail if a cell's longest edge is longer than its shortest by a larger factor
     #[arg(long, value_name = "RATIO", help_heading = QUALITY, allow_negative_numbers = true, value_parser = limit(1.0, f64::MAX))]
     max_aspect_ratio: Option<f64>,
-    /// Fail if a cell's equiangle skewness, from 0 to 1, is higher
+    /// Fail if a cell's equiangle skewness is higher; 0 is regular and 1 is collapsed
     #[arg(long, value_name = "SKEWNESS", help_heading = QUALITY, allow_negative_numbers = true, value_parser = limit(0.0, 1.0))]
     max_skewness: Option<f64>,
     /// Fail if a face's normal and the line between its cells' centroids make a wider angle
@@ -104,7 +104,7 @@ enum Denied {
 }
 
 fn denied(name: &str) -> Result<Denied> {
-    if name.trim().eq_ignore_ascii_case("warnings") {
+    if ["warnings", "warning"].iter().any(|word| name.trim().eq_ignore_ascii_case(word)) {
         Ok(Denied::Warnings)
     } else {
         name.parse().map(Denied::Rule)
@@ -189,7 +189,7 @@ impl Arguments {
         ensure!(
             !out.exists() || crate::check::may_replace_with_faults(out),
             InvalidArgument,
-            "{} exists, and is not a file that --faults wrote; remove it or choose another name",
+            "{} exists, and is not a file that --faults wrote; choose another name",
             out.display()
         );
         let [out, file] = [out, &self.files[0]].map(|path| path.canonicalize().ok());
@@ -260,8 +260,10 @@ fn check_file(team: &Team, arguments: &Arguments, file: &Path, out: &mut Printer
     outcome.findings.retain(|finding| !arguments.allow.contains(&finding.rule));
     let standing_out = outcome.findings.iter().filter(|finding| arguments.stands_out(finding));
     let rules: Vec<Rule> = standing_out.map(|finding| finding.rule).collect();
-    let written =
-        arguments.faults.as_ref().map(|path| team.on_root(|| outcome.write_faults(&rules, path)));
+    // A mistyped name must not empty an earlier file of faults.
+    let was_read = !rules.contains(&Rule::FILE_UNREADABLE);
+    let faults = if was_read { arguments.faults.as_ref() } else { None };
+    let written = faults.map(|path| team.on_root(|| outcome.write_faults(&rules, path)));
     let report = Report {
         file: file.display().to_string(),
         findings: outcome.findings,

@@ -106,8 +106,11 @@ impl Report<'_> {
         }
         if let [(first, _), ..] = rest {
             let others = rest.iter().map(|(_, others)| others + 1).sum::<u64>() - 1;
-            let text =
-                format!("{} and {}: the like; --verbose shows each", first.path, more(others));
+            let text = format!(
+                "{} and {}: similar findings; --verbose shows each",
+                first.path,
+                more(others)
+            );
             self.print_line(rule, &text, out);
         }
     }

@@ -148,11 +148,11 @@ struct Judge<'q, 'a> {
 impl Judge<'_, '_> {
     #[inline(always)]
     fn add(&mut self, measure: Measure, key: f64, cells: Cells) {
-        if !key.is_finite() {
-            return;
-        }
         let merit = if measure == Measure::Volume { key } else { -key };
-        self.tallies.measures[measure as usize].add(key, merit, cells);
+        // The ratio to a cell without volume has no place in a histogram, but it is past any limit.
+        if key.is_finite() {
+            self.tallies.measures[measure as usize].add(key, merit, cells);
+        }
         if merit < self.least_merits[measure as usize] {
             self.report(measure, key, cells);
         }
