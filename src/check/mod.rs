@@ -30,7 +30,7 @@ pub use findings::Finding;
 pub use rules::{Level, Rule, Severity};
 pub use settings::Settings;
 
-use crate::comm::{Ranks, Team};
+use crate::comm::{Ranks, Serial, Team};
 use crate::error::{ErrorKind, Result, ensure};
 use crate::file::{OpenFile, Purpose, agree_to_open};
 use crate::read::Reader;
@@ -76,7 +76,7 @@ pub fn check(
 pub fn check_with_extras(path: &Path, out: &Path) -> Result<Vec<Finding>> {
     let limits = [0.5, 1.5, 0.1, 5.0, 1.5].map(Some);
     let extras = Extras { quality: Some(limits), most_marks: MOST_FAULTS };
-    let team = Team::of(&crate::Serial)?;
+    let team = Team::of(&Serial)?;
     let mut outcome = check_with_progress(&team, path, &Settings::default(), extras, &|_, _| {})?;
     outcome.write_faults(&Vec::from_iter(Rule::all()), out)?;
     Ok(outcome.findings)
