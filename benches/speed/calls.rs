@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 use crate::measure::{Bench, LIBRARIES, Sample, best_of, launched, output};
 use crate::table::row;
 
-fn source(name: &str) -> PathBuf {
+pub fn source(name: &str) -> PathBuf {
     Path::new(env!("CARGO_MANIFEST_DIR")).join(format!("benches/speed/c/{name}.c"))
 }
 

@@ -13,6 +13,7 @@ mod checkpoints;
 mod cluster;
 mod cube;
 mod fortran;
+mod growth;
 mod jobs;
 mod joining;
 mod measure;
@@ -43,6 +44,7 @@ fn main() {
         ("small-files", calls::small_files),
         ("reductions", calls::reductions),
         ("serial-calls", calls::serial_calls),
+        ("growth", growth::growth),
         ("sections", sections),
         ("aggregation", aggregation),
         ("checkpoints", checkpoints::checkpoints),

@@ -27,9 +27,13 @@ impl HostContext {
         Self { on_another_host, file_system, names_may_be_stale }
     }
 
+    pub(super) fn is_local(self) -> bool {
+        self.file_system == FileSystemKind::Local
+    }
+
     /// Whether the same path may lead to another disk here.
     fn has_own_disk(self) -> bool {
-        self.on_another_host && self.file_system == FileSystemKind::Local
+        self.on_another_host && self.is_local()
     }
 
     /// Opens a file, and fails unless it is the one that was scanned.

@@ -18,7 +18,7 @@ use crate::tree::{NodeId, Place, Tree};
 use crate::values::checksum::{BlockCoverage, Blocks, HASHED_PIECE, PartialChecksums};
 use crate::values::{DataType, Sink, Staging, StoredForm};
 
-/// Bytes staged at a time: large for a file system, and small enough to stay in cache.
+/// Bytes staged at a time: large for a file system, and small enough to stay in the shared cache.
 pub(super) const STAGED_ROUND: u64 = 1 << 20;
 /// A round that cuts through chunks unpacks them twice, so chunked arrays take longer ones.
 const CHUNKED_ROUND: u64 = 32 << 20;
@@ -197,6 +197,8 @@ impl Store {
                 Place::Virtual(_) | Place::Converted(_) => CHUNKED_ROUND,
                 _ if partial_checksums.is_some() => HASHED_PIECE as u64,
                 _ if as_it_is => LARGEST_ROUND,
+                // Where a request costs little, a round may as well fit the core's own cache.
+                _ if self.site.is_local() => HASHED_PIECE as u64,
                 _ => STAGED_ROUND,
             };
             let mut staging = Staging::default();

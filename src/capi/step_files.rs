@@ -7,6 +7,7 @@
 use std::cell::{OnceCell, RefCell};
 use std::collections::{BTreeMap, HashMap};
 use std::path::{Path, PathBuf};
+use std::time::Instant;
 
 use super::change::{ArrayPart, Change, write_parts};
 use super::pointers::CALLER;
@@ -18,6 +19,7 @@ use crate::file::{Opening, TransferMode};
 use crate::format::Follow;
 use crate::options::Options;
 use crate::read::Node;
+use crate::series::IndexPace;
 use crate::sids::{Label, View, link};
 use crate::storage::final_name;
 use crate::tree::{Content, Draft, Link, NodeId, Place};
@@ -42,6 +44,8 @@ struct Parts {
     /// For each child of a zone or base that lies in a part, the number of that part.
     part_of: HashMap<NodeId, usize>,
     published: bool,
+    /// Only rank 0 keeps it.
+    pace: IndexPace,
 }
 
 /// The child of a zone or base that holds a node, or is that node. One part file has all of it.
@@ -225,7 +229,7 @@ impl StepFiles {
             && !self.parts.borrow().open.is_empty()
             && self.is_complete()
         {
-            self.publish_without(&Node::root(solution.open_file), Some(solution.id))?;
+            self.publish_step(&Node::root(solution.open_file), Some(solution.id))?;
         }
         Ok(())
     }
@@ -269,50 +273,58 @@ impl StepFiles {
 
     fn publish_if_finished(&self, solution: &Node<'_>) -> Result<()> {
         let finished = self.steps.borrow().looks_finished(solution) && self.is_complete();
-        if finished { self.publish(&Node::root(solution.open_file)) } else { Ok(()) }
+        if finished { self.publish_step(&Node::root(solution.open_file), None) } else { Ok(()) }
     }
 
     /// Commits the open parts, and then the file of links.
     pub fn publish(&self, root: &Node<'_>) -> Result<()> {
-        self.publish_without(root, None)
+        let outcome =
+            self.commit_parts().and_then(|()| self.team.on_root(|| self.write_links(root, None)));
+        outcome.inspect_err(|error| self.forbid_commit(error))
     }
 
-    fn publish_without(&self, root: &Node<'_>, begun: Option<NodeId>) -> Result<()> {
-        let publish = || {
-            let mut parts = self.parts.borrow_mut();
-            let first = !parts.published;
-            parts.published = true;
-            parts.newest += usize::from(parts.open.contains_key(&parts.newest));
-            std::mem::take(&mut parts.open)
-                .into_values()
-                .try_for_each(|part| part.commit_for(CALLER))?;
-            let link = |node: &Node<'_>| {
-                let part = self.part_path(*parts.part_of.get(&node.entry)?);
-                let name = part.strip_prefix(self.folder.parent()?).ok()?.to_string_lossy();
-                Some(link::draft(&node.name(), &name, &node.path()))
-            };
-            let mut tops: Vec<Draft> =
-                root.children()?.iter().map(|top| draft_of(top, &link)).collect();
-            if let Some(begun) = begun {
-                leave_out(&mut tops, &root.open_file.tree().path(begun)[1..]);
-            }
-            self.team.on_root(|| {
-                // Only the first replacement has a previous file worth keeping.
-                let options = Options {
-                    keep_previous: self.options.keep_previous && first,
-                    ..self.options.clone()
-                };
-                let index = Writer::begin_with(
-                    &self.team.alone().watched(&self.path, &options),
-                    &self.path,
-                    &options,
-                    Opening::Create,
-                )?;
-                index.root().store_all(Ok(tops.into_iter().map(|top| (root.id, top)).collect()))?;
-                index.commit_for(CALLER)
-            })
+    /// Like [`publish`](Self::publish), but the links of a long series may wait for a later step.
+    fn publish_step(&self, root: &Node<'_>, begun: Option<NodeId>) -> Result<()> {
+        let write_if_due = || {
+            let parts = self.parts.borrow();
+            let is_due = parts.pace.is_due(parts.newest);
+            drop(parts);
+            if is_due { self.write_links(root, begun) } else { Ok(()) }
         };
-        publish().inspect_err(|error| self.forbid_commit(error))
+        let outcome = self.commit_parts().and_then(|()| self.team.on_root(write_if_due));
+        outcome.inspect_err(|error| self.forbid_commit(error))
+    }
+
+    fn commit_parts(&self) -> Result<()> {
+        let mut parts = self.parts.borrow_mut();
+        parts.newest += usize::from(parts.open.contains_key(&parts.newest));
+        std::mem::take(&mut parts.open).into_values().try_for_each(|part| part.commit_for(CALLER))
+    }
+
+    /// Replaces the file of links, without the solution that has only `begun`. For rank 0 alone.
+    fn write_links(&self, root: &Node<'_>, begun: Option<NodeId>) -> Result<()> {
+        let start = Instant::now();
+        let mut parts = self.parts.borrow_mut();
+        let link = |node: &Node<'_>| {
+            let part = self.part_path(*parts.part_of.get(&node.entry)?);
+            let name = part.strip_prefix(self.folder.parent()?).ok()?.to_string_lossy();
+            Some(link::draft(&node.name(), &name, &node.path()))
+        };
+        let mut tops: Vec<Draft> =
+            root.children()?.iter().map(|top| draft_of(top, &link)).collect();
+        if let Some(begun) = begun {
+            leave_out(&mut tops, &root.open_file.tree().path(begun)[1..]);
+        }
+        // Only the first replacement has a previous file worth keeping.
+        let keep_previous = self.options.keep_previous && !parts.published;
+        let options = Options { keep_previous, ..self.options.clone() };
+        let team = self.team.alone().watched(&self.path, &options);
+        let index = Writer::begin_with(&team, &self.path, &options, Opening::Create)?;
+        index.root().store_all(Ok(tops.into_iter().map(|top| (root.id, top)).collect()))?;
+        index.commit_for(CALLER)?;
+        parts.published = true;
+        parts.pace.note_written_since(start);
+        Ok(())
     }
 }
 

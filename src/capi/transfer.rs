@@ -41,7 +41,7 @@ impl<'f> FileNode<'f> {
         if mode == TransferMode::Independent
             && let [ArrayPart { array, selection, buffer }] = &mut parts[..]
             && selection.len() == View::len(array)
-            && let Some(outcome) = array.read_replicated(buffer)
+            && let Some(outcome) = array.read_replicated(0..selection.len(), buffer)
         {
             return outcome;
         }

@@ -78,6 +78,7 @@ impl OpenFile {
         self.context.store.offset_indexes.lock().clear();
         self.indexed_together.lock().clear();
         self.replicated.write().remove(&node);
+        self.lookups.lock().forget_values();
         let data = self.data_of(content, start)?;
         self.context.store.tree_mut().set_data(node, data);
         let mut long_values = LongValues::new();
@@ -93,7 +94,9 @@ impl OpenFile {
         if self.output()?.has_file() {
             self.discard_if_lost(self.backend().remove(parent, node))?;
         }
-        self.context.store.tree_mut().remove(node);
+        let mut tree = self.context.store.tree_mut();
+        tree.remove(node);
+        self.lookups.lock().forget_children_of(parent);
         Ok(())
     }
 
@@ -105,6 +108,7 @@ impl OpenFile {
     ) {
         let _lock = self.lock.lock();
         let mut tree = self.context.store.tree_mut();
+        self.forget_lookups();
         if tree.check_room(linked.len()).is_ok() {
             let shift = tree.graft(linked);
             targets.for_each(|(link, target)| tree.set_link_target(link, target + shift));
@@ -116,6 +120,7 @@ impl OpenFile {
     pub fn follow_afresh(&self, link: NodeId) -> Result<NodeId> {
         let _lock = self.lock.lock();
         let mut tree = self.context.store.tree_mut();
+        self.forget_lookups();
         crate::format::resolve_one(&mut tree, link, self.team().watch(), &self.options().link_path)
     }
 

@@ -14,6 +14,7 @@ mod forecast;
 #[cfg(feature = "cli")]
 mod fuse;
 mod held;
+mod lookups;
 mod opening;
 mod original;
 mod output;
@@ -41,6 +42,7 @@ pub(crate) use beginning::Opening;
 pub(crate) use coverage::WriteCoverage;
 #[cfg(all(feature = "c-library", feature = "mpi-direct"))]
 pub(crate) use ending::finish_commits_at_finalize;
+pub(crate) use lookups::LastElement;
 #[cfg(feature = "cli")]
 pub(crate) use opening::agree_on_options;
 pub(crate) use opening::{Purpose, agree_to_open};
@@ -88,6 +90,7 @@ pub(crate) struct OpenFile {
     indexed_together: Mutex<HashSet<NodeId>>,
     /// Values that came with the tree, in this machine's byte order; see `read/replicated.rs`.
     pub replicated: RwLock<HashMap<NodeId, Result<Vec<u8>>>>,
+    lookups: Mutex<lookups::Lookups>,
     /// Held for a whole call. The state under it has short locks of its own, for the queries.
     lock: ReentrantMutex<()>,
     closed: AtomicBool,
@@ -121,6 +124,7 @@ impl OpenFile {
             output: None,
             indexed_together: Mutex::default(),
             replicated: RwLock::default(),
+            lookups: Mutex::default(),
             lock: ReentrantMutex::default(),
             closed: AtomicBool::default(),
         }

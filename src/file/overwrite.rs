@@ -56,6 +56,7 @@ impl OpenFile {
         }
         let data = self.tree().data(node);
         self.replicated.write().remove(&node);
+        self.lookups.lock().forget_values();
         if output.written.lock().contains_key(&node) || data.data_type.is_none() {
             return Ok(());
         }

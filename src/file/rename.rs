@@ -20,6 +20,7 @@ impl OpenFile {
         let keeps_path =
             tree.parent(node) == Some(heading.parent) && tree.name(node) == heading.name;
         tree.rehead(node, heading);
+        self.forget_lookups();
         Ok(if keeps_path { Vec::new() } else { tree.forget_links_into(node) })
     }
 

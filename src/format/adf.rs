@@ -189,7 +189,7 @@ impl<'a> AdfFile<'a> {
         let table = self.table(address, CHILD_TABLE_TAGS, count, CHILD_LEN)?;
         let entry = |entry: &[u8]| {
             Ok(ChildEntry {
-                name: text(&entry[..NAME_LEN]),
+                name: text(&entry[..NAME_LEN]).into(),
                 target: Target::Address(self.pointer(&entry[NAME_LEN..])?),
             })
         };
@@ -288,7 +288,7 @@ impl Container for AdfFile<'_> {
         self.expect_tag(address + (node_header::LEN - TAG_LEN) as u64, "TaiL")?;
         let node = self.cache.read(address, node_header::LEN)?;
         let mut opened = OpenedNode {
-            label: text(&node[node_header::LABEL]),
+            label: text(&node[node_header::LABEL]).into(),
             data: self.data(&node)?,
             ..OpenedNode::default()
         };

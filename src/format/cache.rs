@@ -1,6 +1,7 @@
 //! Turns the scan's many tiny reads into few block reads, in bounded memory.
 
 use std::num::NonZeroUsize;
+use std::ops::Range;
 use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 use std::sync::{Arc, OnceLock};
 
@@ -9,6 +10,7 @@ use lru::LruCache;
 use parking_lot::Mutex;
 
 use super::Superblock;
+use super::slabs::Slabs;
 use crate::error::{Result, ensure, error};
 use crate::storage::Disk;
 use crate::values::Patches;
@@ -21,6 +23,8 @@ const BLOCKS_PER_SHARD: NonZeroUsize = NonZeroUsize::new(16).unwrap();
 /// No valid structure is larger; the names of the widest group allowed fit.
 const LARGEST_STRUCTURE: usize = 256 << 20;
 
+type SharedBytes = Arc<dyn AsRef<[u8]> + Send + Sync>;
+
 pub(super) struct BlockCache<'a> {
     pub disk: &'a Disk,
     /// Blocks end here, even if the file goes on.
@@ -29,6 +33,7 @@ pub(super) struct BlockCache<'a> {
     superblock: Option<&'a Superblock>,
     /// The structures that an HDF5 file keeps in its cache image, by the places that they stand for.
     image: OnceLock<Patches>,
+    slabs: OnceLock<Slabs>,
     shards: [Mutex<LruCache<u64, Arc<Vec<u8>>>>; SHARDS],
 }
 
@@ -40,11 +45,26 @@ impl<'a> BlockCache<'a> {
     /// Shows the file as it would be with another superblock.
     pub fn with_superblock(disk: &'a Disk, superblock: Option<&'a Superblock>) -> Self {
         let shards = std::array::from_fn(|_| Mutex::new(LruCache::new(BLOCKS_PER_SHARD)));
-        Self { disk, blocks_end: disk.len().into(), superblock, image: OnceLock::new(), shards }
+        Self {
+            disk,
+            blocks_end: disk.len().into(),
+            superblock,
+            image: OnceLock::new(),
+            slabs: OnceLock::new(),
+            shards,
+        }
     }
 
     pub fn read_ahead_no_further_than(&self, end: u64) {
         self.blocks_end.fetch_min(end, Relaxed);
+    }
+
+    /// Says that these bytes are all structure, and will all be needed.
+    pub fn expect_structure(&self, bytes: Range<u64>) {
+        // Fewer lie in the blocks at either end, which have been read already.
+        if bytes.end - bytes.start > BLOCK {
+            self.slabs.get_or_init(|| Slabs::new(bytes));
+        }
     }
 
     /// From now on, reads give the image's bytes wherever it has some.
@@ -97,14 +117,46 @@ impl<'a> BlockCache<'a> {
             Damaged,
             "claims a structure of {len} bytes at byte {offset}, but no valid one has over {LARGEST_STRUCTURE}"
         );
-        let within = (offset % BLOCK) as usize;
-        if len > 0 && within + len <= BLOCK as usize && self.is_in_blocks(offset, len) {
-            let slice = StorageBuffer::from_shared_owner(self.block(offset / BLOCK)?, within, len);
-            return slice.map_err(|cause| error!(Damaged, "cannot be read: {cause}"));
+        match self.block_holding(offset, len)? {
+            Some((block, within)) => shared(block, within, len),
+            None => self.read_copy(offset, len),
         }
+    }
+
+    /// Like [`read`](Self::read), but it also gives those bytes after them that cost nothing.
+    pub fn read_from(&self, offset: u64, len: usize) -> Result<StorageBuffer> {
+        self.check_range(offset, len as u64)?;
+        match self.block_holding(offset, len)? {
+            Some((block, within)) => {
+                let rest = (*block).as_ref().len() - within;
+                shared(block, within, rest)
+            }
+            None => self.read_copy(offset, len),
+        }
+    }
+
+    fn read_copy(&self, offset: u64, len: usize) -> Result<StorageBuffer> {
         let mut bytes = vec![0; len];
         self.read_into(offset, &mut bytes)?;
         Ok(StorageBuffer::from_vec(bytes))
+    }
+
+    /// The slab or the block that holds all these bytes, if one does, and where they start in it.
+    fn block_holding(&self, offset: u64, len: usize) -> Result<Option<(SharedBytes, usize)>> {
+        if len == 0 {
+            return Ok(None);
+        }
+        let read = |offset, bytes: &mut [u8]| self.read_disk(offset, bytes);
+        if let Some(slabs) = self.slabs.get()
+            && let Some((slab, within)) = slabs.holding(offset..offset + len as u64, read)?
+        {
+            return Ok(Some((slab, within)));
+        }
+        let within = (offset % BLOCK) as usize;
+        if within + len <= BLOCK as usize && self.is_in_blocks(offset, len) {
+            return Ok(Some((self.block(offset / BLOCK)?, within)));
+        }
+        Ok(None)
     }
 
     pub fn read_into(&self, mut offset: u64, mut bytes: &mut [u8]) -> Result<()> {
@@ -137,4 +189,9 @@ impl<'a> BlockCache<'a> {
         shard.put(number, block.clone());
         Ok(block)
     }
+}
+
+fn shared(block: SharedBytes, start: usize, len: usize) -> Result<StorageBuffer> {
+    let slice = StorageBuffer::from_shared_owner(block, start, len);
+    slice.map_err(|cause| error!(Damaged, "cannot be read: {cause}"))
 }

@@ -7,6 +7,7 @@ mod adf_writer;
 mod cache;
 mod hdf5;
 mod links;
+mod slabs;
 mod stored;
 mod walk;
 

@@ -10,9 +10,12 @@ use crate::error::{Error, ErrorKind, Result, error};
 use crate::tree::{DEEPEST, Data, Format, Link, NodeId, StoredRecord, Tree, join};
 
 /// Children opened at a time: enough to keep threads busy, few enough to stay in the cache.
-const BATCH: usize = 1024;
+const BATCH: usize = 256;
 /// Fewer children than this are not worth starting threads for.
-const WIDE: usize = 256;
+const WIDE: usize = 128;
+
+/// A name or a label. Nearly all are short enough to need no allocation.
+pub(super) type Text = compact_str::CompactString;
 
 /// A file format, as the walk sees it.
 pub(super) trait Container: Sync {
@@ -20,6 +23,9 @@ pub(super) trait Container: Sync {
     fn open(&self, address: u64) -> Result<OpenedNode>;
     /// A fault of the file as a whole that does not stop the walk.
     fn fault(&self) -> Option<Error>;
+
+    /// Says that all the nodes are about to be opened.
+    fn prepare_for_walk(&self) {}
 
     fn commit_record(&self) -> Option<StoredRecord> {
         None
@@ -43,7 +49,7 @@ pub(super) trait Container: Sync {
 /// A node as a container has read it, before it joins the tree.
 #[derive(Default)]
 pub(super) struct OpenedNode {
-    pub label: String,
+    pub label: Text,
     pub data: Data,
     pub children: Vec<ChildEntry>,
     /// Whether the file says that several links lead here.
@@ -51,19 +57,19 @@ pub(super) struct OpenedNode {
     /// What is wrong with a node that opened all the same.
     pub faults: Vec<Error>,
     /// The name that the node gives itself, where that is stored apart.
-    pub own_name: Option<String>,
+    pub own_name: Option<Text>,
     pub quirks: Vec<StorageQuirk>,
 }
 
 pub(super) struct ChildEntry {
-    pub name: String,
+    pub name: Text,
     pub target: Target,
 }
 
 pub(super) enum Target {
     Address(u64),
     /// An HDF5 soft or external link with no CGNS link node around it.
-    BareLink(Link),
+    BareLink(Box<Link>),
 }
 
 struct Group {
@@ -102,11 +108,12 @@ pub(super) fn walk(container: &dyn Container, tree: &mut Tree, root: NodeId) -> 
     let allows_slashes = tree.file(root).format == Format::Adf;
     let mut walk =
         Walk { tree, walked, visited: HashMap::new(), waiting: Vec::new(), allows_slashes };
+    container.prepare_for_walk();
     container.fault().into_iter().for_each(|fault| walk.fault(root, fault));
     match open(container, container.root()) {
         Ok(opened) => {
             let file = walk.tree.file_number(root);
-            walk.tree.files[file].root_label = opened.label;
+            walk.tree.files[file].root_label = opened.label.into();
             walk.walked.quirks.extend(opened.quirks.into_iter().map(|quirk| (root, quirk)));
             walk.enter(root, container.root(), 0, opened.children, opened.faults);
         }
@@ -126,12 +133,16 @@ pub(super) fn walk(container: &dyn Container, tree: &mut Tree, root: NodeId) -> 
             break;
         }
         let entries: Vec<&ChildEntry> = groups.iter().flat_map(|group| &group.children).collect();
-        // One thread gains nothing from a batch, and its allocator is faster without.
-        let at_once =
-            if entries.len() < WIDE || rayon::current_num_threads() == 1 { 1 } else { BATCH };
-        let mut opened = entries.chunks(at_once).flat_map(|batch| open_all(container, batch));
+        let open_entry = |entry: &&ChildEntry| open_child(container, entry);
         let older = walk.waiting.len();
-        groups.iter().for_each(|group| walk.adopt(group, &mut opened));
+        if entries.len() < WIDE || rayon::current_num_threads() == 1 {
+            walk.adopt_all(&groups, entries.iter().map(open_entry));
+        } else {
+            let open_batch = |batch: &[&ChildEntry]| {
+                batch.par_iter().with_min_len(16).map(open_entry).collect::<Vec<_>>()
+            };
+            walk.adopt_all(&groups, entries.chunks(4 * BATCH).flat_map(open_batch));
+        }
         // The first of the new groups goes on top, so that the walk moves forward in the file.
         walk.waiting[older..].reverse();
     }
@@ -139,17 +150,12 @@ pub(super) fn walk(container: &dyn Container, tree: &mut Tree, root: NodeId) -> 
     walk.walked
 }
 
-fn open_all(container: &dyn Container, entries: &[&ChildEntry]) -> Vec<Result<OpenedNode>> {
-    let open_entry = |entry: &&ChildEntry| match &entry.target {
+fn open_child(container: &dyn Container, entry: &ChildEntry) -> Result<OpenedNode> {
+    match &entry.target {
         Target::Address(address) => open(container, *address),
         Target::BareLink(link) => {
-            Ok(OpenedNode { data: Data::link(link.clone()), ..OpenedNode::default() })
+            Ok(OpenedNode { data: Data::link(Link::clone(link)), ..OpenedNode::default() })
         }
-    };
-    if entries.len() < WIDE {
-        entries.iter().map(open_entry).collect()
-    } else {
-        entries.par_iter().with_min_len(32).map(open_entry).collect()
     }
 }
 
@@ -185,6 +191,15 @@ impl Walk<'_> {
         }
     }
 
+    /// `opened` gives the children of all the groups, in order.
+    fn adopt_all(
+        &mut self,
+        groups: &[Group],
+        mut opened: impl Iterator<Item = Result<OpenedNode>>,
+    ) {
+        groups.iter().for_each(|group| self.adopt(group, &mut opened));
+    }
+
     fn adopt(&mut self, group: &Group, opened: &mut impl Iterator<Item = Result<OpenedNode>>) {
         let mut failures = Vec::new();
         for (position, (entry, opened)) in group.children.iter().zip(opened).enumerate() {
@@ -192,8 +207,10 @@ impl Walk<'_> {
                 failures.push((position, entry.name.as_str(), cause));
             }
         }
-        let faults = child_faults(self.tree, group.id, group.children.len(), &failures);
-        self.walked.faults.extend(faults);
+        if !failures.is_empty() {
+            let faults = child_faults(self.tree, group.id, group.children.len(), &failures);
+            self.walked.faults.extend(faults);
+        }
     }
 
     fn adopt_child(&mut self, group: &Group, entry: &ChildEntry, opened: OpenedNode) -> Result<()> {
@@ -220,7 +237,7 @@ impl Walk<'_> {
                 let renamed = opened
                     .own_name
                     .filter(|name| name.trim_end() != entry.name.trim_end() && !opened.shared)
-                    .map(StorageQuirk::OtherName);
+                    .map(|name| StorageQuirk::OtherName(name.into()));
                 self.walked
                     .quirks
                     .extend(opened.quirks.into_iter().chain(renamed).map(|quirk| (id, quirk)));

@@ -168,6 +168,9 @@ pub struct Options {
     pub compression_level: u8,
     /// Whether arrays of 64 KiB or more get checksums, and reads verify them. Default: true.
     pub checksums: bool,
+    /// Whether a read also verifies the blocks of the checksums that it covers only in part. It then
+    /// reads each such block whole, once. Default: false.
+    pub verify_partial: bool,
     /// Whether arrays are read back and checked after writing, if this MPI-IO is known to hide
     /// failures. It needs `checksums`. Default: true.
     pub read_back: bool,
@@ -223,6 +226,7 @@ impl Default for Options {
             compression: Compression::None,
             compression_level: 1,
             checksums: true,
+            verify_partial: false,
             read_back: true,
             keep_previous: false,
             local_copies: false,

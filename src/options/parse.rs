@@ -22,7 +22,7 @@ const LONGEST_HINT_VALUE: usize = mpi::ffi::MPI_MAX_INFO_VAL as usize - 1;
 const LONGEST_HINT_NAME: usize = 254;
 #[cfg(not(feature = "mpi-direct"))]
 const LONGEST_HINT_VALUE: usize = 1023;
-const KEYS: [&str; 30] = [
+const KEYS: [&str; 31] = [
     "backend",
     "alignment",
     "alignment_threshold",
@@ -34,6 +34,7 @@ const KEYS: [&str; 30] = [
     "compression",
     "compression_level",
     "checksums",
+    "verify_partial",
     "read_back",
     "keep_previous",
     "local_copies",
@@ -148,6 +149,7 @@ impl Options {
             }
             "compression_level" => self.compression_level = count(&key, value)?,
             "checksums" => self.checksums = switch(&key, value)?,
+            "verify_partial" => self.verify_partial = switch(&key, value)?,
             "read_back" => self.read_back = switch(&key, value)?,
             "keep_previous" => self.keep_previous = switch(&key, value)?,
             "local_copies" => self.local_copies = switch(&key, value)?,

@@ -153,18 +153,22 @@ impl<'a> Base<'a> {
         if time.is_nan() {
             return Err(self.locate(error!(InvalidArgument, "has no step nearest to NaN")));
         }
-        let steps: Vec<(f64, Step)> = self
-            .steps()?
-            .into_iter()
-            .filter_map(|step| Some((step.time.filter(|at| !at.is_nan())?, step)))
-            .collect();
-        // Past the ends, rounding would make all steps equally far.
-        let time = time
-            .min(steps.iter().map(|(at, _)| *at).fold(f64::MIN, f64::max))
-            .max(steps.iter().map(|(at, _)| *at).fold(f64::MAX, f64::min));
-        let distance = |(at, _): &(f64, Step)| (at - time).abs();
-        let nearest = steps.iter().min_by(|one, other| distance(one).total_cmp(&distance(other)));
-        nearest.map(|(_, step)| *step).ok_or_else(|| self.lacks("steps with a time"))
+        let times = self.open_file.sorted_times(self.id, || {
+            let timed = self.steps()?.into_iter().filter_map(|step| Some((step.time?, step.index)));
+            let mut times: Vec<_> = timed.filter(|(at, _)| !at.is_nan()).collect();
+            times.sort_by(|(one, _), (other, _)| one.total_cmp(other));
+            // Of several steps at one time, the first counts.
+            times.dedup_by_key(|(at, _)| *at);
+            Ok(times.into())
+        })?;
+        let next = times.partition_point(|(at, _)| *at < time);
+        let neighbours = &times[next.saturating_sub(1)..times.len().min(next + 1)];
+        let distance = |at: f64| if at == time { 0.0 } else { (at - time).abs() };
+        let nearest = neighbours.iter().min_by(|(one, one_index), (other, other_index)| {
+            distance(*one).total_cmp(&distance(*other)).then(one_index.cmp(other_index))
+        });
+        let &(at, index) = nearest.ok_or_else(|| self.lacks("steps with a time"))?;
+        Ok(Step { index, time: Some(at), iteration: time::iteration_at(&self.node, index)? })
     }
 }
 

@@ -51,10 +51,13 @@ impl<'a> Fields<'a> {
     /// The names of the arrays, in file order. Broken links are among them.
     pub fn names(&self) -> Vec<String> {
         let children = self.children().unwrap_or_default().into_iter();
-        children
-            .filter(|child| child.is(Label::DataArray) || child.check_followed().is_err())
-            .map(|child| child.name())
-            .collect()
+        children.filter(is_array).map(|child| child.name()).collect()
+    }
+
+    /// Whether the name is among the [`names`](Self::names).
+    pub(super) fn has(&self, name: &str) -> bool {
+        let entry = self.open_file.tree().child(self.id, name);
+        entry.is_some_and(|entry| is_array(&self.child_with_id(entry)))
     }
 
     /// One array. It must be as large as the zone, location and rind call for. Local.
@@ -114,4 +117,9 @@ impl<'a> Fields<'a> {
             Dimensions::around(&self.node)?.physical,
         ))
     }
+}
+
+/// A broken link counts, since it may stand for an array.
+fn is_array(child: &Node<'_>) -> bool {
+    child.is(Label::DataArray) || child.check_followed().is_err()
 }

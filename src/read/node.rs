@@ -1,6 +1,7 @@
 //! Any node of the tree, reached along a path.
 
 use std::fmt;
+use std::ops::Range;
 use std::sync::Arc;
 
 use crate::comm::Team;
@@ -228,33 +229,73 @@ impl<'a> Node<'a> {
     /// [`Checksum`](crate::ErrorKind::Checksum), [`Damaged`](crate::ErrorKind::Damaged) or
     /// [`Io`](crate::ErrorKind::Io) if they cannot be read.
     pub fn values<T: Value>(&self) -> Result<Vec<T>> {
+        self.read_values(0..View::len(self))
+    }
+
+    /// It reads whole blocks of the checksums, so that these verify the values.
+    fn some_values<T: Value>(&self, wanted: Range<u64>) -> Result<Vec<T>> {
+        let size = self.data_type().map_or(1, DataType::size) as u64;
+        let is_replicated = self.open_file.replicated.read().contains_key(&self.id);
+        let sums = self.open_file.tree().checksums(self.id);
+        let span = match sums {
+            Some(sums) if !is_replicated => {
+                let bytes = sums.blocks.around(wanted.start * size..wanted.end * size);
+                bytes.start / size..bytes.end / size
+            }
+            _ => wanted.clone(),
+        };
+        let values = self.read_values(span.clone())?;
+        Ok(values[(wanted.start - span.start) as usize..(wanted.end - span.start) as usize]
+            .to_vec())
+    }
+
+    fn read_values<T: Value>(&self, span: Range<u64>) -> Result<Vec<T>> {
         self.check_followed()?;
-        let len = View::len(self);
         if let Some(stored) = self.data_type() {
             check_convertible(stored, T::TYPE)
                 .map_err(|error| self.open_file.locate(self.id, error))?;
         }
-        let mut values = zeroed(len).map_err(|error| self.locate(error))?;
-        if let Some((bytes, stored)) =
-            self.open_file.tree().inline(self.id).zip(self.data_type()).filter(|(bytes, stored)| {
-                bytes.len() as u64 == len * stored.size() as u64
-                    && (1..=LARGEST_INLINE).contains(&(bytes.len() as u64))
-            })
+        let mut values = zeroed(span.end - span.start).map_err(|error| self.locate(error))?;
+        if let Some(bytes) = self.open_file.tree().inline(self.id)
+            && let Some(stored) = self.data_type()
+            && bytes.len() as u64 == View::len(self) * stored.size() as u64
+            && (1..=LARGEST_INLINE).contains(&(bytes.len() as u64))
         {
+            let bytes =
+                &bytes[span.start as usize * stored.size()..span.end as usize * stored.size()];
             return convert_few(stored, bytes, &mut values)
                 .map(|()| values)
                 .map_err(|error| self.open_file.locate(self.id, error));
         }
         let sink = &mut ViewSink(ndarray::aview_mut1(&mut values).into_dyn());
-        match self.read_replicated(sink) {
+        match self.read_replicated(span.clone(), sink) {
             Some(outcome) => outcome?,
-            None => self.open_file.read_alone(
-                self.id,
-                &Selection::range(&self.shape(), 0..len)?,
-                sink,
-            )?,
+            None => {
+                self.open_file.read_alone(self.id, &Selection::range(&self.shape(), span)?, sink)?
+            }
         }
         Ok(values)
+    }
+
+    /// Gives `ask` the children with this label, and the broken links that could have it.
+    fn with_labelled<T>(&self, label: Label, ask: impl FnOnce(&[NodeId]) -> T) -> T {
+        let could_be = |tree: &Tree, entry| match tree.link(entry).map_or(Ok(entry), Link::follow) {
+            Ok(target) => tree.label(target) == label,
+            Err(_) => could_be_labelled(tree.name(entry), label),
+        };
+        self.open_file.with_labelled(self.id, label.text(), could_be, ask)
+    }
+
+    /// Like [`View::labelled`], without the first few.
+    pub(crate) fn labelled_after(&self, label: Label, skipped: usize) -> Vec<Result<Self>> {
+        if let Err(error) = self.check_followed() {
+            return vec![Err(error)];
+        }
+        let this = Arc::new(self.clone());
+        let entries =
+            self.with_labelled(label, |entries| entries[skipped.min(entries.len())..].to_vec());
+        let children = entries.into_iter().map(|entry| Self::under(&this, entry));
+        children.map(|child| child.check_followed().map(|()| child)).collect()
     }
 
     /// The values as text, read by this rank alone. Local.
@@ -466,20 +507,19 @@ impl View for Node<'_> {
     }
 
     fn labelled(&self, label: Label) -> Vec<Result<Self>> {
+        self.labelled_after(label, 0)
+    }
+
+    fn first(&self, label: Label) -> Option<Self> {
         let tree = self.open_file.tree();
-        let this = Arc::new(self.clone());
-        let could_be = |&entry: &NodeId| match tree.link(entry).map_or(Ok(entry), Link::follow) {
-            Ok(target) => tree.label(target) == label,
-            Err(_) => could_be_labelled(tree.name(entry), label),
-        };
-        let children =
-            tree.children(self.id).filter(could_be).map(|entry| Self::under(&this, entry));
-        self.check_followed()
-            .err()
-            .map(Err)
-            .into_iter()
-            .chain(children.map(|child| child.check_followed().map(|()| child)))
-            .collect()
+        let is_followed =
+            |entry: &NodeId| tree.link(*entry).is_none_or(|link| link.follow().is_ok());
+        let entry = self.with_labelled(label, |entries| entries.iter().copied().find(is_followed));
+        entry.map(|entry| self.child_with_id(entry))
+    }
+
+    fn values_in<T: Value>(&self, wanted: Range<u64>) -> Result<Vec<T>> {
+        self.some_values(wanted)
     }
 
     fn values<T: Value>(&self) -> Result<Vec<T>> {

@@ -2,7 +2,7 @@
 //!
 //! Where an element starts depends on all before it. So the ranks read consecutive blocks at the
 //! same time, and pass one position from rank to rank, each stepping over the elements in its own
-//! block. The index keeps one offset for each block, so no rank holds more than a block.
+//! block. No rank holds more than a block, and the index keeps only some of the offsets.
 
 use std::ops::Range;
 
@@ -14,6 +14,10 @@ use crate::sids::View;
 
 /// Values that a rank holds at a time.
 const LARGEST_BLOCK: u64 = 1 << 17;
+/// A read starts at the last entry before it, so entries lie this many values apart if they can.
+const CLOSEST_ENTRIES: u64 = 64;
+/// They lie further apart rather than be more than this, but every block has one.
+const MOST_ENTRIES: u64 = 1 << 16;
 
 /// An element's position in its section, and where it starts in the connectivity.
 #[derive(Clone, Copy, Default, serde::Serialize, serde::Deserialize)]
@@ -44,6 +48,7 @@ impl<'a> Section<'a> {
         let team = self.team();
         let len = View::len(connectivity);
         let block = len.div_ceil(team.size() as u64).clamp(1, LARGEST_BLOCK);
+        let spacing = (len / MOST_ENTRIES).max(CLOSEST_ENTRIES);
         let mut reached = Cursor::default();
         let mut own_entries = Vec::new();
         let mut values = Vec::new();
@@ -51,10 +56,15 @@ impl<'a> Section<'a> {
             let start = (wave + block * team.rank() as u64).min(len);
             read_values(connectivity, Ok(start..(start + block).min(len)), &mut values)?;
             reached = team.pass_along(Ok(reached), |cursor: Result<Cursor>| {
-                let cursor = cursor?;
-                own_entries.push((cursor.element, cursor.offset));
-                self.step_over(cursor, start, &values, len)
-                    .map_err(|error| connectivity.locate(error))
+                let mut cursor = cursor?;
+                let parts = values.chunks(spacing as usize);
+                for (part, part_start) in parts.zip((start..).step_by(spacing as usize)) {
+                    own_entries.push((cursor.element, cursor.offset));
+                    cursor = self
+                        .step_over(cursor, part_start, part, len)
+                        .map_err(|error| connectivity.locate(error))?;
+                }
+                Ok(cursor)
             })?;
         }
         let Cursor { element: found, offset: used } = reached;
@@ -68,6 +78,7 @@ impl<'a> Section<'a> {
         let mut index = team.reduce_in_order(own_entries, |lower, higher| [lower, higher].concat());
         index.push((found, used));
         index.sort_unstable();
+        index.dedup();
         Ok(index.into())
     }
 

@@ -4,12 +4,13 @@
 //! The tree still says where they are stored, so that they can be overwritten.
 
 use std::collections::HashSet;
+use std::ops::Range;
 
 use super::{Node, Reader};
 use crate::error::Result;
 use crate::plan::{Selection, volume};
+use crate::sids::Label;
 use crate::sids::time::holds_step_tables;
-use crate::sids::{Label, View};
 use crate::tree::{LARGEST_INLINE, NodeId, Tree};
 use crate::values::{AlignedBytes, ByteSink, DataType, Sink, Staging, StoredForm};
 
@@ -80,22 +81,23 @@ fn nodes_to_replicate(tree: &Tree) -> Vec<NodeId> {
 
 impl Node<'_> {
     /// Gives `sink` all the values, if they came with the tree.
-    pub(crate) fn read_replicated(&self, sink: &mut dyn Sink) -> Option<Result<()>> {
+    pub(crate) fn read_replicated(
+        &self,
+        span: Range<u64>,
+        sink: &mut dyn Sink,
+    ) -> Option<Result<()>> {
         let replicated = self.open_file.replicated.read();
         let values = match replicated.get(&self.id)? {
             Ok(values) => values,
             Err(error) => return Some(Err(error.clone().remembered())),
         };
+        let stored = self.data_type()?;
         let copy = |bytes: &mut [u8]| {
-            bytes.copy_from_slice(values);
+            bytes.copy_from_slice(&values[span.start as usize * stored.size()..][..bytes.len()]);
             Ok(())
         };
-        let outcome = Staging::default().fill(
-            sink,
-            0..View::len(self),
-            StoredForm::native(self.data_type()?),
-            copy,
-        );
+        let all = 0..span.end - span.start;
+        let outcome = Staging::default().fill(sink, all, StoredForm::native(stored), copy);
         Some(outcome.map_err(|error| self.open_file.locate(self.id, error)))
     }
 }

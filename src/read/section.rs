@@ -220,21 +220,16 @@ impl<'a> Section<'a> {
         );
         let head = self.header.packing.head_len() as i64;
         let count = range.end - range.start;
-        let mut previous = start - head;
         // With codes, each offset is checked as its element is unpacked, which saves a pass.
         let checked_later = head == 1 && end >= start && (end - start) as u64 >= count;
-        let to_check = if checked_later { &mut [] } else { &mut offsets[..] };
-        for (position, offset) in to_check.iter_mut().enumerate() {
-            let stored = *offset;
-            if stored < 0 || stored - head < previous {
-                let number = self.header.first + (range.start + position as u64) as i64 - 1;
-                return Err(error!(
-                    InvalidNode,
-                    "runs backwards, from {previous} to {stored}, at element {number}"
-                ));
-            }
-            *offset = stored - start;
-            previous = stored;
+        if !checked_later && let Some(position) = shift_while_rising(offsets, head) {
+            let number = self.header.first + (range.start + position as u64) as i64 - 1;
+            let previous = offsets[position - 1].wrapping_add(start);
+            let stored = offsets[position].wrapping_add(start);
+            return Err(error!(
+                InvalidNode,
+                "runs backwards, from {previous} to {stored}, at element {number}"
+            ));
         }
         // A program may have declared more room than its last element reaches.
         ensure!(
@@ -267,6 +262,37 @@ impl<'a> Section<'a> {
         read_span(connectivity, span, &mut unpacker)?;
         self.team().agree_on_result(unpacker.finish().map_err(|error| connectivity.locate(error)))
     }
+}
+
+/// Makes offsets count from the first, and stops after one that rises by less than `least_rise`.
+///
+/// Returns the position of that one. The first offset is not negative.
+fn shift_while_rising(offsets: &mut [i64], least_rise: i64) -> Option<usize> {
+    /// A piece is checked without a branch, and shifted while it is in the cache.
+    const PIECE: usize = 2048;
+    let start = offsets[0];
+    // A sign bit marks a fault. The difference of two offsets that are not negative cannot overflow.
+    let fault =
+        |previous: i64, next: i64| next | next.wrapping_sub(previous).wrapping_sub(least_rise);
+    let mut previous = start - least_rise;
+    for (number, piece) in offsets.chunks_mut(PIECE).enumerate() {
+        let pairs = || {
+            std::iter::once((previous, piece[0]))
+                .chain(piece.iter().copied().zip(piece[1..].iter().copied()))
+        };
+        let mut position = None;
+        if pairs().fold(0, |faults, (previous, next)| faults | fault(previous, next)) < 0 {
+            position = pairs().position(|(previous, next)| fault(previous, next) < 0);
+        }
+        previous = piece[piece.len() - 1];
+        if start != 0 {
+            piece.iter_mut().for_each(|offset| *offset = offset.wrapping_sub(start));
+        }
+        if let Some(position) = position {
+            return Some(number * PIECE + position);
+        }
+    }
+    None
 }
 
 /// Reads a run of a node's values into `values`, which is resized. Collective.

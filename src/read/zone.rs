@@ -176,7 +176,7 @@ impl<'a> Zone<'a> {
                 "has no solution that belongs to step {step}; `solution` opens one by its name"
             )));
         }
-        having.retain(|solution| solution.names().iter().any(|field| field == name));
+        having.retain(|solution| solution.has(name));
         match &having[..] {
             [only] => only.field(name),
             [] => Err(self.locate(error!(NotFound, "has no field {name:?} at step {step}"))),

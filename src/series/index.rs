@@ -4,8 +4,10 @@
 
 use std::collections::HashSet;
 use std::path::PathBuf;
+use std::time::Instant;
 
 use super::folder::{Folder, StepName};
+use super::pace::IndexPace;
 use crate::comm::Team;
 use crate::error::{Error, ErrorKind, Result, warn};
 use crate::file::Opening;
@@ -25,6 +27,9 @@ pub(super) struct Index {
     options: Options,
     /// The steps that the file was last made from by this process.
     listed: Vec<StepName>,
+    pace: IndexPace,
+    /// If the file has yet to show some steps, how many the series keeps.
+    owed: Option<usize>,
     /// It keeps a second job out of the series.
     _lock: WriterLock,
 }
@@ -47,12 +52,32 @@ impl Index {
             team: team.alone(),
             options,
             listed: Vec::new(),
+            pace: IndexPace::default(),
+            owed: None,
             _lock: lock,
         }
     }
 
+    /// Follows a new step. One that only adds to a long series may wait for a later one.
+    pub fn take_in(&mut self, step: StepName, keep_last: usize) {
+        self.owed = Some(keep_last);
+        let only_adds = step.drops_from == step.iteration
+            && self.listed.last().is_some_and(|last| last.iteration < step.iteration);
+        if !only_adds || self.pace.is_due(self.listed.len()) {
+            self.catch_up();
+        }
+    }
+
+    pub fn catch_up(&mut self) {
+        if let Some(keep_last) = self.owed.take() {
+            let start = Instant::now();
+            self.renew_and_prune(keep_last);
+            self.pace.note_written_since(start);
+        }
+    }
+
     /// Shows the last steps, and only then removes the others. The step stands even if this fails.
-    pub fn renew_and_prune(&mut self, keep_last: usize) {
+    fn renew_and_prune(&mut self, keep_last: usize) {
         let mut renew = || {
             let listing = self.folder.list()?;
             let mut kept = listing.live_steps();
@@ -99,13 +124,15 @@ impl Index {
     /// Makes the file show these steps.
     pub fn show(&mut self, steps: &[StepName]) -> Result<()> {
         let listed = std::mem::take(&mut self.listed);
-        let Some((&newest, earlier)) = steps.split_last() else { return Ok(()) };
-        let only_adds_one =
-            listed == earlier && earlier.last().is_some_and(|last| last.mesh == newest.mesh);
+        let Some(newest) = steps.last() else { return Ok(()) };
         if listed.is_empty() {
             self.save_own_values()?;
         }
-        if !only_adds_one || self.append(newest).is_err() {
+        let only_adds = !listed.is_empty()
+            && steps.len() > listed.len()
+            && steps.starts_with(&listed)
+            && steps[listed.len() - 1..].iter().all(|step| step.mesh == newest.mesh);
+        if !only_adds || self.append(&steps[listed.len()..]).is_err() {
             self.write_anew(steps, newest.mesh)?;
         }
         self.listed = steps.to_vec();
@@ -149,9 +176,11 @@ impl Index {
         )
     }
 
-    fn append(&self, step: StepName) -> Result<()> {
+    fn append(&self, steps: &[StepName]) -> Result<()> {
         let out = self.begin(Opening::Modify(Follow::LinksWithinTheFile))?;
-        out.link_steps_of(&self.folder.step(step), OtherZones::LeftOut)?;
+        for &step in steps {
+            out.link_steps_of(&self.folder.step(step), OtherZones::LeftOut)?;
+        }
         out.commit_for(Caller::Rust)
     }
 
@@ -180,6 +209,12 @@ impl Index {
             }
         }
         out.commit_for(Caller::Rust)
+    }
+}
+
+impl Drop for Index {
+    fn drop(&mut self) {
+        self.catch_up();
     }
 }
 

@@ -2,11 +2,14 @@
 
 mod folder;
 mod index;
+mod pace;
 mod restart;
 
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
+#[cfg(feature = "c-library")]
+pub(crate) use pace::IndexPace;
 use parking_lot::Mutex;
 pub use restart::Checkpoint;
 
@@ -76,6 +79,8 @@ pub struct Series {
     last_written: Option<StepName>,
     /// Whether this run has restarted from a step or has written one. Until then it replaces none.
     has_joined: bool,
+    /// Whether no file has been begun since `last_written`, so that the folder need not be listed.
+    is_last_written_newest: bool,
     /// All rows so far. Only those of rank 0 count.
     histories: NewRows,
     pending: Option<Arc<Pending>>,
@@ -172,6 +177,7 @@ impl Series {
             follows: None,
             last_written: None,
             has_joined: false,
+            is_last_written_newest: false,
             histories: NewRows::default(),
             pending: None,
         };
@@ -343,7 +349,11 @@ impl Series {
 
     pub(crate) fn finish(&mut self) -> Result<()> {
         self.team.agree(&format!("close the series {}", self.shown), Ok(()))?;
-        self.wait()
+        self.wait()?;
+        self.team.on_root(|| {
+            self.index.iter().for_each(|index| index.lock().catch_up());
+            Ok(())
+        })
     }
 
     /// Whether the path is that of a series.
@@ -386,9 +396,24 @@ impl Series {
     }
 
     fn listing(&mut self) -> Result<Listing> {
+        self.listing_from(None)
+    }
+
+    /// Enough to name a new file. It leaves out the older files if the newest is known.
+    fn listing_for_new_file(&mut self) -> Result<Listing> {
+        let is_known = std::mem::take(&mut self.is_last_written_newest);
+        self.listing_from(if is_known { self.last_written } else { None })
+    }
+
+    fn listing_from(&mut self, newest: Option<StepName>) -> Result<Listing> {
         self.team.agree(&format!("use the series {}", self.shown), Ok(()))?;
         self.wait()?;
-        self.team.on_root(|| self.folder.list())
+        self.team.on_root(|| match newest {
+            Some(step) if self.folder.step(step).exists() => {
+                Ok(Listing { steps: vec![step], meshes: vec![step.mesh] })
+            }
+            _ => self.folder.list(),
+        })
     }
 
     fn begin_file(&self, path: &Path) -> Result<Writer> {
@@ -398,12 +423,12 @@ impl Series {
     }
 
     pub(crate) fn begin_mesh(&mut self) -> Result<(Writer, Entry)> {
-        let number = self.listing()?.next_number();
+        let number = self.listing_for_new_file()?.next_number();
         Ok((self.begin_file(&self.folder.mesh(number))?, Entry(EntryKind::Mesh { number })))
     }
 
     pub(crate) fn begin_step(&mut self, time: f64, iteration: u64) -> Result<(Writer, Entry)> {
-        let listing = self.listing()?;
+        let listing = self.listing_for_new_file()?;
         let mesh = self.mesh.ok_or_else(|| {
             error!(
                 InvalidArgument,
@@ -485,7 +510,7 @@ impl Series {
         let histories = self.team.agree_on_result(out.continue_histories(&self.histories))?;
         let index = self.index.clone();
         let keep_last = self.keep_last;
-        let run = move || index.iter().for_each(|index| index.lock().renew_and_prune(keep_last));
+        let run = move || index.iter().for_each(|index| index.lock().take_in(name, keep_last));
         self.pending = out.commit_then(
             Caller::Rust,
             Some(Sequel { path: self.path.clone(), run: Box::new(run) }),
@@ -500,9 +525,11 @@ impl Series {
             EntryKind::Mesh { number } => {
                 self.mesh = Some(number);
                 self.new_mesh = Some(number);
+                self.is_last_written_newest = false;
             }
             EntryKind::Step { name, .. } => {
                 self.last_written = Some(name);
+                self.is_last_written_newest = true;
                 self.has_joined = true;
                 self.new_mesh = None;
             }

@@ -34,9 +34,10 @@ pub struct Step {
 
 /// The only child with this label. A broken link could be that child, so it is not passed over.
 pub(crate) fn iterative_data<V: View>(parent: &V, label: Label) -> Result<Option<V>> {
-    let (followed, broken): (Vec<_>, Vec<_>) =
-        parent.labelled(label).into_iter().partition(Result::is_ok);
-    followed.into_iter().chain(broken).next().transpose()
+    match parent.first(label) {
+        Some(followed) => Ok(Some(followed)),
+        None => parent.labelled(label).into_iter().next().transpose(),
+    }
 }
 
 pub(crate) fn steps(base: &impl View) -> Result<Vec<Step>> {
@@ -55,6 +56,13 @@ pub(crate) fn steps(base: &impl View) -> Result<Vec<Step>> {
         iteration: iterations.as_ref().map(|all| all[index]),
     };
     Ok((0..count as usize).map(step).collect())
+}
+
+/// The iteration of one of the [`steps`], without reading the others.
+pub(crate) fn iteration_at(base: &impl View, step: usize) -> Result<Option<i64>> {
+    let Some(data) = iterative_data(base, Label::BaseIterativeData)? else { return Ok(None) };
+    let Some(iterations) = data.find("IterationValues")? else { return Ok(None) };
+    Ok(iterations.values_in(step as u64..step as u64 + 1)?.pop())
 }
 
 /// The pointer tables of a zone, such as `FlowSolutionPointers`.
@@ -93,14 +101,15 @@ pub(crate) fn nodes_at<V: View>(zone: &V, step: usize, kind: Label) -> Result<Ve
 }
 
 pub(crate) fn node_at<V: View>(zone: &V, table: &V, step: usize) -> Result<Option<V>> {
-    let names = table.names()?;
-    let name = names.get(step).ok_or_else(|| {
-        table.invalid(format_args!("has {} steps, so none of index {step}", names.len()))
-    })?;
+    let count = table.name_count()?;
+    if step as u64 >= count {
+        return Err(table.invalid(format_args!("has {count} steps, so none of index {step}")));
+    }
+    let name = table.name_at(step as u64)?;
     if matches!(name.as_str(), NO_NODE | "") {
         return Ok(None);
     }
-    zone.find(name)?
+    zone.find(&name)?
         .map(Some)
         .ok_or_else(|| table.invalid(format_args!("names {name:?}, which is not in its zone")))
 }

@@ -77,39 +77,49 @@ impl<'a, I: Integer> Unpacker<'a, I> {
 
     /// Takes wanted elements that lie wholly in `values`, up to one with anything unusual about it.
     fn take_plain<'v>(&mut self, values: &'v [I]) -> &'v [I] {
+        let done = (self.next - self.wanted.start) as usize;
+        match self.stored_start.map(|start| start + self.filled + done) {
+            // The processor need not wait for one element's size to go on to the next.
+            Some(here) => self.take_each(values, |_, stored_end| stored_end.wrapping_sub(here)),
+            None => self.take_each(values, |end, _| end),
+        }
+    }
+
+    /// `find_end` gives where an element ends in `values`, from its head's claim and its stored offset.
+    fn take_each<'v>(
+        &mut self,
+        values: &'v [I],
+        find_end: impl Fn(usize, usize) -> usize,
+    ) -> &'v [I] {
         let Unpacked { types, offsets, vertices } = &mut *self.out;
         let done = (self.next - self.wanted.start) as usize;
+        let vertices = &mut vertices[self.filled..];
         let mut at = 0;
-        let mut filled = self.filled;
         let mut count = 0;
-        for (each, end) in types[done..].iter_mut().zip(&mut offsets[done + 1..]) {
-            let Some(&(found, size @ 1..)) =
-                values.get(at).and_then(|&head| self.heads.get(head.into() as usize))
-            else {
+        for (each, offset) in types[done..].iter_mut().zip(&mut offsets[done + 1..]) {
+            let Some((&head, source)) = values.get(at..).and_then(<[I]>::split_first) else {
                 break;
             };
+            let Some(&(found, size @ 1..)) = self.heads.get(head.into() as usize) else { break };
             let size = usize::from(size);
             let span = size.max(BLOCK);
-            let Some(source) = values.get(at + 1..at + 1 + span) else { break };
-            let Some(target) = vertices.get_mut(filled..filled + span) else { break };
-            if self
-                .stored_start
-                .is_some_and(|start| *end != start + filled + size + done + count + 1)
-            {
+            let end = find_end(at + 1 + size, *offset);
+            let Some(source) = source.get(..span) else { break };
+            let Some(target) = vertices.get_mut(at - count..at - count + span) else { break };
+            if end.wrapping_sub(at + 1) != size {
                 break;
             }
             target[..BLOCK].copy_from_slice(&source[..BLOCK]);
             if size > BLOCK {
                 target.copy_from_slice(source);
             }
-            at += 1 + size;
-            filled += size;
+            at = end;
             count += 1;
             *each = found;
-            *end = filled;
+            *offset = self.filled + at - count;
         }
         self.next += count as u64;
-        self.filled = filled;
+        self.filled += at - count;
         &values[at..]
     }
 

@@ -1,5 +1,7 @@
 //! What the other files of `sids/` need of a stored node.
 
+use std::ops::Range;
+
 use super::words::NAME_WIDTH;
 use super::{FormatVersion, Label, Word};
 use crate::error::{Error, Result, error};
@@ -21,6 +23,8 @@ pub(crate) trait View: Sized {
     fn labelled(&self, label: Label) -> Vec<Result<Self>>;
     /// All the values, read by this rank alone.
     fn values<T: Value>(&self) -> Result<Vec<T>>;
+    /// Some of the values, which the node must have.
+    fn values_in<T: Value>(&self, wanted: Range<u64>) -> Result<Vec<T>>;
     /// The version of the file that holds this node.
     fn format_version(&self) -> FormatVersion;
     fn locate(&self, error: Error) -> Error;
@@ -43,9 +47,7 @@ pub(crate) trait View: Sized {
     }
 
     /// The first child with this label. Broken links are passed over.
-    fn first(&self, label: Label) -> Option<Self> {
-        self.labelled(label).into_iter().flatten().next()
-    }
+    fn first(&self, label: Label) -> Option<Self>;
 
     /// The child of a kind that occurs once: by its usual name, or else by its label.
     fn single(&self, label: Label) -> Result<Option<Self>> {
@@ -90,9 +92,14 @@ pub(crate) trait View: Sized {
     }
 
     fn characters(&self) -> Result<Vec<u8>> {
+        if self.has_text()? { self.values() } else { Ok(Vec::new()) }
+    }
+
+    /// Fails if the node has values of another kind.
+    fn has_text(&self) -> Result<bool> {
         match self.data_type() {
-            None => Ok(Vec::new()),
-            Some(DataType::C1 | DataType::B1) => self.values(),
+            None => Ok(false),
+            Some(DataType::C1 | DataType::B1) => Ok(true),
             Some(other) => {
                 Err(self.invalid(format_args!("holds {other} values where text belongs")))
             }
@@ -110,10 +117,23 @@ pub(crate) trait View: Sized {
 
     /// A table of names, each as wide as the first axis, or 32 bytes if there is one axis.
     fn names(&self) -> Result<Vec<String>> {
-        let width =
-            if let [width, _, ..] = self.shape()[..] { width.max(1) as usize } else { NAME_WIDTH };
-        Ok(self.characters()?.chunks(width).map(unpadded).collect())
+        Ok(self.characters()?.chunks(name_width(self) as usize).map(unpadded).collect())
     }
+
+    /// The number of [`names`](Self::names).
+    fn name_count(&self) -> Result<u64> {
+        Ok(if self.has_text()? { self.len().div_ceil(name_width(self)) } else { 0 })
+    }
+
+    /// One of those names, without reading the others.
+    fn name_at(&self, position: u64) -> Result<String> {
+        let start = position * name_width(self);
+        Ok(unpadded(&self.values_in(start..self.len().min(start + name_width(self)))?))
+    }
+}
+
+fn name_width(table: &impl View) -> u64 {
+    if let [width, _, ..] = table.shape()[..] { width.max(1) } else { NAME_WIDTH as u64 }
 }
 
 fn unpadded(bytes: &[u8]) -> String {

@@ -141,17 +141,14 @@ impl Disk {
 
     /// Like [`read`](Self::read), for a buffer that may lie badly against the file's pages.
     ///
-    /// On AMD's processors the kernel's copy is then up to three times slower, and a large `malloc`
-    /// block is the worst case. So pieces land a little further on, and are moved back in the cache.
+    /// On AMD's processors before Zen 5 the kernel's copy is then up to three times slower, and a large
+    /// `malloc` block is the worst case. So pieces land a little further on, and are moved back in the cache.
     pub fn read_values(&self, mut offset: u64, mut bytes: &mut [u8]) -> Result<()> {
         const PIECE: usize = 256 << 10;
         const CACHE_LINE: usize = 64;
         const HALF_PAGE: usize = 2048;
         let lag = (offset as usize).wrapping_sub(bytes.as_ptr().addr()) % CACHE_LINE;
-        #[cfg(target_arch = "x86_64")]
-        let slow = !lag.is_multiple_of(CACHE_LINE / 2) && is_x86_feature_detected!("sse4a");
-        #[cfg(not(target_arch = "x86_64"))]
-        let slow = false;
+        let slow = !lag.is_multiple_of(CACHE_LINE / 2) && is_amd_before_zen_5();
         while slow && bytes.len() >= PIECE / 2 {
             let ahead = HALF_PAGE + lag;
             let len = PIECE.min(bytes.len() - ahead);
@@ -301,4 +298,12 @@ impl Disk {
         let closed = self.watch.during(Phase::Io("closing the file"), || system::close(self.file));
         closed.map_err(|cause| Error::io("cannot be closed", &cause))
     }
+}
+
+/// Only AMD's processors have SSE4a, and they have AVX-VNNI from Zen 5 on.
+fn is_amd_before_zen_5() -> bool {
+    #[cfg(target_arch = "x86_64")]
+    return is_x86_feature_detected!("sse4a") && !is_x86_feature_detected!("avxvnni");
+    #[cfg(not(target_arch = "x86_64"))]
+    false
 }

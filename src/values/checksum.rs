@@ -46,6 +46,12 @@ impl Blocks {
         start..self.size.min(start + (1 << self.log2))
     }
 
+    /// The bytes of all the blocks that hold these.
+    pub fn around(self, bytes: Range<u64>) -> Range<u64> {
+        let blocks = self.holding(bytes);
+        self.bytes(blocks.start).start..self.size.min((blocks.end as u64) << self.log2)
+    }
+
     pub fn holding(self, bytes: Range<u64>) -> Range<usize> {
         (bytes.start >> self.log2) as usize..bytes.end.div_ceil(1 << self.log2) as usize
     }
@@ -173,10 +179,15 @@ impl PartialChecksums {
         })
     }
 
+    /// All the blocks that pieces have touched.
+    pub fn covers(&self) -> impl Iterator<Item = (usize, BlockCoverage)> {
+        self.sums.keys().filter_map(|&block| Some((block, self.cover(block)?)))
+    }
+
     /// Removes and returns the blocks that are no longer short.
     pub fn take_finished(&mut self) -> Vec<(usize, BlockCoverage)> {
-        let covers = self.sums.keys().filter_map(|&block| Some((block, self.cover(block)?)));
-        let finished: Vec<_> = covers.filter(|(_, cover)| *cover != BlockCoverage::Short).collect();
+        let finished: Vec<_> =
+            self.covers().filter(|(_, cover)| *cover != BlockCoverage::Short).collect();
         self.sums
             .retain(|block, _| finished.binary_search_by_key(block, |(block, _)| *block).is_err());
         finished

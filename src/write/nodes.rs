@@ -1,5 +1,7 @@
 //! Creates and removes nodes: validate, agree, act.
 
+use std::collections::HashSet;
+
 use super::Writable;
 use crate::comm::Maxima;
 use crate::error::{Result, ensure, error};
@@ -78,9 +80,10 @@ impl<'a> Node<'a> {
         let names: Vec<String> = drafts.iter().flatten().map(|draft| draft.name.clone()).collect();
         let missing = drafts.and_then(|drafts| {
             let mut missing = Additions::new();
+            let mut seen = HashSet::new();
             for draft in drafts {
                 ensure!(
-                    names.iter().filter(|name| **name == draft.name).count() == 1,
+                    seen.insert(draft.name.clone()),
                     InvalidArgument,
                     "was given the name {:?} twice",
                     draft.name

@@ -6,10 +6,11 @@ use ndarray::{ArrayView, Dimension};
 
 use super::{Connectivity, Writable};
 use crate::error::{Result, ensure};
+use crate::file::LastElement;
 use crate::plan::{Selection, volume};
 use crate::read::{Handle, Section, Zone};
 use crate::sids::section::{NewSection, Parents, connectivity_len};
-use crate::sids::{Caller, ElementType, View};
+use crate::sids::{Caller, ElementType, Label, SectionHeader, View};
 use crate::values::Integer;
 
 /// Where one rank's elements go in a section's arrays.
@@ -70,10 +71,13 @@ impl<'a> Writable<Zone<'a>> {
         vertices: u64,
     ) -> Result<Writable<Section<'a>>> {
         let draft = || {
-            let mut before = 0;
-            for section in self.sections() {
-                before = section?.header.last().max(before);
-            }
+            let before = self.open_file.last_element(self.id, |mut last: LastElement| {
+                for section in self.labelled_after(Label::Elements, last.sections) {
+                    last.number = SectionHeader::of(&section?)?.last().max(last.number);
+                    last.sections += 1;
+                }
+                Ok(last)
+            })?;
             let last = volume(&[count.saturating_add(before as u64)])? as i64;
             let section =
                 NewSection { name, element_type, numbers: before + 1..=last, boundary_count: 0 };

@@ -1,6 +1,6 @@
 //! Reads planned selections, and verifies every block that the ranks together cover.
 
-use std::collections::HashMap;
+use std::collections::{HashMap, HashSet};
 use std::sync::Arc;
 
 use parking_lot::Mutex;
@@ -19,6 +19,8 @@ pub(in crate::backend) struct PositionedReader {
     context: Arc<Context>,
     unfinished_together: Unfinished,
     unfinished_alone: Unfinished,
+    /// The blocks that this rank has found sound for `verify_partial`, each with its array.
+    sound_blocks: Mutex<HashSet<(NodeId, usize)>>,
 }
 
 impl PositionedReader {
@@ -27,6 +29,7 @@ impl PositionedReader {
             context: context.clone(),
             unfinished_together: Unfinished::default(),
             unfinished_alone: Unfinished::default(),
+            sound_blocks: Mutex::default(),
         }
     }
 
@@ -60,7 +63,7 @@ impl PositionedReader {
         let Some(partial_checksums) = self.read_tallied(read, None)? else { return Ok(()) };
         self.verify_finished(
             node,
-            carry_over(&self.unfinished_alone, node, partial_checksums),
+            self.carry_over(&self.unfinished_alone, node, partial_checksums),
             |_| true,
         )
     }
@@ -137,7 +140,9 @@ impl PositionedReader {
         });
         let finished: Vec<_> = all
             .into_iter()
-            .map(|(node, partial_checksums)| (node, carry_over(earlier, node, partial_checksums)))
+            .map(|(node, partial_checksums)| {
+                (node, self.carry_over(earlier, node, partial_checksums))
+            })
             .collect();
         let own = |block: usize| choice::is_assigned_job(&self.context, block);
         self.context.team.agree_on_result(
@@ -147,7 +152,7 @@ impl PositionedReader {
         )
     }
 
-    /// Pieces that overlap do not add up, so such a block is read again, by the rank that `owns` it.
+    /// A block whose pieces do not add up to it is read whole, by the rank that `owns` it.
     pub fn verify_finished(
         &self,
         node: NodeId,
@@ -157,30 +162,40 @@ impl PositionedReader {
         let Some(sums) = self.context.checksums(node) else { return Ok(()) };
         let mut damaged = Vec::new();
         for (block, cover) in blocks {
+            let is_partial = cover == BlockCoverage::Short;
             let crc = match cover {
                 BlockCoverage::Exact(crc) => crc,
+                _ if is_partial && self.sound_blocks.lock().contains(&(node, block)) => continue,
                 _ if owns(block) => self.context.store.crc(node, sums.blocks, block)?,
                 _ => continue,
             };
-            damaged.extend((crc != sums.crcs[block]).then_some(block));
+            if crc != sums.crcs[block] {
+                damaged.push(block);
+            } else if is_partial {
+                self.sound_blocks.lock().insert((node, block));
+            }
         }
         self.context.store.damage(node, sums.blocks, &damaged).map_or(Ok(()), Err)
     }
-}
 
-/// Adds pieces to those of earlier calls, and returns the blocks that are finished now.
-fn carry_over(
-    earlier: &Unfinished,
-    node: NodeId,
-    mut partial_checksums: PartialChecksums,
-) -> Vec<(usize, BlockCoverage)> {
-    let mut earlier = earlier.lock();
-    if let Some(before) = earlier.remove(&node) {
-        partial_checksums.absorb(before);
+    /// Adds pieces to those of earlier calls, and returns the blocks to verify now.
+    fn carry_over(
+        &self,
+        earlier: &Unfinished,
+        node: NodeId,
+        mut partial_checksums: PartialChecksums,
+    ) -> Vec<(usize, BlockCoverage)> {
+        if self.context.options.verify_partial {
+            return partial_checksums.covers().collect();
+        }
+        let mut earlier = earlier.lock();
+        if let Some(before) = earlier.remove(&node) {
+            partial_checksums.absorb(before);
+        }
+        let finished = partial_checksums.take_finished();
+        if !partial_checksums.is_empty() {
+            earlier.insert(node, partial_checksums);
+        }
+        finished
     }
-    let finished = partial_checksums.take_finished();
-    if !partial_checksums.is_empty() {
-        earlier.insert(node, partial_checksums);
-    }
-    finished
 }

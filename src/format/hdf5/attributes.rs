@@ -3,9 +3,8 @@
 use std::borrow::Cow;
 
 use hdf5_reader::error::Error::{InvalidData, UnsupportedAttributeVersion};
-use hdf5_reader::io::Cursor;
-use hdf5_reader::messages::attribute_info;
 
+use super::cursor::Cursor;
 use super::datatype::{Class, Datatype};
 use super::decoder::{Decoded, Decoder};
 use super::header::Message;
@@ -13,6 +12,7 @@ use super::heap::Heap;
 use super::listing::spelled;
 use super::spec::{STRING_CLASS, kind};
 use crate::error::{Result, ensure};
+use crate::format::walk::Text;
 
 /// Labels have 32 bytes by the standard. The limit keeps a damaged one out of every rank's tree.
 const LONGEST_TEXT: usize = 1024;
@@ -22,10 +22,10 @@ const SHARED_SPACE: u8 = 0x02;
 
 #[derive(Default)]
 pub(super) struct Attributes {
-    pub name: Option<String>,
-    pub label: String,
+    pub name: Option<Text>,
+    pub label: Text,
     pub has_label: bool,
-    pub type_code: String,
+    pub type_code: Text,
     pub variable_label: bool,
 }
 
@@ -40,24 +40,26 @@ pub(super) struct Attribute<'b> {
 }
 
 impl<'b> Attribute<'b> {
+    #[inline(always)]
     pub fn split(body: &'b [u8]) -> Decoded<Self> {
         let mut cursor = Cursor::new(body);
         // The message starts with its version, its flags, and the sizes of its name, type and shape.
         let prefix = cursor.read_bytes(8)?;
-        let (flags, padding) = match prefix[0] {
-            1 => (0, 8),
-            2 => (prefix[1], 1),
-            3 => cursor.read_u8().map(|_character_set| (prefix[1], 1))?,
+        let flags = match prefix[0] {
+            1 => 0,
+            2 => prefix[1],
+            3 => cursor.read_u8().map(|_character_set| prefix[1])?,
             other => return Err(UnsupportedAttributeVersion(other)),
         };
         let mut field = |size_at: usize| {
             let len = usize::from(u16::from_le_bytes([prefix[size_at], prefix[size_at + 1]]));
-            cursor.read_bytes(len.next_multiple_of(padding)).map(|padded| &padded[..len])
+            let room = if prefix[0] == 1 { len.next_multiple_of(8) } else { len };
+            cursor.read_bytes(room).map(|padded| &padded[..len])
         };
         let name = before_nul(field(2)?);
         let datatype = field(4)?;
         let space = field(6)?;
-        Ok(Self { name, flags, datatype, space, rest: &body[cursor.position() as usize..] })
+        Ok(Self { name, flags, datatype, space, rest: cursor.rest() })
     }
 
     /// Whether its type or its shape lies elsewhere in the file.
@@ -99,14 +101,12 @@ impl Decoder<'_> {
 
     /// The attributes that an attribute info message says are stored outside the header.
     pub fn attributes_in_heap(&self, info: &[u8]) -> Result<Vec<Vec<u8>>> {
-        let (offsets, lengths) = self.sizes();
-        let parsed = attribute_info::parse(&mut Cursor::new(info), offsets, lengths, info.len());
-        let info = self.check("header", parsed)?;
-        if !self.is_defined(info.fractal_heap_address) {
+        let Some(index) = self.check("header", self.storage_info(info, size_of::<u16>()))?.dense
+        else {
             return Ok(Vec::new());
-        }
-        let mut heap = Heap::open(self, "attribute heap", info.fractal_heap_address)?;
-        let entries = self.index("attribute index", info.btree_name_index_address)?;
+        };
+        let mut heap = Heap::open(self, "attribute heap", index.heap)?;
+        let entries = self.index("attribute index", index.by_name)?;
         let body = |entry: &super::heap::Entry| match entry.is_shared {
             true => self.shared_in_heap(kind::ATTRIBUTE, &entry.id),
             false => heap.object(&entry.id),
@@ -123,7 +123,7 @@ impl Decoder<'_> {
         let space = part(SHARED_SPACE, kind::DATASPACE, attribute.space)?;
         let decode = || {
             let datatype = Datatype::parse(&datatype)?;
-            let count = self.dataspace(&space)?.num_elements()?;
+            let count = self.dataspace(&space)?.len().unwrap_or(u64::MAX);
             let values = attribute.rest.get(..count.saturating_mul(datatype.size as u64) as usize);
             Ok((datatype, values.ok_or_else(|| InvalidData("its values are cut short".into()))?))
         };
@@ -141,7 +141,7 @@ impl Decoder<'_> {
     }
 
     /// The text of a string or of an array of characters, and whether its length is variable.
-    fn text(&self, attribute: &Attribute<'_>) -> Result<(String, bool)> {
+    fn text(&self, attribute: &Attribute<'_>) -> Result<(Text, bool)> {
         // A scan meets three short scalar strings in every node, so these skip the general decoders.
         if let &[STRING_CLASS, 0, 0, 0, size, 0, 0, 0] = attribute.datatype
             && let [_, 0, _, 0, ..] = attribute.space
@@ -152,7 +152,7 @@ impl Decoder<'_> {
         let (datatype, values) = self.values(attribute)?;
         let text = match datatype.class {
             Class::VariableText if !values.is_empty() => until_nul(&self.variable_length(values)?),
-            Class::Text { is_padded_with_blanks: true } => until_nul(values).trim_end().to_owned(),
+            Class::Text { is_padded_with_blanks: true } => until_nul(values).trim_end().into(),
             _ => until_nul(values),
         };
         ensure!(
@@ -179,11 +179,13 @@ impl Decoder<'_> {
     }
 }
 
+#[inline]
 pub(super) fn before_nul(bytes: &[u8]) -> &[u8] {
     &bytes[..bytes.iter().position(|&byte| byte == 0).unwrap_or(bytes.len())]
 }
 
 /// After the first NUL, writers leave whatever was in memory.
-pub(super) fn until_nul(bytes: &[u8]) -> String {
+#[inline]
+pub(super) fn until_nul(bytes: &[u8]) -> Text {
     spelled(before_nul(bytes))
 }

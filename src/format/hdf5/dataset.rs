@@ -5,12 +5,12 @@
 use std::sync::Arc;
 
 use hdf5_reader::io::Cursor;
-use hdf5_reader::messages::dataspace::{self, DataspaceMessage, DataspaceType, UNLIMITED};
 use hdf5_reader::messages::fill_value;
 use hdf5_reader::messages::filter_pipeline::{self, FilterDescription};
 
+use super::dataspace::Dataspace;
 use super::datatype::{Class, Datatype};
-use super::decoder::{Decoded, Decoder};
+use super::decoder::Decoder;
 use super::layout::Layout;
 use super::spec::{kind, message_flag};
 use crate::error::{ErrorKind, Result, ensure, error};
@@ -20,10 +20,13 @@ use crate::tree::{Converted, Data, LARGEST_INLINE, MOST_AXES, Place};
 use crate::values::checksum::{self, Checksums};
 use crate::values::{DataType, Encoding};
 
+/// A flag in version 3 of the message. Nearly no dataset has it.
+const HAS_FILL_VALUE: u8 = 0x20;
+
 /// The messages of a dataset's header.
 pub(super) struct Dataset {
     pub datatype: Datatype,
-    pub space: DataspaceMessage,
+    pub space: Dataspace,
     pub layout: Layout,
     pub filters: Vec<FilterDescription>,
     fill: Option<Vec<u8>>,
@@ -41,8 +44,7 @@ impl Dataset {
 
     /// The size of the values as they are stored, before any filter.
     pub fn size(&self) -> Result<u64> {
-        let is_null = self.space.dataspace_type == DataspaceType::Null;
-        volume(&[if is_null { 0 } else { volume(&self.space.dims)? }, self.datatype.size as u64])
+        volume(&[self.space.len()?, self.datatype.size as u64])
     }
 
     /// The value of what was never written.
@@ -68,7 +70,7 @@ impl Decoder<'_> {
         let dataset = self.dataset_messages(address)?.ok_or_else(|| {
             error!(Damaged, "has data at byte {} that is not a dataset", self.offset(address))
         })?;
-        if dataset.space.dataspace_type == DataspaceType::Null {
+        if dataset.space.is_null {
             return Ok(Data::default());
         }
         let mut shape = dataset.shape();
@@ -162,6 +164,7 @@ impl Decoder<'_> {
                 kind::LAYOUT => self.layout(message).map(|found| layout = Some(found)),
                 kind::FILTERS => filter_pipeline::parse(cursor, offsets, lengths, len)
                     .map(|found| filters = found.filters),
+                kind::FILL_VALUE if matches!(message.body, [3, flags, ..] if flags & HAS_FILL_VALUE == 0) => Ok(()),
                 kind::FILL_VALUE => fill_value::parse_new(cursor, offsets, lengths, len)
                     .map(|found| fill = found.value.or(fill.take())),
                 kind::OLD_FILL_VALUE => fill_value::parse_old(cursor, offsets, lengths, len)
@@ -189,19 +192,6 @@ impl Decoder<'_> {
             return Ok(None);
         };
         Ok(Some(Dataset { datatype, space, layout, filters, fill, refusal, checksums }))
-    }
-
-    pub fn dataspace(&self, message: &[u8]) -> Decoded<DataspaceMessage> {
-        let (offsets, lengths) = self.sizes();
-        let mut space =
-            dataspace::parse(&mut Cursor::new(message), offsets, lengths, message.len())?;
-        // No limit is a length with all its bits set, however many it has.
-        for limit in space.max_dims.iter_mut().flatten() {
-            if Cursor::is_undefined_offset(*limit, lengths) {
-                *limit = UNLIMITED;
-            }
-        }
-        Ok(space)
     }
 
     /// Where the values lie, in the dataset's own type. Fails with `Unsupported` if they cannot be read.

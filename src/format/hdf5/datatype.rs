@@ -1,8 +1,8 @@
 //! HDF5's datatypes, with every bit that decides what a value means.
 
 use hdf5_reader::error::Error::InvalidData;
-use hdf5_reader::io::Cursor;
 
+use super::cursor::Cursor;
 use super::decoder::Decoded;
 use crate::values::{Bits, Encoding, Number};
 

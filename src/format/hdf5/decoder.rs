@@ -3,10 +3,10 @@
 use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 
 use hdf5_reader::error::Error as DecodeError;
-use hdf5_reader::io::Cursor;
 use hdf5_reader::storage::{Storage, StorageBuffer};
 
 use super::Hdf5File;
+use super::cursor::{Cursor, is_undefined};
 use crate::error::{Error, Result, error};
 
 pub(super) type Decoded<T> = Result<T, DecodeError>;
@@ -49,10 +49,11 @@ impl<'a> Decoder<'a> {
 
     pub fn is_defined(&self, address: u64) -> bool {
         // `hdf5-reader` gives the chunks of an unwritten page this address, however wide the file's are.
-        address != u64::MAX && !Cursor::is_undefined_offset(address, self.file.offset_size)
+        address != u64::MAX && !is_undefined(address, self.file.offset_size)
     }
 
     /// Turns a decoder's failure into an error that names the structure `what` and its position.
+    #[inline(always)]
     pub fn check<T>(&self, what: &str, outcome: Decoded<T>) -> Result<T> {
         outcome.map_err(|cause| self.fault(what, cause))
     }
@@ -82,10 +83,17 @@ impl<'a> Decoder<'a> {
     pub fn bytes(&self, what: &str, address: u64, len: usize) -> Result<StorageBuffer> {
         self.check(what, self.read_range(address, len))
     }
+
+    /// At least `len` bytes, and as many of those after them as are at hand.
+    pub fn bytes_from(&self, address: u64, len: usize) -> Result<StorageBuffer> {
+        let offset = self.offset(address);
+        self.last_read.store(offset, Relaxed);
+        self.file.cache.read_from(offset, len)
+    }
 }
 
 /// The bytes up to the next NUL, which is passed over.
 pub(super) fn next_string<'b>(cursor: &mut Cursor<'b>) -> Decoded<&'b [u8]> {
-    let len = super::attributes::before_nul(&cursor.data()[cursor.position() as usize..]).len();
+    let len = super::attributes::before_nul(cursor.rest()).len();
     cursor.read_bytes(len + 1).map(|bytes| &bytes[..len])
 }

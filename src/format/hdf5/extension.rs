@@ -2,9 +2,9 @@
 
 use hdf5_reader::checksum::jenkins_lookup3;
 use hdf5_reader::error::Error::InvalidData;
-use hdf5_reader::io::Cursor;
 use hdf5_reader::storage::Storage;
 
+use super::cursor::Cursor;
 use super::decoder::{Decoded, Decoder};
 use super::header::{Message, without_checksum};
 use super::spec::{CHECKSUM_SIZE, SIGNATURE_SIZE, kind, message_flag};

@@ -3,12 +3,13 @@
 //! A message is decoded only by whoever needs it. So one that parcgns has no use for, such as
 //! another program's attribute of an exotic type, cannot keep a node from being read.
 
-use hashbrown::HashSet;
+use std::collections::BTreeSet;
+
 use hdf5_reader::checksum::jenkins_lookup3;
 use hdf5_reader::error::Error::{InvalidData, InvalidObjectHeaderSignature};
-use hdf5_reader::io::Cursor;
 use hdf5_reader::storage::Storage;
 
+use super::cursor::Cursor;
 use super::decoder::{Decoded, Decoder};
 use super::heap::Heap;
 use super::spec::{CHECKSUM_SIZE, SIGNATURE_SIZE, kind, message_flag, object_header};
@@ -76,11 +77,13 @@ impl Decoder<'_> {
     ) -> Result<bool> {
         // A header at the file's very end may be shorter than the longest prefix.
         let room = self.len().saturating_sub(address).clamp(16, LONGEST_PREFIX);
-        let prefix = self.bytes("header", address, room as usize)?;
+        let at_hand = self.bytes_from(address, room as usize)?;
+        let at_hand = &*at_hand;
         let (form, mut block, mut is_shared) =
-            self.check("header", first_block(address, &prefix))?;
+            self.check("header", first_block(address, at_hand))?;
+        let has_image = self.file.cache.has_image();
         let mut waiting = std::collections::VecDeque::new();
-        let mut visited = HashSet::new();
+        let mut visited = BTreeSet::new();
         let mut size = 0u64;
         loop {
             size = size.saturating_add(block.len);
@@ -90,8 +93,16 @@ impl Decoder<'_> {
                 "has a damaged header at byte {}: it claims over {LARGEST_HEADER} bytes",
                 self.offset(address)
             );
-            let bytes = self.bytes("header", block.address, block.len as usize)?;
-            let verified = verified(form, &bytes, block.address == address);
+            let is_first = block.address == address;
+            let read;
+            let bytes = match at_hand.get(..block.len as usize) {
+                Some(bytes) if is_first => bytes,
+                _ => {
+                    read = self.bytes("header", block.address, block.len as usize)?;
+                    &read
+                }
+            };
+            let verified = verified(form, bytes, is_first);
             let mut cursor = Cursor::new(self.check("header", verified)?);
             self.check("header", cursor.skip(block.messages_at))?;
             while let Some(message) = self.check("header", next_message(form, &mut cursor))? {
@@ -110,8 +121,7 @@ impl Decoder<'_> {
                     }
                     _ => {
                         let start = cursor.position() - message.body.len() as u64;
-                        let offset = (!self.file.cache.has_image())
-                            .then(|| self.offset(block.address + start));
+                        let offset = (!has_image).then(|| self.offset(block.address + start));
                         let checksummed = (form != Form::Version1)
                             .then(|| (self.offset(block.address), cursor.data()));
                         take(Message { offset, checksummed, ..message })?;
@@ -177,6 +187,7 @@ impl Decoder<'_> {
 }
 
 /// Also says whether a header of version 1 counts several links to it.
+#[inline]
 fn first_block(address: u64, prefix: &[u8]) -> Decoded<(Form, Block, bool)> {
     const VERSION_1_LINKS_AT: usize = 4;
     const VERSION_1_PREFIX_SIZE: usize = 16;
@@ -203,6 +214,7 @@ fn first_block(address: u64, prefix: &[u8]) -> Decoded<(Form, Block, bool)> {
 }
 
 /// A block without its checksum, which only version 2 has.
+#[inline]
 fn verified(form: Form, block: &[u8], is_first: bool) -> Decoded<&[u8]> {
     match form {
         Form::Version1 => Ok(block),
@@ -212,6 +224,7 @@ fn verified(form: Form, block: &[u8], is_first: bool) -> Decoded<&[u8]> {
 }
 
 /// Verifies a structure that ends with its checksum, and returns the rest.
+#[inline]
 pub(super) fn without_checksum(structure: &[u8]) -> Decoded<&[u8]> {
     let mut cursor = Cursor::new(structure);
     let body = cursor.read_bytes(structure.len().saturating_sub(CHECKSUM_SIZE))?;
@@ -223,7 +236,7 @@ pub(super) fn without_checksum(structure: &[u8]) -> Decoded<&[u8]> {
     Ok(body)
 }
 
-#[inline]
+#[inline(always)]
 fn next_message<'b>(form: Form, cursor: &mut Cursor<'b>) -> Decoded<Option<Message<'b>>> {
     // A message starts with its type, two bytes of size, and its flags.
     let prefix_size = match form {
@@ -231,7 +244,7 @@ fn next_message<'b>(form: Form, cursor: &mut Cursor<'b>) -> Decoded<Option<Messa
         Form::Version2 => 4,
         Form::Version2WithOrder => 6,
     };
-    if cursor.remaining() < prefix_size as u64 {
+    if cursor.rest().len() < prefix_size {
         return Ok(None);
     }
     let prefix = cursor.read_bytes(prefix_size)?;

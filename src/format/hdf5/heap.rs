@@ -4,10 +4,11 @@ use std::collections::HashSet;
 
 use hdf5_reader::btree_v2::{BTreeV2Header, BTreeV2Record, collect_btree_v2_records_storage};
 use hdf5_reader::checksum::jenkins_lookup3;
+use hdf5_reader::error::Error::InvalidData;
 use hdf5_reader::fractal_heap::{FractalHeap, FractalHeapDirectBlockCache};
-use hdf5_reader::io::Cursor;
 
-use super::decoder::Decoder;
+use super::cursor::Cursor;
+use super::decoder::{Decoded, Decoder};
 use super::spec::{CHECKSUM_SIZE, SIGNATURE_SIZE, message_flag};
 use crate::error::{Result, ensure, error};
 use crate::tree::MOST_NODES;
@@ -19,7 +20,47 @@ pub(super) struct Entry {
     pub is_shared: bool,
 }
 
+/// What a header says of how its object keeps its links, or its attributes.
+pub(super) struct StorageInfo {
+    pub is_order_tracked: bool,
+    pub is_order_indexed: bool,
+    /// Nothing if they are all in the header.
+    pub dense: Option<DenseStorage>,
+}
+
+/// The addresses of a heap and of its indexes.
+pub(super) struct DenseStorage {
+    pub heap: u64,
+    pub by_name: u64,
+    pub by_order: Option<u64>,
+}
+
 impl Decoder<'_> {
+    /// Decodes a link info or an attribute info message. They differ in the width of a creation order.
+    #[inline]
+    pub fn storage_info(&self, message: &[u8], order_width: usize) -> Decoded<StorageInfo> {
+        const ORDER_TRACKED: u8 = 0x01;
+        const ORDER_INDEXED: u8 = 0x02;
+        let (offsets, _) = self.sizes();
+        let mut cursor = Cursor::new(message);
+        let version = cursor.read_u8()?;
+        if version != 0 {
+            return Err(InvalidData(format!(
+                "a list of links or attributes has the version {version}"
+            )));
+        }
+        let flags = cursor.read_u8()?;
+        let is_order_tracked = flags & ORDER_TRACKED != 0;
+        let is_order_indexed = flags & ORDER_INDEXED != 0;
+        cursor.skip(if is_order_tracked { order_width } else { 0 })?;
+        let heap = cursor.read_offset(offsets)?;
+        let by_name = cursor.read_offset(offsets)?;
+        let by_order = if is_order_indexed { cursor.read_offset(offsets)? } else { u64::MAX };
+        let by_order = self.is_defined(by_order).then_some(by_order);
+        let dense = self.is_defined(heap).then_some(DenseStorage { heap, by_name, by_order });
+        Ok(StorageInfo { is_order_tracked, is_order_indexed, dense })
+    }
+
     /// An object in a global heap, which is where strings of variable length lie.
     pub fn heap_object(&self, what: &str, address: u64, index: u32) -> Result<Vec<u8>> {
         // The heap and each object start with 8 bytes and a size, and all parts are padded to 8 bytes.

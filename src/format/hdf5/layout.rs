@@ -1,7 +1,8 @@
 //! The message that says how a dataset's values are laid out, in its five versions.
 
-use hdf5_reader::io::Cursor;
+use smallvec::SmallVec;
 
+use super::cursor::Cursor;
 use super::decoder::{Decoded, Decoder};
 use super::header::Message;
 
@@ -13,7 +14,7 @@ const VIRTUAL: u8 = 3;
 pub(super) enum Layout {
     /// The values are in the header, and at `offset` in the file if that is known.
     Compact {
-        values: Vec<u8>,
+        values: SmallVec<[u8; 32]>,
         offset: Option<u64>,
     },
     /// The first two versions do not say how much room there is.
@@ -56,7 +57,7 @@ impl Decoder<'_> {
         let cursor = &mut Cursor::new(message.body);
         let compact = |cursor: &mut Cursor<'_>, len: usize| {
             let offset = message.offset.map(|start| start + cursor.position());
-            Ok(Layout::Compact { values: cursor.read_bytes(len)?.to_vec(), offset })
+            Ok(Layout::Compact { values: SmallVec::from_slice(cursor.read_bytes(len)?), offset })
         };
         let version = cursor.read_u8()?;
         let mut axes = 0;

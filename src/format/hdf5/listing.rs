@@ -6,18 +6,18 @@ use std::sync::atomic::Ordering::Relaxed;
 
 use hdf5_reader::btree_v1::{BTreeV1Key, collect_btree_v1_leaves_storage};
 use hdf5_reader::error::Error::{UnsupportedLinkType, UnsupportedLinkVersion};
-use hdf5_reader::io::Cursor;
 use hdf5_reader::local_heap::LocalHeap;
-use hdf5_reader::messages::link::{LinkMessage, LinkTarget};
-use hdf5_reader::messages::link_info::{self, LinkInfoMessage};
+use hdf5_reader::messages::link::LinkTarget;
 use hdf5_reader::messages::symbol_table_msg::{self, SymbolTableMessage};
 
 use super::attributes::before_nul;
+use super::cursor::Cursor;
 use super::decoder::{Decoded, Decoder, next_string};
 use super::header::Message;
-use super::heap::{Entry, Heap};
+use super::heap::{DenseStorage, Entry, Heap, StorageInfo};
 use super::spec::kind;
 use crate::error::{Error, Result, ensure, error};
+use crate::format::walk::Text;
 use crate::tree::MOST_NODES;
 
 /// The cache type that marks a symbol table entry as a soft link.
@@ -30,12 +30,18 @@ const ENTRY_CACHE_SIZE: usize = 24;
 /// How many soft links libhdf5 follows on the way to one object.
 const MOST_SOFT_LINKS: usize = 16;
 
+pub(super) struct LinkMessage {
+    pub name: Text,
+    pub target: LinkTarget,
+    creation_order: Option<u64>,
+}
+
 /// What a header says of its object's links.
 #[derive(Default)]
 pub(super) struct Listing {
     links: Vec<LinkMessage>,
     table: Option<SymbolTableMessage>,
-    pub info: Option<LinkInfoMessage>,
+    pub info: Option<StorageInfo>,
 }
 
 impl Listing {
@@ -45,26 +51,31 @@ impl Listing {
 }
 
 /// Text that is not UTF-8 is taken for Latin-1, which keeps different names apart.
-pub(super) fn spelled(bytes: &[u8]) -> String {
+#[inline]
+pub(super) fn spelled(bytes: &[u8]) -> Text {
     match std::str::from_utf8(bytes) {
-        Ok(text) => text.to_owned(),
+        Ok(text) => text.into(),
         Err(_) => bytes.iter().copied().map(char::from).collect(),
     }
 }
 
 impl Decoder<'_> {
     /// Notes a message in `listing` if it is about links.
+    #[inline]
     pub fn take_links(&self, message: Message<'_>, listing: &mut Listing) -> Result<()> {
         let (offsets, lengths) = self.sizes();
-        let cursor = &mut Cursor::new(message.body);
-        let len = message.body.len();
+        let body = message.body;
         let decoded = match message.kind {
-            kind::LINK => self.link(message.body).map(|link| listing.links.push(link)),
-            kind::LINK_INFO => link_info::parse(cursor, offsets, lengths, len)
-                .map(|info| listing.info = Some(info)),
-            kind::SYMBOL_TABLE => symbol_table_msg::parse(cursor, offsets, lengths, len)
-                .map(|table| listing.table = Some(table)),
-            _ => Ok(()),
+            kind::LINK => self.link(body).map(|link| listing.links.push(link)),
+            kind::LINK_INFO => {
+                self.storage_info(body, size_of::<u64>()).map(|info| listing.info = Some(info))
+            }
+            kind::SYMBOL_TABLE => {
+                let cursor = &mut hdf5_reader::io::Cursor::new(body);
+                let table = symbol_table_msg::parse(cursor, offsets, lengths, body.len());
+                table.map(|table| listing.table = Some(table))
+            }
+            _ => return Ok(()),
         };
         self.check("header", decoded)
     }
@@ -111,7 +122,8 @@ impl Decoder<'_> {
     }
 
     /// A name or a path in a link. Only libhdf5 can keep one that is not UTF-8.
-    fn link_name(&self, bytes: &[u8]) -> String {
+    #[inline]
+    fn link_name(&self, bytes: &[u8]) -> Text {
         let name = spelled(bytes);
         if name.len() != bytes.len() {
             self.file.has_foreign_links.store(true, Relaxed);
@@ -119,6 +131,7 @@ impl Decoder<'_> {
         name
     }
 
+    #[inline]
     fn link(&self, message: &[u8]) -> Decoded<LinkMessage> {
         const NAME_WIDTH: u8 = 0x03;
         const HAS_ORDER: u8 = 0x04;
@@ -143,12 +156,12 @@ impl Decoder<'_> {
         let name = counted(cursor, 1 << (flags & NAME_WIDTH))?;
         let target = match class {
             HARD => LinkTarget::Hard { address: cursor.read_offset(self.file.offset_size)? },
-            SOFT => LinkTarget::Soft { path: counted(cursor, 2)? },
+            SOFT => LinkTarget::Soft { path: counted(cursor, 2)?.into() },
             EXTERNAL => {
                 // The two names follow their size, and a byte of version and flags.
                 cursor.skip(3)?;
-                let filename = self.link_name(next_string(cursor)?);
-                LinkTarget::External { filename, path: self.link_name(next_string(cursor)?) }
+                let filename = self.link_name(next_string(cursor)?).into();
+                LinkTarget::External { filename, path: self.link_name(next_string(cursor)?).into() }
             }
             // Only the program that has defined such a link can follow it, so it becomes a broken one.
             _ if class > EXTERNAL => {
@@ -169,8 +182,8 @@ impl Decoder<'_> {
         if let Some(table) = table {
             links.extend(self.symbol_table(&table)?);
         }
-        if let Some(info) = info.filter(|info| self.is_defined(info.fractal_heap_address)) {
-            links.extend(self.dense_links(&info, faults)?);
+        if let Some(StorageInfo { dense: Some(dense), .. }) = info {
+            links.extend(self.dense_links(&dense, faults)?);
         }
         links
             .sort_unstable_by(|a, b| (a.creation_order, &a.name).cmp(&(b.creation_order, &b.name)));
@@ -180,10 +193,10 @@ impl Decoder<'_> {
     /// Reads both indexes, since other readers use either, and a damaged one hides children.
     fn dense_links(
         &self,
-        info: &LinkInfoMessage,
+        dense: &DenseStorage,
         faults: &mut Vec<Error>,
     ) -> Result<Vec<LinkMessage>> {
-        let mut heap = Heap::open(self, "link heap", info.fractal_heap_address)?;
+        let mut heap = Heap::open(self, "link heap", dense.heap)?;
         let declared = heap.len();
         let ids = |what: &str, address: u64| {
             let listed = self.index(what, address).and_then(|ids| {
@@ -197,10 +210,8 @@ impl Decoder<'_> {
                 )
             })
         };
-        let by_order =
-            info.btree_creation_order_address.filter(|&address| self.is_defined(address));
-        let by_order = by_order.map(|address| ids("creation-order index", address));
-        let ids = match (ids("name index", info.btree_name_index_address), by_order) {
+        let by_order = dense.by_order.map(|address| ids("creation-order index", address));
+        let ids = match (ids("name index", dense.by_name), by_order) {
             (Ok(by_name), Some(Ok(by_order))) => {
                 if by_name.iter().collect::<HashSet<_>>() != by_order.iter().collect() {
                     faults.push(error!(
@@ -275,7 +286,7 @@ impl Decoder<'_> {
                 let target = match path_at {
                     Some(path_at) => {
                         text_len += stored_text(path_at)?.len();
-                        LinkTarget::Soft { path: text(path_at)? }
+                        LinkTarget::Soft { path: text(path_at)?.into() }
                     }
                     None => LinkTarget::Hard { address },
                 };
@@ -320,7 +331,7 @@ impl Decoder<'_> {
         &self,
         address: u64,
         last: Option<&LinkMessage>,
-        text: impl Fn(u64) -> Result<String>,
+        text: impl Fn(u64) -> Result<Text>,
     ) -> Result<()> {
         let (offsets, lengths) = self.sizes();
         // The prefix is followed by the addresses of two siblings, and then by pairs of a key and a child.

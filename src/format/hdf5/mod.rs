@@ -4,7 +4,9 @@
 
 mod attributes;
 mod chunks;
+mod cursor;
 mod dataset;
+mod dataspace;
 mod datatype;
 mod decoder;
 mod extension;
@@ -24,17 +26,17 @@ use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, AtomicU64, Ordering::Relaxed};
 
 use hdf5_reader::error::Error::{InvalidMagic, UnexpectedEof};
-use hdf5_reader::messages::link::{LinkMessage, LinkTarget};
+use hdf5_reader::messages::link::LinkTarget;
 use hdf5_reader::superblock::Superblock;
 use parking_lot::Mutex;
 
 use self::attributes::Attributes;
 use self::decoder::Decoder;
 use self::extension::SharedHeap;
-use self::listing::Listing;
+use self::listing::{LinkMessage, Listing};
 use self::spec::{kind, message_flag};
 use super::stored::read_whole;
-use super::walk::{ChildEntry, Container, OpenedNode, Target};
+use super::walk::{ChildEntry, Container, OpenedNode, Target, Text};
 use super::{BlockCache, StorageQuirk};
 use crate::error::{Error, Result, ensure, error};
 use crate::plan::volume;
@@ -65,7 +67,7 @@ pub(super) struct Hdf5File<'a> {
     /// Whether a link that has been listed could not be written again as it is.
     has_foreign_links: AtomicBool,
     /// The groups that paths have led through, by address.
-    listed: Mutex<HashMap<u64, Arc<HashMap<String, LinkTarget>>>>,
+    listed: Mutex<HashMap<u64, Arc<HashMap<Text, LinkTarget>>>>,
     /// How many runs of values the virtual datasets have had so far.
     virtual_runs: AtomicU64,
 }
@@ -220,7 +222,7 @@ impl Container for Hdf5File<'_> {
             // A named datatype has no values to lose, so it is listed as a node without a label.
             return Ok(OpenedNode { shared, ..OpenedNode::default() });
         }
-        let tracked = listing.info.as_ref().is_some_and(|info| info.creation_order_tracked);
+        let tracked = listing.info.as_ref().is_some_and(|info| info.is_order_tracked);
         let Attributes { name: own_name, label, has_label, type_code, variable_label } = attributes;
         let mut opened = OpenedNode { label, shared, own_name, ..OpenedNode::default() };
         let links = decoder.list(listing, &mut opened.faults).unwrap_or_else(|fault| {
@@ -247,7 +249,7 @@ impl Container for Hdf5File<'_> {
         let entry = |link: LinkMessage| {
             let target = match link.target {
                 LinkTarget::Hard { address } => Target::Address(address),
-                ref other => Target::BareLink(as_link(other)?),
+                ref other => Target::BareLink(as_link(other)?.into()),
             };
             Some(ChildEntry { name: link.name, target })
         };
@@ -262,7 +264,7 @@ impl Container for Hdf5File<'_> {
             && !claimed_type.is_empty()
             && claimed_type != stored.code()
         {
-            opened.quirks.push(StorageQuirk::OtherType(type_code));
+            opened.quirks.push(StorageQuirk::OtherType(type_code.into()));
         }
         if variable_label && !is_root {
             opened.quirks.push(StorageQuirk::VariableText);
@@ -277,6 +279,15 @@ impl Container for Hdf5File<'_> {
             opened.quirks.push(StorageQuirk::NewSuperblock);
         }
         Ok(opened)
+    }
+
+    fn prepare_for_walk(&self) {
+        let read = |offset, bytes: &mut [u8]| self.cache.read_into(offset, bytes);
+        if self.end <= self.cache.disk.len()
+            && let Ok(Some(trailer)) = trailer::Trailer::read_with(read, self.end)
+        {
+            self.cache.expect_structure(trailer.structure_start.min(self.end)..self.end);
+        }
     }
 
     fn commit_record(&self) -> Option<StoredRecord> {
@@ -381,6 +392,6 @@ impl Decoder<'_> {
             "is a link with a target of shape {:?}; the limit is {LONGEST_LINK_TEXT} characters",
             data.shape
         );
-        Ok(attributes::until_nul(&read_whole(&data, self.file.cache)?))
+        Ok(attributes::until_nul(&read_whole(&data, self.file.cache)?).into())
     }
 }

@@ -95,11 +95,21 @@ impl Trailer {
 
     /// The trailer that ends just before this byte, if there is a whole one.
     pub fn ending_at(disk: &Disk, end: u64) -> Result<Option<Self>> {
-        if end < FIXED_SIZE as u64 || end > disk.len() {
+        if end > disk.len() {
+            return Ok(None);
+        }
+        Self::read_with(|offset, bytes| disk.read(offset, bytes), end)
+    }
+
+    pub(super) fn read_with(
+        read: impl Fn(u64, &mut [u8]) -> Result<()>,
+        end: u64,
+    ) -> Result<Option<Self>> {
+        if end < FIXED_SIZE as u64 {
             return Ok(None);
         }
         let mut fixed = [[0; 8]; WORDS + 2];
-        disk.read(end - FIXED_SIZE as u64, fixed.as_flattened_mut())?;
+        read(end - FIXED_SIZE as u64, fixed.as_flattened_mut())?;
         let [offset, superblock_len, name_len, predecessor, start, unsynced_start, rest @ ..] =
             fixed.map(u64::from_le_bytes);
         let [structure_start, structure_crc, _, flags, ..] = rest;
@@ -110,7 +120,7 @@ impl Trailer {
             return Ok(None);
         }
         let mut stored = vec![0; (superblock_len + name_len) as usize + FIXED_SIZE];
-        disk.read(end - stored.len() as u64, &mut stored)?;
+        read(end - stored.len() as u64, &mut stored)?;
         let (superblock, after) = stored.split_at(superblock_len as usize);
         let trailer = Self {
             superblock: Superblock { offset, bytes: superblock.to_vec() },

@@ -6,8 +6,8 @@ use std::sync::Arc;
 use std::sync::atomic::Ordering::Relaxed;
 
 use hdf5_reader::error::Error::InvalidData;
-use hdf5_reader::io::Cursor;
 
+use super::cursor::Cursor;
 use super::dataset::Dataset;
 use super::decoder::{Decoded, Decoder, next_string};
 use super::header::without_checksum;
@@ -69,7 +69,7 @@ impl Decoder<'_> {
                 if let Place::Chunked(layout) = &place {
                     self.count_runs(layout.chunks.len() as u64)?;
                 }
-                known.insert(path, (whole.sources.len(), source.space.dims.clone()));
+                known.insert(path, (whole.sources.len(), source.space.dims.to_vec()));
                 whole.sources.push(Source { shape: source.shape(), place });
             }
             let (source, dims) = &known[path];

@@ -2,7 +2,7 @@
 
 use std::collections::hash_map::{Entry, HashMap};
 
-use hdf5_reader::messages::link::{LinkMessage, LinkTarget};
+use hdf5_reader::messages::link::LinkTarget;
 
 use super::group::{self, GroupLink, Order};
 use super::messages::HeaderBuilder;
@@ -10,6 +10,7 @@ use super::region::Region;
 use super::{Edits, dataset};
 use crate::error::{Result, error};
 use crate::format::hdf5::decoder::Decoder;
+use crate::format::hdf5::listing::LinkMessage;
 use crate::format::hdf5::mapping::{self, CODE_SIZE, NAME_SIZE};
 use crate::format::hdf5::record::{self, CommitRecord};
 use crate::format::hdf5::spec::kind;
@@ -45,7 +46,9 @@ impl<'a> NodeWriter<'a> {
             for name in old_path {
                 if let Entry::Vacant(slot) = listed.entry(address) {
                     let (_, links) = file.ordered_links(address)?;
-                    slot.insert(links.into_iter().map(|link| (link.name, link.target)).collect());
+                    slot.insert(
+                        links.into_iter().map(|link| (link.name.into(), link.target)).collect(),
+                    );
                 }
                 let Some(&LinkTarget::Hard { address: next }) = listed[&address].get(name) else {
                     let cause = error!(Unsupported, "is a bare HDF5 link, which cannot be moved");

@@ -2,13 +2,12 @@
 
 use std::ffi::CStr;
 
-use hdf5_reader::messages::link::LinkMessage;
-
 use super::group::Order;
 use super::messages::HeaderBuilder;
 use crate::error::{Result, ensure};
 use crate::format::hdf5::attributes::Attribute;
 use crate::format::hdf5::decoder::Decoder;
+use crate::format::hdf5::listing::LinkMessage;
 use crate::format::hdf5::spec::{kind, message_flag};
 
 pub(super) struct Message {
@@ -27,8 +26,8 @@ impl Decoder<'_> {
             "is a named HDF5 datatype, which cannot be changed"
         );
         let order = match &listing.info {
-            Some(info) if info.creation_order_indexed => Order::Indexed,
-            Some(info) if info.creation_order_tracked => Order::Tracked,
+            Some(info) if info.is_order_indexed => Order::Indexed,
+            Some(info) if info.is_order_tracked => Order::Tracked,
             _ => Order::Untracked,
         };
         Ok((order, self.list(listing, &mut Vec::new())?))

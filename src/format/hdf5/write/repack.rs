@@ -160,7 +160,7 @@ impl Packer<'_> {
                 header.add_message(layout)
             }
             Layout::Compact { values, .. } if is_in_heap => {
-                dataset::add_compact_layout(&mut header, &self.with_moved_heaps(values.clone())?)
+                dataset::add_compact_layout(&mut header, &self.with_moved_heaps(values.to_vec())?)
             }
             Layout::Compact { .. } => header.add_message(layout),
             Layout::Contiguous { address, .. }
