@@ -1,5 +1,5 @@
 #!/usr/bin/env python3
-"""Holds the Rust API, the C interface, the flags, the options and the JSON shapes to their record.
+"""Holds the interfaces of all four languages, the flags, the options and the JSON shapes to their record.
 
     interface.py TARGET            fails if anything recorded is gone, or anything new is not recorded
     interface.py TARGET --record   adds what is new to the record
@@ -7,6 +7,7 @@
 TARGET is Cargo's folder, with the documentation and the debug tools built.
 """
 
+import ast
 import html
 import json
 import os
@@ -69,6 +70,76 @@ def c() -> Iterator[str]:
         yield from (f"c {' '.join(declaration.split())}" for declaration in declarations)
 
 
+def fortran() -> Iterator[str]:
+    with tempfile.TemporaryDirectory() as folder:
+        subprocess.run([sys.executable, "-B", ROOT / "fortran/generate.py", "include", folder], cwd=ROOT, check=True)
+        modules = {name: Path(folder, f"{name}.f90").read_text() for name in ["cgns", "parcgns"]}
+    for module, source in modules.items():
+        text = re.sub(r"&\n *", "", re.sub(r" *!.*", "", source))
+        yield from (f"fortran {module}: {line}" for line in re.findall(r"^  (\S.*parameter :: .*|interface \w+)$", text, re.M))
+        for name, arguments, body in re.findall(r"^ +(?:subroutine|function) (\w+)\((.*?)\)(.*?)^ +end ", text, re.M | re.S):
+            declared = {argument: line for line, argument in re.findall(r"^ +(.* :: (\w+).*)$", body, re.M)}
+            listed = "; ".join(declared.get(argument, argument) for argument in re.findall(r"\w+", arguments))
+            yield f"fortran {module}: {name}({listed})"
+
+
+def python_parameters(path: str, function: ast.FunctionDef) -> Iterator[str]:
+    """A line for each parameter, so that a later release can add optional ones."""
+    given = function.args
+    positional = given.posonlyargs + given.args
+    required = positional[:len(positional) - len(given.defaults)]
+    required += [keyword for keyword, default in zip(given.kwonlyargs, given.kw_defaults) if default is None]
+    is_property = any(ast.unparse(decorator).endswith("property") for decorator in function.decorator_list)
+    yield f"python {path}" if is_property else f"python {path}({', '.join(each.arg for each in required)})"
+    if not is_property:
+        yield from (f"python {path}: {each.arg} at {at}" for at, each in enumerate(positional) if each not in required)
+        yield from (f"python {path}: {each.arg}=" for each in given.kwonlyargs if each not in required)
+        yield from (f"python {path}: {stars}" for stars, each in [("*", given.vararg), ("**", given.kwarg)] if each)
+
+
+def python_members(path: str, definition: ast.stmt, classes: dict[str, ast.ClassDef]) -> Iterator[str]:
+    if isinstance(definition, ast.FunctionDef):
+        yield from python_parameters(path, definition)
+    elif isinstance(definition, ast.ClassDef):
+        for base in map(ast.unparse, definition.bases):
+            if base in classes:
+                yield from python_members(path, classes[base], classes)
+            elif "[" not in base:
+                yield f"python {path} is a {base}"
+        for member in definition.body:
+            if (name := python_name(member)) and (not name.startswith("_") or name.endswith("__")):
+                yield from python_members(f"{path}.{name}", member, classes)
+    else:
+        yield f"python {path}"
+
+
+def python_name(statement: ast.stmt) -> str | None:
+    match statement:
+        case ast.FunctionDef(name=name) | ast.ClassDef(name=name):
+            return name
+        case ast.AnnAssign(target=ast.Name(id=name)) | ast.Assign(targets=[ast.Name(id=name)]):
+            return name
+    return None
+
+
+def python() -> Iterator[str]:
+    """Reads the source, so that the package need not be built."""
+    package = ROOT / "python/parcgns"
+    sources = {file: ast.parse(file.read_text()).body for file in sorted(package.rglob("*.py"))}
+    every_class = {each.name: each for body in sources.values() for each in body if isinstance(each, ast.ClassDef)}
+    for module, file in [("parcgns", "__init__.py"), ("parcgns.mesh", "mesh/__init__.py"), ("parcgns.errors", "errors.py")]:
+        beside = [body for other, body in sources.items() if other.parent == (package / file).parent]
+        defined = {name: each for body in beside for each in body if (name := python_name(each))}
+        own = {name: each for each in sources[package / file] if (name := python_name(each))}
+        listing = own.get("__all__")
+        public = ast.literal_eval(listing.value) if isinstance(listing, ast.Assign) else [
+            name for name, each in own.items() if isinstance(each, ast.ClassDef)]
+        classes = every_class | {name: each for name, each in defined.items() if isinstance(each, ast.ClassDef)}
+        for name in public:
+            yield f"python {module}.{name}"
+            yield from python_members(f"{module}.{name}", defined.get(name, ast.Pass()), classes)
+
+
 def run(words: str, options: str = "") -> str:
     tool, *arguments = words.split()
     done = subprocess.run([TARGET / "debug" / tool, *arguments], cwd=ROOT / "fixtures", text=True, capture_output=True,
@@ -115,7 +186,7 @@ def shapes() -> Iterator[str]:
 
 
 def main() -> None:
-    now = {*rust(), *c(), *commands(), *shapes()}
+    now = {*rust(), *c(), *fortran(), *python(), *commands(), *shapes()}
     recorded = set(RECORD.read_text().splitlines())
     if gone := sorted(recorded - now):
         sys.exit("A program may rely on these, which are gone or changed:\n" + "\n".join(gone))

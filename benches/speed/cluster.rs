@@ -3,7 +3,7 @@
 use std::path::Path;
 use std::process::Command;
 
-use crate::measure::{Bench, LIBRARIES, Sample, output};
+use crate::measure::{Bench, LIBRARIES, Sample, output, read_calls};
 use crate::table::{Found, row};
 
 const WRITERS: &str = "h1:1,h2:1,h3:1,h4:1";
@@ -29,13 +29,29 @@ fn server_counter(column: usize) -> u64 {
 /// Its count is that of the bytes to the server, or for a read of those from it.
 fn workload(bench: &Bench, library: &str, mode: &str, file: &str, size: Option<&str>) -> Found {
     let program = bench.program(library)?;
-    let hosts = if mode == "read" { READERS } else { WRITERS };
+    let hosts = if matches!(mode, "read" | "open") { READERS } else { WRITERS };
     let column = if mode == "read" { SENT_BYTES } else { RECEIVED_BYTES };
     let before = server_counter(column);
     let mut command = script();
     command.args(["run", hosts]).arg(program).args([mode, file]).args(size);
     let sample = Sample::printed_by(command.env("PARCGNS_OPTIONS", "sync=off"))?;
     Some(Sample { count: Some(server_counter(column) - before), ..sample })
+}
+
+/// Opens 1,000 zones that parcgns wrote, with rank 0 on a host that has not seen them.
+fn opening(bench: &Bench, name: &str, folder: &str) {
+    let file = format!("{folder}/1000-zones.cgns");
+    let written = workload(bench, "parcgns", "write-zones", &file, Some("1000"));
+    let ours = written.and_then(|_| workload(bench, "parcgns", "open", &file, None));
+    let reads = bench.program("parcgns").and_then(|program| {
+        let mut command = script();
+        command.args(["run", READERS, "env", &bench.counting_reads()]).arg(program);
+        read_calls(&output(command.args(["open", &file])).1)
+    });
+    let peer = written.and_then(|_| workload(bench, "reference", "open", &file, None));
+    let work = format!("Open and list 1,000 zones, C, 4 hosts, {name}");
+    row(work, ours).beside(peer, None).against("peer", peer, None);
+    row("… its read calls", None).figure(reads, "on all ranks", Some(10.0));
 }
 
 /// The best times of one library.
@@ -83,6 +99,9 @@ pub fn cluster(bench: &Bench) {
         compare("Read 130 MB", ours.read, peer.read, 1.0);
         let read = byte_ratio(ours.read, peer.read);
         row("… its bytes from storage", None).figure(read, "× peer", Some(1.02));
+        if is_up {
+            opening(bench, name, folder);
+        }
     }
 }
 

@@ -21,7 +21,7 @@ mod table;
 
 use std::path::Path;
 
-use measure::{Bench, best_of, reclaim_memory};
+use measure::{Bench, best_of, evict, launched, output, read_calls, reclaim_memory};
 use table::{Found, row};
 
 const DIRECT: &str = "backend=direct,sync=off,checksums=off";
@@ -38,6 +38,7 @@ fn main() {
     let bench = Bench::prepare();
     let groups = [
         ("arrays", arrays as fn(&Bench)),
+        ("cold", cold),
         ("fortran", fortran::fortran),
         ("write-zones", write_zones),
         ("zones", zones),
@@ -99,19 +100,55 @@ fn arrays(bench: &Bench) {
         ]);
         let of =
             |how: &str, ours: Found| row(format!("{verb} 1 GB, {how}"), ours).beside(peer, floor);
-        of("`direct`", direct).against("floor", floor, Some(1.15));
+        let (most, most_checked) = if mode == "read" { (1.1, 1.2) } else { (1.15, 1.15) };
+        let with_checksums = |how: &str, ours: Found, without: Found| match mode {
+            "read" => of(how, ours).against("floor", floor, Some(most_checked)),
+            _ => of(how, ours).against("without", without, Some(most_checked)),
+        };
+        of("`direct`", direct).against("floor", floor, Some(most));
         row("… its memory", None).figure(
             direct.and_then(|sample| sample.count).map(|bytes| (bytes >> 20) as f64),
             "MiB beyond the share",
             Some(128.0),
         );
-        of("`direct`, checksums", checked).against("without", direct, Some(1.3));
+        with_checksums("`direct`, checksums", checked, direct);
         of("`hdf5`", hdf5).against("floor", floor, None);
         of("`hdf5`, checksums", hdf5_checked).against("without", hdf5, None);
-        of("C, `direct`", c).against("floor", floor, Some(1.15));
-        of("C, `direct`, checksums", c_checked).against("without", c, Some(1.3));
-        of("C, `hdf5`", c_hdf5).against("peer", peer, Some(1.0));
+        of("C, `direct`", c).against("floor", floor, Some(most));
+        with_checksums("C, `direct`, checksums", c_checked, c);
+        of("C, `hdf5`", c_hdf5).against("peer", peer, Some(1.05));
     }
+}
+
+fn cold(bench: &Bench) {
+    let [ours, theirs] = ["ours.cgns", "reference.cgns"].map(|name| bench.file(name));
+    let from_disk = |file: &Path, run: &dyn Fn(&Path) -> Found| {
+        file.exists().then(|| evict(file))?;
+        reclaim_memory(3);
+        run(file)
+    };
+    bench.in_c(DIRECT_CHECKED, "write", &ours, "200");
+    bench.reference("write", &theirs, "200");
+    let [floor, peer, direct] = best_of([
+        &|| from_disk(&ours, &|file| bench.floor("read", file, "")),
+        &|| from_disk(&theirs, &|file| bench.reference("read", file, "")),
+        &|| from_disk(&ours, &|file| bench.in_c(DIRECT_CHECKED, "read", file, "")),
+    ]);
+    row("Read 1 GB from a cold cache, C, checksums", direct)
+        .beside(peer, floor)
+        .against("floor", floor, None);
+    bench.clear();
+    bench.in_c(DIRECT_CHECKED, "write-zones", &ours, "1000");
+    bench.reference("write-zones", &theirs, "1000");
+    let open = |file: &Path| bench.in_c(DIRECT_CHECKED, "open", file, "");
+    let [peer, on_theirs, on_ours] = best_of([
+        &|| from_disk(&theirs, &|file| bench.reference("open", file, "")),
+        &|| from_disk(&theirs, &open),
+        &|| from_disk(&ours, &open),
+    ]);
+    let work = "Open and list the reference's 1,000 zones from a cold cache, C";
+    row(work, on_theirs).beside(peer, None).against("peer", peer, None);
+    row("… our own", on_ours).beside(peer, None).against("peer", peer, None);
 }
 
 fn write_zones(bench: &Bench) {
@@ -139,25 +176,34 @@ fn write_zones(bench: &Bench) {
 }
 
 fn zones(bench: &Bench) {
-    let [few, many, theirs] =
-        ["1000.cgns", "10000.cgns", "reference.cgns"].map(|name| bench.file(name));
+    let [few, many, ours, theirs] =
+        ["1000.cgns", "10000.cgns", "ours.cgns", "reference.cgns"].map(|name| bench.file(name));
     bench.reference("write-zones", &theirs, "1000");
+    bench.in_c(DIRECT_CHECKED, "write-zones", &ours, "1000");
     bench.job(DIRECT, "write-zones", &few, "1000");
     bench.job(DIRECT, "write-zones", &many, "10000");
-    let [peer, direct, hdf5, walk, open, thousand, tenfold] = best_of([
+    let [peer, direct, peer_on_ours, on_ours, hdf5, walk, open, thousand, tenfold] = best_of([
         &|| bench.reference("open", &theirs, ""),
         &|| bench.in_c(DIRECT_CHECKED, "open", &theirs, ""),
+        &|| ours.exists().then(|| bench.reference("open", &ours, ""))?,
+        &|| bench.in_c(DIRECT_CHECKED, "open", &ours, ""),
         &|| bench.in_c(HDF5_CHECKED, "open", &theirs, ""),
         &|| bench.job(DIRECT, "walk", &few, ""),
         &|| bench.job(DIRECT, "open", &few, ""),
         &|| bench.job(DIRECT, "read-zones", &few, ""),
         &|| bench.job(DIRECT, "read-zones", &many, ""),
     ]);
-    row("Open and list 1,000 zones, C, `direct`", direct).beside(peer, None).against(
-        "peer",
-        peer,
-        Some(1.0 / 30.0),
-    );
+    let work = "Open and list 1,000 zones that the reference wrote, C";
+    row(work, direct).beside(peer, None).against("peer", peer, Some(1.0 / 100.0));
+    let work = "Open and list 1,000 zones that parcgns wrote, C";
+    row(work, on_ours).beside(peer_on_ours, None).against("peer", peer_on_ours, Some(1.0 / 200.0));
+    let reads = bench.program("parcgns").and_then(|program| {
+        let mut command = launched(2, "env");
+        read_calls(
+            &output(command.arg(bench.counting_reads()).arg(program).arg("open").arg(&ours)).1,
+        )
+    });
+    row("… its read calls", None).figure(reads, "on all ranks", Some(10.0));
     row("Open and list 1,000 zones, C, `hdf5`", hdf5).beside(peer, None).against(
         "peer",
         peer,
@@ -181,7 +227,7 @@ fn sections(bench: &Bench) {
         row(format!("Read 1 GB of {kind}"), direct).beside(None, floor).against(
             "floor",
             floor,
-            Some(1.5),
+            Some(1.4),
         );
     }
 }

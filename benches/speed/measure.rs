@@ -52,6 +52,21 @@ pub fn reclaim_memory(gibibytes: usize) {
     std::hint::black_box(&memory);
 }
 
+/// Takes a file out of the page cache.
+pub fn evict(path: &Path) {
+    let file = std::fs::File::open(path).expect("the file was written");
+    file.sync_all().expect("the disk works");
+    rustix::fs::fadvise(&file, 0, None, rustix::fs::Advice::DontNeed)
+        .expect("Linux takes the advice");
+}
+
+/// The positioned reads of all ranks, from what `c/reads.c` has printed for each.
+pub fn read_calls(printed: &str) -> Option<f64> {
+    let counts =
+        printed.lines().filter_map(|line| line.strip_prefix("reads ")?.parse::<f64>().ok());
+    counts.reduce(|sum, count| sum + count)
+}
+
 pub struct Bench {
     programs: tempfile::TempDir,
     files: tempfile::TempDir,
@@ -120,6 +135,12 @@ impl Bench {
         let prefix = std::env::var(variable).ok()?;
         let flags = format!("-I{prefix}/include -L{prefix}/lib -Wl,-rpath,{prefix}/lib -lcgns");
         Some(self.compile(source, name, &flags))
+    }
+
+    /// The setting that preloads `c/reads.c`.
+    pub fn counting_reads(&self) -> String {
+        let counter = self.compile(&crate::calls::source("reads"), "reads.so", "-shared -fPIC");
+        format!("LD_PRELOAD={}", counter.display())
     }
 
     /// A program that was compiled under this name.

@@ -12,6 +12,9 @@ use crate::comm::Team;
 use crate::error::{Error, ErrorKind, Result, error};
 use crate::file::TransferMode;
 
+/// Not generic, or all that surrounds a body would be compiled anew for each function.
+type Body<'b> = &'b dyn Fn() -> Result<()>;
+
 /// How a function involves the other ranks of its file.
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub(super) enum Role {
@@ -40,7 +43,7 @@ macro_rules! export {
             // A function without a file number works on the file of the position.
             $(let $here = position::current_number();
               let number = number.or($here);)?
-            call::run(stringify!($name), call::Role::$role, number, || {
+            call::run(stringify!($name), call::Role::$role, number, &|| {
                 $(let $argument = $argument.accept(stringify!($argument))?;)*
                 $(let file = position::lock_file_of_position($here)?;
                   let $here = file.here()?;)?
@@ -52,12 +55,7 @@ macro_rules! export {
 pub(super) use export;
 
 /// Runs a function, which works on the file of this number if it has one, and returns its status.
-pub(super) fn run(
-    function: &str,
-    role: Role,
-    number: Option<c_int>,
-    body: impl Fn() -> Result<()>,
-) -> c_int {
+pub(super) fn run(function: &str, role: Role, number: Option<c_int>, body: Body<'_>) -> c_int {
     let is_cgio = function.starts_with("cgio_");
     let outcome = match number.and_then(registry::lock_file_if_open) {
         Some(file) if role == Role::Local => without_panics(Some(&file), body),
@@ -107,12 +105,7 @@ pub(super) fn without_panics<T>(
 /// The first thing that a body does with other ranks is an agreement, and it changes nothing
 /// before. That agreement compares the functions too, and a rank that fails earlier meets the others
 /// there. An error that came out of an agreement is known to all already.
-fn together(
-    function: &str,
-    role: Role,
-    file: &NumberedFile,
-    body: impl Fn() -> Result<()>,
-) -> Result<()> {
+fn together(function: &str, role: Role, file: &NumberedFile, body: Body<'_>) -> Result<()> {
     let team = file.team_for(match role {
         Role::Read | Role::Write => settings::transfer_mode(),
         _ => TransferMode::Collective,
@@ -123,7 +116,7 @@ fn together(
     let is_known_to_all = |error: &Error| {
         !team.has_yet_to_agree() && (error.rank().is_some() || error.kind() == ErrorKind::Mismatch)
     };
-    let mut outcome = match usable.and_then(|()| without_panics(Some(file), &body)) {
+    let mut outcome = match usable.and_then(|()| without_panics(Some(file), body)) {
         Err(error) if is_known_to_all(&error) => Err(error),
         outcome => team.agree_on_result(outcome.map_err(|error| error.in_file(&file.shown))),
     };
@@ -146,7 +139,7 @@ pub(super) fn names_other_arrays(team: &Team, error: &Error) -> bool {
 }
 
 /// Repeats a transfer in which each rank has an array of its own, as libcgns allows. Collective.
-fn each_by_itself(role: Role, file: &NumberedFile, body: impl Fn() -> Result<()>) -> Result<()> {
+fn each_by_itself(role: Role, file: &NumberedFile, body: Body<'_>) -> Result<()> {
     if role == Role::Write {
         file.expect_independent_writes();
     }

@@ -26,7 +26,7 @@ fn a_change_that_panics_halfway_is_never_committed() {
         let path = folder.path().join("a.cgns");
         std::fs::write(&path, "old").unwrap();
         let number = create(&path);
-        let status = run("cg_base_write", role, Some(number), || {
+        let status = run("cg_base_write", role, Some(number), &|| {
             lock_file(number)?.root()?.add(base::draft("Half", 3, 3))?;
             panic!("a fault of the library")
         });

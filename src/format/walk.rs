@@ -47,7 +47,7 @@ pub(super) trait Container: Sync {
 }
 
 /// A node as a container has read it, before it joins the tree.
-#[derive(Default)]
+#[derive(Debug, Default)]
 pub(super) struct OpenedNode {
     pub label: Text,
     pub data: Data,
@@ -61,11 +61,13 @@ pub(super) struct OpenedNode {
     pub quirks: Vec<StorageQuirk>,
 }
 
+#[derive(Debug)]
 pub(super) struct ChildEntry {
     pub name: Text,
     pub target: Target,
 }
 
+#[derive(Debug)]
 pub(super) enum Target {
     Address(u64),
     /// An HDF5 soft or external link with no CGNS link node around it.
@@ -214,7 +216,9 @@ impl Walk<'_> {
     }
 
     fn adopt_child(&mut self, group: &Group, entry: &ChildEntry, opened: OpenedNode) -> Result<()> {
-        if entry.name.is_empty() || (entry.name.contains('/') && !self.allows_slashes) {
+        if entry.name.is_empty()
+            || (entry.name.bytes().any(|byte| byte == b'/') && !self.allows_slashes)
+        {
             return Err(error!(Damaged, "has a name that no path can spell"));
         }
         if self.tree.child(group.id, &entry.name).is_some() {
@@ -236,6 +240,7 @@ impl Walk<'_> {
                 let id = self.tree.add(group.id, &entry.name, &opened.label, opened.data);
                 let renamed = opened
                     .own_name
+                    .filter(|name| *name != entry.name)
                     .filter(|name| name.trim_end() != entry.name.trim_end() && !opened.shared)
                     .map(|name| StorageQuirk::OtherName(name.into()));
                 self.walked

@@ -14,6 +14,8 @@ mod offset_index;
 mod owned;
 mod replicated;
 mod section;
+#[cfg(test)]
+mod tests;
 mod walk;
 mod zone;
 

@@ -31,6 +31,9 @@ pub enum DataType {
     B1,
 }
 
+const CODES: [&str; DataType::ALL.len()] =
+    ["I4", "I8", "U4", "U8", "R4", "R8", "X4", "X8", "C1", "B1"];
+
 impl DataType {
     pub(crate) const ALL: [Self; 10] = [
         Self::I4,
@@ -56,7 +59,12 @@ impl DataType {
     }
 
     pub(crate) fn code(self) -> &'static str {
-        ["I4", "I8", "U4", "U8", "R4", "R8", "X4", "X8", "C1", "B1"][self as usize]
+        CODES[self as usize]
+    }
+
+    #[inline]
+    pub(crate) fn of_code(code: &[u8]) -> Option<Self> {
+        CODES.iter().position(|known| known.as_bytes() == code).map(|position| Self::ALL[position])
     }
 
     pub(crate) fn is_integer(self) -> bool {

@@ -78,12 +78,23 @@ static void steps(int killed_in) {
   close_file(file);
 }
 
+static void quick_steps(int count) {
+  int file = write_mesh("flow.cgns"), solution;
+  for (int step = 1; step <= count; step++) {
+    snprintf(name, sizeof name, "FlowSolution%d", step);
+    OK(cg_sol_write(file, 1, 1, name, Vertex, &solution));
+    write_field(file, solution, "Pressure", -step);
+  }
+  close_file(file);
+}
+
 int main(int argc, char **argv) {
   begin(argc, argv);
   const char *scenario = argv[2];
   if (!strcmp(scenario, "serial-opens")) serial_opens();
   else if (!strcmp(scenario, "many-files")) many_files();
   else if (!strcmp(scenario, "steps")) steps(atoi(argv[3]));
+  else if (!strcmp(scenario, "quick-steps")) quick_steps(atoi(argv[3]));
   else if (!strcmp(scenario, "only-open")) OK(cg_open(argv[3], CG_MODE_READ, &number)), OK(cg_close(number));
   else {
     int file = write_mesh("open.cgns"), culprit = rank == ranks - 1;

@@ -264,6 +264,16 @@ fn with_step_files_a_killed_run_keeps_its_finished_steps() {
             assert_eq!(steps(&file), kept, "killed at {kill}");
         }
     }
+
+    // The links of so many steps are not written after each, but none may be left out in the end.
+    let folder = tempfile::tempdir().unwrap();
+    program
+        .on(2, folder.path())
+        .words("quick-steps 230")
+        .options("step_files=on,sync=off")
+        .succeeds();
+    let expected: Vec<f64> = (1..=230).map(|step| -f64::from(step)).collect();
+    assert_eq!(steps(&folder.path().join("flow.cgns")), expected);
 }
 
 #[test]

@@ -71,6 +71,20 @@ fn damage(path: &Path) {
 }
 
 #[test]
+fn a_long_series_of_quick_steps_shows_them_all_in_the_end() {
+    let iterations = Vec::from_iter(1..=240);
+    let (_folder, path) = series_of(&iterations);
+    assert_eq!(shown(&path), iterations);
+
+    let mut series = open(&path).keep_last(230);
+    series.restart().unwrap().unwrap();
+    (241..=250).for_each(|iteration| add(&mut series, iteration, ALONE).unwrap());
+    drop(series);
+    assert_eq!(shown(&path), Vec::from_iter(21..=250));
+    assert_eq!(step_files(&path).len(), 230);
+}
+
+#[test]
 fn a_series_keeps_its_last_steps_and_restarts_on_other_ranks() {
     let runs =
         ["async=off", "async=on", "backend=hdf5"].map(|options| [("PARCGNS_OPTIONS", options)]);

@@ -112,6 +112,41 @@ fn checksums_do_not_depend_on_how_the_array_was_written() {
 }
 
 #[test]
+fn with_verify_partial_a_flip_is_caught_by_any_read_of_its_block() {
+    on_ranks(3, |world, folder| {
+        let path = folder.join("a.cgns");
+        let rank = world.rank() as u64;
+        if rank == 0 {
+            write(&path, "sync=off");
+            // The value 9000 lies in the second block, which has the values 8192..16384.
+            flip(&path, 9000 * 64);
+        }
+        world.barrier();
+        for backend in BACKENDS {
+            let read = |settings: &str, first: u64, independent: bool| {
+                let options = format!("{backend},{settings}").parse().unwrap();
+                let file = Reader::open_with(world, &path, &options).unwrap();
+                let array = file.node(DENSITY).unwrap().array().unwrap();
+                let array = if independent { array.independent() } else { array };
+                let own = first + 10 * rank..first + 10 * rank + 10;
+                // A second read must not take the block for verified.
+                let outcomes = [(); 2].map(|()| array.read::<f64>(Share::Range(own.clone())));
+                outcomes.map(|outcome| match outcome {
+                    Ok(part) => Ok(part.values.iter().eq(&ramp(own.clone()))),
+                    Err(error) => Err(error.kind()),
+                })
+            };
+            for independent in [false, true] {
+                assert_eq!(read("", 12_000, independent), [Ok(true); 2]);
+                assert_eq!(read("verify_partial=on", 100, independent), [Ok(true); 2]);
+                let outcomes = read("verify_partial=on", 12_000, independent);
+                assert_eq!(outcomes, [Err(ErrorKind::Checksum); 2]);
+            }
+        }
+    });
+}
+
+#[test]
 fn any_flipped_bit_is_caught_however_the_ranks_share_the_array() {
     for ranks in [1, 3, 8] {
         on_ranks(ranks, |world, folder| {

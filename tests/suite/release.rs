@@ -10,7 +10,7 @@ use crate::support::*;
 
 #[test]
 fn files_that_a_release_wrote_open_whole() {
-    for release in ["release-0.1", "release-0.1.1"] {
+    for release in ["release-0.1", "release-0.1.1", "release-0.2"] {
         check_files_of(&Path::new(env!("CARGO_MANIFEST_DIR")).join("fixtures").join(release));
     }
 }
@@ -41,6 +41,8 @@ fn check_files_of(folder: &Path) {
 }
 
 /// A release runs this once, for a folder of its own, and adds some files of the programs in `tests/c`.
+///
+/// With `CGNS_FILETYPE=adf`, those programs write ADF.
 #[test]
 #[ignore = "writes the files of a release to PARCGNS_RELEASE"]
 fn write_the_files_of_a_release() {
@@ -67,6 +69,13 @@ fn write_the_files_of_a_release() {
         });
     }
     crate::series::write_linked_series(&Serial, &folder, Owner(0, 1)).unwrap();
+    let appended = folder.join("appended.cgns");
+    std::fs::copy(folder.join("mesh.cgns"), &appended).unwrap();
+    for step in 0..3 {
+        let out = Writer::modify(&Serial, &appended).unwrap();
+        crate::series::add_step(&out, &format!("Flow{step}"), step, Owner(0, 1)).unwrap();
+        assert!(out.commit().unwrap().in_place);
+    }
     for entry in walkdir::WalkDir::new(&folder)
         .into_iter()
         .flatten()

@@ -65,7 +65,7 @@ extern "C" fn internal_parcgns_go(
         return CG_OK;
     }
     let relative = base.accept("base").is_ok_and(|base| base.is_null());
-    run(if relative { "cg_gorel" } else { "cg_goto" }, Role::Local, None, || {
+    run(if relative { "cg_gorel" } else { "cg_goto" }, Role::Local, None, &|| {
         let file = file.accept("file")?;
         let moves = moves(depth, labels.accept("labels")?, numbers.accept("numbers")?);
         if relative {

@@ -51,15 +51,24 @@ impl<'b> Attribute<'b> {
             3 => cursor.read_u8().map(|_character_set| prefix[1])?,
             other => return Err(UnsupportedAttributeVersion(other)),
         };
-        let mut field = |size_at: usize| {
-            let len = usize::from(u16::from_le_bytes([prefix[size_at], prefix[size_at + 1]]));
-            let room = if prefix[0] == 1 { len.next_multiple_of(8) } else { len };
-            cursor.read_bytes(room).map(|padded| &padded[..len])
-        };
-        let name = before_nul(field(2)?);
-        let datatype = field(4)?;
-        let space = field(6)?;
+        let size = |at: usize| usize::from(u16::from_le_bytes([prefix[at], prefix[at + 1]]));
+        let room = |at: usize| if prefix[0] == 1 { size(at).next_multiple_of(8) } else { size(at) };
+        let fields = cursor.read_bytes(room(2) + room(4) + room(6))?;
+        let name = before_nul(&fields[..size(2)]);
+        let datatype = &fields[room(2)..][..size(4)];
+        let space = &fields[room(2) + room(4)..][..size(6)];
         Ok(Self { name, flags, datatype, space, rest: cursor.rest() })
+    }
+
+    /// The text of a short scalar string. A scan meets three in every node, so these skip the general decoders.
+    #[inline(always)]
+    pub fn short_text(&self) -> Option<&'b [u8]> {
+        match (self.datatype, self.space) {
+            (&[STRING_CLASS, 0, 0, 0, size, 0, 0, 0], [_, 0, _, 0, ..]) if !self.is_shared() => {
+                self.rest.get(..size.into()).map(before_nul)
+            }
+            _ => None,
+        }
     }
 
     /// Whether its type or its shape lies elsewhere in the file.
@@ -142,12 +151,8 @@ impl Decoder<'_> {
 
     /// The text of a string or of an array of characters, and whether its length is variable.
     fn text(&self, attribute: &Attribute<'_>) -> Result<(Text, bool)> {
-        // A scan meets three short scalar strings in every node, so these skip the general decoders.
-        if let &[STRING_CLASS, 0, 0, 0, size, 0, 0, 0] = attribute.datatype
-            && let [_, 0, _, 0, ..] = attribute.space
-            && let Some(text) = attribute.rest.get(..size.into()).filter(|_| !attribute.is_shared())
-        {
-            return Ok((until_nul(text), false));
+        if let Some(text) = attribute.short_text() {
+            return Ok((spelled(text), false));
         }
         let (datatype, values) = self.values(attribute)?;
         let text = match datatype.class {

@@ -20,9 +20,6 @@ use crate::tree::{Converted, Data, LARGEST_INLINE, MOST_AXES, Place};
 use crate::values::checksum::{self, Checksums};
 use crate::values::{DataType, Encoding};
 
-/// A flag in version 3 of the message. Nearly no dataset has it.
-const HAS_FILL_VALUE: u8 = 0x20;
-
 /// The messages of a dataset's header.
 pub(super) struct Dataset {
     pub datatype: Datatype,
@@ -164,7 +161,7 @@ impl Decoder<'_> {
                 kind::LAYOUT => self.layout(message).map(|found| layout = Some(found)),
                 kind::FILTERS => filter_pipeline::parse(cursor, offsets, lengths, len)
                     .map(|found| filters = found.filters),
-                kind::FILL_VALUE if matches!(message.body, [3, flags, ..] if flags & HAS_FILL_VALUE == 0) => Ok(()),
+                kind::FILL_VALUE if lacks_fill_value(message.body) => Ok(()),
                 kind::FILL_VALUE => fill_value::parse_new(cursor, offsets, lengths, len)
                     .map(|found| fill = found.value.or(fill.take())),
                 kind::OLD_FILL_VALUE => fill_value::parse_old(cursor, offsets, lengths, len)
@@ -248,6 +245,12 @@ impl Decoder<'_> {
         );
         self.variable_length(&read_stored(&place, &dataset.shape(), size, self.file.cache)?)
     }
+}
+
+/// Whether a fill value message says only when to fill, as nearly all do.
+pub(super) fn lacks_fill_value(message: &[u8]) -> bool {
+    const HAS_VALUE: u8 = 0x20;
+    matches!(message, [3, flags, ..] if flags & HAS_VALUE == 0)
 }
 
 /// For values that libhdf5 would not find under the node's own name and shape.

@@ -86,9 +86,13 @@ impl<'a> Decoder<'a> {
 
     /// At least `len` bytes, and as many of those after them as are at hand.
     pub fn bytes_from(&self, address: u64, len: usize) -> Result<StorageBuffer> {
-        let offset = self.offset(address);
-        self.last_read.store(offset, Relaxed);
-        self.file.cache.read_from(offset, len)
+        self.note_position(address);
+        self.file.cache.read_from(self.offset(address), len)
+    }
+
+    /// Makes the next fault name this address.
+    pub fn note_position(&self, address: u64) {
+        self.last_read.store(self.offset(address), Relaxed);
     }
 }
 

@@ -1,12 +1,12 @@
 //! What a superblock says about the whole file, beyond the root's address.
 
-use hdf5_reader::checksum::jenkins_lookup3;
 use hdf5_reader::error::Error::InvalidData;
 use hdf5_reader::storage::Storage;
 
 use super::cursor::Cursor;
 use super::decoder::{Decoded, Decoder};
 use super::header::{Message, without_checksum};
+use super::lookup3::lookup3;
 use super::spec::{CHECKSUM_SIZE, SIGNATURE_SIZE, kind, message_flag};
 use crate::error::{Result, ensure, error};
 use crate::values::Patches;
@@ -132,7 +132,7 @@ impl Decoder<'_> {
         if let Some((start, old)) = message.checksummed {
             let mut new = old.to_vec();
             image.apply(start, &mut new);
-            image.insert(start + new.len() as u64, &jenkins_lookup3(&new).to_le_bytes());
+            image.insert(start + new.len() as u64, &lookup3(&new).to_le_bytes());
         }
         Ok(image)
     }

@@ -5,18 +5,20 @@
 
 use std::collections::BTreeSet;
 
-use hdf5_reader::checksum::jenkins_lookup3;
 use hdf5_reader::error::Error::{InvalidData, InvalidObjectHeaderSignature};
 use hdf5_reader::storage::Storage;
+use smallvec::SmallVec;
 
 use super::cursor::Cursor;
 use super::decoder::{Decoded, Decoder};
 use super::heap::Heap;
+use super::lookup3::lookup3;
 use super::spec::{CHECKSUM_SIZE, SIGNATURE_SIZE, kind, message_flag, object_header};
 use crate::error::{Result, ensure, error};
 
 const LARGEST_HEADER: u64 = 16 << 20;
 const LONGEST_PREFIX: u64 = 34;
+const FEW_BLOCKS: usize = 8;
 
 #[derive(Clone, Copy)]
 pub(super) struct Message<'b> {
@@ -45,10 +47,37 @@ enum Form {
 }
 
 /// One contiguous part of a header.
+#[derive(Clone, Copy)]
 struct Block {
     address: u64,
     len: u64,
     messages_at: usize,
+}
+
+/// The blocks that a header goes on in. libhdf5 often gives it several.
+#[derive(Default)]
+struct Continuations {
+    blocks: SmallVec<[Block; FEW_BLOCKS]>,
+    taken: usize,
+    /// The addresses of those after the first few.
+    later: Option<BTreeSet<u64>>,
+}
+
+impl Continuations {
+    /// Returns whether the block is new.
+    fn add(&mut self, block: Block) -> bool {
+        let is_new =
+            self.blocks.iter().take(FEW_BLOCKS).all(|known| known.address != block.address)
+                && (self.blocks.len() < FEW_BLOCKS
+                    || self.later.get_or_insert_default().insert(block.address));
+        self.blocks.push(block);
+        is_new
+    }
+
+    fn take(&mut self) -> Option<Block> {
+        self.taken += 1;
+        self.blocks.get(self.taken - 1).copied()
+    }
 }
 
 impl Decoder<'_> {
@@ -82,8 +111,7 @@ impl Decoder<'_> {
         let (form, mut block, mut is_shared) =
             self.check("header", first_block(address, at_hand))?;
         let has_image = self.file.cache.has_image();
-        let mut waiting = std::collections::VecDeque::new();
-        let mut visited = BTreeSet::new();
+        let mut continuations = Continuations::default();
         let mut size = 0u64;
         loop {
             size = size.saturating_add(block.len);
@@ -94,10 +122,15 @@ impl Decoder<'_> {
                 self.offset(address)
             );
             let is_first = block.address == address;
+            let ahead =
+                block.address.checked_sub(address).and_then(|ahead| at_hand.get(ahead as usize..));
             let read;
-            let bytes = match at_hand.get(..block.len as usize) {
-                Some(bytes) if is_first => bytes,
-                _ => {
+            let bytes = match ahead.and_then(|ahead| ahead.get(..block.len as usize)) {
+                Some(bytes) => {
+                    self.note_position(block.address);
+                    bytes
+                }
+                None => {
                     read = self.bytes("header", block.address, block.len as usize)?;
                     &read
                 }
@@ -112,12 +145,11 @@ impl Decoder<'_> {
                     kind::CONTINUATION => {
                         let next = self.check("header", self.next_block(form, message.body))?;
                         ensure!(
-                            visited.insert(next.address),
+                            continuations.add(next),
                             Damaged,
                             "has a header without an end at byte {}",
                             self.offset(address)
                         );
-                        waiting.push_back(next);
                     }
                     _ => {
                         let start = cursor.position() - message.body.len() as u64;
@@ -128,7 +160,7 @@ impl Decoder<'_> {
                     }
                 }
             }
-            let Some(next) = waiting.pop_front() else { return Ok(is_shared) };
+            let Some(next) = continuations.take() else { return Ok(is_shared) };
             block = next;
         }
     }
@@ -187,7 +219,7 @@ impl Decoder<'_> {
 }
 
 /// Also says whether a header of version 1 counts several links to it.
-#[inline]
+#[inline(always)]
 fn first_block(address: u64, prefix: &[u8]) -> Decoded<(Form, Block, bool)> {
     const VERSION_1_LINKS_AT: usize = 4;
     const VERSION_1_PREFIX_SIZE: usize = 16;
@@ -229,7 +261,7 @@ pub(super) fn without_checksum(structure: &[u8]) -> Decoded<&[u8]> {
     let mut cursor = Cursor::new(structure);
     let body = cursor.read_bytes(structure.len().saturating_sub(CHECKSUM_SIZE))?;
     let expected = cursor.read_u32_le()?;
-    let actual = jenkins_lookup3(body);
+    let actual = lookup3(body);
     if actual != expected {
         return Err(hdf5_reader::error::Error::ChecksumMismatch { expected, actual });
     }

@@ -3,12 +3,12 @@
 use std::collections::HashSet;
 
 use hdf5_reader::btree_v2::{BTreeV2Header, BTreeV2Record, collect_btree_v2_records_storage};
-use hdf5_reader::checksum::jenkins_lookup3;
 use hdf5_reader::error::Error::InvalidData;
 use hdf5_reader::fractal_heap::{FractalHeap, FractalHeapDirectBlockCache};
 
 use super::cursor::Cursor;
 use super::decoder::{Decoded, Decoder};
+use super::lookup3::lookup3;
 use super::spec::{CHECKSUM_SIZE, SIGNATURE_SIZE, message_flag};
 use crate::error::{Result, ensure, error};
 use crate::tree::MOST_NODES;
@@ -37,7 +37,7 @@ pub(super) struct DenseStorage {
 
 impl Decoder<'_> {
     /// Decodes a link info or an attribute info message. They differ in the width of a creation order.
-    #[inline]
+    #[inline(always)]
     pub fn storage_info(&self, message: &[u8], order_width: usize) -> Decoded<StorageInfo> {
         const ORDER_TRACKED: u8 = 0x01;
         const ORDER_INDEXED: u8 = 0x02;
@@ -221,8 +221,7 @@ impl<'a> Heap<'a> {
                 table_end + CHECKSUM_SIZE,
             )?;
             if self.verified.insert(at) {
-                let intact =
-                    jenkins_lookup3(&block[..table_end]).to_le_bytes() == block[table_end..];
+                let intact = lookup3(&block[..table_end]).to_le_bytes() == block[table_end..];
                 ensure!(intact, Damaged, "has a bad {} checksum at byte {at}", self.what);
             }
             // Rows 0 and 1 have blocks of the first size, and each further row doubles it.

@@ -6,8 +6,8 @@ use super::cursor::Cursor;
 use super::decoder::{Decoded, Decoder};
 use super::header::Message;
 
-const COMPACT: u8 = 0;
-const CONTIGUOUS: u8 = 1;
+pub(super) const COMPACT: u8 = 0;
+pub(super) const CONTIGUOUS: u8 = 1;
 const CHUNKED: u8 = 2;
 const VIRTUAL: u8 = 3;
 

@@ -14,7 +14,9 @@ mod header;
 mod heap;
 mod layout;
 mod listing;
+mod lookup3;
 pub(crate) mod mapping;
+mod plain;
 pub(super) mod record;
 mod spec;
 pub(super) mod trailer;
@@ -38,7 +40,7 @@ use self::spec::{kind, message_flag};
 use super::stored::read_whole;
 use super::walk::{ChildEntry, Container, OpenedNode, Target, Text};
 use super::{BlockCache, StorageQuirk};
-use crate::error::{Error, Result, ensure, error};
+use crate::error::{Error, ErrorKind, Result, ensure, error};
 use crate::plan::volume;
 use crate::tree::{Data, Format, Link, Place, StoredRecord};
 use crate::values::DataType;
@@ -171,34 +173,8 @@ impl<'a> Hdf5File<'a> {
         self.open(address).is_ok_and(|node| node.label == mapping::BASE_LABEL)
     }
 
-    /// A superblock of version 0 or 1 ends with the root's entry in a symbol table.
-    fn root_entry_at(&self) -> usize {
-        let settings_size = if self.superblock_version == 0 { 24 } else { 28 };
-        settings_size + 4 * usize::from(self.offset_size)
-    }
-
-    pub fn superblock(&self) -> Result<trailer::Superblock> {
-        let size = match self.superblock_version {
-            0 | 1 => self.root_entry_at() + usize::from(self.length_size + self.offset_size) + 24,
-            _ => 16 + 4 * usize::from(self.offset_size),
-        };
-        Ok(trailer::Superblock {
-            offset: self.base,
-            bytes: self.cache.read(self.base, size)?.to_vec(),
-        })
-    }
-
-    pub fn format(&self) -> Format {
-        if self.unreversed { Format::Hdf5Unreversed } else { Format::Hdf5 }
-    }
-}
-
-impl Container for Hdf5File<'_> {
-    fn root(&self) -> u64 {
-        self.root
-    }
-
-    fn open(&self, address: u64) -> Result<OpenedNode> {
+    /// Opens a node of any form.
+    fn open_any(&self, address: u64) -> Result<OpenedNode> {
         let decoder = Decoder::new(self);
         let mut listing = Listing::default();
         let mut attributes = Attributes::default();
@@ -243,7 +219,7 @@ impl Container for Hdf5File<'_> {
             return Ok(opened);
         }
         if let Some(target) = find_link(&links, mapping::DATA) {
-            let claimed = DataType::ALL.into_iter().find(|known| known.code() == claimed_type);
+            let claimed = DataType::of_code(claimed_type.as_bytes());
             opened.data = decoder.values_behind(target, address, claimed)?;
         }
         let entry = |link: LinkMessage| {
@@ -279,6 +255,55 @@ impl Container for Hdf5File<'_> {
             opened.quirks.push(StorageQuirk::NewSuperblock);
         }
         Ok(opened)
+    }
+
+    /// A panic would only become a fault of the file, which a test of damaged files expects. So this aborts.
+    fn compare_with_general(&self, address: u64, plain: &OpenedNode) {
+        let general = match self.open_any(address) {
+            Err(error) if error.kind() == ErrorKind::Io => return,
+            general => format!("{:?}", general.as_ref()),
+        };
+        if general != format!("Ok({plain:?})") {
+            eprintln!("the node at {address} is {general}, but was taken for {plain:?}");
+            std::process::abort();
+        }
+    }
+
+    /// A superblock of version 0 or 1 ends with the root's entry in a symbol table.
+    fn root_entry_at(&self) -> usize {
+        let settings_size = if self.superblock_version == 0 { 24 } else { 28 };
+        settings_size + 4 * usize::from(self.offset_size)
+    }
+
+    pub fn superblock(&self) -> Result<trailer::Superblock> {
+        let size = match self.superblock_version {
+            0 | 1 => self.root_entry_at() + usize::from(self.length_size + self.offset_size) + 24,
+            _ => 16 + 4 * usize::from(self.offset_size),
+        };
+        Ok(trailer::Superblock {
+            offset: self.base,
+            bytes: self.cache.read(self.base, size)?.to_vec(),
+        })
+    }
+
+    pub fn format(&self) -> Format {
+        if self.unreversed { Format::Hdf5Unreversed } else { Format::Hdf5 }
+    }
+}
+
+impl Container for Hdf5File<'_> {
+    fn root(&self) -> u64 {
+        self.root
+    }
+
+    fn open(&self, address: u64) -> Result<OpenedNode> {
+        let Some(node) = Decoder::new(self).plain_node(address) else {
+            return self.open_any(address);
+        };
+        if cfg!(debug_assertions) {
+            self.compare_with_general(address, &node);
+        }
+        Ok(node)
     }
 
     fn prepare_for_walk(&self) {

@@ -3,10 +3,9 @@
 //! Its blocks form a table: two rows of the first size, and then rows of doubling sizes. The largest
 //! direct block is declared so large that one table, with no further levels, holds everything.
 
-use hdf5_reader::checksum::jenkins_lookup3;
-
 use super::region::{Put, Region, UNDEFINED};
 use crate::error::Result;
+use crate::format::hdf5::lookup3::lookup3;
 
 /// A flag byte, the object's offset in the heap in 4 bytes, and its length in 2.
 pub(super) type HeapId = [u8; 7];
@@ -100,7 +99,7 @@ pub(super) fn write(region: &mut Region<'_>, objects: &[Vec<u8>]) -> Result<(u64
             continue;
         };
         block.resize(block_size(number / TABLE_WIDTH) as usize, 0);
-        let checksum = jenkins_lookup3(&block);
+        let checksum = lookup3(&block);
         block[BLOCK_PREFIX_SIZE..DIRECT_PREFIX_SIZE].copy_from_slice(&checksum.to_le_bytes());
         table.put_u64(region.append(&block)?);
     }

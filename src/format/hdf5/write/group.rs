@@ -1,6 +1,5 @@
 //! The links of a group: in its header while they are few, and else in a heap with indexes.
 
-use hdf5_reader::checksum::jenkins_lookup3;
 use hdf5_reader::messages::link::LinkTarget;
 
 use super::link_index::{self, IndexKind};
@@ -8,6 +7,7 @@ use super::messages::HeaderBuilder;
 use super::region::{Put, Region, UNDEFINED};
 use super::{fractal_heap, fractal_heap::HeapId};
 use crate::error::{Result, ensure};
+use crate::format::hdf5::lookup3::lookup3;
 use crate::format::hdf5::spec::kind;
 
 /// libhdf5's default. It keeps to that when it adds links to our groups.
@@ -86,7 +86,7 @@ fn write_name_index(
     links: &[GroupLink<'_>],
     ids: &[HeapId],
 ) -> Result<u64> {
-    let hashes = links.iter().map(|link| (jenkins_lookup3(link.name.as_bytes()), link.name));
+    let hashes = links.iter().map(|link| (lookup3(link.name.as_bytes()), link.name));
     let mut sorted: Vec<_> = hashes.zip(ids).collect();
     sorted.sort_unstable();
     let mut records = Vec::new();

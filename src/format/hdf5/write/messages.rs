@@ -1,6 +1,7 @@
 //! Object headers of version 2, and the messages that groups and datasets have in common.
 
 use std::ffi::CStr;
+use std::sync::LazyLock;
 
 use super::original::Message;
 use super::region::{Put, Region, UNDEFINED};
@@ -115,6 +116,18 @@ pub(super) fn put_dataspace(out: &mut Vec<u8>, shape: &[u64]) {
     const SIMPLE: u8 = 1;
     out.extend([VERSION, shape.len() as u8, 0, SIMPLE]);
     shape.iter().rev().for_each(|&size| out.put_u64(size));
+}
+
+/// Whether a datatype message is the one that is written for this type.
+pub(in crate::format::hdf5) fn is_datatype_of(data_type: DataType, message: &[u8]) -> bool {
+    static MESSAGES: LazyLock<[Vec<u8>; DataType::ALL.len()]> = LazyLock::new(|| {
+        DataType::ALL.map(|data_type| {
+            let mut message = Vec::new();
+            put_datatype(&mut message, data_type);
+            message
+        })
+    });
+    MESSAGES[data_type as usize] == message
 }
 
 /// The type in this machine's byte order.

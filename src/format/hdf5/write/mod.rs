@@ -20,6 +20,7 @@ use std::collections::{HashMap, HashSet};
 
 pub(crate) use chunk_grid::ChunkGrid;
 pub(crate) use dataset::LARGEST_COMPACT;
+pub(super) use messages::is_datatype_of;
 pub(in crate::format) use region::Put;
 pub(crate) use repack::{Move, repack};
 pub(crate) use superblock::SUPERBLOCK_SIZE;

@@ -1,9 +1,8 @@
 //! The run of bytes that holds the structure, and how HDF5 spells numbers in it.
 
-use hdf5_reader::checksum::jenkins_lookup3;
-
 use super::WriteAt;
 use crate::error::Result;
+use crate::format::hdf5::lookup3::lookup3;
 use crate::format::hdf5::trailer::{Trailer, crc64};
 
 /// HDF5's null address.
@@ -36,7 +35,7 @@ impl Put for Vec<u8> {
     }
 
     fn put_checksum(&mut self) {
-        self.put_u32(jenkins_lookup3(self));
+        self.put_u32(lookup3(self));
     }
 }
 
