@@ -14,7 +14,7 @@ use super::step_files::StepFiles;
 use super::steps::Steps;
 use crate::comm::Team;
 use crate::error::{Error, Result, error};
-use crate::file::{OpenFile, Opening, Purpose, TransferMode, agree_to_open};
+use crate::file::{OpenFile, Opening, Purpose, SomeChildren, TransferMode, agree_to_open};
 use crate::format::{Follow, UnscannedFile, scan};
 use crate::options::Options;
 use crate::read::Reader;
@@ -72,7 +72,7 @@ pub(super) struct NumberedFile {
     old_nodes: usize,
     independent_choices_seen: Cell<u64>,
     /// For a node, the children of each label that have been given numbers. It has few labels.
-    pub numbering: RefCell<HashMap<NodeId, Vec<(Label, NumberedChildren)>>>,
+    pub numbering: RefCell<HashMap<NodeId, Vec<(Label, SomeChildren)>>>,
     /// For a node, the children that `cgio_*` has listed.
     pub listings: RefCell<HashMap<NodeId, Vec<NodeId>>>,
     /// The group whose arrays were used last, and their shape. Every call on an array needs that.
@@ -97,13 +97,6 @@ pub(super) struct NumberedFile {
 pub(super) struct SeriesEntry {
     pub series: Arc<Mutex<Series>>,
     pub entry: Entry,
-}
-
-#[derive(Default)]
-pub(super) struct NumberedChildren {
-    pub ids: Vec<NodeId>,
-    /// The last child, of any label, that has been looked at.
-    pub last_seen: Option<NodeId>,
 }
 
 pub(super) struct ArrayShape {

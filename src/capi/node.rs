@@ -4,10 +4,11 @@ use std::ffi::c_int;
 use std::ops::Deref;
 
 use super::change::Change;
-use super::file::{ArrayShape, NumberedChildren, NumberedFile};
+use super::file::{ArrayShape, NumberedFile};
 use crate::error::{Result, error};
+use crate::file::SomeChildren;
 use crate::read::{Node, could_be_labelled};
-use crate::sids::{Label, View, ZoneShape, fields};
+use crate::sids::{Label, View, ZoneShape, annotations, fields};
 use crate::tree::NodeId;
 
 impl NumberedFile {
@@ -107,7 +108,7 @@ impl<'f> FileNode<'f> {
         let mut numbering = self.file.numbering.borrow_mut();
         let lists = numbering.entry(self.id).or_default();
         let slot = lists.iter().position(|(known, _)| *known == label).unwrap_or_else(|| {
-            lists.push((label, NumberedChildren::default()));
+            lists.push((label, SomeChildren::default()));
             lists.len() - 1
         });
         let (_, known) = &mut lists[slot];
@@ -123,6 +124,12 @@ impl<'f> FileNode<'f> {
                 _ => {}
             }
             last_seen = Some(entry);
+        }
+        if label == Label::Descriptor {
+            // One that has a function of its own has no number.
+            found.retain(|&id| {
+                !annotations::is_reserved_descriptor(self.sids_label(), tree.name(id))
+            });
         }
         if matches!(label, Label::Zone | Label::ParticleZone) {
             // The sort is stable, so new zones stay in their order, after the old ones.
@@ -171,9 +178,14 @@ impl<'f> FileNode<'f> {
             self.file.last_array_shape.take();
         }
         self.commit_step_before(&change)?;
+        let leaving = if let Change::Remove(name) = change { self.listed(name) } else { None };
+        let before =
+            leaving.as_ref().and_then(|child| self.open_file.tree().sibling_before(child.entry));
         change.apply(self)?;
-        if matches!(change, Change::Remove(_)) {
-            self.file.numbering.borrow_mut().remove(&self.id);
+        if let Some(child) = leaving {
+            if let Some(lists) = self.file.numbering.borrow_mut().get_mut(&self.id) {
+                lists.iter_mut().for_each(|(_, known)| known.forget(child.entry, before));
+            }
             self.file.listings.borrow_mut().remove(&self.id);
         }
         self.commit_step_after(&change)?;

@@ -39,6 +39,6 @@ fn a_change_that_panics_halfway_is_never_committed() {
 
 #[test]
 fn a_call_that_succeeds_leaves_no_last_error_for_other_ranks_to_hear() {
-    assert_eq!(run("cg_free", Role::Local, None, || lock_file(0).map(drop).or(Ok(()))), CG_OK);
+    assert_eq!(run("cg_free", Role::Local, None, &|| lock_file(0).map(drop).or(Ok(()))), CG_OK);
     assert_eq!(Error::last(), None);
 }

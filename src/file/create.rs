@@ -95,8 +95,8 @@ impl OpenFile {
             self.discard_if_lost(self.backend().remove(parent, node))?;
         }
         let mut tree = self.context.store.tree_mut();
+        self.lookups.lock().forget_child(parent, node, tree.sibling_before(node));
         tree.remove(node);
-        self.lookups.lock().forget_children_of(parent);
         Ok(())
     }
 

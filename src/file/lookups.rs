@@ -13,9 +13,24 @@ const WIDE: usize = 32;
 
 /// Some children of a group, as far as the group has been looked through.
 #[derive(Default)]
-struct Found {
-    children: Vec<NodeId>,
-    last_seen: Option<NodeId>,
+pub(crate) struct SomeChildren {
+    pub ids: Vec<NodeId>,
+    /// The last child, of any kind, that has been looked at.
+    pub last_seen: Option<NodeId>,
+}
+
+impl SomeChildren {
+    /// Leaves out a child that has been removed. `before` is the one that it followed.
+    pub fn forget(&mut self, child: NodeId, before: Option<NodeId>) {
+        if self.last_seen == Some(child) {
+            self.last_seen = before;
+        }
+        // Ids mostly rise.
+        let position = self.ids.binary_search(&child).ok();
+        if let Some(position) = position.or_else(|| self.ids.iter().position(|&id| id == child)) {
+            self.ids.remove(position);
+        }
+    }
 }
 
 /// The highest element number among a zone's first sections.
@@ -31,7 +46,7 @@ pub(crate) type SortedTimes = Arc<[(f64, usize)]>;
 #[derive(Default)]
 pub(super) struct Lookups {
     /// By group, and then by label.
-    labelled: HashMap<NodeId, HashMap<&'static str, Found>>,
+    labelled: HashMap<NodeId, HashMap<&'static str, SomeChildren>>,
     /// By zone.
     last_elements: HashMap<NodeId, LastElement>,
     /// By base.
@@ -40,8 +55,10 @@ pub(super) struct Lookups {
 
 impl Lookups {
     /// Adding a child needs no such call.
-    pub fn forget_children_of(&mut self, group: NodeId) {
-        self.labelled.remove(&group);
+    pub fn forget_child(&mut self, group: NodeId, child: NodeId, before: Option<NodeId>) {
+        for found in self.labelled.get_mut(&group).into_iter().flat_map(HashMap::values_mut) {
+            found.forget(child, before);
+        }
         self.forget_values();
     }
 
@@ -60,21 +77,21 @@ impl OpenFile {
         ask: impl FnOnce(&[NodeId]) -> T,
     ) -> T {
         let tree = self.tree();
-        let look_further = |found: &mut Found| {
+        let look_further = |found: &mut SomeChildren| {
             for child in tree.children_after(group, found.last_seen) {
-                found.children.extend(has_label(&tree, child).then_some(child));
+                found.ids.extend(has_label(&tree, child).then_some(child));
                 found.last_seen = Some(child);
             }
         };
         if tree.children(group).nth(WIDE).is_none() {
-            let mut found = Found::default();
+            let mut found = SomeChildren::default();
             look_further(&mut found);
-            return ask(&found.children);
+            return ask(&found.ids);
         }
         let mut lookups = self.lookups.lock();
         let found = lookups.labelled.entry(group).or_default().entry(label).or_default();
         look_further(found);
-        ask(&found.children)
+        ask(&found.ids)
     }
 
     /// Lets `go_on` take in the sections that a zone has gained since the last call.

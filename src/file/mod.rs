@@ -43,6 +43,8 @@ pub(crate) use coverage::WriteCoverage;
 #[cfg(all(feature = "c-library", feature = "mpi-direct"))]
 pub(crate) use ending::finish_commits_at_finalize;
 pub(crate) use lookups::LastElement;
+#[cfg(feature = "c-library")]
+pub(crate) use lookups::SomeChildren;
 #[cfg(feature = "cli")]
 pub(crate) use opening::agree_on_options;
 pub(crate) use opening::{Purpose, agree_to_open};

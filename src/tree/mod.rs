@@ -119,7 +119,8 @@ struct Record {
     shape: u32,
     parent: NodeId,
     first_child: NodeId,
-    last_child: NodeId,
+    /// That of a first child is the last child.
+    previous_sibling: NodeId,
     next_sibling: NodeId,
     file: u32,
     inline_len: u32,
@@ -185,9 +186,13 @@ impl Tree {
     }
 
     fn append_child(&mut self, parent: NodeId, id: NodeId) {
-        match std::mem::replace(&mut self.records[parent as usize].last_child, id) {
-            NONE => self.records[parent as usize].first_child = id,
-            last => self.records[last as usize].next_sibling = id,
+        let first = present(self.record(parent).first_child).unwrap_or(id);
+        let last = std::mem::replace(&mut self.records[first as usize].previous_sibling, id);
+        if first == id {
+            self.records[parent as usize].first_child = id;
+        } else {
+            self.records[last as usize].next_sibling = id;
+            self.records[id as usize].previous_sibling = last;
         }
     }
 
@@ -199,7 +204,7 @@ impl Tree {
             parent,
             file,
             first_child: NONE,
-            last_child: NONE,
+            previous_sibling: NONE,
             next_sibling: NONE,
             data_type: u8::MAX,
             ..Record::zeroed()
@@ -254,15 +259,19 @@ impl Tree {
     }
 
     fn drop_from_siblings(&mut self, id: NodeId) {
-        let Record { parent, next_sibling, .. } = *self.record(id);
-        let before = self.children(parent).take_while(|&child| child != id).last();
-        match before {
+        let Record { parent, previous_sibling, next_sibling, .. } = *self.record(id);
+        match self.sibling_before(id) {
             Some(before) => self.records[before as usize].next_sibling = next_sibling,
             None => self.records[parent as usize].first_child = next_sibling,
         }
-        if next_sibling == NONE {
-            self.records[parent as usize].last_child = before.unwrap_or(NONE);
+        if let Some(after) = present(next_sibling).or(present(self.record(parent).first_child)) {
+            self.records[after as usize].previous_sibling = previous_sibling;
         }
+    }
+
+    pub fn sibling_before(&self, id: NodeId) -> Option<NodeId> {
+        let Record { parent, previous_sibling, .. } = *self.record(id);
+        (self.record(parent).first_child != id).then_some(previous_sibling)
     }
 
     /// Whether neither the node nor an ancestor has been removed.

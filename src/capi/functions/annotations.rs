@@ -3,13 +3,6 @@
 use super::prelude::*;
 use crate::sids::{annotations, boundary, fields};
 
-/// A descriptor that has a function of its own has no number.
-fn descriptors<'f>(owner: &FileNode<'f>) -> Result<Vec<FileNode<'f>>> {
-    let mut all = owner.all(Label::Descriptor)?;
-    all.retain(|found| !annotations::is_reserved_descriptor(owner.sids_label(), &found.name()));
-    Ok(all)
-}
-
 /// As in libcgns, a rind without layers has no node.
 fn set_rind(group: &FileNode<'_>, layers: &[i64]) -> Result<()> {
     if layers.iter().any(|&count| count != 0) {
@@ -20,15 +13,15 @@ fn set_rind(group: &FileNode<'_>, layers: &[i64]) -> Result<()> {
 
 export! {
     Local fn cg_ndescriptors(count: Out<c_int>) at node {
-        count.set(descriptors(&node)?.len())
+        count.set(node.count(Label::Descriptor)?)
     }
 
     Local fn cg_descriptor_read(number: c_int, name: Out<c_char>, text: Out<Ptr<c_char>>) at node {
-        let all = descriptors(&node)?;
-        let found = all.get((number as usize).wrapping_sub(1));
-        let found = found.ok_or_else(|| {
-            node.locate(error!(NotFound, "has no descriptor number {number}; it has {}", all.len()))
-        })?;
+        let count = node.count(Label::Descriptor)?;
+        if !(1..=count).contains(&(number as usize)) {
+            return Err(node.locate(error!(NotFound, "has no descriptor number {number}; it has {count}")));
+        }
+        let found = node.nth(Label::Descriptor, number)?;
         name.name(&found.name())?;
         text.allocate(&found.characters()?)
     }
