@@ -88,7 +88,7 @@ def python_parameters(path: str, function: ast.FunctionDef) -> Iterator[str]:
     given = function.args
     positional = given.posonlyargs + given.args
     required = positional[:len(positional) - len(given.defaults)]
-    required += [keyword for keyword, default in zip(given.kwonlyargs, given.kw_defaults) if default is None]
+    required += [each for each, default in zip(given.kwonlyargs, given.kw_defaults, strict=True) if default is None]
     is_property = any(ast.unparse(decorator).endswith("property") for decorator in function.decorator_list)
     yield f"python {path}" if is_property else f"python {path}({', '.join(each.arg for each in required)})"
     if not is_property:
@@ -107,7 +107,9 @@ def python_members(path: str, definition: ast.stmt, classes: dict[str, ast.Class
             elif "[" not in base:
                 yield f"python {path} is a {base}"
         for member in definition.body:
-            if (name := python_name(member)) and (not name.startswith("_") or name.endswith("__")):
+            name = python_name(member) or "_"
+            is_protocol = name.endswith("__") and name not in ("__post_init__", "__init_subclass__")
+            if is_protocol or not name.startswith("_"):
                 yield from python_members(f"{path}.{name}", member, classes)
     else:
         yield f"python {path}"

@@ -1,8 +1,8 @@
 //! Every target of speed and memory, beside the floor and the reference library in one run.
 //!
-//!     make bench [ONLY="arrays fortran write-zones zones small-files reductions sections aggregation checkpoints mesh joining tools pieces check cluster"]
+//!     make bench [ONLY="arrays zones growth ..."]
 //!
-//! `make` starts the cluster, which needs root, only if `ONLY` names it.
+//! `ONLY` picks among the `groups` in `main`. `make` starts the cluster, which needs root, only if `ONLY` names it.
 //!
 //! The floor and the reference's workload are compiled from `PARCGNS_SHARED`, the latter against
 //! the install under `CGNS_REFERENCE`. `ADIOS2_PREFIX` names an install of ADIOS2 with its

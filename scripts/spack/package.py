@@ -11,7 +11,7 @@ class Parcgns(Package):
 
     license("MIT OR Apache-2.0")
 
-    version("0.1.1")
+    version("0.2.0")
 
     variant("int64", default=True, description="Give cgsize_t 64 bits")
     variant("fortran", default=True, description="Build the Fortran modules")

@@ -230,7 +230,8 @@ impl PositionedWriter {
             let mut extents = write.selection.byte_extents(write.stored.size())?;
             let mut extent = 0..0;
             let mut staging = Staging::default();
-            for span in Rounds::new(len, write.stored.size(), round).over(0..len) {
+            let first_byte = start + write.selection.bounds().start * write.stored.size() as u64;
+            for span in Rounds::new(len, write.stored.size(), round).aligned(len, first_byte) {
                 for (offset, bytes) in write.stage(span, &mut staging)?.runs() {
                     if start + offset >= extent.end {
                         let next = extents.next().expect("a run lies in an extent");
