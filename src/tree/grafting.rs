@@ -89,11 +89,11 @@ impl Tree {
         if self.values.len() <= 2 * needed {
             return;
         }
-        let old = std::mem::replace(&mut self.values, Vec::with_capacity(needed));
+        let old = std::mem::replace(self.values.own(), Vec::with_capacity(needed));
         for record in self.records.iter_mut().filter(is_inline) {
             let values = &old[record.place as usize..][..record.inline_len as usize];
             record.place = self.values.len() as u64;
-            self.values.extend(values);
+            self.values.own().extend(values);
         }
     }
 }

@@ -49,10 +49,10 @@ impl Tree {
         }
         let record = &mut self.records[id as usize];
         record.parent = heading.parent;
-        record.text = self.text.len() as u64;
+        record.text = self.text.own().len() as u64;
         record.name_len = heading.name.len() as u32;
         record.label_len = heading.label.len() as u32;
-        self.text.extend([&*heading.name, &*heading.label]);
+        self.text.own().extend([&*heading.name, &*heading.label]);
         self.enter_in_index(id);
     }
 }

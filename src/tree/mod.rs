@@ -1,27 +1,32 @@
-//! Nodes as stored: a few flat buffers that one rank fills and every rank holds.
+//! Nodes as stored: a few flat buffers that one rank fills, and every rank holds or shares.
 
 mod draft;
+mod flat;
 mod grafting;
 #[cfg(feature = "c-library")]
 mod heading;
+mod image;
+mod index;
 mod place;
+mod table;
 mod wire;
 
-use std::collections::BTreeMap;
 use std::ffi::OsString;
-use std::hash::BuildHasher;
 use std::sync::Arc;
 
 use bytemuck::{Pod, Zeroable};
-use hashbrown::{DefaultHashBuilder, HashTable};
 use serde::{Deserialize, Serialize};
 
 pub(crate) use draft::{Content, Draft};
+pub(crate) use flat::SharedBytes;
+use flat::{Flat, Text};
 pub(crate) use grafting::RemovedNames;
 #[cfg(feature = "c-library")]
 pub(crate) use heading::Heading;
+use index::NameIndex;
 pub use place::Link;
 pub(crate) use place::{Chunk, Chunked, Converted, Filter, Origin, Place, Source, Virtual};
+use table::Table;
 
 use crate::error::{Error, Result, ensure};
 use crate::values::DataType;
@@ -114,7 +119,7 @@ impl Data {
 struct Record {
     /// Where the name, followed by the label, starts in `Tree::text`.
     text: u64,
-    /// A file offset, or a position in `Tree::values` or `Tree::rare_places`.
+    /// A file offset, or a position in `Tree::values`.
     place: u64,
     shape: u32,
     parent: NodeId,
@@ -135,21 +140,21 @@ struct Record {
 const NOWHERE: u8 = 0;
 const INLINE: u8 = 1;
 const CONTIGUOUS: u8 = 2;
-const RARE: u8 = 3;
+/// These two are in `Tree::rare_places`.
+const LINK: u8 = 3;
+const RARE: u8 = 4;
 
 /// The nodes of a file and of the files it links to, children in stored order.
 #[derive(Clone, Default)]
 pub(crate) struct Tree {
-    records: Vec<Record>,
-    text: String,
-    shapes: Vec<u64>,
-    values: Vec<u8>,
-    rare_places: Vec<Place>,
-    checksums: BTreeMap<NodeId, Arc<Checksums>>,
+    records: Flat<Record>,
+    text: Text,
+    shapes: Flat<u64>,
+    values: Flat<u8>,
+    rare_places: Table<Place>,
+    checksums: Table<Arc<Checksums>>,
     pub files: Vec<FileInfo>,
-    /// Finds a child by parent and name, so that wide groups cost no more than narrow ones.
-    index: HashTable<NodeId>,
-    hasher: DefaultHashBuilder,
+    index: NameIndex,
     has_lost_nodes: bool,
 }
 
@@ -192,8 +197,9 @@ impl Tree {
     }
 
     fn push(&mut self, parent: NodeId, file: u32, name: &str, label: &str) -> NodeId {
-        self.records.push(Record {
-            text: self.text.len() as u64,
+        let text = self.text.own();
+        self.records.own().push(Record {
+            text: text.len() as u64,
             name_len: name.len() as u32,
             label_len: label.len() as u32,
             parent,
@@ -204,18 +210,16 @@ impl Tree {
             data_type: u8::MAX,
             ..Record::zeroed()
         });
-        self.text.extend([name, label]);
+        text.extend([name, label]);
         self.len() as NodeId - 1
     }
 
-    fn key_hash(&self, id: NodeId) -> u64 {
-        self.hasher.hash_one((self.record(id).parent, self.name(id)))
+    fn key_hash(&self, id: NodeId) -> u32 {
+        self.index.hash(self.record(id).parent, self.name(id))
     }
 
     fn enter_in_index(&mut self, id: NodeId) {
-        let mut index = std::mem::take(&mut self.index);
-        index.insert_unique(self.key_hash(id), id, |&other| self.key_hash(other));
-        self.index = index;
+        self.index.insert(self.key_hash(id), id);
     }
 
     pub fn set_data(&mut self, id: NodeId, data: Data) {
@@ -224,18 +228,22 @@ impl Tree {
         record.data_type = data.data_type.map_or(u8::MAX, |data_type| data_type as u8);
         record.swapped = data.swapped.into();
         (record.shape, record.axes) = (self.shapes.len() as u32, data.shape.len() as u8);
-        self.shapes.extend(data.shape);
+        self.shapes.own().extend(data.shape);
+        if matches!(record.place_kind, LINK | RARE) {
+            self.rare_places.own().remove(&id);
+        }
         (record.place_kind, record.place) = match data.place {
             Place::Nowhere => (NOWHERE, 0),
             Place::Contiguous(offset) => (CONTIGUOUS, offset),
             Place::Inline(bytes) => {
                 record.inline_len = bytes.len() as u32;
-                self.values.extend(&bytes);
+                self.values.own().extend(&bytes);
                 (INLINE, (self.values.len() - bytes.len()) as u64)
             }
             rare => {
-                self.rare_places.push(rare);
-                (RARE, self.rare_places.len() as u64 - 1)
+                let kind = if matches!(rare, Place::Link(_)) { LINK } else { RARE };
+                self.rare_places.own().insert(id, rare);
+                (kind, 0)
             }
         };
     }
@@ -248,9 +256,7 @@ impl Tree {
     }
 
     fn drop_from_index(&mut self, id: NodeId) {
-        if let Ok(entry) = self.index.find_entry(self.key_hash(id), |&other| other == id) {
-            entry.remove();
-        }
+        self.index.remove(self.key_hash(id), id);
     }
 
     fn drop_from_siblings(&mut self, id: NodeId) {
@@ -279,12 +285,12 @@ impl Tree {
 
     pub fn name(&self, id: NodeId) -> &str {
         let record = self.record(id);
-        &self.text[record.text as usize..][..record.name_len as usize]
+        self.text.part(record.text as usize, record.name_len as usize)
     }
 
     pub fn label(&self, id: NodeId) -> &str {
         let record = self.record(id);
-        &self.text[record.text as usize + record.name_len as usize..][..record.label_len as usize]
+        self.text.part(record.text as usize + record.name_len as usize, record.label_len as usize)
     }
 
     pub fn data_type(&self, id: NodeId) -> Option<DataType> {
@@ -316,7 +322,7 @@ impl Tree {
             NOWHERE => Place::Nowhere,
             INLINE => Place::Inline(self.values[at..][..record.inline_len as usize].to_vec()),
             CONTIGUOUS => Place::Contiguous(record.place),
-            _ => self.rare_places[at].clone(),
+            _ => self.rare_places.get(id).cloned().unwrap_or_default(),
         }
     }
 
@@ -331,24 +337,26 @@ impl Tree {
     }
 
     pub fn checksums(&self, id: NodeId) -> Option<Arc<Checksums>> {
-        self.checksums.get(&id).cloned()
+        self.checksums.get(id).cloned()
     }
 
     pub fn set_checksums(&mut self, id: NodeId, checksums: Option<Arc<Checksums>>) {
         match checksums {
-            Some(checksums) => self.checksums.insert(id, checksums),
-            None => self.checksums.remove(&id),
+            Some(checksums) => self.checksums.own().insert(id, checksums),
+            None => self.checksums.own().remove(&id),
         };
     }
 
     /// The arrays that have checksums.
     pub fn checked_arrays(&self) -> impl Iterator<Item = (NodeId, &Checksums)> {
-        self.checksums.iter().map(|(id, sums)| (*id, &**sums))
+        self.checksums.iter().map(|(id, sums)| (id, &**sums))
     }
 
     pub fn link(&self, id: NodeId) -> Option<&Link> {
-        let record = self.record(id);
-        match (record.place_kind == RARE).then(|| &self.rare_places[record.place as usize]) {
+        if self.record(id).place_kind != LINK {
+            return None;
+        }
+        match self.rare_places.get(id) {
             Some(Place::Link(link)) => Some(link),
             _ => None,
         }
@@ -394,8 +402,8 @@ impl Tree {
     }
 
     pub fn child(&self, parent: NodeId, name: &str) -> Option<NodeId> {
-        let matches = |&id: &NodeId| self.record(id).parent == parent && self.name(id) == name;
-        self.index.find(self.hasher.hash_one((parent, name)), matches).copied()
+        let matches = |id: NodeId| self.record(id).parent == parent && self.name(id) == name;
+        self.index.find(self.index.hash(parent, name), matches)
     }
 
     /// The node's path within its own file.
