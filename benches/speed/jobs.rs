@@ -44,6 +44,7 @@ pub fn run(words: &[String]) {
         "write-strided" => job.write_pieces(number, (32 << 20) / number, 2),
         "add-descriptor" => crate::checkpoints::add_descriptor(&job),
         "small-steps" => crate::checkpoints::small_steps(&job, number),
+        "hold-tree" => crate::trees::hold(&job),
         "load-mesh" => job.load_mesh(),
         "write-1-zone" => crate::joining::write(&job, number, 1),
         "write-64-zones" => crate::joining::write(&job, number, 4),

@@ -17,6 +17,7 @@ mod jobs;
 mod joining;
 mod measure;
 mod table;
+mod trees;
 
 use std::path::Path;
 
@@ -40,6 +41,7 @@ fn main() {
         ("fortran", fortran::fortran),
         ("write-zones", write_zones),
         ("zones", zones),
+        ("trees", trees::trees),
         ("small-files", calls::small_files),
         ("reductions", calls::reductions),
         ("serial-calls", calls::serial_calls),

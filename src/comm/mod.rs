@@ -2,6 +2,7 @@
 
 mod deferred;
 mod exchange;
+mod host_tree;
 #[cfg_attr(
     not(any(test, feature = "mpi-direct")),
     expect(dead_code, reason = "one process has one host")
@@ -30,6 +31,7 @@ pub(crate) use team::{Maxima, Team};
 use crate::error::{Error, Result};
 use crate::options::Options;
 use crate::storage::Watchdog;
+use crate::tree::SharedBytes;
 
 /// What all teams of one communicator have in common.
 #[derive(Default)]
@@ -83,6 +85,12 @@ pub trait Comm: Send + Sync {
     fn announce(&self, outgoing: &[(usize, u64)]) -> Vec<(usize, u64)>;
     /// Exchanges bytes with other ranks that know the lengths.
     fn swap(&self, outgoing: &[(usize, &[u8])], incoming: &mut [(usize, &mut [u8])]);
+    /// Memory that rank 0 fills, and that all can then read. Each rank may drop it at any time.
+    ///
+    /// If the ranks cannot share memory, all get nothing, and `fill` is not called.
+    fn shared_bytes(&self, _len: usize, _fill: &mut dyn FnMut(&mut [u8])) -> Option<SharedBytes> {
+        None
+    }
     fn common(&self) -> &CommState;
     fn deferred(&self) -> &DeferredClose {
         &self.common().deferred

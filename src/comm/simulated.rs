@@ -4,20 +4,23 @@
 
 use std::alloc::{GlobalAlloc, Layout, System};
 use std::cell::{Cell, RefCell};
-use std::collections::{HashMap, VecDeque};
+use std::collections::HashMap;
 use std::rc::Rc;
 use std::sync::Arc;
 
-use corosensei::stack::DefaultStack;
+use corosensei::stack::{Stack, StackPointer};
 use corosensei::{Coroutine, Yielder};
 
+use super::host_tree::PrivateBytes;
 use super::{Comm, CommState, Team, hosts::on_hosts, sealed};
+use crate::tree::SharedBytes;
 
 /// What one rank has cost.
 #[derive(Clone, Copy, Debug, Default)]
 pub(crate) struct Cost {
     /// Sent and received.
     pub messages: u64,
+    pub sent_bytes: u64,
     /// Sent to other hosts.
     pub far_messages: u64,
     pub far_bytes: u64,
@@ -54,6 +57,36 @@ unsafe impl GlobalAlloc for Counting {
 #[global_allocator]
 static ALLOCATOR: Counting = Counting;
 
+const STACK_SIZE: usize = 1 << 20;
+/// Each guard takes two of the 65,530 mappings that a process may have.
+const MOST_GUARDED: usize = 2048;
+const GUARD_SIZE: usize = 64 << 10;
+
+/// One rank's part of the mapping that holds all stacks.
+struct RankStack<'m>(&'m mut [u8]);
+
+impl<'m> RankStack<'m> {
+    fn new(rank: usize, bytes: &'m mut [u8]) -> Self {
+        if rank < MOST_GUARDED {
+            // SAFETY: these pages are this stack's, and only an overflow touches them.
+            unsafe { libc::mprotect(bytes.as_mut_ptr().cast(), GUARD_SIZE, libc::PROT_NONE) };
+        }
+        Self(bytes)
+    }
+}
+
+// SAFETY: the bytes are whole pages that nothing else uses. The ranks without a guard run the same
+// code as those with one, and less of it than rank 0.
+unsafe impl Stack for RankStack<'_> {
+    fn base(&self) -> StackPointer {
+        self.limit().saturating_add(self.0.len())
+    }
+
+    fn limit(&self) -> StackPointer {
+        StackPointer::new(self.0.as_ptr().expose_provenance()).expect("a mapping has an address")
+    }
+}
+
 #[derive(Clone)]
 struct Message {
     from: usize,
@@ -65,9 +98,13 @@ struct Message {
 #[derive(Default)]
 struct Network {
     mail: Vec<Vec<Message>>,
-    announced: HashMap<(usize, u8), Vec<(usize, u64)>>,
+    /// By receiver, group and turn.
+    announced: HashMap<(usize, u8, bool), Vec<(usize, u64)>>,
+    /// By the rank that has filled them.
+    shared: HashMap<usize, SharedBytes>,
     waiting_for: Vec<Option<usize>>,
-    ready: VecDeque<usize>,
+    /// The last to be woken runs first, so that few messages wait at a time.
+    ready: Vec<usize>,
     costs: Vec<Cost>,
     host_of: Vec<usize>,
 }
@@ -78,6 +115,7 @@ impl Network {
         self.costs[to].messages += 1;
         let cost = &mut self.costs[from];
         cost.messages += 1;
+        cost.sent_bytes += bytes as u64;
         cost.far_messages += far;
         cost.far_bytes += far * bytes as u64;
     }
@@ -90,6 +128,8 @@ struct Simulated {
     group: u8,
     members: Rc<[usize]>,
     rank: usize,
+    /// Announcements take turns, since a rank may begin the next before another has left this one.
+    odd_turn: Cell<bool>,
     common: CommState,
 }
 
@@ -119,7 +159,7 @@ pub(crate) fn on_placed_ranks<T>(host_of: &[usize], body: impl Fn(&Team) -> T) -
     let network = Rc::new(RefCell::new(Network {
         mail: vec![Vec::new(); size],
         waiting_for: vec![None; size],
-        ready: (0..size).collect(),
+        ready: (0..size).rev().collect(),
         costs: vec![Cost::default(); size],
         host_of: host_of.into(),
         ..Network::default()
@@ -138,6 +178,7 @@ pub(crate) fn on_placed_ranks<T>(host_of: &[usize], body: impl Fn(&Team) -> T) -
                 group,
                 members: members.clone(),
                 rank,
+                odd_turn: Cell::new(false),
                 common: CommState::default(),
             }))
         };
@@ -148,18 +189,22 @@ pub(crate) fn on_placed_ranks<T>(host_of: &[usize], body: impl Fn(&Team) -> T) -
         );
         body(&Team::of(&Joined { ranks }).unwrap())
     };
-    let start = |rank: usize| {
+    let mut stacks =
+        memmap2::MmapOptions::new().len(size * STACK_SIZE).no_reserve_swap().map_anon().unwrap();
+    // A huge page would make the unused part of a stack take memory.
+    let _ = stacks.advise(memmap2::Advice::NoHugePage);
+    let start = |(rank, stack)| {
         let run = &run;
         // SAFETY: the coroutines are dropped before anything that they borrow.
-        unsafe {
-            Coroutine::with_stack_unchecked(
-                DefaultStack::new(1 << 20).unwrap(),
-                move |yielder, ()| run(rank, yielder),
-            )
-        }
+        let coroutine = unsafe {
+            Coroutine::with_stack_unchecked(RankStack::new(rank, stack), move |yielder, ()| {
+                run(rank, yielder)
+            })
+        };
+        (coroutine, None, (0, 0))
     };
-    let mut ranks: Vec<_> = (0..size).map(|rank| (start(rank), None, (0, 0))).collect();
-    while let Some(rank) = { network.borrow_mut().ready.pop_front() } {
+    let mut ranks: Vec<_> = stacks.chunks_exact_mut(STACK_SIZE).enumerate().map(start).collect();
+    while let Some(rank) = { network.borrow_mut().ready.pop() } {
         let (coroutine, value, memory) = &mut ranks[rank];
         MEMORY.set(*memory);
         *value = coroutine.resume(()).as_return();
@@ -282,28 +327,41 @@ impl Comm for Simulated {
     }
 
     fn announce(&self, outgoing: &[(usize, u64)]) -> Vec<(usize, u64)> {
+        let turn = self.odd_turn.replace(!self.odd_turn.get());
         self.in_network(|network, own| {
             for &(to, count) in outgoing {
                 network.count(own, self.members[to], 16);
                 network
                     .announced
-                    .entry((self.members[to], self.group))
+                    .entry((self.members[to], self.group, turn))
                     .or_default()
                     .push((self.rank, count));
             }
         });
         self.max(&mut []);
         let incoming = self.in_network(|network, own| {
-            network.announced.remove(&(own, self.group)).unwrap_or_default()
+            network.announced.remove(&(own, self.group, turn)).unwrap_or_default()
         });
         count_memory(16 * incoming.capacity() as i64);
-        self.max(&mut []);
         incoming
     }
 
     fn swap(&self, outgoing: &[(usize, &[u8])], incoming: &mut [(usize, &mut [u8])]) {
         outgoing.iter().for_each(|(to, bytes)| self.send(*to, bytes));
         incoming.iter_mut().for_each(|(from, bytes)| bytes.copy_from_slice(&self.receive(*from)));
+    }
+
+    fn shared_bytes(&self, len: usize, fill: &mut dyn FnMut(&mut [u8])) -> Option<SharedBytes> {
+        if self.size() == 1 {
+            return None;
+        }
+        let leader = self.members[0];
+        if self.rank == 0 {
+            let bytes = PrivateBytes::filled(len, fill);
+            self.in_network(|network, _| network.shared.insert(leader, bytes));
+        }
+        self.max(&mut []);
+        self.in_network(|network, _| network.shared.get(&leader).cloned())
     }
 
     fn common(&self) -> &CommState {

@@ -427,11 +427,21 @@ impl Team {
         value: T,
         combine: impl Fn(T, T) -> T,
     ) -> T {
-        let mut value = self.within_host().fold_to_root(value, &combine);
-        if let Some(leaders) = self.between_hosts() {
-            value = leaders.fold_to_root(value, combine);
-        }
+        let value = self.fold_by_host(value, combine);
         self.broadcast_from(0, || value)
+    }
+
+    /// Like [`reduce_by_host`](Self::reduce_by_host), but only rank 0 gets the result. The others get a part of it.
+    pub fn fold_by_host<T: Serialize + DeserializeOwned>(
+        &self,
+        value: T,
+        combine: impl Fn(T, T) -> T,
+    ) -> T {
+        let value = self.within_host().fold_to_root(value, &combine);
+        match self.between_hosts() {
+            Some(leaders) => leaders.fold_to_root(value, combine),
+            None => value,
+        }
     }
 
     fn fold_to_root<T: Serialize + DeserializeOwned>(

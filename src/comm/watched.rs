@@ -5,6 +5,7 @@ use std::sync::Arc;
 use super::{Comm, CommState};
 use crate::error::Result;
 use crate::storage::{Phase, Watchdog};
+use crate::tree::SharedBytes;
 
 pub(super) struct WatchedComm {
     pub ranks: Arc<dyn Comm>,
@@ -71,6 +72,10 @@ impl Comm for WatchedComm {
 
     fn swap(&self, outgoing: &[(usize, &[u8])], incoming: &mut [(usize, &mut [u8])]) {
         self.after_agreement(Phase::Exchanging, || self.ranks.swap(outgoing, incoming));
+    }
+
+    fn shared_bytes(&self, len: usize, fill: &mut dyn FnMut(&mut [u8])) -> Option<SharedBytes> {
+        self.after_agreement(Phase::Waiting, || self.ranks.shared_bytes(len, fill))
     }
 
     fn common(&self) -> &CommState {

@@ -192,18 +192,27 @@ fn scan_for_all<T: serde::Serialize + serde::de::DeserializeOwned>(
 ) -> Result<(Store, T)> {
     let mut tree = Tree::default();
     let mut disk = None;
-    let found = team.on_root(|| {
+    let (found, tree_bytes) = team.on_root(|| {
         let (scanned, found) = scan()?;
         tree = scanned.tree;
         disk = Some(scanned.disk);
-        Ok(found)
+        Ok((found, tree.bytes() as u64))
     })?;
-    Ok((store_for_all(team, options, tree)?.with_scanned(disk), found))
+    let store = match team.gains_by_sharing(tree_bytes) {
+        true => store_with(team, options, team.share_tree(tree))?,
+        false => store_for_all(team, options, tree)?,
+    };
+    Ok((store.with_scanned(disk), found))
 }
 
-/// Gives every rank the tree of rank 0, with the means to open its files. Collective.
+/// Gives every rank a copy of the tree of rank 0, with the means to open its files. Collective.
 pub(super) fn store_for_all(team: &Team, options: &Options, mut tree: Tree) -> Result<Store> {
     team.replicate(&mut tree)?;
+    store_with(team, options, tree)
+}
+
+/// Adds the means to open its files to a tree that every rank has. Collective.
+fn store_with(team: &Team, options: &Options, mut tree: Tree) -> Result<Store> {
     let site = HostContext::of(team, options.file_system.kind);
     if options.local_copies && team.host_count() > 1 {
         adopt_local_copies(team, site, &mut tree)?;

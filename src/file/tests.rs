@@ -11,7 +11,7 @@ use crate::plan::even;
 use crate::tree::{Content, Draft, ROOT};
 use crate::*;
 
-/// The stacks of two such jobs would need more mappings than a process may have.
+/// Two such jobs at once would need twice the memory.
 static ONE_LARGE_JOB: parking_lot::Mutex<()> = parking_lot::Mutex::new(());
 
 type Job<'j> = &'j dyn Fn(&Team) -> [u64; 2];
@@ -80,6 +80,7 @@ fn write_sparse(path: &Path) {
 fn worst<T>(ranks: &[(T, Cost)]) -> Cost {
     ranks.iter().fold(Cost::default(), |worst, (_, cost)| Cost {
         messages: worst.messages.max(cost.messages),
+        sent_bytes: worst.sent_bytes.max(cost.sent_bytes),
         peak_memory: worst.peak_memory.max(cost.peak_memory),
         far_messages: worst.far_messages + cost.far_messages,
         far_bytes: worst.far_bytes + cost.far_bytes,
@@ -169,7 +170,7 @@ fn costs_do_not_grow_with_the_ranks_or_depend_on_their_placement() {
             let done = on_placed_ranks(&placement(ranks, how), job);
             let cost = worst(&done);
             let [requests, opens] = total(done.iter().map(|(counts, _)| counts));
-            let Cost { messages, far_messages, far_bytes, peak_memory } = cost;
+            let Cost { messages, far_messages, far_bytes, peak_memory, .. } = cost;
             let how = if how == Placement::RoundRobin { "round-robin" } else { "blocks" };
             println!("| {name} | {ranks}, {how} | {opens} | {requests} | {messages} | {} | {far_messages} | {} |", peak_memory >> 10, far_bytes >> 10);
             Measured { cost, requests, opens }

@@ -47,6 +47,7 @@ mod release;
 mod reshaping;
 mod same_rules;
 mod series;
+mod shared_tree;
 mod solver_file;
 mod storage_forms;
 mod structure;

@@ -15,6 +15,7 @@ mod program;
 mod sparse;
 mod threads;
 mod variables;
+mod window;
 
 use std::collections::BTreeMap;
 use std::ffi::{CStr, CString, c_int, c_void};
@@ -54,6 +55,7 @@ use crate::error::{Result, ensure, error};
 use crate::options::Options;
 use crate::plan::LARGEST_ROUND;
 use crate::storage::{Phase, Watchdog, without_temporary_names};
+use crate::tree::SharedBytes;
 
 const SUCCESS: c_int = 0;
 const TAG: c_int = 0;
@@ -497,6 +499,10 @@ impl Comm for Mpi {
 
     fn swap(&self, outgoing: &[(usize, &[u8])], incoming: &mut [(usize, &mut [u8])]) {
         self.swap_in_rounds(outgoing, incoming);
+    }
+
+    fn shared_bytes(&self, len: usize, fill: &mut dyn FnMut(&mut [u8])) -> Option<SharedBytes> {
+        self.share_through_window(len, fill)
     }
 
     fn common(&self) -> &CommState {
