@@ -2,11 +2,13 @@
 
 use std::collections::BTreeMap;
 use std::ops::Range;
+use std::sync::Arc;
 
 use rangemap::RangeSet;
 use serde::{Deserialize, Serialize};
 
 use super::OpenFile;
+use super::merging::merge_writes;
 use crate::backend::{ArrayBlock, NewChecksums};
 use crate::error::{Error, Result, error};
 use crate::plan::{Selection, volume};
@@ -63,7 +65,7 @@ impl ArrayWrites {
             partial_checksums.is_some_and(|partial_checksums| !partial_checksums.is_empty());
     }
 
-    fn absorb(&mut self, other: Self) {
+    pub fn absorb(&mut self, other: Self) {
         self.ranges.extend(other.ranges);
         self.count = self.count.saturating_add(other.count);
         self.inherited |= other.inherited;
@@ -93,6 +95,8 @@ impl ArrayWrites {
 }
 
 /// The writes of all ranks to the arrays that are still in the tree.
+///
+/// Only rank 0 has their partial checksums.
 pub(crate) struct WriteCoverage {
     arrays: BTreeMap<NodeId, ArrayWrites>,
 }
@@ -118,13 +122,8 @@ impl OpenFile {
         let own: BTreeMap<NodeId, ArrayWrites> =
             all.iter().filter(travels).map(|(node, written)| (*node, written.clone())).collect();
         drop(all);
-        let arrays = team.reduce_by_host(own, |mut lower, higher| {
-            higher
-                .into_iter()
-                .for_each(|(node, other)| lower.entry(node).or_default().absorb(other));
-            lower
-        });
-        Ok(WriteCoverage { arrays })
+        let len = |node: NodeId| volume(self.tree().shape(node)).unwrap_or(0);
+        Ok(WriteCoverage { arrays: merge_writes(team, own, len) })
     }
 
     /// Whether every declared array has all its values. Collective.
@@ -196,8 +195,7 @@ impl OpenFile {
     /// The checksums of all that was written, and the removal of those that no longer hold. Collective.
     pub(super) fn new_checksums(&self, coverage: &WriteCoverage) -> Result<Vec<NewChecksums>> {
         let mut changes = Vec::new();
-        let mut known = Vec::new();
-        let mut unknown = Vec::new();
+        let mut checked = Vec::new();
         for (&node, written) in &coverage.arrays {
             if written.count == 0 && !written.renewed {
                 continue;
@@ -209,21 +207,33 @@ impl OpenFile {
             }
             match blocks {
                 Some(blocks) if self.gaps(node, written).is_empty() => {
-                    let crcs = written.known_crcs(blocks, old.as_deref());
-                    let numbers = (0..crcs.len()).filter(|&number| crcs[number].is_none());
-                    unknown.extend(numbers.map(|number| ArrayBlock { node, blocks, number }));
-                    known.push((node, blocks, crcs));
+                    checked.push((node, blocks, old));
                 }
                 _ if old.is_some() => changes.push(NewChecksums { node, checksums: None }),
                 _ => {}
             }
         }
+        if checked.is_empty() {
+            return Ok(changes);
+        }
+        let known: Vec<Vec<Option<u32>>> = self.team().broadcast_from(0, || {
+            let of_array = |(node, blocks, old): &(NodeId, Blocks, Option<Arc<Checksums>>)| {
+                coverage.arrays[node].known_crcs(*blocks, old.as_deref())
+            };
+            checked.iter().map(of_array).collect()
+        });
+        let mut unknown = Vec::new();
+        for (&(node, blocks, _), crcs) in checked.iter().zip(&known) {
+            let numbers = (0..crcs.len()).filter(|&number| crcs[number].is_none());
+            unknown.extend(numbers.map(|number| ArrayBlock { node, blocks, number }));
+        }
         let read_back =
             if unknown.is_empty() { Vec::new() } else { self.backend().read_back(&unknown)? };
         let mut read_back = read_back.into_iter();
-        for (node, blocks, crcs) in known {
-            let crcs =
-                crcs.into_iter().filter_map(|crc| crc.or_else(|| read_back.next())).collect();
+        for ((node, blocks, _), known) in checked.into_iter().zip(known) {
+            // The tree keeps this list, so it gets no room to spare.
+            let mut crcs = Vec::with_capacity(known.len());
+            crcs.extend(known.into_iter().filter_map(|crc| crc.or_else(|| read_back.next())));
             changes.push(NewChecksums { node, checksums: Some(Checksums { blocks, crcs }) });
         }
         Ok(changes)

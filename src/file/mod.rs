@@ -14,6 +14,7 @@ mod forecast;
 #[cfg(feature = "cli")]
 mod fuse;
 mod held;
+mod merging;
 mod opening;
 mod original;
 mod output;
