@@ -18,6 +18,8 @@ const CORNERS_PER_ROUND: usize = 1 << 19;
 /// Keys are sorted digit by digit, from the top. The first digit is longer than the others.
 const FIRST_DIGIT_BITS: u32 = 12;
 const DIGIT_BITS: u32 = 8;
+/// The most ranks that send parts of one bucket to the same rank.
+const MOST_SENDERS: usize = 64;
 
 /// The position of a point along the curve through a cube of 2^21 points a side (Skilling's method).
 fn index<const AXES: usize>(mut point: [u32; AXES]) -> u64 {
@@ -206,9 +208,7 @@ pub(super) fn ranks(
             count: group.len() as u64,
         };
         let parts: Vec<BucketPart> = groups.iter().map(part_of).collect();
-        let route = Route::to(team, parts.iter().map(|part| rank_at(part.bucket)));
-        let arrived = route.forward(team, 1, &parts);
-        let smaller_buckets = route.backward(team, 1, &split(&arrived));
+        let smaller_buckets = split_together(team, &parts, &rank_at, MOST_SENDERS);
         let mut still_undecided = Vec::new();
         for (group, bucket) in groups.iter().zip(smaller_buckets) {
             let cells = group.iter().map(|entry| entry.cell);
@@ -221,6 +221,39 @@ pub(super) fn ranks(
         undecided = still_undecided;
     }
     ranks
+}
+
+/// The smaller bucket of each part, as the rank at the start of its bucket finds it. Collective.
+///
+/// A finely meshed body puts cells of all ranks in one bucket. So the parts are first added up
+/// within each `group` of so many ranks, and then within ever larger groups.
+fn split_together(
+    team: &Team,
+    parts: &[BucketPart],
+    rank_at: &impl Fn(u64) -> usize,
+    group: usize,
+) -> Vec<Bucket> {
+    let first = team.rank() / group * group;
+    let members = group.min(team.size() - first);
+    let route = Route::to(team, parts.iter().map(|part| first + rank_at(part.bucket) % members));
+    let arrived = route.forward(team, 1, parts);
+    if group >= team.size() {
+        return route.backward(team, 1, &split(&arrived));
+    }
+    let key = |part: &BucketPart| (part.bucket, part.digit);
+    let mut sums = arrived.clone();
+    sums.sort_unstable_by_key(key);
+    sums.dedup_by(|part, sum| {
+        let is_same = key(part) == key(sum);
+        if is_same {
+            sum.weight += part.weight;
+            sum.count += part.count;
+        }
+        is_same
+    });
+    let buckets = split_together(team, &sums, rank_at, group * MOST_SENDERS);
+    let bucket_of = |part: &BucketPart| buckets[sums.partition_point(|sum| key(sum) < key(part))];
+    route.backward(team, 1, &arrived.iter().map(bucket_of).collect::<Vec<_>>())
 }
 
 /// Adds up the parts of all ranks into smaller buckets, and returns the bucket of each part.
@@ -247,15 +280,38 @@ pub(crate) fn hilbert_key(point: [f64; 3]) -> u64 {
 
 #[cfg(test)]
 mod tests {
+    use super::*;
+
     #[test]
     fn the_curve_goes_from_each_point_to_a_neighbour() {
         let mut points: Vec<[u32; 3]> = (0..512).map(|at| [at % 8, at / 8 % 8, at / 64]).collect();
-        points.sort_by_key(|point| super::index(point.map(|part| part << 18)));
+        points.sort_by_key(|point| index(point.map(|part| part << 18)));
         assert!(
             points
                 .windows(2)
                 .all(|pair| (0..3).map(|axis| pair[0][axis].abs_diff(pair[1][axis])).sum::<u32>()
                     == 1)
         );
+    }
+
+    #[test]
+    fn no_rank_hears_from_all_that_have_cells_in_one_bucket() {
+        const RANKS: usize = 500;
+        let parts_of = |rank: usize| {
+            let part =
+                |bucket: u64| BucketPart { bucket, digit: rank as u64 % 7, weight: 3, count: 1 };
+            [0, 4_990].map(part)
+        };
+        let all: Vec<BucketPart> = (0..RANKS).flat_map(parts_of).collect();
+        let expected = split(&all);
+        let ranks = crate::comm::simulated::on_placed_ranks(&[0; RANKS], |team| {
+            split_together(team, &parts_of(team.rank()), &|start| start as usize / 10, MOST_SENDERS)
+        });
+        let found: Vec<Bucket> = ranks.iter().flat_map(|(buckets, _)| buckets.clone()).collect();
+        assert_eq!(
+            bytemuck::cast_slice::<_, u64>(&found),
+            bytemuck::cast_slice::<_, u64>(&expected)
+        );
+        assert!(ranks.iter().all(|(_, cost)| cost.messages < RANKS as u64));
     }
 }
