@@ -14,6 +14,8 @@ use crate::sids::View;
 
 /// Values that a rank holds at a time.
 const LARGEST_BLOCK: u64 = 1 << 17;
+/// Every rank keeps an offset for each block, so more ranks than this do not make the blocks smaller.
+const MOST_SHARERS: usize = 1024;
 
 /// An element's position in its section, and where it starts in the connectivity.
 #[derive(Clone, Copy, Default, serde::Serialize, serde::Deserialize)]
@@ -43,7 +45,7 @@ impl<'a> Section<'a> {
     fn build_index(&self, connectivity: &Node<'a>) -> Result<OffsetIndex> {
         let team = self.team();
         let len = View::len(connectivity);
-        let block = len.div_ceil(team.size() as u64).clamp(1, LARGEST_BLOCK);
+        let block = len.div_ceil(team.size().min(MOST_SHARERS) as u64).clamp(1, LARGEST_BLOCK);
         let mut reached = Cursor::default();
         let mut own_entries = Vec::new();
         let mut values = Vec::new();
@@ -52,7 +54,7 @@ impl<'a> Section<'a> {
             read_values(connectivity, Ok(start..(start + block).min(len)), &mut values)?;
             reached = team.pass_along(Ok(reached), |cursor: Result<Cursor>| {
                 let cursor = cursor?;
-                own_entries.push((cursor.element, cursor.offset));
+                own_entries.extend((start < len).then_some((cursor.element, cursor.offset)));
                 self.step_over(cursor, start, &values, len)
                     .map_err(|error| connectivity.locate(error))
             })?;
