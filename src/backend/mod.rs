@@ -21,7 +21,7 @@ pub(crate) use identity::{HostContext, adopt_local_copies};
 pub(crate) use statistics::{Direction, Method, Reason, SlowestRank, TransferCost};
 pub(crate) use store::{OffsetIndex, Store};
 #[cfg(feature = "cli")]
-pub(crate) use transfer::{choose, round_in_place, stripes};
+pub(crate) use transfer::{choose, exclusive_unit, round_in_place, stripes};
 
 use crate::error::Result;
 use crate::format::{Commit, LARGEST_COMPACT, Trailer};

@@ -9,6 +9,8 @@ use std::time::Duration;
 
 use serde::{Deserialize, Serialize};
 
+#[cfg(all(test, feature = "cli"))]
+pub(crate) use file_system::Component;
 pub(crate) use file_system::{FileSystem, FileSystemKind, lustre_layout};
 #[cfg(feature = "cli")]
 pub(crate) use parse::duration;

@@ -24,6 +24,8 @@ pub(crate) use names::without_temporary_names;
 #[cfg(feature = "cli")]
 pub(crate) use names::writer_of;
 pub(crate) use names::{Names, Temporary, final_name, temporaries_in};
+#[cfg(all(test, feature = "cli"))]
+pub(crate) use probe::PRETENDED;
 use probe::locks_stay_on_host;
 pub(crate) use probe::{Place as ProbedPlace, probe, probe_cheaply, split_driver};
 pub(crate) use stale::{forget_cached_name, retry_while_stale};

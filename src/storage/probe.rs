@@ -37,8 +37,18 @@ pub(crate) enum Place {
     Folder,
 }
 
+#[cfg(test)]
+thread_local! {
+    /// What simulated ranks find in place of the real file system.
+    pub(crate) static PRETENDED: std::cell::RefCell<Option<FileSystem>> = const { std::cell::RefCell::new(None) };
+}
+
 /// Asks the file system what it is. A missing folder counts as a local disk.
 pub(crate) fn probe(path: &Path, place: Place) -> FileSystem {
+    #[cfg(test)]
+    if let Some(pretended) = PRETENDED.with_borrow(Clone::clone) {
+        return pretended;
+    }
     let path = final_name(path).or_else(|_| std::path::absolute(path)).unwrap_or_default();
     let folder = path.parent().unwrap_or(&path);
     let place = if place == Place::File { &path } else { folder };

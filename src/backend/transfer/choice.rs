@@ -32,7 +32,7 @@ pub(super) fn stripes_of(context: &Context) -> Stripes {
 /// The size of the parts of the file that two hosts must not write in one step, if there are any.
 ///
 /// Without coherence, a shared page loses bytes. A shared stripe only costs locks.
-pub(super) fn exclusive_unit(options: &Options, stripes: Stripes) -> Option<u64> {
+pub(crate) fn exclusive_unit(options: &Options, stripes: Stripes) -> Option<u64> {
     let kind = options.file_system.kind;
     if stripes.hosts == 1 {
         None

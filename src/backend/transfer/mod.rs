@@ -12,7 +12,7 @@ mod two_phase;
 mod writer;
 
 #[cfg(feature = "cli")]
-pub(crate) use choice::{choose, round_in_place, stripes};
+pub(crate) use choice::{choose, exclusive_unit, round_in_place, stripes};
 pub(super) use delivery::{AddressedRun, send_runs};
 pub(super) use reader::PositionedReader;
 pub(super) use writer::PositionedWriter;

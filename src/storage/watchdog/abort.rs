@@ -16,9 +16,13 @@ static TELL_LAUNCHER: OnceLock<fn(i32)> = OnceLock::new();
 
 /// An abort removes the file for as long as the returned path is kept.
 pub(super) fn guard_temporary(path: &Path) -> Arc<Path> {
-    let path: Arc<Path> = path.into();
     let mut temporaries = TEMPORARIES.lock();
     temporaries.retain(|kept| kept.strong_count() > 0);
+    // Simulated ranks are all in one process.
+    if let Some(known) = temporaries.iter().filter_map(Weak::upgrade).find(|kept| **kept == *path) {
+        return known;
+    }
+    let path: Arc<Path> = path.into();
     temporaries.push(Arc::downgrade(&path));
     path
 }
