@@ -19,7 +19,7 @@ TEST_BUILD := --locked --features capi --config .cargo/optimised.toml
 PYTHON_SOURCES := python/parcgns examples/python benches/from_python.py
 TEST_PREFIX := $(abspath $(TARGET)/test-prefix)
 
-.PHONY: demo demo-cluster test test-build test-build-32 test-32 test-fortran test-python test-python-install bench-python python-tools test-cluster test-large test-petsc test-mpich test-subfiling test-install test-faults fixtures interface documentation clippy lint lint-python bench pictures install build-tools test-tools cluster-tools
+.PHONY: demo demo-cluster test test-build test-build-32 test-32 test-fortran test-python test-python-install bench-python python-tools test-cluster test-large test-scale test-petsc test-mpich test-subfiling test-install test-faults fixtures interface documentation clippy lint lint-python bench pictures install build-tools test-tools cluster-tools
 
 demo: build-tools
 	cargo build --release --example checkpoint
@@ -74,6 +74,10 @@ test-cluster: cluster-tools test-build
 
 test-large: test-tools
 	cargo test --release --test suite -- --ignored large::
+
+# RANKS lists the numbers of simulated ranks. The default needs about 10 GiB of memory.
+test-scale: build-tools
+	PARCGNS_RANKS="$(RANKS)" cargo test --release --lib -- --ignored --nocapture the_designs_job
 
 test-petsc:
 	@scripts/install-tools.sh petsc

@@ -1,6 +1,6 @@
 //! How a job that is not running would write its arrays, for `parcgns plan`.
 
-use crate::backend::{Direction, choose, round_in_place, stripes};
+use crate::backend::{Direction, choose, exclusive_unit, round_in_place, stripes};
 use crate::options::Options;
 use crate::plan::{Load, Schedule, Stripes};
 
@@ -22,5 +22,10 @@ impl<'o> Forecast<'o> {
     /// The bytes that a rank would then write at a time to an array of this size.
     pub fn round_in_place(&self, array_size: u64) -> u64 {
         round_in_place(self.options, array_size)
+    }
+
+    /// The size of the stripes or blocks in which such shares meet, if one rank writes each for all.
+    pub fn shared_unit(&self) -> Option<u64> {
+        exclusive_unit(self.options, self.stripes)
     }
 }

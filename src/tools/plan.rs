@@ -1,5 +1,8 @@
 //! `parcgns plan`.
 
+#[cfg(test)]
+mod tests;
+
 use std::collections::BTreeMap;
 use std::path::PathBuf;
 
@@ -11,7 +14,7 @@ use crate::comm::Team;
 use crate::error::{Result, ensure};
 use crate::file::Forecast;
 use crate::options::{Aggregation, FileSystemKind, Options, size};
-use crate::plan::{Load, volume};
+use crate::plan::{Load, Schedule, volume};
 use crate::read::Reader;
 use crate::storage::{ProbedPlace, probe};
 use crate::tree::{NodeId, Tree};
@@ -19,8 +22,10 @@ use crate::tree::{NodeId, Tree};
 const MOST_SHOWN: usize = 12;
 /// A file that claims this many bytes is damaged, and would overflow the arithmetic.
 const ABSURD_BYTES: u64 = 1 << 62;
-/// An aggregator writes one round while it packs, receives and joins the next.
-const BUFFERS_AN_AGGREGATOR: u64 = 4;
+/// A host's leader receives, joins and packs the bytes of a round, while it writes the last round.
+const COPIES_OF_A_ROUND: u64 = 3;
+/// A rank that writes in place holds the ragged ends of its share, and those that others send it.
+const SHARED_UNITS_A_RANK: u64 = 4;
 
 /// Says how a file like this one would be written on many ranks, without starting them.
 ///
@@ -67,7 +72,7 @@ struct Plan {
     options: String,
     hints: BTreeMap<String, String>,
     tree_bytes: u64,
-    /// The tree, and a share of every array.
+    /// The tree, a share of every array, and the ragged ends of one.
     memory_per_rank: u64,
     /// What a host's leader needs on top of that.
     memory_per_aggregator: u64,
@@ -87,6 +92,8 @@ struct ArrayPlan {
     rounds: u64,
     /// How often a byte crosses the network between hosts.
     steps: usize,
+    #[serde(skip)]
+    leader_memory: u64,
 }
 
 /// An array that is too large to travel in the tree.
@@ -120,10 +127,13 @@ fn plan_array(path: String, array: &StoredArray, ranks: u64, forecast: &Forecast
             requests: bytes.div_ceil(stripes.size),
             rounds: schedule.rounds * share_bytes.div_ceil(schedule.batch),
             steps: schedule.steps().count(),
+            leader_memory: leader_memory(&schedule, &load),
         },
         None => {
             let request_bytes = share_bytes.min(forecast.round_in_place(bytes));
             let rounds = share_bytes.div_ceil(request_bytes);
+            let shared_units =
+                forecast.shared_unit().map_or(0, |unit| busy.min(bytes.div_ceil(unit)));
             ArrayPlan {
                 path,
                 bytes,
@@ -131,12 +141,23 @@ fn plan_array(path: String, array: &StoredArray, ranks: u64, forecast: &Forecast
                 aggregated: false,
                 writers: busy,
                 request_bytes,
-                requests: busy * rounds,
+                requests: busy * rounds + shared_units,
                 rounds,
                 steps: 0,
+                leader_memory: 0,
             }
         }
     }
+}
+
+/// What a host's leader holds in its fullest round.
+fn leader_memory(schedule: &Schedule, load: &Load) -> u64 {
+    let stripes = schedule.stripes;
+    let buffer = stripes.buffer.max(stripes.size).min(load.bytes);
+    // A hash deals a host's stripes to the rounds, so one round may get several more than the mean.
+    let surplus = stripes.size * u64::from(schedule.rounds.next_power_of_two().ilog2());
+    let of_host = load.most_bytes.saturating_mul(stripes.most_ranks_per_host);
+    buffer + COPIES_OF_A_ROUND * of_host.clamp(buffer, buffer + surplus)
 }
 
 fn stored_arrays(tree: &Tree) -> impl Iterator<Item = StoredArray> {
@@ -150,8 +171,12 @@ fn stored_arrays(tree: &Tree) -> impl Iterator<Item = StoredArray> {
 }
 
 /// The options that a job would end up with, for a file of this many bytes.
-fn options_of_job(arguments: &Arguments, bytes: u64, hosts: u64) -> Result<Options> {
-    let mut options = Options::default().overridden_by_environment()?;
+fn options_of_job(
+    arguments: &Arguments,
+    mut options: Options,
+    bytes: u64,
+    hosts: u64,
+) -> Result<Options> {
     options.file_system = probe(&arguments.file, ProbedPlace::Folder);
     let gives_stripes = arguments.stripe_size.is_some() || arguments.stripe_count.is_some();
     if let Some(kind) = arguments.file_system {
@@ -188,28 +213,39 @@ fn settings_text(options: &Options) -> String {
 }
 
 pub(super) fn run(team: &Team, arguments: &Arguments, out: &mut Printer) -> Result<()> {
+    let file = Reader::open(team, &arguments.file)?;
+    let options = Options::default().overridden_by_environment()?;
+    let plan = plan(&file.open_file.tree(), arguments, options)?;
+    match arguments.format {
+        OutputFormat::Json => out.json(&plan),
+        OutputFormat::Text => print(&plan, out),
+    }
+    file.close()
+}
+
+/// It is arithmetic on each array, so its time does not depend on the number of ranks.
+fn plan(tree: &Tree, arguments: &Arguments, options: Options) -> Result<Plan> {
     let ranks = arguments.ranks;
     let per_host = arguments.per_host.min(ranks);
     let hosts = ranks.div_ceil(per_host);
-    let file = Reader::open(team, &arguments.file)?;
-    let tree = file.open_file.tree();
-    let bytes = stored_arrays(&tree).map(|array| array.bytes()).fold(0, u64::saturating_add);
+    let bytes = stored_arrays(tree).map(|array| array.bytes()).fold(0, u64::saturating_add);
     ensure!(
         bytes < ABSURD_BYTES,
         Limit,
         "{} claims to hold {bytes} bytes",
         arguments.file.display()
     );
-    let options = options_of_job(arguments, bytes, hosts)?;
+    let options = options_of_job(arguments, options, bytes, hosts)?;
     let forecast = Forecast::new(&options, hosts, per_host);
     let stripes = forecast.stripes;
 
-    let mut arrays: Vec<ArrayPlan> = stored_arrays(&tree)
+    let mut arrays: Vec<ArrayPlan> = stored_arrays(tree)
         .map(|array| plan_array(tree.path(array.node), &array, ranks, &forecast))
         .collect();
     arrays.sort_by_key(|array| std::cmp::Reverse(array.bytes));
-    let gathered = arrays.iter().filter(|array| array.aggregated).map(|array| array.bytes).max();
-    let plan = Plan {
+    let in_place = arrays.iter().filter(|array| !array.aggregated).map(|array| array.bytes).max();
+    let shared_unit = forecast.shared_unit().unwrap_or(0).min(in_place.unwrap_or(0));
+    Ok(Plan {
         ranks,
         hosts,
         file_system: options.file_system.kind.name(),
@@ -222,18 +258,11 @@ pub(super) fn run(team: &Team, arguments: &Arguments, out: &mut Printer) -> Resu
         hints: options.hints(hosts),
         tree_bytes: tree.bytes() as u64,
         memory_per_rank: tree.bytes() as u64
+            + SHARED_UNITS_A_RANK * shared_unit
             + arrays.iter().map(|array| array.share_bytes).sum::<u64>(),
-        memory_per_aggregator: gathered.map_or(0, |largest| {
-            BUFFERS_AN_AGGREGATOR * largest.min(stripes.buffer.max(stripes.size))
-        }),
+        memory_per_aggregator: arrays.iter().map(|array| array.leader_memory).max().unwrap_or(0),
         arrays,
-    };
-    match arguments.format {
-        OutputFormat::Json => out.json(&plan),
-        OutputFormat::Text => print(&plan, out),
-    }
-    drop(tree);
-    file.close()
+    })
 }
 
 fn print(plan: &Plan, out: &mut Printer) {
