@@ -9,7 +9,7 @@ mod selection;
 use std::marker::PhantomData;
 use std::sync::Arc;
 
-pub(crate) use runtimes::copier;
+pub(crate) use runtimes::{copier, level_zero_copier};
 pub(crate) use selection::DeviceSelection;
 
 use crate::error::{Result, ensure};
@@ -29,7 +29,8 @@ pub enum MemorySpace {
     Cuda,
     /// AMD's, through `libamdhip64`.
     Hip,
-    /// Intel's, through `libze_loader`.
+    /// Intel's, through `libze_loader`, in a driver's default context. For any other context, use
+    /// [`DeviceBuffer::in_level_zero_context`].
     LevelZero,
 }
 
@@ -73,7 +74,8 @@ impl<T: Value> DeviceBuffer<T> {
     /// ```
     ///
     /// # Errors
-    /// `InvalidArgument` if `space` names a runtime that the process has not started.
+    /// `InvalidArgument` if `space` names a runtime that the process has not started, or if the values
+    /// are in a context of Level Zero that is not a driver's default.
     ///
     /// # Safety
     /// The values are in that space, and nothing frees them while the buffer lives, or uses them
@@ -83,6 +85,31 @@ impl<T: Value> DeviceBuffer<T> {
         let address = start.expose_provenance();
         let copy = copier(address, space)?.unwrap_or_else(runtimes::host_copier);
         Ok(Self { address, len, copy, values: PhantomData })
+    }
+
+    /// Wraps the `len` values at `start`, which were allocated in this `ze_context_handle_t`. Local.
+    ///
+    /// ```no_run
+    /// # fn example(start: *mut f64, len: usize, context: *mut std::ffi::c_void) -> parcgns::Result<()> {
+    /// # use parcgns::device::DeviceBuffer;
+    /// // SAFETY: the allocation and its context outlive the buffer, and no kernel runs during a transfer.
+    /// let buffer = unsafe { DeviceBuffer::in_level_zero_context(start, len, context)? };
+    /// # Ok(()) }
+    /// ```
+    ///
+    /// # Errors
+    /// `InvalidArgument` if `context` is null, or the process has not loaded Level Zero.
+    ///
+    /// # Safety
+    /// As for [`new`](Self::new), and the context is not destroyed while the buffer lives.
+    #[expect(unsafe_code, reason = "the caller vouches for the memory and the context")]
+    pub unsafe fn in_level_zero_context(
+        start: *mut T,
+        len: usize,
+        context: *mut std::ffi::c_void,
+    ) -> Result<Self> {
+        let copy = level_zero_copier(context.expose_provenance())?;
+        Ok(Self { address: start.expose_provenance(), len, copy, values: PhantomData })
     }
 
     /// Wraps the `len` values at `address`. parcgns touches them only through `copy`.

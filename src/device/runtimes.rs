@@ -11,7 +11,7 @@ use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 use std::sync::{Arc, OnceLock};
 
 use super::{DeviceCopy, MemorySpace};
-use crate::error::{Result, error};
+use crate::error::{Error, Result, ensure, error};
 
 /// An opaque pointer of a runtime, such as a context or a device.
 type RawHandle = usize;
@@ -28,30 +28,47 @@ pub(crate) fn copier(address: usize, space: MemorySpace) -> Result<Option<Arc<dy
         return Ok(None);
     }
     let is_declared = space != MemorySpace::Auto;
-    let ask = |runtime: &LoadedRuntime| -> Option<Arc<dyn DeviceCopy>> {
-        let library = Library::of(&runtime.path)?;
-        match runtime.space {
-            MemorySpace::Cuda => Some(Arc::new(Cuda::owning(library, address, is_declared)?)),
-            MemorySpace::Hip => Some(Arc::new(Hip::owning(library, address, is_declared)?)),
-            _ => Some(Arc::new(LevelZero::owning(library, address, is_declared)?)),
-        }
-    };
-    let found = loaded_runtimes()
-        .iter()
-        .filter(|runtime| !is_declared || runtime.space == space)
-        .find_map(ask);
-    if is_declared && found.is_none() {
-        let name = match space {
-            MemorySpace::Cuda => "CUDA",
-            MemorySpace::Hip => "HIP",
-            _ => "Level Zero",
+    let mut runtimes = loaded_runtimes();
+    runtimes.retain(|runtime| !is_declared || runtime.space == space);
+    for runtime in runtimes {
+        let Some(library) = Library::of(&runtime.path) else { continue };
+        let copier = match runtime.space {
+            MemorySpace::Cuda => Cuda::owning(library, address, is_declared).map(shared),
+            MemorySpace::Hip => Hip::owning(library, address, is_declared).map(shared),
+            _ => LevelZero::owning(library, address, is_declared)?.map(shared),
         };
-        return Err(error!(
-            InvalidArgument,
-            "a buffer is said to be in {name} memory, but this process has not started that runtime"
-        ));
+        if copier.is_some() {
+            return Ok(copier);
+        }
     }
-    Ok(found)
+    if is_declared { Err(not_started(space)) } else { Ok(None) }
+}
+
+/// The way to copy memory that the program has allocated in this context of Level Zero.
+pub(crate) fn level_zero_copier(context: RawHandle) -> Result<Arc<dyn DeviceCopy>> {
+    ensure!(context != 0, InvalidArgument, "expected a Level Zero context, but got null");
+    let library = loaded_runtimes()
+        .iter()
+        .filter(|runtime| runtime.space == MemorySpace::LevelZero)
+        .find_map(|runtime| Library::of(&runtime.path))
+        .ok_or_else(|| not_started(MemorySpace::LevelZero))?;
+    Ok(shared(LevelZero { library, context }))
+}
+
+fn shared(copier: impl DeviceCopy + 'static) -> Arc<dyn DeviceCopy> {
+    Arc::new(copier)
+}
+
+fn not_started(space: MemorySpace) -> Error {
+    let name = match space {
+        MemorySpace::Cuda => "CUDA",
+        MemorySpace::Hip => "HIP",
+        _ => "Level Zero",
+    };
+    error!(
+        InvalidArgument,
+        "a buffer is said to be in {name} memory, but this process has not started that runtime"
+    )
 }
 
 struct LoadedRuntime {
@@ -266,16 +283,31 @@ impl CStruct {
     }
 }
 
+/// Level Zero lets only an allocation's own context copy it, and cannot say which context that is.
+///
+/// So the program names the context, or else it must be a driver's default one.
 struct LevelZero {
     library: Library,
     context: RawHandle,
-    device: RawHandle,
 }
 
+/// A context that parcgns can get without the program's help.
 #[derive(Clone, Copy)]
-struct DriverContext {
-    driver: RawHandle,
-    context: RawHandle,
+enum DriverContext {
+    /// The program may have allocated in it.
+    Default(RawHandle),
+    /// Where a driver has no default. It copies nothing, but some drivers recognise all their
+    /// memory through any context, and an error is better than a crash.
+    OnlyForAsking(RawHandle),
+}
+
+/// What a context knows of an address.
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum Allocation {
+    Unknown,
+    /// Pinned memory, or shared memory that belongs to no device.
+    OnHost,
+    OnDevice(RawHandle),
 }
 
 impl LevelZero {
@@ -283,55 +315,114 @@ impl LevelZero {
     const CONTEXT_DESC: u32 = 0xd;
     const COMMAND_QUEUE_DESC: u32 = 0xe;
     const MEMORY_ALLOCATION_PROPERTIES: u32 = 0x17;
+    const INIT_DRIVER_TYPE_DESC: u32 = 0x2_0021;
 
-    /// A context for each driver. They are made once, as soon as the program has started the runtime.
-    fn contexts(library: &Library) -> Option<&'static [DriverContext]> {
-        static CONTEXTS: OnceLock<Vec<DriverContext>> = OnceLock::new();
-        let mut drivers: [RawHandle; 8] = [0; 8];
+    /// The loader lists its components only once it is started, and may be asked before that.
+    fn is_started(library: &Library) -> bool {
+        let mut components: usize = 0;
+        let asked = call!(library, c"zelLoaderGetVersions", &raw mut components => *mut usize, null_mut() => *mut c_void);
+        asked.is_ok() && components > 0
+    }
+
+    fn drivers(library: &Library) -> Vec<RawHandle> {
+        const FLAGS: usize = 4;
+        const GPU: u32 = 1;
+        let mut drivers: Vec<RawHandle> = vec![0; 8];
         let mut count = drivers.len() as u32;
-        call!(library, c"zeDriverGet", &raw mut count => *mut u32, drivers.as_mut_ptr() => *mut RawHandle).ok()?;
-        let create = |&driver: &RawHandle| {
-            let mut context: RawHandle = 0;
-            let created = call!(library, c"zeContextCreate", driver => RawHandle, &CStruct::of_type(Self::CONTEXT_DESC) => &CStruct, &raw mut context => *mut RawHandle);
-            created.ok().map(|()| DriverContext { driver, context })
+        // `zeDriverGet` is undefined after `zeInitDrivers`, so it is only for loaders that lack that.
+        let listed = if library.symbol(c"zeInitDrivers").is_ok() {
+            let mut wanted = CStruct::of_type(Self::INIT_DRIVER_TYPE_DESC);
+            wanted.words[FLAGS] = GPU;
+            call!(library, c"zeInitDrivers", &raw mut count => *mut u32, drivers.as_mut_ptr() => *mut RawHandle, &raw mut wanted => *mut CStruct)
+        } else {
+            call!(library, c"zeDriverGet", &raw mut count => *mut u32, drivers.as_mut_ptr() => *mut RawHandle)
         };
-        Some(
-            CONTEXTS
-                .get_or_init(|| drivers.iter().take(count as usize).filter_map(create).collect()),
-        )
+        drivers.truncate(if listed.is_ok() { count as usize } else { 0 });
+        drivers
     }
 
-    fn owning(library: Library, address: usize, is_declared: bool) -> Option<Self> {
-        /// The word of the allocation's properties that holds its type.
-        const MEMORY_TYPE: usize = 4;
-        const DEVICE_OR_SHARED: [u32; 2] = [2, 3];
-        let contexts = Self::contexts(&library)?;
-        let with_device = |&known: &DriverContext| {
-            let context = known.context;
-            let mut properties = CStruct::of_type(Self::MEMORY_ALLOCATION_PROPERTIES);
-            let mut device: RawHandle = 0;
-            call!(library, c"zeMemGetAllocProperties", context => RawHandle, address => usize, &raw mut properties => *mut CStruct, &raw mut device => *mut RawHandle).ok()?;
-            DEVICE_OR_SHARED.contains(&properties.words[MEMORY_TYPE]).then_some((known, device))
-        };
-        let (DriverContext { driver, context }, mut device) =
-            match contexts.iter().find_map(with_device) {
-                Some(found) => found,
-                None if is_declared => (*contexts.first()?, 0),
-                None => return None,
-            };
-        if device == 0 {
-            call!(library, c"zeDeviceGet", driver => RawHandle, &mut 1 => &mut u32, &raw mut device => *mut RawHandle).ok()?;
+    fn context_of(library: &Library, driver: RawHandle) -> Option<DriverContext> {
+        type Getter = unsafe extern "C" fn(RawHandle) -> RawHandle;
+        // SAFETY: the type is that of the runtime's header, and the driver is one that it has listed.
+        let get = |symbol| unsafe { std::mem::transmute::<*mut c_void, Getter>(symbol)(driver) };
+        let mut context = library.symbol(c"zeDriverGetDefaultContext").map_or(0, get);
+        if context != 0 {
+            return Some(DriverContext::Default(context));
         }
-        Some(Self { library, context, device })
+        call!(library, c"zeContextCreate", driver => RawHandle, &CStruct::of_type(Self::CONTEXT_DESC) => &CStruct, &raw mut context => *mut RawHandle).ok()?;
+        Some(DriverContext::OnlyForAsking(context))
     }
 
-    fn copy(&self, to: usize, from: usize, len: usize) -> io::Result<()> {
+    /// `None` unless a driver's context knows the address.
+    fn owning(library: Library, address: usize, is_declared: bool) -> Result<Option<Self>> {
+        static CONTEXTS: OnceLock<Vec<DriverContext>> = OnceLock::new();
+        if !Self::is_started(&library) {
+            return Ok(None);
+        }
+        let contexts = CONTEXTS.get_or_init(|| {
+            let drivers = Self::drivers(&library).into_iter();
+            drivers.filter_map(|driver| Self::context_of(&library, driver)).collect()
+        });
+        let needs_copies = |context: RawHandle| match Self::ask(&library, context, address) {
+            Allocation::Unknown => false,
+            Allocation::OnHost => is_declared,
+            Allocation::OnDevice(_) => true,
+        };
+        let mut is_in_other_context = is_declared;
+        for &known in contexts {
+            match known {
+                DriverContext::Default(context) if needs_copies(context) => {
+                    return Ok(Some(Self { library, context }));
+                }
+                DriverContext::Default(_) => {}
+                DriverContext::OnlyForAsking(context) => {
+                    is_in_other_context |= needs_copies(context)
+                }
+            }
+        }
+        ensure!(
+            !is_in_other_context,
+            InvalidArgument,
+            "a buffer in Level Zero memory is not of a driver's default context; name its context with DeviceBuffer::in_level_zero_context or parcgns_set_level_zero_context"
+        );
+        Ok(None)
+    }
+
+    fn ask(library: &Library, context: RawHandle, address: usize) -> Allocation {
+        /// The word of the allocation's properties that holds its `ze_memory_type_t`.
+        const MEMORY_TYPE: usize = 4;
+        const UNKNOWN: u32 = 0;
+        const DEVICE: u32 = 2;
+        const SHARED: u32 = 3;
+        let mut properties = CStruct::of_type(Self::MEMORY_ALLOCATION_PROPERTIES);
+        let mut device: RawHandle = 0;
+        let asked = call!(library, c"zeMemGetAllocProperties", context => RawHandle, address => usize, &raw mut properties => *mut CStruct, &raw mut device => *mut RawHandle);
+        match asked.map_or(UNKNOWN, |()| properties.words[MEMORY_TYPE]) {
+            UNKNOWN => Allocation::Unknown,
+            DEVICE => Allocation::OnDevice(device),
+            SHARED if device != 0 => Allocation::OnDevice(device),
+            _ => Allocation::OnHost,
+        }
+    }
+
+    /// Nothing if the host can reach the address itself.
+    fn device_of(&self, address: usize) -> io::Result<Option<RawHandle>> {
+        match Self::ask(&self.library, self.context, address) {
+            Allocation::OnDevice(device) => Ok(Some(device)),
+            Allocation::OnHost => Ok(None),
+            Allocation::Unknown => Err(io::Error::other(
+                "it was not allocated in the Level Zero context that is named",
+            )),
+        }
+    }
+
+    fn copy(&self, device: RawHandle, to: usize, from: usize, len: usize) -> io::Result<()> {
         const MODE: usize = 7;
         const SYNCHRONOUS: u32 = 1;
         let mut queue = CStruct::of_type(Self::COMMAND_QUEUE_DESC);
         queue.words[MODE] = SYNCHRONOUS;
         let mut list: RawHandle = 0;
-        call!(self.library, c"zeCommandListCreateImmediate", self.context => RawHandle, self.device => RawHandle, &queue => &CStruct, &raw mut list => *mut RawHandle)?;
+        call!(self.library, c"zeCommandListCreateImmediate", self.context => RawHandle, device => RawHandle, &queue => &CStruct, &raw mut list => *mut RawHandle)?;
         let copied = call!(self.library, c"zeCommandListAppendMemoryCopy", list => RawHandle, to => usize, from => usize, len => usize, null_mut() => *mut c_void, 0 => u32, null() => *const c_void);
         copied.and(call!(self.library, c"zeCommandListDestroy", list => RawHandle))
     }
@@ -339,11 +430,21 @@ impl LevelZero {
 
 impl DeviceCopy for LevelZero {
     fn to_host(&self, address: usize, host: &mut [u8]) -> io::Result<()> {
-        self.copy(host.as_mut_ptr().expose_provenance(), address, host.len())
+        match self.device_of(address)? {
+            Some(device) => {
+                self.copy(device, host.as_mut_ptr().expose_provenance(), address, host.len())
+            }
+            None => host_copier().to_host(address, host),
+        }
     }
 
     fn to_device(&self, host: &[u8], address: usize) -> io::Result<()> {
-        self.copy(address, host.as_ptr().expose_provenance(), host.len())
+        match self.device_of(address)? {
+            Some(device) => {
+                self.copy(device, address, host.as_ptr().expose_provenance(), host.len())
+            }
+            None => host_copier().to_device(host, address),
+        }
     }
 }
 

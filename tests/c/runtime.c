@@ -7,7 +7,7 @@
 #include <string.h>
 #include <sys/mman.h>
 
-enum { SIZE = 64 << 20, CONTEXT = 0xC0, LIST = 0x11 };
+enum { SIZE = 64 << 20, CONTEXT = 0xC0 };
 static char *memory, *contents;
 static __thread intptr_t current;
 /* The test's switches, and what it may look at. */
@@ -54,20 +54,41 @@ int hipPointerGetAttributes(int *attributes, void *pointer) {
 }
 int hipMemcpy(void *to, void *from, size_t bytes, int kind) { return copy(to, from, bytes, kind == 1); }
 
+/* Level Zero aborts where ze_api.h leaves the outcome undefined.
+ *
+ * With OWN_CONTEXT, the program has allocated in a context of its own. With NO_DEFAULT too, the driver has no default
+ * context, and recognises its memory through any. With NOT_STARTED, the program has only loaded the runtime.
+ */
+enum { DRIVER = 1, DEVICE = 2, PROGRAM_CONTEXT = 0xC1, CREATED_CONTEXT = 0xC2 };
 struct description {
   uint32_t type;
   void *next;
   uint32_t fields[5];
 };
-int zeDriverGet(uint32_t *count, intptr_t *drivers) { return *count = 1, drivers[0] = 1, 0; }
-int zeDeviceGet(intptr_t driver, uint32_t *count, intptr_t *devices) { return devices[0] = 2, 0; }
-int zeContextCreate(intptr_t driver, struct description *asked, intptr_t *context) { return *context = CONTEXT, asked->type != 0xd; }
-int zeMemGetAllocProperties(intptr_t context, void *pointer, struct description *found, intptr_t *device) {
-  if (recognised(pointer)) found->fields[0] = 2, *device = 2;
-  return found->type != 0x17 || context != CONTEXT;
+
+void *device_context(void) { return (void *)(intptr_t)(getenv("OWN_CONTEXT") ? PROGRAM_CONTEXT : CONTEXT); }
+
+int zelLoaderGetVersions(size_t *count, void *versions) { return *count = !getenv("NOT_STARTED"), 0; }
+int zeInitDrivers(uint32_t *count, intptr_t *drivers, struct description *wanted) {
+  if (getenv("NOT_STARTED")) abort();
+  return *count = 1, drivers[0] = DRIVER, wanted->type != 0x20021 || wanted->fields[0] != 1;
 }
-int zeCommandListCreateImmediate(intptr_t context, intptr_t device, struct description *queue, intptr_t *list) {
-  return *list = LIST, device != 2 || queue->type != 0xe || queue->fields[3] != 1;
+/* The program has called zeInitDrivers. */
+int zeDriverGet(uint32_t *count, intptr_t *drivers) { abort(); }
+intptr_t zeDriverGetDefaultContext(intptr_t driver) { return driver == DRIVER && !getenv("NO_DEFAULT") ? CONTEXT : 0; }
+int zeContextCreate(intptr_t driver, struct description *asked, intptr_t *context) {
+  return *context = CREATED_CONTEXT, driver != DRIVER || asked->type != 0xd;
 }
-int zeCommandListAppendMemoryCopy(intptr_t list, void *to, void *from, size_t bytes) { return copy(to, from, bytes, on_device(to)); }
-int zeCommandListDestroy(intptr_t list) { return list != LIST; }
+int zeMemGetAllocProperties(void *context, void *pointer, struct description *found, intptr_t *device) {
+  if (on_device(pointer) && (context == device_context() || getenv("NO_DEFAULT"))) found->fields[0] = 2, *device = DEVICE;
+  return found->type != 0x17;
+}
+/* A list is known by its context. */
+int zeCommandListCreateImmediate(void *context, intptr_t device, struct description *queue, void **list) {
+  return *list = context, device != DEVICE || queue->type != 0xe || queue->fields[3] != 1;
+}
+int zeCommandListAppendMemoryCopy(void *list, void *to, void *from, size_t bytes) {
+  if (list != device_context()) abort();
+  return copy(to, from, bytes, on_device(to));
+}
+int zeCommandListDestroy(void *list) { return list != device_context(); }
