@@ -82,6 +82,9 @@ int parcgns_set_memory(int space);
  * parcgns_set_memory is. It runs on worker threads, and returns 0 once it has finished. Local. */
 int parcgns_set_memory_copy(
     int (*copy)(void *to, const void *from, size_t bytes, int to_device, void *context), void *context);
+/* States that the buffers of all later calls were allocated in this ze_context_handle_t, until
+ * parcgns_set_memory or parcgns_set_memory_copy is called. Local. */
+int parcgns_set_level_zero_context(void *context);
 
 /* Distributed meshes: one rank's part of a zone or a base, with its neighbours and boundary conditions.
  *

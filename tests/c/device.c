@@ -1,7 +1,7 @@
 /* Writes from and reads into memory that the host cannot touch: `device parallel SPACE`, with runtime.c. */
 #include "support.h"
 
-void *device_memory(void), *device_contents(const void *pointer);
+void *device_memory(void), *device_context(void), *device_contents(const void *pointer);
 extern int device_hidden, device_broken;
 extern size_t device_largest_copy;
 
@@ -35,10 +35,29 @@ static void round_trip(double *device) {
   close_file(file);
 }
 
+/* Memory of another context of Level Zero than the default is refused, until that context is named. */
+static void in_own_context(double *device) {
+  double on_host[2];
+  REFUSED(parcgns_set_level_zero_context(NULL), "but got null");
+  OK(parcgns_set_level_zero_context(device_context()));
+  round_trip(device);
+
+  int file = open_file("device.cgns", CG_MODE_READ);
+  REFUSED(cgp_field_read_data(file, 1, 1, 1, 1, SIZES(5), SIZES(6), on_host), "not allocated in the Level Zero context");
+  OK(parcgns_set_memory(getenv("NO_DEFAULT") ? PARCGNS_MEMORY_AUTO : PARCGNS_MEMORY_LEVEL_ZERO));
+  REFUSED(cgp_field_read_data(file, 1, 1, 1, 1, SIZES(5), SIZES(6), device),
+          getenv("NOT_STARTED") ? "has not started that runtime" : "name its context");
+  OK(parcgns_set_memory(PARCGNS_MEMORY_AUTO));
+  OK(cgp_field_read_data(file, 1, 1, 1, 1, SIZES(5), SIZES(6), on_host));
+  HOLDS(on_host, double, 4, 5);
+  close_file(file);
+}
+
 int main(int argc, char **argv) {
   double *device = device_memory(), on_host[2];
   int copies = 0;
   begin(argc, argv);
+  if (getenv("OWN_CONTEXT")) return in_own_context(device), end();
   round_trip(device);
   CHECK(device_largest_copy > 0 && device_largest_copy <= 4 << 20);
 

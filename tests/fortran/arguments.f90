@@ -226,6 +226,7 @@ contains
     call cg_close_f(99, ier)
     call check(failures == 1, 'the handler')
     call parcgns_set_memory_copy_f(c_null_funptr, number, ier); call ok('no copying')
+    call parcgns_set_level_zero_context_f(number, ier); call refused('has not started that runtime')
 
     call cg_sol_write_f(file, 2, 1, 'Flow', Vertex, grid, ier); call ok('solution')
     call cg_goto_f(file, 2, ier, 'Zone_t', 1, 'FlowSolution_t', 1, 'end'); call ok('go there')

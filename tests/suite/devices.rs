@@ -12,12 +12,15 @@ use crate::support::*;
 #[test]
 fn each_runtime_is_recognised_stated_or_replaced_from_c() {
     let Some(library) = installed_library() else { return };
-    for (name, space, variable, options) in [
+    for (name, space, variables, options) in [
         ("libcuda.so.1", "2", "CUDA", BACKENDS[0]),
         ("libcuda.so.1", "2", "CUDA", BACKENDS[1]),
         ("libamdhip64.so.6", "3", "ROCM_6", "aggregation=on"),
         ("libamdhip64.so.5", "3", "ROCM_5", BACKENDS[0]),
         ("libze_loader.so.1", "4", "LEVEL_ZERO", BACKENDS[1]),
+        ("libze_loader.so.1", "4", "OWN_CONTEXT", BACKENDS[0]),
+        ("libze_loader.so.1", "4", "OWN_CONTEXT NO_DEFAULT", BACKENDS[0]),
+        ("libze_loader.so.1", "4", "OWN_CONTEXT NOT_STARTED", BACKENDS[0]),
     ] {
         let folder = tempfile::tempdir().unwrap();
         let runtime = folder.path().join(name);
@@ -27,15 +30,9 @@ fn each_runtime_is_recognised_stated_or_replaced_from_c() {
             .arg(c_source("runtime"))
             .succeeds();
         let program = library.compile(&c_source("device"), runtime.to_str().unwrap());
-        assert_says(
-            program
-                .on(2, folder.path())
-                .arg(space)
-                .env(variable, "1")
-                .options(&format!("sync=off,{options}"))
-                .succeeds(),
-            &["passed"],
-        );
+        let run = program.on(2, folder.path()).arg(space).options(&format!("sync=off,{options}"));
+        let run = variables.split(' ').fold(run, |run, variable| run.env(variable, "1"));
+        assert_says(run.succeeds(), &["passed"]);
     }
 }
 

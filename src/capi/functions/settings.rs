@@ -171,6 +171,11 @@ export! {
         change(|settings| settings.own_copy = own.map(|own| std::sync::Arc::new(own) as _))
     }
 
+    Local fn parcgns_set_level_zero_context(context: Data) {
+        let copier = crate::device::level_zero_copier(context.address())?;
+        change(|settings| settings.own_copy = Some(copier))
+    }
+
     Local fn parcgns_report(file: FileNumber, json: Ptr<Ptr<c_char>>) {
         let report = file.team().agree_on_result(file.reader())?.report()?;
         json.allocate(report.to_json().as_bytes())
