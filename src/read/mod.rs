@@ -42,7 +42,7 @@ use crate::sids::{Label, View};
 
 /// A CGNS file that is open for reading.
 ///
-/// Opening is collective: one rank scans and verifies the tree, and all get a copy. Finding nodes
+/// Opening is collective: one rank scans and verifies the tree, and gives it to all. Finding nodes
 /// is then local. Reading an array is collective again, unless its handle is
 /// [`independent`](Node::independent).
 ///
