@@ -103,7 +103,7 @@ struct Measured {
     opens: u64,
 }
 
-/// With `--nocapture`, this prints the table of `docs/scale.md`.
+/// With `--nocapture`, this prints the costs as a table.
 #[test]
 fn costs_do_not_grow_with_the_ranks_or_depend_on_their_placement() {
     let _turn = ONE_LARGE_JOB.lock();
