@@ -15,6 +15,7 @@ mod forecast;
 mod fuse;
 mod held;
 mod lookups;
+mod merging;
 mod opening;
 mod original;
 mod output;

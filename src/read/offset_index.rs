@@ -18,6 +18,8 @@ const LARGEST_BLOCK: u64 = 1 << 17;
 const CLOSEST_ENTRIES: u64 = 64;
 /// They lie further apart rather than be more than this, but every block has one.
 const MOST_ENTRIES: u64 = 1 << 16;
+/// So more ranks than this do not make the blocks smaller.
+const MOST_SHARERS: usize = 1024;
 
 /// An element's position in its section, and where it starts in the connectivity.
 #[derive(Clone, Copy, Default, serde::Serialize, serde::Deserialize)]
@@ -47,7 +49,7 @@ impl<'a> Section<'a> {
     fn build_index(&self, connectivity: &Node<'a>) -> Result<OffsetIndex> {
         let team = self.team();
         let len = View::len(connectivity);
-        let block = len.div_ceil(team.size() as u64).clamp(1, LARGEST_BLOCK);
+        let block = len.div_ceil(team.size().min(MOST_SHARERS) as u64).clamp(1, LARGEST_BLOCK);
         let spacing = (len / MOST_ENTRIES).max(CLOSEST_ENTRIES);
         let mut reached = Cursor::default();
         let mut own_entries = Vec::new();
