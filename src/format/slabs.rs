@@ -12,8 +12,8 @@ use crate::error::{Error, Result};
 
 const SLAB: u64 = 16 << 20;
 const MOST_HELD: NonZeroUsize = NonZeroUsize::new(3).unwrap();
-/// A walk passes a slab once for each wide level of the tree. If it keeps jumping between slabs,
-/// small blocks serve it better.
+/// A walk moves forward, but for a look at each group before its children. If it keeps jumping
+/// between slabs, small blocks serve it better.
 const MOST_READS_PER_SLAB: u64 = 4;
 
 pub(super) struct Slabs {

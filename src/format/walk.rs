@@ -12,7 +12,9 @@ use crate::tree::{DEEPEST, Data, Format, Link, NodeId, StoredRecord, Tree, join}
 /// Children opened at a time: enough to keep threads busy, few enough to stay in the cache.
 const BATCH: usize = 256;
 /// Fewer children than this are not worth starting threads for.
-const WIDE: usize = 128;
+const WIDE: usize = 64;
+/// The walk goes down into so many of a group's children before it opens more, and so passes the file once.
+const SIBLINGS_AT_ONCE: usize = 64;
 
 /// A name or a label. Nearly all are short enough to need no allocation.
 pub(super) type Text = compact_str::CompactString;
@@ -78,6 +80,16 @@ struct Group {
     id: NodeId,
     depth: usize,
     children: Vec<ChildEntry>,
+    /// How many of them have been opened, or have failed to open.
+    done: usize,
+    /// Each with the child's position.
+    failures: Vec<(usize, Error)>,
+}
+
+impl Group {
+    fn next_children(&self) -> &[ChildEntry] {
+        &self.children[self.done..self.children.len().min(self.done + SIBLINGS_AT_ONCE)]
+    }
 }
 
 pub(super) struct WalkResult {
@@ -122,29 +134,21 @@ pub(super) fn walk(container: &dyn Container, tree: &mut Tree, root: NodeId) -> 
         Err(fault) => walk.fault(root, fault),
     }
     while !walk.waiting.is_empty() {
-        let mut groups = Vec::new();
-        let mut count = 0;
-        while count < BATCH
-            && let Some(group) = walk.waiting.pop()
-        {
-            count += group.children.len();
-            groups.push(group);
-        }
-        if let Err(fault) = walk.tree.check_room(count) {
+        let groups = walk.take_batch();
+        let entries: Vec<&ChildEntry> = groups.iter().flat_map(Group::next_children).collect();
+        if let Err(fault) = walk.tree.check_room(entries.len()) {
             walk.fault(groups[0].id, fault);
             break;
         }
-        let entries: Vec<&ChildEntry> = groups.iter().flat_map(|group| &group.children).collect();
         let open_entry = |entry: &&ChildEntry| open_child(container, entry);
         let older = walk.waiting.len();
-        if entries.len() < WIDE || rayon::current_num_threads() == 1 {
-            walk.adopt_all(&groups, entries.iter().map(open_entry));
+        let failures = if entries.len() < WIDE || rayon::current_num_threads() == 1 {
+            walk.adopt_all(&groups, entries.iter().map(open_entry))
         } else {
-            let open_batch = |batch: &[&ChildEntry]| {
-                batch.par_iter().with_min_len(16).map(open_entry).collect::<Vec<_>>()
-            };
-            walk.adopt_all(&groups, entries.chunks(4 * BATCH).flat_map(open_batch));
-        }
+            let opened: Vec<_> = entries.par_iter().with_min_len(16).map(open_entry).collect();
+            walk.adopt_all(&groups, opened.into_iter())
+        };
+        groups.into_iter().zip(failures).for_each(|(group, failures)| walk.go_on(group, failures));
         // The first of the new groups goes on top, so that the walk moves forward in the file.
         walk.waiting[older..].reverse();
     }
@@ -189,29 +193,57 @@ impl Walk<'_> {
             let fault = error!(Limit, "is nested deeper than {DEEPEST} levels, the limit");
             self.fault(id, fault.at_node(join(&self.tree.path(id), &child.name)));
         } else if !children.is_empty() {
-            self.waiting.push(Group { id, depth, children });
+            self.waiting.push(Group { id, depth, children, done: 0, failures: Vec::new() });
         }
     }
 
-    /// `opened` gives the children of all the groups, in order.
+    fn take_batch(&mut self) -> Vec<Group> {
+        let mut groups = Vec::new();
+        let mut count = 0;
+        while count < BATCH
+            && let Some(group) = self.waiting.pop_if(|group| count == 0 || group.done == 0)
+        {
+            count += group.next_children().len();
+            groups.push(group);
+        }
+        groups
+    }
+
+    /// `opened` gives the next children of all the groups, in order. Returns each group's failures.
     fn adopt_all(
         &mut self,
         groups: &[Group],
         mut opened: impl Iterator<Item = Result<OpenedNode>>,
-    ) {
-        groups.iter().for_each(|group| self.adopt(group, &mut opened));
+    ) -> Vec<Vec<(usize, Error)>> {
+        let mut all_failures = Vec::with_capacity(groups.len());
+        for group in groups {
+            let mut failures = Vec::new();
+            for ((position, entry), opened) in
+                (group.done..).zip(group.next_children()).zip(&mut opened)
+            {
+                if let Err(cause) = opened.and_then(|opened| self.adopt_child(group, entry, opened))
+                {
+                    failures.push((position, cause));
+                }
+            }
+            all_failures.push(failures);
+        }
+        all_failures
     }
 
-    fn adopt(&mut self, group: &Group, opened: &mut impl Iterator<Item = Result<OpenedNode>>) {
-        let mut failures = Vec::new();
-        for (position, (entry, opened)) in group.children.iter().zip(opened).enumerate() {
-            if let Err(cause) = opened.and_then(|opened| self.adopt_child(group, entry, opened)) {
-                failures.push((position, entry.name.as_str(), cause));
-            }
-        }
-        if !failures.is_empty() {
-            let faults = child_faults(self.tree, group.id, group.children.len(), &failures);
-            self.walked.faults.extend(faults);
+    /// Lets a group wait for its further children, or else reports those that have failed.
+    fn go_on(&mut self, mut group: Group, failures: Vec<(usize, Error)>) {
+        group.done += group.next_children().len();
+        group.failures.extend(failures);
+        if group.done < group.children.len() {
+            self.waiting.push(group);
+        } else if !group.failures.is_empty() {
+            let Group { id, children, failures, .. } = group;
+            let named = |(position, cause): (usize, Error)| {
+                (position, children[position].name.as_str(), cause)
+            };
+            let failures: Vec<_> = failures.into_iter().map(named).collect();
+            self.walked.faults.extend(child_faults(self.tree, id, children.len(), &failures));
         }
     }
 

@@ -26,10 +26,15 @@ impl<T: Pod> Flat<T> {
     #[inline]
     pub fn own(&mut self) -> &mut Vec<T> {
         if let Self::Shared(..) = self {
-            *self = Self::Own(self.to_vec());
+            self.copy_shared();
         }
         let Self::Own(items) = self else { unreachable!("the items have just been copied") };
         items
+    }
+
+    #[cold]
+    fn copy_shared(&mut self) {
+        *self = Self::Own(self.to_vec());
     }
 
     pub fn as_bytes(&self) -> &[u8] {
@@ -44,9 +49,15 @@ impl<T: Pod> Deref for Flat<T> {
     fn deref(&self) -> &[T] {
         match self {
             Self::Own(items) => items,
-            Self::Shared(bytes, part) => bytemuck::cast_slice(&(**bytes).as_ref()[part.clone()]),
+            Self::Shared(bytes, part) => items_in(bytes, part),
         }
     }
+}
+
+/// It is kept apart, so that the usual case is short enough to be inlined.
+#[inline(never)]
+fn items_in<'b, T: Pod>(bytes: &'b SharedBytes, part: &Range<usize>) -> &'b [T] {
+    bytemuck::cast_slice(&(**bytes).as_ref()[part.clone()])
 }
 
 impl<T: Pod> DerefMut for Flat<T> {
