@@ -59,6 +59,21 @@ impl Measure {
             _ => format!("{value:.3}"),
         }
     }
+
+    /// A value that is past a limit, with as many digits as it takes to see that.
+    pub fn shown_past(self, value: f64, limit: f64) -> String {
+        let unit = if self == Self::NonOrthogonality { "°" } else { "" };
+        let with_decimals = |decimals: usize| match self {
+            Self::Volume => format!("{value:.decimals$e}"),
+            _ => format!("{value:.decimals$}{unit}"),
+        };
+        let looks_past = |text: &String| {
+            let shown = text.trim_end_matches('°').parse::<f64>();
+            shown.is_ok_and(|shown| shown.partial_cmp(&limit) == value.partial_cmp(&limit))
+        };
+        let mut texts = [self.shown(value)].into_iter().chain((3..17).map(with_decimals));
+        texts.find(looks_past).unwrap_or_else(|| self.shown(value))
+    }
 }
 
 /// The least volume, and the most of each other measure, in the order of [`Measure::ALL`].

@@ -45,6 +45,10 @@ impl MemoryBudget {
         self.failure.lock().get_or_insert(failure);
     }
 
+    pub fn has_failed(&self) -> bool {
+        self.failure.lock().is_some()
+    }
+
     pub fn new_scratch_file(&self) -> Option<std::fs::File> {
         self.attempt(tempfile::tempfile_in(&self.folder))
     }

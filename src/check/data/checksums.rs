@@ -1,19 +1,19 @@
 //! Compares every block of every array with its checksum.
 
+use super::batches::Batches;
 use super::workers::Workers;
 use crate::check::Rule;
 use crate::read::Reader;
-use crate::tree::NodeId;
 
 pub(super) fn check(workers: &Workers<'_>, file: &Reader) {
     let tree = file.open_file.tree();
-    let mut jobs: Vec<(NodeId, usize)> = Vec::new();
-    for (node, sums) in tree.checked_arrays() {
-        jobs.extend((0..sums.crcs.len()).map(|block| (node, block)));
-    }
-    workers.run_jobs(jobs.len(), |reader, numbers, found| {
+    let arrays: Vec<_> = tree.checked_arrays().map(|(node, sums)| (node, sums.crcs.len())).collect();
+    let blocks = Batches::new(arrays.iter().map(|(_, blocks)| *blocks as u64));
+    workers.run_jobs(blocks.len(), |reader, jobs, found| {
         let open_file = &reader.open_file;
-        for (node, block) in numbers.map(|job| jobs[job]) {
+        for (array, block) in jobs.map(|job| blocks.locate(job)) {
+            let (node, _) = arrays[array];
+            let block = block as usize;
             let Some(sums) = open_file.tree().checksums(node) else { continue };
             let crc = found.read_or_report(
                 Rule::DATA_UNREADABLE,

@@ -1,233 +1,255 @@
-//! Sorts records into buckets, across threads and ranks, in bounded memory.
+//! Sorts records into buckets, across threads and ranks.
 //!
-//! Records travel in blocks. Blocks stay in memory while the budget lasts, and then go to a scratch
-//! file, where each points to the one before it in its bucket. Bucket `b` ends up on rank `b`
-//! modulo the number of ranks.
+//! Bucket `b` ends up on rank `b` modulo the number of ranks. A record gets there in hops. Each hop
+//! cuts a group of ranks into a few parts, and takes the record to the part that has its owner. So a
+//! rank's partners, and its buffers for them, grow only with the logarithm of the number of ranks.
 
-use std::fs::File;
-use std::os::unix::fs::FileExt;
-use std::sync::OnceLock;
-use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
+use std::ops::Range;
 
-use bytemuck::{Pod, Zeroable, bytes_of, cast_slice, cast_slice_mut};
-use parking_lot::Mutex;
+use bytemuck::{Pod, bytes_of, cast_slice, pod_collect_to_vec, pod_read_unaligned};
 
-use super::budget::MemoryBudget;
+use super::buckets::{Buckets, OpenBlocks};
 use super::workers::Workers;
 use crate::comm::Team;
 
-const SMALLEST_BLOCK_BYTES: u64 = 512;
-const LARGEST_BLOCK_BYTES: u64 = 64 << 10;
-const MOST_SCRATCH_FILES: usize = 31;
+/// Up to this many ranks need one hop, and a million need four.
+const MOST_PARTS: usize = 32;
+/// On its way, a record follows the number of its bucket. With this bit, a count and a run of records do.
+const IS_RUN: u32 = 1 << 31;
 
-/// Where a block lies in a scratch file. Each block starts with this for the one before it.
-#[derive(Clone, Copy, Default, Pod, Zeroable)]
-#[repr(C)]
-struct SpilledBlock {
-    position: u64,
-    /// The number of records, or 0 if there is no such block.
-    len: u64,
+/// A group of consecutive ranks, cut into parts whose sizes differ by one at most.
+#[derive(Clone, Copy)]
+struct Hop {
+    first: usize,
+    ranks: usize,
 }
 
-struct Bucket<R> {
-    in_memory: Vec<Vec<R>>,
-    last_spilled: SpilledBlock,
-}
+impl Hop {
+    fn parts(self) -> usize {
+        self.ranks.min(MOST_PARTS)
+    }
 
-impl<R> Default for Bucket<R> {
-    fn default() -> Self {
-        Self { in_memory: Vec::new(), last_spilled: SpilledBlock::default() }
+    #[inline]
+    fn part_of(self, rank: usize) -> usize {
+        (rank - self.first) * self.parts() / self.ranks
+    }
+
+    fn ranks_of(self, part: usize) -> Range<usize> {
+        let start = |part: usize| self.first + (part * self.ranks).div_ceil(self.parts());
+        start(part)..start(part + 1)
+    }
+
+    /// The hop that follows, within this rank's part.
+    fn next(self, rank: usize) -> Self {
+        let part = self.ranks_of(self.part_of(rank));
+        Self { first: part.start, ranks: part.len() }
+    }
+
+    /// The rank of a part to which this rank sends. It has the same place in its own part.
+    fn receiver(self, rank: usize, part: usize) -> usize {
+        let receivers = self.ranks_of(part);
+        receivers.start + (rank - self.next(rank).first) % receivers.len()
+    }
+
+    /// The ranks of a part that send to this rank. They are two at most.
+    fn senders(self, rank: usize, part: usize) -> impl Iterator<Item = usize> {
+        let own = self.next(rank);
+        self.ranks_of(part).skip(rank - own.first).step_by(own.ranks)
     }
 }
 
-#[derive(Default)]
-struct Scratch {
-    /// It has no name, so it vanishes however the process ends.
-    file: OnceLock<Option<File>>,
-    len: AtomicU64,
-}
-
 pub(super) struct Exchange<'p, R: Pod> {
-    budget: &'p MemoryBudget,
-    buckets: Vec<Mutex<Bucket<R>>>,
-    /// The bytes that one thread may use for the blocks that it is still filling.
-    open_bytes: u64,
-    /// Writes to one file take turns, so buckets are spread over several.
-    scratch: Vec<Scratch>,
+    len: usize,
+    rank: usize,
+    ranks: usize,
+    own: Buckets<'p, R>,
+    /// The records for other ranks, by the part that their first hop leads to.
+    onward: Buckets<'p, u8>,
 }
 
 impl<'p, R: Pod + Send> Exchange<'p, R> {
     pub fn new(workers: &Workers<'p>, buckets: u64) -> Self {
-        let resources = workers.resources;
-        let buckets = buckets.max(1);
-        let scratch_files = (4 * workers.threads() - 3).min(MOST_SCRATCH_FILES);
+        let len = buckets.max(1) as usize;
+        let ranks = workers.team.size();
         Self {
-            budget: &resources.budget,
-            buckets: (0..buckets).map(|_| Mutex::default()).collect(),
-            open_bytes: resources.memory / 16 / resources.threads as u64,
-            scratch: (0..scratch_files).map(|_| Scratch::default()).collect(),
+            len,
+            rank: workers.team.rank(),
+            ranks,
+            own: Buckets::new(workers, len.div_ceil(ranks)),
+            onward: Buckets::new(workers, ranks.min(MOST_PARTS)),
         }
     }
 
+    /// The number of buckets on all ranks.
     pub fn len(&self) -> usize {
-        self.buckets.len()
+        self.len
+    }
+
+    pub fn own_buckets(&self) -> impl Iterator<Item = usize> + use<R> {
+        (self.rank..self.len).step_by(self.ranks)
+    }
+
+    fn first_hop(&self) -> Hop {
+        Hop { first: 0, ranks: self.ranks }
     }
 
     pub fn outbox(&self) -> Outbox<'_, 'p, R> {
+        self.outbox_for(self.first_hop(), &self.onward)
+    }
+
+    fn outbox_for<'e>(&'e self, hop: Hop, onward: &'e Buckets<'p, u8>) -> Outbox<'e, 'p, R> {
         Outbox {
-            exchange: self,
-            blocks: vec![Vec::new(); self.len()],
-            block_len: self.block_len(self.len()),
+            buckets: self.len,
+            rank: self.rank,
+            ranks: self.ranks,
+            hop,
+            own: self.own.open_blocks(),
+            onward: onward.open_blocks(),
         }
     }
 
-    /// The number of records in a block, for a thread that has this many blocks open.
-    fn block_len(&self, open: usize) -> usize {
-        let bytes = self.open_bytes / open.max(1) as u64;
-        bytes.clamp(SMALLEST_BLOCK_BYTES, LARGEST_BLOCK_BYTES) as usize / size_of::<R>()
+    /// Whether one of this rank's buckets has any.
+    pub fn has_records(&self, bucket: usize) -> bool {
+        self.own.has_records(bucket / self.ranks)
     }
 
-    /// Moves a block into its bucket, in memory or in a scratch file, and leaves `block` empty.
-    fn store(&self, bucket: usize, block: &mut Vec<R>) {
-        let scratch = &self.scratch[bucket % self.scratch.len()];
-        let mut bucket = self.buckets[bucket].lock();
-        let bytes = size_of_val(&block[..]) as u64;
-        if self.budget.take(bytes) {
-            block.shrink_to_fit();
-            return bucket.in_memory.push(std::mem::take(block));
-        }
-        if let Some(file) = scratch.file.get_or_init(|| self.budget.new_scratch_file()) {
-            let stored = [bytes_of(&bucket.last_spilled), cast_slice(block)].concat();
-            let position = scratch.len.fetch_add(stored.len() as u64, Relaxed);
-            if self.budget.attempt(file.write_all_at(&stored, position)).is_some() {
-                bucket.last_spilled = SpilledBlock { position, len: block.len() as u64 };
-            }
-        }
-        block.clear();
-    }
-
-    /// Empties a bucket, a block at a time, in no particular order.
-    pub fn drain(&self, bucket: usize, mut each: impl FnMut(&[R])) {
-        let Bucket { in_memory, last_spilled } = std::mem::take(&mut *self.buckets[bucket].lock());
-        for block in in_memory {
-            each(&block);
-            self.budget.give_back(size_of_val(&block[..]) as u64);
-        }
-        let Some(Some(file)) = self.scratch[bucket % self.scratch.len()].file.get() else { return };
-        // Reading into words, not bytes, keeps the records aligned.
-        const HEADER_WORDS: usize = size_of::<SpilledBlock>() / size_of::<u64>();
-        let mut words: Vec<u64> = Vec::new();
-        let mut next = last_spilled;
-        while next.len > 0 {
-            words.resize(HEADER_WORDS + next.len as usize * size_of::<R>() / size_of::<u64>(), 0);
-            let read = file.read_exact_at(cast_slice_mut(&mut words), next.position);
-            if self.budget.attempt(read).is_none() {
-                return;
-            }
-            let (header, records) = words.split_at(HEADER_WORDS);
-            each(cast_slice(records));
-            next = *bytemuck::from_bytes(cast_slice(header));
-        }
+    /// Empties one of this rank's buckets, a block at a time, in no particular order.
+    pub fn drain(&self, bucket: usize, each: impl FnMut(&[R])) {
+        self.own.drain(bucket / self.ranks, each);
     }
 
     /// Sends each bucket's records to the rank that owns it. Collective.
-    pub fn deliver(&self, workers: &Workers<'_>) {
-        let team = workers.team;
-        // Ranks meet in pairs. The lower one sends first, so that the two never wait for each other.
-        for step in 1..team.size().next_power_of_two() {
-            let partner = team.rank() ^ step;
-            if partner >= team.size() {
-                continue;
-            }
-            if team.rank() < partner {
-                self.send_to(team, partner);
-                self.receive_from(team, partner);
-            } else {
-                self.receive_from(team, partner);
-                self.send_to(team, partner);
-            }
-        }
-    }
-
-    /// Sends the partner's buckets. An empty message ends each.
-    fn send_to(&self, team: &Team, partner: usize) {
-        for bucket in (partner..self.len()).step_by(team.size()) {
-            self.drain(bucket, |block| team.send(partner, cast_slice(block)));
-            team.send(partner, &[]);
-        }
-    }
-
-    fn receive_from(&self, team: &Team, partner: usize) {
-        for bucket in (team.rank()..self.len()).step_by(team.size()) {
-            let messages = std::iter::repeat_with(|| team.receive(partner));
-            for bytes in messages.take_while(|bytes| !bytes.is_empty()) {
-                self.store(bucket, &mut bytemuck::pod_collect_to_vec(&bytes));
-            }
+    pub fn deliver(&self, workers: &Workers<'p>) {
+        let mut hop = self.first_hop();
+        let mut passing = None;
+        while hop.ranks > 1 {
+            let next = hop.next(self.rank);
+            let arrivals = Buckets::new(workers, next.parts());
+            let leaving = passing.as_ref().unwrap_or(&self.onward);
+            make_hop(workers.team, hop, leaving, self.outbox_for(next, &arrivals));
+            passing = Some(arrivals);
+            hop = next;
         }
     }
 }
 
-impl<R: Pod> Drop for Exchange<'_, R> {
-    fn drop(&mut self) {
-        let held = self.buckets.iter_mut().flat_map(|bucket| &bucket.get_mut().in_memory);
-        self.budget.give_back(held.map(|block| size_of_val(&block[..]) as u64).sum());
+/// Sends each part its records, and puts those for this rank's part in `arrivals`.
+fn make_hop<R: Pod>(
+    team: &Team,
+    hop: Hop,
+    leaving: &Buckets<'_, u8>,
+    mut arrivals: Outbox<'_, '_, R>,
+) {
+    let rank = team.rank();
+    let own = hop.part_of(rank);
+    leaving.drain(own, |block| arrivals.unpack(block));
+    // An empty message ends the records.
+    let send = |part: usize| {
+        let receiver = hop.receiver(rank, part);
+        leaving.drain(part, |block| team.send(receiver, block));
+        team.send(receiver, &[]);
+    };
+    let mut receive = |part: usize| {
+        for sender in hop.senders(rank, part) {
+            let messages = std::iter::repeat_with(|| team.receive(sender));
+            messages.take_while(|block| !block.is_empty()).for_each(|block| arrivals.unpack(&block));
+        }
+    };
+    // Parts meet in pairs. The lower one sends first, so that the two never wait for each other.
+    let partners = (1..hop.parts().next_power_of_two()).map(|step| own ^ step);
+    for partner in partners.filter(|partner| *partner < hop.parts()) {
+        if own < partner {
+            send(partner);
+            receive(partner);
+        } else {
+            receive(partner);
+            send(partner);
+        }
     }
 }
 
-/// One thread's open blocks. Dropping it stores them.
-pub(super) struct Outbox<'e, 'p, R: Pod + Send> {
-    exchange: &'e Exchange<'p, R>,
-    blocks: Vec<Vec<R>>,
-    block_len: usize,
+/// Takes one thread's records. Dropping it stores them.
+pub(super) struct Outbox<'e, 'p, R: Pod> {
+    buckets: usize,
+    rank: usize,
+    ranks: usize,
+    hop: Hop,
+    own: OpenBlocks<'e, 'p, R>,
+    onward: OpenBlocks<'e, 'p, u8>,
 }
 
-impl<R: Pod + Send> Outbox<'_, '_, R> {
-    #[inline]
+impl<R: Pod> Outbox<'_, '_, R> {
+    #[inline(always)]
     pub fn push(&mut self, bucket: usize, record: R) {
-        if self.blocks[bucket].len() == self.blocks[bucket].capacity() {
-            self.make_room(bucket);
+        if self.ranks == 1 {
+            self.own.push(bucket, record);
+        } else {
+            self.push_among_ranks(bucket, record);
         }
-        self.blocks[bucket].push(record);
+    }
+
+    #[inline(never)]
+    fn push_among_ranks(&mut self, bucket: usize, record: R) {
+        let owner = bucket % self.ranks;
+        if owner == self.rank {
+            return self.own.push(bucket / self.ranks, record);
+        }
+        self.send_on(owner, &[bucket as u32], bytes_of(&record));
+    }
+
+    /// Adds records that stay together in one block, and in their order.
+    pub fn push_run(&mut self, bucket: usize, run: &[R]) {
+        let owner = bucket % self.ranks;
+        if owner == self.rank {
+            return self.own.push_run(bucket / self.ranks, run);
+        }
+        self.send_on(owner, &[bucket as u32 | IS_RUN, run.len() as u32], cast_slice(run));
+    }
+
+    #[inline(always)]
+    fn send_on(&mut self, owner: usize, address: &[u32], records: &[u8]) {
+        let len = size_of_val(address) + records.len();
+        let block = self.onward.with_room(self.hop.part_of(owner), len);
+        block.extend_from_slice(cast_slice(address));
+        block.extend_from_slice(records);
+    }
+
+    /// Takes the records of a block that was on its way.
+    fn unpack(&mut self, mut block: &[u8]) {
+        fn take<'b>(block: &mut &'b [u8], len: usize) -> &'b [u8] {
+            block.split_off(..len).expect("a block holds whole records")
+        }
+        while !block.is_empty() {
+            let address: u32 = pod_read_unaligned(take(&mut block, size_of::<u32>()));
+            let bucket = (address & !IS_RUN) as usize;
+            if address & IS_RUN == 0 {
+                self.push(bucket, pod_read_unaligned(take(&mut block, size_of::<R>())));
+            } else {
+                let len: u32 = pod_read_unaligned(take(&mut block, size_of::<u32>()));
+                let run = take(&mut block, len as usize * size_of::<R>());
+                self.push_run(bucket, &pod_collect_to_vec(run));
+            }
+        }
     }
 
     /// Spreads records evenly by a key that looks random.
-    #[inline]
+    #[inline(always)]
     pub fn scatter(&mut self, key: u64, record: R) {
         self.push(self.bucket_of(key), record);
     }
 
-    #[inline]
+    #[inline(always)]
     pub fn bucket_of(&self, key: u64) -> usize {
-        ((u128::from(key) * self.blocks.len() as u128) >> 64) as usize
-    }
-
-    #[cold]
-    fn make_room(&mut self, bucket: usize) {
-        let block = &mut self.blocks[bucket];
-        if !block.is_empty() {
-            self.exchange.store(bucket, block);
-        }
-        block.reserve_exact(self.block_len);
+        ((u128::from(key) * self.buckets as u128) >> 64) as usize
     }
 
     /// Says that only this many buckets get records until the next `close`, which allows larger blocks.
     pub fn expect_buckets(&mut self, buckets: usize) {
-        self.block_len = self.exchange.block_len(buckets);
+        self.own.expect_buckets(buckets);
     }
 
-    /// Stores the open blocks of these buckets.
+    /// Stores the open blocks of these buckets. It is for a single process.
     pub fn close(&mut self, buckets: impl Iterator<Item = usize>) {
-        for bucket in buckets {
-            let mut block = std::mem::take(&mut self.blocks[bucket]);
-            if !block.is_empty() {
-                self.exchange.store(bucket, &mut block);
-            }
-        }
-    }
-}
-
-impl<R: Pod + Send> Drop for Outbox<'_, '_, R> {
-    fn drop(&mut self) {
-        self.close(0..self.blocks.len());
+        self.own.close(buckets);
     }
 }

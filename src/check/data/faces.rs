@@ -155,7 +155,7 @@ impl<'a> Faces<'a> {
     }
 
     /// Collective.
-    pub fn finish(self, workers: &Workers<'_>) {
+    pub fn finish(self, workers: &Workers<'a>) {
         grouping::groups(workers, &self.exchange, |group, found| self.check_group(group, found));
         workers.resources.record(self.early.into_inner());
     }
@@ -302,7 +302,7 @@ impl FaceOutbox<'_, '_> {
         if let Some(regions) = &faces.regions {
             self.outbox.expect_buckets(regions.used_by(batch).len());
         }
-        self.add_elements(&faces.mesh.batches[batch], elements, state, parents);
+        self.add_elements(&faces.mesh.batches.get(batch), elements, state, parents);
         let Some(regions) = &faces.regions else { return };
         self.outbox.close(regions.used_by(batch).iter().copied());
         let mut found = Findings::with_marks(faces.most_marks);
@@ -366,7 +366,7 @@ impl FaceOutbox<'_, '_> {
         };
         let nothing = FaceKey { key: 0, least_corner: i64::MAX };
         let by_vertex =
-            matches!(mesh.coverage, Some(Coverage::Unstructured { vertices: Some(_), .. }));
+            mesh.coverage.as_ref().is_some_and(Coverage::has_vertices);
         let face = |side: usize| const { faces_of(N) }.get(side).copied().unwrap_or_default();
         let sides: [FaceKey; MOST_SIDES] = std::array::from_fn(|side| {
             face(side).iter().map(|&corner| points[corner]).fold(nothing, join)
@@ -416,10 +416,7 @@ impl FaceOutbox<'_, '_> {
         if distinct < mesh.dimension {
             return;
         }
-        let listed = match mesh.coverage {
-            Some(Coverage::Unstructured { elements, .. }) => elements.contains(index),
-            _ => false,
-        };
+        let listed = mesh.coverage.as_ref().is_some_and(|coverage| coverage.has_element(index));
         let covered = listed || mesh.covers_all(corners.iter().copied());
         self.push_with_coverage(face, Role::Boundary, index, NO_SIDE, covered);
         // Where the parents define the cells, there is nothing to compare them with.

@@ -9,6 +9,7 @@ use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 
 use smallvec::SmallVec;
 
+use super::batches::Batches;
 use super::figures::{Figure, Locator};
 use super::shapes::distance;
 use super::vertices::Point;
@@ -35,6 +36,7 @@ const MOST_CORNERS: usize = 64;
 
 struct Interface {
     path: String,
+    len: u64,
     is_periodic: bool,
     /// The first is what the file states.
     readings: Vec<Reading>,
@@ -49,12 +51,12 @@ struct Reading {
 }
 
 impl Interface {
-    fn of(connection: &Connection<'_>) -> Option<Self> {
+    fn of(connection: &Connection<'_>, len: u64) -> Option<Self> {
         let reading = |motion, departure| Reading { motion, departure, misfits: false.into() };
         let path = connection.path();
         let Some(stated) = connection.periodic().ok()? else {
             let readings = vec![reading(Motion::IDENTITY, String::new())];
-            return Some(Self { path, is_periodic: false, readings });
+            return Some(Self { path, len, is_periodic: false, readings });
         };
         let periodic = connection.first(Label::GridConnectivityProperty)?.first(Label::Periodic)?;
         let units = periodic.require("RotationAngle").and_then(|angles| angles.units());
@@ -86,7 +88,16 @@ impl Interface {
                 }
             }
         }
-        Some(Self { path, is_periodic: true, readings })
+        Some(Self { path, len, is_periodic: true, readings })
+    }
+
+    fn batches(&self) -> u64 {
+        self.len.div_ceil(POINTS_A_BATCH)
+    }
+
+    /// Whether a reading fits, but not the one that the file states.
+    fn fits_only_otherwise(&self) -> bool {
+        self.fitting_reading().is_some_and(|reading| !reading.departure.is_empty())
     }
 
     fn fitting_reading(&self) -> Option<&Reading> {
@@ -97,31 +108,22 @@ impl Interface {
 /// Collective.
 pub(super) fn check(workers: &Workers<'_>, zone: &Zone<'_>, locator: &Locator<'_>) {
     let mut interfaces = Vec::new();
-    let mut batches: Vec<(usize, Range<u64>)> = Vec::new();
     for connection in zone.connections().flatten() {
         let len = connection.points().map_or(0, |points| points.len());
         // A damaged range may claim far more points than the zone has.
         if len <= locator.mesh.vertex_count.saturating_mul(4)
             && connection.kind().is_ok_and(|kind| kind == ConnectionKind::Abutting1to1)
-            && let Some(interface) = Interface::of(&connection)
+            && let Some(interface) = Interface::of(&connection, len)
         {
-            let parts = len.div_ceil(POINTS_A_BATCH) as usize;
-            batches.extend((0..parts).map(|part| (interfaces.len(), even(len, part, parts))));
             interfaces.push(interface);
         }
     }
-    if batches.is_empty() {
+    if interfaces.iter().all(|interface| interface.len == 0) {
         return;
     }
-    workers.run_jobs(batches.len(), |reader, jobs, _| {
-        for (number, range) in jobs.map(|job| &batches[job]) {
-            let interface = &interfaces[*number];
-            let Some(pairs) = Pairs::read(reader, locator, &interface.path, range) else {
-                continue;
-            };
-            for Reading { motion, misfits, .. } in &interface.readings {
-                misfits.fetch_or(pairs.gaps(motion).next().is_some(), Relaxed);
-            }
+    for_each_batch(workers, locator, interfaces.iter(), |_, interface, pairs, _| {
+        for Reading { motion, misfits, .. } in &interface.readings {
+            misfits.fetch_or(pairs.gaps(motion).next().is_some(), Relaxed);
         }
     });
     let readings = || interfaces.iter().flat_map(|interface| &interface.readings);
@@ -139,12 +141,35 @@ pub(super) fn check(workers: &Workers<'_>, zone: &Zone<'_>, locator: &Locator<'_
             }
         }
     });
-    batches.retain(|(number, _)| interfaces[*number].fitting_reading().is_none());
+    if workers.resources.extras.most_marks > 0 {
+        let misstated = interfaces.iter().filter(|interface| interface.fits_only_otherwise());
+        for_each_batch(workers, locator, misstated, |_, interface, pairs, found| {
+            for (_, place, _) in pairs.gaps(&interface.readings[0].motion) {
+                found.marks.add(Rule::PERIODIC_CONVENTION, locator.mesh.id, place);
+            }
+        });
+    }
+    let apart = interfaces.iter().filter(|interface| interface.fitting_reading().is_none());
+    for_each_batch(workers, locator, apart, |reader, interface, pairs, found| {
+        pairs.report(reader, locator, interface, found)
+    });
+}
+
+/// Shares the points of these interfaces among the workers.
+fn for_each_batch<'i>(
+    workers: &Workers<'_>,
+    locator: &Locator<'_>,
+    interfaces: impl Iterator<Item = &'i Interface>,
+    each: impl Fn(&Reader, &Interface, &Pairs, &mut Findings) + Sync,
+) {
+    let interfaces: Vec<&Interface> = interfaces.collect();
+    let batches = Batches::new(interfaces.iter().map(|interface| interface.batches()));
     workers.run_jobs(batches.len(), |reader, jobs, found| {
-        for (number, range) in jobs.map(|job| &batches[job]) {
-            let interface = &interfaces[*number];
-            if let Some(pairs) = Pairs::read(reader, locator, &interface.path, range) {
-                pairs.report(reader, locator, interface, found);
+        for (number, batch) in jobs.map(|job| batches.locate(job)) {
+            let interface = interfaces[number];
+            let range = even(interface.len, batch as usize, interface.batches() as usize);
+            if let Some(pairs) = Pairs::read(reader, locator, &interface.path, &range) {
+                each(reader, interface, &pairs, found);
             }
         }
     });

@@ -1,21 +1,19 @@
 //! The shapes of an unstructured zone's cells.
 //!
 //! A batch whose vertices lie close together in the file reads them itself. Any other uses a
-//! copy of the whole grid, if that fits in memory. If not, it sends a request for each corner to the
-//! bucket of that vertex, and is measured when the replies are in. So the cost is linear whatever
-//! the numbering.
+//! copy of the whole grid, if that fits in memory. If not, it asks for its vertices, and is measured
+//! when the replies are in. So the cost is linear whatever the numbering.
 
-use bytemuck::{Pod, Zeroable};
 use parking_lot::Mutex;
 
 use super::budget::MemoryBudget;
-use super::exchange::{Exchange, Outbox};
 use super::jacobian;
 use super::orientation::{CellAt, Orientations};
 use super::polyhedra::{PolygonOutbox, Polyhedra};
 use super::quality::{Quality, QualityWorker};
+use super::requests::{Replies, RequestOutbox, Requests, SortedSlots, VERTICES_A_BUCKET};
 use super::shapes::CellShape;
-use super::vertices::{CoordinateReader, Grid, Locality, MOST_HELD, Point, UNKNOWN_POINT};
+use super::vertices::{CoordinateReader, Grid, Locality, Point, UNKNOWN_POINT};
 use super::workers::Workers;
 use super::zone_mesh::ZoneMesh;
 use crate::check::Rule;
@@ -25,28 +23,8 @@ use crate::read::{Elements, Reader};
 use crate::sids::ElementType;
 use crate::tree::NodeId;
 
-/// Replies are looked up in a table of this many vertices, which fits a processor's cache.
-const VERTICES_A_BUCKET: u64 = MOST_HELD / 4;
 /// A rank with fewer batches than this would read far more of the whole grid than it needs.
 const FEWEST_BATCHES_FOR_WHOLE_GRID: usize = 8;
-
-/// Asks for the coordinates of one corner of a cell.
-#[derive(Clone, Copy, Pod, Zeroable)]
-#[repr(C)]
-struct Request {
-    /// The position of the vertex in its bucket.
-    vertex: u32,
-    batch: u32,
-    /// The position among the batch's vertex numbers.
-    slot: u64,
-}
-
-#[derive(Clone, Copy, Pod, Zeroable)]
-#[repr(C)]
-struct Reply {
-    slot: u64,
-    point: Point,
-}
 
 pub(super) struct Geometry<'a> {
     mesh: &'a ZoneMesh<'a>,
@@ -56,7 +34,7 @@ pub(super) struct Geometry<'a> {
     most_marks: usize,
     budget: &'a MemoryBudget,
     whole_grid: Option<Vec<Point>>,
-    requests: Exchange<'a, Request>,
+    requests: Requests<'a>,
     orientations: Mutex<Orientations>,
 }
 
@@ -64,7 +42,7 @@ pub(super) struct Geometry<'a> {
 pub(super) struct GeometryWorker<'g, 'a> {
     geometry: &'g Geometry<'a>,
     coordinates: Option<CoordinateReader<'g>>,
-    requests: Outbox<'g, 'a, Request>,
+    requests: RequestOutbox<'g, 'a>,
     polygons: Option<PolygonOutbox<'g, 'a>>,
     quality: Option<QualityWorker<'g, 'a>>,
     orientations: Orientations,
@@ -79,7 +57,7 @@ impl<'a> Geometry<'a> {
         quality: Option<&'a Quality<'a>>,
     ) -> Self {
         let requests =
-            Exchange::new(workers, grid.map_or(0, |grid| grid.len().div_ceil(VERTICES_A_BUCKET)));
+            Requests::new(workers, grid.map_or(0, Grid::len));
         let unloaded = Self {
             mesh,
             grid,
@@ -110,17 +88,12 @@ impl<'a> Geometry<'a> {
     fn load_whole_grid(&self, workers: &Workers<'_>) -> Option<Vec<Point>> {
         let grid = self.grid?;
         let file = workers.resources.reader();
-        let measured: Vec<_> = self
-            .mesh
-            .batches
-            .iter()
-            .filter(|batch| self.wants(batch.section.header.element_type))
-            .collect();
+        let measured = self.mesh.batches.of_sections(|section| self.wants(section.header.element_type));
         if measured.len() < FEWEST_BATCHES_FOR_WHOLE_GRID * workers.team.size() {
             return None;
         }
         let mut sample = Elements::default();
-        measured[measured.len() / 2].read(&file, &mut sample).ok()?;
+        measured.get(measured.len() / 2).read(&file, &mut sample).ok()?;
         let locality = grid.open(&file).load_around(sample.vertices()).ok()?;
         let bytes = grid.len().saturating_mul(size_of::<Point>() as u64);
         if locality == Locality::Close || !self.budget.take(bytes) {
@@ -170,62 +143,22 @@ impl<'a> Geometry<'a> {
             self.budget.give_back(size_of_val(&points[..]) as u64);
         }
         if let Some(grid) = self.grid {
-            let replies = Exchange::new(workers, self.mesh.batches.len() as u64);
-            self.requests.deliver(workers);
-            self.answer_requests(workers, grid, &replies);
-            replies.deliver(workers);
+            let replies = self.requests.answer(workers, grid, self.mesh.batches.len());
             self.measure_with_replies(workers, &replies);
         }
         self.orientations.into_inner().report_minority(workers);
     }
 
-    /// Reads each run of vertices that was asked for, and replies to the bucket of the asking batch.
-    fn answer_requests(&self, workers: &Workers<'_>, grid: &Grid, replies: &Exchange<'_, Reply>) {
-        workers.run_on_owners(self.requests.len(), |reader, buckets, _| {
-            let mut coordinates = grid.open(reader);
-            let mut outbox = replies.outbox();
-            for bucket in buckets {
-                let start = bucket as u64 * VERTICES_A_BUCKET;
-                let run = start..grid.len().min(start + VERTICES_A_BUCKET);
-                // The run is read at its first request, so never if it has none.
-                let mut loaded = None;
-                self.requests.drain(bucket, |requests| {
-                    let loaded = *loaded.get_or_insert_with(|| {
-                        coordinates.load(std::slice::from_ref(&run)).is_ok()
-                    });
-                    for &Request { vertex, batch, slot } in requests {
-                        let point = if loaded {
-                            coordinates.points[vertex as usize]
-                        } else {
-                            UNKNOWN_POINT
-                        };
-                        outbox.push(batch as usize, Reply { slot, point });
-                    }
-                });
-            }
-        });
-    }
-
     /// Reads each batch that has replies once more, and measures it.
-    fn measure_with_replies(&self, workers: &Workers<'_>, replies: &Exchange<'_, Reply>) {
+    fn measure_with_replies(&self, workers: &Workers<'_>, replies: &Replies<'_>) {
         workers.run_on_owners(self.mesh.batches.len(), |reader, jobs, found| {
             let mut elements = Elements::default();
             let mut points = Vec::<Point>::new();
             let mut worker = self.worker(reader);
-            for job in jobs {
-                let mut read = None;
-                replies.drain(job, |replies| {
-                    read.get_or_insert_with(|| {
-                        let read = self.mesh.batches[job].read(reader, &mut elements);
-                        read.map(|()| points.resize(elements.vertices().len(), [0.0; 3]))
-                    });
-                    for reply in replies {
-                        if let Some(point) = points.get_mut(reply.slot as usize) {
-                            *point = reply.point;
-                        }
-                    }
-                });
-                if let Some(Ok(())) = read {
+            let mut sorted = SortedSlots::default();
+            for job in jobs.filter(|job| replies.are_for(*job)) {
+                if self.mesh.batches.get(job).read(reader, &mut elements).is_ok() {
+                    replies.take(job, elements.vertices(), &mut sorted, &mut points);
                     worker.measure_cells(job, &elements, |slot, _| points[slot], found);
                 }
             }
@@ -256,7 +189,7 @@ impl GeometryWorker<'_, '_> {
                 coordinates.points.extend(elements.vertices().iter().map(point));
                 self.measure_cells(batch, elements, |slot, _| coordinates.points[slot], found);
             }
-            (Ok(Locality::Scattered), None) => self.request(batch, elements),
+            (Ok(Locality::Scattered), None) => self.requests.ask(batch, elements.vertices()),
             (Err(_), _) => self.add_unmeasured_polygons(batch, elements, found),
         }
         self.coordinates = Some(coordinates);
@@ -274,17 +207,6 @@ impl GeometryWorker<'_, '_> {
         }
     }
 
-    fn request(&mut self, batch: usize, elements: &Elements<i64>) {
-        self.geometry.for_each_wanted(elements, |_, _, first_slot, numbers| {
-            for (&number, slot) in numbers.iter().zip(first_slot as u64..) {
-                let bucket = (number as u64 - 1) / VERTICES_A_BUCKET;
-                let vertex = (number as u64 - 1) % VERTICES_A_BUCKET;
-                let request = Request { vertex: vertex as u32, batch: batch as u32, slot };
-                self.requests.push(bucket as usize, request);
-            }
-        });
-    }
-
     /// `point` gives the coordinates for a slot and its vertex number.
     fn measure_cells(
         &mut self,
@@ -297,7 +219,7 @@ impl GeometryWorker<'_, '_> {
         let mesh = self.geometry.mesh;
         let mut gathered = Vec::new();
         self.quality.iter_mut().for_each(|quality| quality.begin_batch(job));
-        let batch = &mesh.batches[job];
+        let batch = &mesh.batches.get(job);
         let advice = Rule::CELL_INVERTED.advice();
         geometry.for_each_wanted(elements, |k, element_type, slot, numbers| {
             let index = batch.index(k);
@@ -321,14 +243,15 @@ impl GeometryWorker<'_, '_> {
             {
                 return polygons.add(index, numbers, corners);
             }
-            let mut shape = CellShape::of(corners, mesh.dimension, mesh.physical_dimension);
+            let straight = CellShape::of(corners, mesh.dimension, mesh.physical_dimension);
+let mut shape = straight;
             if nodes.len() > count {
                 shape = jacobian::judge(element_type, nodes, mesh.physical_dimension, shape);
             }
             let cell = CellAt { zone: mesh.id, path: &batch.section.path, place, advice };
             self.orientations.record(shape, cell, || format!("element {}", batch.number(k)), found);
             if let Some(quality) = &mut self.quality {
-                quality.add_cell(index, mesh.dimension, numbers, corners);
+                quality.add_cell(index, mesh.dimension, numbers, corners, straight);
             }
         });
         self.quality.iter_mut().for_each(|quality| quality.end_batch(job));

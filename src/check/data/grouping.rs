@@ -70,9 +70,9 @@ pub(super) fn exchange<'p, R: Pod + Send>(workers: &Workers<'p>, records: u64) -
 /// Calls `each` with the sets of records that share a key, ordered by tag. Collective.
 ///
 /// Ordinary sets may be left out: two `PAIRED` records, or one of a role from `SINGLE` up.
-pub(super) fn groups(
-    workers: &Workers<'_>,
-    exchange: &Exchange<'_, HashedRecord>,
+pub(super) fn groups<'p>(
+    workers: &Workers<'p>,
+    exchange: &Exchange<'p, HashedRecord>,
     each: impl Fn(&[HashedRecord], &mut Findings) + Sync,
 ) {
     exchange.deliver(workers);

@@ -3,7 +3,9 @@
 //! Arrays are cut into batches whose size depends on the file alone, and the batches are divided
 //! over ranks and threads. So the findings are the same for any number of either.
 
-mod bit_set;
+mod batches;
+mod block_sides;
+mod buckets;
 mod budget;
 mod cells;
 mod checksums;
@@ -23,8 +25,13 @@ mod points;
 mod polyhedra;
 mod quality;
 mod regions;
+mod requests;
+mod scratch;
 mod shapes;
+mod spread_set;
 mod structured;
+#[cfg(test)]
+mod tests;
 mod unstructured;
 mod values;
 mod vertices;
@@ -121,14 +128,14 @@ fn values_to_read(zone: &Zone<'_>) -> u64 {
 fn check_zone(workers: &Workers<'_>, zone: &Zone<'_>) {
     let numbering = Numbering::of(zone);
     let grid = vertices::Grid::of(zone);
-    let coverage = points::check(workers, zone, &numbering, grid.as_ref());
+    let named = points::check(workers, zone, &numbering, grid.as_ref());
     let cartesian = grid.as_ref().filter(|grid| grid.is_cartesian);
     let locator = cartesian.map(|grid| Locator::new(zone, &numbering, grid));
-    let (locator, coverage) = (locator.as_ref(), coverage.as_ref());
+    let locator = locator.as_ref();
     if zone.kind() != ZoneKind::Structured {
-        unstructured::check(workers, zone, &numbering, grid.as_ref(), locator, coverage);
+        unstructured::check(workers, zone, &numbering, grid.as_ref(), locator, named);
     } else if let Some(grid) = &grid {
-        structured::check(workers, zone, grid, locator, coverage);
+        structured::check(workers, zone, grid, locator, named);
     }
     if workers.resources.level >= Level::Topology
         && let Some(locator) = locator

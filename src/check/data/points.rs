@@ -2,7 +2,8 @@
 
 use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 
-use super::coverage::Coverage;
+use super::batches::Batches;
+use super::coverage::NamedPoints;
 use super::grouping::{self, HashedRecord, ROLE_SHIFT, SINGLE};
 use super::vertices::Grid;
 use super::workers::Workers;
@@ -47,13 +48,13 @@ impl SetToRead {
     }
 }
 
-/// Returns the coverage, if the zone has boundary conditions and all of its sets are valid. Collective.
-pub(super) fn check(
-    workers: &Workers<'_>,
+/// Returns what covers the boundary, if the zone has boundary conditions and all of its sets are valid. Collective.
+pub(super) fn check<'a>(
+    workers: &Workers<'a>,
     zone: &Zone<'_>,
     numbering: &Numbering,
     grid: Option<&Grid>,
-) -> Option<Coverage> {
+) -> Option<NamedPoints<'a>> {
     let uses = point_uses(zone);
     let mut all_valid = uses.iter().all(Result::is_ok);
     let uses: Vec<PointUse<'_>> = uses.into_iter().flatten().collect();
@@ -61,8 +62,8 @@ pub(super) fn check(
         && uses.iter().any(|each| each.purpose.is_condition())
         && numbering.is_usable()
         && zone.sizes.dimensions.cell > 1;
-    let coverage = match grid {
-        Some(grid) if wants_coverage => Coverage::new(workers, zone, numbering, grid, &uses),
+    let mut coverage = match grid {
+        Some(grid) if wants_coverage => NamedPoints::new(workers, zone, numbering, grid, &uses),
         _ => None,
     };
     let mut sets = Vec::new();
@@ -72,20 +73,18 @@ pub(super) fn check(
             continue;
         }
         // The rules of the tree have checked the ranges, so here they count only for the coverage.
-        match (&each.set.range, &coverage) {
-            (None, _) => sets.push(SetToRead::of(&each)),
-            _ if !each.purpose.covers_boundary() => {}
-            (Some(range), Some(Coverage::Structured(sides))) => {
-                sides.insert_range(range, each.location)
+        let is_read = match (&each.set.range, &mut coverage) {
+            (None, _) => true,
+            (Some(range), Some(coverage)) if each.purpose.covers_boundary() => {
+                !coverage.insert_range(range, each.location)
             }
-            (Some(_), Some(Coverage::Unstructured { .. })) => sets.push(SetToRead::of(&each)),
-            (Some(_), None) => {}
+            (Some(_), _) => false,
+        };
+        if is_read {
+            sets.push(SetToRead::of(&each));
         }
     }
     all_valid &= read_sets(workers, &zone.path(), numbering, &sets, coverage.as_ref());
-    if let Some(coverage) = &coverage {
-        coverage.unite(workers);
-    }
     let ranks_with_faults = workers.total(u64::from(!all_valid));
     if ranks_with_faults == 0 { coverage } else { None }
 }
@@ -115,21 +114,20 @@ fn read_sets(
     zone_path: &str,
     numbering: &Numbering,
     sets: &[SetToRead],
-    coverage: Option<&Coverage>,
+    coverage: Option<&NamedPoints<'_>>,
 ) -> bool {
-    let mut batches: Vec<(usize, u64)> = Vec::new();
-    for (number, set) in sets.iter().enumerate() {
-        batches.extend((0..set.len).step_by(POINTS_A_BATCH as usize).map(|start| (number, start)));
-    }
+    let batches = Batches::new(sets.iter().map(|set| set.len.div_ceil(POINTS_A_BATCH)));
     let searched = sets.iter().filter(|set| set.is_searched_for_repeats());
     let repeats = grouping::exchange(workers, searched.map(|set| set.len).sum());
     let has_fault = AtomicBool::default();
     workers.run_jobs(batches.len(), |reader, jobs, found| {
         let mut outbox = repeats.outbox();
-        for (number, start) in jobs.map(|job| batches[job]) {
+        let mut coverage = coverage.map(NamedPoints::inserter);
+for (number, batch) in jobs.map(|job| batches.locate(job)) {
+ let start = batch * POINTS_A_BATCH;
             let set = &sets[number];
             let add_point = |position: u64, point: &[i64]| {
-                if let Some(coverage) = coverage
+                if let Some(coverage) = &mut coverage
                     && set.purpose.covers_boundary()
                 {
                     coverage.insert(point, set.location, numbering);

@@ -72,7 +72,7 @@ impl Regions {
             let mut counts = vec![0; map.len()];
             for job in jobs {
                 // The pass that follows reports a failure.
-                if mesh.batches[job].read(reader, &mut elements).is_err() {
+                if mesh.batches.get(job).read(reader, &mut elements).is_err() {
                     return;
                 }
                 let regions = count_uses(elements.vertices(), map, &mut counts);

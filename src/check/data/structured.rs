@@ -4,7 +4,7 @@ use std::ops::Range;
 
 use parking_lot::Mutex;
 
-use super::coverage::Coverage;
+use super::coverage::NamedPoints;
 use super::figures::Locator;
 use super::geometry::mark_if_not_finite;
 use super::orientation::{CellAt, Orientations};
@@ -23,17 +23,17 @@ const CORNERS: [(usize, usize); 8] =
     [(0, 0), (0, 1), (1, 1), (1, 0), (2, 0), (2, 1), (3, 1), (3, 0)];
 
 /// Collective.
-pub(super) fn check(
-    workers: &Workers<'_>,
+pub(super) fn check<'a>(
+    workers: &Workers<'a>,
     zone: &Zone<'_>,
     grid: &Grid,
     locator: Option<&Locator<'_>>,
-    coverage: Option<&Coverage>,
+    named: Option<NamedPoints<'a>>,
 ) {
     let axes = zone.vertex_shape().len();
     let has_faces = axes > 1 && zone.vertex_shape().iter().all(|&count| count > 1);
-    if has_faces && let Some(Coverage::Structured(sides)) = coverage {
-        workers.report_once(|found| sides.report_uncovered(zone, grid, found));
+    if has_faces && let Some(named) = named {
+ named.report_uncovered(workers, zone, grid);
     }
     if let Some(locator) = locator.filter(|_| axes <= grid.axes) {
         measure_cells(workers, zone, grid, locator);
@@ -97,7 +97,7 @@ fn measure_cells(workers: &Workers<'_>, zone: &Zone<'_>, grid: &Grid, locator: &
                     own_orientations.record(shape, cell, || locator.name(place), found);
                     if let Some(quality) = &mut quality {
                         let numbers = to_corners.map(|step| (position + step + 1) as i64);
-                        quality.add_cell(position, axes, &numbers[..corners.len()], corners);
+                        quality.add_cell(position, axes, &numbers[..corners.len()], corners, shape);
                     }
                 }
                 at = match at {

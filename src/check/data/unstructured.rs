@@ -2,18 +2,18 @@
 
 use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 
-use super::bit_set::BitSet;
 use super::cells::BatchState;
-use super::coverage::Coverage;
+use super::coverage::NamedPoints;
 use super::faces::{Faces, most_sides};
 use super::figures::Locator;
 use super::geometry::Geometry;
 use super::polyhedra::Polyhedra;
 use super::quality::Quality;
 use super::regions::Regions;
+use super::spread_set::SpreadSet;
 use super::vertices::Grid;
 use super::workers::Workers;
-use super::zone_mesh::{ElementBatch, ZoneMesh};
+use super::zone_mesh::{ElementBatches, ZoneMesh};
 use super::{cells, coincident};
 use crate::check::marks::Place;
 use crate::check::numbering::Numbering;
@@ -27,17 +27,18 @@ use crate::sids::{ElementType, Packing};
 const NUMBERS_A_BATCH: u64 = 1 << 18;
 
 /// Collective.
-pub(super) fn check(
-    workers: &Workers<'_>,
+pub(super) fn check<'a>(
+    workers: &Workers<'a>,
     zone: &Zone<'_>,
     numbering: &Numbering,
     grid: Option<&Grid>,
     locator: Option<&Locator<'_>>,
-    coverage: Option<&Coverage>,
+    named: Option<NamedPoints<'a>>,
 ) {
     let (batches, all_readable) = cut_into_batches(workers, zone, numbering);
     let usable = numbering.is_usable() && all_readable;
-    let mesh = ZoneMesh { batches, coverage, ..ZoneMesh::new(zone, numbering, grid) };
+    let mut mesh = ZoneMesh { batches, ..ZoneMesh::new(zone, numbering, grid) };
+ mesh.coverage = named.and_then(|named| named.look_up(workers, &mesh));
     let has_polyhedra =
         mesh.implied_cells.is_some() || numbering.has_section_of(ElementType::Nface);
     let matches_faces = usable && mesh.dimension > 0 && workers.resources.level >= Level::Topology;
@@ -47,10 +48,11 @@ pub(super) fn check(
     let matches_early = has_pairs && workers.team.size() == 1 && !has_polyhedra;
     let regions = if matches_early { Regions::survey(workers, &mesh) } else { None };
     // Batches that use the same regions are read one after another, so that regions close early.
-    let mut order: Vec<usize> = (0..mesh.batches.len()).collect();
-    if let Some(regions) = &regions {
+    let order = regions.as_ref().map(|regions| {
+        let mut order: Vec<usize> = (0..mesh.batches.len()).collect();
         order.sort_by_key(|&batch| regions.used_by(batch).first());
-    }
+        order
+    });
     let quality = locator.and_then(|locator| {
         Quality::new(workers, locator, most_sides(&mesh), || regions.as_ref().map(Regions::anew))
     });
@@ -64,9 +66,7 @@ pub(super) fn check(
         polyhedra.as_ref(),
         quality.as_ref(),
     );
-    // Past this many vertices, the search for unused ones takes further passes.
-    let window = workers.resources.memory;
-    let used = BitSet::new(grid.map_or(0, |grid| grid.len().min(window)));
+    let used = SpreadSet::new(workers, grid.map_or(0, Grid::len));
     let cell_count = AtomicU64::new(0);
     let invalid_batches = AtomicU64::new(0);
     let resources = workers.resources;
@@ -76,8 +76,9 @@ pub(super) fn check(
         let mut geometry_worker = geometry.worker(reader);
         let mut face_outbox = faces.as_ref().map(|faces| faces.outbox(resources));
         let mut references = polyhedra.as_ref().map(Polyhedra::reference_outbox);
-        for job in jobs.map(|job| order[job]) {
-            let batch = &mesh.batches[job];
+        let mut used = used.inserter();
+        for job in jobs.map(|job| order.as_ref().map_or(job, |order| order[job])) {
+            let batch = &mesh.batches.get(job);
             let read = batch.read(reader, &mut elements);
             let was_read =
                 found.read_or_report(Rule::CONNECTIVITY_INVALID, batch.range.start, read).is_some();
@@ -89,7 +90,9 @@ pub(super) fn check(
             };
             invalid_batches.fetch_add((state == BatchState::Invalid).into(), Relaxed);
             cell_count.fetch_add(cells::count(&elements, mesh.dimension), Relaxed);
-            mark_used(&elements, 0, &used);
+            if elements.section_type != ElementType::Nface {
+ used.extend(elements.vertices().iter().map(|&number| (number as u64).wrapping_sub(1)));
+}
             geometry_worker.measure(job, &elements, found);
             // The parent data are read in any case, since they may have a fault of their own.
             let parents = batch.read_parents(reader, found);
@@ -117,11 +120,9 @@ pub(super) fn check(
     if numbering.has_section_of(ElementType::Mixed) {
         workers.report_once(|found| compare_cell_count(zone, cell_count, found));
     }
-    if let Some(grid) = grid
-        && !mesh.batches.is_empty()
-    {
-        report_unused(workers, &mesh, grid, used, window);
-    }
+    if mesh.batches.len() > 0 {
+ report_unused(workers, &mesh, used);
+}
     if let Some(count) = polyhedron_count
         && mesh.implied_cells.is_some()
     {
@@ -145,8 +146,8 @@ fn cut_into_batches<'a>(
     workers: &Workers<'_>,
     zone: &Zone<'_>,
     numbering: &'a Numbering,
-) -> (Vec<ElementBatch<'a>>, bool) {
-    let mut batches = Vec::new();
+) -> (ElementBatches<'a>, bool) {
+    let mut sections = Vec::new();
     let mut all_readable = true;
     for section in &numbering.sections {
         let Some(stored) = section.stored else { continue };
@@ -165,55 +166,20 @@ fn cut_into_batches<'a>(
             }
         }
         let numbers_an_element = stored.div_ceil(header.len).max(4);
-        let len = (NUMBERS_A_BATCH / numbers_an_element).max(1);
-        batches.extend(
-            (0..header.len)
-                .step_by(len as usize)
-                .map(|start| ElementBatch { section, range: start..header.len.min(start + len) }),
-        );
+        sections.push((section, (NUMBERS_A_BATCH / numbers_an_element).max(1)));
     }
-    (batches, all_readable)
+    (ElementBatches::new(sections), all_readable)
 }
 
-fn mark_used(elements: &Elements<i64>, window_start: u64, used: &BitSet) {
-    if elements.section_type != ElementType::Nface {
-        elements
-            .vertices()
-            .iter()
-            .for_each(|&number| used.insert((number as u64).wrapping_sub(1 + window_start)));
-    }
-}
-
-/// Looks at `window` vertices at a time. `used` comes filled for the first window. Collective.
-fn report_unused(
-    workers: &Workers<'_>,
-    mesh: &ZoneMesh<'_>,
-    grid: &Grid,
-    mut used: BitSet,
-    window: u64,
-) {
-    for start in (0..grid.len()).step_by(window as usize) {
-        let len = window.min(grid.len() - start);
-        if start > 0 {
-            used.clear();
-            workers.run_jobs(mesh.batches.len(), |reader, jobs, _| {
-                let mut elements = Elements::default();
-                for job in jobs {
-                    if mesh.batches[job].read(reader, &mut elements).is_ok() {
-                        mark_used(&elements, start, &used);
-                    }
-                }
-            });
-        }
-        used.unite(workers.team);
-        workers.report_once(|found| {
-            for position in (0..len).filter(|&position| !used.contains(position)) {
-                let number = start + position + 1;
-                found.marks.add(Rule::VERTEX_UNUSED, mesh.id, Place::Vertex(number - 1));
-                found.report_item(Rule::VERTEX_UNUSED, &mesh.path, number, || {
-                    format!("vertex {number} is in no element")
-                });
-            }
+/// Collective.
+fn report_unused<'a>(workers: &Workers<'a>, mesh: &ZoneMesh<'_>, used: SpreadSet<'a>) {
+    let mut found = workers.resources.findings();
+    used.for_each_absent(workers, |vertex| {
+        let number = vertex + 1;
+        found.marks.add(Rule::VERTEX_UNUSED, mesh.id, Place::Vertex(vertex));
+        found.report_item(Rule::VERTEX_UNUSED, &mesh.path, number, || {
+            format!("vertex {number} is in no element")
         });
-    }
+    });
+    workers.resources.record(found);
 }

@@ -6,6 +6,7 @@ use std::ops::Range;
 use parking_lot::Mutex;
 use serde::{Deserialize, Serialize};
 
+use super::batches::Batches;
 use super::field_places::FieldPlaces;
 use super::workers::Workers;
 use crate::check::Rule;
@@ -83,15 +84,13 @@ fn widen(extents: &mut Extents, array: usize, extent: Extent) {
 
 /// Collective.
 pub(super) fn check(workers: &Workers<'_>, file: &Reader, arrays: &[ArrayToScan]) {
-    let mut batches: Vec<(usize, u64)> = Vec::new();
-    for (array, each) in arrays.iter().enumerate() {
-        batches.extend((0..each.len).step_by(VALUES_A_BATCH as usize).map(|start| (array, start)));
-    }
+    let batches = Batches::new(arrays.iter().map(|array| array.len.div_ceil(VALUES_A_BATCH)));
     let extents = Mutex::new(Extents::new());
     let resources = workers.resources;
     workers.run_jobs(batches.len(), |reader, jobs, found| {
         let mut reals = Vec::<f64>::new();
-        for (array, start) in jobs.map(|job| batches[job]) {
+        for (array, batch) in jobs.map(|job| batches.locate(job)) {
+ let start = batch * VALUES_A_BATCH;
             let each = &arrays[array];
             let range = start..each.len.min(start + VALUES_A_BATCH);
             (resources.advance)(range.end - start);

@@ -4,6 +4,7 @@ use std::ops::Range;
 
 use ndarray::ArrayD;
 
+use super::batches::Batches;
 use super::coverage::Coverage;
 use super::vertices::Grid;
 use crate::check::Rule;
@@ -59,18 +60,48 @@ impl ElementBatch<'_> {
     }
 }
 
+/// All batches of a zone, in the order of their elements.
+pub(super) struct ElementBatches<'a> {
+    /// Each section, with the number of elements in a full batch of it.
+    sections: Vec<(&'a NumberedSection, u64)>,
+    batches: Batches,
+}
+
+impl<'a> ElementBatches<'a> {
+    pub fn new(sections: Vec<(&'a NumberedSection, u64)>) -> Self {
+        let counts = sections.iter().map(|(section, len)| section.header.len.div_ceil(*len));
+        Self { batches: Batches::new(counts), sections }
+    }
+
+    pub fn len(&self) -> usize {
+        self.batches.len()
+    }
+
+    pub fn get(&self, batch: usize) -> ElementBatch<'a> {
+        let (section, position) = self.batches.locate(batch);
+        let (section, len) = self.sections[section];
+        let start = position * len;
+        ElementBatch { section, range: start..section.header.len.min(start + len) }
+    }
+
+    /// The batches of some of the sections.
+    pub fn of_sections(&self, wanted: impl Fn(&NumberedSection) -> bool) -> Self {
+        Self::new(self.sections.iter().copied().filter(|(section, _)| wanted(section)).collect())
+    }
+}
+
 pub(super) struct ZoneMesh<'a> {
     pub id: NodeId,
     pub path: String,
     pub numbering: &'a Numbering,
-    pub batches: Vec<ElementBatch<'a>>,
+    pub batches: ElementBatches<'a>,
     pub vertex_count: u64,
     pub dimension: usize,
     pub physical_dimension: usize,
     /// The number of cells, if they exist only as the parents of polygons.
     pub implied_cells: Option<u64>,
     /// What conditions and interfaces name, if the boundary is to be checked.
-    pub coverage: Option<&'a Coverage>,
+    pub coverage: Option<Coverage>,
 }
 
 impl<'a> ZoneMesh<'a> {
@@ -80,7 +111,7 @@ impl<'a> ZoneMesh<'a> {
             id: zone.id,
             path: zone.path(),
             numbering,
-            batches: Vec::new(),
+            batches: ElementBatches::new(Vec::new()),
             vertex_count: grid.map_or(zone.vertex_count(), Grid::len),
             dimension: zone.sizes.dimensions.cell,
             physical_dimension: zone.sizes.dimensions.physical,
@@ -116,10 +147,7 @@ impl<'a> ZoneMesh<'a> {
     /// Whether conditions or interfaces name all of these vertices.
     #[inline]
     pub fn covers_all(&self, mut numbers: impl Iterator<Item = i64>) -> bool {
-        let Some(Coverage::Unstructured { vertices: Some(covered), .. }) = self.coverage else {
-            return false;
-        };
-        numbers.all(|number| covered.contains((number as u64).wrapping_sub(1)))
+        self.coverage.as_ref().is_some_and(|coverage| numbers.all(|number| coverage.has_vertex(number)))
     }
 
     /// The path of the node that holds the cell or element with this index.

@@ -71,19 +71,19 @@ pub(super) struct Arguments {
     #[arg(long, help_heading = QUALITY)]
     quality: bool,
     /// Fail if a cell's volume, area or length is smaller
-    #[arg(long, value_name = "VOLUME", help_heading = QUALITY, allow_negative_numbers = true, value_parser = limit(0.0, f64::MAX))]
+    #[arg(long, value_name = "VOLUME", help_heading = QUALITY, allow_hyphen_values = true, value_parser = limit(0.0, f64::MAX))]
     min_volume: Option<f64>,
     /// Fail if a cell's longest edge is longer than its shortest by a larger factor
-    #[arg(long, value_name = "RATIO", help_heading = QUALITY, allow_negative_numbers = true, value_parser = limit(1.0, f64::MAX))]
+    #[arg(long, value_name = "RATIO", help_heading = QUALITY, allow_hyphen_values = true, value_parser = limit(1.0, f64::MAX))]
     max_aspect_ratio: Option<f64>,
     /// Fail if a cell's equiangle skewness is higher; 0 is regular and 1 is collapsed
-    #[arg(long, value_name = "SKEWNESS", help_heading = QUALITY, allow_negative_numbers = true, value_parser = limit(0.0, 1.0))]
+    #[arg(long, value_name = "SKEWNESS", help_heading = QUALITY, allow_hyphen_values = true, value_parser = limit(0.0, 1.0))]
     max_skewness: Option<f64>,
     /// Fail if a face's normal and the line between its cells' centroids make a wider angle
-    #[arg(long, value_name = "DEGREES", help_heading = QUALITY, allow_negative_numbers = true, value_parser = limit(0.0, 180.0))]
+    #[arg(long, value_name = "DEGREES", help_heading = QUALITY, allow_hyphen_values = true, value_parser = limit(0.0, 180.0))]
     max_non_orthogonality: Option<f64>,
     /// Fail if the volumes of two neighbouring cells differ by a larger factor
-    #[arg(long, value_name = "RATIO", help_heading = QUALITY, allow_negative_numbers = true, value_parser = limit(1.0, f64::MAX))]
+    #[arg(long, value_name = "RATIO", help_heading = QUALITY, allow_hyphen_values = true, value_parser = limit(1.0, f64::MAX))]
     max_volume_ratio: Option<f64>,
 }
 

@@ -61,7 +61,10 @@ fn print_measure(measure: Measure, dimension: usize, values: &Distribution, out:
         _ => end.to_string(),
     };
     let most = values.histogram.iter().map(|bin| bin.count).max().unwrap_or(1);
-    for &Bin { from, to, count } in &values.histogram {
+    // Empty bins share a row. Dozens may lie between a cell without volume and the next.
+    for bins in values.histogram.chunk_by(|one, next| one.count == 0 && next.count == 0) {
+        let Bin { from, count, .. } = bins[0];
+        let to = bins[bins.len() - 1].to;
         let range = match (from, to) {
             (Some(from), Some(to)) => format!("{} to {}", end(from), end(to)),
             (Some(from), None) => format!("{} or more", end(from)),

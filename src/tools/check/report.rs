@@ -85,12 +85,12 @@ impl Report<'_> {
         }
     }
 
-    /// Nodes with the same message share a line.
+    /// Nodes with the same message, but for the path of their zone, share a line.
     fn print_grouped(&self, findings: &[&Finding], out: &mut Printer) {
         let mut groups: Vec<(&Finding, u64)> = Vec::new();
         let mut by_message = HashMap::new();
         for finding in findings {
-            let group = *by_message.entry(&finding.message).or_insert(groups.len());
+            let group = *by_message.entry(without_own_zone(finding)).or_insert(groups.len());
             match groups.get_mut(group).filter(|_| !self.arguments.verbose) {
                 Some((_, others)) => *others += 1,
                 None => groups.push((finding, 0)),
@@ -140,6 +140,15 @@ impl Report<'_> {
             let cells = counted(*cells, "cell", "cells");
             out.line(format_args!("{}: Rule {number} is {rule}: {cells}{sample}", path.display()));
         }
+    }
+}
+
+/// A finding's message, in the pieces that lie around each mention of its own zone.
+fn without_own_zone(finding: &Finding) -> Vec<&str> {
+    // A zone's path is `/Base/Zone`.
+    match finding.path.match_indices('/').nth(2) {
+        Some((end, _)) => finding.message.split(&finding.path[..end]).collect(),
+        None => vec![&finding.message],
     }
 }
 

@@ -56,6 +56,11 @@ impl Outline {
         greater(1.0, self.longest / self.shortest)
     }
 
+    /// The outline of a solid without volume. Its faces alone may still look regular.
+    pub fn flattened(self) -> Self {
+        Self { skewness: greater(self.skewness, 1.0), ..self }
+    }
+
     pub fn joined(self, other: Self) -> Self {
         Self {
             shortest: lesser(self.shortest, other.shortest),

@@ -12,7 +12,7 @@ use super::cells::has_repeats;
 use super::faces::key_of;
 use super::figures::Locator;
 use super::regions::Regions;
-use super::shapes::{FaceGeometry, faces_of};
+use super::shapes::{CellShape, FaceGeometry, faces_of};
 use super::vertices::Point;
 use super::workers::{Resources, Workers};
 use crate::check::findings::Findings;
@@ -84,7 +84,7 @@ impl<'a> Quality<'a> {
     }
 
     /// Pairs the sides that are left, and records the zone's quality. Collective.
-    pub fn finish(self, workers: &Workers<'_>) {
+    pub fn finish(self, workers: &Workers<'a>) {
         workers.run_on_owners(self.neighbours.deliver(workers), |_, buckets, _| {
             let QualityWorker { mut judge, mut matcher, .. } = self.worker();
             for bucket in buckets {
@@ -161,13 +161,13 @@ impl Judge<'_, '_> {
     #[cold]
     fn report(&mut self, measure: Measure, key: f64, cells: Cells) {
         let Quality { locator, limits, .. } = self.quality;
+        let limit = limits[measure as usize].unwrap_or_default();
         self.found.report_item(measure.rule(), &locator.mesh.path, cells[0], || {
             format!(
-                "{} has the {} {}, past the limit {:?}",
+                "{} has the {} {}, past the limit {limit:?}",
                 name_of(locator, cells),
                 measure.name(locator.dimension()),
-                measure.shown(tally::value_of(measure, key)),
-                limits[measure as usize].unwrap_or_default()
+                measure.shown_past(tally::value_of(measure, key), limit),
             )
         });
         for cell in cells {
@@ -230,13 +230,13 @@ impl QualityWorker<'_, '_> {
 
     /// Measures a cell of this dimension, by the numbers and the coordinates of its corners.
     #[inline]
-    pub fn add_cell(&mut self, cell: u64, dimension: usize, numbers: &[i64], corners: &[Point]) {
+    pub fn add_cell(&mut self, cell: u64, dimension: usize, numbers: &[i64], corners: &[Point], shape: CellShape) {
         match (dimension, corners.len()) {
             (3, count @ (4 | 5 | 6 | 8)) => {
                 if !self.solids.has_room_for(count) {
                     self.measure_solids();
                 }
-                self.solids.push(cell, numbers, corners);
+                self.solids.push(cell, numbers, corners, shape == CellShape::Flat);
             }
             (2, 3..) => self.add_polygon(cell, numbers, corners),
             (1, 2) => self.add_line(cell, numbers, corners),
@@ -253,6 +253,8 @@ impl QualityWorker<'_, '_> {
         outline: Outline,
     ) {
         let body = Body::within(faces);
+        let is_flat = FaceGeometry::enclose(faces.iter().copied()) == CellShape::Flat;
+ let outline = if is_flat { outline.flattened() } else { outline };
         if self.judge.cell(cell, body.volume, outline) {
             for (key, face) in keys.zip(faces) {
                 self.add_side(key, || 0, cell, body.seen_from_face(face));

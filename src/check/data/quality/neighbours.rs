@@ -46,7 +46,7 @@ impl<'a> Neighbours<'a> {
     }
 
     /// Sends the sides to the ranks that own their buckets, and returns the number of those. Collective.
-    pub fn deliver(&self, workers: &Workers<'_>) -> usize {
+    pub fn deliver(&self, workers: &Workers<'a>) -> usize {
         self.exchange.deliver(workers);
         self.exchange.len()
     }

@@ -70,6 +70,7 @@ pub(super) struct Solids {
     /// What the caller names each cell by.
     pub names: Each<u64>,
     pub numbers: Each<[i64; 8]>,
+    are_flat: Each<bool>,
     corners: [Points; 8],
     faces: [Faces; 6],
     volumes: Each,
@@ -101,8 +102,9 @@ impl Solids {
     }
 
     #[inline]
-    pub fn push(&mut self, name: u64, numbers: &[i64], corners: &[Point]) {
+    pub fn push(&mut self, name: u64, numbers: &[i64], corners: &[Point], is_flat: bool) {
         let cell = self.len;
+ self.are_flat[cell] = is_flat;
         self.corner_count = corners.len();
         self.names[cell] = name;
         self.numbers[cell].iter_mut().zip(numbers).for_each(|(kept, number)| *kept = *number);
@@ -242,7 +244,7 @@ impl Solids {
             let areas = [0, 1, 2, 3].map(|side| self.faces[side].areas.get(cell));
             outline.skewness = greater(outline.skewness, skewness_between(areas));
         }
-        outline
+        if self.are_flat[cell] { outline.flattened() } else { outline }
     }
 }
 
@@ -315,7 +317,7 @@ mod tests {
     fn shortcut_agrees<const N: usize>(corners: [Point; N]) -> bool {
         let geometry: Vec<_> = faces(&corners).iter().map(|face| FaceGeometry::of(face)).collect();
         let mut solids = Solids::zeroed();
-        solids.push(0, &[], &corners);
+        solids.push(0, &[], &corners, false);
         solids.measure();
         let [quick, plain] = [solids.outline(0), Outline::of_faces(&corners)];
         let stance = Body::within(&geometry).seen_from_face(&geometry[1]);
