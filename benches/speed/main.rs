@@ -306,8 +306,8 @@ fn check(bench: &Bench) {
     };
     let cgnscheck =
         std::env::var_os("CGNS_REFERENCE").map(|prefix| Path::new(&prefix).join("bin/cgnscheck"));
-    for (mode, order, most) in
-        [("write-shuffled", "shuffled", 0.2), ("write-cube", "in order", 1.0 / 15.0)]
+    for (mode, order, most, most_memory) in
+        [("write-shuffled", "shuffled", 0.2, 600.0), ("write-cube", "in order", 1.0 / 50.0, 150.0)]
     {
         bench.job(DIRECT_CHECKED, mode, &file, "200");
         bench.job(DIRECT_CHECKED, mode, &tenth, "93");
@@ -327,9 +327,9 @@ fn check(bench: &Bench) {
             peer,
             Some(most),
         );
-        row("… its memory", all).memory("at the peak", 600.0);
+        row("… its memory", all).memory("at the peak", most_memory);
         row("… with `--quality`", quality).against("without", all, Some(2.0));
-        row("… the memory of that", quality).memory("at the peak", 600.0);
+        row("… the memory of that", quality).memory("at the peak", most_memory);
         row("… the growth of that", quality).against("a tenth of it", small_quality, Some(12.0));
         row("… within 128 MiB", bounded).against("a tenth of it", small, Some(12.0));
         row("… within 48 MiB, where a tenth spills too", spilled).against(

@@ -152,6 +152,35 @@ fn a_cell_without_volume_is_past_any_limit_of_the_volume_ratio() {
 }
 
 #[test]
+fn a_hexahedron_that_is_pressed_flat_is_fully_skewed() {
+    let path = fixture("broken/cell-flat");
+    assert_near(&quality(&path)["skewness"]["max"], 1.0);
+    let text = Run::on(0, CGNS_CHECK).words("--quality").arg(&path).succeeds();
+    assert_says(&text, &["0 to 1e-30", "1e-30 to 1e0"]);
+}
+
+#[test]
+fn a_value_just_past_its_limit_has_enough_digits() {
+    let folder = tempfile::tempdir().unwrap();
+    let path = folder.path().join("a.cgns");
+    let mut mesh = Mesh::new(0, 3, 1);
+    mesh.points.iter_mut().for_each(|point| *point = leaning(*point));
+    mesh.write(&path, false).unwrap();
+    let check = |words: &str| Run::on(0, CGNS_CHECK).words(words).arg(&path);
+    assert_says(check("--max-skewness 0.3333").finish().out, &["0.33333, past the limit 0.3333"]);
+    assert_says(check("--min-volume 1.0001").finish().out, &["1.000e0, past the limit 1.0001"]);
+    assert_says(check("--min-volume -1e-9").fails(2), &["must be a number from 0 up"]);
+}
+
+#[test]
+fn the_faults_show_an_interface_whose_motion_is_misstated() {
+    let folder = tempfile::tempdir().unwrap();
+    let run = Run::on(0, CGNS_CHECK).arg("--faults").arg(folder.path().join("faults.cgns"));
+    let text = run.arg(fixture("broken/periodic-convention")).succeeds();
+    assert_says(text, &["Rule 1 is periodic-convention"]);
+}
+
+#[test]
 fn a_mistyped_input_leaves_the_earlier_faults() {
     let folder = tempfile::tempdir().unwrap();
     let faults = folder.path().join("faults.cgns");

@@ -239,3 +239,11 @@ fn findings_that_repeat_share_a_line_and_follow_those_of_the_mesh() {
         50
     );
 }
+
+#[test]
+fn findings_that_name_their_own_zone_share_a_line() {
+    let Some(path) = shared("corpus/ioss-8block-transient.cgns") else { return };
+    let text = Run::on(0, CGNS_CHECK).arg(&path).finish().out;
+    assert_eq!(text.matches("[step-points-nowhere]").count(), 1, "{text}");
+    assert_says(text, &["FlowSolutionPointers and 7 more nodes"]);
+}

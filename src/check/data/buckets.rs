@@ -10,11 +10,14 @@ use parking_lot::Mutex;
 
 use super::budget::MemoryBudget;
 use super::scratch::ScratchFile;
+use super::vectors::prefetch;
 use super::workers::Workers;
 
 const SMALLEST_BLOCK_BYTES: u64 = 512;
 const LARGEST_BLOCK_BYTES: u64 = 64 << 10;
 const MOST_SCRATCH_FILES: usize = 32;
+/// Too many blocks are open for the processor to foresee where the next records go.
+const BYTES_PREFETCHED: usize = 128;
 
 /// Where a block lies in a scratch file. Each block starts with this for the one before it.
 #[derive(Clone, Copy, Default, Pod, Zeroable)]
@@ -29,11 +32,12 @@ struct SpilledBlock {
 struct Bucket<R> {
     in_memory: Vec<Vec<R>>,
     last_spilled: SpilledBlock,
+    spilled_len: usize,
 }
 
 impl<R> Default for Bucket<R> {
     fn default() -> Self {
-        Self { in_memory: Vec::new(), last_spilled: SpilledBlock::default() }
+        Self { in_memory: Vec::new(), last_spilled: SpilledBlock::default(), spilled_len: 0 }
     }
 }
 
@@ -89,19 +93,29 @@ impl<'p, R: Pod> Buckets<'p, R> {
     }
 
     fn spill(&self, bucket: usize, block: &[R], file: usize) {
-        let last = &mut self.buckets[bucket].lock().last_spilled;
+        let Bucket { last_spilled: last, spilled_len, .. } = &mut *self.buckets[bucket].lock();
+        *spilled_len += block.len();
         let position = self.scratch[file].append(self.budget, [bytes_of(last), cast_slice(block)]);
         *last = SpilledBlock { position, file: file as u32, len: block.len() as u32 };
     }
 
-    pub fn has_records(&self, bucket: usize) -> bool {
+    pub fn len_of(&self, bucket: usize) -> usize {
         let bucket = self.buckets[bucket].lock();
-        !bucket.in_memory.is_empty() || bucket.last_spilled.len > 0
+        bucket.in_memory.iter().map(Vec::len).sum::<usize>() + bucket.spilled_len
+    }
+
+    /// Empties a bucket that is small enough to be held at once.
+    pub fn take_blocks(&self, bucket: usize) -> Vec<Vec<R>> {
+        let mut blocks = std::mem::take(&mut self.buckets[bucket].lock().in_memory);
+        self.budget.give_back(blocks.iter().map(|block| size_of_val(&block[..]) as u64).sum());
+        self.drain(bucket, |block| blocks.push(block.to_vec()));
+        blocks
     }
 
     /// Empties a bucket, a block at a time, in no particular order.
     pub fn drain(&self, bucket: usize, mut each: impl FnMut(&[R])) {
-        let Bucket { in_memory, last_spilled } = std::mem::take(&mut *self.buckets[bucket].lock());
+        let Bucket { in_memory, last_spilled, .. } =
+            std::mem::take(&mut *self.buckets[bucket].lock());
         for block in in_memory {
             each(&block);
             self.budget.give_back(size_of_val(&block[..]) as u64);
@@ -143,6 +157,7 @@ impl<R: Pod> OpenBlocks<'_, '_, R> {
     pub fn push(&mut self, bucket: usize, record: R) {
         let block = &mut self.blocks[bucket];
         if block.len() < block.capacity() {
+            prefetch(block.as_ptr_range().end.wrapping_byte_add(BYTES_PREFETCHED));
             block.push(record);
         } else {
             self.start_block(bucket, 1).push(record);
@@ -150,7 +165,7 @@ impl<R: Pod> OpenBlocks<'_, '_, R> {
     }
 
     /// The bucket's open block, with room for this many more records.
-    #[inline]
+    #[inline(always)]
     pub fn with_room(&mut self, bucket: usize, len: usize) -> &mut Vec<R> {
         let block = &self.blocks[bucket];
         if block.len() + len > block.capacity() {

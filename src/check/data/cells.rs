@@ -1,5 +1,6 @@
 //! Checks each element by itself: the vertices or faces that it names must exist, and differ.
 
+use super::vectors::vectorised;
 use super::zone_mesh::{ElementBatch, ZoneMesh};
 use crate::check::Rule;
 use crate::check::findings::{Fault, Findings, advised};
@@ -22,11 +23,36 @@ pub(super) fn count(elements: &Elements<i64>, dimension: usize) -> u64 {
 }
 
 /// Compares every pair without a branch, so that the compiler can use vector instructions.
-#[inline]
+#[inline(always)]
 fn any_equal<const N: usize>(numbers: &[i64; N]) -> bool {
-    (1..N).fold(false, |any, later| {
-        (0..later).fold(any, |any, earlier| any | (numbers[earlier] == numbers[later]))
-    })
+    let mut any = false;
+    for later in 1..N {
+        for earlier in 0..N {
+            any |= (earlier < later) & (numbers[earlier] == numbers[later]);
+        }
+    }
+    any
+}
+
+/// Whether any of these elements, which have `size` vertices each, names one twice.
+fn any_has_repeats(numbers: &[i64], size: usize) -> bool {
+    fn of_size<const N: usize>(numbers: &[i64]) -> bool {
+        vectorised(
+            #[inline(always)]
+            || {
+                let mut any = false;
+                for element in numbers.as_chunks::<N>().0 {
+                    any |= any_equal(element);
+                }
+                any
+            },
+        )
+    }
+    match size {
+        4 => of_size::<4>(numbers),
+        8 => of_size::<8>(numbers),
+        _ => numbers.chunks_exact(size).any(has_repeats),
+    }
 }
 
 #[inline]
@@ -76,7 +102,7 @@ pub(super) fn check(
     // Nearly all batches pass this quick test.
     if all_inside
         && let Some(size) = elements.section_type.vertex_count()
-        && !elements.vertices().chunks_exact(size).any(has_repeats)
+        && !any_has_repeats(elements.vertices(), size)
     {
         return BatchState::Valid;
     }

@@ -7,7 +7,8 @@ use crate::read::Reader;
 
 pub(super) fn check(workers: &Workers<'_>, file: &Reader) {
     let tree = file.open_file.tree();
-    let arrays: Vec<_> = tree.checked_arrays().map(|(node, sums)| (node, sums.crcs.len())).collect();
+    let arrays: Vec<_> =
+        tree.checked_arrays().map(|(node, sums)| (node, sums.crcs.len())).collect();
     let blocks = Batches::new(arrays.iter().map(|(_, blocks)| *blocks as u64));
     workers.run_jobs(blocks.len(), |reader, jobs, found| {
         let open_file = &reader.open_file;

@@ -16,7 +16,9 @@ use crate::sids::{Location, View, ZoneKind};
 enum Layout {
     Structured(BlockSides),
     /// Elements come first, by their index. Vertices follow, if any set names them.
-    Unstructured { first_vertex: Option<u64> },
+    Unstructured {
+        first_vertex: Option<u64>,
+    },
 }
 
 /// The points that conditions and interfaces name, spread over the ranks.

@@ -108,14 +108,19 @@ impl<'p, R: Pod + Send> Exchange<'p, R> {
         }
     }
 
-    /// Whether one of this rank's buckets has any.
-    pub fn has_records(&self, bucket: usize) -> bool {
-        self.own.has_records(bucket / self.ranks)
+    /// The number of records in one of this rank's buckets.
+    pub fn len_of(&self, bucket: usize) -> usize {
+        self.own.len_of(bucket / self.ranks)
     }
 
     /// Empties one of this rank's buckets, a block at a time, in no particular order.
     pub fn drain(&self, bucket: usize, each: impl FnMut(&[R])) {
         self.own.drain(bucket / self.ranks, each);
+    }
+
+    /// Empties one of this rank's buckets that is small enough to be held at once.
+    pub fn take_blocks(&self, bucket: usize) -> Vec<Vec<R>> {
+        self.own.take_blocks(bucket / self.ranks)
     }
 
     /// Sends each bucket's records to the rank that owns it. Collective.
@@ -152,7 +157,9 @@ fn make_hop<R: Pod>(
     let mut receive = |part: usize| {
         for sender in hop.senders(rank, part) {
             let messages = std::iter::repeat_with(|| team.receive(sender));
-            messages.take_while(|block| !block.is_empty()).for_each(|block| arrivals.unpack(&block));
+            messages
+                .take_while(|block| !block.is_empty())
+                .for_each(|block| arrivals.unpack(&block));
         }
     };
     // Parts meet in pairs. The lower one sends first, so that the two never wait for each other.
@@ -185,6 +192,16 @@ impl<R: Pod> Outbox<'_, '_, R> {
             self.own.push(bucket, record);
         } else {
             self.push_among_ranks(bucket, record);
+        }
+    }
+
+    /// Adds a few records to one bucket.
+    #[inline(always)]
+    pub fn push_all(&mut self, bucket: usize, records: &[R]) {
+        if self.ranks == 1 {
+            self.own.with_room(bucket, records.len()).extend_from_slice(records);
+        } else {
+            records.iter().for_each(|record| self.push_among_ranks(bucket, *record));
         }
     }
 
@@ -236,6 +253,14 @@ impl<R: Pod> Outbox<'_, '_, R> {
     #[inline(always)]
     pub fn scatter(&mut self, key: u64, record: R) {
         self.push(self.bucket_of(key), record);
+    }
+
+    /// Like `scatter`, for several records.
+    #[inline(never)]
+    pub fn scatter_all(&mut self, records: &[R], key: impl Fn(&R) -> u64) {
+        for record in records {
+            self.scatter(key(record), *record);
+        }
     }
 
     #[inline(always)]

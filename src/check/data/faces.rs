@@ -3,19 +3,21 @@
 //! A face's key is the sum of its distinct corners' hashes, so it needs no sorting.
 
 use parking_lot::Mutex;
+use smallvec::SmallVec;
 
 use super::cells::{BatchState, has_repeats};
 use super::coverage::Coverage;
 use super::exchange::{Exchange, Outbox};
 use super::grouping::{self, HashedRecord, ROLE_SHIFT, Sorter};
+use super::packs::{Each, FaceKeys, PACK_LEN, Pack, Portion, for_each_portion};
 use super::regions::{RegionMap, Regions};
 use super::shapes::faces_of;
+use super::vectors::vectorised;
 use super::workers::{Resources, Workers};
 use super::zone_mesh::{ElementBatch, ParentData, ZoneMesh};
 use crate::check::Rule;
 use crate::check::findings::Findings;
 use crate::check::marks::Place;
-use crate::plan::mix;
 use crate::read::Elements;
 use crate::sids::ElementType;
 
@@ -50,6 +52,15 @@ const CELL_SALT: u64 = 0x9e37_79b9_7f4a_7c15;
 #[inline(always)]
 fn tag(role: Role, index: u64, side: usize) -> u64 {
     (role as u64) << ROLE_SHIFT | index << INDEX_SHIFT | side as u64
+}
+
+#[inline(always)]
+fn tags(role: Role, indices: &Each<u64>, side: usize) -> Each<u64> {
+    let mut tags = *indices;
+    for index in &mut tags {
+        *index = tag(role, *index, side);
+    }
+    tags
 }
 
 impl HashedRecord {
@@ -325,63 +336,81 @@ impl FaceOutbox<'_, '_> {
         if elements.section_type == ElementType::Nface {
             return;
         }
-        for (k, (element_type, numbers)) in elements.iter().enumerate() {
-            let index = batch.index(k);
-            let corners = &numbers[..element_type.corner_count().unwrap_or(numbers.len())];
-            // In a plane, some producers store edges as polygons of two vertices.
-            let dimension =
-                if corners.len() == 2 { 1 } else { element_type.dimension().unwrap_or(0) };
-            match dimension {
-                3 if mesh.dimension == 3 => match corners.len() {
-                    _ if state != BatchState::Valid && has_repeats(corners) => {
-                        self.add_collapsed_volume(index, corners)
-                    }
-                    4 => self.add_volume::<4>(index, corners),
-                    5 => self.add_volume::<5>(index, corners),
-                    6 => self.add_volume::<6>(index, corners),
-                    _ => self.add_volume::<8>(index, corners),
-                },
-                dimension if dimension == mesh.dimension => {
-                    self.add_lower_cell(index, corners, element_type)
+        let packs = |_| mesh.dimension == 3;
+        for_each_portion(elements, batch.index(0), packs, |portion| match portion {
+            Portion::Pack(pack) if state != BatchState::Valid && pack.may_have_repeats() => {
+                for (cell, &index) in pack.names[..pack.len].iter().enumerate() {
+                    self.add_solid(index, &pack.numbers_of(cell)[..pack.corner_count]);
                 }
-                dimension if dimension + 1 == mesh.dimension => {
-                    self.add_boundary(index, corners, parents.map(|parents| (parents, k)))
-                }
-                _ => {}
             }
-        }
+            Portion::Pack(pack) => self.add_pack(pack),
+            Portion::Single { k, element_type, numbers, .. } => {
+                let corners = &numbers[..element_type.corner_count().unwrap_or(numbers.len())];
+                // In a plane, some producers store edges as polygons of two vertices.
+                let dimension =
+                    if corners.len() == 2 { 1 } else { element_type.dimension().unwrap_or(0) };
+                if dimension == mesh.dimension && dimension < 3 {
+                    self.add_lower_cell(batch.index(k), corners, element_type);
+                } else if dimension + 1 == mesh.dimension {
+                    self.add_boundary(batch.index(k), corners, parents.map(|parents| (parents, k)));
+                }
+            }
+        });
     }
 
-    /// A cell with `N` distinct corners. Each corner is hashed once, for all the sides that use it.
-    #[inline]
-    fn add_volume<const N: usize>(&mut self, index: u64, corners: &[i64]) {
+    /// Solids whose corners all differ. Each corner is hashed once, for all the sides that use it.
+    fn add_pack(&mut self, pack: &Pack) {
         let mesh = self.faces.mesh;
-        let points: [FaceKey; N] = std::array::from_fn(|corner| FaceKey {
-            key: mix(corners[corner] as u64),
-            least_corner: corners[corner],
-        });
-        let join = |a: FaceKey, b: FaceKey| FaceKey {
-            key: a.key.wrapping_add(b.key),
-            least_corner: a.least_corner.min(b.least_corner),
-        };
-        let nothing = FaceKey { key: 0, least_corner: i64::MAX };
-        let by_vertex =
-            mesh.coverage.as_ref().is_some_and(Coverage::has_vertices);
-        let face = |side: usize| const { faces_of(N) }.get(side).copied().unwrap_or_default();
-        let sides: [FaceKey; MOST_SIDES] = std::array::from_fn(|side| {
-            face(side).iter().map(|&corner| points[corner]).fold(nothing, join)
-        });
-        for (side, whole) in sides.into_iter().enumerate().take(faces_of(N).len()) {
-            let covered =
-                by_vertex && mesh.covers_all(face(side).iter().map(|&corner| corners[corner]));
-            self.push_with_coverage(whole, Role::Side, index, side + 1, covered);
-        }
-        self.push_cell(points.into_iter().fold(nothing, join), index);
+        let by_vertex = mesh.coverage.as_ref().is_some_and(Coverage::has_vertices);
+        vectorised(
+            #[inline(always)]
+            || {
+                let [sides @ .., cells] = &mut pack.keys();
+                for (side, corners) in faces_of(pack.corner_count).iter().enumerate() {
+                    let mut tags = tags(Role::Side, &pack.names, side + 1);
+                    if by_vertex {
+                        for (cell, tag) in tags[..pack.len].iter_mut().enumerate() {
+                            let numbers = corners.iter().map(|&corner| pack.numbers[corner][cell]);
+                            *tag |= u64::from(mesh.covers_all(numbers)) * COVERED;
+                        }
+                    }
+                    self.push_all(&sides[side], &tags, pack.len);
+                }
+                for key in &mut cells.keys {
+                    *key = key.wrapping_add(CELL_SALT);
+                }
+                self.push_all(cells, &tags(Role::Cell, &pack.names, NO_SIDE), pack.len);
+            },
+        );
     }
 
-    fn add_collapsed_volume(&mut self, index: u64, corners: &[i64]) {
+    /// Adds a record for each of the first `len` cells of a pack.
+    #[inline(always)]
+    fn push_all(&mut self, faces: &FaceKeys, tags: &Each<u64>, len: usize) {
+        let mut records = [HashedRecord { key: 0, tag: 0 }; PACK_LEN];
+        for (cell, record) in records.iter_mut().enumerate() {
+            *record = HashedRecord { key: faces.keys[cell], tag: tags[cell] };
+        }
+        let Some(map) = self.map else {
+            return self.outbox.scatter_all(&records[..len], |record| record.key);
+        };
+        let first = map.region(faces.least_corners[0]);
+        let mut differences = 0;
+        for &corner in &faces.least_corners {
+            differences |= map.region(corner) ^ first;
+        }
+        if differences == 0 && len == PACK_LEN {
+            return self.outbox.push_all(first, &records);
+        }
+        for (record, &corner) in records[..len].iter().zip(&faces.least_corners) {
+            self.outbox.push(map.region(corner), *record);
+        }
+    }
+
+    /// A solid that may have collapsed.
+    fn add_solid(&mut self, index: u64, corners: &[i64]) {
         for (face, side) in faces_of(corners.len()).iter().zip(1..) {
-            let face: Vec<i64> = face.iter().map(|&corner| corners[corner]).collect();
+            let face: SmallVec<[i64; 4]> = face.iter().map(|&corner| corners[corner]).collect();
             self.add_side(index, side, &face);
         }
         let (cell, _) = FaceKey::of(corners);

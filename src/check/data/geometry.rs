@@ -9,13 +9,15 @@ use parking_lot::Mutex;
 use super::budget::MemoryBudget;
 use super::jacobian;
 use super::orientation::{CellAt, Orientations};
+use super::packs::{Each, PACK_LEN, Pack, Points, Portion, for_each_portion};
 use super::polyhedra::{PolygonOutbox, Polyhedra};
 use super::quality::{Quality, QualityWorker};
-use super::requests::{Replies, RequestOutbox, Requests, SortedSlots, VERTICES_A_BUCKET};
-use super::shapes::CellShape;
+use super::requests::{Replies, ReplyBuffers, RequestOutbox, Requests};
+use super::shapes::{CellShape, are_valid_solids};
+use super::vectors::prefetch;
 use super::vertices::{CoordinateReader, Grid, Locality, Point, UNKNOWN_POINT};
 use super::workers::Workers;
-use super::zone_mesh::ZoneMesh;
+use super::zone_mesh::{ElementBatch, ZoneMesh};
 use crate::check::Rule;
 use crate::check::findings::Findings;
 use crate::check::marks::Place;
@@ -24,7 +26,8 @@ use crate::sids::ElementType;
 use crate::tree::NodeId;
 
 /// A rank with fewer batches than this would read far more of the whole grid than it needs.
-const FEWEST_BATCHES_FOR_WHOLE_GRID: usize = 8;
+const FEWEST_BATCHES_FOR_WHOLE_GRID: usize = 32;
+const VERTICES_A_READ: u64 = 1 << 15;
 
 pub(super) struct Geometry<'a> {
     mesh: &'a ZoneMesh<'a>,
@@ -56,8 +59,7 @@ impl<'a> Geometry<'a> {
         polyhedra: Option<&'a Polyhedra<'a>>,
         quality: Option<&'a Quality<'a>>,
     ) -> Self {
-        let requests =
-            Requests::new(workers, grid.map_or(0, Grid::len));
+        let requests = Requests::new(workers, grid.map_or(0, Grid::len));
         let unloaded = Self {
             mesh,
             grid,
@@ -88,7 +90,8 @@ impl<'a> Geometry<'a> {
     fn load_whole_grid(&self, workers: &Workers<'_>) -> Option<Vec<Point>> {
         let grid = self.grid?;
         let file = workers.resources.reader();
-        let measured = self.mesh.batches.of_sections(|section| self.wants(section.header.element_type));
+        let measured =
+            self.mesh.batches.of_sections(|section| self.wants(section.header.element_type));
         if measured.len() < FEWEST_BATCHES_FOR_WHOLE_GRID * workers.team.size() {
             return None;
         }
@@ -101,8 +104,8 @@ impl<'a> Geometry<'a> {
         }
         let mut coordinates = grid.open(&file);
         let mut points = Vec::with_capacity(grid.len() as usize);
-        for start in (0..grid.len()).step_by(VERTICES_A_BUCKET as usize) {
-            let run = start..grid.len().min(start + VERTICES_A_BUCKET);
+        for start in (0..grid.len()).step_by(VERTICES_A_READ as usize) {
+            let run = start..grid.len().min(start + VERTICES_A_READ);
             let loaded = coordinates.load(std::slice::from_ref(&run)).is_ok();
             points.extend(
                 coordinates.points.iter().map(|point| if loaded { *point } else { UNKNOWN_POINT }),
@@ -117,24 +120,6 @@ impl<'a> Geometry<'a> {
             dimension == self.mesh.dimension || (dimension == 2 && self.polyhedra.is_some())
         };
         element_type != ElementType::Nface && element_type.dimension().is_none_or(measured)
-    }
-
-    /// Calls `each` with the position, type, first slot and nodes of the elements to measure.
-    #[inline]
-    fn for_each_wanted(
-        &self,
-        elements: &Elements<i64>,
-        mut each: impl FnMut(usize, ElementType, usize, &[i64]),
-    ) {
-        let mut slot = 0;
-        let all_inside = self.mesh.has_all(elements.vertices());
-        let mixed = elements.section_type == ElementType::Mixed;
-        for (k, (element_type, numbers)) in elements.iter().enumerate() {
-            if (!mixed || self.wants(element_type)) && (all_inside || self.mesh.has_all(numbers)) {
-                each(k, element_type, slot, numbers);
-            }
-            slot += numbers.len();
-        }
     }
 
     /// Measures the batches that had to wait. Collective.
@@ -153,13 +138,12 @@ impl<'a> Geometry<'a> {
     fn measure_with_replies(&self, workers: &Workers<'_>, replies: &Replies<'_>) {
         workers.run_on_owners(self.mesh.batches.len(), |reader, jobs, found| {
             let mut elements = Elements::default();
-            let mut points = Vec::<Point>::new();
             let mut worker = self.worker(reader);
-            let mut sorted = SortedSlots::default();
+            let mut buffers = ReplyBuffers::default();
             for job in jobs.filter(|job| replies.are_for(*job)) {
                 if self.mesh.batches.get(job).read(reader, &mut elements).is_ok() {
-                    replies.take(job, elements.vertices(), &mut sorted, &mut points);
-                    worker.measure_cells(job, &elements, |slot, _| points[slot], found);
+                    let point = replies.take(job, elements.vertices(), &mut buffers);
+                    worker.measure_cells(job, &elements, move |slot, _| point(slot), found);
                 }
             }
         });
@@ -178,16 +162,13 @@ impl GeometryWorker<'_, '_> {
         };
         match (coordinates.load_around(elements.vertices()), &geometry.whole_grid) {
             (Ok(Locality::Close), _) => {
-                self.measure_cells(batch, elements, |_, number| coordinates.point(number), found)
+                let point = coordinates.loaded();
+                self.measure_cells(batch, elements, move |_, number| point(number), found)
             }
             (Ok(Locality::Scattered), Some(all)) => {
-                let point = |&number: &i64| {
-                    all.get((number as u64).wrapping_sub(1) as usize).copied().unwrap_or_default()
-                };
-                // The points are gathered in a loop of their own, so that many cache misses overlap.
-                coordinates.points.clear();
-                coordinates.points.extend(elements.vertices().iter().map(point));
-                self.measure_cells(batch, elements, |slot, _| coordinates.points[slot], found);
+                gather_from_grid(all, elements.vertices(), &mut coordinates.points);
+                let points = &coordinates.points[..];
+                self.measure_cells(batch, elements, move |slot, _| points[slot], found);
             }
             (Ok(Locality::Scattered), None) => self.requests.ask(batch, elements.vertices()),
             (Err(_), _) => self.add_unmeasured_polygons(batch, elements, found),
@@ -212,49 +193,136 @@ impl GeometryWorker<'_, '_> {
         &mut self,
         job: usize,
         elements: &Elements<i64>,
-        point: impl Fn(usize, i64) -> Point,
+        point: impl Fn(usize, i64) -> Point + Copy,
         found: &mut Findings,
     ) {
         let geometry = self.geometry;
-        let mesh = self.geometry.mesh;
-        let mut gathered = Vec::new();
-        self.quality.iter_mut().for_each(|quality| quality.begin_batch(job));
+        let mesh = geometry.mesh;
         let batch = &mesh.batches.get(job);
-        let advice = Rule::CELL_INVERTED.advice();
-        geometry.for_each_wanted(elements, |k, element_type, slot, numbers| {
-            let index = batch.index(k);
-            let hexahedron: [Point; 8];
-            let node = |position: usize| point(slot + position, numbers[position]);
-            // A fixed count lets the loop unroll.
-            let nodes: &[Point] = if numbers.len() == 8 {
-                hexahedron = std::array::from_fn(node);
-                &hexahedron
-            } else {
-                gathered.clear();
-                gathered.extend((0..numbers.len()).map(node));
-                &gathered
-            };
-            let count = element_type.corner_count().unwrap_or(numbers.len());
-            let (numbers, corners) = (&numbers[..count], &nodes[..count]);
-            let place = Place::Element(index);
-            mark_if_not_finite(nodes, mesh.id, place, found);
-            if let Some(polygons) = &mut self.polygons
-                && element_type.dimension() == Some(2)
-            {
-                return polygons.add(index, numbers, corners);
+        let all_inside = mesh.has_all(elements.vertices());
+        let packs = |element_type: ElementType| {
+            let is_straight = element_type.corner_count() == element_type.vertex_count();
+            all_inside && mesh.dimension == 3 && is_straight
+        };
+        let mut corners = [Points::ZERO; 8];
+        let mut nodes = Vec::new();
+        self.quality.iter_mut().for_each(|quality| quality.begin_batch(job));
+        for_each_portion(elements, batch.index(0), packs, |portion| match portion {
+            Portion::Pack(pack) => {
+                let corners = &mut corners[..pack.corner_count];
+                gather(pack, corners, point);
+                self.measure_pack(batch, pack, corners, found);
             }
-            let straight = CellShape::of(corners, mesh.dimension, mesh.physical_dimension);
-let mut shape = straight;
-            if nodes.len() > count {
-                shape = jacobian::judge(element_type, nodes, mesh.physical_dimension, shape);
-            }
-            let cell = CellAt { zone: mesh.id, path: &batch.section.path, place, advice };
-            self.orientations.record(shape, cell, || format!("element {}", batch.number(k)), found);
-            if let Some(quality) = &mut self.quality {
-                quality.add_cell(index, mesh.dimension, numbers, corners, straight);
+            Portion::Single { k, element_type, slot, numbers } => {
+                if geometry.wants(element_type) && (all_inside || mesh.has_all(numbers)) {
+                    nodes.clear();
+                    nodes.extend(
+                        numbers.iter().zip(slot..).map(|(&number, slot)| point(slot, number)),
+                    );
+                    self.measure_single(
+                        batch,
+                        batch.index(k),
+                        element_type,
+                        numbers,
+                        &nodes,
+                        found,
+                    );
+                }
             }
         });
         self.quality.iter_mut().for_each(|quality| quality.end_batch(job));
+    }
+
+    fn measure_pack(
+        &mut self,
+        batch: &ElementBatch<'_>,
+        pack: &Pack,
+        corners: &[Points],
+        found: &mut Findings,
+    ) {
+        let mesh = self.geometry.mesh;
+        let mut are_flat: Each<bool> = [false; PACK_LEN];
+        if !are_valid_solids(corners, pack.len) {
+            for (cell, &index) in pack.names[..pack.len].iter().enumerate() {
+                let nodes: Vec<Point> = corners.iter().map(|corner| corner.get(cell)).collect();
+                mark_if_not_finite(&nodes, mesh.id, Place::Element(index), found);
+                let shape = CellShape::of(&nodes, mesh.dimension, mesh.physical_dimension);
+                are_flat[cell] = shape == CellShape::Flat;
+                self.record(batch, index, shape, found);
+            }
+        }
+        if let Some(quality) = &mut self.quality {
+            quality.add_pack(pack, corners, &are_flat);
+        }
+    }
+
+    fn measure_single(
+        &mut self,
+        batch: &ElementBatch<'_>,
+        index: u64,
+        element_type: ElementType,
+        numbers: &[i64],
+        nodes: &[Point],
+        found: &mut Findings,
+    ) {
+        let mesh = self.geometry.mesh;
+        let count = element_type.corner_count().unwrap_or(numbers.len());
+        let (numbers, corners) = (&numbers[..count], &nodes[..count]);
+        mark_if_not_finite(nodes, mesh.id, Place::Element(index), found);
+        if let Some(polygons) = &mut self.polygons
+            && element_type.dimension() == Some(2)
+        {
+            return polygons.add(index, numbers, corners);
+        }
+        let straight = CellShape::of(corners, mesh.dimension, mesh.physical_dimension);
+        let mut shape = straight;
+        if nodes.len() > count {
+            shape = jacobian::judge(element_type, nodes, mesh.physical_dimension, straight);
+        }
+        self.record(batch, index, shape, found);
+        if let Some(quality) = &mut self.quality {
+            quality.add_cell(index, mesh.dimension, numbers, corners, straight);
+        }
+    }
+
+    #[inline]
+    fn record(
+        &mut self,
+        batch: &ElementBatch<'_>,
+        index: u64,
+        shape: CellShape,
+        found: &mut Findings,
+    ) {
+        if shape != CellShape::Valid {
+            let mesh = self.geometry.mesh;
+            let place = Place::Element(index);
+            let advice = Rule::CELL_INVERTED.advice();
+            let cell = CellAt { zone: mesh.id, path: &batch.section.path, place, advice };
+            self.orientations.record(shape, cell, || mesh.name_of(index), found);
+        }
+    }
+}
+
+/// Looks up the points in a loop of their own, so that many cache misses overlap.
+fn gather_from_grid(grid: &[Point], numbers: &[i64], points: &mut Vec<Point>) {
+    const AHEAD: usize = 32;
+    let vertex = |number: i64| (number as usize).wrapping_sub(1);
+    points.clear();
+    points.extend(numbers.iter().enumerate().map(|(slot, &number)| {
+        if let Some(&later) = numbers.get(slot + AHEAD) {
+            prefetch(grid.as_ptr().wrapping_add(vertex(later)));
+        }
+        grid.get(vertex(number)).copied().unwrap_or_default()
+    }));
+}
+
+/// Fills in the corners of a pack.
+#[inline(never)]
+fn gather(pack: &Pack, corners: &mut [Points], point: impl Fn(usize, i64) -> Point) {
+    for (corner, (points, numbers)) in corners.iter_mut().zip(&pack.numbers).enumerate() {
+        for (cell, &number) in numbers[..pack.len].iter().enumerate() {
+            points.set(cell, point(pack.slots[cell] + corner, number));
+        }
     }
 }
 

@@ -123,8 +123,8 @@ fn read_sets(
     workers.run_jobs(batches.len(), |reader, jobs, found| {
         let mut outbox = repeats.outbox();
         let mut coverage = coverage.map(NamedPoints::inserter);
-for (number, batch) in jobs.map(|job| batches.locate(job)) {
- let start = batch * POINTS_A_BATCH;
+        for (number, batch) in jobs.map(|job| batches.locate(job)) {
+            let start = batch * POINTS_A_BATCH;
             let set = &sets[number];
             let add_point = |position: u64, point: &[i64]| {
                 if let Some(coverage) = &mut coverage

@@ -15,13 +15,16 @@ use super::zone_mesh::ZoneMesh;
 use crate::read::Elements;
 
 /// Regions are sized so that the connectivity names the vertices of each about this often.
-const USES_A_REGION: u64 = 1 << 16;
+const USES_A_REGION: u64 = 1 << 15;
 /// If batches use more regions than this on average, the numbering is too scattered for regions to help.
 const REGIONS_A_BATCH: usize = 256;
-/// What each thread keeps for a region. The exchange keeps twice that.
+/// About what each thread keeps for a region. The exchange keeps twice that.
 const BYTES_A_REGION: usize = 32;
+/// Numbers take turns among this many counts of their region, so that none waits for the one before.
+const COUNTS_A_REGION: usize = 8;
 /// A smaller mesh gains less than the survey costs.
-const LEAST_REGIONS: u64 = 4;
+const LEAST_REGIONS: u64 = 8;
+const MOST_REGIONS_FOR_EACH_BATCH: u64 = 4;
 
 /// Divides the vertices into regions of `1 << shift` consecutive numbers.
 #[derive(Clone, Copy)]
@@ -58,7 +61,7 @@ impl Regions {
         if wanted < LEAST_REGIONS {
             return None;
         }
-        let wanted = wanted.min(LEAST_REGIONS * mesh.batches.len() as u64).max(1);
+        let wanted = wanted.min(MOST_REGIONS_FOR_EACH_BATCH * mesh.batches.len() as u64).max(1);
         let shift = (mesh.vertex_count / wanted).max(1).ilog2();
         let map = RegionMap { shift, last: mesh.vertex_count >> shift };
         let allowed = workers.resources.memory as usize / 8;
@@ -69,7 +72,7 @@ impl Regions {
         let room = AtomicUsize::new((REGIONS_A_BATCH * used.len()).min(spare / size_of::<usize>()));
         workers.run_jobs(used.len(), |reader, jobs, _| {
             let mut elements = Elements::default();
-            let mut counts = vec![0; map.len()];
+            let mut counts = vec![[0; COUNTS_A_REGION]; map.len()];
             for job in jobs {
                 // The pass that follows reports a failure.
                 if mesh.batches.get(job).read(reader, &mut elements).is_err() {
@@ -77,7 +80,8 @@ impl Regions {
                 }
                 let regions = count_uses(elements.vertices(), map, &mut counts);
                 for &region in &regions {
-                    uses[region].fetch_add(std::mem::take(&mut counts[region]), Relaxed);
+                    let counts = std::mem::take(&mut counts[region]);
+                    uses[region].fetch_add(counts.into_iter().map(u64::from).sum(), Relaxed);
                 }
                 let spend = |room: usize| room.checked_sub(regions.len());
                 if room.fetch_update(Relaxed, Relaxed, spend).is_err() {
@@ -130,15 +134,29 @@ impl Regions {
 }
 
 /// Adds to `counts`, which start at zero, and returns the regions that have any, in order.
-fn count_uses(numbers: &[i64], map: RegionMap, counts: &mut [u64]) -> Vec<usize> {
+fn count_uses(
+    numbers: &[i64],
+    map: RegionMap,
+    counts: &mut [[u32; COUNTS_A_REGION]],
+) -> Vec<usize> {
     let mut regions = Vec::new();
-    for region in numbers.iter().map(|&number| map.region(number)) {
-        if counts[region] == 0 {
+    let mut count = |turn: usize, number: i64| {
+        let region = map.region(number);
+        let count = &mut counts[region][turn];
+        if *count == 0 {
             regions.push(region);
         }
-        counts[region] += 1;
+        *count = count.wrapping_add(1);
+    };
+    let (rows, rest) = numbers.as_chunks::<COUNTS_A_REGION>();
+    for row in rows {
+        for (turn, &number) in row.iter().enumerate() {
+            count(turn, number);
+        }
     }
+    rest.iter().for_each(|&number| count(0, number));
     regions.sort_unstable();
+    regions.dedup();
     regions.shrink_to_fit();
     regions
 }

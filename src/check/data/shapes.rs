@@ -1,5 +1,7 @@
 //! The sides of each shape of cell, and its signed size.
 
+use super::packs::{PACK_LEN, Points};
+use super::vectors::{greater, vectorised};
 use super::vertices::Point;
 pub(super) use crate::mesh::faces::faces_of;
 use crate::mesh::faces::{area_vector, cross, dot, length, mean, minus, plus, times};
@@ -123,8 +125,63 @@ impl FaceGeometry {
     }
 }
 
+#[inline(always)]
+fn tetrahedron_volume([a, b, c, d]: [Point; 4]) -> f64 {
+    dot(minus(d, a), cross(minus(b, a), minus(c, a))) / 6.0
+}
+
+/// Whether [`CellShape::of`] would find all of the first `len` solids of a pack valid and finite.
+pub(super) fn are_valid_solids(corners: &[Points], len: usize) -> bool {
+    vectorised(
+        #[inline(always)]
+        || {
+            let mut volumes = [0.0; PACK_LEN];
+            if let [a, b, c, d] = corners {
+                for (cell, volume) in volumes.iter_mut().enumerate() {
+                    *volume =
+                        tetrahedron_volume([a.get(cell), b.get(cell), c.get(cell), d.get(cell)]);
+                }
+            } else {
+                let [a, b, c, d, e, f, g, h] = match corners {
+                    [a, b, c, d, e] => [a, b, c, d, e, e, e, e],
+                    [a, b, c, d, e, f] => [a, b, c, c, d, e, f, f],
+                    [a, b, c, d, e, f, g, h] => [a, b, c, d, e, f, g, h],
+                    _ => return false,
+                };
+                for (cell, volume) in volumes.iter_mut().enumerate() {
+                    let at = |corner: &Points| corner.get(cell);
+                    *volume =
+                        hexahedron_volume([at(a), at(b), at(c), at(d), at(e), at(f), at(g), at(h)]);
+                }
+            }
+            let mut extents = Points::ZERO;
+            for corner in &corners[1..] {
+                for cell in 0..PACK_LEN {
+                    extents.set(
+                        cell,
+                        widened(extents.get(cell), corners[0].get(cell), corner.get(cell)),
+                    );
+                }
+            }
+            let mut all = true;
+            for (cell, &volume) in volumes.iter().enumerate() {
+                let [x, y, z] = extents.get(cell);
+                all &= (cell >= len) | ((volume > FLAT * (x * y * z)) & volume.is_finite());
+            }
+            all
+        },
+    )
+}
+
+/// How far a cell reaches from its first corner along each axis, once it has one more corner.
+#[inline(always)]
+fn widened(extents: Point, first: Point, corner: Point) -> Point {
+    let [x, y, z] = minus(corner, first);
+    [greater(extents[0], x.abs()), greater(extents[1], y.abs()), greater(extents[2], z.abs())]
+}
+
 /// Exact for a trilinear cell, in three determinants.
-#[inline]
+#[inline(always)]
 fn hexahedron_volume([a, b, c, d, e, f, g, h]: [Point; 8]) -> f64 {
     let determinant = |x: Point, y: Point, z: Point| dot(x, cross(y, z));
     let gb = minus(g, b);
@@ -163,20 +220,12 @@ impl CellShape {
     /// Judges a cell of this dimension by its corners, in a space of `axes` dimensions.
     #[inline]
     pub fn of(corners: &[Point], dimension: usize, axes: usize) -> Self {
-        let extents = || {
-            // A comparison is several times faster than `max`, which looks for NaN.
-            let widen = |most: Point, corner: &Point| {
-                std::array::from_fn(|axis| {
-                    let reach = (corner[axis] - corners[0][axis]).abs();
-                    if reach > most[axis] { reach } else { most[axis] }
-                })
-            };
-            corners.iter().fold([0.0; 3], widen)
-        };
+        let extents =
+            || corners.iter().fold([0.0; 3], |most, corner| widened(most, corners[0], *corner));
         match (dimension, corners) {
             (3, _) => {
                 let volume = match *corners {
-                    [a, b, c, d] => dot(minus(d, a), cross(minus(b, a), minus(c, a))) / 6.0,
+                    [a, b, c, d] => tetrahedron_volume([a, b, c, d]),
                     [a, b, c, d, e] => hexahedron_volume([a, b, c, d, e, e, e, e]),
                     [a, b, c, d, e, f] => hexahedron_volume([a, b, c, c, d, e, f, f]),
                     [a, b, c, d, e, f, g, h] => {

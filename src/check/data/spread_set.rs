@@ -43,7 +43,7 @@ impl<'a> SpreadSet<'a> {
         let share = words.div_ceil(workers.team.size() as u64);
         let words_a_bucket = share.clamp(FEWEST_WORDS_A_BUCKET, MOST_WORDS_A_BUCKET);
         let wanted = words.min((SHARES_COLLECTED * share).max(FEWEST_COLLECTED));
-        let allowed = resources.memory / resources.threads as u64 / 8 / size_of::<Slot>() as u64;
+        let allowed = resources.memory / resources.threads as u64 / 16 / size_of::<u32>() as u64;
         Self {
             len,
             words_a_bucket,
@@ -54,8 +54,13 @@ impl<'a> SpreadSet<'a> {
     }
 
     pub fn inserter(&self) -> Inserter<'_, 'a> {
-        let slots = bytemuck::zeroed_vec(self.collected);
-        Inserter { set: self, slots, outbox: self.exchange.outbox() }
+        let has_room_for_all = self.len <= self.collected as u64 * BITS;
+        Inserter {
+            set: self,
+            slots: vec![0; self.collected],
+            laps: vec![0; if has_room_for_all { 0 } else { self.collected }],
+            outbox: self.exchange.outbox(),
+        }
     }
 
     /// Takes the words of one of this rank's buckets, and the number of the first.
@@ -121,18 +126,13 @@ fn bit_of(position: u64) -> u32 {
     1 << (position % BITS)
 }
 
-/// Holds one of the words whose numbers end in the slot's own number.
-#[derive(Clone, Copy, Zeroable)]
-struct Slot {
-    /// The rest of the word's number.
-    high: u32,
-    bits: u32,
-}
-
 /// One thread's additions. It sends a word when another needs its slot, and when it is dropped.
 pub(super) struct Inserter<'s, 'a> {
     set: &'s SpreadSet<'a>,
-    slots: Vec<Slot>,
+    /// Words wrap around these.
+    slots: Vec<u32>,
+    /// How often the word in each slot has wrapped. It is empty if none does.
+    laps: Vec<u32>,
     outbox: Outbox<'s, 'a, Word>,
 }
 
@@ -140,38 +140,42 @@ impl Inserter<'_, '_> {
     /// A position past the end is ignored.
     #[inline]
     pub fn extend(&mut self, positions: impl IntoIterator<Item = u64>) {
-        let Self { set, slots, outbox } = self;
-        let len = set.len;
-        let slots = &mut slots[..];
-        let shift = slots.len().ilog2();
-        for position in positions.into_iter().filter(|position| *position < len) {
+        let len = self.set.len;
+        let positions = positions.into_iter().filter(|position| *position < len);
+        if self.laps.is_empty() {
+            let slots = &mut self.slots[..];
+            return positions
+                .for_each(|position| slots[(position / BITS) as usize] |= bit_of(position));
+        }
+        let shift = self.slots.len().ilog2();
+        for position in positions {
             let word = position / BITS;
-            let low = word as usize & (slots.len() - 1);
-            let high = (word >> shift) as u32;
-            let slot = &mut slots[low];
-            if slot.high != high {
-                send(set, outbox, low, std::mem::replace(slot, Slot { high, bits: 0 }));
+            let slot = word as usize & (self.slots.len() - 1);
+            let lap = (word >> shift) as u32;
+            if self.laps[slot] != lap {
+                self.send(slot);
+                self.laps[slot] = lap;
             }
-            slot.bits |= bit_of(position);
+            self.slots[slot] |= bit_of(position);
         }
     }
-}
 
-#[cold]
-fn send(set: &SpreadSet<'_>, outbox: &mut Outbox<'_, '_, Word>, low: usize, slot: Slot) {
-    if slot.bits != 0 {
-        let word = u64::from(slot.high) * set.collected as u64 + low as u64;
-        let in_bucket = (word % set.words_a_bucket) as u32;
-        let bucket = (word / set.words_a_bucket) as usize;
-        outbox.push(bucket, Word { in_bucket, bits: slot.bits, rank: set.rank });
+    fn send(&mut self, slot: usize) {
+        let SpreadSet { words_a_bucket, rank, .. } = *self.set;
+        let bits = self.slots[slot];
+        if bits != 0 {
+            self.slots[slot] = 0;
+            let lap = self.laps.get(slot).copied().unwrap_or(0);
+            let word = u64::from(lap) * self.slots.len() as u64 + slot as u64;
+            let in_bucket = (word % words_a_bucket) as u32;
+            self.outbox.push((word / words_a_bucket) as usize, Word { in_bucket, bits, rank });
+        }
     }
 }
 
 impl Drop for Inserter<'_, '_> {
     fn drop(&mut self) {
-        for (low, slot) in self.slots.iter().enumerate() {
-            send(self.set, &mut self.outbox, low, *slot);
-        }
+        (0..self.slots.len()).for_each(|slot| self.send(slot));
     }
 }
 

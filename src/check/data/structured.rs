@@ -33,7 +33,7 @@ pub(super) fn check<'a>(
     let axes = zone.vertex_shape().len();
     let has_faces = axes > 1 && zone.vertex_shape().iter().all(|&count| count > 1);
     if has_faces && let Some(named) = named {
- named.report_uncovered(workers, zone, grid);
+        named.report_uncovered(workers, zone, grid);
     }
     if let Some(locator) = locator.filter(|_| axes <= grid.axes) {
         measure_cells(workers, zone, grid, locator);

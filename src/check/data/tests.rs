@@ -110,7 +110,8 @@ fn ranges_and_lists_cover_a_block_on_any_ranks() -> Result<()> {
     let path = folder.path().join("a.cgns");
     let out = Writer::create(&Serial, &path)?;
     let zone = out.base("Base", 3, 3)?.structured_zone("Zone", &[41, 31, 2])?;
-    let index = |(vertex, axis): (usize, usize)| [vertex % 41, vertex / 41 % 31, vertex / 1271][axis];
+    let index =
+        |(vertex, axis): (usize, usize)| [vertex % 41, vertex / 41 % 31, vertex / 1271][axis];
     zone.write_coordinates(&Array2::from_shape_fn((2 * 1271, 3), |at| index(at) as f64))?;
     let range = PointRange { begin: vec![3, 2, 1], end: vec![41, 30, 1] };
     zone.add_boundary("Low", BoundaryKind::Wall, Location::Vertex, range)?;
@@ -173,7 +174,8 @@ fn a_ranks_messages_and_memory_grow_with_the_logarithm_of_the_ranks() {
             let set = SpreadSet::new(&workers, len);
             set.inserter().extend(positions(team.rank()));
             let neighbour = (team.rank() + 1) % ranks;
-            let known = set.look_up(&workers, |asked| asked.inserter().extend(positions(neighbour)));
+            let known =
+                set.look_up(&workers, |asked| asked.inserter().extend(positions(neighbour)));
             assert!(positions(neighbour).all(|position| known.contains(position)));
             Exchange::<u64>::new(&workers, 100 * ranks as u64).outbox().push(0, 0);
         });

@@ -23,8 +23,11 @@ use crate::plan::Share;
 use crate::read::{Elements, Node, Section, Zone};
 use crate::sids::{ElementType, Packing};
 
-/// Vertex numbers in a batch, on average.
-const NUMBERS_A_BATCH: u64 = 1 << 18;
+/// The vertex numbers of an average batch. This few stay in the cache from one check to the next.
+const FEWEST_NUMBERS_A_BATCH: u64 = 1 << 16;
+/// A huge zone has larger batches, up to this size, since each costs an open block of replies.
+const MOST_NUMBERS_A_BATCH: u64 = 1 << 18;
+const MOST_SMALL_BATCHES: u64 = 1 << 14;
 
 /// Collective.
 pub(super) fn check<'a>(
@@ -38,7 +41,7 @@ pub(super) fn check<'a>(
     let (batches, all_readable) = cut_into_batches(workers, zone, numbering);
     let usable = numbering.is_usable() && all_readable;
     let mut mesh = ZoneMesh { batches, ..ZoneMesh::new(zone, numbering, grid) };
- mesh.coverage = named.and_then(|named| named.look_up(workers, &mesh));
+    mesh.coverage = named.and_then(|named| named.look_up(workers, &mesh));
     let has_polyhedra =
         mesh.implied_cells.is_some() || numbering.has_section_of(ElementType::Nface);
     let matches_faces = usable && mesh.dimension > 0 && workers.resources.level >= Level::Topology;
@@ -91,8 +94,10 @@ pub(super) fn check<'a>(
             invalid_batches.fetch_add((state == BatchState::Invalid).into(), Relaxed);
             cell_count.fetch_add(cells::count(&elements, mesh.dimension), Relaxed);
             if elements.section_type != ElementType::Nface {
- used.extend(elements.vertices().iter().map(|&number| (number as u64).wrapping_sub(1)));
-}
+                used.extend(
+                    elements.vertices().iter().map(|&number| (number as u64).wrapping_sub(1)),
+                );
+            }
             geometry_worker.measure(job, &elements, found);
             // The parent data are read in any case, since they may have a fault of their own.
             let parents = batch.read_parents(reader, found);
@@ -107,8 +112,14 @@ pub(super) fn check<'a>(
     });
     let all_valid = workers.total(invalid_batches.into_inner()) == 0 && usable;
     let cell_count = workers.total(cell_count.into_inner());
-    geometry.finish(workers);
     // One bad element would make every face around it a finding.
+    let mut faces = faces.filter(|_| all_valid && (cell_count > 0 || mesh.implied_cells.is_some()));
+    let checks_topology = faces.is_some();
+    // Faces that are all in free their space now, before the coordinates of scattered cells need it.
+    if let Some(faces) = faces.take_if(|_| polyhedra.is_none()) {
+        faces.finish(workers);
+    }
+    geometry.finish(workers);
     let polyhedra = polyhedra.filter(|_| all_valid);
     let polyhedron_count = polyhedra.map(|polyhedra| polyhedra.finish(workers, faces.as_ref()));
     if let Some(quality) = quality {
@@ -121,20 +132,18 @@ pub(super) fn check<'a>(
         workers.report_once(|found| compare_cell_count(zone, cell_count, found));
     }
     if mesh.batches.len() > 0 {
- report_unused(workers, &mesh, used);
-}
+        report_unused(workers, &mesh, used);
+    }
     if let Some(count) = polyhedron_count
         && mesh.implied_cells.is_some()
     {
         workers.report_once(|found| compare_cell_count(zone, count, found));
     }
-    if let Some(faces) = faces
-        && (cell_count > 0 || mesh.implied_cells.is_some())
-    {
+    if let Some(faces) = faces {
         faces.finish(workers);
-        if let Some(grid) = grid {
-            coincident::check(workers, &mesh, grid);
-        }
+    }
+    if let Some(grid) = grid.filter(|_| checks_topology) {
+        coincident::check(workers, &mesh, grid);
     }
 }
 
@@ -147,6 +156,9 @@ fn cut_into_batches<'a>(
     zone: &Zone<'_>,
     numbering: &'a Numbering,
 ) -> (ElementBatches<'a>, bool) {
+    let stored = numbering.sections.iter().filter_map(|section| section.stored);
+    let numbers_a_batch = (stored.fold(0, u64::saturating_add) / MOST_SMALL_BATCHES)
+        .clamp(FEWEST_NUMBERS_A_BATCH, MOST_NUMBERS_A_BATCH);
     let mut sections = Vec::new();
     let mut all_readable = true;
     for section in &numbering.sections {
@@ -166,7 +178,7 @@ fn cut_into_batches<'a>(
             }
         }
         let numbers_an_element = stored.div_ceil(header.len).max(4);
-        sections.push((section, (NUMBERS_A_BATCH / numbers_an_element).max(1)));
+        sections.push((section, (numbers_a_batch / numbers_an_element).max(1)));
     }
     (ElementBatches::new(sections), all_readable)
 }

@@ -8,6 +8,7 @@ use serde::{Deserialize, Serialize};
 
 use super::batches::Batches;
 use super::field_places::FieldPlaces;
+use super::vectors::{greater, lesser, vectorised};
 use super::workers::Workers;
 use crate::check::Rule;
 use crate::check::findings::{Findings, advised};
@@ -62,13 +63,25 @@ struct Extent {
 
 impl Extent {
     fn of(values: &[f64]) -> Self {
-        let mut least = f64::INFINITY;
-        let mut greatest = f64::NEG_INFINITY;
-        // A comparison is several times faster than `min` and `max`, which look for NaN.
-        for &value in values {
-            least = if value < least { value } else { least };
-            greatest = if value > greatest { value } else { greatest };
-        }
+        /// This many extremes are kept side by side, so that vector instructions can update them.
+        const WIDTH: usize = 16;
+        let (rows, rest) = values.as_chunks::<WIDTH>();
+        let [least, greatest] = vectorised(
+            #[inline(always)]
+            || {
+                let mut least = [f64::INFINITY; WIDTH];
+                let mut greatest = [f64::NEG_INFINITY; WIDTH];
+                for row in rows {
+                    for (column, &value) in row.iter().enumerate() {
+                        least[column] = lesser(least[column], value);
+                        greatest[column] = greater(greatest[column], value);
+                    }
+                }
+                [least, greatest]
+            },
+        );
+        let least = least.iter().chain(rest).copied().fold(f64::INFINITY, lesser);
+        let greatest = greatest.iter().chain(rest).copied().fold(f64::NEG_INFINITY, greater);
         Self { least, greatest }
     }
 }
@@ -90,7 +103,7 @@ pub(super) fn check(workers: &Workers<'_>, file: &Reader, arrays: &[ArrayToScan]
     workers.run_jobs(batches.len(), |reader, jobs, found| {
         let mut reals = Vec::<f64>::new();
         for (array, batch) in jobs.map(|job| batches.locate(job)) {
- let start = batch * VALUES_A_BATCH;
+            let start = batch * VALUES_A_BATCH;
             let each = &arrays[array];
             let range = start..each.len.min(start + VALUES_A_BATCH);
             (resources.advance)(range.end - start);
@@ -123,11 +136,16 @@ pub(super) fn check(workers: &Workers<'_>, file: &Reader, arrays: &[ArrayToScan]
 
 pub(super) fn are_finite(values: &[f64]) -> bool {
     // A loop without an early exit can use vector instructions.
-    let mut finite = true;
-    for value in values {
-        finite &= value.is_finite();
-    }
-    finite
+    vectorised(
+        #[inline(always)]
+        || {
+            let mut finite = true;
+            for value in values {
+                finite &= value.is_finite();
+            }
+            finite
+        },
+    )
 }
 
 /// Fills `reals` with a range of an array, and returns how many reals make one value.

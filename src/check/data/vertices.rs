@@ -4,6 +4,7 @@ use std::ops::Range;
 
 use ndarray::{ArrayViewMut2, s};
 
+use super::vectors::vectorised;
 use crate::error::Result;
 use crate::plan::Share;
 use crate::read::{Array, Reader, Zone};
@@ -23,6 +24,9 @@ const MOST_READ_FOR_EACH: u64 = 4;
 const SPARE_VERTICES: u64 = 1 << 14;
 /// A span of this many blocks is read whole, without finding out which of them are needed.
 const SHORT_SPAN: u64 = 16;
+/// The table of loaded blocks has at most this many entries, however large the grid is.
+const MOST_ENTRIES: u64 = 1 << 19;
+const NOT_LOADED: u32 = u32::MAX;
 /// Each run of a compressed array unpacks a chunk, so only a few are worth reading.
 const MOST_CHUNKED_RUNS: usize = 8;
 /// Single vertices within a window of this many are read in one call.
@@ -106,13 +110,7 @@ impl Grid {
 
     pub fn open<'a>(&'a self, file: &'a Reader) -> CoordinateReader<'a> {
         let array = file.zone(&self.zone).and_then(|zone| zone.coordinates());
-        CoordinateReader {
-            grid: self,
-            array,
-            points: Vec::new(),
-            first_block: 0,
-            starts: Vec::new(),
-        }
+        CoordinateReader { grid: self, array, points: Vec::new(), starts: Vec::new() }
     }
 }
 
@@ -121,8 +119,7 @@ pub(super) struct CoordinateReader<'a> {
     grid: &'a Grid,
     array: Result<Array<'a>>,
     pub points: Vec<Point>,
-    first_block: u64,
-    /// For each block from the first, where in `points` it starts.
+    /// Where each loaded block starts in `points`, by the low bits of its number.
     starts: Vec<u32>,
 }
 
@@ -146,9 +143,18 @@ impl CoordinateReader<'_> {
     /// Numbers that are not in the grid are passed over.
     pub fn load_around(&mut self, numbers: &[i64]) -> Result<Locality> {
         let len = self.grid.len();
-        let (least, greatest) = numbers.iter().fold((i64::MAX, 1), |(least, greatest), &number| {
-            (least.min(number), greatest.max(number))
-        });
+        let (least, greatest) = vectorised(
+            #[inline(always)]
+            || {
+                let mut least = i64::MAX;
+                let mut greatest = 1;
+                for &number in numbers {
+                    least = least.min(number);
+                    greatest = greatest.max(number);
+                }
+                (least, greatest)
+            },
+        );
         let block_of =
             |number: i64| ((number.max(1) - 1) as u64).min(len.saturating_sub(1)) / BLOCK;
         let first = block_of(least.min(greatest));
@@ -156,14 +162,15 @@ impl CoordinateReader<'_> {
         let most_vertices =
             MOST_HELD.min(MOST_READ_FOR_EACH * numbers.len() as u64 + SPARE_VERTICES);
         let most_blocks = (most_vertices / BLOCK) as usize;
-        let blocks: Vec<u64> = if span <= (numbers.len() as u64 / 2 / BLOCK).max(SHORT_SPAN) {
-            (first..first + span).collect()
+        let entries = span.next_power_of_two().min(MOST_ENTRIES) as usize;
+        let blocks = if span <= (numbers.len() as u64 / 2 / BLOCK).max(SHORT_SPAN) {
+            Some(Vec::from_iter(first..first + span))
         } else {
-            self.blocks_named(numbers, first..first + span, most_blocks)
+            self.blocks_named(numbers, entries, most_blocks)
         };
-        if blocks.len() > most_blocks {
+        let Some(blocks) = blocks.filter(|blocks| blocks.len() <= most_blocks) else {
             return Ok(Locality::Scattered);
-        }
+        };
         let runs: Vec<Range<u64>> = blocks
             .chunk_by(|a, b| a + 1 == *b)
             .map(|run| run[0] * BLOCK..len.min((run[run.len() - 1] + 1) * BLOCK))
@@ -171,43 +178,55 @@ impl CoordinateReader<'_> {
         if self.grid.chunked && runs.len() > MOST_CHUNKED_RUNS {
             return Ok(Locality::Scattered);
         }
-        self.first_block = first;
-        self.starts = vec![0; span as usize];
+        self.starts = vec![0; entries];
         for (position, block) in blocks.iter().enumerate() {
-            self.starts[(block - first) as usize] = position as u32 * BLOCK as u32;
+            self.starts[*block as usize % entries] = position as u32 * BLOCK as u32;
         }
         self.load(&runs)?;
         Ok(Locality::Close)
     }
 
-    /// The blocks of `span` that hold these vertices, in order. It stops once it has over `most`.
-    fn blocks_named(&self, numbers: &[i64], span: Range<u64>, most: usize) -> Vec<u64> {
-        let len = self.grid.len();
+    /// The blocks that hold these vertices, in order, unless they are over `most` or share an entry.
+    fn blocks_named(&self, numbers: &[i64], entries: usize, most: usize) -> Option<Vec<u64>> {
+        /// Cells often name the same blocks as those this many numbers before, which is quick to see.
+        const ROW: usize = 8;
+        let block_of = |number: i64| (number as u64).wrapping_sub(1) / BLOCK;
+        let block_count = self.grid.len().div_ceil(BLOCK);
+        let (rows, rest) = numbers.as_chunks::<ROW>();
+        let differs = |pair: &&[[i64; ROW]]| {
+            let changes =
+                (0..ROW).map(|at| pair[0][at].wrapping_sub(1) ^ pair[1][at].wrapping_sub(1));
+            changes.fold(0, |all, change| all | change) as u64 >= BLOCK
+        };
+        let new_rows = rows.windows(2).filter(differs).map(|pair| &pair[1][..]);
         let mut blocks = Vec::new();
-        let mut seen = vec![0u64; (span.end - span.start).div_ceil(64) as usize];
-        let vertices = numbers.iter().map(|&number| (number as u64).wrapping_sub(1));
-        for vertex in vertices.filter(|vertex| *vertex < len) {
-            let bit = vertex / BLOCK - span.start;
-            let word = &mut seen[(bit / 64) as usize];
-            let mask = 1 << (bit % 64);
-            if *word & mask == 0 {
-                *word |= mask;
-                blocks.push(vertex / BLOCK);
-                if blocks.len() > most {
-                    break;
+        let mut table = vec![NOT_LOADED; entries];
+        for row in [&numbers[..numbers.len().min(ROW)], rest].into_iter().chain(new_rows) {
+            for block in row.iter().map(|&number| block_of(number)) {
+                let entry = &mut table[block as usize & (entries - 1)];
+                let lap = (block / MOST_ENTRIES) as u32;
+                if *entry != lap && block < block_count {
+                    if *entry != NOT_LOADED || blocks.len() == most {
+                        return None;
+                    }
+                    *entry = lap;
+                    blocks.push(block);
                 }
             }
         }
         blocks.sort_unstable();
-        blocks
+        Some(blocks)
     }
 
-    /// The coordinates of one of the vertices that `load_around` has loaded.
+    /// Gives the coordinates of the vertices that `load_around` has loaded, by their numbers.
     #[inline]
-    pub fn point(&self, number: i64) -> Point {
-        let vertex = number as u64 - 1;
-        let block_start = self.starts[(vertex / BLOCK - self.first_block) as usize] as usize;
-        self.points[block_start + (vertex % BLOCK) as usize]
+    pub fn loaded(&self) -> impl Fn(i64) -> Point + Copy {
+        let (starts, points) = (&self.starts[..], &self.points[..]);
+        move |number| {
+            let vertex = number as u64 - 1;
+            let block_start = starts[(vertex / BLOCK) as usize & (starts.len() - 1)] as usize;
+            points[block_start + (vertex % BLOCK) as usize]
+        }
     }
 
     /// The coordinates of any vertices, at the cost of at most one pass over the grid.

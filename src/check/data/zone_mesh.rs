@@ -6,6 +6,7 @@ use ndarray::ArrayD;
 
 use super::batches::Batches;
 use super::coverage::Coverage;
+use super::vectors::vectorised;
 use super::vertices::Grid;
 use crate::check::Rule;
 use crate::check::findings::{Fault, Findings};
@@ -137,17 +138,25 @@ impl<'a> ZoneMesh<'a> {
     #[inline]
     pub fn has_all(&self, numbers: &[i64]) -> bool {
         // A loop without an early exit can use vector instructions.
-        let mut all = true;
-        for &number in numbers {
-            all &= (number as u64).wrapping_sub(1) < self.vertex_count;
-        }
-        all
+        let count = self.vertex_count;
+        vectorised(
+            #[inline(always)]
+            || {
+                let mut all = true;
+                for &number in numbers {
+                    all &= (number as u64).wrapping_sub(1) < count;
+                }
+                all
+            },
+        )
     }
 
     /// Whether conditions or interfaces name all of these vertices.
     #[inline]
     pub fn covers_all(&self, mut numbers: impl Iterator<Item = i64>) -> bool {
-        self.coverage.as_ref().is_some_and(|coverage| numbers.all(|number| coverage.has_vertex(number)))
+        self.coverage
+            .as_ref()
+            .is_some_and(|coverage| numbers.all(|number| coverage.has_vertex(number)))
     }
 
     /// The path of the node that holds the cell or element with this index.

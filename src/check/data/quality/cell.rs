@@ -5,18 +5,8 @@ use std::f64::consts::{PI, TAU};
 use bytemuck::{Pod, Zeroable};
 
 use crate::check::data::shapes::{FaceGeometry, faces_of};
+use crate::check::data::vectors::{greater, lesser};
 use crate::mesh::faces::{Point, Polygon, area_vector, cross, dot, length, minus, plus, times};
-
-// A comparison is several times faster than `min` and `max`, which look for NaN.
-#[inline(always)]
-pub(super) fn lesser(a: f64, b: f64) -> f64 {
-    if b < a { b } else { a }
-}
-
-#[inline(always)]
-pub(super) fn greater(a: f64, b: f64) -> f64 {
-    if b > a { b } else { a }
-}
 
 /// The extremes of a cell's edges and angles.
 #[derive(Clone, Copy)]
@@ -52,6 +42,7 @@ impl Outline {
     }
 
     /// It is 1 for a cell that has collapsed to a point.
+    #[inline]
     pub fn aspect_ratio(&self) -> f64 {
         greater(1.0, self.longest / self.shortest)
     }
@@ -152,7 +143,7 @@ impl Body {
 
     /// The way from the middle of a face to the centroid: into the cell, and along the face.
     #[inline(always)]
-    pub fn way_from(&self, face: &FaceGeometry) -> (f64, Point) {
+    fn way_from(&self, face: &FaceGeometry) -> (f64, Point) {
         let arm = minus(self.centroid, face.centre);
         let square = dot(face.area, face.area);
         let outward = dot(arm, face.area) / square;
@@ -196,7 +187,8 @@ impl Stance {
     #[inline(always)]
     pub fn non_orthogonality(&self, other: &Self) -> f64 {
         let height = f64::from(self.height) + f64::from(other.height);
-        let along = minus(self.along.map(f64::from), other.along.map(f64::from));
+        let apart = |axis: usize| f64::from(self.along[axis]) - f64::from(other.along[axis]);
+        let along = [apart(0), apart(1), apart(2)];
         let square = dot(along, along);
         let sine_squared = square / (square + height * height);
         if height < 0.0 { 2.0 - sine_squared } else { sine_squared }
@@ -204,8 +196,41 @@ impl Stance {
 
     #[inline(always)]
     pub fn volume_ratio(&self, other: &Self) -> f64 {
-        let [own, theirs] = [self.volume, other.volume].map(f64::from);
+        let own = f64::from(self.volume);
+        let theirs = f64::from(other.volume);
         greater(own, theirs) / lesser(own, theirs)
+    }
+}
+
+/// Stances whose like parts lie side by side, for vector instructions.
+#[derive(Clone, Copy)]
+pub(super) struct Stances<const N: usize>([[f32; N]; 5]);
+
+impl<const N: usize> Stances<N> {
+    pub const ZERO: Self = Self([[0.0; N]; 5]);
+
+    #[inline(always)]
+    pub fn get(&self, at: usize) -> Stance {
+        let [heights, x, y, z, volumes] = &self.0;
+        Stance { height: heights[at], along: [x[at], y[at], z[at]], volume: volumes[at] }
+    }
+
+    /// Each stance moves one place to the front. The last place then means nothing.
+    #[inline(always)]
+    pub fn shifted(&self) -> Self {
+        let mut shifted = *self;
+        for (to, from) in shifted.0.iter_mut().zip(&self.0) {
+            to[..N - 1].copy_from_slice(&from[1..]);
+        }
+        shifted
+    }
+
+    #[inline(always)]
+    pub fn set(&mut self, at: usize, stance: &Stance) {
+        let [heights, x, y, z, volumes] = &mut self.0;
+        heights[at] = stance.height;
+        [x[at], y[at], z[at]] = stance.along;
+        volumes[at] = stance.volume;
     }
 }
 

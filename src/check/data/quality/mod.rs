@@ -1,29 +1,33 @@
 //! Measures the quality of a zone's cells, in the passes that check their shapes.
 
 mod cell;
+mod judge;
 mod neighbours;
+mod pairs;
 mod solids;
 mod tally;
 
+use bytemuck::Zeroable;
 use parking_lot::Mutex;
 use serde::{Deserialize, Serialize};
+use smallvec::SmallVec;
 
-use super::cells::has_repeats;
 use super::faces::key_of;
 use super::figures::Locator;
+use super::packs::{Each, FaceKeys, PACK_LEN, Pack, Points, SHAPES, shape_of};
 use super::regions::Regions;
 use super::shapes::{CellShape, FaceGeometry, faces_of};
+use super::vectors::vectorised;
 use super::vertices::Point;
 use super::workers::{Resources, Workers};
-use crate::check::findings::Findings;
 use crate::check::quality::{Limits, Measure, WorstCell, ZoneQuality};
 use crate::mesh::faces::{length, mean, minus, plus};
-use crate::plan::mix;
 use cell::{Body, Stance};
 pub(super) use cell::{Outline, PackedOutline};
+use judge::Judge;
 use neighbours::{Matcher, Neighbours};
 use solids::Solids;
-use tally::{Cells, ExactSum, ROUNDING, Tally};
+use tally::{Cells, ExactSum, Tally};
 
 #[derive(Serialize, Deserialize)]
 struct Tallies {
@@ -69,18 +73,12 @@ impl<'a> Quality<'a> {
     }
 
     pub fn worker(&self) -> QualityWorker<'_, 'a> {
-        let least_merit = |measure: Measure| match self.limits[measure as usize] {
-            None => f64::NEG_INFINITY,
-            Some(least) if measure == Measure::Volume => least - ROUNDING * least.abs(),
-            Some(most) => -tally::key_of(measure, most + ROUNDING * most.max(1.0)),
-        };
-        let judge = Judge {
-            quality: self,
-            least_merits: Measure::ALL.map(least_merit),
-            tallies: Tallies::new(),
-            found: self.resources.findings(),
-        };
-        QualityWorker { judge, matcher: self.neighbours.matcher(), solids: bytemuck::zeroed_box() }
+        QualityWorker {
+            judge: Judge::new(self),
+            matcher: self.neighbours.matcher(),
+            solids: Solids::NONE,
+            waiting: bytemuck::zeroed_box(),
+        }
     }
 
     /// Pairs the sides that are left, and records the zone's quality. Collective.
@@ -137,80 +135,20 @@ fn name_of(locator: &Locator<'_>, cells: Cells) -> String {
     if cell == neighbour { cell } else { format!("{cell} beside {neighbour}") }
 }
 
-/// Tallies one thread's values, and holds them against the limits.
-struct Judge<'q, 'a> {
-    quality: &'q Quality<'a>,
-    least_merits: [f64; 5],
-    tallies: Tallies,
-    found: Findings,
-}
-
-impl Judge<'_, '_> {
-    #[inline(always)]
-    fn add(&mut self, measure: Measure, key: f64, cells: Cells) {
-        let merit = if measure == Measure::Volume { key } else { -key };
-        // The ratio to a cell without volume has no place in a histogram, but it is past any limit.
-        if key.is_finite() {
-            self.tallies.measures[measure as usize].add(key, merit, cells);
-        }
-        if merit < self.least_merits[measure as usize] {
-            self.report(measure, key, cells);
-        }
-    }
-
-    #[cold]
-    fn report(&mut self, measure: Measure, key: f64, cells: Cells) {
-        let Quality { locator, limits, .. } = self.quality;
-        let limit = limits[measure as usize].unwrap_or_default();
-        self.found.report_item(measure.rule(), &locator.mesh.path, cells[0], || {
-            format!(
-                "{} has the {} {}, past the limit {limit:?}",
-                name_of(locator, cells),
-                measure.name(locator.dimension()),
-                measure.shown_past(tally::value_of(measure, key), limit),
-            )
-        });
-        for cell in cells {
-            self.found.marks.add(measure.rule(), locator.mesh.id, locator.cell(cell));
-        }
-    }
-
-    /// Returns whether the cell could be measured.
-    #[inline(always)]
-    fn cell(&mut self, cell: u64, volume: f64, outline: Outline) -> bool {
-        if !volume.is_finite() {
-            return false;
-        }
-        // Adding zero turns -0.0 into 0.0.
-        self.add(Measure::Volume, volume + 0.0, [cell; 2]);
-        self.tallies.volume.add(volume);
-        self.add(Measure::AspectRatio, outline.aspect_ratio(), [cell; 2]);
-        self.add(Measure::Skewness, outline.skewness, [cell; 2]);
-        true
-    }
-
-    #[inline(always)]
-    fn face(&mut self, [one, other]: Cells, [own, theirs]: [&Stance; 2]) {
-        if one != other {
-            let cells = [one.min(other), one.max(other)];
-            self.add(Measure::NonOrthogonality, own.non_orthogonality(theirs), cells);
-            self.add(Measure::VolumeRatio, own.volume_ratio(theirs), cells);
-        }
-    }
-}
-
-impl Drop for Judge<'_, '_> {
-    fn drop(&mut self) {
-        self.quality.tallies.lock().merge(&self.tallies);
-        self.quality.resources.record(std::mem::take(&mut self.found));
-    }
+/// Solids of one shape that have come one by one, and do not fill a pack yet.
+#[derive(Zeroable)]
+struct WaitingSolids {
+    pack: Pack,
+    corners: [Points; 8],
+    are_flat: Each<bool>,
 }
 
 /// One thread's part. A run of cells must end with `end_batch` or `flush`.
 pub(super) struct QualityWorker<'q, 'a> {
     judge: Judge<'q, 'a>,
     matcher: Matcher<'q, 'a>,
-    solids: Box<Solids>,
+    solids: Solids,
+    waiting: Box<[WaitingSolids; SHAPES]>,
 }
 
 impl QualityWorker<'_, '_> {
@@ -219,24 +157,37 @@ impl QualityWorker<'_, '_> {
     }
 
     pub fn end_batch(&mut self, batch: usize) {
-        self.measure_solids();
+        (0..SHAPES).for_each(|shape| self.measure_waiting(shape));
         self.matcher.end_batch(batch, |cells, stances| self.judge.face(cells, stances));
     }
 
     pub fn flush(&mut self) {
-        self.measure_solids();
+        (0..SHAPES).for_each(|shape| self.measure_waiting(shape));
         self.matcher.flush();
     }
 
     /// Measures a cell of this dimension, by the numbers and the coordinates of its corners.
     #[inline]
-    pub fn add_cell(&mut self, cell: u64, dimension: usize, numbers: &[i64], corners: &[Point], shape: CellShape) {
+    pub fn add_cell(
+        &mut self,
+        cell: u64,
+        dimension: usize,
+        numbers: &[i64],
+        corners: &[Point],
+        shape: CellShape,
+    ) {
         match (dimension, corners.len()) {
             (3, count @ (4 | 5 | 6 | 8)) => {
-                if !self.solids.has_room_for(count) {
-                    self.measure_solids();
+                let waiting = &mut self.waiting[shape_of(count)];
+                let position = waiting.pack.len;
+                waiting.pack.push(cell, 0, numbers);
+                waiting.are_flat[position] = shape == CellShape::Flat;
+                for (points, corner) in waiting.corners.iter_mut().zip(corners) {
+                    points.set(position, *corner);
                 }
-                self.solids.push(cell, numbers, corners, shape == CellShape::Flat);
+                if waiting.pack.len == PACK_LEN {
+                    self.measure_waiting(shape_of(count));
+                }
             }
             (2, 3..) => self.add_polygon(cell, numbers, corners),
             (1, 2) => self.add_line(cell, numbers, corners),
@@ -254,54 +205,27 @@ impl QualityWorker<'_, '_> {
     ) {
         let body = Body::within(faces);
         let is_flat = FaceGeometry::enclose(faces.iter().copied()) == CellShape::Flat;
- let outline = if is_flat { outline.flattened() } else { outline };
+        let outline = if is_flat { outline.flattened() } else { outline };
         if self.judge.cell(cell, body.volume, outline) {
             for (key, face) in keys.zip(faces) {
-                self.add_side(key, || 0, cell, body.seen_from_face(face));
+                self.add_side(key, 0, cell, body.seen_from_face(face));
             }
         }
     }
 
-    /// Measures the solids that have been collected.
-    fn measure_solids(&mut self) {
-        match self.solids.corner_count() {
-            4 => self.measure_solids_of::<4>(),
-            5 => self.measure_solids_of::<5>(),
-            6 => self.measure_solids_of::<6>(),
-            8 => self.measure_solids_of::<8>(),
-            _ => {}
-        }
+    pub fn add_pack(&mut self, pack: &Pack, corners: &[Points], are_flat: &Each<bool>) {
+        self.solids.measure(corners);
+        add_solids(&mut self.judge, &mut self.matcher, &self.solids, pack, corners, are_flat);
     }
 
-    /// A fixed count of corners lets the loops over them unroll.
-    fn measure_solids_of<const N: usize>(&mut self) {
-        let Self { judge, matcher, solids } = self;
-        solids.measure();
-        let sides = const { faces_of(N) };
-        for position in 0..solids.len() {
-            let cell = solids.names[position];
-            if !judge.cell(cell, solids.volume(position), solids.outline(position)) {
-                continue;
-            }
-            let numbers = &solids.numbers[position];
-            let corners = |side: usize| sides.get(side).copied().unwrap_or_default().iter();
-            let hashes: [u64; N] = std::array::from_fn(|corner| mix(numbers[corner] as u64));
-            let mut keys: [u64; 6] = std::array::from_fn(|side| {
-                corners(side).map(|&at| hashes[at]).fold(0, u64::wrapping_add)
-            });
-            if has_repeats(&numbers[..N]) {
-                keys = std::array::from_fn(|side| {
-                    key_unless_collapsed(&Vec::from_iter(corners(side).map(|&at| numbers[at])), 3)
-                });
-            }
-            for (side, &key) in keys[..sides.len()].iter().enumerate() {
-                let least = || corners(side).map(|&at| numbers[at]).fold(i64::MAX, i64::min);
-                matcher.add(key, least, cell, solids.stance(position, side), |cells, stances| {
-                    judge.face(cells, stances)
-                });
-            }
+    fn measure_waiting(&mut self, shape: usize) {
+        let WaitingSolids { pack, corners, are_flat } = &mut self.waiting[shape];
+        if pack.len > 0 {
+            let corners = &corners[..pack.corner_count];
+            self.solids.measure(corners);
+            add_solids(&mut self.judge, &mut self.matcher, &self.solids, pack, corners, are_flat);
+            pack.len = 0;
         }
-        solids.clear();
     }
 
     fn add_polygon(&mut self, cell: u64, numbers: &[i64], corners: &[Point]) {
@@ -327,13 +251,91 @@ impl QualityWorker<'_, '_> {
 
     /// A side of a polygon or of a line.
     fn add_side_between(&mut self, numbers: &[i64], cell: u64, stance: Stance) {
-        let least = || numbers.iter().copied().fold(i64::MAX, i64::min);
+        let least = numbers.iter().copied().fold(i64::MAX, i64::min);
         self.add_side(key_unless_collapsed(numbers, numbers.len()), least, cell, stance);
     }
 
     #[inline(always)]
-    fn add_side(&mut self, key: u64, least: impl FnOnce() -> i64, cell: u64, stance: Stance) {
+    fn add_side(&mut self, key: u64, least: i64, cell: u64, stance: Stance) {
         self.matcher
             .add(key, least, cell, stance, |cells, stances| self.judge.face(cells, stances));
     }
+}
+
+/// Judges the cells of a pack that has been measured, and sends their sides to meet their neighbours.
+fn add_solids(
+    judge: &mut Judge<'_, '_>,
+    matcher: &mut Matcher<'_, '_>,
+    solids: &Solids,
+    pack: &Pack,
+    corners: &[Points],
+    are_flat: &Each<bool>,
+) {
+    let sides = faces_of(pack.corner_count);
+    let names = &pack.names[..pack.len];
+    let mut all_faces = vectorised(
+        #[inline(always)]
+        || pack.keys(),
+    );
+    if pack.may_have_repeats() {
+        for (faces, side) in all_faces.iter_mut().zip(sides) {
+            for (cell, key) in faces.keys[..pack.len].iter_mut().enumerate() {
+                let numbers = side.iter().map(|&corner| pack.numbers[corner][cell]);
+                *key = key_unless_collapsed(&SmallVec::<[i64; 4]>::from_iter(numbers), 3);
+            }
+        }
+    }
+    let mut aspect_ratios = [0.0; PACK_LEN];
+    let mut skewnesses = [0.0; PACK_LEN];
+    for cell in 0..names.len() {
+        let outline = solids.outline(corners, cell);
+        let outline = if are_flat[cell] { outline.flattened() } else { outline };
+        aspect_ratios[cell] = outline.aspect_ratio();
+        skewnesses[cell] = outline.skewness;
+        // A cell that cannot be measured is no neighbour either.
+        if !solids.volumes[cell].is_finite() {
+            all_faces.iter_mut().for_each(|faces| faces.keys[cell] = 0);
+        }
+    }
+    judge.cells(pack, [&solids.volumes, &aspect_ratios, &skewnesses]);
+    if pack.corner_count == 8 && pack.len == PACK_LEN {
+        judge_row(judge, solids, &pack.names, &mut all_faces);
+    }
+    for (faces, stances) in all_faces.iter().zip(&solids.stances[..sides.len()]) {
+        for (cell, &name) in names.iter().enumerate() {
+            let least = faces.least_corners[cell];
+            matcher.add(
+                faces.keys[cell],
+                least,
+                name,
+                stances.get(cell),
+                #[inline(always)]
+                |cells, stances| judge.face(cells, stances),
+            );
+        }
+    }
+}
+
+/// Hexahedra mostly come in rows. If a pack is one, this judges the faces between its cells, and
+/// clears their keys.
+fn judge_row(
+    judge: &mut Judge<'_, '_>,
+    solids: &Solids,
+    names: &Each<u64>,
+    faces: &mut [FaceKeys],
+) {
+    const OPPOSITE_SIDES: [[usize; 2]; 6] = [[2, 4], [4, 2], [3, 1], [1, 3], [5, 0], [0, 5]];
+    const INNER_FACES: usize = PACK_LEN - 1;
+    let meet = |&[front, back]: &[usize; 2]| {
+        let fronts = &faces[front].keys[..INNER_FACES];
+        let backs = &faces[back].keys[1..];
+        fronts.iter().zip(backs).all(|(front, back)| front == back && *front != 0)
+    };
+    let Some([front, back]) = OPPOSITE_SIDES.into_iter().find(meet) else { return };
+    let mut next_names = *names;
+    next_names[..INNER_FACES].copy_from_slice(&names[1..]);
+    let stances = [&solids.stances[front], &solids.stances[back].shifted()];
+    judge.faces([names, &next_names], stances, INNER_FACES);
+    faces[front].keys[..INNER_FACES].fill(0);
+    faces[back].keys[1..].fill(0);
 }

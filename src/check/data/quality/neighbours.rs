@@ -5,18 +5,23 @@
 //! not depend on how batches are shared out.
 
 use bytemuck::{Pod, Zeroable};
-use hashbrown::HashTable;
-use hashbrown::hash_table::Entry;
 
 use super::cell::Stance;
+use super::pairs::PairFinder;
 use crate::check::data::exchange::{Exchange, Outbox};
 use crate::check::data::grouping;
-use crate::check::data::regions::Regions;
+use crate::check::data::regions::{RegionMap, Regions};
 use crate::check::data::workers::Workers;
 
 const MOST_WAITING: usize = 1 << 11;
 /// The queue is searched through a table of this many slots. A side that loses its slot is not found.
 const SLOTS: usize = 4 * MOST_WAITING;
+
+/// A bucket is paired whole up to this many sides, and otherwise in parts that fit in cache.
+const MOST_PAIRED_WHOLE: usize = 1 << 13;
+const PARTS: usize = 32;
+/// Where in the key the part is taken from. The bucket uses higher bits, and the pairing lower ones.
+const PART_SHIFT: u32 = 36;
 
 /// A side of a cell.
 #[derive(Clone, Copy, Pod, Zeroable)]
@@ -54,38 +59,30 @@ impl<'a> Neighbours<'a> {
     pub fn matcher(&self) -> Matcher<'_, 'a> {
         Matcher {
             neighbours: self,
-            waiting: Vec::new(),
-            keys: Box::new([0; MOST_WAITING]),
+            waiting: bytemuck::zeroed_box(),
             slots: Box::new([0; SLOTS]),
             next: 0,
             outbox: self.exchange.outbox(),
-            meetings: Vec::new(),
-            table: HashTable::new(),
+            map: self.regions.as_ref().map(|regions| regions.map),
+            parts: Default::default(),
+            finder: PairFinder::default(),
         }
     }
-}
-
-/// The sides that have come for one face.
-struct Meeting {
-    first: Side,
-    second: (u64, Stance),
-    count: u32,
 }
 
 /// One thread's part in pairing sides. Its methods call `each` with the pairs that they complete.
 pub(super) struct Matcher<'n, 'a> {
     neighbours: &'n Neighbours<'a>,
-    /// A ring, in which `next` is the oldest once it is full.
-    waiting: Vec<Side>,
+    /// A ring, in which `next` is the oldest. A side that has left has the key 0.
+    waiting: Box<[Side; MOST_WAITING]>,
     next: usize,
-    /// The key of each side in the ring, or 0 once it has left.
-    keys: Box<[u64; MOST_WAITING]>,
-    /// Positions in the ring, by the low bits of the key.
-    slots: Box<[u16; SLOTS]>,
+    /// By the low bits of a key, its high bits and its position in the ring.
+    slots: Box<[u32; SLOTS]>,
     outbox: Outbox<'n, 'a, Side>,
-    meetings: Vec<Meeting>,
-    /// Positions among the meetings, by the key of the face.
-    table: HashTable<u32>,
+    map: Option<RegionMap>,
+    /// The sides of the bucket that is being paired.
+    parts: [Vec<Side>; PARTS],
+    finder: PairFinder,
 }
 
 impl Matcher<'_, '_> {
@@ -95,12 +92,12 @@ impl Matcher<'_, '_> {
         }
     }
 
-    /// `least_corner` gives the lowest vertex number of the face. A key of 0 is no face.
+    /// `least_corner` is the lowest vertex number of the face. A key of 0 is no face.
     #[inline(always)]
     pub fn add(
         &mut self,
         key: u64,
-        least_corner: impl FnOnce() -> i64,
+        least_corner: i64,
         cell: u64,
         stance: Stance,
         each: impl FnOnce([u64; 2], [&Stance; 2]),
@@ -109,36 +106,32 @@ impl Matcher<'_, '_> {
             return;
         }
         let slot = &mut self.slots[key as usize % SLOTS];
-        let known = usize::from(*slot) % MOST_WAITING;
-        if self.keys[known] == key {
-            self.keys[known] = 0;
-            let other = &self.waiting[known];
+        let high_bits = (key >> u32::BITS) as u32 & !(MOST_WAITING as u32 - 1);
+        if let Some(other) = self.waiting.get_mut((*slot ^ high_bits) as usize)
+            && other.key == key
+        {
+            other.key = 0;
             return each([other.cell, cell], [&other.stance, &stance]);
         }
-        let bucket = match &self.neighbours.regions {
-            Some(regions) => regions.map.region(least_corner()),
+        let bucket = match self.map {
+            Some(map) => map.region(least_corner),
             None => self.outbox.bucket_of(key),
         };
         let position = self.next % MOST_WAITING;
-        if position == self.waiting.len() {
-            self.waiting.push(Side::zeroed());
-        }
         let oldest = &mut self.waiting[position];
-        if self.keys[position] != 0 {
+        if oldest.key != 0 {
             self.outbox.push(oldest.bucket as usize, *oldest);
         }
         *oldest = Side { key, cell, stance, bucket: bucket as u32 };
-        self.keys[position] = key;
-        *slot = position as u16;
+        *slot = high_bits | position as u32;
         self.next = position + 1;
     }
 
     /// Sends on the sides that still wait.
     pub fn flush(&mut self) {
-        for (side, key) in self.waiting.iter().zip(self.keys.iter_mut()) {
-            if std::mem::take(key) != 0 {
-                self.outbox.push(side.bucket as usize, *side);
-            }
+        for side in self.waiting.iter_mut().filter(|side| side.key != 0) {
+            self.outbox.push(side.bucket as usize, *side);
+            side.key = 0;
         }
         self.next = 0;
     }
@@ -152,31 +145,25 @@ impl Matcher<'_, '_> {
 
     /// Three or more sides of one face make no pair.
     pub fn pair_bucket(&mut self, bucket: usize, mut each: impl FnMut([u64; 2], [&Stance; 2])) {
-        let Self { meetings, table, .. } = self;
-        // The table reads the highest and the lowest bits, and the highest may have chosen the bucket.
-        let hash = |key: u64| key.rotate_right(24);
-        self.neighbours.exchange.drain(bucket, |sides| {
-            for side in sides {
-                let key_at = |position: &u32| meetings[*position as usize].first.key;
-                let is_same = |position: &u32| key_at(position) == side.key;
-                match table.entry(hash(side.key), is_same, |position| hash(key_at(position))) {
-                    Entry::Occupied(known) => {
-                        let meeting = &mut meetings[*known.get() as usize];
-                        meeting.second = (side.cell, side.stance);
-                        meeting.count = meeting.count.saturating_add(1);
-                    }
-                    Entry::Vacant(room) => {
-                        room.insert(meetings.len() as u32);
-                        meetings.push(Meeting { first: *side, second: (0, side.stance), count: 1 });
-                    }
+        let exchange = &self.neighbours.exchange;
+        let len = exchange.len_of(bucket);
+        let parts = &mut self.parts[..if len > MOST_PAIRED_WHOLE { PARTS } else { 1 }];
+        let usual_len = len / parts.len();
+        parts.iter_mut().for_each(|part| part.reserve_exact(usual_len + usual_len / 8));
+        exchange.drain(bucket, |sides| match parts {
+            [whole] => whole.extend_from_slice(sides),
+            _ => sides
+                .iter()
+                .for_each(|side| parts[(side.key >> PART_SHIFT) as usize % PARTS].push(*side)),
+        });
+        for sides in parts {
+            for &[one, other] in self.finder.find(sides.iter().map(|side| side.key)) {
+                let [one, other] = [&sides[one], &sides[other]];
+                if one.key == other.key {
+                    each([one.cell, other.cell], [&one.stance, &other.stance]);
                 }
             }
-        });
-        table.clear();
-        for Meeting { first, second: (cell, stance), count } in meetings.drain(..) {
-            if count == 2 {
-                each([first.cell, cell], [&first.stance, &stance]);
-            }
+            sides.clear();
         }
     }
 }

@@ -1,50 +1,31 @@
-//! Measures several tetrahedra, pyramids, prisms or hexahedra at once.
-//!
-//! Each step goes through all the cells, whose values lie side by side, so that the compiler can use
-//! vector instructions.
+//! Measures a pack of tetrahedra, pyramids, prisms or hexahedra.
+
+#![allow(clippy::needless_range_loop, reason = "one index goes through several arrays")]
 
 use std::f64::consts::{FRAC_PI_2, FRAC_PI_3};
 
-use bytemuck::Zeroable;
-
-use super::cell::{Body, Outline, Stance, greater, lesser, skewness};
+use super::cell::{Body, Outline, Stances, skewness};
+use crate::check::data::packs::{Each, PACK_LEN, Points, SHAPES, shape_of};
 use crate::check::data::shapes::{FaceGeometry, faces_of};
+use crate::check::data::vectors::{greater, lesser, vectorised};
 use crate::mesh::edges_of;
 use crate::mesh::faces::{Point, Polygon, dot, minus, plus, times};
 
-const MOST_CELLS: usize = 16;
 /// A quadrangle with a corner of over 180° has another of under 30°, so it is more skewed than this.
 const SURELY_CONVEX: f64 = 0.6;
 
-/// One value for each cell.
-type Each<T = f64> = [T; MOST_CELLS];
-
-#[derive(Clone, Copy, Zeroable)]
-struct Points([Each; 3]);
-
-impl Points {
-    #[inline(always)]
-    fn get(&self, cell: usize) -> Point {
-        [self.0[0][cell], self.0[1][cell], self.0[2][cell]]
-    }
-
-    #[inline(always)]
-    fn set(&mut self, cell: usize, point: Point) {
-        [self.0[0][cell], self.0[1][cell], self.0[2][cell]] = point;
-    }
-}
-
 /// The same face of each cell.
-#[derive(Clone, Copy, Zeroable)]
+#[derive(Clone, Copy)]
 struct Faces {
     centres: Points,
     areas: Points,
     to_centroids: Points,
-    heights: Each,
-    alongs: Points,
 }
 
 impl Faces {
+    const ZERO: Self =
+        Self { centres: Points::ZERO, areas: Points::ZERO, to_centroids: Points::ZERO };
+
     #[inline(always)]
     fn get(&self, cell: usize) -> FaceGeometry {
         FaceGeometry {
@@ -62,189 +43,173 @@ impl Faces {
     }
 }
 
-/// A few cells of one shape. Their values can be asked for after `measure`.
-#[derive(Zeroable)]
+/// The measures of the last pack.
 pub(super) struct Solids {
-    len: usize,
-    corner_count: usize,
-    /// What the caller names each cell by.
-    pub names: Each<u64>,
-    pub numbers: Each<[i64; 8]>,
-    are_flat: Each<bool>,
-    corners: [Points; 8],
-    faces: [Faces; 6],
-    volumes: Each,
-    edges: [Points; 12],
-    inverse_squares: [Each; 12],
-    /// The squares of the shortest and of the longest edge.
-    squares: [Each; 2],
-    /// The largest square of a cosine, over the corners of quadrangles.
+    pub volumes: Each,
+    /// For each side.
+    pub stances: [Stances<PACK_LEN>; 6],
+    shortest: Each,
+    longest: Each,
+    /// The largest size of a cosine, over the corners of quadrangles.
     of_quadrangles: Each,
-    /// The least and the largest over those of triangles, each with the sign of its cosine.
+    /// The least and the largest square of a cosine over those of triangles, each with its sign.
     of_triangles: [Each; 2],
 }
 
 impl Solids {
-    pub fn len(&self) -> usize {
-        self.len.min(MOST_CELLS)
+    pub const NONE: Self = Self {
+        volumes: [0.0; PACK_LEN],
+        stances: [Stances::ZERO; 6],
+        shortest: [0.0; PACK_LEN],
+        longest: [0.0; PACK_LEN],
+        of_quadrangles: [0.0; PACK_LEN],
+        of_triangles: [[0.0; PACK_LEN]; 2],
+    };
+
+    pub fn measure(&mut self, corners: &[Points]) {
+        vectorised(
+            #[inline(always)]
+            || self.measure_bodies(corners),
+        );
+        vectorised(
+            #[inline(always)]
+            || self.measure_edges(corners),
+        );
     }
 
-    pub fn corner_count(&self) -> usize {
-        self.corner_count
-    }
-
-    pub fn has_room_for(&self, corner_count: usize) -> bool {
-        self.len == 0 || (self.len < MOST_CELLS && corner_count == self.corner_count)
-    }
-
-    pub fn clear(&mut self) {
-        self.len = 0;
-    }
-
-    #[inline]
-    pub fn push(&mut self, name: u64, numbers: &[i64], corners: &[Point], is_flat: bool) {
-        let cell = self.len;
- self.are_flat[cell] = is_flat;
-        self.corner_count = corners.len();
-        self.names[cell] = name;
-        self.numbers[cell].iter_mut().zip(numbers).for_each(|(kept, number)| *kept = *number);
-        self.corners.iter_mut().zip(corners).for_each(|(kept, corner)| kept.set(cell, *corner));
-        self.len += 1;
-    }
-
-    pub fn measure(&mut self) {
-        self.measure_faces();
-        self.measure_bodies();
-        self.measure_edges();
-    }
-
-    fn measure_faces(&mut self) {
-        let cells = 0..self.len();
-        for (faces, side) in self.faces.iter_mut().zip(faces_of(self.corner_count)) {
-            let [a, b, c, d] = [0, 1, 2, side.len() - 1].map(|turn| &self.corners[side[turn]]);
-            if side.len() == 3 {
-                for cell in cells.clone() {
-                    faces.set(
-                        cell,
-                        FaceGeometry::of_triangle([a.get(cell), b.get(cell), c.get(cell)]),
-                    );
-                }
-            } else {
-                for cell in cells.clone() {
+    #[inline(always)]
+    fn measure_bodies(&mut self, corners: &[Points]) {
+        let sides = faces_of(corners.len());
+        let mut all_faces = [Faces::ZERO; 6];
+        let all_faces = &mut all_faces[..sides.len()];
+        let share = (sides.len() as f64).recip();
+        let [mut apexes, mut moments, mut centroids] = [Points::ZERO; 3];
+        let [mut sizes, mut volumes] = [[0.0; PACK_LEN]; 2];
+        for (faces, side) in all_faces.iter_mut().zip(sides) {
+            let [a, b, c] = [&corners[side[0]], &corners[side[1]], &corners[side[2]]];
+            if let [.., last] = side[3..] {
+                let d = &corners[last];
+                for cell in 0..PACK_LEN {
                     let corners = [a.get(cell), b.get(cell), c.get(cell), d.get(cell)];
                     faces.set(cell, FaceGeometry::of_quadrangle(corners));
                 }
+            } else {
+                for cell in 0..PACK_LEN {
+                    let corners = [a.get(cell), b.get(cell), c.get(cell)];
+                    faces.set(cell, FaceGeometry::of_triangle(corners));
+                }
             }
-        }
-    }
-
-    fn measure_bodies(&mut self) {
-        let cells = 0..self.len();
-        let all_faces = &mut self.faces[..faces_of(self.corner_count).len()];
-        let share = (all_faces.len() as f64).recip();
-        let [mut apexes, mut moments, mut centroids] = [Points::zeroed(); 3];
-        let mut sizes: Each = Zeroable::zeroed();
-        for faces in &*all_faces {
-            for cell in cells.clone() {
+            for cell in 0..PACK_LEN {
                 apexes.set(cell, plus(apexes.get(cell), times(faces.centres.get(cell), share)));
             }
         }
         for faces in &*all_faces {
-            for cell in cells.clone() {
+            for cell in 0..PACK_LEN {
                 let (size, moment) = Body::cone(apexes.get(cell), &faces.get(cell));
                 sizes[cell] += size;
                 moments.set(cell, plus(moments.get(cell), moment));
             }
         }
-        for cell in cells.clone() {
+        for cell in 0..PACK_LEN {
             let body = Body::of_cones(apexes.get(cell), (sizes[cell], moments.get(cell)));
-            self.volumes[cell] = body.volume;
+            volumes[cell] = body.volume;
             centroids.set(cell, body.centroid);
         }
-        for faces in all_faces {
-            for cell in cells.clone() {
-                let body = Body { volume: self.volumes[cell], centroid: centroids.get(cell) };
-                let (height, along) = body.way_from(&faces.get(cell));
-                faces.heights[cell] = height;
-                faces.alongs.set(cell, along);
+        for (faces, stances) in all_faces.iter().zip(&mut self.stances) {
+            for cell in 0..PACK_LEN {
+                let body = Body { volume: volumes[cell], centroid: centroids.get(cell) };
+                stances.set(cell, &body.seen_from_face(&faces.get(cell)));
             }
         }
+        self.volumes = volumes;
     }
 
-    fn measure_edges(&mut self) {
-        const ANGLES: [([Angle; 24], usize); 4] =
+    #[inline(always)]
+    fn measure_edges(&mut self, corners: &[Points]) {
+        static ANGLES: [([Angle; 24], usize); SHAPES] =
             [angles_of(4), angles_of(5), angles_of(6), angles_of(8)];
-        let cells = 0..self.len();
-        let [mut shortest, mut longest] = [[f64::INFINITY; MOST_CELLS], [0.0; MOST_CELLS]];
-        for (edge, &[from, to]) in edges_of(self.corner_count).iter().enumerate() {
-            let [from, to] = [&self.corners[from], &self.corners[to]];
-            let (vectors, inverse_squares) =
-                (&mut self.edges[edge], &mut self.inverse_squares[edge]);
-            for cell in cells.clone() {
+        let mut all_edges = [Edges { vectors: Points::ZERO, inverse_squares: [0.0; PACK_LEN] }; 12];
+        let [mut shortest, mut longest] = [[f64::INFINITY; PACK_LEN], [0.0; PACK_LEN]];
+        for (edges, &[from, to]) in all_edges.iter_mut().zip(edges_of(corners.len())) {
+            let [from, to] = [&corners[from], &corners[to]];
+            for cell in 0..PACK_LEN {
                 let vector = minus(to.get(cell), from.get(cell));
                 let square = dot(vector, vector);
-                vectors.set(cell, vector);
-                inverse_squares[cell] = square.recip();
+                edges.vectors.set(cell, vector);
+                edges.inverse_squares[cell] = square.recip();
                 shortest[cell] = lesser(shortest[cell], square);
                 longest[cell] = greater(longest[cell], square);
             }
         }
-        let mut of_quadrangles = [0.0; MOST_CELLS];
-        let [mut least, mut largest] = [[1.0; MOST_CELLS], [-1.0; MOST_CELLS]];
-        let (angles, count) = &ANGLES[self.corner_count.clamp(4, 7) - 4];
+        let mut of_quadrangles = [0.0; PACK_LEN];
+        let [mut least, mut largest] = [[1.0; PACK_LEN], [-1.0; PACK_LEN]];
+        let (angles, count) = &ANGLES[shape_of(corners.len())];
         for &Angle { edges, sign, in_triangle } in &angles[..*count] {
-            let [one, other] = edges.map(|edge| (&self.edges[edge], &self.inverse_squares[edge]));
-            let product = |cell: usize| dot(one.0.get(cell), other.0.get(cell));
-            let square =
-                |cell: usize| product(cell) * one.1[cell] * (product(cell) * other.1[cell]);
+            let [one, other] = [&all_edges[edges[0]], &all_edges[edges[1]]];
             if in_triangle {
-                for cell in cells.clone() {
-                    let signed = square(cell).copysign(sign * product(cell));
+                for cell in 0..PACK_LEN {
+                    let (product, square) = one.angle_with(other, cell);
+                    let signed = square.copysign(sign * product);
                     least[cell] = lesser(least[cell], signed);
                     largest[cell] = greater(largest[cell], signed);
                 }
             } else {
-                for cell in cells.clone() {
-                    of_quadrangles[cell] = greater(of_quadrangles[cell], square(cell));
+                for cell in 0..PACK_LEN {
+                    let (_, square) = one.angle_with(other, cell);
+                    of_quadrangles[cell] = greater(of_quadrangles[cell], square);
                 }
             }
         }
-        self.squares = [shortest, longest];
-        self.of_quadrangles = of_quadrangles;
+        for cell in 0..PACK_LEN {
+            self.shortest[cell] = shortest[cell].sqrt();
+            self.longest[cell] = longest[cell].sqrt();
+            self.of_quadrangles[cell] = lesser(1.0, of_quadrangles[cell]).sqrt();
+        }
         self.of_triangles = [least, largest];
     }
 
+    /// `corners` are those that were measured.
     #[inline(always)]
-    pub fn volume(&self, cell: usize) -> f64 {
-        self.volumes[cell]
-    }
-
-    #[inline(always)]
-    pub fn stance(&self, cell: usize, side: usize) -> Stance {
-        let faces = &self.faces[side];
-        Stance::new(faces.heights[cell], faces.alongs.get(cell), self.volumes[cell])
-    }
-
-    #[inline(always)]
-    pub fn outline(&self, cell: usize) -> Outline {
-        let worst = lesser(1.0, self.of_quadrangles[cell]).sqrt().asin() / FRAC_PI_2;
-        let [shortest, longest] = [self.squares[0][cell].sqrt(), self.squares[1][cell].sqrt()];
-        let mut outline = Outline { shortest, longest, skewness: worst };
+    pub fn outline(&self, corners: &[Points], cell: usize) -> Outline {
+        let worst = self.of_quadrangles[cell].asin() / FRAC_PI_2;
+        let shortest = self.shortest[cell];
+        let mut outline = Outline { shortest, longest: self.longest[cell], skewness: worst };
         if shortest == 0.0 || worst > SURELY_CONVEX {
-            let corners = self.corners[..self.corner_count].iter().map(|corner| corner.get(cell));
-            outline = Outline::of_faces(&corners.collect::<Polygon>());
-        } else if self.corner_count < 8 {
+            let corners: Polygon = corners.iter().map(|corner| corner.get(cell)).collect();
+            outline = Outline::of_faces(&corners);
+        } else if corners.len() < 8 {
             let angle = |squares: &Each| {
                 lesser(1.0, squares[cell].abs()).sqrt().copysign(squares[cell]).acos()
             };
             let [widest, narrowest] = self.of_triangles.each_ref().map(angle);
             outline.skewness = greater(worst, skewness(narrowest, widest, FRAC_PI_3));
         }
-        if self.corner_count == 4 {
-            let areas = [0, 1, 2, 3].map(|side| self.faces[side].areas.get(cell));
+        if corners.len() == 4 {
+            let area = |side: &[usize]| {
+                let corner = |turn: usize| corners[side[turn]].get(cell);
+                FaceGeometry::of_triangle([corner(0), corner(1), corner(2)]).area
+            };
+            let areas = [0, 1, 2, 3].map(|side| area(faces_of(4)[side]));
             outline.skewness = greater(outline.skewness, skewness_between(areas));
         }
-        if self.are_flat[cell] { outline.flattened() } else { outline }
+        outline
+    }
+}
+
+/// The same edge of each cell.
+#[derive(Clone, Copy)]
+struct Edges {
+    vectors: Points,
+    /// Of the lengths.
+    inverse_squares: Each,
+}
+
+impl Edges {
+    /// The dot product of two edges of a cell, and the square of the cosine between them.
+    #[inline(always)]
+    fn angle_with(&self, other: &Self, cell: usize) -> (f64, f64) {
+        let product = dot(self.vectors.get(cell), other.vectors.get(cell));
+        (product, product * self.inverse_squares[cell] * (product * other.inverse_squares[cell]))
     }
 }
 
@@ -316,12 +281,13 @@ mod tests {
 
     fn shortcut_agrees<const N: usize>(corners: [Point; N]) -> bool {
         let geometry: Vec<_> = faces(&corners).iter().map(|face| FaceGeometry::of(face)).collect();
-        let mut solids = Solids::zeroed();
-        solids.push(0, &[], &corners, false);
-        solids.measure();
-        let [quick, plain] = [solids.outline(0), Outline::of_faces(&corners)];
+        let mut packed = [Points::ZERO; N];
+        packed.iter_mut().zip(corners).for_each(|(points, corner)| points.set(0, corner));
+        let mut solids = Solids::NONE;
+        solids.measure(&packed);
+        let [quick, plain] = [solids.outline(&packed, 0), Outline::of_faces(&corners)];
         let stance = Body::within(&geometry).seen_from_face(&geometry[1]);
-        (solids.stance(0, 1).height - stance.height).abs() < 1e-6
+        (solids.stances[1].get(0).height - stance.height).abs() < 1e-6
             && (quick.skewness - plain.skewness).abs() < 1e-9
             && (quick.aspect_ratio() - plain.aspect_ratio()).abs() < 1e-9
     }

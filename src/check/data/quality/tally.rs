@@ -5,7 +5,8 @@ use std::sync::LazyLock;
 
 use serde::{Deserialize, Serialize};
 
-use super::cell::{angle_key, angle_of_key, greater, lesser};
+use super::cell::{angle_key, angle_of_key};
+use crate::check::data::vectors::{greater, lesser};
 use crate::check::quality::{Bin, Distribution, Measure, WorstCell};
 
 const MOST_WORST: usize = 5;
@@ -36,6 +37,13 @@ pub(super) fn value_of(measure: Measure, key: f64) -> f64 {
     if measure == Measure::NonOrthogonality { angle_of_key(key) } else { key }
 }
 
+/// The lower a key's merit is, the worse is the cell. The merit of a merit is the key again.
+#[inline(always)]
+pub(super) fn merit_of(measure: Measure, key: f64) -> f64 {
+    if measure == Measure::Volume { key } else { -key }
+}
+
+#[inline]
 fn key_ends(measure: Measure) -> &'static [f64] {
     static ALL: LazyLock<[Vec<f64>; 5]> = LazyLock::new(|| {
         Measure::ALL.map(|measure| {
@@ -67,6 +75,8 @@ pub(super) struct Tally {
     /// The bin of the last value, and its ends. The next value is likely to be in it too.
     recent: usize,
     recent_ends: [f64; 2],
+    /// The lowest bin that this thread has added to.
+    first_bin: usize,
 }
 
 impl Tally {
@@ -80,6 +90,7 @@ impl Tally {
             bar: Candidate { merit: f64::INFINITY, cells: [0; 2] },
             recent: 0,
             recent_ends: [0.0; 2],
+            first_bin: ends(measure).len(),
         }
     }
 
@@ -98,9 +109,47 @@ impl Tally {
         }
     }
 
+    /// Adds the first `len` keys, if none is a new extreme, among the worst, or of a merit below
+    /// `least_merit`. Returns whether it did. `cells` has the first cell of each.
+    #[inline(always)]
+    pub fn add_if_ordinary<const N: usize>(
+        &mut self,
+        keys: &[f64; N],
+        cells: &[u64; N],
+        len: usize,
+        least_merit: f64,
+    ) -> bool {
+        let Self { measure, least, greatest, bar, .. } = *self;
+        let mut all = true;
+        for (position, (&key, &cell)) in keys.iter().zip(cells).enumerate() {
+            let merit = merit_of(measure, key);
+            let is_better = (merit > bar.merit) | ((merit == bar.merit) & (cell > bar.cells[0]));
+            let is_ordinary =
+                (least <= key) & (key <= greatest) & is_better & (merit >= least_merit);
+            all &= is_ordinary | (position >= len);
+        }
+        if !all {
+            return false;
+        }
+        let mut counted = 0;
+        let mut bin = self.first_bin;
+        for &end in key_ends(measure)[bin..].iter().take_while(|end| **end <= greatest) {
+            let mut below = 0;
+            for (position, &key) in keys.iter().enumerate() {
+                below += u64::from((key < end) & (position < len));
+            }
+            self.counts[bin] += below - counted;
+            counted = below;
+            bin += 1;
+        }
+        self.counts[bin] += len as u64 - counted;
+        true
+    }
+
     fn turn_to_bin_of(&mut self, key: f64) {
         let ends = key_ends(self.measure);
         self.recent = ends.partition_point(|end| *end <= key);
+        self.first_bin = self.first_bin.min(self.recent);
         self.recent_ends = [
             self.recent.checked_sub(1).map_or(f64::NEG_INFINITY, |before| ends[before]),
             ends.get(self.recent).copied().unwrap_or(f64::INFINITY),
@@ -138,7 +187,7 @@ impl Tally {
             count: self.counts[bin],
         };
         let worst = |&Candidate { merit, cells }: &Candidate| {
-            let key = if self.measure == Measure::Volume { merit } else { -merit };
+            let key = merit_of(self.measure, merit);
             describe(value_of(self.measure, key), cells)
         };
         // The volumes between an inverted cell and the smallest sound one would take dozens of bins.
