@@ -4,7 +4,9 @@ use std::ops::Range;
 
 use ndarray::ArrayD;
 
+use super::batches::Batches;
 use super::coverage::Coverage;
+use super::vectors::vectorised;
 use super::vertices::Grid;
 use crate::check::Rule;
 use crate::check::findings::{Fault, Findings};
@@ -59,18 +61,48 @@ impl ElementBatch<'_> {
     }
 }
 
+/// All batches of a zone, in the order of their elements.
+pub(super) struct ElementBatches<'a> {
+    /// Each section, with the number of elements in a full batch of it.
+    sections: Vec<(&'a NumberedSection, u64)>,
+    batches: Batches,
+}
+
+impl<'a> ElementBatches<'a> {
+    pub fn new(sections: Vec<(&'a NumberedSection, u64)>) -> Self {
+        let counts = sections.iter().map(|(section, len)| section.header.len.div_ceil(*len));
+        Self { batches: Batches::new(counts), sections }
+    }
+
+    pub fn len(&self) -> usize {
+        self.batches.len()
+    }
+
+    pub fn get(&self, batch: usize) -> ElementBatch<'a> {
+        let (section, position) = self.batches.locate(batch);
+        let (section, len) = self.sections[section];
+        let start = position * len;
+        ElementBatch { section, range: start..section.header.len.min(start + len) }
+    }
+
+    /// The batches of some of the sections.
+    pub fn of_sections(&self, wanted: impl Fn(&NumberedSection) -> bool) -> Self {
+        Self::new(self.sections.iter().copied().filter(|(section, _)| wanted(section)).collect())
+    }
+}
+
 pub(super) struct ZoneMesh<'a> {
     pub id: NodeId,
     pub path: String,
     pub numbering: &'a Numbering,
-    pub batches: Vec<ElementBatch<'a>>,
+    pub batches: ElementBatches<'a>,
     pub vertex_count: u64,
     pub dimension: usize,
     pub physical_dimension: usize,
     /// The number of cells, if they exist only as the parents of polygons.
     pub implied_cells: Option<u64>,
     /// What conditions and interfaces name, if the boundary is to be checked.
-    pub coverage: Option<&'a Coverage>,
+    pub coverage: Option<Coverage>,
 }
 
 impl<'a> ZoneMesh<'a> {
@@ -80,7 +112,7 @@ impl<'a> ZoneMesh<'a> {
             id: zone.id,
             path: zone.path(),
             numbering,
-            batches: Vec::new(),
+            batches: ElementBatches::new(Vec::new()),
             vertex_count: grid.map_or(zone.vertex_count(), Grid::len),
             dimension: zone.sizes.dimensions.cell,
             physical_dimension: zone.sizes.dimensions.physical,
@@ -106,20 +138,25 @@ impl<'a> ZoneMesh<'a> {
     #[inline]
     pub fn has_all(&self, numbers: &[i64]) -> bool {
         // A loop without an early exit can use vector instructions.
-        let mut all = true;
-        for &number in numbers {
-            all &= (number as u64).wrapping_sub(1) < self.vertex_count;
-        }
-        all
+        let count = self.vertex_count;
+        vectorised(
+            #[inline(always)]
+            || {
+                let mut all = true;
+                for &number in numbers {
+                    all &= (number as u64).wrapping_sub(1) < count;
+                }
+                all
+            },
+        )
     }
 
     /// Whether conditions or interfaces name all of these vertices.
     #[inline]
     pub fn covers_all(&self, mut numbers: impl Iterator<Item = i64>) -> bool {
-        let Some(Coverage::Unstructured { vertices: Some(covered), .. }) = self.coverage else {
-            return false;
-        };
-        numbers.all(|number| covered.contains((number as u64).wrapping_sub(1)))
+        self.coverage
+            .as_ref()
+            .is_some_and(|coverage| numbers.all(|number| coverage.has_vertex(number)))
     }
 
     /// The path of the node that holds the cell or element with this index.
