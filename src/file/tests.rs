@@ -188,11 +188,12 @@ fn costs_do_not_grow_with_the_ranks_or_depend_on_their_placement() {
                 "{name}"
             );
         }
-        assert!(
-            name != "Open"
-                || (in_turn.cost.far_messages, in_turn.cost.far_bytes)
-                    == (blocks.cost.far_messages, blocks.cost.far_bytes)
-        );
+        if name == "Open" {
+            assert_eq!(in_turn.cost.far_messages, blocks.cost.far_messages);
+            // The tree holds random numbers, whose encodings differ in length.
+            let bytes = blocks.cost.far_bytes;
+            assert!(in_turn.cost.far_bytes.abs_diff(bytes) < bytes / 100);
+        }
     }
 }
 

@@ -1,7 +1,8 @@
 //! Checks each element by itself: the vertices or faces that it names must exist, and differ.
 
+use super::element_batches::ElementBatch;
 use super::vectors::vectorised;
-use super::zone_mesh::{ElementBatch, ZoneMesh};
+use super::zone_mesh::ZoneMesh;
 use crate::check::Rule;
 use crate::check::findings::{Fault, Findings, advised};
 use crate::check::tree::OTHER_DIMENSION;

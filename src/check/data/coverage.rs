@@ -1,10 +1,10 @@
 //! The part of a zone's boundary that boundary conditions and interfaces account for.
 
 use super::block_sides::BlockSides;
+use super::element_batches::ElementBatches;
 use super::spread_set::{Inserter, KnownSet, SpreadSet};
 use super::vertices::Grid;
 use super::workers::Workers;
-use super::zone_mesh::ZoneMesh;
 use crate::check::numbering::Numbering;
 use crate::check::tree::PointUse;
 use crate::error::error;
@@ -80,13 +80,13 @@ impl<'a> NamedPoints<'a> {
     }
 
     /// Tells each rank about the elements and vertices of its own batches. Collective.
-    pub fn look_up(self, workers: &Workers<'a>, mesh: &ZoneMesh<'_>) -> Option<Coverage> {
+    pub fn look_up(self, workers: &Workers<'a>, batches: &ElementBatches<'_>) -> Option<Coverage> {
         let Layout::Unstructured { first_vertex } = self.layout else { return None };
         let named = self.set.look_up(workers, |asked| {
-            workers.run_jobs(mesh.batches.len(), |reader, jobs, _| {
+            workers.run_jobs(batches.len(), |reader, jobs, _| {
                 let mut asked = asked.inserter();
                 let mut elements = Elements::default();
-                for batch in jobs.map(|job| mesh.batches.get(job)) {
+                for batch in jobs.map(|job| batches.get(job)) {
                     asked.extend(batch.range.clone().map(|k| batch.section.start + k));
                     // The pass that follows reports a failure.
                     if let Some(first) = first_vertex

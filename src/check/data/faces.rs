@@ -7,6 +7,7 @@ use smallvec::SmallVec;
 
 use super::cells::{BatchState, has_repeats};
 use super::coverage::Coverage;
+use super::element_batches::{ElementBatch, ParentData};
 use super::exchange::{Exchange, Outbox};
 use super::grouping::{self, HashedRecord, ROLE_SHIFT, Sorter};
 use super::packs::{Each, FaceKeys, PACK_LEN, Pack, Portion, for_each_portion};
@@ -14,7 +15,7 @@ use super::regions::{RegionMap, Regions};
 use super::shapes::faces_of;
 use super::vectors::vectorised;
 use super::workers::{Resources, Workers};
-use super::zone_mesh::{ElementBatch, ParentData, ZoneMesh};
+use super::zone_mesh::ZoneMesh;
 use crate::check::Rule;
 use crate::check::findings::Findings;
 use crate::check::marks::Place;

@@ -2,9 +2,10 @@
 
 use smallvec::SmallVec;
 
+use super::element_batches::ElementBatch;
 use super::shapes::faces_of;
 use super::vertices::{Grid, Point, UNKNOWN_POINT, padded};
-use super::zone_mesh::{ElementBatch, ZoneMesh};
+use super::zone_mesh::ZoneMesh;
 use crate::check::findings::Findings;
 use crate::check::marks::Place;
 use crate::check::numbering::Numbering;

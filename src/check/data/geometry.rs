@@ -7,6 +7,7 @@
 use parking_lot::Mutex;
 
 use super::budget::MemoryBudget;
+use super::element_batches::ElementBatch;
 use super::jacobian;
 use super::orientation::{CellAt, Orientations};
 use super::packs::{Each, PACK_LEN, Pack, Points, Portion, for_each_portion};
@@ -17,7 +18,7 @@ use super::shapes::{CellShape, are_valid_solids};
 use super::vectors::prefetch;
 use super::vertices::{CoordinateReader, Grid, Locality, Point, UNKNOWN_POINT};
 use super::workers::Workers;
-use super::zone_mesh::{ElementBatch, ZoneMesh};
+use super::zone_mesh::ZoneMesh;
 use crate::check::Rule;
 use crate::check::findings::Findings;
 use crate::check::marks::Place;

@@ -12,6 +12,7 @@ mod checksums;
 mod coincident;
 mod copies;
 mod coverage;
+mod element_batches;
 mod exchange;
 mod faces;
 mod field_places;

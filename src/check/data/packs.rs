@@ -7,9 +7,9 @@
 
 use bytemuck::Zeroable;
 
-use super::shapes::faces_of;
 use super::vectors::vectorised;
 use super::vertices::Point;
+use crate::mesh::faces::faces_of;
 use crate::plan::mix;
 use crate::read::Elements;
 use crate::sids::ElementType;

@@ -9,6 +9,7 @@ use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 use bytemuck::{Pod, Zeroable};
 use smallvec::SmallVec;
 
+use super::element_batches::{ElementBatch, ParentData};
 use super::exchange::{Exchange, Outbox};
 use super::faces::{FaceKey, Faces, NO_SIDE, Role, key_of};
 use super::orientation::{CellAt, Orientations};
@@ -16,7 +17,7 @@ use super::quality::{Outline, PackedOutline, Quality};
 use super::shapes::{CellShape, FaceGeometry};
 use super::vertices::Point;
 use super::workers::Workers;
-use super::zone_mesh::{ElementBatch, ParentData, ZoneMesh};
+use super::zone_mesh::ZoneMesh;
 use crate::check::Rule;
 use crate::check::findings::Findings;
 use crate::check::marks::Place;

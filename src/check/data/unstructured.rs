@@ -4,6 +4,7 @@ use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 
 use super::cells::BatchState;
 use super::coverage::NamedPoints;
+use super::element_batches::ElementBatches;
 use super::faces::{Faces, most_sides};
 use super::figures::Locator;
 use super::geometry::Geometry;
@@ -13,7 +14,7 @@ use super::regions::Regions;
 use super::spread_set::SpreadSet;
 use super::vertices::Grid;
 use super::workers::Workers;
-use super::zone_mesh::{ElementBatches, ZoneMesh};
+use super::zone_mesh::ZoneMesh;
 use super::{cells, coincident};
 use crate::check::marks::Place;
 use crate::check::numbering::Numbering;
@@ -41,7 +42,7 @@ pub(super) fn check<'a>(
     let (batches, all_readable) = cut_into_batches(workers, zone, numbering);
     let usable = numbering.is_usable() && all_readable;
     let mut mesh = ZoneMesh { batches, ..ZoneMesh::new(zone, numbering, grid) };
-    mesh.coverage = named.and_then(|named| named.look_up(workers, &mesh));
+    mesh.coverage = named.and_then(|named| named.look_up(workers, &mesh.batches));
     let has_polyhedra =
         mesh.implied_cells.is_some() || numbering.has_section_of(ElementType::Nface);
     let matches_faces = usable && mesh.dimension > 0 && workers.resources.level >= Level::Topology;

@@ -4,10 +4,13 @@
 //! so they alone say what a file means. A build with debug assertions compares the two for each node.
 
 use super::attributes::Attribute;
+use super::dataset::{as_pieces, lacks_fill_value};
 use super::decoder::Decoder;
 use super::header::Message;
+use super::layout::{COMPACT, CONTIGUOUS};
 use super::mapping;
 use super::spec::{kind, message_flag};
+use super::write::is_datatype_of;
 use crate::format::walk::{ChildEntry, OpenedNode, Target, Text};
 use crate::tree::{Data, LARGEST_INLINE, MOST_AXES, Place};
 use crate::values::DataType;
@@ -138,10 +141,10 @@ impl Decoder<'_> {
                 dataset.shape = space.dims.iter().rev().copied().collect();
             }
             (kind::DATATYPE, stored) => {
-                dataset.has_claimed_type = super::write::is_datatype_of(claimed, stored);
+                dataset.has_claimed_type = is_datatype_of(claimed, stored);
                 dataset.has_claimed_type.then_some(())?;
             }
-            (kind::FILL_VALUE, body) if super::dataset::lacks_fill_value(body) => {}
+            (kind::FILL_VALUE, body) if lacks_fill_value(body) => {}
             (kind::LAYOUT, _) => dataset.place = Some(self.plain_place(message)?),
             _ => return None,
         }
@@ -149,7 +152,6 @@ impl Decoder<'_> {
     }
 
     fn plain_place(&self, layout: Message<'_>) -> Option<(Place, u64)> {
-        use super::layout::{COMPACT, CONTIGUOUS};
         match layout.body {
             [3..=5, COMPACT, low, high, rest @ ..] => {
                 let values = rest.get(..u16::from_le_bytes([*low, *high]).into())?;
@@ -158,7 +160,7 @@ impl Decoder<'_> {
                     return Some((Place::Inline(values.to_vec()), size));
                 }
                 let start = layout.offset? + (layout.body.len() - rest.len()) as u64;
-                Some((super::dataset::as_pieces(Place::Contiguous(start), size), size))
+                Some((as_pieces(Place::Contiguous(start), size), size))
             }
             [3..=5, CONTIGUOUS, rest @ ..] => {
                 let ([address, size, ..], _) = rest.as_chunks() else { return None };
