@@ -115,7 +115,7 @@ fn of_a_zone(run: &mut Run<'_>) -> Result<()> {
         own.add_boundary(name, Condition::Plain(BoundaryKind::Wall), Location::Vertex, points())
     })?;
     run.each("Write interfaces", |_, name| {
-        own.add_one_to_one(name, "Zone", points(), points(), &[1])
+        own.add_connection(name, "Zone", ConnectionKind::Abutting, Location::Vertex, points(), None)
     })?;
     run.each("Write subregions", |_, name| own.add_subregion_of(&format!("R{name}"), name))?;
     let flow = own.solution("Flow", Location::Vertex)?;

@@ -79,8 +79,31 @@ pub(super) struct Meaning<'r> {
     pub is_condition: bool,
 }
 
+/// Tables have an entry for each vertex, so a damaged size would cost far more than the file holds.
+fn check_size_is_borne_out(zone: &Zone<'_>) -> Result<()> {
+    const HARMLESS: u64 = 1 << 16;
+    /// A structured zone that stores only a value for each cell has at most so many vertices for each.
+    const MOST_VERTICES_PER_VALUE: u64 = 8;
+    let vertices = zone.vertex_count();
+    if vertices <= HARMLESS {
+        return Ok(());
+    }
+    let groups = zone.children()?;
+    let arrays = groups.iter().flat_map(|group| group.children().unwrap_or_default());
+    let stored = arrays.map(|array| View::len(&array)).fold(0, u64::saturating_add);
+    if vertices / MOST_VERTICES_PER_VALUE <= stored {
+        return Ok(());
+    }
+    // A link to a grid that cannot be found is the likelier cause.
+    groups.iter().try_for_each(Node::check_followed)?;
+    Err(zone.invalid(format_args!(
+        "claims {vertices} vertices, but its arrays hold only {stored} values"
+    )))
+}
+
 impl<'a> StreamedZone<'a> {
     pub fn new(zone: Zone<'a>) -> Result<Self> {
+        check_size_is_borne_out(&zone)?;
         let mut this = Self {
             grid: None,
             dimension: zone.sizes.dimensions.cell,

@@ -167,6 +167,21 @@ fn an_absurd_zone_size_allocates_nothing() {
 }
 
 #[test]
+fn a_zone_that_claims_more_vertices_than_it_holds_is_not_renumbered() {
+    let folder = tempfile::tempdir().unwrap();
+    let path = folder.path().join("a.cgns");
+    let out = Writer::create(&Serial, &path).unwrap();
+    let zone = out.base("Base", 3, 3).unwrap().unstructured_zone("Zone", 1 << 32, 1).unwrap();
+    let cell = parcgns::Connectivity::mixed(&[parcgns::ElementType::Tetra4], &[1i64, 2, 3, 4]);
+    zone.write_section("Cells", cell).unwrap();
+    out.commit().unwrap();
+    for words in ["convert --sections by-type", "convert --bc-faces", "convert --join"] {
+        let said = parcgns(0, words).arg(&path).arg(folder.path().join("b.cgns")).fails(1);
+        assert_says(said, &["/Base/Zone claims 4294967296 vertices"]);
+    }
+}
+
+#[test]
 fn a_failed_write_leaves_the_old_file_and_no_other() {
     let folder = tempfile::tempdir().unwrap();
     let (source, path) = (folder.path().join("source.cgns"), folder.path().join("a.cgns"));
