@@ -10,7 +10,7 @@ DOCS = Path(__file__).resolve().parent.parent / "docs"
 rows = [[cell.strip() for cell in line.split("|")[1:-1]] for line in (DOCS / "performance.md").read_text().splitlines()]
 timed = [row for row in rows if len(row) == 7 and row[2][:1].isdigit()]
 speedups = {work.replace("`", ""): float(peer) / float(ours) for work, ours, peer, _, result, *_ in timed
-            if "libhdf5" not in result and "Python" not in work and not (" 1 GB" in work and ", C," not in work)}
+            if not work.startswith("…") and "libhdf5" not in result and "Python" not in work and not (" 1 GB" in work and ", C," not in work)}
 
 plt.rcParams.update({"svg.fonttype": "none", "svg.hashsalt": "parcgns", "font.size": 9})
 figure, axes = plt.subplots(figsize=(8, 0.28 * len(speedups) + 0.8), layout="constrained")
