@@ -24,6 +24,8 @@ struct Resolver<'a> {
     /// The same, by the linking file and the name in the link.
     named: HashMap<(usize, String), Result<NodeId>>,
     chain: Vec<NodeId>,
+    /// How many files the tree had at the start. `roots` knows the later ones.
+    earlier_files: usize,
 }
 
 /// Resolves every link that can be reached from the root, scanning other files as needed.
@@ -88,6 +90,7 @@ impl<'a> Resolver<'a> {
         link_path: &[std::ffi::OsString],
     ) -> Self {
         Self {
+            earlier_files: tree.files.len(),
             tree,
             follow,
             watch,
@@ -168,7 +171,8 @@ impl<'a> Resolver<'a> {
         let disk = Disk::open(path, self.watch).map_err(|error| error.in_file(path.display()))?;
         let scan = || {
             // A link that is resolved after the opening may lead to a file that the tree has.
-            if let Some(known) = self.tree.files[1..].iter().find(|file| file.path == disk.path()) {
+            let earlier = &self.tree.files[1..self.earlier_files];
+            if let Some(known) = earlier.iter().find(|file| file.path == disk.path()) {
                 return Ok(known.root);
             }
             let walked = scan_file(self.tree, &disk, None, &path.display().to_string())?;
