@@ -80,12 +80,12 @@ pub(super) struct Meaning<'r> {
 }
 
 /// Tables have an entry for each vertex, so a damaged size would cost far more than the file holds.
-fn check_size_is_borne_out(zone: &Zone<'_>) -> Result<()> {
-    const HARMLESS: u64 = 1 << 16;
+fn check_vertex_count(zone: &Zone<'_>) -> Result<()> {
+    const ALWAYS_ACCEPTED: u64 = 1 << 16;
     /// A structured zone that stores only a value for each cell has at most so many vertices for each.
     const MOST_VERTICES_PER_VALUE: u64 = 8;
     let vertices = zone.vertex_count();
-    if vertices <= HARMLESS {
+    if vertices <= ALWAYS_ACCEPTED {
         return Ok(());
     }
     let groups = zone.children()?;
@@ -103,7 +103,7 @@ fn check_size_is_borne_out(zone: &Zone<'_>) -> Result<()> {
 
 impl<'a> StreamedZone<'a> {
     pub fn new(zone: Zone<'a>) -> Result<Self> {
-        check_size_is_borne_out(&zone)?;
+        check_vertex_count(&zone)?;
         let mut this = Self {
             grid: None,
             dimension: zone.sizes.dimensions.cell,
