@@ -19,7 +19,7 @@ TEST_BUILD := --locked --features capi --config .cargo/optimised.toml
 PYTHON_SOURCES := python/parcgns examples/python benches/from_python.py
 TEST_PREFIX := $(abspath $(TARGET)/test-prefix)
 
-.PHONY: demo demo-cluster test test-build test-build-32 test-32 test-fortran test-python test-python-install bench-python python-tools test-cluster test-large test-scale test-petsc test-mpich test-subfiling test-install test-faults fixtures interface documentation clippy lint lint-python bench pictures install build-tools test-tools cluster-tools
+.PHONY: demo demo-cluster test test-build test-build-32 test-32 test-fortran test-python test-python-install bench-python python-tools test-cluster test-large test-scale test-petsc test-mpich test-subfiling test-install test-faults test-gpu bench-gpu gpu-library fixtures interface documentation clippy lint lint-python bench pictures install build-tools test-tools cluster-tools
 
 demo: build-tools
 	cargo build --release --example checkpoint
@@ -95,6 +95,12 @@ test-install: test-tools
 test-faults: test-tools
 	scripts/install.sh $(TARGET)/release-prefix library
 	PARCGNS_PREFIX=$(abspath $(TARGET)/release-prefix) cargo test --test suite -- --ignored --nocapture fault_sweep::
+
+test-gpu bench-gpu: gpu-library
+	scripts/gpu.sh $(TARGET)/gpu-prefix $(@:-gpu=)
+
+gpu-library:
+	MPI=no FC=no scripts/install.sh $(TARGET)/gpu-prefix library
 
 fixtures: test-tools
 	PARCGNS_RENEW_FIXTURES=1 cargo test --test suite each_rule_has_a_broken_file

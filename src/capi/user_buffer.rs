@@ -9,7 +9,9 @@ use crate::device::DeviceSelection;
 use crate::error::{Result, ensure, error};
 use crate::plan::{Rounds, Selection, volume};
 use crate::tree::MOST_AXES;
-use crate::values::{DataType, Sink, Source, Staging, StoredForm, Value, check_castable, zeroed};
+use crate::values::{
+    DataType, DeviceBytes, Sink, Source, Staging, StoredForm, Value, check_castable, zeroed,
+};
 
 #[derive(Clone)]
 pub(super) struct UserBuffer<B> {
@@ -260,6 +262,10 @@ impl Source for InputBuffer<'_> {
 
     fn contiguous(&self) -> Option<&[u8]> {
         self.run().map(|run| &self.bytes[run])
+    }
+
+    fn contiguous_on_device(&self) -> Option<&dyn DeviceBytes> {
+        self.device.as_ref()?.contiguous_on_device()
     }
 
     fn take(&mut self, span: Range<u64>, mut values: &mut [u8]) -> Result<()> {

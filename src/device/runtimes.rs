@@ -55,6 +55,15 @@ pub(crate) fn level_zero_copier(context: RawHandle) -> Result<Arc<dyn DeviceCopy
     Ok(shared(LevelZero { library, context }))
 }
 
+/// Pins pages that are never unmapped, if `address` is CUDA's. Returns whether they are pinned.
+pub(super) fn pin_for_cuda(pages: &mut [u8], address: usize) -> bool {
+    loaded_runtimes()
+        .iter()
+        .filter(|runtime| runtime.space == MemorySpace::Cuda)
+        .find_map(|runtime| Cuda::owning(Library::of(&runtime.path)?, address, false))
+        .is_some_and(|cuda| cuda.pin(pages).is_ok())
+}
+
 fn shared(copier: impl DeviceCopy + 'static) -> Arc<dyn DeviceCopy> {
     Arc::new(copier)
 }
@@ -209,6 +218,13 @@ impl Cuda {
             let _ = call!(self.library, c"cuDevicePrimaryCtxRelease_v2", self.device => c_int);
         }
         copied
+    }
+
+    /// If the program destroys the context, the pages stay valid, and copies are merely slower.
+    fn pin(&self, pages: &mut [u8]) -> io::Result<()> {
+        /// `CU_MEMHOSTREGISTER_PORTABLE`, which pins them for all contexts.
+        const PORTABLE: u32 = 1;
+        self.in_context(|| call!(self.library, c"cuMemHostRegister_v2", pages.as_mut_ptr() => *mut u8, pages.len() => usize, PORTABLE => u32))
     }
 }
 

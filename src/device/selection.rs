@@ -3,11 +3,11 @@
 use std::ops::Range;
 use std::sync::Arc;
 
-use super::DeviceCopy;
+use super::{DeviceCopy, runtimes};
 use crate::background::Background;
 use crate::error::{Error, Result};
 use crate::plan::Selection;
-use crate::values::{DataType, Sink};
+use crate::values::{DataType, DeviceBytes, Sink};
 
 const BLOCK: usize = 4 << 20;
 
@@ -81,6 +81,10 @@ impl DeviceSelection {
         }))
     }
 
+    fn has_gaps(&self) -> bool {
+        self.bounds.len() > self.values.len() as usize * self.data_type.size()
+    }
+
     fn len_of(&self, block: usize) -> usize {
         BLOCK.min(self.bounds.len().saturating_sub(block * BLOCK))
     }
@@ -96,9 +100,7 @@ impl DeviceSelection {
         bytes.resize(self.len_of(number), 0);
         let copy = Background::start(move || {
             match direction {
-                Direction::ToHost => copier
-                    .to_host(address, &mut bytes)
-                    .map_err(|cause| Error::io("cannot be copied from the device", &cause))?,
+                Direction::ToHost => copy_to_host(&*copier, address, &mut bytes)?,
                 Direction::ToDevice => copier
                     .to_device(&bytes, address)
                     .map_err(|cause| Error::io("cannot be copied to the device", &cause))?,
@@ -127,8 +129,7 @@ impl DeviceSelection {
         }
         let mut bytes = self.flush()?;
         bytes.resize(self.len_of(number), 0);
-        let has_gaps = self.bounds.len() > self.values.len() as usize * self.data_type.size();
-        if has_gaps {
+        if self.has_gaps() {
             // The bytes between the values must go back to the device unchanged.
             bytes = self.start_copy(number, bytes, Direction::ToHost)?.copy.wait()?;
         }
@@ -151,6 +152,22 @@ impl DeviceSelection {
             self.in_flight = Some(self.start_copy(number + 1, free, Direction::ToHost)?);
         }
         Ok(&self.current.insert(HostBlock { number, bytes }).bytes)
+    }
+}
+
+fn copy_to_host(copier: &dyn DeviceCopy, address: usize, host: &mut [u8]) -> Result<()> {
+    copier
+        .to_host(address, host)
+        .map_err(|cause| Error::io("cannot be copied from the device", &cause))
+}
+
+impl DeviceBytes for DeviceSelection {
+    fn copy_to_host(&self, offset: usize, host: &mut [u8]) -> Result<()> {
+        copy_to_host(&*self.copy, self.address + self.bounds.start + offset, host)
+    }
+
+    fn pin(&self, pages: &mut [u8]) -> bool {
+        runtimes::pin_for_cuda(pages, self.address)
     }
 }
 
@@ -185,6 +202,10 @@ impl crate::values::Source for DeviceSelection {
 
     fn contiguous(&self) -> Option<&[u8]> {
         None
+    }
+
+    fn contiguous_on_device(&self) -> Option<&dyn DeviceBytes> {
+        if self.has_gaps() { None } else { Some(self) }
     }
 
     fn take(&mut self, span: Range<u64>, mut values: &mut [u8]) -> Result<()> {

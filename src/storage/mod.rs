@@ -15,6 +15,7 @@ mod watchdog;
 mod write_queue;
 mod written_file;
 
+pub(crate) use buffers::{BUFFER_SIZE, Buffer};
 pub(crate) use disk::{Access, Disk};
 pub(crate) use host_view::Durability;
 pub(crate) use lock::WriterLock;
@@ -36,5 +37,5 @@ pub(crate) use subfiles::subfiling_configuration;
 pub(crate) use system::redirect_to_memory;
 pub(crate) use system::{at_exit, exit_with_failure};
 pub(crate) use watchdog::{Phase, Usage, Watchdog};
-pub(crate) use write_queue::HandedOver;
+pub(crate) use write_queue::{HandedOver, WriteQueue};
 pub(crate) use written_file::{BLOCK, WrittenFile};

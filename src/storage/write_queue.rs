@@ -8,7 +8,7 @@ use std::time::{Duration, Instant};
 use parking_lot::{Condvar, Mutex, MutexGuard};
 use rangemap::RangeSet;
 
-use super::buffers::{self, Buffer};
+use super::buffers::{self, BUFFER_SIZE, Buffer};
 use super::host_view::{Durability, HostView};
 use crate::background::Background;
 use crate::error::{Error, Result};
@@ -26,6 +26,12 @@ pub(crate) trait OwnedBytes: Send + Sync {
 impl<T: bytemuck::Pod + Send + Sync> OwnedBytes for Vec<T> {
     fn bytes(&self) -> &[u8] {
         bytemuck::cast_slice(self)
+    }
+}
+
+impl OwnedBytes for Buffer {
+    fn bytes(&self) -> &[u8] {
+        self.bytes()
     }
 }
 
@@ -62,7 +68,7 @@ struct Shared {
     changed: Condvar,
 }
 
-pub(super) struct WriteQueue {
+pub(crate) struct WriteQueue {
     shared: Arc<Shared>,
     memory_limit: u64,
     handed_over: Mutex<Option<HandedOver>>,
@@ -71,7 +77,7 @@ pub(super) struct WriteQueue {
 
 impl WriteQueue {
     /// `tell` hears of a failure at once, since the program's next call may be far off.
-    pub fn start(
+    pub(super) fn start(
         view: Arc<HostView>,
         memory_limit: u64,
         tell: impl Fn(&Error) + Send + 'static,
@@ -102,7 +108,7 @@ impl WriteQueue {
             return self.push(job, offset..offset + bytes.len() as u64);
         }
         while !bytes.is_empty() {
-            let (mut buffer, mut parts) = self.buffer_with_room();
+            let (mut buffer, mut parts) = self.buffer_with_room()?;
             let copied = buffer.append(bytes);
             let part = offset..offset + copied as u64;
             match parts.last_mut() {
@@ -116,19 +122,39 @@ impl WriteQueue {
         Ok(())
     }
 
-    fn buffer_with_room(&self) -> (Buffer, Vec<Range<u64>>) {
+    fn buffer_with_room(&self) -> Result<(Buffer, Vec<Range<u64>>)> {
         let mut state = self.shared.state.lock();
         match state.jobs.pop_back() {
-            Some(Job::Write(buffer, parts)) if !buffer.is_full() => return (buffer, parts),
+            Some(Job::Write(buffer, parts)) if !buffer.is_full() => return Ok((buffer, parts)),
             other => state.jobs.extend(other),
         }
         drop(state);
-        let hurry = || {
-            let mut state = self.shared.state.lock();
-            state.is_behind = true;
-            self.shared.start_now(&mut state);
-        };
-        (buffers::take(self.memory_limit, hurry), Vec::new())
+        Ok((buffers::take(self.memory_limit, || self.hurry())?, Vec::new()))
+    }
+
+    fn hurry(&self) {
+        let mut state = self.shared.state.lock();
+        state.is_behind = true;
+        self.shared.start_now(&mut state);
+    }
+
+    /// Whether the memory limit leaves room to [lend](Self::lend_buffers) a buffer.
+    pub fn can_lend_buffers(&self) -> bool {
+        self.memory_limit >= 2 * BUFFER_SIZE as u64
+    }
+
+    /// One to `most` empty buffers, for the caller to fill and hand over.
+    ///
+    /// One is always left, or a write that the caller makes meanwhile could wait for ever.
+    pub fn lend_buffers(&self, most: usize) -> Result<Vec<Buffer>> {
+        let limit = self.memory_limit - BUFFER_SIZE as u64;
+        let mut lent = vec![buffers::take(limit, || self.hurry())?];
+        while lent.len() < most
+            && let Some(buffer) = buffers::take_if_free(limit)?
+        {
+            lent.push(buffer);
+        }
+        Ok(lent)
     }
 
     pub fn reserve(&self, bytes: Range<u64>) -> Result<()> {

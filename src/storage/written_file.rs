@@ -65,7 +65,8 @@ impl WrittenFile {
         self.queues_writes
     }
 
-    fn write_queue(&self) -> Option<&WriteQueue> {
+    /// The queue that writes go through, if they do.
+    pub fn write_queue(&self) -> Option<&WriteQueue> {
         if self.queues_writes { self.queue.as_ref() } else { None }
     }
 

@@ -71,6 +71,19 @@ pub(crate) trait Source {
     fn gives_directly(&self, stored: DataType) -> bool {
         self.data_type().same_bytes(stored) && self.contiguous().is_some()
     }
+
+    /// The whole buffer, if it lies in file order in a GPU's memory.
+    fn contiguous_on_device(&self) -> Option<&dyn DeviceBytes> {
+        None
+    }
+}
+
+/// Bytes in a GPU's memory. The methods are for worker threads.
+pub(crate) trait DeviceBytes: Sync {
+    /// Fills `host` with the bytes from `offset` on.
+    fn copy_to_host(&self, offset: usize, host: &mut [u8]) -> Result<()>;
+    /// Lets the GPU copy straight into these pages for good, and returns whether that worked.
+    fn pin(&self, pages: &mut [u8]) -> bool;
 }
 
 /// How values lie in a file.

@@ -7,7 +7,7 @@ mod data_type;
 mod encoding;
 mod patches;
 
-pub(crate) use buffer::{AlignedBytes, ByteSink, ByteSource, Source, ViewSource};
+pub(crate) use buffer::{AlignedBytes, ByteSink, ByteSource, DeviceBytes, Source, ViewSource};
 pub(crate) use buffer::{Sink, Staging, StoredForm, ViewSink, reserve, resize, zeroed};
 #[cfg(feature = "cli")]
 pub(crate) use convert::swap_bytes;

@@ -3,9 +3,9 @@
 
 void *device_memory(void), *device_context(void), *device_contents(const void *pointer);
 extern int device_hidden, device_broken;
-extern size_t device_largest_copy;
+extern size_t device_largest_copy, device_bytes_to_pinned;
 
-enum { SHARE = 700000 };
+enum { SHARE = 1100000 };
 
 static int own_copy(void *to, const void *from, size_t bytes, int to_device, void *copies) {
   CHECK((to_device ? device_contents(to) != to : device_contents(from) != from));
@@ -24,10 +24,11 @@ static void round_trip(double *device) {
   OK(cgp_field_write(file, 1, 1, 1, RealSingle, "Strided", &number));
   OK(cgp_field_write_data(file, 1, 1, 1, 1, &first, &last, device));
   OK(cgp_field_general_write_data(file, 1, 1, 1, 2, &first, &last, RealDouble, 2, frame, low, frame, device));
+  /* The values may change at once, even if they are written in the background. */
+  for (int at = 0; at < 2 * SHARE; at++) seen[at] = -1;
   close_file(file);
 
   file = open_file("device.cgns", CG_MODE_READ);
-  for (int at = 0; at < 2 * SHARE; at++) seen[at] = -1;
   OK(cgp_field_general_read_data(file, 1, 1, 1, 2, &first, &last, RealDouble, 2, frame, low, frame, device));
   for (int at = 0; at < 2 * SHARE; at++) CHECK(seen[at] == (at % 2 ? at + rank : -1));
   OK(cgp_field_read_data(file, 1, 1, 1, 1, &first, &last, device));
@@ -57,13 +58,16 @@ int main(int argc, char **argv) {
   double *device = device_memory(), on_host[2];
   int copies = 0;
   begin(argc, argv);
+  if (getenv("INDEPENDENT")) OK(cgp_pio_mode(CGP_INDEPENDENT));
   if (getenv("OWN_CONTEXT")) return in_own_context(device), end();
   round_trip(device);
   CHECK(device_largest_copy > 0 && device_largest_copy <= 4 << 20);
+  CHECK(device_bytes_to_pinned == (getenv("PINS") ? SHARE * sizeof(double) : 0));
 
   int file = open_file("device.cgns", CG_MODE_READ);
   OK(cgp_field_read_data(file, 1, 1, 1, 1, SIZES(5), SIZES(6), on_host));
   HOLDS(on_host, double, 4, 5);
+  OK(cgp_pio_mode(CGP_COLLECTIVE));
   device_broken = rank == ranks - 1;
   REFUSED(cgp_field_read_data(file, 1, 1, 1, 1, SIZES(5), SIZES(6), device), "cannot be copied to the device");
   SAYS("returned 700");
@@ -71,6 +75,12 @@ int main(int argc, char **argv) {
   CHECK(strstr(text, "\"path\":\"/Base/Zone/Flow/Dense\""));
   OK(cg_free(text));
   close_file(file);
+
+  cgsize_t first = 1 + rank * SHARE, last = first + SHARE - 1;
+  file = new_zone("broken.cgns", ranks * SHARE, 1);
+  OK(cgp_coord_write(file, 1, 1, RealDouble, "CoordinateX", &number));
+  REFUSED(cgp_coord_write_data(file, 1, 1, 1, &first, &last, device), "cannot be copied from the device");
+  REFUSED(cgp_close(file), "cannot be copied from the device");
 
   device_broken = 0, device_hidden = 1;
   OK(parcgns_set_memory(atoi(argv[2])));

@@ -12,7 +12,7 @@ static char *memory, *contents;
 static __thread intptr_t current;
 /* The test's switches, and what it may look at. */
 int device_hidden, device_broken;
-size_t device_largest_copy;
+size_t device_largest_copy, device_bytes_to_pinned;
 
 void *device_memory(void) {
   memory = mmap(NULL, SIZE, PROT_NONE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
@@ -43,7 +43,22 @@ int cuPointerGetAttributes(unsigned count, int *wanted, void **answers, void *po
 }
 int cuDevicePrimaryCtxRetain(intptr_t *context, int device) { return *context = CONTEXT, device; }
 int cuCtxSetCurrent(intptr_t context) { return current = context, 0; }
-int cuMemcpyDtoH_v2(void *to, void *from, size_t bytes) { return current != CONTEXT ? 201 : copy(to, from, bytes, 0); }
+/* Pinning the same pages twice would waste time in each checkpoint. */
+static void *pinned[64];
+static int is_pinned(const void *pages) {
+  for (int at = 0; at < 64; at++)
+    if (pinned[at] == pages) return 1;
+  return 0;
+}
+int cuMemHostRegister_v2(void *pages, size_t bytes, unsigned flags) {
+  static int count;
+  if (current != CONTEXT || is_pinned(pages) || count == 64 || ((uintptr_t)pages | bytes) % 4096) abort();
+  return pinned[count++] = pages, 0;
+}
+int cuMemcpyDtoH_v2(void *to, void *from, size_t bytes) {
+  if (is_pinned(to)) device_bytes_to_pinned += bytes;
+  return current != CONTEXT ? 201 : copy(to, from, bytes, 0);
+}
 int cuMemcpyHtoD_v2(void *to, void *from, size_t bytes) { return current != CONTEXT ? 201 : copy(to, from, bytes, 1); }
 
 /* ROCm 5 fails on an ordinary pointer, and numbers the types otherwise. */

@@ -15,6 +15,10 @@ fn each_runtime_is_recognised_stated_or_replaced_from_c() {
     for (name, space, variables, options) in [
         ("libcuda.so.1", "2", "CUDA", BACKENDS[0]),
         ("libcuda.so.1", "2", "CUDA", BACKENDS[1]),
+        ("libcuda.so.1", "2", "PINS", "async=on"),
+        ("libcuda.so.1", "2", "PINS INDEPENDENT", "async=on,async_memory=8MiB"),
+        ("libcuda.so.1", "2", "CUDA", "async=on,async_memory=4MiB"),
+        ("libamdhip64.so.6", "3", "ROCM_6", "async=on,async_memory=12MiB"),
         ("libamdhip64.so.6", "3", "ROCM_6", "aggregation=on"),
         ("libamdhip64.so.5", "3", "ROCM_5", BACKENDS[0]),
         ("libze_loader.so.1", "4", "LEVEL_ZERO", BACKENDS[1]),

@@ -6,6 +6,7 @@
 mod aggregation;
 mod choice;
 mod delivery;
+mod from_device;
 mod independent;
 mod reader;
 mod two_phase;

@@ -14,10 +14,11 @@ use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 
 use parking_lot::Mutex;
 
+use super::from_device::DeviceShare;
 use super::independent::IndependentWrites;
 use super::{AddressedRun, aggregation, choice, send_runs};
 use crate::backend::store::STAGED_ROUND;
-use crate::backend::{Context, Direction, Method, Outgoing};
+use crate::backend::{Context, Direction, Method, Outgoing, Staged};
 use crate::error::{Result, error};
 use crate::options::Aggregation;
 use crate::plan::{LARGEST_ROUND, Rounds, mix};
@@ -229,10 +230,8 @@ impl PositionedWriter {
             })?;
             let mut extents = write.selection.byte_extents(write.stored.size())?;
             let mut extent = 0..0;
-            let mut staging = Staging::default();
-            let first_byte = start + write.selection.bounds().start * write.stored.size() as u64;
-            for span in Rounds::new(len, write.stored.size(), round).aligned(len, first_byte) {
-                for (offset, bytes) in write.stage(span, &mut staging)?.runs() {
+            let mut write_round = |staged: Staged<'_>| {
+                for (offset, bytes) in staged.runs() {
                     if start + offset >= extent.end {
                         let next = extents.next().expect("a run lies in an extent");
                         extent = start + next.start..start + next.end;
@@ -240,8 +239,18 @@ impl PositionedWriter {
                     }
                     each(start + offset, bytes, extent.clone())?;
                 }
+                Ok(())
+            };
+            if let Some(queue) = self.file.write_queue().filter(|queue| queue.can_lend_buffers())
+                && let Some(share) = DeviceShare::of(write)
+            {
+                return share.send(queue, write_round);
             }
-            Ok(())
+            let mut staging = Staging::default();
+            let first_byte = start + write.selection.bounds().start * write.stored.size() as u64;
+            Rounds::new(len, write.stored.size(), round)
+                .aligned(len, first_byte)
+                .try_for_each(|span| write_round(write.stage(span, &mut staging)?))
         };
         store.watch.at_node(&store.tree().path(node));
         run().map_err(|error| store.locate(node, error))
