@@ -6,7 +6,7 @@ use std::ops::Deref;
 use super::change::Change;
 use super::file::{ArrayShape, NumberedFile};
 use crate::error::{Result, error};
-use crate::file::SomeChildren;
+use crate::file::{LeavingChild, SomeChildren};
 use crate::read::{Node, could_be_labelled};
 use crate::sids::{Label, View, ZoneShape, annotations, fields};
 use crate::tree::NodeId;
@@ -137,7 +137,7 @@ impl<'f> FileNode<'f> {
         }
         known.ids.extend(found);
         known.last_seen = last_seen;
-        Ok(ask(&known.ids))
+        Ok(ask(known.ids.make_contiguous()))
     }
 
     /// The number of indices of a point in the zone at or around this node.
@@ -179,12 +179,13 @@ impl<'f> FileNode<'f> {
         }
         self.commit_step_before(&change)?;
         let leaving = if let Change::Remove(name) = change { self.listed(name) } else { None };
-        let before =
-            leaving.as_ref().and_then(|child| self.open_file.tree().sibling_before(child.entry));
+        let leaving = leaving.map(|child| LeavingChild::new(&self.open_file.tree(), child.entry));
         change.apply(self)?;
         if let Some(child) = leaving {
             if let Some(lists) = self.file.numbering.borrow_mut().get_mut(&self.id) {
-                lists.iter_mut().for_each(|(_, known)| known.forget(child.entry, before));
+                for (listed, known) in lists {
+                    known.forget(&child, |label| Label::of(label) == *listed);
+                }
             }
             self.file.listings.borrow_mut().remove(&self.id);
         }

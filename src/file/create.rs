@@ -1,6 +1,7 @@
 //! Adds nodes to a file that is being written, and to every rank's tree.
 
 use super::coverage::ArrayWrites;
+use super::lookups::LeavingChild;
 use super::output::Destination;
 use super::{OpenFile, TransferMode, Write};
 use crate::backend::Outgoing;
@@ -95,7 +96,7 @@ impl OpenFile {
             self.discard_if_lost(self.backend().remove(parent, node))?;
         }
         let mut tree = self.context.store.tree_mut();
-        self.lookups.lock().forget_child(parent, node, tree.sibling_before(node));
+        self.lookups.lock().forget_child(parent, &LeavingChild::new(&tree, node));
         tree.remove(node);
         Ok(())
     }

@@ -1,7 +1,9 @@
 //! What has been found by going through a wide group, so that a loop over it takes linear time.
 
+use std::collections::VecDeque;
 use std::sync::Arc;
 
+use compact_str::CompactString;
 use hashbrown::HashMap;
 
 use super::OpenFile;
@@ -14,16 +16,36 @@ const WIDE: usize = 32;
 /// Some children of a group, as far as the group has been looked through.
 #[derive(Default)]
 pub(crate) struct SomeChildren {
-    pub ids: Vec<NodeId>,
+    /// Removing one near either end moves few others.
+    pub ids: VecDeque<NodeId>,
     /// The last child, of any kind, that has been looked at.
     pub last_seen: Option<NodeId>,
 }
 
+/// A child that is being removed.
+pub(crate) struct LeavingChild {
+    id: NodeId,
+    sibling_before: Option<NodeId>,
+    /// Nothing for a link, which may be listed under any label.
+    label: Option<CompactString>,
+}
+
+impl LeavingChild {
+    pub fn new(tree: &Tree, id: NodeId) -> Self {
+        let label = tree.link(id).is_none().then(|| tree.label(id).into());
+        Self { id, sibling_before: tree.sibling_before(id), label }
+    }
+}
+
 impl SomeChildren {
-    /// Leaves out a child that has been removed. `before` is the one that it followed.
-    pub fn forget(&mut self, child: NodeId, before: Option<NodeId>) {
+    /// Leaves a child out. It is searched for only if its label `could_be_listed` here.
+    pub fn forget(&mut self, leaving: &LeavingChild, could_be_listed: impl Fn(&str) -> bool) {
+        let child = leaving.id;
         if self.last_seen == Some(child) {
-            self.last_seen = before;
+            self.last_seen = leaving.sibling_before;
+        }
+        if !leaving.label.as_deref().is_none_or(could_be_listed) {
+            return;
         }
         // Ids mostly rise.
         let position = self.ids.binary_search(&child).ok();
@@ -55,9 +77,9 @@ pub(super) struct Lookups {
 
 impl Lookups {
     /// Adding a child needs no such call.
-    pub fn forget_child(&mut self, group: NodeId, child: NodeId, before: Option<NodeId>) {
-        for found in self.labelled.get_mut(&group).into_iter().flat_map(HashMap::values_mut) {
-            found.forget(child, before);
+    pub fn forget_child(&mut self, group: NodeId, child: &LeavingChild) {
+        for (listed, found) in self.labelled.get_mut(&group).into_iter().flatten() {
+            found.forget(child, |label| label == *listed);
         }
         self.forget_values();
     }
@@ -86,12 +108,12 @@ impl OpenFile {
         if tree.children(group).nth(WIDE).is_none() {
             let mut found = SomeChildren::default();
             look_further(&mut found);
-            return ask(&found.ids);
+            return ask(found.ids.make_contiguous());
         }
         let mut lookups = self.lookups.lock();
         let found = lookups.labelled.entry(group).or_default().entry(label).or_default();
         look_further(found);
-        ask(&found.ids)
+        ask(found.ids.make_contiguous())
     }
 
     /// Lets `go_on` take in the sections that a zone has gained since the last call.

@@ -45,7 +45,7 @@ pub(crate) use coverage::WriteCoverage;
 pub(crate) use ending::finish_commits_at_finalize;
 pub(crate) use lookups::LastElement;
 #[cfg(feature = "c-library")]
-pub(crate) use lookups::SomeChildren;
+pub(crate) use lookups::{LeavingChild, SomeChildren};
 #[cfg(feature = "cli")]
 pub(crate) use opening::agree_on_options;
 pub(crate) use opening::{Purpose, agree_to_open};
