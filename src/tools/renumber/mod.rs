@@ -4,6 +4,7 @@ mod choice;
 mod elements;
 mod joining;
 mod numbering;
+mod places;
 mod point_sets;
 mod surfaces;
 mod values;

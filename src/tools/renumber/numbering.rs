@@ -10,9 +10,8 @@ use super::Request;
 use super::choice::Overlap;
 use super::elements::{ElementStore, NewSection, StoredElement, write_sections};
 use super::joining::Joints;
+use super::places::Places;
 use crate::error::{Result, error};
-use crate::mesh::faces::{Point, plus};
-use crate::mesh::hilbert_key;
 use crate::read::{Boundary, Reader};
 use crate::sids::{ElementType, Location, View, ZoneKind};
 use crate::tools::convert::Settings;
@@ -211,7 +210,8 @@ impl<'a, 'r> Numbering<'a, 'r> {
         }
 
         let places = if self.request.hilbert_order {
-            Some(Places::read(self, sources.clone())?)
+            let old = &self.old[sources.clone()];
+            Some(Places::read(old.iter().map(|old| &old.zone), old[0].first_vertex, &self.scratch)?)
         } else {
             None
         };
@@ -409,10 +409,7 @@ impl<'a, 'r> Numbering<'a, 'r> {
             if is_kept && self.joints.root_of(vertex) == vertex {
                 count += 1;
                 match places {
-                    Some(places) => keys.push([
-                        places.key(places.points.get(vertex - places.first_vertex)),
-                        vertex,
-                    ]),
+                    Some(places) => keys.push([places.key_of_vertex(vertex), vertex]),
                     None => self.vertices.set(vertex, count),
                 }
             }
@@ -477,16 +474,22 @@ impl<'a, 'r> Numbering<'a, 'r> {
             );
         }
         let mut sorted = self.scratch.table::<[u64; 4]>();
-        for [section, position] in
-            members.iter().filter(|&[_, position]| replaced.get(position) == 0)
-        {
+        let mut left_out = self.scratch.table::<u64>();
+        for [section, position] in members.iter() {
+            if replaced.get(position) != 0 {
+                left_out.push(position);
+                continue;
+            }
             let (class, _) = sections[section as usize];
             let places = places.as_ref().filter(|_| class <= CELLS);
             let key = places.map_or(0, |places| {
-                places.key(places.center(&self.store, self.store.elements.get(position)))
+                places.key_of_element(&self.store, self.store.elements.get(position))
             });
             sorted.push([class as u64, section, key, position]);
         }
+        // The tables that are filled next need their memory.
+        drop(members);
+        drop(places);
         let mut current = None;
         for ([class, section, _, position], number) in sorted.into_sorted().zip(1..) {
             let element = self.store.elements.get(position);
@@ -503,9 +506,9 @@ impl<'a, 'r> Numbering<'a, 'r> {
             self.order.push(position);
             self.elements.set(element.serial, number);
         }
-        for [_, position] in members.iter() {
+        for position in left_out.iter() {
             let face = replaced.get(position);
-            if face != 0 && face != u64::MAX {
+            if face != u64::MAX {
                 let (serial, is_turned) = signed_face(face as usize - 1);
                 let number = self.elements.get(serial);
                 self.elements.set(
@@ -563,61 +566,5 @@ fn name_by_types(sections: &mut [NewSection]) {
             .name
             .truncate(section.name.floor_char_boundary(crate::tree::LONGEST_NAME - ending.len()));
         section.name += &ending;
-    }
-}
-
-/// Where the vertices and the polygons of a new zone are.
-struct Places {
-    first_vertex: u64,
-    points: Table<Point>,
-    /// By serial.
-    polygons: Table<Point>,
-    low: Point,
-    size: f64,
-}
-
-impl Places {
-    fn read(numbering: &Numbering<'_, '_>, sources: Range<usize>) -> Result<Self> {
-        let mut points = numbering.scratch.table();
-        let mut low = [f64::INFINITY; 3];
-        let mut high = [f64::NEG_INFINITY; 3];
-        for OldZone { zone, .. } in &numbering.old[sources.clone()] {
-            let mut coordinates = zone.coordinates()?;
-            for vertex in 0..zone.vertex_count {
-                let point = coordinates.at(vertex)?;
-                low = [0, 1, 2].map(|axis| low[axis].min(point[axis]));
-                high = [0, 1, 2].map(|axis| high[axis].max(point[axis]));
-                points.push(point);
-            }
-        }
-        let size = (0..3).map(|axis| high[axis] - low[axis]).fold(0.0, f64::max);
-        Ok(Self {
-            first_vertex: numbering.old[sources.start].first_vertex,
-            points,
-            polygons: numbering.scratch.table(),
-            low,
-            size,
-        })
-    }
-
-    fn add_faces(&mut self, store: &ElementStore, elements: impl Iterator<Item = StoredElement>) {
-        for polygon in elements.filter(|element| element.kind() == ElementType::Ngon) {
-            self.polygons.set(polygon.serial, self.center(store, polygon));
-        }
-    }
-
-    fn center(&self, store: &ElementStore, element: StoredElement) -> Point {
-        let point = |node: u64| match element.kind() {
-            ElementType::Nface => self.polygons.get(signed_face(node as usize).0),
-            _ => self.points.get(node - self.first_vertex),
-        };
-        let (sum, count) = store
-            .corners_of(element)
-            .fold(([0.0; 3], 0.0), |(sum, count), node| (plus(sum, point(node)), count + 1.0));
-        sum.map(|sum| sum / count)
-    }
-
-    fn key(&self, point: Point) -> u64 {
-        hilbert_key([0, 1, 2].map(|axis| (point[axis] - self.low[axis]) / self.size))
     }
 }
