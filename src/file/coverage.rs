@@ -28,6 +28,8 @@ pub(super) struct ArrayWrites {
     pub inherited: bool,
     /// Whether its checksums are to be made anew from all that it holds.
     pub renewed: bool,
+    /// Whether the user has vouched for its old values, whatever their checksums say.
+    pub is_vouched_for: bool,
     /// Whether its old values were copied to it, so that later writes overlap those.
     pub is_copied: bool,
 }
@@ -70,6 +72,7 @@ impl ArrayWrites {
         self.count = self.count.saturating_add(other.count);
         self.inherited |= other.inherited;
         self.renewed |= other.renewed;
+        self.is_vouched_for |= other.is_vouched_for;
         self.is_copied |= other.is_copied;
         add_tally(&mut self.latest, other.latest);
         add_tally(&mut self.earlier, other.earlier);
@@ -216,12 +219,18 @@ impl OpenFile {
         if checked.is_empty() {
             return Ok(changes);
         }
-        let known: Vec<Vec<Option<u32>>> = self.team().broadcast_from(0, || {
-            let of_array = |(node, blocks, old): &(NodeId, Blocks, Option<Arc<Checksums>>)| {
-                coverage.arrays[node].known_crcs(*blocks, old.as_deref())
-            };
-            checked.iter().map(of_array).collect()
-        });
+        let of_array = |(node, blocks, old): &(NodeId, Blocks, Option<Arc<Checksums>>)| {
+            let written = &coverage.arrays[node];
+            let mut crcs = written.known_crcs(*blocks, old.as_deref());
+            if let Some(old) =
+                old.as_deref().filter(|_| written.inherited && !written.is_vouched_for)
+            {
+                self.keep_damage_known(*node, written, old, &mut crcs)?;
+            }
+            Ok(crcs)
+        };
+        let known: Vec<Vec<Option<u32>>> =
+            self.team().on_root(|| checked.iter().map(of_array).collect())?;
         let mut unknown = Vec::new();
         for (&(node, blocks, _), crcs) in checked.iter().zip(&known) {
             let numbers = (0..crcs.len()).filter(|&number| crcs[number].is_none());

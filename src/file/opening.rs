@@ -59,6 +59,12 @@ pub(crate) fn agree_on_options<'p>(
     pending::catch_up(&team, path, reach)?;
     let mut options = team.on_root(|| {
         let own = own?;
+        if own.verify_partial && !own.checksums && matches!(purpose, Purpose::Read(_)) {
+            warn(format_args!(
+                "{} is not verified: checksums=off overrules verify_partial=on",
+                path.display()
+            ));
+        }
         let file_system = find_file_system(&team, purpose, path, &own);
         Ok(suit_to_file_system(Options { file_system, driver: driver.to_lowercase(), ..own }))
     })?;

@@ -169,7 +169,7 @@ impl OpenFile {
         let is_large = crate::values::checksum::Blocks::of(self.tree().size(node)).is_some();
         let renewed = (is_readable && is_large) || has_checksums;
         if renewed {
-            let written = ArrayWrites { renewed, ..ArrayWrites::inherited() };
+            let written = ArrayWrites { renewed, is_vouched_for: true, ..ArrayWrites::inherited() };
             self.output()?.written.lock().insert(node, written);
         }
         Ok(renewed)

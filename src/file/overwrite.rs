@@ -4,6 +4,7 @@
 //! the write does not cover is copied there. That needs all ranks, so `held.rs` keeps the
 //! values of a rank that writes by itself until the next collective call.
 
+use std::ops::Range;
 use std::sync::atomic::Ordering::Relaxed;
 
 use rangemap::RangeSet;
@@ -11,10 +12,12 @@ use rangemap::RangeSet;
 use super::coverage::ArrayWrites;
 use super::{OpenFile, Read, TransferMode, Write};
 use crate::backend::OverwrittenArrays;
-use crate::error::Result;
+use crate::error::{Result, warn};
 use crate::options::Backend;
 use crate::plan::{Rounds, Selection, even, volume};
+use crate::storage::Disk;
 use crate::tree::{Content, NodeId, Place};
+use crate::values::checksum::{Checksums, HASHED_PIECE};
 use crate::values::{AlignedBytes, ByteSink, ByteSource};
 
 const COPIED_AT_ONCE: u64 = 32 << 20;
@@ -99,6 +102,39 @@ impl OpenFile {
         self.replicated.write().clear();
     }
 
+    /// Gives its old CRC to each damaged block that was overwritten only in part. It runs on rank 0.
+    ///
+    /// The `crcs` that are still unknown come from reading back, which would make such a block pass.
+    pub(super) fn keep_damage_known(
+        &self,
+        node: NodeId,
+        written: &ArrayWrites,
+        old: &Checksums,
+        crcs: &mut [Option<u32>],
+    ) -> Result<()> {
+        let Place::Contiguous(start) = self.tree().place(node) else { return Ok(()) };
+        let Some(original) = self.target()?.original_disk() else { return Ok(()) };
+        let value_size = self.context.stored_type(node).size() as u64;
+        let mut damaged = Vec::new();
+        for (block, crc) in crcs.iter_mut().enumerate().filter(|(_, crc)| crc.is_none()) {
+            let bytes = old.blocks.bytes(block);
+            let values = bytes.start / value_size..bytes.end / value_size;
+            let keeps_old_values = written.ranges.gaps(&values).next().is_some();
+            if keeps_old_values
+                && crc_of(&original, start + bytes.start..start + bytes.end)? != old.crcs[block]
+            {
+                *crc = Some(old.crcs[block]);
+                damaged.push(block);
+            }
+        }
+        if let Some(damage) = self.context.store.damage(node, old.blocks, &damaged) {
+            warn(damage.followed_by(format_args!(
+                "the change is committed, but mends only a part of those values"
+            )));
+        }
+        Ok(())
+    }
+
     /// libhdf5 gives the space of replaced values to others, so all must be read before.
     pub(super) fn reuses_old_space(&self) -> bool {
         self.backend().kind() == Backend::Hdf5
@@ -157,4 +193,15 @@ impl OpenFile {
         }
         if is_declared { self.context.discard_on_failure(copied) } else { copied }
     }
+}
+
+fn crc_of(disk: &Disk, bytes: Range<u64>) -> Result<u32> {
+    let mut digest = crc_fast::Digest::new(crc_fast::CrcAlgorithm::Crc32Iscsi);
+    let mut piece = Vec::new();
+    for start in bytes.clone().step_by(HASHED_PIECE) {
+        piece.resize(HASHED_PIECE.min((bytes.end - start) as usize), 0);
+        disk.read_values(start, &mut piece)?;
+        digest.update(&piece);
+    }
+    Ok(digest.finalize() as u32)
 }

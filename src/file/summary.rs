@@ -194,9 +194,10 @@ impl fmt::Display for Report {
         let settings =
             settings.into_iter().filter_map(|(name, value)| Some(format!("{name}={}", value?)));
         let hints = self.hints.iter().map(|(name, value)| format!("{name}={value}"));
-        for (title, list) in
-            [("settings", settings.collect::<Vec<_>>()), ("hints in force", hints.collect())]
-        {
+        for (title, list) in [
+            ("stripes and aggregators", settings.collect::<Vec<_>>()),
+            ("hints in force", hints.collect()),
+        ] {
             line(format!(
                 "  {title}: {}",
                 if list.is_empty() { "none".to_owned() } else { list.join(", ") }

@@ -68,6 +68,11 @@ impl Target {
         self.commit.lock().record.clone()
     }
 
+    /// The file that is being modified, as it was at the start. Only rank 0 has it.
+    pub fn original_disk(&self) -> Option<Arc<Disk>> {
+        self.on_root.lock().original.as_ref().map(|original| original.disk.clone())
+    }
+
     /// Where the bytes are being written.
     pub fn written_path(&self) -> &Path {
         self.temporary.as_ref().map_or(&self.path, Temporary::path)

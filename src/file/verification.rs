@@ -3,6 +3,7 @@
 use serde::{Deserialize, Serialize};
 
 use super::OpenFile;
+use super::proof::proves_damage;
 use crate::error::{Error, Result};
 use crate::plan::even;
 use crate::tree::NodeId;
@@ -32,7 +33,12 @@ impl OpenFile {
         let verify_share = || {
             let mut failed = Vec::new();
             for &(node, sums, block) in &blocks[share.start as usize..share.end as usize] {
-                if self.crc(node, sums.blocks, block)? != sums.crcs[block] {
+                let is_sound = match self.crc(node, sums.blocks, block) {
+                    // A compressed chunk that is damaged has no bytes to hash.
+                    Err(error) if proves_damage(&error) => false,
+                    crc => crc? == sums.crcs[block],
+                };
+                if !is_sound {
                     failed.push(FailedBlock { node, block });
                 }
             }

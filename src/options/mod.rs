@@ -9,15 +9,15 @@ use std::time::Duration;
 
 use serde::{Deserialize, Serialize};
 
-#[cfg(all(test, feature = "cli"))]
+#[cfg(feature = "cli")]
 pub(crate) use file_system::Component;
 pub(crate) use file_system::{FileSystem, FileSystemKind, lustre_layout};
-#[cfg(feature = "cli")]
-pub(crate) use parse::duration;
 #[cfg(any(feature = "cli", feature = "mpi-direct"))]
 pub(crate) use parse::size;
 #[cfg(feature = "mpi-direct")]
 pub(crate) use parse::switch;
+#[cfg(feature = "cli")]
+pub(crate) use parse::{duration, stripe_count};
 pub(crate) use tuning::{BUFFER, MOST_WRITERS_PER_TARGET};
 
 /// MPI implementations keep hint values in a C `int`.

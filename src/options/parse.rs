@@ -129,10 +129,7 @@ impl Options {
             "alignment" => self.alignment = unless_auto(size)?,
             "alignment_threshold" => self.alignment_threshold = unless_auto(size)?,
             "stripe_size" => self.stripe_size = unless_auto(size)?,
-            "stripe_count" if matches!(&value.to_lowercase()[..], "-1" | "all") => {
-                self.stripe_count = Some(super::ALL_TARGETS)
-            }
-            "stripe_count" => self.stripe_count = unless_auto(count)?,
+            "stripe_count" => self.stripe_count = unless_auto(stripe_count)?,
             "aggregators" => self.aggregators = unless_auto(count)?,
             "buffer_size" => self.buffer_size = unless_auto(size)?,
             "sync" => self.sync = switch(&key, value)?,
@@ -323,6 +320,13 @@ pub(crate) fn duration(key: &str, value: &str) -> Result<Option<Duration>> {
         error!(InvalidOption, "{key} is {value:?}, but must be a time such as 3s or 5min")
     })?;
     Ok(Some(time).filter(|time| !time.is_zero()))
+}
+
+pub(crate) fn stripe_count(key: &str, value: &str) -> Result<u64> {
+    match value.to_lowercase().as_str() {
+        "-1" | "all" => Ok(super::ALL_TARGETS),
+        _ => count(key, value),
+    }
 }
 
 fn count<T: FromStr>(key: &str, value: &str) -> Result<T> {

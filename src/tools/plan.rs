@@ -6,14 +6,16 @@ mod tests;
 use std::collections::BTreeMap;
 use std::path::PathBuf;
 
-use indicatif::HumanBytes;
+use indicatif::{HumanBytes, HumanCount};
 use serde::Serialize;
 
 use super::output::{OutputFormat, Printer, counted};
 use crate::comm::Team;
-use crate::error::{Result, ensure};
+use crate::error::{Result, ensure, warn};
 use crate::file::Forecast;
-use crate::options::{Aggregation, FileSystemKind, Options, size};
+use crate::options::{
+    Aggregation, Component, Compression, FileSystemKind, Options, size, stripe_count,
+};
 use crate::plan::{Load, Schedule, volume};
 use crate::read::Reader;
 use crate::storage::{ProbedPlace, probe};
@@ -26,6 +28,9 @@ const ABSURD_BYTES: u64 = 1 << 62;
 const COPIES_OF_A_ROUND: u64 = 3;
 /// A rank that writes in place holds the ragged ends of its share, and those that others send it.
 const SHARED_UNITS_A_RANK: u64 = 4;
+/// What a folder on Lustre has unless someone has set another layout.
+const PLAIN_LUSTRE_LAYOUT: Component =
+    Component { start: 0, end: u64::MAX, stripe_size: 1 << 20, stripe_count: Some(1) };
 
 /// Says how a file like this one would be written on many ranks, without starting them.
 ///
@@ -47,8 +52,8 @@ pub(super) struct Arguments {
     /// The stripe size, such as 16MiB
     #[arg(long, value_name = "SIZE", value_parser = |text: &str| size("the stripe size", text))]
     stripe_size: Option<u64>,
-    /// The number of storage targets
-    #[arg(long, value_name = "COUNT")]
+    /// The number of storage targets, or all
+    #[arg(long, value_name = "COUNT", value_parser = |text: &str| stripe_count("the stripe count", text))]
     stripe_count: Option<u64>,
     /// The file system [default: lustre with a stripe setting, or else the file's own]
     #[arg(long, value_enum, ignore_case = true)]
@@ -189,6 +194,9 @@ fn options_of_job(
     options.expected_size.get_or_insert(bytes);
     options.validate()?;
     if options.file_system.kind == FileSystemKind::Lustre {
+        if options.file_system.layout.is_empty() {
+            options.file_system.layout.push(PLAIN_LUSTRE_LAYOUT);
+        }
         options = options.for_lustre();
     }
     Ok(options.striped(hosts).tuned(hosts))
@@ -215,6 +223,11 @@ fn settings_text(options: &Options) -> String {
 pub(super) fn run(team: &Team, arguments: &Arguments, out: &mut Printer) -> Result<()> {
     let file = Reader::open(team, &arguments.file)?;
     let options = Options::default().overridden_by_environment()?;
+    if options.compression != Compression::None && team.is_root() {
+        warn(
+            "the plan is for arrays that are not compressed; compressed ones are never aggregated",
+        );
+    }
     let plan = plan(&file.open_file.tree(), arguments, options)?;
     match arguments.format {
         OutputFormat::Json => out.json(&plan),
@@ -279,12 +292,12 @@ fn print(plan: &Plan, out: &mut Printer) {
     out.line(format_args!("Stripes      {}{targets}", HumanBytes(plan.stripe_size)));
     out.line(format_args!(
         "Aggregators  {}, with buffers of {}",
-        plan.aggregators,
+        HumanCount(plan.aggregators),
         HumanBytes(plan.buffer_size)
     ));
     let [all, tree, more] =
         [plan.memory_per_rank, plan.tree_bytes, plan.memory_per_aggregator].map(HumanBytes);
-    out.line(format_args!("Memory       {all} a rank, of which the tree is {tree}; {more} more on one rank of each host"));
+    out.line(format_args!("Memory       {all} a rank, of which a writer's tree is {tree}; {more} more on one rank of each host"));
     out.line(format_args!("Settings     PARCGNS_OPTIONS=\"{}\"", plan.options));
     let hints: Vec<String> =
         plan.hints.iter().map(|(name, value)| format!("{name}={value}")).collect();
@@ -308,7 +321,7 @@ fn print(plan: &Plan, out: &mut Printer) {
     if plan.arrays.len() > MOST_SHOWN {
         out.line(format_args!(
             "and {}, which --format json lists",
-            counted((plan.arrays.len() - MOST_SHOWN) as u64, "smaller array", "smaller arrays")
+            counted((plan.arrays.len() - MOST_SHOWN) as u64, "more array", "more arrays")
         ));
     }
 }

@@ -147,6 +147,57 @@ fn with_verify_partial_a_flip_is_caught_by_any_read_of_its_block() {
 }
 
 #[test]
+fn writing_over_a_part_of_a_damaged_block_does_not_make_it_pass() {
+    on_ranks(2, |world, folder| {
+        let path = folder.join("a.cgns");
+        let is_root = world.rank() == 0;
+        // Each of these changes a copy of the file. The value 9000 is damaged, in the block 8192..16384.
+        for settings in ["locks=off", "keep_previous=on", "backend=hdf5"] {
+            for (written, expected) in [
+                (9100..9110, Err(ErrorKind::Checksum)),
+                (100..110, Err(ErrorKind::Checksum)),
+                (8990..9010, Ok(true)),
+                (8000..17_000, Ok(true)),
+            ] {
+                if is_root {
+                    write(&path, "sync=off");
+                    flip(&path, 9000 * 64);
+                }
+                world.barrier();
+                let options = format!("sync=off,{settings}").parse().unwrap();
+                let out = Writer::modify_with(world, &path, &options).unwrap();
+                let flow = out.zone("Base/Block").unwrap().solution("Flow", Location::Vertex);
+                let own = if is_root { 0..0 } else { written.clone() };
+                flow.unwrap().write_at("Density", Share::Range(own.clone()), &ramp(own)).unwrap();
+                out.commit().unwrap();
+
+                let file = Reader::open(world, &path).unwrap();
+                let array = file.node(DENSITY).unwrap().array().unwrap();
+                let read = array.read::<f64>(Share::Range(0..LEN));
+                let found = read.map(|part| part.values.iter().eq(&ramp(0..LEN)));
+                assert_eq!(found.map_err(|error| error.kind()), expected, "{settings} {written:?}");
+                file.close().unwrap();
+            }
+        }
+    });
+}
+
+#[test]
+fn a_chunk_that_cannot_be_unpacked_counts_as_a_damaged_array() {
+    let folder = tempfile::tempdir().unwrap();
+    let path = folder.path().join("a.cgns");
+    write(&path, "compression=deflate,sync=off");
+    let values = hdf5_metno::File::open(&path).unwrap().dataset(&format!("{DENSITY}/ data"));
+    let start = values.unwrap().chunk_info(0).unwrap().addr;
+    std::fs::File::options().write(true).open(&path).unwrap().write_all_at(&[0; 2], start).unwrap();
+    let ran = parcgns(0, "checksum").arg(&path).finish();
+    assert_eq!(ran.status, 1);
+    assert_says(ran.out, &["Density fails its checksum", "0 of 1 arrays"]);
+    let unverified = parcgns(0, "info").arg(&path).options("verify_partial=on,checksums=off");
+    assert_says(unverified.finish().err, &["checksums=off overrules verify_partial=on"]);
+}
+
+#[test]
 fn any_flipped_bit_is_caught_however_the_ranks_share_the_array() {
     for ranks in [1, 3, 8] {
         on_ranks(ranks, |world, folder| {

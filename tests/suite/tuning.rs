@@ -110,6 +110,9 @@ fn a_plan_for_120_000_ranks_has_few_writers_and_whole_stripes() {
         plan("--file-system Lustre").options("expected_size=197GB").succeeds(),
         &["stripe_count=160", "aggregated", "striping_factor=160"],
     );
+    assert_says(plan("--file-system lustre").succeeds(), &["over 1 target", "aggregators=4,"]);
+    assert_says(plan("--stripe-count ALL").succeeds(), &["stripe_count=2000"]);
+    assert_says(plan("").options("compression=deflate").finish().err, &["not compressed"]);
     assert_says(plan("--stripe-count 0").fails(1), &["stripe_count is 0"]);
 }
 
