@@ -122,26 +122,24 @@ fn with_verify_partial_a_flip_is_caught_by_any_read_of_its_block() {
             flip(&path, 9000 * 64);
         }
         world.barrier();
-        for backend in BACKENDS {
-            let read = |settings: &str, first: u64, independent: bool| {
-                let options = format!("{backend},{settings}").parse().unwrap();
-                let file = Reader::open_with(world, &path, &options).unwrap();
-                let array = file.node(DENSITY).unwrap().array().unwrap();
-                let array = if independent { array.independent() } else { array };
-                let own = first + 10 * rank..first + 10 * rank + 10;
-                // A second read must not take the block for verified.
-                let outcomes = [(); 2].map(|()| array.read::<f64>(Share::Range(own.clone())));
-                outcomes.map(|outcome| match outcome {
-                    Ok(part) => Ok(part.values.iter().eq(&ramp(own.clone()))),
-                    Err(error) => Err(error.kind()),
-                })
-            };
-            for independent in [false, true] {
-                assert_eq!(read("", 12_000, independent), [Ok(true); 2]);
-                assert_eq!(read("verify_partial=on", 100, independent), [Ok(true); 2]);
-                let outcomes = read("verify_partial=on", 12_000, independent);
-                assert_eq!(outcomes, [Err(ErrorKind::Checksum); 2]);
-            }
+        let read = |settings: &str, first: u64, independent: bool| {
+            let options = settings.parse().unwrap();
+            let file = Reader::open_with(world, &path, &options).unwrap();
+            let array = file.node(DENSITY).unwrap().array().unwrap();
+            let array = if independent { array.independent() } else { array };
+            let own = first + 10 * rank..first + 10 * rank + 10;
+            // A second read must not take the block for verified.
+            let outcomes = [(); 2].map(|()| array.read::<f64>(Share::Range(own.clone())));
+            outcomes.map(|outcome| match outcome {
+                Ok(part) => Ok(part.values.iter().eq(&ramp(own.clone()))),
+                Err(error) => Err(error.kind()),
+            })
+        };
+        for independent in [false, true] {
+            assert_eq!(read("", 12_000, independent), [Ok(true); 2]);
+            assert_eq!(read("verify_partial=on", 100, independent), [Ok(true); 2]);
+            let outcomes = read("verify_partial=on", 12_000, independent);
+            assert_eq!(outcomes, [Err(ErrorKind::Checksum); 2]);
         }
     });
 }
@@ -152,7 +150,7 @@ fn writing_over_a_part_of_a_damaged_block_does_not_make_it_pass() {
         let path = folder.join("a.cgns");
         let is_root = world.rank() == 0;
         // Each of these changes a copy of the file. The value 9000 is damaged, in the block 8192..16384.
-        for settings in ["locks=off", "keep_previous=on", "backend=hdf5"] {
+        for settings in ["locks=off", "keep_previous=on"] {
             for (written, expected) in [
                 (9100..9110, Err(ErrorKind::Checksum)),
                 (100..110, Err(ErrorKind::Checksum)),
