@@ -91,7 +91,7 @@ impl<'f> FileNode<'f> {
     /// This node's number among its parent's children with the same label.
     pub fn number(&self) -> Result<usize> {
         let Some(parent) = self.parent() else { return Ok(0) };
-        let find = |ids: &[NodeId]| ids.iter().rposition(|&id| id == self.entry);
+        let find = |ids: &[NodeId]| SomeChildren::position_in(ids, self.entry);
         if matches!(self.sids_label(), Label::Other | Label::Tuple) {
             let alike =
                 parent.children()?.into_iter().filter(|child| child.label() == self.label());

@@ -47,11 +47,14 @@ impl SomeChildren {
         if !leaving.label.as_deref().is_none_or(could_be_listed) {
             return;
         }
-        // Ids mostly rise.
-        let position = self.ids.binary_search(&child).ok();
-        if let Some(position) = position.or_else(|| self.ids.iter().position(|&id| id == child)) {
+        if let Some(position) = Self::position_in(self.ids.make_contiguous(), child) {
             self.ids.remove(position);
         }
+    }
+
+    /// The ids of siblings mostly rise, and a child that is asked for is often the newest.
+    pub fn position_in(ids: &[NodeId], child: NodeId) -> Option<usize> {
+        ids.binary_search(&child).ok().or_else(|| ids.iter().rposition(|&id| id == child))
     }
 }
 
