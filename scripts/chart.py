@@ -17,7 +17,7 @@ figure, axes = plt.subplots(figsize=(8, 0.28 * len(speedups) + 0.8), layout="con
 bars = axes.barh(list(speedups), [speedup - 1 for speedup in speedups.values()], left=1,
                  color=["#2a6f97" if speedup >= 1 else "#c1666b" for speedup in speedups.values()])
 axes.bar_label(bars, [f"{speedup:.2g}×" if speedup < 10 else f"{speedup:.0f}×" for speedup in speedups.values()], padding=3)
-axes.set(xscale="log", xlim=(0.3, 200), xlabel="Times as fast as with CGNS 4.5.0")
+axes.set(xscale="log", xlim=(0.3, 250), xlabel="Times as fast as with CGNS 4.5.0")
 axes.set_xticks([0.5, 1, 2, 5, 10, 20, 50, 100], labels=["0.5", "1", "2", "5", "10", "20", "50", "100"])
 axes.axvline(1, color="black", linewidth=0.8)
 axes.invert_yaxis()
