@@ -8,9 +8,12 @@ import matplotlib.pyplot as plt
 DOCS = Path(__file__).resolve().parent.parent / "docs"
 
 rows = [[cell.strip() for cell in line.split("|")[1:-1]] for line in (DOCS / "performance.md").read_text().splitlines()]
-timed = [row for row in rows if len(row) == 7 and row[2][:1].isdigit()]
-speedups = {work.replace("`", ""): float(peer) / float(ours) for work, ours, peer, _, result, *_ in timed
-            if not work.startswith("…") and "libhdf5" not in result and "Python" not in work and not (" 1 GB" in work and ", C," not in work)}
+# These rows have another peer than CGNS.
+OTHER_PEERS = ("one walk by libhdf5", "Python", "async=on")
+timed = [row for row in rows if len(row) == 7 and row[2][:1].isdigit()
+         and not any(words in " ".join(row) for words in OTHER_PEERS)]
+speedups = {work.replace("`", ""): float(peer) / float(ours) for work, ours, peer, *_ in timed
+            if not work.startswith("…") and not (" 1 GB" in work and ", C," not in work)}
 
 plt.rcParams.update({"svg.fonttype": "none", "svg.hashsalt": "parcgns", "font.size": 9})
 figure, axes = plt.subplots(figsize=(8, 0.28 * len(speedups) + 0.8), layout="constrained")
