@@ -81,9 +81,13 @@ const SEEDS: std::ops::Range<u64> = 0..12;
 /// Runs the random test with a variable changed, and returns the lines that say what went wrong.
 #[track_caller]
 fn failures(job: &Job, variable: &str, value: &str, reads_before_closing: bool) -> String {
-    let stand_in = StandIn::new();
-    let plan = Plan { reads_before_closing, ..stand_in.plan(SEEDS) };
-    let ran = plan.give_to(stand_in.start(job, RANKS)).env(variable, value).finish();
+    let run = || {
+        let stand_in = StandIn::new();
+        let plan = Plan { reads_before_closing, ..stand_in.plan(SEEDS) };
+        plan.give_to(stand_in.start(job, RANKS)).env(variable, value).finish()
+    };
+    // Some flaws do harm only if two ranks run at once, which on a busy machine they may not.
+    let ran = std::iter::repeat_with(run).take(4).find(|ran| ran.status != 0).unwrap_or_else(run);
     let is_failure = |line: &&str| line.contains(WRONG_VALUE) || line.contains(CALL_FAILED);
     let lines: Vec<&str> = ran.err.lines().filter(is_failure).collect();
     assert!(ran.status != 0 && !lines.is_empty(), "{value} went unnoticed:\n{}", ran.err);

@@ -152,12 +152,8 @@ impl IndependentWrites {
         }
     }
 
-    /// Fails unless the file holds every rank's values where several have written. Collective.
-    pub fn check_overlaps(
-        &self,
-        log: WriteLog,
-        before_reading: impl FnOnce() -> Result<()>,
-    ) -> Result<()> {
+    /// The bytes that several ranks have written. Collective.
+    pub fn overlaps(&self, log: &WriteLog) -> RangeSet<u64> {
         let own = Coverage { once: log.ranges.clone(), twice: RangeSet::new() };
         let all = self.context.team.reduce_by_host(own, |mut lower, higher| {
             lower.twice.extend(lower.once.intersection(&higher.once));
@@ -165,12 +161,16 @@ impl IndependentWrites {
             lower.once.extend(higher.once);
             lower
         });
-        if all.twice.is_empty() {
+        all.twice
+    }
+
+    /// Fails unless the file holds every rank's values where several have written. Collective.
+    pub fn check_overlaps(&self, log: &WriteLog, overlaps: &RangeSet<u64>) -> Result<()> {
+        if overlaps.is_empty() {
             return Ok(());
         }
-        before_reading()?;
-        let mut overlaps = all.twice.intersection(&log.ranges);
-        let checked = overlaps.try_for_each(|overlap| self.check_overlap(&log, overlap));
+        let mut own = overlaps.intersection(&log.ranges);
+        let checked = own.try_for_each(|overlap| self.check_overlap(log, overlap));
         self.context.team.agree_on_result(checked.map_err(|error| self.context.in_file(error)))
     }
 

@@ -410,7 +410,7 @@ impl PositionedWriter {
         }
         let written = self.independent.take();
         self.deliver(&written.held, BLOCK, Patches::default())?;
-        self.independent.check_overlaps(written, || Ok(()))
+        self.independent.check_overlaps(&written, &self.independent.overlaps(&written))
     }
 
     /// Passes all that is held in memory to the threads, and waits only where order matters. Collective.
@@ -433,8 +433,16 @@ impl PositionedWriter {
             }
         }
         let written = self.independent.take();
+        let overlaps = self.independent.overlaps(&written);
+        if overlaps.is_empty() {
+            return self.deliver(&written.held, BLOCK, own);
+        }
+        // One rank may hold a part of a block that another's thread is still writing whole.
+        // The owner's host would complete that part's pages with old bytes.
+        self.settle()?;
         self.deliver(&written.held, BLOCK, own)?;
-        self.independent.check_overlaps(written, || self.settle())
+        self.settle()?;
+        self.independent.check_overlaps(&written, &overlaps)
     }
 
     /// Closes the file on every rank that has opened it, and agrees on the outcome. Collective.
