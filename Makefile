@@ -45,8 +45,9 @@ test-build-32: test-tools
 	FC=mpif90 INDEX_BITS=32 PROFILE=dev CARGO_INCREMENTAL=0 scripts/install.sh $(TEST_PREFIX)-32 library
 
 # The C library with a 32-bit cgsize_t: every function, the headers, PETSc's habits and the corpus.
+# The reference library is left out, since digests of its 64-bit indices would differ.
 test-32: test-build-32
-	PARCGNS_PREFIX=$(TEST_PREFIX)-32 cargo test $(TEST_BUILD) --test suite -- \
+	env -u CGNS_REFERENCE PARCGNS_PREFIX=$(TEST_PREFIX)-32 cargo test $(TEST_BUILD) --test suite -- \
 	    $(addprefix c_library::,programs_that_call the_headers what_petsc_does the_corpus)
 
 test-fortran: test-build test-build-32
